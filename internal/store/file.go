@@ -1,0 +1,169 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+)
+
+const (
+	dirMode  = 0o700
+	fileMode = 0o600
+)
+
+// create opens a file, and makes it and its folder if they are missing.
+func create(path string, flag int) (*os.File, error) {
+	f, err := os.OpenFile(path, flag|os.O_CREATE, fileMode)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return f, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, flag|os.O_CREATE, fileMode)
+}
+
+// Touch makes an empty file if there is none.
+func Touch(path string) error {
+	f, err := create(path, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// Replace swaps in a file's new content atomically and durably.
+func Replace(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, dirMode); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, data, fileMode, renameio.WithTempDir(dir)); err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+// ReplaceDerived swaps in new content atomically without waiting for the
+// disk, for a file that can be made again. The caller holds the file's lock:
+// the temporary name is fixed, so a killed writer leaves no litter.
+func ReplaceDerived(path string, data []byte) error {
+	dir, name := filepath.Split(path)
+	f, err := create(dir+"."+name+".new", os.O_WRONLY|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+// Append adds whole lines to a file and returns once they are on disk. On an
+// error the file is as it was. The caller holds the file's lock.
+func Append(path string, lines []byte) error { return appendLines(path, lines, true) }
+
+// AppendDerived is Append without the wait for the disk.
+func AppendDerived(path string, lines []byte) error { return appendLines(path, lines, false) }
+
+func appendLines(path string, lines []byte, durable bool) error {
+	f, err := create(path, os.O_RDWR|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	// A torn last line must not swallow the first new one.
+	last := []byte{'\n'}
+	if size > 0 {
+		if _, err := f.ReadAt(last, size-1); err != nil {
+			return err
+		}
+	}
+	if last[0] != '\n' {
+		lines = append([]byte{'\n'}, lines...)
+	}
+	_, err = f.Write(lines)
+	if err == nil && durable {
+		err = f.Sync()
+	}
+	if err == nil && durable && size == 0 {
+		err = syncDir(filepath.Dir(path))
+	}
+	if err != nil {
+		_ = f.Truncate(size)
+	}
+	return err
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// Read returns a file's content, which is empty if there is no such file.
+func Read(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// Remove deletes a file if there is one.
+func Remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Lines yields the lines of data that are not blank, without the space around them.
+func Lines(data []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for line := range bytes.Lines(data) {
+			if line = bytes.TrimSpace(line); len(line) > 0 && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
+// A Stamp tells one state of a file from another without reading it. The zero
+// Stamp is that of a file that cannot be found.
+type Stamp struct {
+	Inode    uint64
+	Size     int64
+	Modified int64 // Unix nanoseconds
+}
+
+// StampOf returns the stamp of the file at path.
+func StampOf(path string) Stamp {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Stamp{}
+	}
+	return StampFrom(info)
+}
+
+// StampFrom returns the stamp of a file that was just examined.
+func StampFrom(info fs.FileInfo) Stamp {
+	return Stamp{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
+}
