@@ -1,0 +1,49 @@
+package harness
+
+import (
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// codex adapts Codex CLI. It accepts Claude's answers as long as they have no
+// other keys than they have now: "continue", above all, makes it run the tool.
+type codex struct{ claude }
+
+func (c codex) parse(event string, input []byte) (Event, error) {
+	in, err := decode[claudeInput](input)
+	if err != nil {
+		return Event{}, err
+	}
+	e := in.event("codex", c, event)
+	e.Phase = claudePhase(e.name)
+	switch in.Tool {
+	case "Bash":
+		e.Command = in.Args.Command
+		// apply_patch is a program in the agent's shell as well as a tool.
+		if strings.Contains(e.Command, "apply_patch") {
+			e.Paths = patchedFiles(e.Command)
+		}
+	case "apply_patch":
+		e.Paths = patchedFiles(in.Args.Command)
+	}
+	return e, nil
+}
+
+// codexIsShared reports whether the hook may have been started by a process
+// that serves several sessions. Interactive sessions all run in one "codex
+// app-server", with the environment of whichever terminal came first. Their
+// input looks like that of "codex exec", so only the ancestors' command lines
+// tell the two apart.
+func codexIsShared(ancestors iter.Seq2[[]string, error]) bool {
+	for args, err := range ancestors {
+		switch {
+		case err != nil, slices.Contains(args, "app-server"):
+			return true
+		case len(args) > 0 && strings.HasPrefix(filepath.Base(args[0]), "codex"):
+			return !slices.Contains(args, "exec") && !slices.Contains(args, "e")
+		}
+	}
+	return false
+}

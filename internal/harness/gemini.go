@@ -1,0 +1,45 @@
+package harness
+
+// gemini adapts Gemini CLI, whose answers are Claude's but for a denial.
+type gemini struct{ claude }
+
+func (g gemini) parse(event string, input []byte) (Event, error) {
+	in, err := decode[claudeInput](input)
+	if err != nil {
+		return Event{}, err
+	}
+	e := in.event("gemini", g, event)
+	e.Phase = geminiPhase(e.name)
+	e.MayEcho = e.Phase == Prompt
+	switch in.Tool {
+	case "run_shell_command":
+		e.Command = in.Args.Command
+	case "write_file", "replace":
+		e.Paths = in.Args.file()
+	case "invoke_agent":
+		e.Delegates = true
+	}
+	return e, nil
+}
+
+func geminiPhase(event string) Phase {
+	switch event {
+	case "SessionStart":
+		return Start
+	case "BeforeAgent":
+		return Prompt
+	case "BeforeTool":
+		return PreTool
+	case "AfterTool":
+		return PostTool
+	case "AfterAgent":
+		return Stop
+	case "SessionEnd":
+		return End
+	}
+	return Ignored
+}
+
+func (gemini) deny(reason string) []byte {
+	return encode(claudeOutput{Decision: "deny", Reason: reason, SystemMessage: reason})
+}
