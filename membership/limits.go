@@ -1,0 +1,21 @@
+package membership
+
+const (
+	// MaxMembers is the size at which [Roster.Admit] refuses newcomers.
+	// Admins who admit at the same moment can pass it together.
+	MaxMembers = 1000
+
+	// MaxEdits is the number of edits beyond which [Roster.With] takes only
+	// the root's edits and those that demote or revoke a member. It is also
+	// the most that one edit may name, so that a removal can keep them all.
+	MaxEdits = 20000
+
+	// MaxEditSize is the most bytes in one edit: room for MaxEdits ids.
+	MaxEditSize = MaxEdits*len(`"",`) + MaxEdits*2*len(ID{}) + 4096
+
+	maxRank       = 32
+	maxName       = 32
+	maxEditFields = 64
+	// maxPasted bounds a ticket or recovery key with the text around it.
+	maxPasted = 64 << 10
+)
