@@ -21,30 +21,40 @@ type Outcome struct {
 	Dropped   []Entry // others who lost their membership or a role, as they were
 }
 
+// CanAdmit returns why signer could not give a newcomer a role now, or nil.
+func (r *Roster) CanAdmit(signer Key, role Role) error {
+	_, err := r.authority(signer, role)
+	switch {
+	case err != nil:
+		return err
+	case role.level() == 0:
+		return fmt.Errorf("%.40q is not a role that can be granted", role)
+	case len(r.members) >= MaxMembers:
+		return fmt.Errorf("the collective has %d members, which is the limit", MaxMembers)
+	case len(r.offered) >= MaxEdits && signer != r.collective:
+		return errFull()
+	}
+	return nil
+}
+
 // Admit signs a grant for a key that is not a member. The signer is an admin
 // or the root.
 func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Role) (Edit, error) {
-	name, err := CleanName(name)
-	if err != nil {
+	if err := r.CanAdmit(KeyOf(signer), role); err != nil {
 		return Edit{}, err
 	}
-	by, err := r.authority(KeyOf(signer), role)
+	name, err := CleanName(name)
 	switch {
 	case err != nil:
 		return Edit{}, err
-	case role.level() == 0:
-		return Edit{}, fmt.Errorf("%.40q is not a role that can be granted", role)
 	case r.members[key] != nil:
 		return Edit{}, fmt.Errorf("key %s is a member already, as %q", key.Short(), r.Name(key))
 	case r.Revoked(key):
 		return Edit{}, fmt.Errorf("key %s was revoked and cannot rejoin\nhint: \"meshd leave\" makes a new key", key.Short())
 	case slices.ContainsFunc(r.sorted, func(e Entry) bool { return e.Name == name }):
 		return Edit{}, fmt.Errorf("the name %q is taken\nhint: choose another with --name", name)
-	case len(r.members) >= MaxMembers:
-		return Edit{}, fmt.Errorf("the collective has %d members, which is the limit", MaxMembers)
-	case len(r.offered) >= MaxEdits && by.Grant != ID{}:
-		return Edit{}, errFull()
 	}
+	by, _ := r.Member(KeyOf(signer))
 	return SignEdit(r.collective, signer, Draft{By: by.Grant, Key: key, Name: name, Role: role})
 }
 
