@@ -1,0 +1,78 @@
+package install
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// parkTimeout is how long a harness lets the pre-tool hook run. It outlasts
+// any pause, because a harness runs the tool when the hook times out.
+const parkTimeout = 25 * time.Hour
+
+// An invocation is a command line that runs meshd-hook.
+type invocation struct {
+	program, store string
+	// inner is the user's own stop command as they wrote it, from the "--" on.
+	inner string
+}
+
+// commandLine returns the shell text that runs the hook. Its form must not
+// change between releases: Codex asks for trust again when it does.
+func (env Env) commandLine(preTool bool, args ...string) string {
+	words := []string{quote(env.Hook), "--store", quote(env.Store)}
+	if preTool {
+		words = append(words, "--timeout", fmt.Sprintf("%.0fh", parkTimeout.Hours()))
+	}
+	return strings.Join(append(words, args...), " ")
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// parseCommandLine recognises a line that runs the hook. A line that only
+// mentions it, or builds a pipeline around it, is the user's.
+func (env Env) parseCommandLine(line string) (invocation, bool) {
+	var words []string
+	var inner string
+	config := &expand.Config{Env: expand.FuncEnviron(env.Getenv)}
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
+		if err != nil {
+			return invocation{}, false
+		}
+		if word.Lit() == "--" {
+			inner = line[word.Pos().Offset():]
+			break
+		}
+		fields, err := expand.Fields(config, word)
+		if err != nil {
+			return invocation{}, false
+		}
+		words = append(words, fields...)
+	}
+	call, ok := env.parseWords(words)
+	call.inner = inner
+	return call, ok
+}
+
+func (env Env) parseWords(words []string) (invocation, bool) {
+	if len(words) == 0 || words[0] != env.Hook && filepath.Base(words[0]) != "meshd-hook" {
+		return invocation{}, false
+	}
+	call := invocation{program: words[0]}
+	if i := slices.Index(words, "--"); i >= 0 {
+		words, call.inner = words[:i], strings.Join(words[i:], " ")
+	}
+	for i, word := range words {
+		if dir, ok := strings.CutPrefix(word, "--store="); ok {
+			call.store = dir
+		} else if word == "--store" && i+1 < len(words) {
+			call.store = words[i+1]
+		}
+	}
+	return call, true
+}

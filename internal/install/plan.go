@@ -1,0 +1,109 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/google/renameio/v2"
+
+	"meshd/internal/store"
+)
+
+// A Plan is a change to one harness's file.
+type Plan struct {
+	Harness string
+	Path    string
+	// Old and New are the file's content, and nil where there is no file.
+	Old, New []byte
+	// Backup is where Apply keeps Old, if it does.
+	Backup string
+	// Steps are what is left for the user to do.
+	Steps []string
+
+	dropsBackup bool
+}
+
+// Changed reports whether Apply has anything to do.
+func (p Plan) Changed() bool { return !same(p.Old, p.New) }
+
+// Diff returns the change as a unified diff.
+func (p Plan) Diff() string {
+	label := func(content []byte) string {
+		if content == nil {
+			return os.DevNull
+		}
+		return p.Path
+	}
+	return udiff.Unified(label(p.Old), label(p.New), string(p.Old), string(p.New))
+}
+
+// Apply makes the change atomically. The file keeps its mode, and a symbolic
+// link to it stays a link.
+func (p Plan) Apply() error {
+	if !p.Changed() {
+		return nil
+	}
+	// The harness rewrites its own settings while it runs.
+	now, err := read(p.Path)
+	if err != nil {
+		return err
+	}
+	if !same(now, p.Old) {
+		return fmt.Errorf("%s changed while meshd was editing it\nhint: try again", p.Path)
+	}
+	if p.Backup != "" {
+		if err := store.Replace(p.Backup, p.Old); err != nil {
+			return fmt.Errorf("cannot back up %s: %w", p.Path, err)
+		}
+	}
+	if err := write(followLinks(p.Path), p.New); err != nil {
+		return fmt.Errorf("cannot write %s: %w", p.Path, err)
+	}
+	if p.dropsBackup {
+		return store.Remove(backupPath(p.Path))
+	}
+	return nil
+}
+
+// backupPath has an ending that no harness loads.
+func backupPath(path string) string { return path + ".meshd-backup" }
+
+// read returns nil for a missing file, and never for one that exists.
+func read(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return append([]byte{}, content...), err
+}
+
+func write(path string, content []byte) error {
+	if content == nil {
+		return os.Remove(path)
+	}
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir))
+}
+
+// followLinks is filepath.EvalSymlinks for a file that need not exist. A loop
+// of links has already failed the read.
+func followLinks(path string) string {
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(path), target)
+	}
+	return followLinks(target)
+}

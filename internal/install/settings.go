@@ -1,0 +1,237 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tailscale/hujson"
+)
+
+// settings is the format of the harnesses that list commands in JSON, under
+// "hooks" and then the event's name.
+type settings struct {
+	harness     string
+	preTool     string   // the event
+	others      []string // the other events
+	unit        time.Duration
+	handlerName string
+	// flat is Copilot's variant: handlers are not in groups, their keys differ,
+	// and the command names the event.
+	flat bool
+}
+
+// An entry is a handler that runs meshd-hook.
+type entry struct {
+	invocation
+	event string
+	// narrowed is set if a matcher keeps some of the event's calls from it.
+	narrowed bool
+	// position is the group's and then the handler's.
+	position [2]int
+	// chain holds the values from the document's root down to the handler.
+	chain []*hujson.Value
+}
+
+func (e entry) handler() *hujson.Value { return e.chain[len(e.chain)-1] }
+
+func (s settings) events() []string { return append([]string{s.preTool}, s.others...) }
+
+func (s settings) keys() (command, timeout string) {
+	if s.flat {
+		return "bash", "timeoutSec"
+	}
+	return "command", "timeout"
+}
+
+func (s settings) commandLine(env Env, event string) string {
+	if s.flat {
+		return env.commandLine(event == s.preTool, s.harness, event)
+	}
+	return env.commandLine(event == s.preTool, s.harness)
+}
+
+func (s settings) timeout() string { return strconv.FormatInt(int64(parkTimeout/s.unit), 10) }
+
+func (s settings) handler(env Env, event string) string {
+	commandKey, timeoutKey := s.keys()
+	members := fmt.Sprintf(`"type":"command","%s":%s`, commandKey, jsonString(s.commandLine(env, event)))
+	if s.handlerName != "" {
+		members = fmt.Sprintf(`"name":%s,%s`, jsonString(s.handlerName), members)
+	}
+	if event == s.preTool {
+		members += fmt.Sprintf(`,"%s":%s`, timeoutKey, s.timeout())
+	}
+	return "{" + members + "}"
+}
+
+func isBlank(content []byte) bool { return strings.Trim(string(content), byteOrderMark+space) == "" }
+
+// edit applies one step after another, until a step changes nothing.
+func edit(text string, step func(*document) (string, error)) (*document, error) {
+	for {
+		d, err := parseDocument(text)
+		if err != nil {
+			return nil, err
+		}
+		if text, err = step(d); err != nil || text == d.text {
+			return d, err
+		}
+	}
+}
+
+func (s settings) add(env Env, content []byte) ([]byte, error) {
+	text := string(content)
+	if isBlank(content) {
+		text = "{}\n"
+	}
+	for _, event := range s.events() {
+		d, err := edit(text, func(d *document) (string, error) { return s.addStep(env, d, event) })
+		if err != nil {
+			return nil, err
+		}
+		text = d.text
+	}
+	return []byte(text), nil
+}
+
+// addStep makes the next edit toward the event having one, current, entry.
+func (s settings) addStep(env Env, d *document, event string) (string, error) {
+	hooks := member(&d.root, "hooks")
+	list := member(hooks, event)
+	if err := cmp.Or(d.expect(hooks, '{', `"hooks"`), d.expect(list, '[', jsonString(event))); err != nil {
+		return "", err
+	}
+	addition := s.handler(env, event)
+	if !s.flat {
+		addition = `{"hooks":[` + addition + `]}`
+	}
+	found := slices.DeleteFunc(s.find(env, d), func(e entry) bool { return e.event != event })
+	switch {
+	case s.flat && member(&d.root, "version") == nil:
+		return d.add(&d.root, "version", "1"), nil
+	case hooks == nil:
+		return d.add(&d.root, "hooks", "{}"), nil
+	case list == nil:
+		return d.add(hooks, event, "["+addition+"]"), nil
+	case len(found) == 0:
+		return d.add(list, "", addition), nil
+	}
+	for _, e := range slices.Backward(found) {
+		if e.inner == "" && (len(found) > 1 || e.narrowed) {
+			return e.removeFrom(d), nil
+		}
+	}
+	for _, e := range found {
+		if text := s.update(env, d, e); text != d.text {
+			return text, nil
+		}
+	}
+	return d.text, nil
+}
+
+// update edits an entry where it stands, as Codex keys its trust by position.
+func (s settings) update(env Env, d *document, e entry) string {
+	commandKey, timeoutKey := s.keys()
+	command, want := member(e.handler(), commandKey), s.commandLine(env, e.event)
+	if e.inner != "" {
+		if want += " " + e.inner; command == nil || literal(command) == want || member(e.handler(), "args") != nil {
+			return d.text
+		}
+		return d.replace(command, jsonString(want))
+	}
+	if literal(command) == want && (e.event != s.preTool || literal(member(e.handler(), timeoutKey)) == s.timeout()) {
+		return d.text
+	}
+	return d.replace(e.handler(), s.handler(env, e.event))
+}
+
+// remove leaves an entry that wraps a command of the user's.
+func (s settings) remove(env Env, content []byte) ([]byte, error) {
+	if isBlank(content) {
+		return content, nil
+	}
+	d, err := edit(string(content), func(d *document) (string, error) {
+		for _, e := range slices.Backward(s.find(env, d)) {
+			if e.inner == "" {
+				return e.removeFrom(d), nil
+			}
+		}
+		return d.text, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	left := strings.Join(strings.Fields(d.text), "")
+	if d.text != string(content) && (left == "{}" || s.flat && left == `{"version":1}`) {
+		return nil, nil
+	}
+	return []byte(d.text), nil
+}
+
+// removeFrom removes the handler, and with it whatever held nothing else.
+func (e entry) removeFrom(d *document) string {
+	i := len(e.chain) - 1
+	for ; i > 1; i-- {
+		// A group's other members only describe its handlers.
+		isGroup := i == 4
+		if parent := e.chain[i-1]; len(items(parent)) > 1 && !isGroup || d.hasComment(parent) {
+			if isGroup {
+				i++
+			}
+			break
+		}
+	}
+	return d.remove(e.chain[i-1], e.chain[i])
+}
+
+func (s settings) entries(env Env, content []byte) ([]entry, error) {
+	if isBlank(content) {
+		return nil, nil
+	}
+	d, err := parseDocument(string(content))
+	if err != nil {
+		return nil, err
+	}
+	return s.find(env, d), nil
+}
+
+func (s settings) find(env Env, d *document) []entry {
+	var found []entry
+	consider := func(event string, position [2]int, matcher *hujson.Value, chain ...*hujson.Value) {
+		if call, ok := s.invocation(env, chain[len(chain)-1]); ok {
+			narrowed := !slices.Contains([]string{"", "*", ".*"}, literal(matcher))
+			found = append(found, entry{call, event, narrowed, position, chain})
+		}
+	}
+	hooks := member(&d.root, "hooks")
+	for _, event := range items(hooks) {
+		if event.value != member(hooks, event.name) {
+			continue // a later member of the same name hides it
+		}
+		for g, group := range items(event.value) {
+			matcher := member(group.value, "matcher")
+			if s.flat {
+				consider(event.name, [2]int{g}, matcher, &d.root, hooks, event.value, group.value)
+				continue
+			}
+			handlers := member(group.value, "hooks")
+			for h, handler := range items(handlers) {
+				consider(event.name, [2]int{g, h}, matcher, &d.root, hooks, event.value, group.value, handlers, handler.value)
+			}
+		}
+	}
+	return found
+}
+
+func (s settings) invocation(env Env, handler *hujson.Value) (invocation, bool) {
+	commandKey, _ := s.keys()
+	command := literal(cmp.Or(member(handler, commandKey), member(handler, "command"), member(handler, "exec")))
+	if args := member(handler, "args"); args != nil {
+		return env.parseWords(append([]string{command}, literals(args)...))
+	}
+	return env.parseCommandLine(command)
+}

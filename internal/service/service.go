@@ -1,0 +1,155 @@
+// Package service has the user's service manager keep the daemon running: a
+// systemd user unit on Linux, a launchd agent on macOS. It needs no root.
+package service
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/google/renameio/v2"
+
+	"meshd/internal/store"
+)
+
+// ErrNoManager means that there is no service manager to be reached.
+var ErrNoManager = errors.New("no service manager")
+
+// Env is all that this package knows of the machine. Paths are absolute.
+type Env struct {
+	OS      string // as in runtime.GOOS
+	Getenv  func(string) string
+	Home    string
+	UID     int
+	Program string // meshd
+	Store   string
+	// Run runs a program and returns all that it printed.
+	Run func(ctx context.Context, program string, args ...string) ([]byte, error)
+}
+
+// A Result says what was done.
+type Result struct {
+	Manager string // "systemd" or "launchd"
+	Path    string // of the unit or agent
+	Changed bool   // whether that file was written or removed
+	Notes   []string
+}
+
+// A manager is one operating system's service manager.
+type manager interface {
+	describe() Result
+	definition() []byte
+	// reach fails if the manager does not answer for this user.
+	reach(ctx context.Context) error
+	// start leaves the daemon running, and running anew if its definition changed.
+	start(ctx context.Context, changed bool) error
+	stop(ctx context.Context) error
+	// forget follows the removal of the definition.
+	forget(ctx context.Context) error
+	notes(ctx context.Context) []string
+}
+
+func (env Env) manager() (manager, error) {
+	var m manager
+	switch env.OS {
+	case "linux":
+		m = systemd{env}
+	case "darwin":
+		m = launchd{env}
+	default:
+		return nil, noManager(fmt.Errorf("meshd knows none on %s", env.OS))
+	}
+	if path := m.describe().Path; !filepath.IsAbs(path) {
+		return nil, fmt.Errorf("the service would be at %s, which is not an absolute path\nhint: set $HOME", path)
+	}
+	return m, nil
+}
+
+func noManager(cause error) error {
+	return fmt.Errorf("%w: %w\nhint: keep \"meshd run\" going another way, such as in tmux or under the container's supervisor", ErrNoManager, cause)
+}
+
+// Install starts the daemon now and at every login. It writes nothing if there
+// is no service manager, and run again it leaves a running daemon alone.
+func (env Env) Install(ctx context.Context) (Result, error) {
+	for _, path := range []string{env.Program, env.Store} {
+		if !filepath.IsAbs(path) || strings.ContainsFunc(path, unicode.IsControl) {
+			return Result{}, fmt.Errorf("a service cannot use the path %q: it must be absolute and free of control characters", path)
+		}
+	}
+	m, err := env.manager()
+	if err != nil {
+		return Result{}, err
+	}
+	if err := m.reach(ctx); err != nil {
+		return Result{}, noManager(err)
+	}
+	r := m.describe()
+	old, err := store.Read(r.Path)
+	if err != nil {
+		return r, err
+	}
+	if r.Changed = !bytes.Equal(old, m.definition()); r.Changed {
+		if err := write(r.Path, m.definition()); err != nil {
+			return r, fmt.Errorf("cannot write %s: %w", r.Path, err)
+		}
+	}
+	if err := m.start(ctx, r.Changed); err != nil {
+		return r, fmt.Errorf("wrote %s, but cannot start it: %w", r.Path, err)
+	}
+	r.Notes = m.notes(ctx)
+	return r, nil
+}
+
+// Uninstall stops the daemon and removes what Install wrote.
+func (env Env) Uninstall(ctx context.Context) (Result, error) {
+	m, err := env.manager()
+	if err != nil {
+		return Result{}, err
+	}
+	r := m.describe()
+	if _, err := os.Lstat(r.Path); errors.Is(err, fs.ErrNotExist) {
+		return r, nil
+	}
+	// The file can go even if the manager cannot be told.
+	unreachable := m.reach(ctx)
+	if unreachable != nil {
+		r.Notes = []string{fmt.Sprintf("the daemon may run until you log out, as %s did not answer: %v", r.Manager, unreachable)}
+	} else if err := m.stop(ctx); err != nil {
+		return r, fmt.Errorf("cannot stop the service: %w", err)
+	}
+	if err := os.Remove(r.Path); err != nil {
+		return r, err
+	}
+	r.Changed = true
+	if unreachable != nil {
+		return r, nil
+	}
+	return r, m.forget(ctx)
+}
+
+func write(path string, content []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir))
+}
+
+// run puts what a failed program printed into the error.
+func (env Env) run(ctx context.Context, program string, args ...string) error {
+	out, err := env.Run(ctx, program, args...)
+	if err == nil {
+		return nil
+	}
+	if said := strings.Join(strings.Fields(string(out)), " "); said != "" {
+		err = fmt.Errorf("%s (%w)", said, err)
+	}
+	return fmt.Errorf("%s %s: %w", program, strings.Join(args, " "), err)
+}

@@ -1,0 +1,79 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const unitName = "meshd.service"
+
+// The daemon redials by itself, so the unit does not wait for the network.
+const unit = `# Written by "meshd service install". To change it: systemctl --user edit meshd
+[Unit]
+Description=meshd, the pause button for a team's coding agents
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=%s --store %s run
+Restart=on-failure
+RestartSec=5
+
+[Install]
+WantedBy=default.target
+`
+
+type systemd struct{ Env }
+
+func (s systemd) describe() Result {
+	config := cmp.Or(s.Getenv("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config"))
+	return Result{Manager: "systemd", Path: filepath.Join(config, "systemd", "user", unitName)}
+}
+
+func (s systemd) definition() []byte {
+	// systemd expands variables in the arguments, and not in the program's path.
+	return fmt.Appendf(nil, unit, quoteForUnit(s.Program), quoteForUnit(strings.ReplaceAll(s.Store, "$", "$$")))
+}
+
+func quoteForUnit(word string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(word) + `"`
+}
+
+func (s systemd) systemctl(ctx context.Context, args ...string) error {
+	return s.run(ctx, "systemctl", append([]string{"--user"}, args...)...)
+}
+
+func (s systemd) reach(ctx context.Context) error {
+	return s.systemctl(ctx, "show", "--property=Version")
+}
+
+func (s systemd) start(ctx context.Context, changed bool) error {
+	if err := s.systemctl(ctx, "daemon-reload"); err != nil {
+		return err
+	}
+	if err := s.systemctl(ctx, "enable", unitName); err != nil {
+		return err
+	}
+	if changed {
+		return s.systemctl(ctx, "restart", unitName)
+	}
+	return s.systemctl(ctx, "start", unitName)
+}
+
+func (s systemd) stop(ctx context.Context) error {
+	return s.systemctl(ctx, "disable", "--now", unitName)
+}
+
+func (s systemd) forget(ctx context.Context) error { return s.systemctl(ctx, "daemon-reload") }
+
+func (s systemd) notes(ctx context.Context) []string {
+	notes := []string{"to read its log: journalctl --user --unit meshd"}
+	out, err := s.Run(ctx, "loginctl", "show-user", strconv.Itoa(s.UID), "--property=Linger")
+	if err != nil || strings.TrimSpace(string(out)) != "Linger=yes" {
+		notes = append(notes, "it stops when you log out; if agents run here without you: loginctl enable-linger")
+	}
+	return notes
+}
