@@ -1,0 +1,142 @@
+package admission
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// Admission is a steer that counts on this machine, under its Role.
+type Admission struct {
+	steer.Message
+	// Idle is set if no session here is to feel it: it is addressed to another
+	// machine, or it was lifted.
+	Idle bool `json:"idle,omitempty"`
+}
+
+// Book is a store's admissions. Changes are made in memory, so that one
+// [Book.Save] can cover a whole batch.
+type Book struct {
+	path    string
+	entries map[string]*entry
+}
+
+type entry struct {
+	Admission
+	line []byte
+}
+
+// NewBook returns an empty book that will be saved in the given store.
+func NewBook(dir string) *Book {
+	return &Book{path: store.Dir(dir).Path(store.Admitted), entries: map[string]*entry{}}
+}
+
+// OpenBook reads a store's admissions. A damaged line is passed over.
+func OpenBook(dir string) (*Book, error) {
+	b := NewBook(dir)
+	data, err := store.Read(b.path)
+	for line := range store.Lines(data) {
+		e := &entry{line: line}
+		if json.Unmarshal(line, &e.Admission) == nil && e.ID != "" && e.Role.Steers() {
+			b.entries[e.ID] = e
+		}
+	}
+	return b, err
+}
+
+// Admit adds admissions, or brings them up to date, and then keeps the newest
+// [Keep] that are not past their TTL and slack. It returns how many came and went.
+func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
+	fresh := map[string]bool{}
+	for _, a := range admissions {
+		old, held := b.entries[a.ID]
+		if !held {
+			fresh[a.ID] = true
+		}
+		if !held || old.Role != a.Role || old.Name != a.Name || old.Idle != a.Idle || old.Arrived != a.Arrived {
+			b.entries[a.ID] = &entry{Admission: a}
+		}
+	}
+	sorted := b.sorted()
+	stale := now.Add(-steer.TTL - steer.Slack).UnixMilli()
+	for i, e := range sorted {
+		if i >= len(sorted)-Keep && e.Kept() >= stale {
+			break
+		}
+		if !fresh[e.ID] {
+			went++
+		}
+		delete(fresh, e.ID)
+		delete(b.entries, e.ID)
+	}
+	return len(fresh), went
+}
+
+// Retain removes the admissions that no longer count, and returns how many went.
+func (b *Book) Retain(counts func(*Admission) bool) (went int) {
+	before := len(b.entries)
+	maps.DeleteFunc(b.entries, func(_ string, e *entry) bool { return !counts(&e.Admission) })
+	return before - len(b.entries)
+}
+
+// Roles returns the role of each admission, by id.
+func (b *Book) Roles() map[string]steer.Role {
+	roles := make(map[string]steer.Role, len(b.entries))
+	for id, e := range b.entries {
+		roles[id] = e.Role
+	}
+	return roles
+}
+
+// Active returns the unexpired steers that this machine's sessions are to
+// feel, oldest first.
+func (b *Book) Active(now time.Time) []*steer.Message {
+	var active []*steer.Message
+	for _, e := range b.sorted() {
+		if !e.Idle && now.UnixMilli() < e.Expires() {
+			active = append(active, &e.Message)
+		}
+	}
+	return active
+}
+
+// Save writes the book atomically, unless the file is already right; an empty
+// book has no file. It calls placed with each admission's place in the file.
+//
+// It does not wait for the disk: the admissions follow from the log, which did.
+func (b *Book) Save(placed func(a *Admission, offset, size int)) error {
+	if len(b.entries) == 0 {
+		return store.Remove(b.path)
+	}
+	var data []byte
+	for _, e := range b.sorted() {
+		if e.line == nil {
+			var err error
+			if e.line, err = json.Marshal(&e.Admission); err != nil {
+				return fmt.Errorf("encode admission %.8s: %w", e.ID, err)
+			}
+		}
+		placed(&e.Admission, len(data), len(e.line))
+		data = append(append(data, e.line...), '\n')
+	}
+	if store.StampOf(b.path).Size == int64(len(data)) {
+		if old, err := store.Read(b.path); err == nil && bytes.Equal(old, data) {
+			return nil
+		}
+	}
+	return store.ReplaceDerived(b.path, data)
+}
+
+func (b *Book) sorted() []*entry {
+	return slices.SortedFunc(maps.Values(b.entries), func(x, y *entry) int {
+		return cmp.Or(cmp.Compare(x.Kept(), y.Kept()), strings.Compare(x.ID, y.ID))
+	})
+}

@@ -1,0 +1,122 @@
+package admission
+
+import (
+	"fmt"
+	"time"
+
+	"meshd/steer"
+)
+
+// Roster is what the decision needs to know of the membership.
+type Roster interface {
+	// Role returns a current member's role.
+	Role(node string) (role steer.Role, ok bool)
+	// Grant returns whom a grant is for and what it gives, if it is held.
+	Grant(id string) (node string, role steer.Role, live, held bool)
+}
+
+// Tells says whose tells a machine accepts.
+type Tells string
+
+// The choices of Tells. The empty one means Members.
+const (
+	Members  Tells = "members"
+	Steerers Tells = "steerers"
+	None     Tells = "none"
+)
+
+// Policy is a machine's stance towards lines.
+type Policy struct {
+	// Self is this node's key.
+	Self string
+	// Roster is nil on a machine that shares nothing.
+	Roster Roster
+	Tells  Tells
+}
+
+// State is the outcome of judging a line, in the words of its receipt.
+type State string
+
+// The outcomes. A deferred line may count later; a refused one will not.
+const (
+	Confirmed State = "confirmed"
+	Deferred  State = "deferred"
+	Refused   State = "refused"
+)
+
+// Verdict says whether a line counts: under which role, or why not.
+type Verdict struct {
+	State  State
+	Role   steer.Role
+	Reason string
+}
+
+// Judge decides whether a verified line counts on this machine.
+func (p Policy) Judge(m *steer.Message, now time.Time) Verdict {
+	if !m.Kind.Steers() && m.Kind != steer.Tell {
+		return refuse("this version of meshd does not know the line's kind")
+	}
+	ahead := time.UnixMilli(m.MS).Sub(now)
+	if m.Node == p.Self {
+		// A clock that was set back must not release this machine's own pause,
+		// nor leave a resume that beats every pause to come.
+		if m.Kind == steer.Resume && ahead > 3*steer.Skew {
+			return early(ahead)
+		}
+		return Verdict{State: Confirmed, Role: steer.Local}
+	}
+	v := p.standing(m)
+	if v.State == Confirmed && ahead > steer.Skew {
+		return early(ahead)
+	}
+	return v
+}
+
+// standing judges another node's line by the grant that it names, which is
+// what keeps a later promotion from bringing it to life.
+func (p Policy) standing(m *steer.Message) Verdict {
+	if p.Roster == nil {
+		return refuse(`this machine is set to share = "local"`)
+	}
+	if _, ok := p.Roster.Role(p.Self); !ok {
+		return refuse("this machine is no longer a member")
+	}
+	current, ok := p.Roster.Role(m.Node)
+	if !ok {
+		return refuse("the sender is not a member")
+	}
+	node, granted, live, held := p.Roster.Grant(m.Grant)
+	switch {
+	case m.To.Node == steer.Here:
+		return refuse("the line was for its sender's machine alone")
+	case m.Grant == "" || held && node != m.Node:
+		return refuse("the line names no grant of its sender's")
+	case !held:
+		return Verdict{State: Deferred, Reason: "the sender's grant has not arrived yet"}
+	case m.Kind == steer.Tell:
+		return p.tell(granted, current)
+	case !granted.Steers():
+		return refuse(fmt.Sprintf("the sender's role was %s, and a %s needs steer or admin", granted, m.Kind))
+	case !live:
+		return refuse("the sender was demoted after sending it")
+	}
+	return Verdict{State: Confirmed, Role: granted}
+}
+
+func (p Policy) tell(granted, current steer.Role) Verdict {
+	for _, role := range []steer.Role{granted, current} {
+		switch {
+		case role != steer.Member && !role.Steers():
+			return refuse(fmt.Sprintf("the role %s may not tell", role))
+		case p.Tells == None, p.Tells == Steerers && !role.Steers():
+			return refuse(fmt.Sprintf("this machine is set to accept_tells = %q", p.Tells))
+		}
+	}
+	return Verdict{State: Confirmed, Role: current}
+}
+
+func refuse(reason string) Verdict { return Verdict{State: Refused, Reason: reason} }
+
+func early(ahead time.Duration) Verdict {
+	return Verdict{State: Deferred, Reason: fmt.Sprintf("the line is dated %v ahead of this machine's clock", ahead.Round(time.Second))}
+}

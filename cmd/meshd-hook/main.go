@@ -1,0 +1,25 @@
+// Meshd-hook is run by a coding agent's harness at each event of a session,
+// with the event on its standard input. It refuses tool calls while the session
+// is paused and hands over what was sent to it. "meshd install" sets it up.
+//
+//	meshd-hook [--store DIR] [--timeout D] HARNESS [EVENT] [-- CMD...]
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"meshd/internal/hook"
+)
+
+func main() {
+	os.Exit(hook.Run(context.Background(), hook.Process{
+		Args:   os.Args[1:],
+		Getenv: os.Getenv,
+		Now:    time.Now,
+		Stdin:  os.Stdin,
+		Stdout: os.Stdout,
+		Stderr: os.Stderr,
+	}))
+}

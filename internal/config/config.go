@@ -1,0 +1,165 @@
+// Package config reads and edits a store's config.toml.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"meshd/admission"
+	"meshd/internal/store"
+)
+
+// Share says whether a machine takes part in a team.
+type Share string
+
+// The choices of Share.
+const (
+	Team  Share = "team"
+	Local Share = "local"
+)
+
+// DefaultRound is how often a daemon checks everything again.
+const DefaultRound = 5 * time.Second
+
+const (
+	minRound = 10 * time.Millisecond
+	maxRound = time.Hour
+)
+
+// Config is a machine's settings.
+type Config struct {
+	// Share is empty if the file does not say, which means Team once there is one.
+	Share        Share           `toml:"share"`
+	PrivatePaths []string        `toml:"private_paths"`
+	AcceptTells  admission.Tells `toml:"accept_tells"`
+	Listen       []string        `toml:"listen"`
+	Announce     []string        `toml:"announce"`
+	Round        string          `toml:"round"`
+	Relay        bool            `toml:"relay"`
+	LAN          bool            `toml:"lan"`
+}
+
+const template = `# "team" steers with the other members; "local" opens no network socket.
+share = "local"
+
+# Sessions in these folders are not announced, and obey this machine alone.
+# private_paths = ["~/personal"]
+
+# Whose tells reach this machine's sessions: "members", "steerers" or "none".
+# accept_tells = "members"
+
+# The daemon reads these when it starts. The flags of "meshd run" override them.
+# listen = ["/ip4/0.0.0.0/tcp/7433", "/ip4/0.0.0.0/udp/7433/quic-v1"]
+# announce = ["/dns4/relay.example.com/tcp/7433"]
+# round = "5s"
+# relay = false
+# lan = false
+`
+
+// Load reads a store's settings. A leading ~ in a path stands for home.
+func Load(dir store.Dir, home string) (Config, error) {
+	path := dir.Path(store.Config)
+	data, err := store.Read(path)
+	if err != nil {
+		return Config{}, err
+	}
+	c, err := parse(data, home)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+func parse(data []byte, home string) (Config, error) {
+	var c Config
+	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(&c)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		row, _ := unknown.Errors[0].Position()
+		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, accept_tells, listen, announce, round, relay and lan",
+			row, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		row, _ := bad.Position()
+		text := bytes.Split(data, []byte{'\n'})[min(max(row-1, 0), bytes.Count(data, []byte{'\n'}))]
+		return c, fmt.Errorf("line %d, %.80q: %w", row, bytes.TrimSpace(text), err)
+	}
+	if err != nil {
+		return c, err
+	}
+	_, err = c.Interval()
+	return c, errors.Join(err,
+		choose("share", &c.Share, Team, Local),
+		choose("accept_tells", &c.AcceptTells, admission.Members, admission.Steerers, admission.None),
+		c.expandPaths(home))
+}
+
+func choose[T ~string](key string, value *T, choices ...T) error {
+	clean := T(strings.ToLower(strings.TrimSpace(string(*value))))
+	if *value != "" && !slices.Contains(choices, clean) {
+		return fmt.Errorf("%s is %q, and must be one of %q", key, *value, choices)
+	}
+	*value = clean
+	return nil
+}
+
+func (c *Config) expandPaths(home string) error {
+	var paths []string
+	for _, given := range c.PrivatePaths {
+		path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(given), "/**"), "/*")
+		if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && home != "" {
+			path = filepath.Join(home, rest)
+		}
+		if !filepath.IsAbs(path) || strings.ContainsAny(path, "*\n") {
+			return fmt.Errorf("private_paths has %q, which must be a folder that starts with / or ~/", given)
+		}
+		paths = append(paths, filepath.Clean(path))
+		// A harness may report its folder with or without links resolved.
+		if target, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(paths, target) {
+			paths = append(paths, target)
+		}
+	}
+	c.PrivatePaths = paths
+	return nil
+}
+
+// Interval returns the length of a round.
+func (c Config) Interval() (time.Duration, error) {
+	if c.Round == "" {
+		return DefaultRound, nil
+	}
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(c.Round, " ", "")))
+	if err != nil || d < minRound || d > maxRound {
+		return 0, fmt.Errorf("round is %q, and must be a duration from %v to %v, such as \"5s\"", c.Round, minRound, maxRound)
+	}
+	return d, nil
+}
+
+// Create writes the commented default settings, unless there are settings.
+func Create(dir store.Dir) error {
+	if store.StampOf(dir.Path(store.Config)) != (store.Stamp{}) {
+		return nil
+	}
+	return store.Replace(dir.Path(store.Config), []byte(template))
+}
+
+// SetShare changes that one value and keeps the rest of the file as it is.
+func SetShare(dir store.Dir, share Share) error {
+	path, err := filepath.EvalSymlinks(dir.Path(store.Config))
+	if err != nil {
+		return nil // Without settings, sharing follows the membership.
+	}
+	data, err := store.Read(path)
+	if err != nil {
+		return err
+	}
+	setting := regexp.MustCompile(`(?im)^(\x{feff}?[ \t]*["']?share["']?[ \t]*=[ \t]*)("[^"\n]*"|'[^'\n]*')`)
+	return store.Replace(path, setting.ReplaceAll(data, []byte(`${1}"`+share+`"`)))
+}

@@ -1,0 +1,72 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"meshd/internal/harness"
+	"meshd/internal/index"
+	"meshd/internal/session"
+	"meshd/steer"
+)
+
+// seenStep is how stale a record's last sight may get, so that a busy session
+// does not write at every tool call.
+const seenStep = 10 * time.Second
+
+// find returns the session's record, or the one it would have if it started now.
+func (c *call) find() (r *session.Record, known bool, err error) {
+	if c.id == "" {
+		c.id = steer.CleanSessionID(c.event.Session)
+		if c.event.Parent != "" {
+			c.id = session.Root(c.dir, steer.CleanSessionID(c.event.Parent))
+		}
+	}
+	if r, err = session.Read(c.dir, c.id); err != nil {
+		return nil, false, err
+	}
+	if known = r != nil; !known {
+		r = &session.Record{Session: steer.Session{ID: c.id, Started: c.Now().UnixMilli(), MidRun: c.event.Phase != harness.Start}}
+		r.Lane, _ = steer.CleanLane(c.event.Lane) // a wrong lane is worse than none
+	}
+	if r.Harness == "" {
+		r.Harness = steer.CleanSessionID(c.event.Harness)
+	}
+	if r.Cwd == "" {
+		r.Cwd = c.event.Cwd
+	}
+	r.Private = index.ReadPrivate(c.dir).Holds(r.Cwd)
+	return r, known, nil
+}
+
+// update changes the session's record under its lock, and saves it if it differs.
+func (c *call) update(ctx context.Context, change func(*session.Record) error) error {
+	unlock, err := session.Lock(ctx, c.dir, c.id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	r, known, err := c.find()
+	if err != nil {
+		return err
+	}
+	if !known {
+		if err := r.Register(c.dir); err != nil {
+			return err
+		}
+	}
+	if c.event.Parent != "" {
+		if err := session.Adopt(c.dir, steer.CleanSessionID(c.event.Session), c.id); err != nil {
+			return err
+		}
+	}
+	before, ended := r.Progress, r.Ended
+	err = change(r)
+	now := c.Now().UnixMilli()
+	if !known || r.Progress != before || r.Ended != ended || now-r.Seen > seenStep.Milliseconds() {
+		r.Seen = now
+		err = errors.Join(err, r.Save(c.dir))
+	}
+	return err
+}

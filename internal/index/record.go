@@ -1,0 +1,75 @@
+// Package index writes and reads the files that let the hook decide without
+// parsing JSON that it will not print. All of them can be made again from the
+// log, and are written under the store's lock and read under none.
+package index
+
+import (
+	"strconv"
+	"strings"
+
+	"meshd/steer"
+)
+
+// The letters of a record's flags.
+const (
+	flagAlsoNew  = "n"
+	flagPark     = "p"
+	flagUnseen   = "u"
+	flagStanding = "s"
+)
+
+// appendRecord writes what the decisions need of a line, each field ended by a tab.
+func appendRecord(b []byte, m *steer.Message) []byte {
+	for _, text := range []string{string(m.Kind), m.ID, string(m.Role), m.To.Session, m.To.Lane, strings.Join(m.Ends, ",")} {
+		b = append(append(b, text...), '\t')
+	}
+	for _, n := range []int64{m.MS, m.Arrived, m.ForMS, m.Outlast} {
+		b = append(strconv.AppendInt(b, n, 10), '\t')
+	}
+	flag := func(letter string, set bool) {
+		if set {
+			b = append(b, letter...)
+		}
+	}
+	flag(flagAlsoNew, m.AlsoNew)
+	flag(flagPark, m.Park)
+	flag(flagUnseen, m.Unseen)
+	flag(flagStanding, m.Standing())
+	return append(b, '\t')
+}
+
+// fields reads a record, and remembers whether it was whole.
+type fields struct {
+	rest string
+	bad  bool
+}
+
+func (f *fields) text() string {
+	i := strings.IndexByte(f.rest, '\t')
+	if i < 0 {
+		f.bad = true
+		return ""
+	}
+	text := f.rest[:i]
+	f.rest = f.rest[i+1:]
+	return text
+}
+
+func (f *fields) number() int64 {
+	n, err := strconv.Atoi(f.text())
+	f.bad = f.bad || err != nil
+	return int64(n)
+}
+
+// record fills m with all but its text, sender and patterns.
+func (f *fields) record(m *steer.Message) (standing bool) {
+	m.Kind, m.ID, m.Role = steer.Kind(f.text()), f.text(), steer.Role(f.text())
+	m.To.Session, m.To.Lane = f.text(), f.text()
+	if ends := f.text(); ends != "" {
+		m.Ends = strings.Split(ends, ",")
+	}
+	m.MS, m.Arrived, m.ForMS, m.Outlast = f.number(), f.number(), f.number(), f.number()
+	flags := f.text()
+	m.AlsoNew, m.Park, m.Unseen = strings.Contains(flags, flagAlsoNew), strings.Contains(flags, flagPark), strings.Contains(flags, flagUnseen)
+	return strings.Contains(flags, flagStanding)
+}

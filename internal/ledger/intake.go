@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"meshd/admission"
+	"meshd/internal/line"
+	"meshd/membership"
+)
+
+// Offered is a line from another machine that has been through the checks.
+type Offered struct {
+	line *line.Line
+	err  error
+}
+
+// Valid reports whether the line is a member's own, and so may be passed on.
+func (o Offered) Valid() bool { return o.err == nil }
+
+// Steers reports whether the line is of the class that goes first.
+func (o Offered) Steers() bool { return o.Valid() && o.line.Class == line.Steer }
+
+// Check is the one way in for a line from another machine, whichever protocol
+// brought it. It does the costly part under no lock. It reports false for a
+// line that there is no need to commit: one that is held, or would be pruned.
+func (l *Ledger) Check(raw []byte) (o Offered, commit bool) {
+	ln, err := line.Parse(raw)
+	if err == nil && ln.Stays {
+		err = errors.New("the line was for its sender's machine alone")
+	}
+	l.mu.Lock()
+	roster, held, wanted := l.shared(), l.log.byHash[ln.Hash], l.log.wants(ln, l.opts.Now())
+	same := held != nil && bytes.Equal(held.held.Raw, raw)
+	l.mu.Unlock()
+	if err == nil && !same {
+		err = verify(ln, roster)
+	}
+	return Offered{ln, err}, err != nil || wanted
+}
+
+func verify(ln *line.Line, roster *membership.Roster) error {
+	if roster == nil {
+		return errors.New(`this machine is set to share = "local"`)
+	}
+	if err := ln.Verify(roster.Collective()); err != nil {
+		return err
+	}
+	if _, ok := roster.Member(ln.Sender); !ok {
+		return errors.New("the sender is not a member")
+	}
+	return nil
+}
+
+// recover checks a line that is in the log's file with no record of its arrival.
+func (l *Ledger) recover(raw []byte) *line.Line {
+	ln, err := line.Parse(raw)
+	switch roster := l.team.Roster(); {
+	case err != nil:
+	case ln.Stays && ln.Sender != l.team.Key():
+		err = errors.New("the line was for its sender's machine alone")
+	case ln.Stays:
+		err = ln.Verify(membership.Key{})
+	case ln.Sender == l.team.Key() && roster != nil:
+		err = ln.Verify(roster.Collective())
+	default:
+		err = verify(ln, roster)
+	}
+	if err != nil {
+		l.refusals.Log(refusal(ln, err.Error()))
+		return nil
+	}
+	return ln
+}
+
+func refusal(ln *line.Line, reason string) admission.Refusal {
+	return admission.Refusal{ID: ln.ID, Kind: ln.Kind, Node: ln.Node, Reason: reason, MS: ln.MS}
+}
+
+// Commit stores a batch of checked lines and admits or refuses each, with one
+// append and one wait for the disk.
+func (l *Ledger) Commit(ctx context.Context, batch ...Offered) error {
+	return l.transact(ctx, false, func() error {
+		now := l.opts.Now()
+		var lines []*line.Line
+		var refused []admission.Refusal
+		taken := map[[32]byte]bool{}
+		for _, o := range batch {
+			switch {
+			case o.err != nil:
+				refused = append(refused, refusal(o.line, o.err.Error()))
+			case l.shared() != nil && !taken[o.line.Hash] && l.log.wants(o.line, now):
+				taken[o.line.Hash] = true
+				lines = append(lines, o.line)
+			}
+		}
+		l.refusals.Log(refused...)
+		return l.log.append(lines, now, l.took)
+	})
+}

@@ -1,0 +1,247 @@
+// Package ledger is the one transaction that changes a store's log, its
+// admissions and the hook's indexes. Commands and the daemon use it alike.
+//
+// Files are the truth. Each transaction takes the store's lock, takes up what
+// other processes wrote, appends to the log and waits for the disk, and then
+// brings the derived files into line. Whichever step a crash interrupts, the
+// next transaction finishes it.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/config"
+	"meshd/internal/line"
+	"meshd/internal/store"
+	"meshd/internal/team"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// Held is a line of the log and what this machine makes of it. A Held never
+// changes: a new verdict makes a new one.
+type Held struct {
+	line.Line
+	Verdict admission.Verdict
+	// Mine is set if the line is addressed to this machine.
+	Mine bool
+	// Lifted is set if a lift ended it here.
+	Lifted bool
+	// Evicted is set on a steer that would count, but for the limit on admissions.
+	Evicted bool
+}
+
+// Counts reports whether the line counts on this machine, its expiry aside.
+func (h *Held) Counts() bool { return h.Verdict.State == admission.Confirmed && !h.Evicted }
+
+// Options are a ledger's ties to the world.
+type Options struct {
+	Now func() time.Time
+	// Home is what ~ means in the settings.
+	Home string
+	// Changed, if set, is given the lines that a transaction took up or judged
+	// anew, once they are in force. It must not block or call the ledger.
+	Changed func([]*Held)
+}
+
+// Ledger is an open store. It is safe for concurrent use.
+type Ledger struct {
+	dir  store.Dir
+	opts Options
+	team *team.Team
+
+	mu       sync.Mutex
+	config   config.Config
+	log      *log
+	book     *admission.Book
+	refusals *admission.Refusals
+	// trouble is why the settings or the roster could not be read again. The
+	// last good ones stay in force meanwhile.
+	trouble error
+	// seen is what the verdicts and the derived files were last made from.
+	seen struct {
+		roster                *membership.Roster
+		self                  membership.Key
+		config                store.Stamp
+		steers, tells, hidden [2]store.Stamp
+	}
+	owed work
+}
+
+// Create makes a store that shares nothing, unless there is a store.
+func Create(ctx context.Context, dir store.Dir, name string) (made bool, err error) {
+	if dir.Exists() {
+		return false, nil
+	}
+	unlock, err := dir.Lock(ctx)
+	if err != nil {
+		return false, fmt.Errorf("cannot make a store: %w", err)
+	}
+	defer unlock()
+	if dir.Exists() {
+		return false, nil
+	}
+	if err := team.Create(dir, name); err != nil {
+		return false, err
+	}
+	if err := config.Create(dir); err != nil {
+		return false, err
+	}
+	return true, dir.Mark()
+}
+
+// Open reads a store and repairs what a crash left unfinished. A store that
+// cannot be written still opens, and its next transaction says why.
+func Open(ctx context.Context, dir store.Dir, opts Options) (*Ledger, error) {
+	if err := dir.Check(); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no store in %s\nhint: meshd init COLLECTIVE, meshd join TICKET or meshd init --local makes one", dir)
+	} else if err != nil {
+		return nil, err
+	}
+	unlock, err := dir.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	l := &Ledger{dir: dir, opts: opts, log: newLog(dir), book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
+	if l.team, err = team.Load(dir); err != nil {
+		return nil, err
+	}
+	if err := l.refresh(); err != nil || l.trouble != nil {
+		return nil, errors.Join(err, l.trouble)
+	}
+	l.owed.everything()
+	_ = l.settle(true)
+	return l, nil
+}
+
+// transact runs change between taking up the files and bringing them into line.
+func (l *Ledger) transact(ctx context.Context, compact bool, change func() error) error {
+	unlock, err := l.dir.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.dir.Check(); err != nil {
+		return err
+	}
+	if err := l.refresh(); err != nil {
+		return err
+	}
+	err = change()
+	return errors.Join(err, l.settle(compact))
+}
+
+// refresh takes up what other processes wrote.
+func (l *Ledger) refresh() error {
+	l.refreshStanding()
+	return l.log.refresh(l.opts.Now(), l.recover, l.took)
+}
+
+func (l *Ledger) refreshStanding() {
+	_, l.trouble = l.team.Refresh()
+	if roster, self := l.team.Roster(), l.team.Key(); roster != l.seen.roster || self != l.seen.self {
+		l.seen.roster, l.seen.self = roster, self
+		l.owed.verdicts = true
+	}
+	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config {
+		c, err := config.Load(l.dir, l.opts.Home)
+		if err != nil {
+			l.trouble = errors.Join(l.trouble, err)
+			return
+		}
+		l.config, l.seen.config = c, stamp
+		l.owed.verdicts, l.owed.private = true, true
+	}
+}
+
+// Sync takes up what other processes wrote. It is cheap when they wrote nothing.
+func (l *Ledger) Sync(ctx context.Context) error {
+	return l.transact(ctx, false, func() error { return l.trouble })
+}
+
+// Round judges every line again, so that those which no longer count lapse and
+// those whose time has come begin, and compacts the log.
+func (l *Ledger) Round(ctx context.Context) error {
+	return l.transact(ctx, true, func() error {
+		l.owed.verdicts = true
+		return l.trouble
+	})
+}
+
+// Edit lets change alter the membership, the invites or the settings under the
+// store's lock, and applies the outcome to the admissions at once.
+func (l *Ledger) Edit(ctx context.Context, change func(*team.Team) error) error {
+	return l.transact(ctx, false, func() error {
+		self := l.team.Key()
+		err := change(l.team)
+		l.refreshStanding()
+		if l.team.Key() != self {
+			// A new key starts a new log: nothing that the old one held counts.
+			err = errors.Join(err, l.log.clear())
+			l.owed.everything()
+		}
+		return err
+	})
+}
+
+// Dir returns where the store is.
+func (l *Ledger) Dir() store.Dir { return l.dir }
+
+// Now returns the ledger's time.
+func (l *Ledger) Now() time.Time { return l.opts.Now() }
+
+// Team returns the node's view of its collective, for reading.
+func (l *Ledger) Team() *team.Team { return l.team }
+
+// Config returns the settings in force.
+func (l *Ledger) Config() config.Config {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.config
+}
+
+// Shared returns the roster, or nil if this machine shares nothing.
+func (l *Ledger) Shared() *membership.Roster {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.shared()
+}
+
+func (l *Ledger) shared() *membership.Roster {
+	if l.config.Share == config.Local {
+		return nil
+	}
+	return l.team.Roster()
+}
+
+func (l *Ledger) policy() admission.Policy {
+	p := admission.Policy{Self: l.team.Key().String(), Tells: l.config.AcceptTells}
+	if roster := l.shared(); roster != nil {
+		p.Roster = rosterView{roster}
+	}
+	return p
+}
+
+// rosterView is a roster as package admission sees it.
+type rosterView struct{ roster *membership.Roster }
+
+func (v rosterView) Role(node string) (steer.Role, bool) {
+	key, err := membership.ParseKey(node)
+	member, ok := v.roster.Member(key)
+	return steer.Role(member.Role), ok && err == nil
+}
+
+func (v rosterView) Grant(id string) (node string, role steer.Role, live, held bool) {
+	parsed, err := membership.ParseID(id)
+	grant, live, held := v.roster.Grant(parsed)
+	return grant.Key.String(), steer.Role(grant.Role), live, held && err == nil
+}

@@ -1,0 +1,208 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"meshd/internal/line"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// log is messages.jsonl in memory. Beside it, the arrivals file has a line of
+// "<id> <ms> <checksum>" for each line that passed the checks: when it came,
+// and that its bytes need not be verified again.
+type log struct {
+	lines, arrivals tail
+	byHash          map[[32]byte]*slot
+	// order has the slots as they lie on disk, dead ones too.
+	order   []*slot
+	shelves map[shelfKey]*shelf
+	// live is the bytes that the live lines take. The rest of the file is waste.
+	live int64
+	// pruned has the slots that died since the last settling.
+	pruned []*slot
+	floors floors
+}
+
+func newLog(dir store.Dir) *log {
+	g := &log{lines: tail{path: dir.Path(store.Log)}, arrivals: tail{path: dir.Path(store.Arrivals)}, floors: floors{path: dir.Path(store.Floors)}}
+	g.reset()
+	return g
+}
+
+func (g *log) reset() {
+	g.pruned = append(g.pruned, g.order...)
+	for _, s := range g.order {
+		s.dead = true
+	}
+	g.byHash, g.shelves, g.order, g.live = map[[32]byte]*slot{}, map[shelfKey]*shelf{}, nil, 0
+}
+
+type arrival struct {
+	ms  int64
+	sum string
+}
+
+func checksum(raw []byte) string { return strconv.FormatUint(uint64(crc32.ChecksumIEEE(raw)), 16) }
+
+func appendArrival(b []byte, l *line.Line) []byte {
+	return fmt.Appendf(b, "%s %d %s\n", l.ID, l.Arrived, checksum(l.Raw))
+}
+
+// refresh reads what was added to the file, or all of it if it was replaced. A
+// line with no arrival is an interrupted commit, or was added by hand: it is
+// kept only if it passes check.
+func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took func(*slot)) error {
+	data, whole, err := g.lines.read()
+	if err != nil || len(data) == 0 && !whole {
+		return err
+	}
+	before := g.byHash
+	if whole {
+		g.reset()
+		g.arrivals.rewind()
+		g.floors.load()
+	}
+	arrivals, err := g.readArrivals()
+	if err != nil {
+		g.lines.rewind()
+		return err
+	}
+	var recovered []byte
+	for raw := range store.Lines(data) {
+		l, err := line.Parse(bytes.Clone(raw))
+		came, known := arrivals[l.ID]
+		if known = known && err == nil && came.sum == checksum(raw); !known {
+			if l = check(l.Raw); l == nil {
+				continue
+			}
+		}
+		if g.byHash[l.Hash] != nil {
+			continue
+		}
+		old := before[l.Hash]
+		if l.Arrived = came.ms; l.Arrived == 0 && old != nil {
+			l.Arrived = old.held.Arrived
+		} else if l.Arrived == 0 {
+			l.Arrived = now.UnixMilli()
+		}
+		if !known {
+			recovered = appendArrival(recovered, l)
+		}
+		took(g.add(l, !known))
+	}
+	if len(recovered) > 0 {
+		_ = g.arrivals.append(recovered, store.AppendDerived) // or the next writer checks them again
+	}
+	return nil
+}
+
+func (g *log) readArrivals() (map[string]arrival, error) {
+	data, _, err := g.arrivals.read()
+	arrivals := map[string]arrival{}
+	for text := range strings.Lines(string(data)) {
+		if f := strings.Fields(text); len(f) == 3 {
+			ms, _ := strconv.ParseInt(f[1], 10, 64)
+			arrivals[f[0]] = arrival{ms, f[2]}
+		}
+	}
+	return arrivals, err
+}
+
+// wants reports whether a line is new, and would not be pruned at once.
+func (g *log) wants(l *line.Line, now time.Time) bool {
+	if g.byHash[l.Hash] != nil || l.Kept() < stale(now) {
+		return false
+	}
+	s := g.shelves[keyOf(l)]
+	return s == nil || len(s.slots) < keyOf(l).quota() || byAge(l, &s.slots[0].held.Line) > 0
+}
+
+// append puts new lines on disk, with one write and one wait.
+func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	var data, arrivals []byte
+	for _, l := range lines {
+		l.Arrived = now.UnixMilli()
+		data, arrivals = append(append(data, l.Raw...), '\n'), appendArrival(arrivals, l)
+	}
+	if err := g.lines.append(data, store.Append); err != nil {
+		return err
+	}
+	_ = g.arrivals.append(arrivals, store.AppendDerived) // or the next writer checks them again
+	for _, l := range lines {
+		took(g.add(l, true))
+	}
+	return nil
+}
+
+func (g *log) add(l *line.Line, fresh bool) *slot {
+	in := &slot{held: &Held{Line: *l}, fresh: fresh}
+	key := keyOf(l)
+	if g.shelves[key] == nil {
+		g.shelves[key] = &shelf{}
+	}
+	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(len(l.Raw)+1)
+	s := g.shelves[key]
+	if s.insert(in); len(s.slots) > key.quota() {
+		oldest := s.removeOldest()
+		g.floors.raise(&oldest.held.Message)
+		g.kill(oldest)
+	}
+	return in
+}
+
+func (g *log) kill(s *slot) {
+	s.dead, g.live, g.pruned = true, g.live-int64(len(s.held.Raw)+1), append(g.pruned, s)
+	delete(g.byHash, s.held.Hash)
+}
+
+func stale(now time.Time) int64 { return now.Add(-steer.TTL - steer.Slack).UnixMilli() }
+
+// expire prunes the lines that are past their TTL and slack.
+func (g *log) expire(now time.Time) {
+	for key, s := range g.shelves {
+		for len(s.slots) > 0 && s.slots[0].held.Kept() < stale(now) {
+			g.kill(s.removeOldest())
+		}
+		if len(s.slots) == 0 {
+			delete(g.shelves, key)
+		}
+	}
+	g.floors.expire(stale(now))
+}
+
+func (g *log) waste() int64 { return g.lines.stamp.Size - g.live }
+
+// compact rewrites the file with the live lines alone.
+func (g *log) compact() error {
+	g.order = slices.DeleteFunc(g.order, func(s *slot) bool { return s.dead })
+	var data, arrivals []byte
+	for _, s := range g.order {
+		data, arrivals = append(append(data, s.held.Raw...), '\n'), appendArrival(arrivals, &s.held.Line)
+	}
+	// The floors stand in for the lines that go, so they reach the disk first.
+	if err := g.floors.save(); err != nil {
+		return err
+	}
+	if err := g.lines.replace(data); err != nil {
+		return err
+	}
+	return g.arrivals.replace(arrivals)
+}
+
+// clear empties the log.
+func (g *log) clear() error {
+	g.reset()
+	g.floors.resumes = nil
+	return errors.Join(g.compact(), store.Remove(g.floors.path))
+}

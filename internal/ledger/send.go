@@ -1,0 +1,134 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/line"
+	"meshd/internal/match"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// Send signs the orders, puts them on disk and admits them here, all or none.
+// It does not need the daemon, which passes them on when it next looks.
+func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, error) {
+	for _, o := range orders {
+		if err := checkOrder(o); err != nil {
+			return nil, err
+		}
+	}
+	var slots []*slot
+	err := l.transact(ctx, false, func() error {
+		if l.trouble != nil {
+			return l.trouble
+		}
+		now := l.opts.Now()
+		l.judge(now) // The new lines are dated after what other processes have just added.
+		lines, err := l.sign(orders, now)
+		if err != nil {
+			return err
+		}
+		return l.log.append(lines, now, func(s *slot) {
+			slots = append(slots, s)
+			l.took(s)
+		})
+	})
+	if err != nil && slots == nil {
+		return nil, fmt.Errorf("nothing was sent: %w", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("the line is in the log and will go out, but may not be in force on this machine: %w", err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	sent := make([]*Held, len(slots))
+	for i, s := range slots {
+		sent[i] = s.held
+	}
+	return sent, nil
+}
+
+func checkOrder(o steer.Order) error {
+	if !o.Kind.Steers() && o.Kind != steer.Tell {
+		return fmt.Errorf("%q is not a kind of line", o.Kind)
+	}
+	if o.Standing() {
+		if err := (match.Patterns{Commands: o.Commands, Paths: o.Paths, Tools: o.Tools}).Check(); err != nil {
+			return err
+		}
+	}
+	return o.Check()
+}
+
+func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error) {
+	self := l.team.Key()
+	var collective membership.Key
+	var grant string
+	if roster := l.shared(); roster != nil {
+		if member, ok := roster.Member(self); ok {
+			collective, grant = roster.Collective(), member.Grant.String()
+		}
+	}
+	var held []*steer.Message
+	for s := range l.log.steers {
+		if s.held.Verdict.State != admission.Refused {
+			held = append(held, &s.held.Message)
+		}
+	}
+	slices.SortFunc(held, steer.Compare)
+	last := l.log.lastDate(self, now)
+	var lines []*line.Line
+	for _, o := range orders {
+		if o.To.Node == self.String() {
+			o.To.Node = steer.Here
+		}
+		if grant == "" && o.To.Node != "" && o.To.Node != steer.Here {
+			return nil, errors.New("this machine is not sharing with a team, so it can steer only its own sessions")
+		}
+		m := steer.Message{Order: o}
+		stays := grant == "" || o.To.Node == steer.Here
+		if !stays {
+			m.Grant = grant
+		}
+		// This node's lines keep their order, even those of one millisecond.
+		m.Date(append(held, l.log.lifted(o)...), time.UnixMilli(max(now.UnixMilli(), last+1)))
+		ln, err := line.Sign(l.team.Private(), collective, m, stays)
+		if err != nil {
+			return nil, err
+		}
+		if !l.log.wants(ln, now) {
+			return nil, errors.New("the log is full of this machine's lines that are dated in the future\nhint: check this machine's clock")
+		}
+		lines, last = append(lines, ln), ln.MS
+	}
+	return lines, nil
+}
+
+// lastDate returns the date of a node's latest line, those of a clock that was
+// far ahead aside.
+func (g *log) lastDate(node membership.Key, now time.Time) (ms int64) {
+	for key, s := range g.shelves {
+		if key.node != node {
+			continue
+		}
+		for _, slot := range slices.Backward(s.slots) {
+			if slot.held.Kept() <= now.Add(steer.Skew).UnixMilli() {
+				ms = max(ms, slot.held.MS)
+				break
+			}
+		}
+	}
+	return ms
+}
+
+// lifted returns the line that an order lifts, if it is held.
+func (g *log) lifted(o steer.Order) []*steer.Message {
+	if id, err := membership.ParseID(o.Lifts); err == nil && g.byHash[id] != nil {
+		return []*steer.Message{&g.byHash[id].held.Message}
+	}
+	return nil
+}

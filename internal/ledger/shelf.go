@@ -1,0 +1,87 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"meshd/internal/line"
+	"meshd/membership"
+)
+
+// A slot is a line's place in the log.
+type slot struct {
+	held *Held
+	// dead is set once the line is pruned. It is on disk until the log is compacted.
+	dead bool
+	// fresh is set until the line is first judged, if this process was the first to take it up.
+	fresh bool
+	// indexed is set on a tell that is in the hook's index.
+	indexed bool
+}
+
+// Entry is a line as catch-up sees it: its id, and the date by which it is pruned.
+type Entry = struct {
+	ID [32]byte
+	MS int64
+}
+
+// Shelf is one member's lines of one class, oldest first. It never changes.
+type Shelf struct {
+	Node membership.Key
+	// Class is 0 for steers and 1 for other lines.
+	Class, Quota int
+	Entries      []Entry
+}
+
+type shelfKey struct {
+	node  membership.Key
+	class line.Class
+	stays bool
+}
+
+type shelf struct {
+	slots []*slot
+	// entries caches the slots for catch-up, and is nil after a change.
+	entries []Entry
+}
+
+func keyOf(l *line.Line) shelfKey { return shelfKey{l.Sender, l.Class, l.Stays} }
+
+func (k shelfKey) quota() int {
+	if k.class == line.Steer {
+		return steerQuota
+	}
+	return otherQuota
+}
+
+// byAge is the order in which lines are pruned, the same on every node.
+func byAge(a, b *line.Line) int {
+	return cmp.Or(cmp.Compare(a.Kept(), b.Kept()), bytes.Compare(a.Hash[:], b.Hash[:]))
+}
+
+func (s *shelf) insert(in *slot) {
+	i, _ := slices.BinarySearchFunc(s.slots, in, func(a, b *slot) int { return byAge(&a.held.Line, &b.held.Line) })
+	s.slots, s.entries = slices.Insert(s.slots, i, in), nil
+}
+
+func (s *shelf) removeOldest() *slot {
+	oldest := s.slots[0]
+	s.slots[0] = nil
+	s.slots, s.entries = s.slots[1:], nil
+	return oldest
+}
+
+func (s *shelf) snapshot(key shelfKey) Shelf {
+	if s.entries == nil {
+		s.entries = make([]Entry, len(s.slots))
+		for i, slot := range s.slots {
+			s.entries[i] = Entry{slot.held.Hash, slot.held.Kept()}
+		}
+	}
+	out := Shelf{Node: key.node, Class: 1, Quota: key.quota(), Entries: s.entries}
+	if key.class == line.Steer {
+		out.Class = 0
+	}
+	return out
+}

@@ -1,0 +1,221 @@
+// Package line encodes, signs and verifies the lines of the log.
+//
+// A line is one JSON object that begins {"id":"…","sig":"…", and its signature
+// covers a domain tag, the collective and the exact bytes of the rest. Lines
+// are never encoded again, so fields and kinds from later versions pass
+// through whole.
+package line
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/blake2b"
+
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// MaxSize is the most bytes that a line may take.
+const MaxSize = 32 << 10
+
+const (
+	version = 1
+	domain  = "meshd line 1\x00"
+	// maxMS keeps sums of dates far from overflow and exact in any JSON reader.
+	maxMS = 1 << 47
+
+	idOpen   = `{"id":"`
+	sigOpen  = `","sig":"`
+	sigClose = `",`
+	idEnd    = len(idOpen) + 2*blake2b.Size256
+	sigStart = idEnd + len(sigOpen)
+	sigEnd   = sigStart + 2*ed25519.SignatureSize
+	bodyAt   = sigEnd + len(sigClose)
+)
+
+// Class is the quota that a line counts against. It is signed, so that nodes
+// which do not know a kind still prune alike.
+type Class string
+
+// The classes. One that is not listed here counts as Other.
+const (
+	Steer Class = "steer"
+	Other Class = "other"
+)
+
+// Line is a parsed line with its exact bytes.
+type Line struct {
+	// Message has only the id, sender, dates and kind of a line that is not
+	// understood, whose kind is then marked so that it does nothing.
+	steer.Message
+	Hash   [blake2b.Size256]byte
+	Sender membership.Key
+	Class  Class
+	// Stays is set on a line that never leaves its sender's machine.
+	Stays bool
+	Raw   []byte
+}
+
+// header is what the encoding adds to a message.
+type header struct {
+	V     int   `json:"v"`
+	Class Class `json:"class"`
+	Stays bool  `json:"stays,omitempty"`
+}
+
+type body struct {
+	header
+	steer.Message
+}
+
+// envelope is what every line has, of whatever version and kind.
+type envelope struct {
+	header
+	Kind    steer.Kind `json:"kind"`
+	Node    string     `json:"node"`
+	MS      int64      `json:"ms"`
+	Outlast int64      `json:"outlast"`
+}
+
+// Sign makes a line. One that stays is signed for no collective, so that it
+// outlives a change of collective and verifies on no other machine.
+func Sign(key ed25519.PrivateKey, collective membership.Key, m steer.Message, stays bool) (*Line, error) {
+	m.ID, m.Name, m.Role, m.Arrived = "", "", "", 0
+	m.Node = membership.KeyOf(key).String()
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(body{header{version, classOf(m.Kind), stays}, m}); err != nil {
+		return nil, err
+	}
+	if stays {
+		collective = membership.Key{}
+	}
+	return Parse(Seal(key, collective, bytes.TrimSpace(buf.Bytes())))
+}
+
+// Seal signs a JSON object as it stands, and puts the id and signature in front.
+func Seal(key ed25519.PrivateKey, collective membership.Key, object []byte) []byte {
+	signed := signedBytes(collective, object[1:])
+	id := blake2b.Sum256(signed)
+	return fmt.Appendf(nil, "%s%x%s%x%s%s", idOpen, id, sigOpen, ed25519.Sign(key, signed), sigClose, object[1:])
+}
+
+func signedBytes(collective membership.Key, rest []byte) []byte {
+	return bytes.Join([][]byte{[]byte(domain), collective[:], {'{'}, rest}, nil)
+}
+
+func classOf(kind steer.Kind) Class {
+	if kind.Steers() {
+		return Steer
+	}
+	return Other
+}
+
+// Parse reads a line and checks its limits, but not its origin. With an error
+// it still returns what the line claims, for the refusal log.
+func Parse(raw []byte) (*Line, error) {
+	l := &Line{Raw: raw}
+	var b body
+	understood := json.Unmarshal(raw[:min(len(raw), 4*MaxSize)], &b)
+	l.Message = b.Message
+	l.Name, l.Role, l.Arrived = "", "", 0
+	if len(raw) > MaxSize {
+		return l, fmt.Errorf("the line takes %d bytes, and the limit is %d", len(raw), MaxSize)
+	}
+	if len(raw) <= bodyAt || !bytes.HasPrefix(raw, []byte(idOpen)) ||
+		string(raw[idEnd:sigStart]) != sigOpen || string(raw[sigEnd:bodyAt]) != sigClose {
+		return l, errors.New("the line does not begin with an id and a signature")
+	}
+	l.ID = string(raw[len(idOpen):idEnd])
+	known := b.V == version && (b.Kind.Steers() || b.Kind == steer.Tell)
+	if understood != nil || !known {
+		var e envelope
+		if err := json.Unmarshal(raw, &e); err != nil {
+			return l, fmt.Errorf("the line is malformed: %w", err)
+		}
+		b.header, l.Message = e.header, steer.Message{ID: l.ID, Node: e.Node, MS: e.MS, Outlast: e.Outlast}
+		if l.Kind = e.Kind; e.Kind.Steers() || e.Kind == steer.Tell {
+			if e.V == version {
+				return l, fmt.Errorf("the line is malformed: %w", understood)
+			}
+			l.Kind = steer.Kind(fmt.Sprintf("%s/v%d", e.Kind, e.V))
+		}
+	} else if b.Class != classOf(b.Kind) {
+		return l, fmt.Errorf("a %s cannot be of the class %q", b.Kind, b.Class)
+	}
+	if l.Class, l.Stays = Other, b.Stays; b.Class == Steer {
+		l.Class = Steer
+	}
+	return l, l.checkEnvelope()
+}
+
+func (l *Line) checkEnvelope() error {
+	if !decodeHex(l.Hash[:], l.ID) || !decodeHex(l.Sender[:], l.Node) {
+		return errors.New("the line's id or node is not lower-case hexadecimal")
+	}
+	if l.MS <= 0 || l.MS > maxMS || l.Outlast < 0 || l.Outlast > maxMS {
+		return errors.New("the line's date is out of range")
+	}
+	return l.Check()
+}
+
+// decodeHex accepts one spelling only, so that a line has one form.
+func decodeHex(dst []byte, s string) bool {
+	if len(s) != 2*len(dst) || strings.ContainsAny(s, "ABCDEF") {
+		return false
+	}
+	_, err := hex.Decode(dst, []byte(s))
+	return err == nil
+}
+
+// Verify checks that the node which the line names signed it for the
+// collective, and that every reader of JSON sees the same line.
+func (l *Line) Verify(collective membership.Key) error {
+	if l.Stays {
+		collective = membership.Key{}
+	}
+	signed := signedBytes(collective, l.Raw[bodyAt:])
+	var sig [ed25519.SignatureSize]byte
+	if blake2b.Sum256(signed) != l.Hash || !decodeHex(sig[:], string(l.Raw[sigStart:sigEnd])) ||
+		!ed25519.Verify(l.Sender[:], signed, sig[:]) {
+		return errors.New("bad signature: the line was forged, altered or made for another collective")
+	}
+	if !utf8.Valid(l.Raw) || bytes.ContainsAny(l.Raw, "\r\n") || l.Raw[len(l.Raw)-1] != '}' {
+		return errors.New("the line is not one line of UTF-8")
+	}
+	return checkKeys(l.Raw)
+}
+
+// checkKeys refuses the keys that readers disagree about. Go's reader folds
+// case, so only lower-case ASCII keys are allowed, each once.
+func checkKeys(raw []byte) error {
+	dec := json.NewDecoder(bytes.NewReader(raw))
+	if _, err := dec.Token(); err != nil {
+		return err
+	}
+	seen := map[string]bool{}
+	for dec.More() {
+		token, err := dec.Token()
+		if err != nil {
+			return err
+		}
+		key, _ := token.(string)
+		if seen[key] || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+			return fmt.Errorf("the key %q is repeated or not in lower case", key)
+		}
+		seen[key] = true
+		var value json.RawMessage
+		if err := dec.Decode(&value); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,8 @@
+// Package steer is the vocabulary of steering, and its decisions: which pause
+// holds a session ([Latest]), whom a line is due to ([Audience]), how it reads
+// ([Message.Label]) and what happens at a stop ([Around]).
+//
+// It is pure: it has no files, clock, keys or goroutines. It takes on trust
+// that the messages given to it count on this machine and are addressed to it;
+// package admission decides that. Instants are Unix milliseconds.
+package steer

@@ -1,0 +1,19 @@
+package steer
+
+import "time"
+
+const (
+	// TTL is the longest that a line counts.
+	TTL = 24 * time.Hour
+	// Skew is how far a line may be dated ahead of this clock and still count.
+	Skew = time.Minute
+	// Slack is how long a line stays on disk after its TTL, so that nodes whose
+	// clocks differ have all stopped counting it before any forgets it.
+	Slack = 60 * Skew
+	// MaxText is the most bytes that a line's text may take in its label.
+	MaxText = 4000
+
+	maxPatternBytes = 2000
+	maxLane         = 200
+	maxSessionID    = 128
+)

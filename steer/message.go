@@ -1,0 +1,143 @@
+package steer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Kind is what a line does. A kind that is not listed here does nothing.
+type Kind string
+
+// The kinds of line.
+const (
+	Pause  Kind = "pause"
+	Resume Kind = "resume"
+	Veto   Kind = "veto"
+	Lift   Kind = "lift"
+	Tell   Kind = "tell"
+)
+
+// Steers reports whether the kind is privileged: it counts only under an admission.
+func (k Kind) Steers() bool { return k == Pause || k == Resume || k == Veto || k == Lift }
+
+// Role is the standing under which a line counts on this machine.
+type Role string
+
+// The roles. Local is that of this machine's own lines, whatever its member role.
+const (
+	Local   Role = "local"
+	Admin   Role = "admin"
+	Steerer Role = "steer"
+	Member  Role = "member"
+)
+
+// Steers reports whether a steer counts under the role.
+func (r Role) Steers() bool { return r == Local || r == Admin || r == Steerer }
+
+// Order is what a sender asks for.
+type Order struct {
+	Kind Kind    `json:"kind"`
+	To   Address `json:"to"`
+	Text string  `json:"text"`
+	// ForMS shortens the TTL, if it is not zero.
+	ForMS int64 `json:"for_ms,omitempty"`
+	// AlsoNew extends the line to sessions that start after it.
+	AlsoNew bool `json:"also_new,omitempty"`
+	// Park makes a paused tool call wait instead of being refused.
+	Park bool `json:"park,omitempty"`
+	// Unseen extends a pause to the sessions that are first seen in mid-run. A
+	// machine that had no store cannot know when those started.
+	Unseen bool `json:"unseen,omitempty"`
+	// Commands, Paths and Tools are the patterns of a standing veto.
+	Commands []string `json:"commands,omitempty"`
+	Paths    []string `json:"paths,omitempty"`
+	Tools    []string `json:"tools,omitempty"`
+	// Lifts is the id of the line that a lift ends.
+	Lifts string `json:"lifts,omitempty"`
+}
+
+// Standing reports whether the order is a veto that also blocks tool calls.
+func (o *Order) Standing() bool {
+	return o.Kind == Veto && len(o.Commands)+len(o.Paths)+len(o.Tools) > 0
+}
+
+// Check reports what keeps the order within no node's limits.
+func (o *Order) Check() error {
+	if n := len(inert(o.Text)); n > MaxText {
+		return fmt.Errorf("the text takes %d bytes, and the limit is %d", n, MaxText)
+	}
+	if n := len(o.patterns()); n > maxPatternBytes {
+		return fmt.Errorf("the patterns take %d bytes, and the limit is %d", n, maxPatternBytes)
+	}
+	if o.ForMS < 0 || o.ForMS > TTL.Milliseconds() {
+		return fmt.Errorf("a line cannot last %v: the limit is %v", time.Duration(o.ForMS)*time.Millisecond, TTL)
+	}
+	if o.Kind == Lift && o.Lifts == "" {
+		return errors.New("a lift must name the line that it ends")
+	}
+	return o.To.check()
+}
+
+// Message is a line: an order as it was signed, and what this machine knows of it.
+type Message struct {
+	ID string `json:"id,omitempty"`
+	Order
+	// Node is the sender's key, and Grant the id of the grant that it acts under.
+	Node  string `json:"node"`
+	Grant string `json:"grant,omitempty"`
+	MS    int64  `json:"ms"`
+	// Ends lists the pauses that a resume ends although they are dated after it.
+	Ends []string `json:"ends,omitempty"`
+	// Outlast is just past the date of the latest of those.
+	Outlast int64 `json:"outlast,omitempty"`
+
+	// The rest is this machine's knowledge, and is not signed.
+
+	Name    string `json:"name,omitempty"`
+	Role    Role   `json:"role,omitempty"`
+	Arrived int64  `json:"arrived,omitempty"`
+}
+
+// Expires returns the instant from which the line no longer counts.
+func (m *Message) Expires() int64 {
+	if m.ForMS > 0 && m.Kind != Resume && m.Kind != Lift {
+		return m.MS + m.ForMS
+	}
+	return m.Kept() + TTL.Milliseconds()
+}
+
+// Kept returns the date by which the line is pruned. A resume is kept as if it
+// were dated after every pause that it ends, so that none of them outlives it.
+func (m *Message) Kept() int64 { return max(m.MS, m.Outlast) }
+
+// Compare orders lines by date, then id.
+func Compare(a, b *Message) int {
+	return cmp.Or(cmp.Compare(a.MS, b.MS), strings.Compare(a.ID, b.ID))
+}
+
+// Date dates a new line, given the pauses, resumes and other lines that its
+// sender holds and does not refuse. It comes after each pause and resume that
+// counts now, so that an answer wins on a slow clock too.
+func (m *Message) Date(held []*Message, now time.Time) {
+	m.MS = now.UnixMilli()
+	// Twice the skew: a line dated after one at the very edge is just past it.
+	near := now.Add(2 * Skew).UnixMilli()
+	for _, h := range held {
+		answers := h.Kind == Pause || h.Kind == Resume || h.ID == m.Lifts
+		if answers && h.Role != "" && h.MS <= near {
+			m.MS = max(m.MS, h.MS+1)
+		}
+	}
+	for _, h := range slices.Backward(held) {
+		const most = 200 // keeps the line within its size
+		ended := m.Kind == Resume && h.Kind == Pause || m.Kind == Lift && h.ID == m.Lifts
+		if ended && h.MS >= m.MS && len(m.Ends) < most {
+			m.Ends = append(m.Ends, h.ID)
+			m.Outlast = max(m.Outlast, h.MS+1)
+		}
+	}
+}
