@@ -31,7 +31,7 @@ func (r *Roster) CanAdmit(signer Key, role Role) error {
 		return fmt.Errorf("%.40q is not a role that can be granted", role)
 	case len(r.members) >= MaxMembers:
 		return fmt.Errorf("the collective has %d members, which is the limit", MaxMembers)
-	case len(r.offered) >= MaxEdits && signer != r.collective:
+	case len(r.counting) >= MaxEdits && signer != r.collective:
 		return errFull()
 	}
 	return nil

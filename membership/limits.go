@@ -5,9 +5,11 @@ const (
 	// Admins who admit at the same moment can pass it together.
 	MaxMembers = 1000
 
-	// MaxEdits is the number of edits beyond which [Roster.With] takes only
-	// the root's edits and those that demote or revoke a member. It is also
-	// the most that one edit may name, so that a removal can keep them all.
+	// MaxEdits is the number of counting edits beyond which [Roster.With]
+	// takes only the root's and those that demote or revoke a member. Edits
+	// that are merely named are left out, so that undoing a flood makes room.
+	// It is also the most that one edit may name, so that a removal can keep
+	// them all.
 	MaxEdits = 20000
 
 	// MaxEditSize is the most bytes in one edit: room for MaxEdits ids.

@@ -20,7 +20,7 @@ func (r *Roster) With(edits ...Edit) *Roster {
 		return r
 	}
 	all := r.plus(fresh)
-	if len(all.offered) > MaxEdits {
+	if len(all.counting) > MaxEdits {
 		return r.ration(all)
 	}
 	gained := r.lacks(all.offered)
@@ -40,7 +40,7 @@ func (r *Roster) knowsSigner(e *edit) bool {
 // ration takes from all, which is too large, what fits, senior first, and
 // then the edits that no limit may hold back.
 func (r *Roster) ration(all *Roster) *Roster {
-	room := MaxEdits - len(r.offered)
+	room := MaxEdits - len(r.counting)
 	var fitting, removals []*node
 	for _, n := range all.counting {
 		if r.byID[n.id] == nil && (n.fromRoot() || len(fitting) < room) {
