@@ -33,6 +33,10 @@ func (r record) inTeam() bool { return r.ID != membership.Key{} }
 // an interrupted start, and replaces nothing.
 func Create(dir store.Dir, name string) error {
 	if exists(dir, store.Collective) || exists(dir, store.Edits) {
+		// Nobody else knows a local node's key, so a lost one is made anew.
+		if rec, err := readRecord(dir); err == nil && !rec.inTeam() && !exists(dir, store.Key) {
+			return writeNewKey(dir)
+		}
 		_, err := Load(dir)
 		return err
 	}
