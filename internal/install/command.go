@@ -1,6 +1,7 @@
 package install
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,10 @@ func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\'
 func (env Env) parseCommandLine(line string) (invocation, bool) {
 	var words []string
 	var inner string
-	config := &expand.Config{Env: expand.FuncEnviron(env.Getenv)}
+	config := &expand.Config{
+		Env:       expand.FuncEnviron(env.Getenv),
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.ErrUnsupported },
+	}
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
 		if err != nil {
 			return invocation{}, false

@@ -14,6 +14,13 @@ const (
 	maxScript = 64 << 10
 	// maxParsed bounds all the text parsed for one call, nested scripts included.
 	maxParsed = 4 * maxScript
+	// minParsed is the least that a script counts for, as each needs a parser.
+	minParsed = 64
+	// maxNesting bounds open brackets. In arithmetic each costs the parser some
+	// twenty stack frames.
+	maxNesting = 1000
+	// maxCut bounds the text that is cut into commands when it cannot be parsed.
+	maxCut = 1 << 20
 	// maxDepth bounds a chain of commands that each run the next.
 	maxDepth = 16
 )
@@ -31,16 +38,11 @@ func eachCommand(script string, visit func(folder, command string)) {
 }
 
 func (w *walker) script(text string, depth int) {
-	if len(text) > maxScript || w.parsed+len(text) > maxParsed {
-		w.unparsed(text)
-		// Cutting without regard to quotes errs toward a match, so that a long
-		// here-document does not hide the command after it.
-		for piece := range strings.FieldsFuncSeq(text, isSeparator) {
-			w.unparsed(piece)
-		}
+	if len(text) > maxScript || w.parsed+len(text) > maxParsed || nestsTooDeeply(text) {
+		w.roughly(text, depth)
 		return
 	}
-	w.parsed += len(text)
+	w.parsed += max(len(text), minParsed)
 	// A shell runs the statements before a syntax error, so they count too.
 	var failed bool
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
@@ -56,6 +58,38 @@ func (w *walker) script(text string, depth int) {
 	}
 	if failed {
 		w.unparsed(text)
+	}
+}
+
+func nestsTooDeeply(text string) bool {
+	var open int
+	for _, r := range text {
+		switch r {
+		case '(', '[':
+			if open++; open > maxNesting {
+				return true
+			}
+		case ')', ']':
+			open = max(0, open-1)
+		}
+	}
+	return false
+}
+
+// roughly cuts text that is too much to parse at every separator, quoted or
+// not. That errs toward a match, so that a long here-document does not hide the
+// command after it. Only the two ends of a very long text are cut.
+func (w *walker) roughly(text string, depth int) {
+	w.unparsed(text)
+	if len(text) > maxCut {
+		text = text[:maxCut/2] + "\n" + text[len(text)-maxCut/2:]
+	}
+	for piece := range strings.FieldsFuncSeq(text, isSeparator) {
+		words := strings.Fields(piece)
+		for len(words) > 0 && isAssignment(words[0]) {
+			words = words[1:]
+		}
+		w.command(words, "", depth)
 	}
 }
 

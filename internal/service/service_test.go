@@ -1,0 +1,129 @@
+package service
+
+import (
+	"context"
+	"encoding/xml"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A machine notes the commands that it is given, and fails those that start
+// with one of failing.
+type machine struct {
+	Env
+	commands []string
+	failing  []string
+	prints   string
+}
+
+func newMachine(t *testing.T, goos string) *machine {
+	m := &machine{}
+	m.Env = Env{
+		OS: goos, Getenv: func(string) string { return "" }, Home: t.TempDir(), UID: 501, Program: "/bin/meshd", Store: "/store",
+		Run: func(_ context.Context, program string, args ...string) ([]byte, error) {
+			command := program + " " + strings.Join(args, " ")
+			m.commands = append(m.commands, command)
+			if slices.ContainsFunc(m.failing, func(prefix string) bool { return strings.HasPrefix(command, prefix) }) {
+				return []byte("it went wrong\n"), errors.New("exit status 1")
+			}
+			return []byte(m.prints), nil
+		},
+	}
+	return m
+}
+
+// expect runs an action and checks the commands with which it changed anything.
+func (m *machine) expect(t *testing.T, action func(context.Context) (Result, error), changed bool, want ...string) Result {
+	t.Helper()
+	m.commands = nil
+	r, err := action(t.Context())
+	got := slices.DeleteFunc(m.commands, func(c string) bool { return strings.Contains(c, " show") || strings.Contains(c, " print ") })
+	if err != nil || r.Changed != changed || !slices.Equal(got, want) {
+		t.Fatalf("got %+v, %v after %q; want %q", r, err, got, want)
+	}
+	return r
+}
+
+func content(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestLifeOfASystemdUnit(t *testing.T) {
+	const ctl = "systemctl --user "
+	m := newMachine(t, "linux")
+	m.Program, m.Store = "/my $apps/100%/meshd", `/a "b"\$c%h`
+	r := m.expect(t, m.Install, true, ctl+"daemon-reload", ctl+"enable meshd.service", ctl+"restart meshd.service")
+	want := `ExecStart="/my $apps/100%%/meshd" --store "/a \"b\"\\$$c%%h" run` + "\nRestart=on-failure\n"
+	if r.Path != m.Home+"/.config/systemd/user/meshd.service" || !strings.Contains(content(t, r.Path), want) {
+		t.Errorf("wrote %s:\n%s", r.Path, content(t, r.Path))
+	}
+	if !strings.Contains(strings.Join(r.Notes, " "), "enable-linger") {
+		t.Errorf("notes %q do not mention lingering", r.Notes)
+	}
+	m.prints = "Linger=yes\n"
+	r = m.expect(t, m.Install, false, ctl+"daemon-reload", ctl+"enable meshd.service", ctl+"start meshd.service")
+	if strings.Contains(strings.Join(r.Notes, " "), "enable-linger") {
+		t.Error("asks for lingering that is on")
+	}
+	m.expect(t, m.Uninstall, true, ctl+"disable --now meshd.service", ctl+"daemon-reload")
+	m.expect(t, m.Uninstall, false)
+}
+
+func TestLifeOfALaunchdAgent(t *testing.T) {
+	m := newMachine(t, "darwin")
+	m.Store = `/R&D/<it's "a">`
+	path := m.Home + "/Library/LaunchAgents/meshd.plist"
+	m.failing = []string{"launchctl print gui/501/meshd"}
+	m.expect(t, m.Install, true, "launchctl bootstrap gui/501 "+path)
+	var plist struct {
+		Args []string `xml:"dict>array>string"`
+	}
+	if err := xml.Unmarshal([]byte(content(t, path)), &plist); err != nil || !slices.Equal(plist.Args, []string{m.Program, "--store", m.Store, "run"}) {
+		t.Errorf("arguments %q, %v", plist.Args, err)
+	}
+	m.failing = nil
+	m.expect(t, m.Install, false, "launchctl kickstart gui/501/meshd")
+	m.Store = "/another"
+	m.expect(t, m.Install, true, "launchctl bootout gui/501/meshd", "launchctl bootstrap gui/501 "+path)
+	m.expect(t, m.Uninstall, true, "launchctl bootout gui/501/meshd")
+	m.expect(t, m.Uninstall, false)
+}
+
+func TestNothingIsWrittenWithoutAManager(t *testing.T) {
+	for _, goos := range []string{"linux", "darwin", "plan9"} {
+		m := newMachine(t, goos)
+		m.failing = []string{""}
+		_, err := m.Install(t.Context())
+		if files, _ := os.ReadDir(m.Home); !errors.Is(err, ErrNoManager) || !strings.Contains(err.Error(), "meshd run") || len(files) > 0 {
+			t.Errorf("%s: got %v, and wrote %v", goos, err, files)
+		}
+	}
+}
+
+func TestUnitThatFailedToStartCanBeRemovedWithoutAManager(t *testing.T) {
+	m := newMachine(t, "linux")
+	m.failing = []string{"systemctl --user restart"}
+	if _, err := m.Install(t.Context()); err == nil || !strings.Contains(err.Error(), "it went wrong") {
+		t.Errorf("got %v, want what systemctl said", err)
+	}
+	m.failing = []string{""}
+	if r := m.expect(t, m.Uninstall, true); len(r.Notes) == 0 {
+		t.Error("does not say that the daemon may still run")
+	}
+}
+
+func TestPathCannotAddALineToTheUnit(t *testing.T) {
+	m := newMachine(t, "linux")
+	m.Store = "/a\nUser=root"
+	if _, err := m.Install(t.Context()); err == nil {
+		t.Error("a path with a line break was accepted")
+	}
+}
