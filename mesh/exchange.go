@@ -1,0 +1,232 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"meshd/internal/catchup"
+	"meshd/membership"
+)
+
+// catchUpWithSome asks the next few members in turn. Each node starts from its
+// own key, so that they do not all ask the same ones.
+func (m *Mesh) catchUpWithSome() {
+	links := m.usableLinks()
+	start := int(m.self[0]) + peersPerRound*int(m.rounds.Add(1)%(1<<20))
+	for i := range min(peersPerRound, len(links)) {
+		links[(start+i)%len(links)].behind.raise()
+	}
+}
+
+// keepUp runs a link's catch-ups, one at a time.
+func (l *link) keepUp() {
+	for await(l.ctx, l.behind) {
+		pause := time.Second / exchangesPerSecond
+		if err := l.ask(); err != nil {
+			l.m.log.Debug("catch-up failed", "peer", l.key.Short(), "err", err)
+			l.probe()
+			l.behind.raise()
+			pause = jitter(2 * time.Second)
+		}
+		sleep(l.ctx, pause)
+	}
+}
+
+func (l *link) ask() error {
+	defer l.m.asking.take(l.ctx, jitter(exchangeWait))()
+	if !l.m.isMember(l.key) {
+		return errNotMember
+	}
+	s, err := openStream(l.ctx, l.conn, protoCatchUp)
+	if err != nil {
+		return err
+	}
+	x := l.newExchange(newWire(s))
+	if err = x.wire.send(frame{kindCompare, x.view.Open()}); err == nil {
+		err = x.run()
+	}
+	if err != nil {
+		s.Reset()
+	}
+	return err
+}
+
+func (m *Mesh) serveCatchUp(l *link, w wire) error {
+	if !await(l.ctx, l.gossiping) {
+		return l.ctx.Err()
+	}
+	// An honest peer may start its next exchange while this end finishes the last.
+	defer l.exchanges.Add(-1)
+	if l.exchanges.Add(1) > 2 {
+		return errors.New("too many catch-ups at once")
+	}
+	if err := l.contact.exchangeBudget.Wait(l.ctx); err != nil {
+		return err
+	}
+	defer m.answering.take(l.ctx, jitter(exchangeWait))()
+	return l.newExchange(w).run()
+}
+
+// An exchange drives one catch-up. Each turn is the items that the other side
+// lacks, then a message for its [catchup.View].
+type exchange struct {
+	*link
+	wire  wire
+	view  *catchup.View
+	index *editIndex
+	held  parcel // edits are judged together, so they wait for the last of them
+}
+
+func (l *link) newExchange(w wire) *exchange {
+	m := l.m
+	index := m.editIndex()
+	lines, horizon := m.cfg.Log.Shelves()
+	shelves := append(make([]catchup.Shelf, 0, 2+len(lines)),
+		catchup.Shelf{Tier: catchup.Edits, Entries: index.entries},
+		catchup.Shelf{Tier: catchup.Addresses, Entries: m.book.shelf(index.roster)})
+	for _, s := range lines {
+		// Nobody would take a former member's lines, so they would differ for ever.
+		if !isMember(index.roster, s.Node) {
+			continue
+		}
+		tier := catchup.Others
+		if s.Class == 0 {
+			tier = catchup.Steers
+		}
+		shelves = append(shelves, catchup.Shelf{Tier: tier, Node: s.Node, Quota: s.Quota, Entries: s.Entries})
+	}
+	return &exchange{link: l, wire: w, view: catchup.NewView(shelves, horizon, &m.digests), index: index}
+}
+
+func (x *exchange) run() error {
+	ctx, cancel := context.WithTimeout(x.ctx, exchangeTimeout)
+	defer cancel()
+	defer resetWhenDone(ctx, x.wire.stream)()
+	for range catchup.MaxTurns {
+		msg, err := x.receive(ctx)
+		if err != nil {
+			return err
+		}
+		turn, err := x.view.Answer(msg)
+		if err != nil {
+			return err
+		}
+		if err := x.send(turn); err != nil {
+			return err
+		}
+		if turn.Partial {
+			x.behind.raise()
+		}
+		if turn.Done {
+			x.wire.stream.Close()
+			return x.flushEdits(ctx)
+		}
+	}
+	return fmt.Errorf("no end after %d turns", catchup.MaxTurns)
+}
+
+// receive takes in the items of the other side's turn, and returns its message.
+func (x *exchange) receive(ctx context.Context) ([]byte, error) {
+	for {
+		x.wire.stream.SetReadDeadline(time.Now().Add(stallTimeout))
+		f, err := x.wire.next(maxFrame)
+		if err != nil {
+			return nil, err
+		}
+		if f.kind == kindCompare {
+			return f.body, nil
+		}
+		if err := pay(ctx, x.contact.catchUpBudget, len(f.body)+waitingCost); err != nil {
+			return nil, err
+		}
+		if err := x.take(ctx, f); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (x *exchange) take(ctx context.Context, f frame) error {
+	if f.kind == kindEdit {
+		if x.held.add(f); x.held.size > maxEdits {
+			return fmt.Errorf("more than %d bytes of edits", maxEdits)
+		}
+		return nil
+	}
+	if err := x.flushEdits(ctx); err != nil {
+		return err
+	}
+	if !x.m.isMember(x.key) {
+		return errNotMember
+	}
+	switch f.kind {
+	case kindRecord:
+		_, err := x.m.takeRecords([][]byte{f.body})
+		return err
+	case kindLine:
+		if len(f.body) > maxLine {
+			return fmt.Errorf("a line of %d bytes, over %d", len(f.body), maxLine)
+		}
+		x.m.cfg.Log.Offer(ctx, x.key, f.body)
+	}
+	return nil
+}
+
+func (x *exchange) flushEdits(ctx context.Context) error {
+	edits := x.held.edits
+	if len(edits) == 0 {
+		return nil
+	}
+	x.held.edits = nil
+	_, err := x.m.takeEdits(ctx, edits, true)
+	return err
+}
+
+func (x *exchange) send(turn catchup.Turn) error {
+	// A peer must not be sent lines on the strength of a roster that its own
+	// edits have overtaken.
+	if turn.Tier > catchup.Edits {
+		if err := x.flushEdits(x.ctx); err != nil {
+			return err
+		}
+	}
+	var batch []byte
+	for _, id := range turn.Send {
+		if f, ok := x.item(turn.Tier, id); ok {
+			batch = f.appendTo(batch)
+		}
+		if len(batch) >= maxLine {
+			if err := x.write(batch); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+	}
+	if turn.Reply != nil {
+		batch = frame{kindCompare, turn.Reply}.appendTo(batch)
+	}
+	return x.write(batch)
+}
+
+func (x *exchange) write(b []byte) error {
+	if len(b) > 0 && !x.m.isMember(x.key) {
+		return errNotMember
+	}
+	return x.wire.write(b)
+}
+
+// item reports false for one that has gone since the view was taken.
+func (x *exchange) item(tier catchup.Tier, id [32]byte) (frame, bool) {
+	switch tier {
+	case catchup.Edits:
+		e, ok := x.index.byID[membership.ID(id)]
+		return frame{kindEdit, e.Bytes()}, ok
+	case catchup.Addresses:
+		raw, ok := x.m.book.raw(id)
+		return frame{kindRecord, raw}, ok
+	default:
+		line, ok := x.m.cfg.Log.Line(id)
+		return frame{kindLine, line}, ok
+	}
+}

@@ -1,0 +1,112 @@
+package mesh
+
+import (
+	"time"
+
+	"meshd/membership"
+)
+
+// Sizes, in bytes.
+const (
+	maxLine   = 32 << 10
+	maxNote   = 1 << 20
+	maxFrame  = membership.MaxEditSize + 1<<10 // the largest edit is the largest body
+	maxGossip = 64 << 10                       // a line, or some edits, with its envelope
+	maxRecord = 4 << 10                        // one member's signed addresses
+	maxJoin   = 4 << 10                        // a request to join
+	maxEdits  = 32 << 20                       // from a member, in one exchange
+
+	frameCost = 64 // what a frame counts for beside its body, so that empty ones are not free
+
+	maxAddrs = 16 // per member
+)
+
+// Anyone who can reach the port. Twelve members behind one NAT are one
+// address, and so are a hundred.
+const (
+	maxConns           = 2048
+	maxConnsPerAddress = 512
+	maxConnsPerKey     = 8
+	maxHandshakes      = 256
+	connsPerSecond     = 100 // per address, after a burst of maxConnsPerAddress
+	handshakeTimeout   = 15 * time.Second
+)
+
+// Strangers, who are all that are not current members.
+const (
+	maxStrangers       = 128 // connections; the oldest makes way
+	maxStrangerStreams = 4   // in the life of a connection
+	greetTimeout       = 20 * time.Second
+
+	maxPresentation       = 256 << 10 // edits in one attempt
+	maxFormerPresentation = 4 << 20   // the same, from a former member
+	maxGreetings          = 3         // attempts on one connection
+
+	// All strangers share one budget of bytes for edits and requests to join.
+	strangerRate  = 512 << 10
+	strangerFloor = 16 << 10 // the least that an attempt costs
+
+	strangerCircuitsPerSecond = 2
+	strangerCircuitBurst      = 32
+)
+
+// Members. One that sends faster than a rate is read more slowly, so nothing
+// is lost to it.
+const (
+	maxStreams      = 512 // each way; a relayed connection is one
+	maxMemberMemory = 64 << 20
+
+	gossipRate   = 1 << 20
+	gossipBurst  = 2 << 20
+	noteRate     = 4 << 20
+	noteBurst    = 8 << 20
+	catchUpRate  = 8 << 20
+	catchUpBurst = 16 << 20
+	readCost     = 128 // charged for each read beside its bytes, so that tiny frames are not free
+
+	// Gossip beyond these is left to catch-up.
+	gossipOutQueue   = 4096    // messages, per member
+	gossipInQueue    = 16384   // messages, for all members
+	maxGossipWaiting = 4 << 20 // bytes waiting for Log.Offer, per member
+	waitingCost      = 1 << 10 // charged for each beside its bytes
+	maxOffers        = 2       // gossiped lines in Log.Offer at once, per member
+
+	maxNotesWaiting = 4 << 20 // bytes, per member; beyond it Tell fails
+
+	exchangesPerSecond = 10
+	exchangeBurst      = 20
+	exchangeTimeout    = 2 * time.Minute
+	stallTimeout       = 20 * time.Second // for one frame to be read or written
+)
+
+// Pacing.
+const (
+	defaultRound  = 5 * time.Second
+	peersPerRound = 2
+	heartbeat     = time.Second
+
+	// A node that returns meets everyone at once. Taking turns keeps them from
+	// all sending it the same lines; the wait is short in case one stalls.
+	exchangeSlots = 2
+	exchangeWait  = time.Second
+
+	// A link is dead after this long without an answer. See Mesh.patience.
+	minPatience     = 2 * time.Second
+	patiencePerLink = 60 * time.Millisecond
+	maxPatience     = 15 * time.Second
+
+	dialSlots       = 8
+	dialSlotTime    = time.Second // a dial that takes longer stops counting
+	connectTimeout  = 2500 * time.Millisecond
+	minDialTimeout  = 4 * time.Second
+	firstRedial     = 250 * time.Millisecond
+	steadyRedial    = 2 * time.Second
+	slowestRedial   = time.Minute
+	refusedRedial   = 30 * time.Second
+	upgradeInterval = 30 * time.Second // between tries to leave a relay
+
+	maxRelays      = 4 // tried in one dial, and named in Addrs
+	reserveAgain   = 20 * time.Minute
+	addressRefresh = 3 // heartbeats
+	lanRefresh     = time.Minute
+)

@@ -1,0 +1,164 @@
+package mesh
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"meshd/membership"
+)
+
+// A link is one connection and all that is said over it. It comes into use
+// once each side has welcomed the other, and is never mended: whatever goes
+// wrong ends it, and a new one starts with a catch-up.
+type link struct {
+	m       *Mesh
+	conn    network.Conn
+	key     membership.Key
+	relayed bool
+
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	// These are closed in this order, as far as the link gets.
+	welcomed  chan struct{} // this node accepted the peer's hello
+	gossiping chan struct{} // gossip has forgotten the link before this one
+	ready     chan struct{} // Events.Connected has returned
+	done      chan struct{} // Events.Disconnected has, and the link before is done too
+
+	theirs  hello        // set before welcomed
+	stamp   int64        // of this node's hello
+	seenAt  ma.Multiaddr // this node's address as the peer sees it; set before gossiping
+	contact *contact     // set before gossiping
+
+	out      outbox
+	behind   signal // asks for a catch-up
+	answered signal // raised by every frame from the peer
+	events   sync.Mutex
+
+	announced, greeted, probing, reserved atomic.Bool
+	strangerStreams, exchanges            atomic.Int32
+}
+
+func (m *Mesh) newLink(c network.Conn, key membership.Key) *link {
+	l := &link{
+		m: m, conn: c, key: key, relayed: isRelayed(c.RemoteMultiaddr()),
+		welcomed: make(chan struct{}), gossiping: make(chan struct{}),
+		ready: make(chan struct{}), done: make(chan struct{}),
+		out: outbox{filled: newSignal()}, behind: newSignal(), answered: newSignal(),
+	}
+	l.ctx, l.cancel = context.WithCancel(m.ctx)
+	return l
+}
+
+func (l *link) usable() bool { return l.announced.Load() && l.ctx.Err() == nil }
+
+func (l *link) dialled() bool { return l.conn.Stat().Direction == network.DirOutbound }
+
+// run is the life of a link.
+func (l *link) run() {
+	m := l.m
+	deadline := time.AfterFunc(greetTimeout, l.cancel)
+	defer deadline.Stop()
+	// A failed write can take a while to return; closing does not wait for it.
+	m.tasks.Go(func() {
+		<-l.ctx.Done()
+		l.conn.Close()
+	})
+	var before *link
+	defer func() {
+		l.cancel()
+		if before != nil {
+			<-before.done
+		}
+		m.release(l)
+		close(l.done)
+	}()
+
+	w, err := l.greet()
+	if err != nil || !await(l.ctx, l.welcomed) {
+		m.log.Debug("no link", "peer", l.key.Short(), "err", err)
+		return
+	}
+	before, ok := m.adopt(l)
+	if !ok || before != nil && !await(l.ctx, before.done) || !m.gossip.attach(l) {
+		return
+	}
+	deadline.Stop()
+	l.serve(w)
+}
+
+func (l *link) serve(w wire) {
+	m := l.m
+	m.log.Debug("connected", "peer", l.key.Short(), "addr", l.conn.RemoteMultiaddr())
+	l.announced.Store(true)
+	l.out.filled.raise() // sendNotes then notices a revocation that crossed the greeting
+	m.cfg.Events.Connected(l.key)
+	close(l.ready)
+
+	// Each side starts a catch-up once its own gossip reaches the other, so
+	// that no line falls between the two.
+	l.behind.raise()
+	m.tasks.Go(l.keepUp)
+	if l.theirs.Relay && !l.relayed {
+		m.tasks.Go(l.keepReservation)
+	}
+	err := l.sendNotes(w)
+	l.cancel()
+
+	m.log.Debug("disconnected", "peer", l.key.Short(), "err", err)
+	l.events.Lock()
+	defer l.events.Unlock()
+	m.cfg.Events.Disconnected(l.key)
+}
+
+// adopt makes l the link to its member, unless there is a better one.
+func (m *Mesh) adopt(l *link) (before *link, ok bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.gate.forget(l)
+	before = m.links[l.key]
+	if before != nil {
+		if before.ctx.Err() == nil && !l.beats(before) {
+			// The peer may have dialled again because the better one is dead.
+			before.probe()
+			return nil, false
+		}
+		before.cancel()
+	}
+	l.contact = m.contact(l.key)
+	m.links[l.key] = l
+	return before, true
+}
+
+// beats chooses between two links to one member, and both ends choose alike:
+// a direct one, and then the one that the end with the lower key greeted last.
+func (l *link) beats(other *link) bool {
+	switch {
+	case l.relayed != other.relayed:
+		return other.relayed
+	case l.m.leads(l.key):
+		return l.stamp > other.stamp
+	default:
+		return l.theirs.Stamp > other.theirs.Stamp
+	}
+}
+
+func (m *Mesh) leads(peer membership.Key) bool { return slices.Compare(m.self[:], peer[:]) < 0 }
+
+func (m *Mesh) release(l *link) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.conns, l.conn)
+	m.gate.forget(l)
+	if m.links[l.key] == l {
+		delete(m.links, l.key)
+		l.contact.lost(time.Now(), l.announced.Load(), m.leads(l.key))
+		m.dialWake.raise()
+	}
+}

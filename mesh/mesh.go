@@ -1,0 +1,192 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"meshd/internal/catchup"
+	"meshd/membership"
+)
+
+// A Mesh is a running node. Its methods are safe for concurrent use.
+type Mesh struct {
+	cfg      Config
+	log      *slog.Logger
+	self     membership.Key
+	announce []ma.Multiaddr
+
+	host     *station
+	services []io.Closer // on top of host
+	gate     *gate
+	gossip   *gossip
+	book     *book
+	lan      lan
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	tasks  tasks
+	close  func() error
+
+	rosterWake, dialWake signal
+	edits                atomic.Pointer[editIndex]
+	digests              catchup.Cache
+	rounds               atomic.Uint32
+	asking, answering    slots // for catch-up
+	dialing              slots
+
+	mu       sync.Mutex
+	conns    map[network.Conn]*link
+	links    map[membership.Key]*link // the one in use for each member
+	contacts map[membership.Key]*contact
+	heard    map[membership.ID]bool // edits from members, which need no gossip from here
+	stamp    int64                  // of the last hello
+	slowest  time.Duration          // round trip of late, decaying
+	swept    time.Time              // when all links were last probed
+}
+
+// A Peer is a connected member.
+type Peer struct {
+	Key     membership.Key
+	Addr    string
+	Relayed bool
+}
+
+// Start listens, and connects to the members in the address book from then
+// on. The node stops working when ctx ends; call [Mesh.Close] in any case.
+func Start(ctx context.Context, cfg Config) (*Mesh, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	listen, err := parseAddrs(cfg.Listen)
+	if err != nil {
+		return nil, err
+	}
+	announce, err := parseAddrs(cfg.Announce)
+	if err != nil {
+		return nil, err
+	}
+	if len(announce) > maxAddrs {
+		return nil, fmt.Errorf("%d addresses to announce, want at most %d", len(announce), maxAddrs)
+	}
+	host, err := newStation(cfg.Key)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mesh{
+		cfg: cfg, log: cfg.Logger, self: membership.KeyOf(cfg.Key), announce: announce,
+		host: host, book: newBook(),
+		rosterWake: newSignal(), dialWake: newSignal(),
+		asking: make(slots, exchangeSlots), answering: make(slots, exchangeSlots), dialing: make(slots, dialSlots),
+		conns:    map[network.Conn]*link{},
+		links:    map[membership.Key]*link{},
+		contacts: map[membership.Key]*contact{},
+		heard:    map[membership.ID]bool{},
+	}
+	m.ctx, m.cancel = context.WithCancel(ctx)
+	m.close = sync.OnceValue(func() error { return errors.Join(m.stop(), m.book.save(cfg.Addresses)) })
+	if err := m.start(listen); err != nil {
+		return nil, errors.Join(err, m.stop())
+	}
+	return m, nil
+}
+
+func (m *Mesh) start(listen []ma.Multiaddr) error {
+	if m.cfg.Addresses != nil {
+		saved, err := m.cfg.Addresses.Load()
+		if err != nil {
+			return fmt.Errorf("load addresses: %w", err)
+		}
+		if err := m.book.load(saved); err != nil {
+			m.log.Warn("some saved addresses are damaged", "err", err)
+		}
+		m.book.setUnsaved(false)
+	}
+	m.installGate()
+	if err := errors.Join(m.startGossip(), m.startRelay(), m.startHolePunching()); err != nil {
+		return err
+	}
+	if err := m.host.listen(listen); err != nil {
+		return err
+	}
+	if _, err := m.refreshRecord(); err != nil {
+		return err
+	}
+	atStart := m.editIndex()
+	m.tasks.Go(func() { m.followRoster(atStart) })
+	m.tasks.Go(m.redial)
+	m.tasks.Go(m.keepTime)
+	return nil
+}
+
+// Close disconnects and saves the address book. No method of the [Config]'s
+// interfaces is called after it returns.
+func (m *Mesh) Close() error { return m.close() }
+
+func (m *Mesh) stop() error {
+	m.cancel()
+	var errs []error
+	for _, s := range m.services {
+		errs = append(errs, s.Close())
+	}
+	errs = append(errs, m.host.Close())
+	m.tasks.Wait()
+	return errors.Join(errs...)
+}
+
+// Peers returns the connected members, in the order of their keys.
+func (m *Mesh) Peers() []Peer {
+	var peers []Peer
+	for _, l := range m.usableLinks() {
+		peers = append(peers, Peer{l.key, l.conn.RemoteMultiaddr().String(), l.relayed})
+	}
+	return peers
+}
+
+// Addrs returns where this node can be dialled, directly and through relays.
+func (m *Mesh) Addrs() []string {
+	var addrs []string
+	for _, a := range m.book.get(m.self).addrs {
+		addrs = append(addrs, a.String())
+	}
+	for _, relay := range m.relays() {
+		for _, a := range relayAddrs(relay, m.book.get(relay.key)) {
+			addrs = append(addrs, a.String())
+		}
+	}
+	return addrs
+}
+
+func (m *Mesh) link(key membership.Key) *link {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.links[key]
+}
+
+// usableLinks returns the links that Events has been told of, by key.
+func (m *Mesh) usableLinks() []*link {
+	m.mu.Lock()
+	links := slices.Collect(maps.Values(m.links))
+	m.mu.Unlock()
+	links = slices.DeleteFunc(links, func(l *link) bool { return !l.usable() })
+	slices.SortFunc(links, func(a, b *link) int { return slices.Compare(a.key[:], b.key[:]) })
+	return links
+}
+
+func (m *Mesh) isMember(key membership.Key) bool { return isMember(m.cfg.Members.Roster(), key) }
+
+func isMember(roster *membership.Roster, key membership.Key) bool {
+	_, ok := roster.Member(key)
+	return ok
+}
