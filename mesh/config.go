@@ -8,6 +8,9 @@ import (
 	"log/slog"
 	"time"
 
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+
 	"meshd/membership"
 )
 
@@ -31,6 +34,10 @@ type Config struct {
 	Log       Log
 	Events    Events
 	Addresses AddressBook
+
+	// outside tells the addresses worth punching a hole for. Only tests, which
+	// have nothing but loopback, set it.
+	outside func(ma.Multiaddr) bool
 }
 
 // Members holds the roster. Its methods are called concurrently.
@@ -103,6 +110,9 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the round is %v, want more than 0", c.Round)
 	case c.Round == 0:
 		c.Round = defaultRound
+	}
+	if c.outside == nil {
+		c.outside = manet.IsPublicAddr
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)

@@ -19,9 +19,9 @@ import (
 type contact struct {
 	key membership.Key
 
-	gossipBudget, noteBudget, catchUpBudget, exchangeBudget *rate.Limiter
-	offering                                                chan struct{} // a place for each call of Log.Offer
-	waiting                                                 atomic.Int64  // bytes of gossip behind those
+	gossipBudget, forwardBudget, noteBudget, catchUpBudget, exchangeBudget *rate.Limiter
+	offering                                                               chan struct{} // a place for each call of Log.Offer
+	waiting                                                                atomic.Int64  // bytes of gossip behind those
 
 	// Guarded by Mesh.mu.
 	seen     time.Time      // when last connected, or else when its record was signed
@@ -39,6 +39,7 @@ func (m *Mesh) contact(key membership.Key) *contact {
 		c = &contact{
 			key:            key,
 			gossipBudget:   rate.NewLimiter(gossipRate, gossipBurst),
+			forwardBudget:  rate.NewLimiter(forwardRate, forwardBurst),
 			noteBudget:     rate.NewLimiter(noteRate, noteBurst),
 			catchUpBudget:  rate.NewLimiter(catchUpRate, catchUpBurst),
 			exchangeBudget: rate.NewLimiter(exchangesPerSecond, exchangeBurst),
@@ -202,6 +203,9 @@ func (m *Mesh) dial(c *contact, upgrade bool, timeout time.Duration) {
 		} else if l := m.linkOn(conn); l != nil {
 			await(l.ctx, l.ready)
 		}
+	}
+	if upgrade {
+		m.punch(c.key)
 	}
 	m.reschedule(c.key, func(c *contact) {
 		c.dialing, c.tried = false, start.Add(-rand.N(firstRedial/2))

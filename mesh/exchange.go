@@ -135,11 +135,11 @@ func (x *exchange) receive(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.kind == kindCompare {
-			return f.body, nil
-		}
 		if err := pay(ctx, x.contact.catchUpBudget, len(f.body)+waitingCost); err != nil {
 			return nil, err
+		}
+		if f.kind == kindCompare {
+			return f.body, nil
 		}
 		if err := x.take(ctx, f); err != nil {
 			return nil, err
@@ -210,6 +210,9 @@ func (x *exchange) send(turn catchup.Turn) error {
 }
 
 func (x *exchange) write(b []byte) error {
+	if err := pay(x.ctx, x.contact.catchUpBudget, len(b)); err != nil {
+		return err
+	}
 	if len(b) > 0 && !x.m.isMember(x.key) {
 		return errNotMember
 	}

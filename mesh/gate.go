@@ -146,7 +146,7 @@ func (m *Mesh) route(s network.Stream, member bool) (serve func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return func() { handle(proto, s) }, nil
+	return func() { handle(proto, s) }, s.SetProtocol(proto)
 }
 
 // work runs f, which a stranger's request of size bytes asks for. Strangers

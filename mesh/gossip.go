@@ -160,7 +160,7 @@ func (g *gossip) validate(_ context.Context, from peer.ID, msg *pubsub.Message) 
 		l.behind.raise()
 		return pubsub.ValidationIgnore
 	}
-	if l.takeGossip(msg.Data) {
+	if l.takeGossip(msg.Data) && l.contact.forwardBudget.AllowN(time.Now(), len(msg.Data)+waitingCost) {
 		return pubsub.ValidationAccept
 	}
 	return pubsub.ValidationIgnore

@@ -5,11 +5,14 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -107,10 +110,23 @@ func (f dialFailure) Error() string {
 	}
 	var each []string
 	for _, e := range all.DialErrors {
-		causes := strings.Split(e.Cause.Error(), ": ")
-		each = append(each, fmt.Sprintf("%s (%s)", e.Address, causes[len(causes)-1]))
+		each = append(each, fmt.Sprintf("%s (%s)", e.Address, gist(e.Cause)))
 	}
 	return "tried " + printable(strings.Join(each, ", "))
+}
+
+func gist(err error) string {
+	var errno syscall.Errno
+	var timeout net.Error
+	switch {
+	case errors.As(err, &errno):
+		return errno.Error()
+	case errors.As(err, &timeout) && timeout.Timeout():
+		return "no answer"
+	case errors.As(err, new(sec.ErrPeerIDMismatch)):
+		return "another node answers there"
+	}
+	return err.Error()
 }
 
 // printable keeps another machine's words from steering a terminal.

@@ -71,6 +71,11 @@ const (
 	waitingCost      = 1 << 10 // charged for each beside its bytes
 	maxOffers        = 2       // gossiped lines in Log.Offer at once, per member
 
+	// What is forwarded shares a queue with this node's own lines, so only a
+	// trickle of each member's gossip is.
+	forwardRate  = 32 << 10
+	forwardBurst = 128 << 10
+
 	maxNotesWaiting = 4 << 20 // bytes, per member; beyond it Tell fails
 
 	exchangesPerSecond = 10

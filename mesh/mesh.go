@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"meshd/internal/catchup"
@@ -28,6 +29,7 @@ type Mesh struct {
 
 	host     *station
 	services []io.Closer // on top of host
+	puncher  *holepunch.Service
 	gate     *gate
 	gossip   *gossip
 	book     *book

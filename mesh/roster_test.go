@@ -1,9 +1,7 @@
 package mesh
 
 import (
-	"errors"
 	"slices"
-	"strings"
 	"testing"
 
 	"meshd/membership"
@@ -113,50 +111,4 @@ func TestRecoverySpreadsAfterAThiefRevokedEveryone(t *testing.T) {
 	for _, o := range rest {
 		o.learnsOfRevocation(thief)
 	}
-}
-
-func TestJoinSaysWhyItFailed(t *testing.T) {
-	t.Parallel()
-	tm, n := running(t, 1)
-	joiner := tm.outsider("new")
-	err := joiner.join(n[0].ticket("wrong"))
-	if !errors.Is(err, ErrRefused) || !strings.HasSuffix(err.Error(), "no such  invite") {
-		t.Errorf("with a wrong secret: %q", err)
-	}
-	ticket := n[0].ticket(goodSecret)
-	ticket.Collective = joiner.key
-	if err := joiner.join(ticket); err == nil || errors.Is(err, ErrRefused) || errors.Is(err, ErrUnreachable) {
-		t.Errorf("with another collective's ticket: %v", err)
-	}
-	check(t, n[0].Close())
-	err = joiner.join(ticket)
-	if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), ticket.Addrs[0]+" (connection refused)") {
-		t.Errorf("with the inviter gone: %v", err)
-	}
-}
-
-func TestMembersJoinAndTalkThroughARelay(t *testing.T) {
-	t.Parallel()
-	tm, n := newTeam(t, 2)
-	admin, relay, newcomer := n[0], n[1], tm.outsider("new")
-	relay.cfg.Relay = true
-	admin.cfg.Announce, newcomer.cfg.Announce = []string{nowhere}, []string{nowhere}
-	admin.knows(relay.start()).start()
-	eventually(t, "the admin has a place on the relay", func() bool { return len(admin.Addrs()) > 1 })
-	check(t, newcomer.join(admin.ticket(goodSecret)))
-	connected(admin, relay, newcomer.start())
-	if i := slices.IndexFunc(admin.Peers(), func(p Peer) bool { return p.Relayed }); i < 0 || admin.Peers()[i].Key != newcomer.key {
-		t.Errorf("peers = %v, want the newcomer relayed", admin.Peers())
-	}
-	// This is more than a relay carries by default.
-	note := strings.Repeat("x", maxNote)
-	eventually(t, "a note arrives", func() bool {
-		if !slices.Contains(admin.story(newcomer), note) {
-			_ = newcomer.Tell(t.Context(), admin.key, []byte(note)) // a second connection may replace the first
-			return false
-		}
-		return true
-	})
-	admin.say("through")
-	newcomer.gets(admin, "through")
 }

@@ -209,6 +209,14 @@ func (s *station) dial(ctx context.Context, id peer.ID, addrs []ma.Multiaddr) (n
 	return s.swarm.DialPeer(ctx, id)
 }
 
+// Connect serves hole punching. Unlike the method that it hides, it is not
+// content with a relayed connection when ctx asks for a direct one.
+func (s *station) Connect(ctx context.Context, to peer.AddrInfo) error {
+	s.Peerstore().AddAddrs(to.ID, to.Addrs, peerstore.TempAddrTTL)
+	_, err := s.swarm.DialPeer(ctx, to.ID)
+	return err
+}
+
 // NewStream serves libp2p's relay and hole punching. Unlike the method that it
 // hides, it gives up on a peer that does not answer.
 func (s *station) NewStream(ctx context.Context, id peer.ID, protos ...protocol.ID) (network.Stream, error) {
