@@ -69,3 +69,8 @@ func Around(paused, due, blockedThisTurn bool) AtStop {
 	}
 	return RunInner
 }
+
+// Answers reports whether a resume ends a pause, for the sessions that both cover.
+func (m *Message) Answers(pause *Message) bool {
+	return Compare(m, pause) > 0 || slices.Contains(m.Ends, pause.ID)
+}

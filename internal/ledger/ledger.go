@@ -35,6 +35,8 @@ type Held struct {
 	Lifted bool
 	// Evicted is set on a steer that would count, but for the limit on admissions.
 	Evicted bool
+	// New is set if this is the first verdict on the line in this process.
+	New bool
 }
 
 // Counts reports whether the line counts on this machine, its expiry aside.
@@ -143,7 +145,11 @@ func (l *Ledger) transact(ctx context.Context, compact bool, change func() error
 // refresh takes up what other processes wrote.
 func (l *Ledger) refresh() error {
 	l.refreshStanding()
-	return l.log.refresh(l.opts.Now(), l.recover, l.took)
+	whole, err := l.log.refresh(l.opts.Now(), l.recover, l.took)
+	if whole {
+		l.owed.everything()
+	}
+	return err
 }
 
 func (l *Ledger) refreshStanding() {

@@ -26,9 +26,9 @@ type log struct {
 	shelves map[shelfKey]*shelf
 	// live is the bytes that the live lines take. The rest of the file is waste.
 	live int64
-	// pruned has the slots that died since the last settling.
-	pruned []*slot
-	floors floors
+	// steerPruned is set if a steer died since the last settling.
+	steerPruned bool
+	floors      floors
 }
 
 func newLog(dir store.Dir) *log {
@@ -38,7 +38,6 @@ func newLog(dir store.Dir) *log {
 }
 
 func (g *log) reset() {
-	g.pruned = append(g.pruned, g.order...)
 	for _, s := range g.order {
 		s.dead = true
 	}
@@ -59,10 +58,10 @@ func appendArrival(b []byte, l *line.Line) []byte {
 // refresh reads what was added to the file, or all of it if it was replaced. A
 // line with no arrival is an interrupted commit, or was added by hand: it is
 // kept only if it passes check.
-func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took func(*slot)) error {
+func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took func(*slot)) (whole bool, err error) {
 	data, whole, err := g.lines.read()
 	if err != nil || len(data) == 0 && !whole {
-		return err
+		return false, err
 	}
 	before := g.byHash
 	if whole {
@@ -73,7 +72,7 @@ func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took fun
 	arrivals, err := g.readArrivals()
 	if err != nil {
 		g.lines.rewind()
-		return err
+		return whole, err
 	}
 	var recovered []byte
 	for raw := range store.Lines(data) {
@@ -96,12 +95,16 @@ func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took fun
 		if !known {
 			recovered = appendArrival(recovered, l)
 		}
-		took(g.add(l, !known))
+		in := g.add(l, !known)
+		if old != nil && old.held.Arrived == l.Arrived {
+			in.held = old.held // It is no news.
+		}
+		took(in)
 	}
 	if len(recovered) > 0 {
 		_ = g.arrivals.append(recovered, store.AppendDerived) // or the next writer checks them again
 	}
-	return nil
+	return whole, nil
 }
 
 func (g *log) readArrivals() (map[string]arrival, error) {
@@ -162,7 +165,8 @@ func (g *log) add(l *line.Line, fresh bool) *slot {
 }
 
 func (g *log) kill(s *slot) {
-	s.dead, g.live, g.pruned = true, g.live-int64(len(s.held.Raw)+1), append(g.pruned, s)
+	s.dead, g.live = true, g.live-int64(len(s.held.Raw)+1)
+	g.steerPruned = g.steerPruned || s.held.Class == line.Steer
 	delete(g.byHash, s.held.Hash)
 }
 

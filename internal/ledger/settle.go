@@ -41,13 +41,10 @@ func (l *Ledger) settle(compact bool) error {
 		l.log.expire(now)
 	}
 	compact = compact && l.log.waste() != 0 || l.log.waste() > l.log.live+deadBytes
-	for _, s := range l.log.pruned {
-		l.owed.steers = l.owed.steers || s.held.Class == line.Steer
-	}
+	l.owed.steers, l.log.steerPruned = l.owed.steers || l.log.steerPruned, false
 	// A pruned tell leaves the index when it leaves the disk, which spares a
 	// member at its quota a rewrite for each line.
 	l.owed.tells = l.owed.tells || compact
-	l.log.pruned = nil
 
 	l.judge(now)
 	err := l.derive(now)
@@ -81,6 +78,7 @@ func (l *Ledger) judge(now time.Time) {
 			continue
 		}
 		old, next := s.held, *s.held
+		next.New = old.Verdict.State == ""
 		next.Verdict = policy.Judge(&next.Message, now)
 		next.Role, next.Name = next.Verdict.Role, l.nameOf(&next.Line)
 		next.Mine = next.To.Reaches(policy.Self, next.Node)
@@ -174,7 +172,7 @@ func (l *Ledger) saveSteers(now time.Time) error {
 		evicted := i >= admission.Keep || s.held.Kept() < floor
 		if evicted != s.held.Evicted {
 			next := *s.held
-			next.Evicted = evicted
+			next.Evicted, next.New = evicted, false
 			l.replace(s, &next)
 		}
 		if h := s.held; !evicted {

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/client"
+	"meshd/internal/config"
+	"meshd/internal/team"
+	"meshd/membership"
+)
+
+// identity is what init, join and leave print.
+type identity struct {
+	Collective  string         `json:"collective,omitempty"`
+	Name        string         `json:"name"`
+	Node        membership.Key `json:"node"`
+	Role        string         `json:"role,omitempty"`
+	RecoveryKey string         `json:"recovery_key,omitempty"`
+}
+
+func identityOf(c *client.Client) identity {
+	return identity{Collective: c.Team().CollectiveName(), Name: c.Team().Name(), Node: c.Team().Key(), Role: c.Role()}
+}
+
+const nextSetup = "next: meshd setup   (installs the hooks and the service, and checks them)"
+
+// cleanName checks a --name flag, which may be unset.
+func cleanName(name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	clean, err := membership.CleanName(name)
+	if err != nil {
+		return "", usageError{err}
+	}
+	return clean, nil
+}
+
+func (a *app) init() *cobra.Command {
+	var name string
+	var local bool
+	cmd := &cobra.Command{
+		Use:   "init COLLECTIVE",
+		Short: "Found a team, or a store for this machine alone",
+		Long: `Found a team's collective with this machine as its first admin, and show its
+recovery key, once. With --local, make a store that shares nothing.`,
+		Example: "  meshd init acme --name ana\n  meshd init --local",
+		Args:    arity(0, 1),
+		RunE: a.action(func(ctx context.Context, args []string) (err error) {
+			if local == (len(args) == 1) {
+				return usageError{errors.New("give either the collective's name or --local")}
+			}
+			if name, err = cleanName(name); err != nil {
+				return err
+			}
+			c, _, err := a.openOrCreate(ctx, name)
+			if err != nil {
+				return err
+			}
+			if local {
+				return a.initLocal(c, name)
+			}
+			return a.found(ctx, c, args[0], name)
+		}),
+	}
+	cmd.Flags().StringVar(&name, "name", "", "this machine's `name` (default: the host's)")
+	cmd.Flags().BoolVar(&local, "local", false, "share nothing, and open no network socket")
+	return cmd
+}
+
+func (a *app) initLocal(c *client.Client, name string) error {
+	if c.Team().Roster() != nil {
+		return fmt.Errorf("this store is already in the collective %s\nhint: set share = \"local\" in its config.toml, or run meshd leave", c.Team().CollectiveName())
+	}
+	if name != "" && name != c.Team().Name() {
+		return fmt.Errorf("there is already a store in %s, under the name %s", c.Dir(), c.Team().Name())
+	}
+	id := identityOf(c)
+	return emit(a, id, func() {
+		a.say(fmt.Sprintf("%s (%s) steers its own sessions, and shares nothing", id.Name, id.Node.Short()), nextSetup)
+	})
+}
+
+func (a *app) found(ctx context.Context, c *client.Client, collective, name string) error {
+	var recovery string
+	err := c.Edit(ctx, func(t *team.Team) (err error) {
+		if recovery, err = t.Found(collective, name, c.Now()); err != nil {
+			return err
+		}
+		return config.SetShare(c.Dir(), config.Team)
+	})
+	if recovery == "" {
+		return err
+	}
+	// Whatever else failed, the key exists nowhere but here and must be shown.
+	id := identityOf(c)
+	id.RecoveryKey = recovery
+	err = errors.Join(err, emit(a, id, func() {
+		a.say(fmt.Sprintf("founded %s; this machine is %s (%s), its admin", id.Collective, id.Name, id.Node.Short()), "",
+			"Write down the recovery key and keep it off this machine. It is shown only now,",
+			"and it is the only thing that can remove this admin or undo a thief's work:", "",
+			"  "+recovery, "",
+			nextSetup, "then: meshd invite --role steer")
+	}))
+	c.Wake(ctx)
+	return err
+}
+
+func (a *app) leave() *cobra.Command {
+	return a.forPeople(&cobra.Command{
+		Use:   "leave",
+		Short: "Leave the team, with a new key",
+		Long: `Go back to a local collective with a new key. Every line held is dropped, this
+machine's own pauses too. The old key stays on the roster until an admin revokes it.`,
+		Example: "  meshd leave",
+		Args:    arity(0, 0),
+		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
+			old := identityOf(c)
+			lapsed, _ := c.InForce()
+			err := c.Edit(ctx, func(t *team.Team) error {
+				if err := t.Leave(); err != nil {
+					return err
+				}
+				return config.SetShare(c.Dir(), config.Local)
+			})
+			if err != nil {
+				return err
+			}
+			c.Wake(ctx)
+			id := identityOf(c)
+			return emit(a, id, func() {
+				a.say(fmt.Sprintf("left %s; this machine's new key is %s", old.Collective, id.Node.Short()))
+				a.printLasting("no longer in force here:", lapsed, c.Now())
+				if old.Role != string(membership.Revoked) {
+					a.say("the team is not told: ask an admin to run meshd members revoke " + old.Name)
+				}
+			})
+		}),
+	})
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"meshd/membership"
+)
+
+// maxPaste bounds a ticket or a key that is read from a stream.
+const maxPaste = 1 << 20
+
+func (a *app) join() *cobra.Command {
+	var name string
+	cmd := &cobra.Command{
+		Use:     "join TICKET",
+		Short:   "Join a team",
+		Long:    "Join a team with a ticket from meshd invite. The inviter's daemon must be running. A TICKET of - is read from standard input.",
+		Example: "  meshd join meshd1... --name ben\n  pbpaste | meshd join -",
+		// A ticket that was wrapped and not quoted comes as several arguments.
+		Args: arity(1, math.MaxInt),
+		RunE: a.action(func(ctx context.Context, args []string) (err error) {
+			if name, err = cleanName(name); err != nil {
+				return err
+			}
+			text := strings.Join(args, " ")
+			if text == "-" {
+				pasted, err := io.ReadAll(io.LimitReader(a.Stdin, maxPaste))
+				if err != nil {
+					return fmt.Errorf("cannot read the ticket: %w", err)
+				}
+				text = string(pasted)
+			}
+			ticket, err := membership.ParseTicket(text)
+			if err != nil {
+				return err
+			}
+			// A failed join keeps the key that it made, so that the same key can try again.
+			c, _, err := a.openOrCreate(ctx, name)
+			if err != nil {
+				return err
+			}
+			if err := c.Join(ctx, ticket, name); err != nil {
+				return err
+			}
+			c.Wake(ctx)
+			id := identityOf(c)
+			return emit(a, id, func() {
+				a.say(fmt.Sprintf("joined %s as %s (%s), with the role %s", id.Collective, id.Name, id.Node.Short(), id.Role), "",
+					"You may "+powers(membership.Role(id.Role))+".",
+					"Members with the role admin or steer can pause, resume and veto your sessions.",
+					"All members see each session's id, harness, lane, project folder's name, state",
+					"and times, and never a prompt, command or file. To keep a folder's sessions",
+					"out of this, list it under private_paths in "+c.Dir().Path("config.toml"), "",
+					nextSetup)
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&name, "name", "", "this machine's `name` (default: the host's)")
+	return a.forPeople(cmd)
+}
+
+func powers(role membership.Role) string {
+	switch role {
+	case membership.Admin:
+		return "change the membership, and pause, resume, veto and tell on every machine"
+	case membership.Steer:
+		return "pause, resume, veto and tell on every machine"
+	case membership.Member:
+		return "tell any session, and pause, resume and veto only your own"
+	}
+	return "see sessions and lines, and steer only your own sessions"
+}

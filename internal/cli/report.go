@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/client"
+)
+
+// conclude prints a report, and exits by it.
+func (a *app) conclude(r client.Report) error {
+	if err := emit(a, r, func() { a.printReport(r) }); err != nil {
+		return err
+	}
+	return verdict(r)
+}
+
+func verdict(r client.Report) error {
+	switch {
+	case r.Failed():
+		return exit(exitFailed)
+	case r.Pending() > 0:
+		return exit(exitPending)
+	}
+	return nil
+}
+
+func (a *app) printReport(r client.Report) {
+	now := time.Now()
+	a.say(fmt.Sprintf("%s (%.8s)", r.Headline(now), r.ID))
+	var rows [][]string
+	for _, m := range r.Machines {
+		rows = append(rows, []string{m.Name, a.paint(string(m.State)), r.Detail(m, now)})
+	}
+	a.table("  ", rows)
+	a.say(r.Notes...)
+}
+
+func (a *app) receipts() *cobra.Command {
+	var watch bool
+	cmd := &cobra.Command{
+		Use:   "receipts ID",
+		Short: "Show what became of a line",
+		Long:  "Show what became of a line on each machine and in each session. It exits as the sending command would now.",
+		Example: `  meshd receipts 7f3a9c21
+  meshd receipts 7f3a --watch`,
+		Args: arity(1, 1),
+		RunE: a.withStore(func(ctx context.Context, c *client.Client, args []string) error {
+			h, err := c.Find(args[0])
+			if err != nil {
+				return err
+			}
+			if !watch {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithTimeout(ctx, 2*time.Second)
+				defer cancel()
+			}
+			var shown *client.Report
+			r, err := c.Follow(ctx, h, func(r client.Report) bool {
+				if !a.json && (shown == nil || !sameStates(*shown, r)) {
+					if shown != nil {
+						a.say("")
+					}
+					a.printReport(r)
+					a.printSessionReceipts(r)
+					shown = &r
+				}
+				return watch && !r.Settled()
+			})
+			if err != nil {
+				return err
+			}
+			if err := emit(a, r, func() {}); err != nil {
+				return err
+			}
+			return verdict(r)
+		}),
+	}
+	cmd.Flags().BoolVar(&watch, "watch", false, "follow until no session is working or has the line due")
+	return cmd
+}
+
+func sameStates(a, b client.Report) bool {
+	return a.State == b.State && slices.Equal(a.Sessions, b.Sessions) &&
+		slices.EqualFunc(a.Machines, b.Machines, func(x, y client.MachineReceipt) bool { return x.State == y.State })
+}
+
+func (a *app) printSessionReceipts(r client.Report) {
+	if len(r.Sessions) == 0 {
+		return
+	}
+	var ids []string
+	for _, s := range r.Sessions {
+		ids = append(ids, s.ID)
+	}
+	short := client.ShortIDs(ids)
+	var rows [][]string
+	for _, s := range r.Sessions {
+		rows = append(rows, []string{short[s.ID] + "@" + s.Machine, a.paint(s.State)})
+	}
+	a.say("sessions:")
+	a.table("  ", rows)
+}

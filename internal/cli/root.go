@@ -1,0 +1,185 @@
+// Package cli is meshd's command line: it parses, calls and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/client"
+	"meshd/internal/harness"
+	"meshd/internal/ledger"
+	"meshd/internal/store"
+	"meshd/internal/team"
+	"meshd/internal/version"
+	"meshd/steer"
+)
+
+// The exit codes.
+const (
+	exitFailed  = 1
+	exitUsage   = 2
+	exitPending = 3
+)
+
+// Process is a command's view of the world.
+type Process struct {
+	Args           []string
+	Getenv         func(string) string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// app is one run of the command line.
+type app struct {
+	Process
+	store string
+	json  bool
+	// ran is set once a command's own code runs. Any error before that is of usage.
+	ran bool
+}
+
+// exit ends a command that has said all it has to with a status.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// usageError is wrong usage that only the command's own code can see.
+type usageError struct{ error }
+
+func usagef(format string, value string) error { return usageError{fmt.Errorf(format, value)} }
+
+// Run runs one command and returns its exit status.
+func Run(ctx context.Context, p Process) int {
+	a := &app{Process: p}
+	cmd, err := a.root().ExecuteContextC(ctx)
+	if status, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(status)
+	}
+	for i, line := range strings.Split(strings.TrimSpace(err.Error()), "\n") {
+		if i == 0 {
+			line = "meshd: " + line
+		}
+		fmt.Fprintln(a.Stderr, steer.Printable(strings.ReplaceAll(line, "\t", "  ")))
+	}
+	if _, usage := errors.AsType[usageError](err); usage || !a.ran {
+		fmt.Fprintf(a.Stderr, "hint: see %s --help\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "meshd",
+		Short: "The pause button for a team's coding agents",
+		Example: `  meshd demo
+  meshd pause all "prod migration is running" --for 30m
+  meshd resume all`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetArgs(append([]string{}, a.Args...))
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `folder` (default $MESHD_HOME, else ~/.local/share/meshd)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Steer", a.pause(), a.resume(), a.veto(), a.lift(), a.tell(), a.wait())
+	group("Look", a.status(), a.sessions(), a.receipts(), a.log())
+	group("Team", a.init(), a.invite(), a.join(), a.members(), a.leave())
+	group("This machine", a.run(), a.version())
+	return root
+}
+
+// action adapts a command's own code to cobra.
+func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.ran = true
+		return run(cmd.Context(), args)
+	}
+}
+
+// withStore is action for a command that needs a store to be there.
+func (a *app) withStore(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
+	return a.action(func(ctx context.Context, args []string) error {
+		c, err := a.open(ctx)
+		if err != nil {
+			return err
+		}
+		return run(ctx, c, args)
+	})
+}
+
+// arity checks the number of arguments, and shows the usage if it is wrong.
+func arity(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments\nusage: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q\nusage: %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func (a *app) dir() (store.Dir, error) { return store.Locate(a.store, a.Getenv) }
+
+func (a *app) open(ctx context.Context) (*client.Client, error) {
+	dir, err := a.dir()
+	if err != nil {
+		return nil, err
+	}
+	return client.Open(ctx, dir, a.Getenv("HOME"))
+}
+
+// openOrCreate opens the store, and first makes a local one if there is none.
+// An empty name means the host's.
+func (a *app) openOrCreate(ctx context.Context, name string) (c *client.Client, made bool, err error) {
+	dir, err := a.dir()
+	if err != nil {
+		return nil, false, err
+	}
+	if name == "" {
+		name = hostName()
+	}
+	if made, err = ledger.Create(ctx, dir, name); err != nil {
+		return nil, false, err
+	}
+	c, err = a.open(ctx)
+	return c, made, err
+}
+
+func hostName() string {
+	host, _ := os.Hostname()
+	return team.DefaultName(host)
+}
+
+// forPeople makes a command refuse inside an agent's own shell, where it would
+// let an agent undo its brake by accident.
+func (a *app) forPeople(cmd *cobra.Command) *cobra.Command {
+	force := cmd.Flags().Bool("force", false, "run even inside an agent's shell")
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if name, inside := harness.InAgentShell(a.Getenv); inside && !*force {
+			a.ran = true
+			return fmt.Errorf("%q is for a person, and this shell belongs to a %s session\nhint: run it in a terminal of your own; if you are the person, add --force", cmd.CommandPath(), name)
+		}
+		return run(cmd, args)
+	}
+	return cmd
+}

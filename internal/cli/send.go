@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/client"
+	"meshd/internal/match"
+	"meshd/steer"
+)
+
+const addresses = `
+
+TO is one of:
+  all                   every session of every member
+  here                  this machine's sessions
+  ben                   the sessions on the member called ben
+  82671e, 82671e@ben    one session, by the start of its id
+  lane:OPS-152/review   the sessions in that lane or under it; add @ben or @here for one machine`
+
+// sending is the flags of a sending command.
+type sending struct {
+	order    steer.Order
+	lifetime duration
+	timeout  duration
+}
+
+func (s *sending) waits(cmd *cobra.Command) {
+	s.timeout.Duration = 2 * time.Second
+	cmd.Flags().Var(&s.timeout, "timeout", "the longest to wait for receipts; 0 does not wait")
+}
+
+func (s *sending) lasts(cmd *cobra.Command) {
+	cmd.Flags().Var(&s.lifetime, "for", "how long it counts, up to the default of 24h")
+	cmd.Flags().BoolVar(&s.order.AlsoNew, "also-new", false, "also reach the sessions that start later")
+}
+
+// sender completes a command that sends a line of the given kind.
+func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *sending) {
+	s := &sending{order: steer.Order{Kind: kind}}
+	s.waits(cmd)
+	cmd.Long += addresses
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		if err := s.read(args); err != nil {
+			return usageError{err}
+		}
+		c, made, err := a.openFor(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if s.order.To, err = c.Resolve(ctx, args[0]); err != nil {
+			return err
+		}
+		if s.order.AlsoNew && s.order.To.Session != "" {
+			return usagef("--also-new does not go with %q, which is one session", args[0])
+		}
+		s.order.Unseen = made && kind == steer.Pause
+		return a.send(ctx, c, s)
+	})
+	return cmd, s
+}
+
+// read checks all but the address, before anything is touched.
+func (s *sending) read(args []string) error {
+	o := &s.order
+	if len(args) > 2 && o.Standing() {
+		return errors.New("too many arguments: put the text, and each pattern, in quotes")
+	}
+	o.Text = strings.TrimSpace(strings.ReplaceAll(strings.Join(args[1:], " "), "\r\n", "\n"))
+	if o.Text == "" && (o.Kind == steer.Veto || o.Kind == steer.Tell) {
+		return errors.New("the text is empty")
+	}
+	if d := s.lifetime.Duration; s.lifetime.given && (d < time.Millisecond || d > steer.TTL) {
+		return usagef("--for is %s, and must be above 0 and at most 24h", d.String())
+	}
+	o.ForMS = s.lifetime.Milliseconds()
+	if o.Standing() {
+		if err := (match.Patterns{Commands: o.Commands, Paths: o.Paths, Tools: o.Tools}).Check(); err != nil {
+			return err
+		}
+	}
+	return o.Check()
+}
+
+// openFor opens the store. If there is none it makes one, but only for an
+// address that can mean something there.
+func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bool, err error) {
+	_, _, lane := client.CutLane(to)
+	if to = strings.ToLower(strings.TrimSpace(to)); lane || to == "all" || to == steer.Here || to == hostName() {
+		return a.openOrCreate(ctx, "")
+	}
+	if c, err = a.open(ctx); err != nil {
+		err = errors.Join(errors.New("cannot resolve the address "+to), err)
+	}
+	return c, false, err
+}
+
+func (a *app) send(ctx context.Context, c *client.Client, s *sending) error {
+	sent, report, err := c.Steer(ctx, s.order, s.timeout.Duration)
+	if err != nil {
+		return err
+	}
+	if warning := c.Warning(sent); warning != "" && a.json {
+		a.warn(warning)
+	}
+	return a.conclude(report)
+}
+
+func (a *app) pause() *cobra.Command {
+	cmd, s := a.sender(steer.Pause, &cobra.Command{
+		Use:   "pause TO [TEXT]",
+		Short: "Stop sessions at their next tool call",
+		Long:  "Stop sessions at their next tool call, until a resume. A command that is already running is not killed.",
+		Example: `  meshd pause all "prod migration is running" --for 30m --also-new
+  meshd pause lane:OPS-152 --park`,
+		Args: arity(1, math.MaxInt),
+	})
+	s.lasts(cmd)
+	cmd.Flags().BoolVar(&s.order.Park, "park", false, "make tool calls wait for the resume, instead of refusing them")
+	return cmd
+}
+
+func (a *app) resume() *cobra.Command {
+	cmd, _ := a.sender(steer.Resume, &cobra.Command{
+		Use:     "resume TO [TEXT]",
+		Short:   "Let paused sessions go on",
+		Long:    "End every pause on the sessions at an address, whoever sent it.",
+		Example: `  meshd resume all "migration is done"`,
+		Args:    arity(1, math.MaxInt),
+	})
+	return a.forPeople(cmd)
+}
+
+func (a *app) veto() *cobra.Command {
+	cmd, s := a.sender(steer.Veto, &cobra.Command{
+		Use:   "veto TO TEXT",
+		Short: "Tell sessions to drop something, or block it",
+		Long: `Tell sessions to drop what they are doing. With a pattern it is a standing veto,
+which also refuses each matching tool call, in later sessions too, until it
+expires or is lifted. A script that runs the command inside is not seen.`,
+		Example: `  meshd veto ben "do not touch the billing schema"
+  meshd veto all "release freeze" --command 'git push*' --path 'migrations/**' --for 2h`,
+		Args: arity(2, math.MaxInt),
+	})
+	s.lasts(cmd)
+	cmd.Flags().StringArrayVar(&s.order.Commands, "command", nil, "block the shell commands that match this `glob`")
+	cmd.Flags().StringArrayVar(&s.order.Paths, "path", nil, "block edits to the project's files that match this `glob`")
+	cmd.Flags().StringArrayVar(&s.order.Tools, "tool", nil, "block the tools whose name matches this `glob`")
+	return cmd
+}
+
+func (a *app) tell() *cobra.Command {
+	cmd, s := a.sender(steer.Tell, &cobra.Command{
+		Use:     "tell TO TEXT",
+		Short:   "Send sessions a message",
+		Long:    "Send a message, which each session is shown once. One to a lane waits for that lane.",
+		Example: `  meshd tell lane:OPS-152/review "check the retry logic first"`,
+		Args:    arity(2, math.MaxInt),
+	})
+	s.lasts(cmd)
+	return cmd
+}
+
+func (a *app) lift() *cobra.Command {
+	var s sending
+	var here bool
+	cmd := &cobra.Command{
+		Use:   "lift ID",
+		Short: "End a standing veto",
+		Long:  "End a standing veto, or a veto or tell that still waits for sessions. meshd status lists their ids.",
+		Example: `  meshd lift 7f3a9c21
+  meshd lift 7f3a9c21 --here`,
+		Args: arity(1, 1),
+		RunE: a.withStore(func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if s.order, err = c.LiftOrder(args[0], here); err != nil {
+				return err
+			}
+			return a.send(ctx, c, &s)
+		}),
+	}
+	s.waits(cmd)
+	cmd.Flags().BoolVar(&here, "here", false, "end it on this machine alone")
+	return a.forPeople(cmd)
+}

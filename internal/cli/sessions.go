@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/client"
+	"meshd/internal/human"
+)
+
+func (a *app) sessions() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "sessions",
+		Short:   "List every member's sessions",
+		Example: "  meshd sessions\n  meshd sessions --all --json",
+		Args:    arity(0, 0),
+		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
+			n := c.Network(ctx)
+			machines, err := c.Machines(n)
+			if err != nil {
+				return err
+			}
+			if !n.Running && len(machines) > 1 {
+				a.warn("the daemon is not running, so other machines' sessions are as it last heard")
+			}
+			sessions := client.Sessions(machines, all)
+			return emit(a, sessions, func() { a.printSessions(sessions) })
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "add the ended and long silent ones")
+	return cmd
+}
+
+func (a *app) printSessions(sessions []client.Session) {
+	if len(sessions) == 0 {
+		a.say("no sessions; one is listed from its first hook event (meshd doctor checks the hooks)")
+		return
+	}
+	var ids []string
+	for _, s := range sessions {
+		ids = append(ids, s.ID)
+	}
+	short, now := client.ShortIDs(ids), time.Now()
+	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "LANE", "SEEN", "STATE"}}
+	for _, s := range sessions {
+		state := []string{a.paint(s.State)}
+		add := func(when bool, word string) {
+			if when {
+				state = append(state, a.paint(word))
+			}
+		}
+		add(s.Paused, "paused")
+		add(s.Interrupted && !s.Paused, "interrupted")
+		add(s.Private, "private")
+		add(s.Stale, "machine not connected")
+		rows = append(rows, []string{short[s.ID], s.Machine, s.Harness, cmp.Or(s.Project, "-"), cmp.Or(s.Lane, "-"), human.Ago(s.Seen, now), strings.Join(state, ", ")})
+	}
+	a.table("", rows)
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"meshd/admission"
+	"meshd/internal/client"
+	"meshd/internal/config"
+	"meshd/internal/human"
+	"meshd/internal/version"
+	"meshd/membership"
+)
+
+type status struct {
+	Collective string           `json:"collective"`
+	Share      config.Share     `json:"share"`
+	Name       string           `json:"name"`
+	Node       membership.Key   `json:"node"`
+	Role       string           `json:"role"`
+	Running    bool             `json:"running"`
+	Addrs      []string         `json:"addrs"`
+	Peers      []client.Machine `json:"peers"`
+	InForce    []client.Line    `json:"in_force"`
+	Evicted    []client.Line    `json:"evicted"`
+	Trouble    string           `json:"trouble,omitempty"`
+}
+
+func (a *app) status() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status",
+		Short:   "Show this node, its peers and the steers in force",
+		Example: "  meshd status\n  meshd status --json | jq .in_force",
+		Args:    arity(0, 0),
+		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
+			n := c.Wake(ctx)
+			machines, err := c.Machines(n)
+			if err != nil {
+				return err
+			}
+			s := status{
+				Collective: c.Team().CollectiveName(), Share: config.Local, Name: c.Team().Name(), Node: c.Team().Key(),
+				Role: c.Role(), Running: n.Running, Addrs: []string{}, Peers: machines[1:], Trouble: n.Trouble,
+			}
+			if c.Shared() != nil {
+				s.Share = config.Team
+			}
+			if n.Running {
+				s.Addrs = append(s.Addrs, n.Addrs...)
+			}
+			s.InForce, s.Evicted = c.InForce()
+			return emit(a, s, func() { a.printStatus(s, n, machines[0]) })
+		}),
+	}
+}
+
+func (a *app) printStatus(s status, n client.Network, self client.Machine) {
+	now := time.Now()
+	standing := a.paint(s.Role) + " in " + s.Collective
+	switch {
+	case s.Role == string(membership.Revoked):
+		standing = a.paint(s.Role) + " from " + s.Collective + "; it steers only itself (meshd leave starts afresh)"
+	case s.Collective == "":
+		standing = "in no team"
+	case s.Share == config.Local:
+		standing += `, but not sharing (share = "local")`
+	}
+	daemon := a.paint("running")
+	switch {
+	case n.Stuck:
+		daemon = a.paint("not answering") + "; restart it"
+	case n.Trouble != "":
+		daemon += ", but off the network: " + n.Trouble
+	case !n.Running && s.Share == config.Team:
+		daemon = a.paint("not running") + ", so the team's pauses do not arrive; start it with meshd run or meshd setup"
+	case !n.Running:
+		daemon = "not running, and not needed to steer this machine"
+	}
+	rows := [][]string{{"node", fmt.Sprintf("%s (%s), %s", s.Name, s.Node.Short(), standing)}, {"daemon", daemon}}
+	for _, addr := range s.Addrs {
+		rows = append(rows, []string{"", addr})
+	}
+	a.table("", append(rows, []string{"sessions", sessionCount(self)}))
+
+	if len(s.Peers) > 0 {
+		rows = nil
+		for _, m := range s.Peers {
+			rows = append(rows, []string{m.Name, m.Role, a.link(m, now), sessionCount(m)})
+		}
+		a.say("", "peers:")
+		a.table("  ", rows)
+	}
+	if len(s.InForce) == 0 {
+		a.say("", "no pause or standing veto is in force")
+	}
+	a.printLasting("in force:", s.InForce, now)
+	a.printLasting(fmt.Sprintf("NO LONGER in force, pushed out by %d newer steers:", admission.Keep), s.Evicted, now)
+}
+
+func (a *app) printLasting(title string, lines []client.Line, now time.Time) {
+	if len(lines) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, l := range lines {
+		rows = append(rows, []string{l.ID[:8], string(l.Kind) + " " + l.To, fmt.Sprintf("%s (%s)", l.From, l.Role), human.Span(l.Expires.Sub(now)) + " left", l.Terms()})
+	}
+	a.say("", title)
+	a.table("  ", rows)
+}
+
+// link says how a machine can be reached.
+func (a *app) link(m client.Machine, now time.Time) string {
+	switch {
+	case m.Self:
+		return "this machine"
+	case m.Connected && m.Relayed:
+		return a.paint("connected") + " by relay"
+	case m.Connected:
+		return a.paint("connected")
+	case m.Seen.IsZero():
+		return "never seen"
+	}
+	return "last seen " + human.Ago(m.Seen, now)
+}
+
+func sessionCount(m client.Machine) string {
+	sessions, paused := client.Sessions([]client.Machine{m}, false), 0
+	for _, s := range sessions {
+		if s.Paused {
+			paused++
+		}
+	}
+	if paused > 0 {
+		return fmt.Sprintf("%s, %d paused", human.Count(len(sessions), "session"), paused)
+	}
+	return human.Count(len(sessions), "session")
+}
+
+func (a *app) version() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  meshd version",
+		Args:    arity(0, 0),
+		RunE: a.action(func(context.Context, []string) error {
+			v := struct {
+				Version string `json:"version"`
+			}{version.String()}
+			return emit(a, v, func() { a.say("meshd " + v.Version) })
+		}),
+	}
+}

@@ -1,0 +1,209 @@
+package courier
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/ledger"
+	"meshd/internal/presence"
+	"meshd/internal/receipt"
+	"meshd/internal/session"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// tracked is another machine's line whose receipt may still change.
+type tracked struct {
+	held *ledger.Held
+	sent receipt.Receipt
+}
+
+// awaited is one of this machine's steers that should be answered by then.
+type awaited struct {
+	held *ledger.Held
+	by   time.Time
+}
+
+// Run does the correspondence until ctx ends.
+func (c *Courier) Run(ctx context.Context) {
+	var senders sync.WaitGroup
+	defer senders.Wait()
+	for _, h := range c.ledger.Lines() {
+		c.track(h)
+	}
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var reviewed time.Time
+	review := true // every open receipt, and the presence
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.kick:
+		case <-timer.C:
+		}
+		c.mu.Lock()
+		e := c.pending
+		c.pending = events{}
+		c.mu.Unlock()
+
+		now := time.Now()
+		if e.sessions || c.sessions == nil || c.anyParked() {
+			c.readSessions()
+		}
+		scene := presence.NewScene(c.ledger, c.sessions)
+		for peer, up := range e.links {
+			c.relink(ctx, &senders, peer, up, scene)
+		}
+		for _, h := range e.lines {
+			review = review || h.Kind.Steers()
+			c.take(h, scene, now)
+		}
+		for id, peer := range e.asked {
+			if h := c.line(id); h != nil && h.Mine && c.outboxes[peer] != nil {
+				c.outboxes[peer].putReceipt(receipt.For(h, scene))
+			}
+		}
+
+		wake := c.probe(now)
+		if review = review || e.sessions || c.anyParked(); review && now.Sub(reviewed) >= settleStep {
+			reviewed = now
+			for _, t := range c.open {
+				c.answer(t, scene)
+			}
+			review = c.present(scene, now)
+		}
+		if review {
+			wake = min(wake, settleStep)
+		}
+		if c.anyParked() {
+			wake = min(wake, presenceStep) // A killed hook changes no file.
+		}
+		timer.Reset(wake)
+	}
+}
+
+func (c *Courier) readSessions() {
+	sessions, err := c.table.Read(c.ledger.Config().PrivatePaths)
+	if err != nil {
+		c.logger.Warn("cannot read the sessions", "error", err)
+	}
+	c.sessions = append([]*session.Record{}, sessions...)
+}
+
+func (c *Courier) anyParked() bool {
+	return slices.ContainsFunc(c.sessions, func(r *session.Record) bool { return r.Parked })
+}
+
+func (c *Courier) track(h *ledger.Held) *tracked {
+	if !h.Mine || h.Sender == c.ledger.Team().Key() {
+		return nil
+	}
+	if c.open[h.ID] == nil {
+		c.open[h.ID] = &tracked{}
+	}
+	c.open[h.ID].held = h
+	return c.open[h.ID]
+}
+
+// take answers another machine's line at once, and awaits the answers to a steer of this one's.
+func (c *Courier) take(h *ledger.Held, scene *presence.Scene, now time.Time) {
+	if t := c.track(h); t != nil {
+		c.answer(t, scene)
+	} else if h.New && h.Kind.Steers() && !h.Stays && h.Sender == c.ledger.Team().Key() {
+		// Those that are not connected are dialled now; the rest get time to answer.
+		if len(c.awaited) == 0 {
+			for _, peer := range c.silent(h) {
+				if c.outboxes[peer] == nil {
+					c.network.Probe(peer)
+				}
+			}
+		}
+		c.awaited = append(c.awaited, awaited{h, now.Add(answerWait)})
+	}
+}
+
+// answer sends a line's receipt if it has changed. A sender that is away asks when it is back.
+func (c *Courier) answer(t *tracked, scene *presence.Scene) {
+	r := receipt.For(t.held, scene)
+	if r.State == admission.Deferred && t.sent.State == admission.Deferred {
+		r = t.sent
+	}
+	if out := c.outboxes[t.held.Sender]; out != nil && !r.Equal(t.sent) {
+		out.putReceipt(r)
+	}
+	if t.sent = r; r.Settled || c.ledger.Line(t.held.Hash) == nil {
+		delete(c.open, t.held.ID)
+	}
+}
+
+// silent returns the members that a line is addressed to and that have not answered.
+func (c *Courier) silent(h *ledger.Held) (peers []membership.Key) {
+	if roster := c.ledger.Shared(); roster != nil {
+		for _, m := range roster.Members() {
+			if _, answered := c.Box.Get(h.ID, m.Key); !answered && m.Key != h.Sender && addressedTo(h, m.Key) {
+				peers = append(peers, m.Key)
+			}
+		}
+	}
+	return peers
+}
+
+// probe checks the links over which an answer is overdue, and returns the time until the next is.
+func (c *Courier) probe(now time.Time) time.Duration {
+	overdue := map[membership.Key]bool{}
+	for ; len(c.awaited) > 0 && !c.awaited[0].by.After(now); c.awaited = c.awaited[1:] {
+		for _, peer := range c.silent(c.awaited[0].held) {
+			overdue[peer] = true
+		}
+	}
+	for peer := range overdue {
+		c.network.Probe(peer)
+	}
+	if len(c.awaited) == 0 {
+		return time.Hour
+	}
+	return c.awaited[0].by.Sub(now)
+}
+
+// present tells the others of a change here, and reports whether one has to wait.
+func (c *Courier) present(scene *presence.Scene, now time.Time) (waiting bool) {
+	snapshot := scene.Snapshot()
+	news, life := snapshot.Differs(c.snapshot)
+	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep {
+		c.snapshot, c.told = snapshot, now
+		for _, out := range c.outboxes {
+			out.putPresence(snapshot)
+		}
+		return false
+	}
+	return news
+}
+
+// relink greets a peer that has come with this machine's presence, and asks it
+// about the lines that are not settled there.
+func (c *Courier) relink(ctx context.Context, senders *sync.WaitGroup, peer membership.Key, up bool, scene *presence.Scene) {
+	if !up {
+		if out := c.outboxes[peer]; out != nil {
+			out.stop()
+			delete(c.outboxes, peer)
+		}
+		return
+	}
+	var ask []string
+	self, stale := c.ledger.Team().Key(), scene.Now.Add(-steer.Slack).UnixMilli()
+	for _, h := range c.ledger.Lines() {
+		if h.Sender != self || !addressedTo(h, peer) || h.Expires() < stale {
+			continue
+		}
+		if r, _ := c.Box.Get(h.ID, peer); !r.Settled {
+			ask = append(ask, h.ID)
+		}
+	}
+	out := c.outboxFor(ctx, senders, peer)
+	out.putAsk(ask)
+	out.putPresence(scene.Snapshot())
+}

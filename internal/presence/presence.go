@@ -1,0 +1,117 @@
+// Package presence is what members see of each other's machines and sessions.
+// It never holds a prompt, a command or a file, nor anything of a private session.
+package presence
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"meshd/internal/session"
+	"meshd/internal/version"
+	"meshd/steer"
+)
+
+const (
+	// MaxSessions is the most sessions that a machine reports.
+	MaxSessions = 500
+	// maxUnlisted is the most of them that are ended or long silent.
+	maxUnlisted = 50
+	maxField    = 200
+)
+
+// Session is what members see of a session. Instants are Unix milliseconds.
+type Session struct {
+	ID          string `json:"id"`
+	Harness     string `json:"harness"`
+	Lane        string `json:"lane,omitempty"`
+	Project     string `json:"project,omitempty"`
+	State       string `json:"state"`
+	Paused      bool   `json:"paused,omitempty"`
+	Interrupted bool   `json:"interrupted,omitempty"`
+	Started     int64  `json:"started"`
+	Seen        int64  `json:"seen"`
+}
+
+// Snapshot is one machine's presence.
+type Snapshot struct {
+	Version string `json:"version"`
+	// Clock is the machine's time when it sent the snapshot.
+	Clock int64 `json:"clock"`
+	// LastHook is its latest hook event, or zero.
+	LastHook int64     `json:"last_hook,omitempty"`
+	Sessions []Session `json:"sessions,omitempty"`
+}
+
+// Describe returns what is shown of one of the scene's sessions.
+func (s *Scene) Describe(r *session.Record) Session {
+	st := s.Standing(r)
+	out := Session{
+		ID: r.ID, Harness: r.Harness, Lane: r.Lane, State: st.State,
+		Paused: st.Pause != nil && r.Ended == 0, Interrupted: r.Interrupted, Started: r.Started, Seen: r.Seen,
+	}
+	if r.Cwd != "" {
+		out.Project = Clean(filepath.Base(r.Cwd))
+	}
+	return out
+}
+
+// Snapshot returns what this machine tells the others.
+func (s *Scene) Snapshot() Snapshot {
+	out := Snapshot{Version: version.String()}
+	var listed, others []*session.Record
+	for _, r := range s.Sessions {
+		switch {
+		case r.Private:
+			continue
+		case r.Listed(s.Now):
+			listed = append(listed, r)
+		default:
+			others = append(others, r)
+		}
+		out.LastHook = max(out.LastHook, r.Seen)
+	}
+	for _, r := range append(latest(listed, MaxSessions-maxUnlisted), latest(others, maxUnlisted)...) {
+		out.Sessions = append(out.Sessions, s.Describe(r))
+	}
+	slices.SortFunc(out.Sessions, func(a, b Session) int { return cmp.Or(cmp.Compare(a.Started, b.Started), strings.Compare(a.ID, b.ID)) })
+	return out
+}
+
+func latest(records []*session.Record, n int) []*session.Record {
+	slices.SortStableFunc(records, func(a, b *session.Record) int { return cmp.Compare(b.Seen, a.Seen) })
+	return records[:min(n, len(records))]
+}
+
+// Differs compares two snapshots. Mere signs of life are told apart from news,
+// because they can wait.
+func (s Snapshot) Differs(old Snapshot) (news, life bool) {
+	news = (s.LastHook == 0) != (old.LastHook == 0) || !slices.EqualFunc(s.Sessions, old.Sessions, func(a, b Session) bool {
+		a.Seen = b.Seen
+		return a == b
+	})
+	return news, s.LastHook != old.LastHook
+}
+
+// Clean makes a short text from another machine safe to keep and to print.
+func Clean(text string) string {
+	clip := func(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxField)], "") }
+	return clip(steer.Printable(clip(text)))
+}
+
+// cleaned returns another machine's snapshot within the limits.
+func (s Snapshot) cleaned() Snapshot {
+	s.Version = Clean(s.Version)
+	s.Sessions = slices.Clone(s.Sessions[:min(len(s.Sessions), MaxSessions)])
+	for i := range s.Sessions {
+		e := &s.Sessions[i]
+		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
+		e.Started, e.Seen = plausible(e.Started), plausible(e.Seen)
+	}
+	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
+	return s
+}
+
+// plausible keeps an instant within the years that RFC 3339 can write.
+func plausible(ms int64) int64 { return min(max(ms, 0), 1<<47) }
