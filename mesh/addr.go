@@ -3,6 +3,7 @@ package mesh
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -71,16 +72,16 @@ func through(relay peer.ID) ma.Multiaddr {
 // rankAddrs staggers dials so that one connection is the usual outcome. TCP is
 // the cheaper to keep open. Across the internet QUIC goes first, because it
 // shows each side the address that hole punching needs.
-func rankAddrs(addrs []ma.Multiaddr) []network.AddrDelay {
+func rankAddrs(addrs []ma.Multiaddr, slack time.Duration) []network.AddrDelay {
 	const step = 250 * time.Millisecond
 	ranked := make([]network.AddrDelay, len(addrs))
 	for i, a := range addrs {
 		ranked[i].Addr = a
 		switch {
 		case isRelayed(a):
-			ranked[i].Delay = 3 * step
+			ranked[i].Delay = 3*step + slack
 		case isQUIC(a) != manet.IsPublicAddr(a):
-			ranked[i].Delay = 2 * step
+			ranked[i].Delay = 2*step + slack
 		case a[0].Code() == ma.P_IP6 || isQUIC(a):
 			ranked[i].Delay = step / 5
 		}
@@ -92,6 +93,7 @@ func rankAddrs(addrs []ma.Multiaddr) []network.AddrDelay {
 // among them only if it was asked for by name, or is all that the machine has.
 func dialable(listen []ma.Multiaddr) []ma.Multiaddr {
 	var addrs, loopback []ma.Multiaddr
+	interfaces := sync.OnceValues(manet.InterfaceMultiaddrs)
 	for _, l := range listen {
 		if !isDirect(l) {
 			continue
@@ -100,8 +102,9 @@ func dialable(listen []ma.Multiaddr) []ma.Multiaddr {
 			addrs = append(addrs, l)
 			continue
 		}
-		// An error means that no interface has an address of this family.
-		resolved, _ := manet.ResolveUnspecifiedAddresses([]ma.Multiaddr{l}, nil)
+		// Either error leaves nothing to announce until the next look.
+		own, _ := interfaces()
+		resolved, _ := manet.ResolveUnspecifiedAddress(l, own)
 		for _, a := range resolved {
 			if manet.IsIPLoopback(a) {
 				loopback = append(loopback, a)

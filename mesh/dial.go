@@ -86,10 +86,15 @@ func (m *Mesh) dialNow(key membership.Key) {
 	m.reschedule(key, func(c *contact) { c.due = c.tried.Add(firstRedial) })
 }
 
-// dialSoon leaves a member with new addresses a moment to dial first.
+// dialSoon leaves a member with new addresses a moment to dial first. If both
+// have only just heard of each other, one waits longer.
 func (m *Mesh) dialSoon(key membership.Key) {
+	wait := 2 * firstRedial
+	if !m.leads(key) {
+		wait = steadyRedial + m.host.lag.times(8*dialTrips)
+	}
 	m.reschedule(key, func(c *contact) {
-		c.seen, c.failures, c.due = time.Now(), 0, time.Now().Add(jitter(2*firstRedial))
+		c.seen, c.failures, c.due = time.Now(), 0, time.Now().Add(jitter(wait))
 	})
 }
 
@@ -189,7 +194,7 @@ func (m *Mesh) dial(c *contact, upgrade bool, timeout time.Duration) {
 		release = m.dialing.take(m.ctx, jitter(slowestRedial))
 	}
 	defer release()
-	defer time.AfterFunc(dialSlotTime, release).Stop()
+	defer time.AfterFunc(dialSlotTime+m.host.lag.times(2*dialTrips), release).Stop()
 
 	start := time.Now()
 	ctx, cancel := context.WithTimeout(m.ctx, timeout)
@@ -200,8 +205,8 @@ func (m *Mesh) dial(c *contact, upgrade bool, timeout time.Duration) {
 	if len(addrs) > 0 {
 		if conn, err := m.host.dial(ctx, peerID(c.key), addrs); err != nil {
 			m.log.Debug("dial failed", "peer", c.key.Short(), "err", err)
-		} else if l := m.linkOn(conn); l != nil {
-			await(l.ctx, l.ready)
+		} else if l := m.linkOn(conn); l != nil && await(l.ctx, l.ready) {
+			m.host.lag.saw(time.Since(start) / dialTrips)
 		}
 	}
 	if upgrade {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"meshd/internal/catchup"
 	"meshd/membership"
 )
@@ -20,52 +22,69 @@ func (m *Mesh) catchUpWithSome() {
 	}
 }
 
-// keepUp runs a link's catch-ups, one at a time.
+// keepUp runs a link's catch-ups, one after another on one stream.
 func (l *link) keepUp() {
-	for await(l.ctx, l.behind) {
-		pause := time.Second / exchangesPerSecond
-		if err := l.ask(); err != nil {
-			l.m.log.Debug("catch-up failed", "peer", l.key.Short(), "err", err)
-			l.probe()
-			l.behind.raise()
-			pause = jitter(2 * time.Second)
+	for l.ctx.Err() == nil {
+		s, err := openStream(l.ctx, l.conn, protoCatchUp)
+		if err == nil {
+			err = l.askWhenBehind(newWire(s))
+			s.Reset()
 		}
-		sleep(l.ctx, pause)
+		l.m.log.Debug("catch-up stopped", "peer", l.key.Short(), "err", err)
+		l.probe()
+		l.behind.raise()
+		sleep(l.ctx, jitter(steadyRedial))
 	}
 }
 
-func (l *link) ask() error {
-	defer l.m.asking.take(l.ctx, jitter(exchangeWait))()
-	if !l.m.isMember(l.key) {
-		return errNotMember
+func (l *link) askWhenBehind(w wire) error {
+	pace := rate.NewLimiter(exchangesPerSecond, 1)
+	for await(l.ctx, l.behind) {
+		if err := pace.Wait(l.ctx); err != nil {
+			return err
+		}
+		if err := l.ask(w); err != nil {
+			return err
+		}
 	}
-	s, err := openStream(l.ctx, l.conn, protoCatchUp)
-	if err != nil {
+	return l.ctx.Err()
+}
+
+func (l *link) ask(w wire) error {
+	defer l.m.asking.take(l.ctx, l.m.turnWait())()
+	x := l.newExchange(w)
+	if err := x.write(pack(frame{kindCompare, x.view.Open()})); err != nil {
 		return err
 	}
-	x := l.newExchange(newWire(s))
-	if err = x.wire.send(frame{kindCompare, x.view.Open()}); err == nil {
-		err = x.run()
-	}
-	if err != nil {
-		s.Reset()
-	}
-	return err
+	return x.run()
 }
+
+func (m *Mesh) turnWait() time.Duration { return jitter(exchangeWait + m.host.lag.times(dialTrips)) }
 
 func (m *Mesh) serveCatchUp(l *link, w wire) error {
 	if !await(l.ctx, l.gossiping) {
 		return l.ctx.Err()
 	}
-	// An honest peer may start its next exchange while this end finishes the last.
+	// An honest peer may open another stream before this end has seen the last one fail.
 	defer l.exchanges.Add(-1)
 	if l.exchanges.Add(1) > 2 {
 		return errors.New("too many catch-ups at once")
 	}
+	for {
+		if err := w.awaitFrame(); err != nil {
+			return err
+		}
+		if err := l.answer(w); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *link) answer(w wire) error {
 	if err := l.contact.exchangeBudget.Wait(l.ctx); err != nil {
 		return err
 	}
-	defer m.answering.take(l.ctx, jitter(exchangeWait))()
+	defer l.m.answering.take(l.ctx, l.m.turnWait())()
 	return l.newExchange(w).run()
 }
 
@@ -120,7 +139,6 @@ func (x *exchange) run() error {
 			x.behind.raise()
 		}
 		if turn.Done {
-			x.wire.stream.Close()
 			return x.flushEdits(ctx)
 		}
 	}
@@ -135,6 +153,7 @@ func (x *exchange) receive(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		x.answered.raise()
 		if err := pay(ctx, x.contact.catchUpBudget, len(f.body)+waitingCost); err != nil {
 			return nil, err
 		}
@@ -201,6 +220,7 @@ func (x *exchange) send(turn catchup.Turn) error {
 				return err
 			}
 			batch = batch[:0]
+			x.answered.raise() // on a slow link a ping waits behind all this
 		}
 	}
 	if turn.Reply != nil {

@@ -79,7 +79,7 @@ func editFrames(edits []membership.Edit) []frame {
 type frameReader struct {
 	r interface {
 		io.Reader
-		io.ByteReader
+		io.ByteScanner
 	}
 }
 
@@ -169,6 +169,15 @@ func (w wire) write(b []byte) error {
 		}
 	}
 	return nil
+}
+
+// awaitFrame waits, for however long, until there is something to read.
+func (w wire) awaitFrame() error {
+	w.stream.SetReadDeadline(time.Time{})
+	if _, err := w.r.ReadByte(); err != nil {
+		return err
+	}
+	return w.r.UnreadByte()
 }
 
 // finish waits for the other side to close too. Closing a connection any

@@ -180,6 +180,7 @@ func TestMembersOversizedFramesAreRefused(t *testing.T) {
 		"line":    pack(frame{kindLine, bad.line(string(make([]byte, maxLine)))}),
 		"message": pack(frame{kindCompare, []byte{0xff}}),
 	} {
+		eventually(t, "there is room for a stream", func() bool { return victim.link(bad.key).exchanges.Load() == 1 })
 		w := open(t, bad.link(victim.key).conn, protoCatchUp)
 		if check(t, w.write(sent)); !ends(w) {
 			t.Errorf("a bad %s did not end the catch-up", name)
@@ -204,7 +205,10 @@ func TestStalledMemberHoldsUpNobody(t *testing.T) {
 	stalled.cfg.Events = deaf{stalled}
 	connected(a.start(), stalled.knows(a).start())
 	for range 10 {
-		_, _ = openStream(t.Context(), stalled.link(a.key).conn, protoCatchUp) // all but two are refused
+		// Each begins a frame and stalls, unless it is refused as one too many.
+		if s, err := openStream(t.Context(), stalled.link(a.key).conn, protoCatchUp); err == nil {
+			s.Write([]byte{100})
+		}
 	}
 	accepted := 0
 	for ; accepted < 100 && a.Tell(t.Context(), stalled.key, make([]byte, maxNote)) == nil; accepted++ {

@@ -98,10 +98,12 @@ const (
 	// A link is dead after this long without an answer. See Mesh.patience.
 	minPatience     = 2 * time.Second
 	patiencePerLink = 60 * time.Millisecond
+	maxLag          = 4 * time.Second
 	maxPatience     = 15 * time.Second
 
-	dialSlots       = 8
-	dialSlotTime    = time.Second // a dial that takes longer stops counting
+	dialSlots       = 4
+	dialSlotTime    = time.Second // a dial that takes longer, lag aside, stops counting
+	dialTrips       = 8           // round trips from a dial to a usable link
 	connectTimeout  = 2500 * time.Millisecond
 	minDialTimeout  = 4 * time.Second
 	firstRedial     = 250 * time.Millisecond
@@ -112,6 +114,6 @@ const (
 
 	maxRelays      = 4 // tried in one dial, and named in Addrs
 	reserveAgain   = 20 * time.Minute
-	addressRefresh = 3 // heartbeats
+	addressRefresh = 5 // heartbeats
 	lanRefresh     = time.Minute
 )

@@ -38,7 +38,7 @@ type link struct {
 
 	out      outbox
 	behind   signal // asks for a catch-up
-	answered signal // raised by every frame from the peer
+	answered signal // raised by every sign of life
 	events   sync.Mutex
 
 	announced, greeted, probing, reserved atomic.Bool

@@ -53,7 +53,6 @@ type Mesh struct {
 	contacts map[membership.Key]*contact
 	heard    map[membership.ID]bool // edits from members, which need no gossip from here
 	stamp    int64                  // of the last hello
-	slowest  time.Duration          // round trip of late, decaying
 	swept    time.Time              // when all links were last probed
 }
 

@@ -38,7 +38,7 @@ func (l *link) probe() {
 		for step := range steps {
 			select {
 			case <-l.answered:
-				l.m.sawRoundTrip(time.Since(start))
+				l.m.host.lag.saw(time.Since(start))
 				return
 			case <-l.ctx.Done():
 				return
@@ -53,18 +53,11 @@ func (l *link) probe() {
 	})
 }
 
-// patience grows with the size of the mesh and with the delays seen lately,
-// because dropping links that are only busy makes everything busier.
+// patience grows with the size of the mesh and with its lag.
 func (m *Mesh) patience() time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return min(maxPatience, minPatience+time.Duration(len(m.links))*patiencePerLink+4*m.slowest)
-}
-
-func (m *Mesh) sawRoundTrip(d time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.slowest = max(d, m.slowest*3/4)
+	return min(maxPatience, minPatience+time.Duration(len(m.links))*patiencePerLink+m.host.lag.times(4))
 }
 
 // sweep probes every link: what silences one has often silenced others.
@@ -103,6 +96,7 @@ func (m *Mesh) keepTime() {
 			now := time.Now().Round(0)
 			slept := now.Sub(last) > 5*heartbeat
 			last, beats = now, beats+1
+			m.host.lag.fade()
 			if slept || beats%addressRefresh == 0 {
 				m.checkWhereabouts(slept)
 			}
@@ -128,6 +122,7 @@ func (m *Mesh) checkWhereabouts(slept bool) {
 		}
 	}
 	if moved || slept {
+		m.host.lag.reset()
 		m.sweep()
 		m.dialAll()
 	}

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // pairOverProxy returns two connected nodes, of which only far can dial.
-func pairOverProxy(t *testing.T) (near, far *node, p *proxy) {
+func pairOverProxy(t testing.TB) (near, far *node, p *proxy) {
 	_, n := newTeam(t, 2)
 	p = behindProxy(t, n[0])
 	n[1].cfg.Announce = []string{nowhere}
@@ -155,4 +156,27 @@ func TestNodesThatDialAtOnceKeepOneConnection(t *testing.T) {
 			return len(o.Peers()) != len(n)-1 || len(o.host.swarm.Conns()) != len(n)-1
 		})
 	})
+}
+
+func BenchmarkDeliveryAfterSilentDeath(b *testing.B) {
+	near, far, p := pairOverProxy(b)
+	for i := 0; b.Loop(); i++ {
+		p.silence()
+		near.say(fmt.Sprint(i))
+		far.gets(near, fmt.Sprint(i))
+	}
+}
+
+func BenchmarkDeliveryAfterPartitionHeals(b *testing.B) {
+	near, far, p := pairOverProxy(b)
+	for i := 0; b.Loop(); i++ {
+		b.StopTimer()
+		p.partition()
+		near.say(fmt.Sprint(i))
+		eventually(b, "the partition is noticed", func() bool { return !far.sees(near) })
+		time.Sleep(firstRedial) // the worst moment to heal: a dial has just vanished
+		b.StartTimer()
+		p.heal()
+		far.gets(near, fmt.Sprint(i))
+	}
 }

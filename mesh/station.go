@@ -43,6 +43,7 @@ type station struct {
 	*blankhost.BlankHost
 	swarm   *swarm.Swarm
 	key     crypto.PrivKey
+	lag     lag
 	closers []io.Closer // closed last to first
 }
 
@@ -85,7 +86,9 @@ func (s *station) assemble() error {
 	bus := eventbus.NewBus()
 	s.swarm, err = swarm.NewSwarm(id, peers, bus,
 		swarm.WithResourceManager(resources),
-		swarm.WithDialRanker(rankAddrs),
+		swarm.WithDialRanker(func(addrs []ma.Multiaddr) []network.AddrDelay {
+			return rankAddrs(addrs, s.lag.times(dialTrips))
+		}),
 		swarm.WithDialTimeoutLocal(handshakeTimeout),
 		// Redialling absent members would look like a network without UDP or IPv6.
 		swarm.WithUDPBlackHoleSuccessCounter(nil),
@@ -103,6 +106,8 @@ func (s *station) assemble() error {
 func (s *station) addTransports(resources network.ResourceManager, sockets *quicreuse.ConnManager) error {
 	muxer := *yamux.DefaultTransport
 	muxer.MaxStreamWindowSize = 1 << 20
+	// Links are probed in turn. A timer for each would be most of an idle node's work.
+	muxer.EnableKeepAlive, muxer.MeasureRTTInterval = false, time.Hour
 	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: &muxer}}
 	// Noise has no certificates, so TCP works however wrong a clock is.
 	security, err := noise.New(noise.ID, s.key, muxers)
