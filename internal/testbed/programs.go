@@ -1,0 +1,53 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// The programs that a [Command] can name.
+const (
+	Meshd     = "meshd"
+	MeshdHook = "meshd-hook"
+)
+
+// Programs are the static builds of meshd and meshd-hook.
+type Programs struct {
+	// Dir holds the two programs.
+	Dir string
+	// Root is the repository.
+	Root string
+}
+
+// Build builds the programs into a temporary folder.
+func Build(ctx context.Context) (*Programs, error) {
+	module, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the module: %w", err)
+	}
+	p := &Programs{Root: filepath.Dir(strings.TrimSpace(string(module)))}
+	if p.Dir, err = os.MkdirTemp("", "meshd-programs"); err != nil {
+		return nil, err
+	}
+	if err := p.build(ctx, p.Dir, nil, "./cmd/meshd", "./cmd/meshd-hook"); err != nil {
+		return nil, errors.Join(err, p.Remove())
+	}
+	return p, nil
+}
+
+func (p *Programs) build(ctx context.Context, into string, env []string, packages ...string) error {
+	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", into + "/"}, packages...)...)
+	cmd.Dir, cmd.Env = p.Root, append(append(os.Environ(), "CGO_ENABLED=0"), env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot build the programs: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// Remove deletes what was built.
+func (p *Programs) Remove() error { return os.RemoveAll(p.Dir) }

@@ -1,0 +1,76 @@
+package testbed
+
+// These are the JSON that scripts depend on. They are declared apart from the
+// product's own types, so that renaming a key there fails a test.
+
+// Identity is the output of init, join and leave.
+type Identity struct {
+	Collective, Name, Node, Role string
+	RecoveryKey                  string `json:"recovery_key"`
+}
+
+// Invitation is the output of invite.
+type Invitation struct{ ID, Ticket, Role string }
+
+// Status is the output of status.
+type Status struct {
+	Collective, Share, Name, Node, Role string
+	Running                             bool
+	Addrs                               []string
+	Peers                               []Member
+	InForce                             []Line `json:"in_force"`
+}
+
+// Peer returns the peer of that name, or the zero Member.
+func (s Status) Peer(name string) Member {
+	for _, m := range s.Peers {
+		if m.Name == name {
+			return m
+		}
+	}
+	return Member{}
+}
+
+// Member is an entry of members, or a peer in status.
+type Member struct {
+	Name, Node, Role   string
+	Connected, Relayed bool
+}
+
+// Line is an entry of log.
+type Line struct{ ID, Kind, From, To, Text, Role, State, Reason string }
+
+// Session is an entry of sessions.
+type Session struct {
+	ID, Machine, Harness, Lane, Project, State string
+	Paused, Interrupted                        bool
+}
+
+// Report is the output of a sending command, and of receipts.
+type Report struct {
+	ID, Kind, To, State string
+	Machines            []MachineReceipt
+	Sessions            []SessionReceipt
+}
+
+// Machine returns the receipt of the machine of that name, or the zero one.
+func (r Report) Machine(name string) MachineReceipt {
+	for _, m := range r.Machines {
+		if m.Name == name {
+			return m
+		}
+	}
+	return MachineReceipt{}
+}
+
+// MachineReceipt is what became of a line on a machine.
+type MachineReceipt struct{ Name, Node, State, Reason string }
+
+// SessionReceipt is what became of a line in a session.
+type SessionReceipt struct{ ID, Machine, State string }
+
+// Record is a line of admitted.jsonl, which has a Role, or of dropped.jsonl, which has a Reason.
+type Record struct {
+	ID, Node, Role, Reason string
+	MS                     int64
+}
