@@ -99,7 +99,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Steer", a.pause(), a.resume(), a.veto(), a.lift(), a.tell(), a.wait())
-	group("Look", a.status(), a.sessions(), a.receipts(), a.log())
+	group("Look", a.status(), a.sessions(), a.receipts(), a.log(), a.demo())
 	group("Team", a.init(), a.invite(), a.join(), a.members(), a.leave())
 	group("This machine", a.run(), a.version())
 	return root
