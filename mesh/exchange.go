@@ -28,7 +28,7 @@ func (l *link) keepUp() {
 		s, err := openStream(l.ctx, l.conn, protoCatchUp)
 		if err == nil {
 			err = l.askWhenBehind(newWire(s))
-			s.Reset()
+			_ = s.Reset()
 		}
 		l.m.log.Debug("catch-up stopped", "peer", l.key.Short(), "err", err)
 		l.probe()
@@ -148,7 +148,7 @@ func (x *exchange) run() error {
 // receive takes in the items of the other side's turn, and returns its message.
 func (x *exchange) receive(ctx context.Context) ([]byte, error) {
 	for {
-		x.wire.stream.SetReadDeadline(time.Now().Add(stallTimeout))
+		_ = x.wire.stream.SetReadDeadline(time.Now().Add(stallTimeout))
 		f, err := x.wire.next(maxFrame)
 		if err != nil {
 			return nil, err

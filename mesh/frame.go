@@ -173,7 +173,7 @@ func (w wire) write(b []byte) error {
 
 // awaitFrame waits, for however long, until there is something to read.
 func (w wire) awaitFrame() error {
-	w.stream.SetReadDeadline(time.Time{})
+	_ = w.stream.SetReadDeadline(time.Time{})
 	if _, err := w.r.ReadByte(); err != nil {
 		return err
 	}
@@ -183,9 +183,9 @@ func (w wire) awaitFrame() error {
 // finish waits for the other side to close too. Closing a connection any
 // sooner could discard what was last written.
 func (w wire) finish() {
-	w.stream.CloseWrite()
-	w.stream.SetReadDeadline(time.Now().Add(time.Second))
-	w.next(0)
+	_ = w.stream.CloseWrite()
+	_ = w.stream.SetReadDeadline(time.Now().Add(time.Second))
+	_, _ = w.next(0)
 	w.stream.Close()
 }
 

@@ -17,15 +17,20 @@ import (
 // only what it says can show a joiner or a member that this node has not heard of.
 type gate struct {
 	protocols *multistream.MultistreamMuxer[protocol.ID] // all that a stranger can see
-	budget    *rate.Limiter
-	turn      chan struct{} // held while a stranger's request is worked on
-	waiting   []*link       // strangers, oldest first; guarded by Mesh.mu
+	turn      chan struct{}                              // held while a stranger's request is worked on
+	waiting   []*link                                    // strangers, oldest first; guarded by Mesh.mu
+
+	// The budgets are apart so that a flood of junk edits stops neither a
+	// joiner nor a recovery.
+	joiners, unknown, former *rate.Limiter
 }
 
 func (m *Mesh) installGate() {
 	m.gate = &gate{
 		protocols: multistream.NewMultistreamMuxer[protocol.ID](),
-		budget:    rate.NewLimiter(strangerRate, maxFormerPresentation),
+		joiners:   rate.NewLimiter(strangerRate, strangerBurst),
+		unknown:   rate.NewLimiter(strangerRate, strangerBurst),
+		former:    rate.NewLimiter(strangerRate, strangerBurst),
 		turn:      make(chan struct{}, 1),
 	}
 	m.handle(protoLink, m.serveLink)
@@ -42,9 +47,9 @@ func (m *Mesh) handle(proto protocol.ID, serve func(*link, wire) error) {
 	gatedHost{m.host, m.gate}.SetStreamHandler(proto, func(s network.Stream) {
 		l := m.linkOn(s.Conn())
 		if l == nil {
-			s.Reset()
+			_ = s.Reset()
 		} else if err := serve(l, newWire(s)); err != nil {
-			s.Reset()
+			_ = s.Reset()
 			m.log.Debug("stream ended", "protocol", proto, "peer", l.key.Short(), "err", err)
 		}
 	})
@@ -111,19 +116,19 @@ func (g *gate) forget(l *link) {
 func (m *Mesh) serveStream(s network.Stream) {
 	l := m.linkOn(s.Conn())
 	if l == nil || !m.tasks.enter() {
-		s.Reset()
+		_ = s.Reset()
 		return
 	}
 	defer m.tasks.leave()
 	member := m.isMember(l.key)
 	if !member && l.strangerStreams.Add(1) > maxStrangerStreams {
-		s.Reset()
+		_ = s.Reset()
 		l.cancel()
 		return
 	}
 	serve, err := m.route(s, member)
 	if err != nil {
-		s.Reset()
+		_ = s.Reset()
 		return
 	}
 	serve()
@@ -131,8 +136,8 @@ func (m *Mesh) serveStream(s network.Stream) {
 
 // route agrees on a protocol for s, among those that its sender may use.
 func (m *Mesh) route(s network.Stream, member bool) (serve func(), err error) {
-	s.SetDeadline(time.Now().Add(stallTimeout))
-	defer s.SetDeadline(time.Time{})
+	_ = s.SetDeadline(time.Now().Add(stallTimeout))
+	defer func() { _ = s.SetDeadline(time.Time{}) }()
 	const maxNegotiation = 1 << 10 // bytes
 	limited := struct {
 		io.Reader
@@ -146,13 +151,13 @@ func (m *Mesh) route(s network.Stream, member bool) (serve func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return func() { handle(proto, s) }, s.SetProtocol(proto)
+	return func() { _ = handle(proto, s) }, s.SetProtocol(proto)
 }
 
 // work runs f, which a stranger's request of size bytes asks for. Strangers
-// take turns, so however many there are they use at most part of one core.
-func (g *gate) work(ctx context.Context, size int, f func() error) error {
-	if err := pay(ctx, g.budget, max(size, strangerFloor)); err != nil {
+// take turns, so however many there are they use at most one core.
+func (g *gate) work(ctx context.Context, budget *rate.Limiter, size int, f func() error) error {
+	if err := pay(ctx, budget, max(size, strangerFloor)); err != nil {
 		return err
 	}
 	select {

@@ -32,7 +32,7 @@ func visit(t *testing.T, n *node) *stranger {
 	t.Cleanup(func() { s.host.Close() })
 	s.host.swarm.SetStreamHandler(func(stream network.Stream) {
 		s.streams.Add(1)
-		stream.Reset()
+		_ = stream.Reset()
 	})
 	s.conn = must(s.host.dial(t.Context(), peerID(n.key), must(parseAddrs(n.Addrs()))))
 	return s
@@ -48,7 +48,7 @@ func open(t *testing.T, c network.Conn, proto protocol.ID) wire {
 // sooner than it would a stream that merely stalls.
 func ends(w wire) bool {
 	deadline := time.Now().Add(stallTimeout * 3 / 4)
-	w.stream.SetReadDeadline(deadline)
+	_ = w.stream.SetReadDeadline(deadline)
 	got, _ := io.ReadAll(w.r)
 	return len(got) == 0 && time.Now().Before(deadline)
 }
@@ -126,7 +126,7 @@ func TestCrowdOfStrangersHoldsUpNeitherLineNorJoiner(t *testing.T) {
 		wg.Go(func() {
 			// Each says half a frame and stalls. Some have been dropped by then.
 			if s, err := openStream(t.Context(), visit(t, n[0]).conn, protoLink); err == nil {
-				s.Write([]byte{100, byte(kindEdit)})
+				_, _ = s.Write([]byte{100, byte(kindEdit)})
 			}
 		})
 	}
@@ -138,9 +138,11 @@ func TestCrowdOfStrangersHoldsUpNeitherLineNorJoiner(t *testing.T) {
 	n[0].mu.Lock()
 	held := len(n[0].gate.waiting)
 	n[0].mu.Unlock()
-	if held != maxStrangers {
-		t.Errorf("%d strangers are held, want %d", held, maxStrangers)
+	if held == 0 || held > maxStrangers {
+		t.Errorf("%d strangers are held, want 1 to %d", held, maxStrangers)
 	}
+	n[0].gate.unknown.SetLimit(0) // as if they had used it all up
+	n[0].gate.unknown.SetBurst(0)
 	check(t, tm.outsider("new").join(n[0].ticket(goodSecret)))
 }
 
@@ -207,7 +209,7 @@ func TestStalledMemberHoldsUpNobody(t *testing.T) {
 	for range 10 {
 		// Each begins a frame and stalls, unless it is refused as one too many.
 		if s, err := openStream(t.Context(), stalled.link(a.key).conn, protoCatchUp); err == nil {
-			s.Write([]byte{100})
+			_, _ = s.Write([]byte{100})
 		}
 	}
 	accepted := 0

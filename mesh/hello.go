@@ -118,16 +118,16 @@ func (m *Mesh) serveLink(l *link, w wire) error {
 
 // judge reads one hello and answers it.
 func (m *Mesh) judge(l *link, w wire, attempt int) (welcome bool, err error) {
-	limit := maxPresentation
+	limit, budget := maxPresentation, m.gate.unknown
 	if m.cfg.Members.Roster().Name(l.key) != "" {
-		limit = maxFormerPresentation
+		limit, budget = maxFormerPresentation, m.gate.former
 	}
 	h, p, err := readParcel[hello](w.frameReader, kindHello, limit)
 	if err != nil {
 		return false, err
 	}
 	if len(p.edits) > 0 {
-		err := m.gate.work(l.ctx, p.size, func() error {
+		err := m.gate.work(l.ctx, budget, p.size, func() error {
 			_, err := m.takeEdits(l.ctx, p.edits, false)
 			return err
 		})

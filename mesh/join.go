@@ -47,7 +47,7 @@ func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name
 		return nil, nil, err
 	}
 	defer host.Close()
-	host.swarm.SetStreamHandler(func(s network.Stream) { s.Reset() })
+	host.swarm.SetStreamHandler(func(s network.Stream) { _ = s.Reset() })
 
 	answer, p, err := askToJoin(ctx, host, t, name)
 	switch {
@@ -162,13 +162,13 @@ func checkGrant(collective, self membership.Key, p parcel) ([]membership.Edit, [
 }
 
 func (m *Mesh) serveJoin(l *link, w wire) error {
-	w.stream.SetReadDeadline(time.Now().Add(stallTimeout))
+	_ = w.stream.SetReadDeadline(time.Now().Add(stallTimeout))
 	request, _, err := readParcel[joinRequest](w.frameReader, kindJoin, maxJoin)
 	if err != nil {
 		return err
 	}
 	var answer []frame
-	err = m.gate.work(l.ctx, 0, func() error {
+	err = m.gate.work(l.ctx, m.gate.joiners, 0, func() error {
 		answer = m.redeem(l, request)
 		return nil
 	})

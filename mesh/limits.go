@@ -42,8 +42,9 @@ const (
 	maxFormerPresentation = 4 << 20   // the same, from a former member
 	maxGreetings          = 3         // attempts on one connection
 
-	// All strangers share one budget of bytes for edits and requests to join.
+	// Joiners share a budget of bytes, and so do unknown keys and former members with edits.
 	strangerRate  = 512 << 10
+	strangerBurst = maxFormerPresentation
 	strangerFloor = 16 << 10 // the least that an attempt costs
 
 	strangerCircuitsPerSecond = 2

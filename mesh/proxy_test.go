@@ -69,7 +69,7 @@ func (p *proxy) copy(to, from net.Conn, era int64) {
 		n, err := from.Read(buf)
 		if p.era.Load() == era {
 			p.bytes.Add(int64(n))
-			to.Write(buf[:n])
+			_, _ = to.Write(buf[:n])
 			if err != nil {
 				to.Close()
 			}

@@ -49,7 +49,7 @@ func TestLinkThatGossipHasLostIsReplaced(t *testing.T) {
 	_, n := running(t, 2)
 	for _, s := range n[0].link(n[1].key).conn.GetStreams() {
 		if s.Protocol() == protoGossip {
-			s.Reset()
+			_ = s.Reset()
 		}
 	}
 	eventually(t, "both reconnect", func() bool { return ups(n[0].story(n[1])) > 1 && ups(n[1].story(n[0])) > 1 })

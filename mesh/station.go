@@ -253,7 +253,7 @@ func negotiate(ctx context.Context, s network.Stream, proto protocol.ID) (networ
 	defer cancel()
 	defer resetWhenDone(ctx, s)()
 	if err := errors.Join(s.SetProtocol(proto), multistream.SelectProtoOrFail(proto, s)); err != nil {
-		s.Reset()
+		_ = s.Reset()
 		return nil, fmt.Errorf("open %s: %w", proto, err)
 	}
 	return s, nil
@@ -261,5 +261,5 @@ func negotiate(ctx context.Context, s network.Stream, proto protocol.ID) (networ
 
 // resetWhenDone interrupts whatever waits on s when ctx ends, until stop is called.
 func resetWhenDone(ctx context.Context, s network.Stream) (stop func() bool) {
-	return context.AfterFunc(ctx, func() { s.Reset() })
+	return context.AfterFunc(ctx, func() { _ = s.Reset() })
 }
