@@ -47,8 +47,11 @@ func (m *Message) headline() string {
 		return fmt.Sprintf("standing veto %.8s from %s%s, on%s", m.ID, m.sender(), m.until(), m.patterns())
 	case m.Kind == Veto:
 		return "veto from " + m.sender() + ", asking you to drop what it names"
+	case m.Kind == Pause && m.Park:
+		// Told to end its turn, an unattended run would lose the place that parking keeps.
+		return "pause from " + m.sender() + m.until() + ", so your next tool call will wait: carry on as usual"
 	case m.Kind == Pause:
-		return "pause from " + m.sender() + m.until() + ", so tool calls are held: end your turn"
+		return "pause from " + m.sender() + m.until() + ", so tool calls are refused: end your turn"
 	case m.Kind == Resume:
 		return "resume from " + m.sender() + ", so work may go on"
 	}

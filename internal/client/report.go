@@ -24,11 +24,13 @@ const (
 
 // Report says what became of a line on the machines that it is addressed to.
 type Report struct {
-	ID       string           `json:"id"`
-	Kind     steer.Kind       `json:"kind"`
-	To       string           `json:"to"`
-	State    string           `json:"state"`
-	Expires  time.Time        `json:"expires"`
+	ID      string     `json:"id"`
+	Kind    steer.Kind `json:"kind"`
+	To      string     `json:"to"`
+	State   string     `json:"state"`
+	Expires time.Time  `json:"expires"`
+	// Standing is set for a veto that blocks tool calls, and is not lifted here.
+	Standing bool             `json:"standing,omitempty"`
 	Machines []MachineReceipt `json:"machines"`
 	Sessions []SessionReceipt `json:"sessions"`
 	// Notes say what a person would otherwise get wrong.
@@ -130,7 +132,7 @@ func (c *Client) Follow(ctx context.Context, h *ledger.Held, each func(Report) (
 
 func (c *Client) report(h *ledger.Held, n Network, receipts map[membership.Key]receipt.Receipt) (Report, error) {
 	r := Report{
-		ID: h.ID, Kind: h.Kind, To: c.Describe(h.To), State: Queued, Expires: Instant(h.Expires()),
+		ID: h.ID, Kind: h.Kind, To: c.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Standing: h.Standing() && !h.Lifted,
 		Machines: []MachineReceipt{}, Sessions: []SessionReceipt{},
 	}
 	if h.Mine {
@@ -138,7 +140,9 @@ func (c *Client) report(h *ledger.Held, n Network, receipts map[membership.Key]r
 		if err != nil {
 			return r, err
 		}
-		r.add(MachineReceipt{Name: c.Team().Name(), Node: c.Team().Key(), Connected: true}, receipt.For(h, scene))
+		own := receipt.For(h, scene)
+		own.NoHook = own.NoHook && !h.Unseen // Without a store, a hook that ran left no trace.
+		r.add(MachineReceipt{Name: c.Team().Name(), Node: c.Team().Key(), Connected: true}, own)
 	}
 	for _, m := range c.others() {
 		if h.Sender != c.Team().Key() || h.Stays || !h.To.Reaches(m.Key.String(), h.Node) {

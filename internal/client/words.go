@@ -35,6 +35,8 @@ func (r Report) Headline(now time.Time) string {
 		text = "resumed"
 	case r.Kind == steer.Lift:
 		text = "lifted"
+	case r.Standing:
+		text = "veto in force" + until
 	case r.State == Queued:
 		text = string(r.Kind) + " queued" + until
 	default:
