@@ -1,0 +1,77 @@
+package hook_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"meshd/internal/session"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// parked runs a test with a tool call that has been waiting for a minute.
+func parked(t *testing.T, test func(t *testing.T, m *machine, answer chan string)) {
+	synctest.Test(t, func(t *testing.T) {
+		m := started(t)
+		m.send(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true, ForMS: time.Hour.Milliseconds()})
+		answer := make(chan string, 1)
+		go func() { answer <- m.claude("PreToolUse", "--timeout", "2m") }()
+		time.Sleep(time.Minute)
+		if r, _ := session.Read(m.dir, "s"); len(answer) > 0 || !r.Parked || !session.Waiting(m.dir, "s") {
+			t.Fatalf("the call is not parked: %+v", r)
+		}
+		test(t, m, answer)
+		if r, _ := session.Read(m.dir, "s"); r.Parked || session.Waiting(m.dir, "s") {
+			t.Errorf("the call is still parked: %+v", r)
+		}
+	})
+}
+
+func TestParkedCallEndsWithThePause(t *testing.T) {
+	for name, c := range map[string]struct {
+		end  func(*machine)
+		want string
+	}{
+		"resume":      {func(m *machine) { m.send(order(steer.Resume, "")) }, ""},
+		"expiry":      {func(m *machine) { m.later(time.Hour) }, ""},
+		"lapse":       {func(m *machine) { m.must(os.Remove(m.dir.Path(store.Admitted))) }, ""},
+		"plain pause": {func(m *machine) { m.send(order(steer.Pause, "stop for good")) }, "stop for good"},
+		"resume under a standing veto": {func(m *machine) {
+			m.send(steer.Order{Kind: steer.Veto, Text: "freeze", Commands: []string{"touch *"}}, order(steer.Resume, ""))
+		}, "freeze"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			parked(t, func(t *testing.T, m *machine, answer chan string) {
+				c.end(m)
+				start := time.Now()
+				if got := <-answer; !strings.Contains(got, c.want) || (got == "") != (c.want == "") || time.Since(start) > 200*time.Millisecond {
+					t.Errorf("got %q after %v, want %q", got, time.Since(start), c.want)
+				}
+			})
+		})
+	}
+}
+
+func TestParkedCallIsRefusedBeforeTheHarnessTimesOut(t *testing.T) {
+	parked(t, func(t *testing.T, _ *machine, answer chan string) {
+		start := time.Now().Add(-time.Minute)
+		if got := <-answer; !strings.Contains(got, "hold on") || time.Since(start) > 2*time.Minute-5*time.Second {
+			t.Errorf("got %q after %v", got, time.Since(start))
+		}
+	})
+}
+
+func TestSessionAboutToParkIsNotToldToEndItsTurn(t *testing.T) {
+	m := started(t)
+	m.send(steer.Order{Kind: steer.Pause, Park: true})
+	m.reads("PostToolUse", "will wait: carry on")
+}
+
+func TestHookWithNoTimeoutDoesNotPark(t *testing.T) {
+	m := started(t)
+	m.send(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true})
+	m.reads("PreToolUse", "hold on")
+}
