@@ -15,9 +15,13 @@ func (n *Node) Run(args ...string) Result {
 // Must runs meshd, and wants exit 0.
 func (n *Node) Must(args ...string) Result {
 	n.t.Helper()
-	r := n.Run(args...)
+	return n.Run(args...).must()
+}
+
+func (r Result) must() Result {
+	r.t.Helper()
 	if r.Code != 0 {
-		n.t.Fatal(r)
+		r.t.Fatal(r)
 	}
 	return r
 }

@@ -35,6 +35,7 @@ type Node struct {
 	cluster *Cluster
 	machine machine
 	daemon  *Process
+	frozen  bool
 	// daemons are all that were started, and spawned the other processes.
 	daemons, spawned []*Process
 }
@@ -89,6 +90,7 @@ func (n *Node) running() *Process {
 func (n *Node) signal(sig syscall.Signal) {
 	n.t.Helper()
 	n.check(n.machine.signal(n.running(), sig))
+	n.frozen = sig == syscall.SIGSTOP
 }
 
 func (n *Node) end(sig syscall.Signal) Result {
@@ -144,6 +146,10 @@ func (n *Node) check(err error) {
 func (n *Node) close() {
 	if n.daemon != nil && n.daemon.Done() {
 		n.t.Errorf("%s's daemon ended by itself", n.Name)
+	}
+	if n.frozen {
+		// Some engines cannot remove a paused container.
+		_ = n.machine.signal(n.daemon, syscall.SIGCONT)
 	}
 	for _, p := range slices.Concat(n.spawned, n.daemons) {
 		p.Kill()

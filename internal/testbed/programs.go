@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // The programs that a [Command] can name.
@@ -22,6 +23,11 @@ type Programs struct {
 	Dir string
 	// Root is the repository.
 	Root string
+
+	// valet and engine are made on first use, since most tests need neither.
+	valet  func() error
+	engine func() (*engine, error)
+	image  string
 }
 
 // Build builds the programs into a temporary folder.
@@ -37,6 +43,8 @@ func Build(ctx context.Context) (*Programs, error) {
 	if err := p.build(ctx, p.Dir, nil, "./cmd/meshd", "./cmd/meshd-hook"); err != nil {
 		return nil, errors.Join(err, p.Remove())
 	}
+	p.valet = sync.OnceValue(func() error { return p.build(context.WithoutCancel(ctx), p.Dir, nil, valetPackage) })
+	p.engine = sync.OnceValues(p.prepareEngine)
 	return p, nil
 }
 
@@ -50,4 +58,9 @@ func (p *Programs) build(ctx context.Context, into string, env []string, package
 }
 
 // Remove deletes what was built.
-func (p *Programs) Remove() error { return os.RemoveAll(p.Dir) }
+func (p *Programs) Remove() (err error) {
+	if p.image != "" {
+		_, err = execute(nil, nil, "docker", "image", "rm", p.image)
+	}
+	return errors.Join(err, os.RemoveAll(p.Dir))
+}
