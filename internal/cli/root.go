@@ -99,9 +99,10 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Steer", a.pause(), a.resume(), a.veto(), a.lift(), a.tell(), a.wait())
-	group("Look", a.status(), a.sessions(), a.receipts(), a.log(), a.demo())
+	group("Look", a.status(), a.sessions(), a.receipts(), a.log(), a.top(), a.demo())
 	group("Team", a.init(), a.invite(), a.join(), a.members(), a.leave())
-	group("This machine", a.run(), a.version())
+	group("This machine", a.setup(), a.doctor(), a.install(), a.uninstall(), a.service(), a.run(), a.version())
+	a.complete(root)
 	return root
 }
 

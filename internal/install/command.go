@@ -26,14 +26,15 @@ type invocation struct {
 // commandLine returns the shell text that runs the hook. Its form must not
 // change between releases: Codex asks for trust again when it does.
 func (env Env) commandLine(preTool bool, args ...string) string {
-	words := []string{quote(env.Hook), "--store", quote(env.Store)}
+	words := []string{Quote(env.Hook), "--store", Quote(env.Store)}
 	if preTool {
 		words = append(words, "--timeout", fmt.Sprintf("%.0fh", parkTimeout.Hours()))
 	}
 	return strings.Join(append(words, args...), " ")
 }
 
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+// Quote makes any text one word of a shell command.
+func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // parseCommandLine recognises a line that runs the hook. A line that only
 // mentions it, or builds a pipeline around it, is the user's.

@@ -30,6 +30,8 @@ type Status struct {
 	// Untrusted are the events that Codex has no record of trust for. A record
 	// that an edit has made stale looks like a good one.
 	Untrusted []string
+	// FirstStep is what the user has to do before an installed hook fires.
+	FirstStep string
 }
 
 // Inspect reads a harness's settings.
@@ -38,7 +40,7 @@ func (env Env) Inspect(name string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	s := Status{Harness: name, Path: p.Path}
+	s := Status{Harness: name, Path: p.Path, FirstStep: h.steps[0]}
 	entries, err := h.format.entries(env, p.Old)
 	if err != nil {
 		return s, unusable(p.Path, err)

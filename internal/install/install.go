@@ -49,30 +49,31 @@ func Names() []string {
 func (env Env) Found() []string {
 	var names []string
 	for _, h := range harnesses() {
-		if info, err := os.Stat(h.configDir(env)); err == nil && info.IsDir() || env.onPath(h.name) {
+		if info, err := os.Stat(h.configDir(env)); err == nil && info.IsDir() || LookPath(h.name, env.Getenv) != "" {
 			names = append(names, h.name)
 		}
 	}
 	return names
 }
 
-func (env Env) onPath(program string) bool {
-	return slices.ContainsFunc(filepath.SplitList(env.Getenv("PATH")), func(dir string) bool {
-		info, err := os.Stat(filepath.Join(dir, program))
-		return err == nil && filepath.IsAbs(dir) && !info.IsDir() && info.Mode()&0o111 != 0
-	})
+// Check returns an error unless name is one of [Names].
+func Check(name string) error {
+	switch {
+	case name == "cursor":
+		return errors.New("cursor is not supported\nhint: docs/harnesses.md says what is known of it")
+	case !slices.Contains(Names(), name):
+		return fmt.Errorf("unknown harness %q\nhint: use one of %s", name, strings.Join(Names(), ", "))
+	}
+	return nil
 }
 
 // open reads the named harness's file into a plan that changes nothing yet.
 func (env Env) open(name string) (harness, Plan, error) {
+	if err := Check(name); err != nil {
+		return harness{}, Plan{}, err
+	}
 	all := harnesses()
 	i := slices.IndexFunc(all, func(h harness) bool { return h.name == name })
-	switch {
-	case name == "cursor":
-		return harness{}, Plan{}, errors.New("cursor is not supported\nhint: docs/harnesses.md says what is known of it")
-	case i < 0:
-		return harness{}, Plan{}, fmt.Errorf("unknown harness %q\nhint: use one of %s", name, strings.Join(Names(), ", "))
-	}
 	p := Plan{Harness: name, Path: all[i].path(env)}
 	if !filepath.IsAbs(p.Path) {
 		return harness{}, Plan{}, fmt.Errorf("the settings of %s would be at %s, which is not an absolute path\nhint: check $HOME and $%s", name, p.Path, all[i].variable)

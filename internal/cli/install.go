@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/install"
+	"meshd/internal/ledger"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// wiring is what install or uninstall did to one harness's file, or would do.
+type wiring struct {
+	Harness string   `json:"harness"`
+	Path    string   `json:"path"`
+	Changed bool     `json:"changed"`
+	Backup  string   `json:"backup,omitempty"`
+	Diff    string   `json:"diff,omitempty"`
+	Steps   []string `json:"steps"`
+	Error   string   `json:"error,omitempty"`
+}
+
+// wirer completes install or uninstall.
+func (a *app) wirer(cmd *cobra.Command, run func(context.Context, install.Env, []string, bool) error) *cobra.Command {
+	project := cmd.Flags().String("project", "", "edit the settings of the project in this `folder`, and not the user's")
+	dryRun := cmd.Flags().Bool("dry-run", false, "print the change as a diff, and write nothing")
+	cmd.Args = arity(0, math.MaxInt)
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		var names []string
+		for _, arg := range args {
+			name := strings.ToLower(strings.TrimSpace(arg))
+			if err := install.Check(name); err != nil {
+				return usageError{err}
+			}
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		env, err := a.installEnv(*project)
+		if err != nil {
+			return err
+		}
+		return run(ctx, env, names, *dryRun)
+	})
+	return cmd
+}
+
+func (a *app) install() *cobra.Command {
+	return a.wirer(&cobra.Command{
+		Use:   "install [HARNESS]...",
+		Short: "Wire the hook into the harnesses",
+		Long: `Add meshd-hook to the settings of each harness named, or else of each one found.
+Your own entries stay as they are, and the file is backed up first.
+
+HARNESS is one of: ` + strings.Join(install.Names(), ", "),
+		Example: "  meshd install\n  meshd install codex --dry-run\n  meshd install claude --project .",
+	}, func(ctx context.Context, env install.Env, names []string, dryRun bool) (err error) {
+		if len(names) == 0 {
+			if names = env.Found(); len(names) == 0 {
+				return fmt.Errorf("found no harness on this machine\nhint: name one of %s", strings.Join(install.Names(), ", "))
+			}
+		}
+		if env.Hook, err = a.program("meshd-hook"); err != nil {
+			return err
+		}
+		if !dryRun {
+			if err := a.ensureStore(ctx, store.Dir(env.Store)); err != nil {
+				return err
+			}
+		}
+		done, failed := wire(names, env.Install, dryRun)
+		return errors.Join(failed, emit(a, done, func() { a.printWiring(done, "installed in", "already installed in") }))
+	})
+}
+
+func (a *app) uninstall() *cobra.Command {
+	return a.wirer(&cobra.Command{
+		Use:     "uninstall [HARNESS]...",
+		Short:   "Take the hook out of the harnesses",
+		Long:    "Remove meshd's entries from the settings of each harness named, or else of all. The store and the service stay.",
+		Example: "  meshd uninstall\n  meshd uninstall claude --project . --dry-run",
+	}, func(_ context.Context, env install.Env, names []string, dryRun bool) error {
+		all := len(names) == 0
+		if all {
+			names = install.Names()
+		}
+		done, failed := wire(names, env.Uninstall, dryRun)
+		done = slices.DeleteFunc(done, func(w wiring) bool { return all && !w.Changed && w.Error == "" && len(w.Steps) == 0 })
+		return errors.Join(failed, emit(a, done, func() {
+			if a.printWiring(done, "removed from", "nothing to remove from"); len(done) == 0 {
+				a.say("the hook is not installed in any harness")
+			}
+		}))
+	})
+}
+
+func (a *app) installEnv(project string) (install.Env, error) {
+	dir, err := a.dir()
+	if err != nil {
+		return install.Env{}, err
+	}
+	if project != "" {
+		if info, err := os.Stat(project); err != nil || !info.IsDir() {
+			return install.Env{}, usagef("--project is %q, which is not a folder", project)
+		}
+		project, err = filepath.Abs(project)
+	}
+	return install.Env{Getenv: a.Getenv, Home: a.Getenv("HOME"), Project: project, Store: string(dir), Root: "/"}, err
+}
+
+// program finds one of meshd's programs, by a path that will last.
+func (a *app) program(name string) (string, error) {
+	self, _ := os.Executable() // $PATH may have it all the same
+	return install.FindProgram(name, self, a.Getenv)
+}
+
+// ensureStore makes a local store if there is none, and does not mind a damaged one.
+func (a *app) ensureStore(ctx context.Context, dir store.Dir) error {
+	made, err := ledger.Create(ctx, dir, hostName())
+	if made && err == nil && !a.json {
+		a.say("made a store for this machine alone in " + steer.Printable(string(dir)))
+	}
+	return err
+}
+
+// wire goes on past a harness that fails, since each of the others is worth having.
+func wire(names []string, plan func(string) (install.Plan, error), dryRun bool) (done []wiring, failed error) {
+	done = []wiring{}
+	for _, name := range names {
+		p, err := plan(name)
+		if err == nil && !dryRun {
+			err = p.Apply()
+		}
+		w := wiring{Harness: name, Path: p.Path, Steps: []string{}}
+		switch {
+		case err != nil:
+			w.Error, failed = err.Error(), errors.Join(failed, err)
+		case dryRun:
+			w.Changed, w.Diff = p.Changed(), p.Diff()
+		default:
+			w.Changed, w.Backup, w.Steps = p.Changed(), p.Backup, append(w.Steps, p.Steps...)
+		}
+		done = append(done, w)
+	}
+	return done, failed
+}
+
+func (a *app) printWiring(done []wiring, changed, unchanged string) {
+	for _, w := range done {
+		switch path := steer.Printable(w.Path); {
+		case w.Error != "":
+			a.say(w.Harness + ": left alone, because of the error below")
+		case w.Diff != "":
+			a.printDiff(w.Diff)
+		case w.Changed:
+			a.say(w.Harness + ": " + changed + " " + path)
+		default:
+			a.say(w.Harness + ": " + unchanged + " " + path)
+		}
+		if w.Backup != "" {
+			a.say("  your file is kept as " + filepath.Base(w.Backup))
+		}
+		for _, step := range w.Steps {
+			a.say("  to do: " + steer.Printable(step))
+		}
+	}
+}
+
+// printDiff keeps the bytes for patch(1), unless a terminal would act on them.
+func (a *app) printDiff(diff string) {
+	if !a.terminal() {
+		fmt.Fprint(a.Stdout, diff)
+		return
+	}
+	for line := range strings.Lines(diff) {
+		a.say(steer.Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+	}
+}

@@ -1,0 +1,82 @@
+package doctor
+
+import (
+	"fmt"
+	"time"
+
+	"meshd/internal/client"
+	"meshd/internal/human"
+	"meshd/internal/store"
+	"meshd/internal/version"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+const restart = "restart it: systemctl --user restart meshd, or on macOS launchctl kickstart -k gui/$UID/meshd"
+
+func (f *Findings) team(c *client.Client) {
+	switch name := c.Team().CollectiveName(); {
+	case c.Team().Roster() == nil:
+	case c.Role() == string(membership.Revoked):
+		f.add("team", Broken, "this machine is revoked from "+name, "meshd leave, and then meshd join with a new ticket")
+	case c.Shared() == nil:
+		f.add("team", Warning, "this machine is in "+name+", but neither sends nor gets its pauses", `set share = "team" in `+c.Dir().Path(store.Config))
+	default:
+		f.add("team", OK, fmt.Sprintf("%s is in %s, with the role %s", c.Team().Name(), name, c.Role()), "")
+	}
+}
+
+func (f *Findings) daemon(n client.Network, shares bool) {
+	switch {
+	case n.Stuck:
+		f.add("daemon", Broken, "it does not answer", restart)
+	case n.Running && n.Trouble != "":
+		f.add("daemon", Broken, "it runs, but is off the network: "+n.Trouble, "remove that cause, or set listen in config.toml, and "+restart)
+	case n.Running && n.Version != version.String():
+		f.add("daemon", Warning, fmt.Sprintf("it runs meshd %s, and this is %s", n.Version, version.String()), restart)
+	case n.Running:
+		f.add("daemon", OK, "running", "")
+	case shares:
+		f.add("daemon", Broken, "not running, so the team's pauses do not arrive", "meshd service install, or keep meshd run going another way")
+	default:
+		f.add("daemon", OK, "not running, and not needed to steer this machine", "")
+	}
+}
+
+// peers says nothing without a daemon, when all would be out of reach for that one reason.
+func (f *Findings) peers(self client.Machine, peers []client.Machine, now time.Time) {
+	if !self.Connected {
+		return
+	}
+	for _, m := range peers {
+		if !m.Connected {
+			f.add("peer", Warning, fmt.Sprintf("%s is not connected (last seen: %s), and gets pauses only when it is back", m.Name, human.Ago(m.Seen, now)),
+				"if it is on, run meshd doctor there; on separate networks, one member must be reachable and run with --relay")
+			continue
+		}
+		// A peer's version comes with its first word of its clock and its hook.
+		if m.Version != "" && m.LastHook.IsZero() && m.Role != string(membership.Observe) {
+			f.add("peer", Warning, m.Name+" is connected, but reports no hook event", "if agents run there, run meshd setup there")
+		} else {
+			f.add("peer", OK, m.Name+" is connected", "")
+		}
+		f.clock(m)
+		if m.Version != "" && m.Version != self.Version {
+			f.add("version", Warning, fmt.Sprintf("%s runs meshd %s, and this is %s", m.Name, m.Version, self.Version), "upgrade the older one, and restart its daemon")
+		}
+	}
+}
+
+func (f *Findings) clock(m client.Machine) {
+	const mend = "switch on network time on both machines"
+	text, late := fmt.Sprintf("%s's clock is %s ahead of this one", m.Name, human.Span(m.Ahead)), "its pauses take effect late here"
+	if m.Ahead < 0 {
+		text, late = fmt.Sprintf("%s's clock is %s behind this one", m.Name, human.Span(m.Ahead)), "this machine's pauses take effect late there"
+	}
+	switch {
+	case m.Ahead.Abs() > steer.Skew:
+		f.add("clock", Broken, text+", so "+late, mend)
+	case m.Ahead.Abs() > steer.Skew/2:
+		f.add("clock", Warning, text+"; beyond "+human.Span(steer.Skew)+", "+late, mend)
+	}
+}
