@@ -15,7 +15,7 @@ type proxy struct {
 	target atomic.Pointer[string]
 	era    atomic.Int64 // connections of an earlier one are dead
 	down   atomic.Bool
-	bytes  atomic.Int64
+	lost   atomic.Int64 // connections made during a partition
 }
 
 // behindProxy starts n so that others reach it only through the proxy.
@@ -42,6 +42,7 @@ func behindProxy(t testing.TB, n *node) *proxy {
 			era := p.era.Load()
 			if p.down.Load() {
 				era = -1
+				p.lost.Add(1)
 			}
 			copying.Go(func() { p.copy(out, in, era) })
 			copying.Go(func() { p.copy(in, out, era) })
@@ -68,7 +69,6 @@ func (p *proxy) copy(to, from net.Conn, era int64) {
 	for {
 		n, err := from.Read(buf)
 		if p.era.Load() == era {
-			p.bytes.Add(int64(n))
 			_, _ = to.Write(buf[:n])
 			if err != nil {
 				to.Close()

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 // pairOverProxy returns two connected nodes, of which only far can dial.
@@ -173,8 +172,8 @@ func BenchmarkDeliveryAfterPartitionHeals(b *testing.B) {
 		b.StopTimer()
 		p.partition()
 		near.say(fmt.Sprint(i))
-		eventually(b, "the partition is noticed", func() bool { return !far.sees(near) })
-		time.Sleep(firstRedial) // the worst moment to heal: a dial has just vanished
+		// This is the worst moment to heal.
+		eventually(b, "a dial has just vanished", func() bool { return p.lost.Swap(0) > 0 })
 		b.StartTimer()
 		p.heal()
 		far.gets(near, fmt.Sprint(i))
