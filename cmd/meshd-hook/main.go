@@ -8,12 +8,20 @@ package main
 import (
 	"context"
 	"os"
+	"os/signal"
+	"slices"
+	"syscall"
 	"time"
 
 	"meshd/internal/hook"
 )
 
 func main() {
+	// A harness that has stopped reading must not see a failure: Copilot takes
+	// one for a refusal. An inner command would inherit this, so it is spared.
+	if !slices.Contains(os.Args, "--") {
+		signal.Ignore(syscall.SIGPIPE)
+	}
 	os.Exit(hook.Run(context.Background(), hook.Process{
 		Args:   os.Args[1:],
 		Getenv: os.Getenv,

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"meshd/internal/human"
@@ -39,13 +39,13 @@ func (a *app) table(indent string, rows [][]string) {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], lipgloss.Width(cell))
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
 		}
 	}
 	for _, row := range rows {
 		line := indent
 		for i, cell := range row {
-			line += cell + strings.Repeat(" ", widths[i]-lipgloss.Width(cell)+3)
+			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+3)
 		}
 		a.say(strings.TrimRight(line, " "))
 	}

@@ -50,7 +50,7 @@ func TestImportsWithinTheModule(t *testing.T) {
 			if path == "meshd/node" && !under(pkg, "meshd/internal/cli", "meshd/internal/testbed") {
 				t.Errorf("%s imports node, which only the command line and the test cluster may", pkg)
 			}
-			if under(path, "github.com/libp2p", "github.com/multiformats") && pkg != "meshd/mesh" {
+			if under(path, "github.com/libp2p", "github.com/multiformats") && pkg != "meshd/mesh" && !strings.HasSuffix(path, "/gologshim") {
 				t.Errorf("%s imports %s, which only mesh may", pkg, path)
 			}
 		}
