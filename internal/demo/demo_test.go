@@ -29,7 +29,7 @@ func emptyFolder(t *testing.T) string {
 
 func inAgentShell(t *testing.T, args ...string) string {
 	dir := emptyFolder(t)
-	env := map[string]string{"HOME": dir, "MESHD_HOME": dir + "/store", "TMPDIR": dir, "CLAUDECODE": "1"}
+	env := map[string]string{"HOME": dir, "MESHD_HOME": dir + "/store", "TMPDIR": dir, "CLAUDE_CODE_SESSION_ID": "1"}
 	var stdout, stderr strings.Builder
 	status := meshd(t.Context(), demo.Command{Args: args, Getenv: func(name string) string { return env[name] }, Stdout: &stdout, Stderr: &stderr})
 	if status != 0 || stderr.Len() > 0 {

@@ -1,0 +1,152 @@
+package top
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"meshd/admission"
+	"meshd/internal/client"
+	"meshd/internal/human"
+	"meshd/internal/presence"
+	"meshd/internal/receipt"
+)
+
+// panel is a title over a list, of which only the lines in sight are drawn.
+type panel struct {
+	// title is empty if lines starts with column heads instead.
+	title string
+	count int
+	lines func(from, n int) []string
+}
+
+func fixed(title string, lines []string) panel {
+	return panel{title, len(lines), func(from, n int) []string { return lines[from : from+n] }}
+}
+
+func (m *model) machines() panel {
+	draw := func(from, n int) []string {
+		rows := [][]cell{{{"MACHINE", faint}, {"STATE", faint}, {"SEEN   ", faint}, {"HARNESS", faint}, {"PROJECT", faint}, {"LANE", faint}}}
+		for _, r := range m.rows[from : from+n] {
+			rows = append(rows, r.cells(m.members, m.now))
+		}
+		inner := m.canvas
+		inner.width = max(1, m.width-2)
+		lines := inner.table(rows)
+		for i, line := range lines {
+			if lines[i] = ansi.Truncate("  "+line, m.width, ""); i > 0 && from+i-1 == m.selected && !m.plain {
+				lines[i] = m.bar("> " + ansi.Strip(line))
+			}
+		}
+		return lines
+	}
+	return panel{count: len(m.rows), lines: draw}
+}
+
+func (m *model) listOf(title, none string, lines []client.Line, cells func(client.Line) []cell) panel {
+	if len(lines) == 0 {
+		return fixed(title, []string{m.line(cell{"  " + none, faint})})
+	}
+	return panel{title, len(lines), func(from, n int) []string {
+		var rows [][]cell
+		for _, l := range lines[from : from+n] {
+			rows = append(rows, append([]cell{{}}, cells(l)...))
+		}
+		return m.table(rows)
+	}}
+}
+
+// action is a line's kind and address, with a session's id cut short so that its machine shows.
+func action(l client.Line) string {
+	if id, machine, ok := strings.Cut(l.To, "@"); ok && !strings.HasPrefix(id, "lane:") {
+		return fmt.Sprintf("%s %.8s@%s", l.Kind, id, machine)
+	}
+	return strings.TrimSpace(string(l.Kind) + " " + l.To)
+}
+
+func (m *model) inForce() panel {
+	return m.listOf("In force", "no pause or standing veto", m.lasting, func(l client.Line) []cell {
+		cells := []cell{{action(l), wary}, {"by " + l.From, normal}, {human.Span(max(0, l.Expires.Sub(m.now))) + " left", normal}, {l.Terms(), normal}}
+		if m.page == inForcePage || m.plain {
+			return append([]cell{{fmt.Sprintf("%.8s", l.ID), faint}}, cells...)
+		}
+		return cells
+	})
+}
+
+func (m *model) recent() panel {
+	title := "Newest lines"
+	if m.refused > 0 {
+		title += fmt.Sprintf(", with %d refused here", m.refused)
+	}
+	return m.listOf(title, "no lines", m.newest, func(l client.Line) []cell {
+		text := l.Terms()
+		if l.Reason != "" {
+			text = "(" + l.Reason + ") " + text
+		}
+		return []cell{{human.Ago(l.Time, m.now), faint}, {action(l), normal}, {"by " + cmp.Or(l.From, "?"), normal}, stated(l.State), {text, normal}}
+	})
+}
+
+// receipts puts the verdict first and then the machines that need a look, so
+// that a short panel hides only good news.
+func (m *model) receipts() panel {
+	title, o := fmt.Sprintf("Receipts: %s %s", m.sent.kind, m.sent.target.name), m.outcome
+	switch {
+	case o.unsent != nil:
+		return fixed(title, m.wrapped("  FAILED: "+o.unsent.Error(), bad))
+	case o.err != nil:
+		return fixed(title, m.wrapped("  SENT, but there is no report: "+o.err.Error(), bad))
+	case o.report == nil:
+		return fixed(title, []string{m.line(cell{"  sending…", wary})})
+	}
+	r := *o.report
+	rank := map[admission.State]int{receipt.Pending: 1, admission.Confirmed: 2}
+	machines := slices.SortedStableFunc(slices.Values(r.Machines), func(a, b client.MachineReceipt) int {
+		return cmp.Or(rank[a.State]-rank[b.State], len(b.Warning)-len(a.Warning))
+	})
+	var rows [][]cell
+	for _, machine := range machines {
+		rows = append(rows, []cell{{}, {machine.Name, normal}, stated(string(machine.State)), {r.Detail(machine, m.now), normal}})
+	}
+	lines := append([]string{m.line(cell{"  ", normal}, verdict(r), cell{": " + r.Headline(m.now), normal})}, m.table(rows)...)
+	for _, note := range r.Notes {
+		// The hints are written for the command line.
+		note, _, _ = strings.Cut(strings.Replace(note, "add --also-new", `choose "new sessions too"`, 1), "; follow it with")
+		for _, line := range (canvas{max(1, m.width-2), m.plain, m.colour}).wrapped(note, faint) {
+			lines = append(lines, ansi.Truncate("  "+line, m.width, ""))
+		}
+	}
+	return fixed(fmt.Sprintf("%s (%.8s)", title, r.ID), lines)
+}
+
+func verdict(r client.Report) cell {
+	failed, working := 0, 0
+	for _, machine := range r.Machines {
+		if machine.State == admission.Refused || machine.State == admission.Deferred {
+			failed++
+		}
+	}
+	for _, s := range r.Sessions {
+		if s.State == presence.Working {
+			working++
+		}
+	}
+	switch all := len(r.Machines); {
+	case r.State == client.Expired:
+		return cell{"OVER", normal}
+	case failed > 0 || all == 0:
+		return cell{fmt.Sprintf("FAILED on %d of %d", failed, all), bad}
+	case r.Pending() > 0:
+		return cell{fmt.Sprintf("WAITING for %d of %d", r.Pending(), all), wary}
+	case r.Failed():
+		return cell{"OVERRIDDEN by a later resume", bad}
+	case working > 0:
+		return cell{fmt.Sprintf("OK on %d of %d, %s yet to stop", all, all, human.Count(working, "session")), wary}
+	default:
+		return cell{fmt.Sprintf("OK on %d of %d", all, all), good}
+	}
+}

@@ -1,0 +1,125 @@
+package top
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"meshd/admission"
+	"meshd/internal/client"
+	"meshd/internal/ledger"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// localStore makes a store with no daemon, and returns a way to open it.
+func localStore(t testing.TB) (open func() *client.Client) {
+	dir := store.Dir(t.TempDir() + "/store")
+	if _, err := ledger.Create(t.Context(), dir, "ana"); err != nil {
+		t.Fatal(err)
+	}
+	return func() *client.Client {
+		c, err := client.Open(t.Context(), dir, string(dir))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+}
+
+func send(t testing.TB, c *client.Client, orders ...steer.Order) {
+	if _, err := c.Send(t.Context(), orders...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestPipedSnapshotIsPlainAndWhole(t *testing.T) {
+	open := localStore(t)
+	text := strings.Repeat("long ", 14) + "end"
+	send(t, open(), steer.Order{Kind: steer.Veto, Text: text, Commands: []string{"git push*"}})
+	var out strings.Builder
+	if err := Print(t.Context(), open(), &out); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"daemon is not running", "this machine", "In force", "left  [command git push*] " + text} {
+		if !strings.Contains(out.String(), want) || strings.ContainsAny(out.String(), "\x1b>") {
+			t.Errorf("want %q and no styles or selection in:\n%s", want, &out)
+		}
+	}
+}
+
+func TestPauseConfirmedJustBeforeQuittingGoesOut(t *testing.T) {
+	open := localStore(t)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := Run(ctx, open(), open(), Options{In: strings.NewReader("Pstop\rq"), Out: io.Discard}); err != nil || ctx.Err() != nil {
+		t.Fatal(err, ctx.Err())
+	}
+	if got, _ := open().InForce(); len(got) != 1 || got[0].Kind != steer.Pause || got[0].Text != "stop" {
+		t.Errorf("in force: %+v", got)
+	}
+}
+
+func TestEachOrderGetsItsOwnReceipts(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	requests, done, reports := make(chan request), make(chan error), make(chan outcome, 1024)
+	s := sender{client: localStore(t)(), post: func(msg tea.Msg) { reports <- msg.(outcome) }}
+	go func() { done <- s.serve(ctx, requests) }()
+	defer func() { cancel(); close(requests); <-done }()
+	for serial, kind := range []steer.Kind{steer.Pause, steer.Resume} {
+		requests <- request{serial, steer.Order{Kind: kind}}
+		got := outcome{serial: -1}
+		for got.serial != serial && ctx.Err() == nil {
+			select {
+			case got = <-reports:
+			case <-ctx.Done():
+			}
+		}
+		if got.report == nil || got.report.Kind != kind || got.report.Machines[0].State != admission.Confirmed {
+			t.Fatalf("the %s: %+v", kind, got)
+		}
+	}
+}
+
+func TestReaderGoesThroughTheLogOnlyWhenItChanges(t *testing.T) {
+	open := localStore(t)
+	r := reader{client: open()}
+	r.read(t.Context())
+	send(t, open(), steer.Order{Kind: steer.Pause})
+	r.read(t.Context())
+	a, b := r.read(t.Context()), r.read(t.Context())
+	if len(b.lasting) != 1 || &a.lasting[0] != &b.lasting[0] {
+		t.Errorf("want the same one pause twice, got %p %v and %p %v", a.lasting, a.lasting, b.lasting, b.lasting)
+	}
+}
+
+func TestExpiredPauseLeavesWithNoDaemon(t *testing.T) {
+	open := localStore(t)
+	r := reader{client: open()}
+	send(t, open(), steer.Order{Kind: steer.Pause, ForMS: 500})
+	deadline := time.Now().Add(time.Minute)
+	for range time.Tick(20 * time.Millisecond) {
+		if s := r.read(t.Context()); len(s.lasting) == 0 && len(s.newest) == 1 {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("still in force: %+v", s.lasting)
+		}
+	}
+}
+
+func BenchmarkIdleFrameWithAFullLog(b *testing.B) {
+	c := localStore(b)()
+	send(b, c, slices.Repeat([]steer.Order{{Kind: steer.Pause, Text: "stop"}}, 500)...)
+	send(b, c, slices.Repeat([]steer.Order{{Kind: steer.Tell, Text: "hello"}}, 2000)...)
+	r, m := reader{client: c}, newModel(Options{}, nil)
+	r.read(b.Context())
+	for b.Loop() {
+		m.Update(r.read(b.Context()))
+		m.View()
+	}
+}
