@@ -47,5 +47,9 @@ nfpms:
       - src: docs/*.md
         dst: /usr/share/doc/meshd/
 
+# The packages are built, and published nowhere.
+release:
+  disable: true
+
 checksum:
   name_template: checksums.txt
