@@ -70,7 +70,13 @@ func TestEachOrderGetsItsOwnReceipts(t *testing.T) {
 	requests, done, reports := make(chan request), make(chan error), make(chan outcome, 1024)
 	s := sender{client: localStore(t)(), post: func(msg tea.Msg) { reports <- msg.(outcome) }}
 	go func() { done <- s.serve(ctx, requests) }()
-	defer func() { cancel(); close(requests); <-done }()
+	defer func() {
+		cancel()
+		close(requests)
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	}()
 	for serial, kind := range []steer.Kind{steer.Pause, steer.Resume} {
 		requests <- request{serial, steer.Order{Kind: kind}}
 		got := outcome{serial: -1}
