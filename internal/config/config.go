@@ -6,14 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 
 	"meshd/admission"
+	"meshd/internal/human"
 	"meshd/internal/store"
 )
 
@@ -32,6 +34,8 @@ const DefaultRound = 5 * time.Second
 const (
 	minRound = 10 * time.Millisecond
 	maxRound = time.Hour
+
+	byteOrderMark = "\ufeff"
 )
 
 // Config is a machine's settings.
@@ -80,7 +84,7 @@ func Load(dir store.Dir, home string) (Config, error) {
 
 func parse(data []byte, home string) (Config, error) {
 	var c Config
-	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(&c)
+	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		row, _ := unknown.Errors[0].Position()
 		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, accept_tells, listen, announce, round, relay and lan",
@@ -89,7 +93,14 @@ func parse(data []byte, home string) (Config, error) {
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		row, _ := bad.Position()
 		text := bytes.Split(data, []byte{'\n'})[min(max(row-1, 0), bytes.Count(data, []byte{'\n'}))]
-		return c, fmt.Errorf("line %d, %.80q: %w", row, bytes.TrimSpace(text), err)
+		line := strings.Trim(string(text), " \t\r"+byteOrderMark)
+		// An editor does not show these, and the parser names only their first byte.
+		for _, r := range line {
+			if !unicode.IsPrint(r) && r != '\t' {
+				return c, fmt.Errorf("line %d, %.80q, has the invisible character %U\nhint: type it again, and save the file as UTF-8 with LF or CRLF line ends", row, line, r)
+			}
+		}
+		return c, fmt.Errorf("line %d, %.80q: %w", row, line, err)
 	}
 	if err != nil {
 		return c, err
@@ -135,7 +146,7 @@ func (c Config) Interval() (time.Duration, error) {
 	if c.Round == "" {
 		return DefaultRound, nil
 	}
-	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(c.Round, " ", "")))
+	d, err := human.ParseDuration(c.Round)
 	if err != nil || d < minRound || d > maxRound {
 		return 0, fmt.Errorf("round is %q, and must be a duration from %v to %v, such as \"5s\"", c.Round, minRound, maxRound)
 	}
@@ -160,6 +171,24 @@ func SetShare(dir store.Dir, share Share) error {
 	if err != nil {
 		return err
 	}
-	setting := regexp.MustCompile(`(?im)^(\x{feff}?[ \t]*["']?share["']?[ \t]*=[ \t]*)("[^"\n]*"|'[^'\n]*')`)
-	return store.Replace(path, setting.ReplaceAll(data, []byte(`${1}"`+share+`"`)))
+	return store.Replace(path, withShare(data, share))
+}
+
+func withShare(data []byte, share Share) []byte {
+	body := bytes.TrimPrefix(data, []byte(byteOrderMark))
+	edited, copied := slices.Clone(data[:len(data)-len(body)]), uint32(0)
+	var p unstable.Parser
+	for p.Reset(body); p.NextExpression(); {
+		setting := p.Expression()
+		if setting.Kind != unstable.KeyValue || setting.Value().Kind != unstable.String {
+			continue
+		}
+		// The decoder takes a key in any case.
+		if key := setting.Key(); key.Next() && strings.ToLower(string(key.Node().Data)) == "share" {
+			value := setting.Value().Raw
+			edited = fmt.Appendf(edited, "%s%q", body[copied:value.Offset], share)
+			copied = value.Offset + value.Length
+		}
+	}
+	return append(edited, body[copied:]...)
 }
