@@ -32,7 +32,7 @@ func Ago(t, now time.Time) string {
 	case t.IsZero():
 		return "never"
 	case age.Abs() < 2*time.Second:
-		return "now"
+		return "just now"
 	case age < 0:
 		return "in " + Span(age)
 	case age >= time.Hour:

@@ -38,7 +38,7 @@ func TestTimesAsPeopleWriteThem(t *testing.T) {
 func TestAges(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	for age, want := range map[time.Duration]string{
-		0: "now", 59 * time.Second: "59s ago", 3 * time.Minute: "3m ago", 150 * time.Minute: "2h ago", 3 * day: "3d ago", -80 * time.Minute: "in 1h20m",
+		0: "just now", 59 * time.Second: "59s ago", 3 * time.Minute: "3m ago", 150 * time.Minute: "2h ago", 3 * day: "3d ago", -80 * time.Minute: "in 1h20m",
 	} {
 		if got := Ago(now.Add(-age), now); got != want {
 			t.Errorf("Ago(%v) = %q, want %q", age, got, want)

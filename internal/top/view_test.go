@@ -41,7 +41,7 @@ func reportOf(s snapshot, last admission.State, reason string) *client.Report {
 }
 
 func TestOrdinaryWindowShowsEverything(t *testing.T) {
-	sit(t, Options{}, incident(3, "ben")).shows("3 of 3 machines connected", "s2 working now claude shop OPS-1/review",
+	sit(t, Options{}, incident(3, "ben")).shows("3 of 3 machines connected", "s2 working just now claude shop OPS-1/review",
 		"pause all by ben 30m left ben", "refused (ben)", "p pause r resume v veto t tell → all", "P pause ALL")
 }
 
