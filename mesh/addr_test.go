@@ -78,6 +78,23 @@ func TestLANAnswersAreDialledForMembersOnly(t *testing.T) {
 	}
 }
 
+func TestNewAddressDoesNotWaitForTheDialToAStaleOne(t *testing.T) {
+	for source, tell := range map[string]func(n, mover *node){
+		"the LAN": func(n, mover *node) {
+			lanFinder{n.Mesh}.HandlePeerFound(peer.AddrInfo{ID: peerID(mover.key), Addrs: must(parseAddrs(mover.Addrs()))})
+		},
+		"a signed record": func(n, mover *node) { must(n.takeRecords([][]byte{mover.book.get(mover.key).raw})) },
+	} {
+		t.Run(source, func(t *testing.T) {
+			_, n := newTeam(t, 2)
+			// Counted and never ended, this stands for a dial that hangs.
+			n[0].start().reschedule(n[1].key, func(c *contact) { c.dials++ })
+			tell(n[0], n[1].start())
+			connected(n...)
+		})
+	}
+}
+
 func TestRedialStaysPromptForTheLikeliestAndCheapInAll(t *testing.T) {
 	c := contact{tried: time.Now(), failures: 1000}
 	if wait := c.next(1).Sub(c.tried); wait > 2*time.Second {

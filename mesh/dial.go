@@ -28,7 +28,8 @@ type contact struct {
 	tried    time.Time      // when the last dial began, less some jitter
 	due      time.Time      // if set, the next dial, whatever the backoff
 	failures int            // dials since the last link
-	dialing  bool           // a dial is waiting or under way
+	dials    int            // waiting or under way
+	moved    bool           // an address has come since the last dial began
 	hints    []ma.Multiaddr // from the LAN, unsigned
 }
 
@@ -74,6 +75,11 @@ func (c *contact) next(rank int) time.Time {
 	return c.tried.Add(min(steady, firstRedial<<min(c.failures, 8)))
 }
 
+// busy reports whether the dials under way rule out another. A dial to a stale
+// address lasts for seconds, so a new address gets one beside it. It does not
+// replace it, or false answers on the LAN could keep any dial from finishing.
+func (c *contact) busy() bool { return c.dials > 1 || c.dials == 1 && !c.moved }
+
 // reschedule changes when a member is dialled.
 func (m *Mesh) reschedule(key membership.Key, change func(*contact)) {
 	m.mu.Lock()
@@ -94,7 +100,7 @@ func (m *Mesh) dialSoon(key membership.Key) {
 		wait = steadyRedial + m.host.lag.times(8*dialTrips)
 	}
 	m.reschedule(key, func(c *contact) {
-		c.seen, c.failures, c.due = time.Now(), 0, time.Now().Add(jitter(wait))
+		c.seen, c.failures, c.moved, c.due = time.Now(), 0, true, time.Now().Add(jitter(wait))
 	})
 }
 
@@ -157,11 +163,12 @@ func (m *Mesh) dialDue(wanted []membership.Key) time.Duration {
 	now, wait := time.Now(), slowestRedial
 	consider := func(c *contact, at time.Time, upgrade bool) {
 		switch {
-		case c.dialing:
+		case c.busy():
 		case at.After(now):
 			wait = min(wait, at.Sub(now))
 		default:
-			c.dialing, c.due = true, time.Time{}
+			c.dials++
+			c.moved, c.due = false, time.Time{}
 			m.tasks.Go(func() { m.dial(c, upgrade, dialTimeout(len(wanted))) })
 		}
 	}
@@ -213,7 +220,8 @@ func (m *Mesh) dial(c *contact, upgrade bool, timeout time.Duration) {
 		m.punch(c.key)
 	}
 	m.reschedule(c.key, func(c *contact) {
-		c.dialing, c.tried = false, start.Add(-rand.N(firstRedial/2))
+		c.tried = start.Add(-rand.N(firstRedial / 2))
+		c.dials--
 		c.failures++
 	})
 }

@@ -72,6 +72,7 @@ func (f lanFinder) HandlePeerFound(found peer.AddrInfo) {
 	}
 	addrs := ma.FilterAddrs(found.Addrs, isDirect)
 	f.m.reschedule(key, func(c *contact) {
+		c.moved = c.moved || slices.ContainsFunc(addrs, func(a ma.Multiaddr) bool { return !ma.Contains(c.hints, a) })
 		older := slices.DeleteFunc(c.hints, func(a ma.Multiaddr) bool { return ma.Contains(addrs, a) })
 		c.hints = slices.Concat(addrs, older)
 		c.hints = c.hints[:min(len(c.hints), maxAddrs)]

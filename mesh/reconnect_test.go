@@ -90,7 +90,7 @@ func TestProbeDialsAMemberThatWasGivenUpOn(t *testing.T) {
 		defer b.mu.Unlock()
 		c := b.contact(a.key)
 		c.due = c.tried.Add(never)
-		return !c.dialing && !c.tried.IsZero()
+		return c.dials == 0 && !c.tried.IsZero()
 	})
 	b.Probe(a.key)
 	connected(a, b)
