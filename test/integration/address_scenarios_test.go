@@ -109,16 +109,16 @@ func twelveMembersShareAnAddress(t *testing.T, c *testbed.Cluster) {
 }
 
 func lanFindsAMemberWhenAllAddressesAreStale(t *testing.T, c *testbed.Cluster) {
-	ana := c.Found("ana")
-	ben := c.Join(ana, "ben", "steer")
+	lou := c.Found("lou")
+	mia := c.Join(lou, "mia", "steer")
 	c.WaitConnected()
-	sessions := crewOn(ana, ben)
-	both := []*testbed.Node{ana, ben}
+	sessions := crewOn(lou, mia)
+	both := []*testbed.Node{lou, mia}
 	for _, n := range both {
 		n.Stop()
 		n.Move()
 	}
-	ana.Send("pause", "all", "in a new office")
+	lou.Send("pause", "all", "in a new office")
 
 	// Without --lan they stay apart, so it is --lan that brings them together.
 	before := map[*testbed.Node]int{}
@@ -129,14 +129,14 @@ func lanFindsAMemberWhenAllAddressesAreStale(t *testing.T, c *testbed.Cluster) {
 	for _, n := range both {
 		c.Wait(n.Name+" dials the stale address in vain", func() bool { return strings.Contains(n.Logs()[before[n]:], "dial failed") })
 	}
-	sessions.on(ben).free(t)
-	ana.Stop()
-	ben.Stop()
+	sessions.on(mia).free(t)
+	lou.Stop()
+	mia.Stop()
 
-	ana.Start("--lan")
+	lou.Start("--lan")
 	timeRecovery(t, "a start with --lan and only stale addresses", func() {
-		ben.Start("--lan")
-		sessions.on(ben).waitRefused(c, "in a new office")
+		mia.Start("--lan")
+		sessions.on(mia).waitRefused(c, "in a new office")
 	})
-	steerBothWays(t, c, sessions, ben, ana)
+	steerBothWays(t, c, sessions, mia, lou)
 }

@@ -45,6 +45,18 @@ services:
     <<: *machine
     container_name: ${MESHD_PROJECT:?}-gus
     networks: [remote]
+  # An engine that filters bridged traffic drops IPv4 multicast on an internal
+  # network. These two also have link-local IPv6, over which mDNS reaches the
+  # same network and no further.
+  lou:
+    <<: *machine
+    container_name: ${MESHD_PROJECT:?}-lou
+    sysctls: &link-local
+      net.ipv6.conf.all.disable_ipv6: 0
+  mia:
+    <<: *machine
+    container_name: ${MESHD_PROJECT:?}-mia
+    sysctls: *link-local
 
 networks:
   office:

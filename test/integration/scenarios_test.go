@@ -36,7 +36,7 @@ func scenarios() []scenario {
 		{"ANodeReturnsWithANewAddress", aNodeReturnsWithANewAddress, "ana ben cy", true},
 		{"TwoNetworksShareOnlyARelay", twoNetworksShareOnlyARelay, "ana ben hub fay gus", true},
 		{"TwelveMembersShareAnAddress", twelveMembersShareAnAddress, "ana ben", true},
-		{"LANFindsAMemberWhenAllAddressesAreStale", lanFindsAMemberWhenAllAddressesAreStale, "ana ben", true},
+		{"LANFindsAMemberWhenAllAddressesAreStale", lanFindsAMemberWhenAllAddressesAreStale, "lou mia", true},
 		{"ALocalNodeAdmitsNobody", aLocalNodeAdmitsNobody, "ana ben cy", false},
 	}
 }
@@ -44,7 +44,10 @@ func scenarios() []scenario {
 func TestLoopback(t *testing.T) {
 	for _, s := range scenarios() {
 		if !s.containersOnly {
-			t.Run(s.name, func(t *testing.T) { s.run(t, testbed.Local(t, programs)) })
+			t.Run(s.name, func(t *testing.T) {
+				t.Parallel()
+				s.run(t, testbed.Local(t, programs))
+			})
 		}
 	}
 }
@@ -54,7 +57,10 @@ func TestCompose(t *testing.T) {
 		t.Skipf("the container scenarios take minutes: ask for them with -run Compose or %s=1", testbed.RequireCompose)
 	}
 	for _, s := range scenarios() {
-		t.Run(s.name, func(t *testing.T) { s.run(t, testbed.Compose(t, programs, strings.Fields(s.services)...)) })
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			s.run(t, testbed.Compose(t, programs, strings.Fields(s.services)...))
+		})
 	}
 }
 
