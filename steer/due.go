@@ -23,13 +23,13 @@ func Audience(m *Message, sessions []*Session) []*Session {
 	var audience []*Session
 	owed := map[string][]debt{} // by lane
 	for _, s := range sessions {
-		_, due := s.Shown[m.ID]
-		due = due || addressed(m, s, closed)
+		_, shown := s.Shown[m.ID]
+		due := shown || addressed(m, s, closed)
 		if passesOn && s.Lane != "" {
 			lane := strings.ToLower(s.Lane)
 			var inherits bool
 			owed[lane], inherits = succeed(m, owed[lane], s)
-			if due = due || inherits; due {
+			if due = due || inherits; due && !shown {
 				owed[lane] = append(owed[lane], debt{to: s})
 			}
 		}
@@ -71,7 +71,7 @@ func closedAt(m *Message, sessions []*Session) int64 {
 	return cmp.Or(first.Ended, math.MaxInt64)
 }
 
-// A debt is a line that is due to a session, and may pass to the next in its lane.
+// A debt is a line that a session has yet to be shown, and may pass to the next in its lane.
 type debt struct {
 	to *Session
 	// passed is set once a successor has had it on the chance that the session died.
@@ -79,13 +79,10 @@ type debt struct {
 }
 
 // succeed reports whether s takes over the line from an earlier session of its
-// lane that was not shown it, and returns the debts that remain. It looks only
-// at what had happened when s started, so its answer does not change afterwards.
+// lane, and returns the debts that remain. A later event can turn its yes into a
+// no but not the reverse, since a hook does not look at a line a second time.
 func succeed(m *Message, debts []debt, s *Session) (remain []debt, inherits bool) {
 	for _, d := range debts {
-		if shown, ok := d.to.Shown[m.ID]; ok && shown.At <= s.Started {
-			continue
-		}
 		if d.to.Ended != 0 && d.to.Ended <= s.Started {
 			inherits = true
 			continue
