@@ -26,6 +26,8 @@ const (
 	lifeStep     = time.Minute
 	// answerWait is how long a steer may go unanswered before the link is probed.
 	answerWait = 750 * time.Millisecond
+	// askWait is how long any line may go unanswered before its receipt is asked for.
+	askWait = 5 * time.Second
 	// maxAsk covers every line that one member can have in the log.
 	maxAsk = 2500
 )
@@ -64,7 +66,9 @@ type Courier struct {
 	sessions []*session.Record
 	open     map[string]*tracked
 	outboxes map[membership.Key]*outbox
-	awaited  []awaited
+	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
+	toProbe, toAsk deadlines
+	// snapshot is what every connected peer was last told.
 	snapshot presence.Snapshot
 	told     time.Time
 }

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"sync"
@@ -52,7 +53,12 @@ func (o *outbox) put(change func()) {
 
 func (o *outbox) putReceipt(r receipt.Receipt)    { o.put(func() { o.receipts[r.ID] = r }) }
 func (o *outbox) putPresence(s presence.Snapshot) { o.put(func() { o.presence = &s }) }
-func (o *outbox) putAsk(ids []string)             { o.put(func() { o.ask = ids }) }
+func (o *outbox) putAsk(ids []string)             { o.put(func() { o.addAsk(ids) }) }
+
+func (o *outbox) addAsk(ids []string) {
+	o.ask = append(o.ask, ids...)
+	o.ask = o.ask[max(len(o.ask)-maxAsk, 0):]
+}
 
 // next takes out one note's worth. Receipts go first: someone is waiting for them.
 func (o *outbox) next() (n note, ok bool) {
@@ -84,9 +90,16 @@ func (o *outbox) restore(n note) {
 	if o.presence == nil {
 		o.presence = n.Presence
 	}
-	if o.ask == nil {
-		o.ask = n.Ask
-	}
+	o.addAsk(n.Ask)
+}
+
+// encode leaves < and its like unescaped: at six bytes each, the longest names would not fit a note.
+func (n note) encode() []byte {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(n) // Strings, numbers and flags cannot fail to encode.
+	return body.Bytes()
 }
 
 func (c *Courier) send(ctx context.Context, peer membership.Key, out *outbox) {
@@ -97,8 +110,7 @@ func (c *Courier) send(ctx context.Context, peer membership.Key, out *outbox) {
 			if n.Presence != nil {
 				n.Presence.Clock = c.ledger.Now().UnixMilli()
 			}
-			body, _ := json.Marshal(n) // Strings, numbers and flags cannot fail to encode.
-			if c.network.Tell(ctx, peer, body) == nil {
+			if c.network.Tell(ctx, peer, n.encode()) == nil {
 				continue
 			}
 			out.restore(n)

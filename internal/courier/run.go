@@ -12,19 +12,12 @@ import (
 	"meshd/internal/receipt"
 	"meshd/internal/session"
 	"meshd/membership"
-	"meshd/steer"
 )
 
 // tracked is another machine's line whose receipt may still change.
 type tracked struct {
 	held *ledger.Held
 	sent receipt.Receipt
-}
-
-// awaited is one of this machine's steers that should be answered by then.
-type awaited struct {
-	held *ledger.Held
-	by   time.Time
 }
 
 // Run does the correspondence until ctx ends.
@@ -34,6 +27,8 @@ func (c *Courier) Run(ctx context.Context) {
 	for _, h := range c.ledger.Lines() {
 		c.track(h)
 	}
+	c.readSessions()
+	c.snapshot = presence.NewScene(c.ledger, c.sessions).Snapshot()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var reviewed time.Time
@@ -51,12 +46,13 @@ func (c *Courier) Run(ctx context.Context) {
 		c.mu.Unlock()
 
 		now := time.Now()
-		if e.sessions || c.sessions == nil || c.anyParked() {
+		// A line can come before the watch has reported a session that it covers.
+		if e.sessions || slices.ContainsFunc(e.lines, c.answers) || c.anyParked() {
 			c.readSessions()
 		}
 		scene := presence.NewScene(c.ledger, c.sessions)
 		for peer, up := range e.links {
-			c.relink(ctx, &senders, peer, up, scene)
+			c.relink(ctx, &senders, peer, up)
 		}
 		for _, h := range e.lines {
 			review = review || h.Kind.Steers()
@@ -68,7 +64,7 @@ func (c *Courier) Run(ctx context.Context) {
 			}
 		}
 
-		wake := c.probe(now)
+		wake := c.chase(now)
 		if review = review || e.sessions || c.anyParked(); review && now.Sub(reviewed) >= settleStep {
 			reviewed = now
 			for _, t := range c.open {
@@ -91,15 +87,18 @@ func (c *Courier) readSessions() {
 	if err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
-	c.sessions = append([]*session.Record{}, sessions...)
+	c.sessions = sessions
 }
 
 func (c *Courier) anyParked() bool {
 	return slices.ContainsFunc(c.sessions, func(r *session.Record) bool { return r.Parked })
 }
 
+// answers reports whether this machine owes another a receipt for the line.
+func (c *Courier) answers(h *ledger.Held) bool { return h.Mine && h.Sender != c.ledger.Team().Key() }
+
 func (c *Courier) track(h *ledger.Held) *tracked {
-	if !h.Mine || h.Sender == c.ledger.Team().Key() {
+	if !c.answers(h) {
 		return nil
 	}
 	if c.open[h.ID] == nil {
@@ -109,20 +108,12 @@ func (c *Courier) track(h *ledger.Held) *tracked {
 	return c.open[h.ID]
 }
 
-// take answers another machine's line at once, and awaits the answers to a steer of this one's.
+// take answers another machine's line at once, and awaits the answers to one of this one's.
 func (c *Courier) take(h *ledger.Held, scene *presence.Scene, now time.Time) {
 	if t := c.track(h); t != nil {
 		c.answer(t, scene)
-	} else if h.New && h.Kind.Steers() && !h.Stays && h.Sender == c.ledger.Team().Key() {
-		// Those that are not connected are dialled now; the rest get time to answer.
-		if len(c.awaited) == 0 {
-			for _, peer := range c.silent(h) {
-				if c.outboxes[peer] == nil {
-					c.network.Probe(peer)
-				}
-			}
-		}
-		c.awaited = append(c.awaited, awaited{h, now.Add(answerWait)})
+	} else if h.New && !h.Stays && h.Sender == c.ledger.Team().Key() {
+		c.await(h, now)
 	}
 }
 
@@ -138,35 +129,6 @@ func (c *Courier) answer(t *tracked, scene *presence.Scene) {
 	if t.sent = r; r.Settled || c.ledger.Line(t.held.Hash) == nil {
 		delete(c.open, t.held.ID)
 	}
-}
-
-// silent returns the members that a line is addressed to and that have not answered.
-func (c *Courier) silent(h *ledger.Held) (peers []membership.Key) {
-	if roster := c.ledger.Shared(); roster != nil {
-		for _, m := range roster.Members() {
-			if _, answered := c.Box.Get(h.ID, m.Key); !answered && m.Key != h.Sender && addressedTo(h, m.Key) {
-				peers = append(peers, m.Key)
-			}
-		}
-	}
-	return peers
-}
-
-// probe checks the links over which an answer is overdue, and returns the time until the next is.
-func (c *Courier) probe(now time.Time) time.Duration {
-	overdue := map[membership.Key]bool{}
-	for ; len(c.awaited) > 0 && !c.awaited[0].by.After(now); c.awaited = c.awaited[1:] {
-		for _, peer := range c.silent(c.awaited[0].held) {
-			overdue[peer] = true
-		}
-	}
-	for peer := range overdue {
-		c.network.Probe(peer)
-	}
-	if len(c.awaited) == 0 {
-		return time.Hour
-	}
-	return c.awaited[0].by.Sub(now)
 }
 
 // present tells the others of a change here, and reports whether one has to wait.
@@ -185,7 +147,7 @@ func (c *Courier) present(scene *presence.Scene, now time.Time) (waiting bool) {
 
 // relink greets a peer that has come with this machine's presence, and asks it
 // about the lines that are not settled there.
-func (c *Courier) relink(ctx context.Context, senders *sync.WaitGroup, peer membership.Key, up bool, scene *presence.Scene) {
+func (c *Courier) relink(ctx context.Context, senders *sync.WaitGroup, peer membership.Key, up bool) {
 	if !up {
 		if out := c.outboxes[peer]; out != nil {
 			out.stop()
@@ -194,16 +156,17 @@ func (c *Courier) relink(ctx context.Context, senders *sync.WaitGroup, peer memb
 		return
 	}
 	var ask []string
-	self, stale := c.ledger.Team().Key(), scene.Now.Add(-steer.Slack).UnixMilli()
+	self, now := c.ledger.Team().Key(), c.ledger.Now().UnixMilli()
 	for _, h := range c.ledger.Lines() {
-		if h.Sender != self || !addressedTo(h, peer) || h.Expires() < stale {
+		if h.Sender != self || !addressedTo(h, peer) {
 			continue
 		}
-		if r, _ := c.Box.Get(h.ID, peer); !r.Settled {
+		// A change of settings or of the roster can reverse a refusal.
+		if r, _ := c.Box.Get(h.ID, peer); !r.Settled || r.State == admission.Refused && now < h.Expires() {
 			ask = append(ask, h.ID)
 		}
 	}
 	out := c.outboxFor(ctx, senders, peer)
 	out.putAsk(ask)
-	out.putPresence(scene.Snapshot())
+	out.putPresence(c.snapshot)
 }

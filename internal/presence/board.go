@@ -3,6 +3,7 @@ package presence
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -114,10 +115,11 @@ func (b *Board) Retain(roster *membership.Roster) {
 // Save writes the view for the commands that run while the daemon does not. It
 // skips the write if only the time has moved, and by less than a minute.
 func (b *Board) Save(dir store.Dir, v View, now time.Time) error {
+	addrs := slices.Sorted(slices.Values(v.Addrs))
 	b.mu.Lock()
-	due := b.unsaved || len(v.Addrs) != len(b.addrs) || now.Sub(b.saved) > time.Minute
+	due := b.unsaved || !slices.Equal(addrs, b.addrs) || now.Sub(b.saved) > time.Minute
 	if due {
-		b.unsaved, b.addrs, b.saved = false, v.Addrs, now
+		b.unsaved, b.addrs, b.saved = false, addrs, now
 	}
 	b.mu.Unlock()
 	if !due {

@@ -113,5 +113,5 @@ func (s Snapshot) cleaned() Snapshot {
 	return s
 }
 
-// plausible keeps an instant within the years that RFC 3339 can write.
-func plausible(ms int64) int64 { return min(max(ms, 0), 1<<47) }
+// plausible keeps an instant near enough for its distance from now to fit a Duration.
+func plausible(ms int64) int64 { return min(max(ms, 0), 1<<43) }

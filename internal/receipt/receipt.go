@@ -126,7 +126,8 @@ func (r *Receipt) delivery(h *ledger.Held, scene *presence.Scene, over bool) {
 		}
 		r.Sessions = append(r.Sessions, entry)
 	}
-	waits := slices.ContainsFunc(r.Sessions, func(s Session) bool { return s.State == Due })
+	// A session that dropped it may yet be reopened.
+	waits := slices.ContainsFunc(r.Sessions, func(s Session) bool { return s.State != Shown })
 	r.Settled = over || h.Kind == steer.Tell && !passesOn && !h.AlsoNew && !waits
 }
 

@@ -86,6 +86,9 @@ func readFile(dir store.Dir, name string) (*Record, error) {
 	if err := json.Unmarshal(data, r); err != nil {
 		return nil, err
 	}
+	if fileName(r.ID) != name {
+		return nil, fmt.Errorf("the record in %s is not that session's", name)
+	}
 	return r, r.ReadShown(dir)
 }
 

@@ -59,7 +59,9 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 		if stamp := store.StampOf(path); stamp != f.stamp || f.record == nil {
 			f.stamp = stamp
 			if f.record, err = readFile(t.dir, name); err != nil {
-				t.Damaged = append(t.Damaged, path)
+				if !errors.Is(err, fs.ErrNotExist) { // It may have just expired.
+					t.Damaged = append(t.Damaged, path)
+				}
 				continue
 			}
 		}
