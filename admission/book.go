@@ -2,12 +2,10 @@ package admission
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"meshd/internal/store"
@@ -53,7 +51,8 @@ func OpenBook(dir string) (*Book, error) {
 }
 
 // Admit adds admissions, or brings them up to date, and then keeps the newest
-// [Keep] that are not past their TTL and slack. It returns how many came and went.
+// [Keep] that are not past their TTL and slack. A pause that a resume ends by id
+// goes when that resume does. It returns how many came and went.
 func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 	fresh := map[string]bool{}
 	for _, a := range admissions {
@@ -67,9 +66,13 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 	}
 	sorted := b.sorted()
 	stale := now.Add(-steer.TTL - steer.Slack).UnixMilli()
+	ended := map[string]bool{}
 	for i, e := range sorted {
-		if i >= len(sorted)-Keep && e.Kept() >= stale {
-			break
+		if i >= len(sorted)-Keep && e.Kept() >= stale && (e.Kind != steer.Pause || !ended[e.ID]) {
+			continue
+		}
+		for _, id := range e.Ends {
+			ended[id] = ended[id] || !e.Idle
 		}
 		if !fresh[e.ID] {
 			went++
@@ -136,7 +139,5 @@ func (b *Book) Save(placed func(a *Admission, offset, size int)) error {
 }
 
 func (b *Book) sorted() []*entry {
-	return slices.SortedFunc(maps.Values(b.entries), func(x, y *entry) int {
-		return cmp.Or(cmp.Compare(x.Kept(), y.Kept()), strings.Compare(x.ID, y.ID))
-	})
+	return slices.SortedFunc(maps.Values(b.entries), func(x, y *entry) int { return steer.Compare(&x.Message, &y.Message) })
 }

@@ -107,10 +107,10 @@ func (s *Steers) readIndex(dir store.Dir) bool {
 	data, _ := os.ReadFile(dir.Path(store.SteerIndex))
 	header, body, _ := bytes.Cut(data, []byte{'\n'})
 	s.Version = steersHeader(store.StampFrom(info), body)
-	return string(header) == s.Version && s.parse(string(body))
+	return string(header) == s.Version && s.parse(string(body), info.Size())
 }
 
-func (s *Steers) parse(body string) bool {
+func (s *Steers) parse(body string, admittedSize int64) bool {
 	lines := make([]steer.Message, strings.Count(body, "\n"))
 	s.Lines, s.places = make([]*steer.Message, len(lines)), make([][2]int64, len(lines))
 	for i := range lines {
@@ -119,7 +119,7 @@ func (s *Steers) parse(body string) bool {
 		if s.Lines[i] = &lines[i]; f.record(&lines[i]) {
 			s.Standing = append(s.Standing, &lines[i])
 		}
-		if s.places[i] = [2]int64{f.number(), f.number()}; f.bad || s.places[i][1] < 0 {
+		if s.places[i] = [2]int64{f.number(), f.number()}; f.bad || s.places[i][1] < 0 || s.places[i][1] > admittedSize {
 			return false
 		}
 	}

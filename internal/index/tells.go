@@ -97,7 +97,7 @@ func ReadTells(dir store.Dir, from Cursor) ([]*Tell, Cursor, error) {
 	if _, err := io.ReadFull(f, header); err != nil {
 		return nil, from, err
 	}
-	if generation := string(header[:generationSize-1]); generation != from.Generation {
+	if generation := string(header[:generationSize-1]); generation != from.Generation || !endsRecord(f, from.Offset) {
 		from = Cursor{generation, int64(generationSize)}
 	}
 	if _, err := f.Seek(from.Offset, io.SeekStart); err != nil {
@@ -107,6 +107,14 @@ func ReadTells(dir store.Dir, from Cursor) ([]*Tell, Cursor, error) {
 	data = data[:bytes.LastIndexByte(data, '\n')+1] // the rest is still being written
 	from.Offset += int64(len(data))
 	return parseTells(string(data)), from, err
+}
+
+// endsRecord reports whether a cursor can be right. One that a restored backup
+// left past the end would hide the tells to come.
+func endsRecord(f *os.File, offset int64) bool {
+	var last [1]byte
+	_, err := f.ReadAt(last[:], offset-1)
+	return err == nil && last[0] == '\n'
 }
 
 func parseTells(body string) []*Tell {

@@ -10,7 +10,7 @@ import (
 	"meshd/steer"
 )
 
-// floors remembers, for each grant, the newest resume that its sender's quota
+// floors remembers, for each grant, the newest resume or lift that its sender's quota
 // pushed out of the log. No pause older than such a resume is admitted, or the
 // pause that it ended would come back. The limit on admissions has usually
 // removed those pauses already, but not if the lines that pushed the resume out
@@ -20,29 +20,66 @@ type floors struct {
 	resumes []*steer.Message
 }
 
-func (f *floors) raise(m *steer.Message) {
-	if m.Kind != steer.Resume && m.Kind != steer.Lift {
-		return
-	}
-	stub := &steer.Message{ID: m.ID, Order: steer.Order{Kind: m.Kind}, Node: m.Node, Grant: m.Grant, MS: m.MS, Outlast: m.Outlast}
+// raise merges a resume or lift into its grant's floor. The floor's Ends are the
+// lines that were ended by id, which its date does not cover.
+func (f *floors) raise(m *steer.Message, ends []string) {
 	i := slices.IndexFunc(f.resumes, func(r *steer.Message) bool { return r.Node == m.Node && r.Grant == m.Grant })
-	switch {
-	case i < 0 && len(f.resumes) < steerQuota:
-		f.resumes = append(f.resumes, stub)
-	case i >= 0 && f.resumes[i].Kept() < m.Kept():
-		f.resumes[i] = stub
+	if i < 0 {
+		if i = len(f.resumes); i == steerQuota {
+			return
+		}
+		f.resumes = append(f.resumes, &steer.Message{Order: steer.Order{Kind: steer.Resume}, Node: m.Node, Grant: m.Grant})
+	}
+	r := f.resumes[i]
+	r.MS, r.Outlast = max(r.MS, m.MS), max(r.Outlast, m.Outlast)
+	if len(ends) > 0 {
+		r.Ends = slices.Compact(slices.Sorted(slices.Values(append(r.Ends, ends...))))
 	}
 }
 
-// level returns the date up to which steers are not admitted.
-func (f *floors) level(policy admission.Policy, now time.Time) (ms int64) {
+// level returns the date up to which steers are not admitted, and the lines
+// that stay ended whatever their date.
+func (f *floors) level(policy admission.Policy, now time.Time) (ms int64, ended map[string]bool) {
+	ended = map[string]bool{}
 	for _, r := range f.resumes {
 		if policy.Judge(r, now).State == admission.Confirmed {
 			// Its own date, not Outlast, which could be above every steer to come.
 			ms = max(ms, r.MS)
+			for _, id := range r.Ends {
+				ended[id] = true
+			}
 		}
 	}
-	return ms
+	return ms, ended
+}
+
+// raiseFloors takes in what the quotas pushed out. Only a line that counted
+// leaves a floor, so that a member cannot use up the room for them.
+func (l *Ledger) raiseFloors(now time.Time) {
+	g := l.log
+	if len(g.pushedOut) == 0 {
+		return
+	}
+	// Whatever share says now: it may be turned on again.
+	policy := l.policyUnder(l.team.Roster())
+	for _, m := range g.pushedOut {
+		if policy.Judge(m, now).State != admission.Confirmed {
+			continue
+		}
+		var ends []string
+		switch {
+		case !m.To.Reaches(policy.Self, m.Node):
+		case m.Kind == steer.Lift:
+			ends = []string{m.Lifts}
+		default:
+			ends = m.Ends
+		}
+		g.floors.raise(m, ends)
+	}
+	g.pushedOut = nil
+	for _, r := range g.floors.resumes {
+		r.Ends = slices.DeleteFunc(r.Ends, func(id string) bool { return g.find(id) == nil })
+	}
 }
 
 func (f *floors) expire(before int64) {
@@ -53,7 +90,7 @@ func (f *floors) load() {
 	var saved []*steer.Message
 	if data, _ := store.Read(f.path); json.Unmarshal(data, &saved) == nil {
 		for _, r := range slices.DeleteFunc(saved, func(r *steer.Message) bool { return r == nil }) {
-			f.raise(r)
+			f.raise(r, r.Ends)
 		}
 	}
 }

@@ -34,18 +34,26 @@ func (l *Ledger) Check(raw []byte) (o Offered, commit bool) {
 	roster, held, wanted := l.shared(), l.log.byHash[ln.Hash], l.log.wants(ln, l.opts.Now())
 	same := held != nil && bytes.Equal(held.held.Raw, raw)
 	l.mu.Unlock()
-	if err == nil && !same {
+	if err == nil && same {
+		err = fromMember(ln, roster)
+	} else if err == nil {
 		err = verify(ln, roster)
 	}
 	return Offered{ln, err}, err != nil || wanted
 }
 
 func verify(ln *line.Line, roster *membership.Roster) error {
+	if roster != nil {
+		if err := ln.Verify(roster.Collective()); err != nil {
+			return err
+		}
+	}
+	return fromMember(ln, roster)
+}
+
+func fromMember(ln *line.Line, roster *membership.Roster) error {
 	if roster == nil {
 		return errors.New(`this machine is set to share = "local"`)
-	}
-	if err := ln.Verify(roster.Collective()); err != nil {
-		return err
 	}
 	if _, ok := roster.Member(ln.Sender); !ok {
 		return errors.New("the sender is not a member")
@@ -87,10 +95,13 @@ func (l *Ledger) Commit(ctx context.Context, batch ...Offered) error {
 		var refused []admission.Refusal
 		taken := map[[32]byte]bool{}
 		for _, o := range batch {
+			if o.err == nil {
+				o.err = fromMember(o.line, l.shared()) // The roster may have changed since the check.
+			}
 			switch {
 			case o.err != nil:
 				refused = append(refused, refusal(o.line, o.err.Error()))
-			case l.shared() != nil && !taken[o.line.Hash] && l.log.wants(o.line, now):
+			case !taken[o.line.Hash] && l.log.wants(o.line, now):
 				taken[o.line.Hash] = true
 				lines = append(lines, o.line)
 			}

@@ -72,6 +72,7 @@ type Ledger struct {
 		self                  membership.Key
 		config                store.Stamp
 		steers, tells, hidden [2]store.Stamp
+		floor                 int64
 	}
 	owed work
 }
@@ -125,6 +126,10 @@ func Open(ctx context.Context, dir store.Dir, opts Options) (*Ledger, error) {
 
 // transact runs change between taking up the files and bringing them into line.
 func (l *Ledger) transact(ctx context.Context, compact bool, change func() error) error {
+	// Taking the lock would make the folder again, in the way of a backup.
+	if !l.dir.Exists() {
+		return fmt.Errorf("the store in %s is gone", l.dir)
+	}
 	unlock, err := l.dir.Lock(ctx)
 	if err != nil {
 		return err
@@ -229,9 +234,11 @@ func (l *Ledger) shared() *membership.Roster {
 	return l.team.Roster()
 }
 
-func (l *Ledger) policy() admission.Policy {
+func (l *Ledger) policy() admission.Policy { return l.policyUnder(l.shared()) }
+
+func (l *Ledger) policyUnder(roster *membership.Roster) admission.Policy {
 	p := admission.Policy{Self: l.team.Key().String(), Tells: l.config.AcceptTells}
-	if roster := l.shared(); roster != nil {
+	if roster != nil {
 		p.Roster = rosterView{roster}
 	}
 	return p

@@ -12,6 +12,7 @@ import (
 
 	"meshd/internal/line"
 	"meshd/internal/store"
+	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -28,7 +29,9 @@ type log struct {
 	live int64
 	// steerPruned is set if a steer died since the last settling.
 	steerPruned bool
-	floors      floors
+	// pushedOut has the resumes and lifts that a quota pruned, until floors has them.
+	pushedOut []*steer.Message
+	floors    floors
 }
 
 func newLog(dir store.Dir) *log {
@@ -112,11 +115,20 @@ func (g *log) readArrivals() (map[string]arrival, error) {
 	arrivals := map[string]arrival{}
 	for text := range strings.Lines(string(data)) {
 		if f := strings.Fields(text); len(f) == 3 {
-			ms, _ := strconv.ParseInt(f[1], 10, 64)
-			arrivals[f[0]] = arrival{ms, f[2]}
+			if ms, err := strconv.ParseInt(f[1], 10, 64); err == nil && ms > 0 {
+				arrivals[f[0]] = arrival{ms, f[2]}
+			}
 		}
 	}
 	return arrivals, err
+}
+
+// find returns the line with the given id, or nil.
+func (g *log) find(id string) *Held {
+	if hash, err := membership.ParseID(id); err == nil && g.byHash[hash] != nil {
+		return g.byHash[hash].held
+	}
+	return nil
 }
 
 // wants reports whether a line is new, and would not be pruned at once.
@@ -158,7 +170,9 @@ func (g *log) add(l *line.Line, fresh bool) *slot {
 	s := g.shelves[key]
 	if s.insert(in); len(s.slots) > key.quota() {
 		oldest := s.removeOldest()
-		g.floors.raise(&oldest.held.Message)
+		if m := &oldest.held.Message; m.Kind == steer.Resume || m.Kind == steer.Lift {
+			g.pushedOut = append(g.pushedOut, m)
+		}
 		g.kill(oldest)
 	}
 	return in
@@ -194,6 +208,9 @@ func (g *log) compact() error {
 	for _, s := range g.order {
 		data, arrivals = append(append(data, s.held.Raw...), '\n'), appendArrival(arrivals, &s.held.Line)
 	}
+	for _, path := range []string{g.floors.path, g.lines.path, g.arrivals.path} {
+		store.Sweep(path)
+	}
 	// The floors stand in for the lines that go, so they reach the disk first.
 	if err := g.floors.save(); err != nil {
 		return err
@@ -207,6 +224,6 @@ func (g *log) compact() error {
 // clear empties the log.
 func (g *log) clear() error {
 	g.reset()
-	g.floors.resumes = nil
+	g.floors.resumes, g.pushedOut = nil, nil
 	return errors.Join(g.compact(), store.Remove(g.floors.path))
 }

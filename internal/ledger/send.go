@@ -28,7 +28,12 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, erro
 			return l.trouble
 		}
 		now := l.opts.Now()
-		l.judge(now) // The new lines are dated after what other processes have just added.
+		// The new lines are dated after what other processes have just added, and
+		// after those whose time has come since the last round.
+		for s := range l.log.steers {
+			l.owed.verdicts = l.owed.verdicts || s.held.Verdict.State == admission.Deferred
+		}
+		l.judge(now)
 		lines, err := l.sign(orders, now)
 		if err != nil {
 			return err
@@ -80,7 +85,7 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 		}
 	}
 	slices.SortFunc(held, steer.Compare)
-	last := l.log.lastDate(self, now)
+	last := max(l.log.lastDate(self, now), l.threshold(held, now))
 	var lines []*line.Line
 	for _, o := range orders {
 		if o.To.Node == self.String() {
@@ -89,14 +94,18 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 		if grant == "" && o.To.Node != "" && o.To.Node != steer.Here {
 			return nil, errors.New("this machine is not sharing with a team, so it can steer only its own sessions")
 		}
-		m := steer.Message{Order: o}
+		m := steer.Message{Order: o, Node: self.String()}
 		stays := grant == "" || o.To.Node == steer.Here
 		if !stays {
 			m.Grant = grant
 		}
 		// This node's lines keep their order, even those of one millisecond.
-		m.Date(append(held, l.log.lifted(o)...), time.UnixMilli(max(now.UnixMilli(), last+1)))
+		m.Date(l.log.answerable(&m, held), time.UnixMilli(max(now.UnixMilli(), last+1)))
 		ln, err := line.Sign(l.team.Private(), collective, m, stays)
+		for err == nil && l.log.byHash[ln.Hash] != nil {
+			m.MS++ // The same words at the same date would be the same line.
+			ln, err = line.Sign(l.team.Private(), collective, m, stays)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -125,10 +134,39 @@ func (g *log) lastDate(node membership.Key, now time.Time) (ms int64) {
 	return ms
 }
 
-// lifted returns the line that an order lifts, if it is held.
-func (g *log) lifted(o steer.Order) []*steer.Message {
-	if id, err := membership.ParseID(o.Lifts); err == nil && g.byHash[id] != nil {
-		return []*steer.Message{&g.byHash[id].held.Message}
+// threshold returns the date that a new steer must be after to be admitted, when
+// a faster clock has filled the admissions.
+func (l *Ledger) threshold(held []*steer.Message, now time.Time) int64 {
+	ms, room := l.seen.floor, admission.Keep
+	for _, h := range slices.Backward(held) {
+		if h.Role == "" {
+			continue
+		}
+		if room--; room == 0 {
+			ms = max(ms, h.MS)
+			break
+		}
 	}
-	return nil
+	return min(ms, now.Add(steer.Skew).UnixMilli())
+}
+
+// answerable returns the lines that a new one is dated by, given the steers held.
+func (g *log) answerable(m *steer.Message, held []*steer.Message) []*steer.Message {
+	if h := g.find(m.Lifts); h != nil && h.Class != line.Steer {
+		return append(slices.Clip(held), &h.Message)
+	}
+	if m.Kind != steer.Resume {
+		return held
+	}
+	// A resume that ends a pause by id is kept for as long as that pause. Were
+	// each to name one that is dated next year, they would fill the quota.
+	ended := map[string]bool{}
+	for _, h := range held {
+		if h.Kind == steer.Resume && h.Role != "" && h.Node == m.Node && h.Grant == m.Grant && h.To == m.To {
+			for _, id := range h.Ends {
+				ended[id] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(held), func(h *steer.Message) bool { return ended[h.ID] })
 }

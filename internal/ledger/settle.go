@@ -58,6 +58,7 @@ func (l *Ledger) settle(compact bool) error {
 }
 
 func (l *Ledger) judge(now time.Time) {
+	l.raiseFloors(now)
 	slots := l.owed.unjudged
 	if l.owed.verdicts {
 		slots = l.log.order
@@ -66,7 +67,8 @@ func (l *Ledger) judge(now time.Time) {
 		return
 	}
 	policy := l.policy()
-	lifted := map[string]bool{}
+	floor, lifted := l.log.floors.level(policy, now)
+	l.owed.steers, l.seen.floor = l.owed.steers || floor != l.seen.floor, floor
 	for s := range l.log.steers {
 		if m := &s.held.Message; m.Kind == steer.Lift && m.To.Reaches(policy.Self, m.Node) && policy.Judge(m, now).State == admission.Confirmed {
 			lifted[m.Lifts] = true
@@ -158,18 +160,24 @@ func (l *Ledger) stamps(files ...string) (stamps [2]store.Stamp) {
 }
 
 func (l *Ledger) saveSteers(now time.Time) error {
-	floor := l.log.floors.level(l.policy(), now)
+	floor, ended := l.log.floors.level(l.policy(), now)
 	var confirmed []*slot
 	for s := range l.log.steers {
 		if s.held.Verdict.State == admission.Confirmed && s.held.Kind.Steers() {
 			confirmed = append(confirmed, s)
 		}
 	}
-	slices.SortFunc(confirmed, func(a, b *slot) int { return byAge(&b.held.Line, &a.held.Line) })
+	slices.SortFunc(confirmed, func(a, b *slot) int { return steer.Compare(&a.held.Message, &b.held.Message) })
 	admissions := make([]admission.Admission, 0, min(len(confirmed), admission.Keep))
 	counts := make(map[string]bool, cap(admissions))
 	for i, s := range confirmed {
-		evicted := i >= admission.Keep || s.held.Kept() < floor
+		evicted := i < len(confirmed)-admission.Keep || s.held.MS <= floor || s.held.Kind == steer.Pause && ended[s.held.ID]
+		if evicted && s.held.Kind == steer.Resume && s.held.Mine {
+			// The pauses that it ends by id are dated after it, and must go with it.
+			for _, id := range s.held.Ends {
+				ended[id] = true
+			}
+		}
 		if evicted != s.held.Evicted {
 			next := *s.held
 			next.Evicted, next.New = evicted, false

@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -164,7 +165,22 @@ func (l *Line) checkEnvelope() error {
 	if l.MS <= 0 || l.MS > maxMS || l.Outlast < 0 || l.Outlast > maxMS {
 		return errors.New("the line's date is out of range")
 	}
-	return l.Check()
+	return errors.Join(l.checkReferences(), l.Check())
+}
+
+// checkReferences holds the fields that name other things to the form of an id,
+// since they are copied into files that are not JSON.
+func (l *Line) checkReferences() error {
+	var id [blake2b.Size256]byte
+	notID := func(s string) bool { return !decodeHex(id[:], s) }
+	if l.Grant != "" && notID(l.Grant) || l.Lifts != "" && notID(l.Lifts) || slices.ContainsFunc(l.Ends, notID) {
+		return errors.New("the line's grant, lifts or ends is not a whole id")
+	}
+	// Any other line would count for longer than the TTL.
+	if (l.Kind == steer.Pause || l.Kind == steer.Veto || l.Kind == steer.Tell) && (l.Outlast != 0 || len(l.Ends) > 0) {
+		return fmt.Errorf("a %s cannot end or outlast another line", l.Kind)
+	}
+	return nil
 }
 
 // decodeHex accepts one spelling only, so that a line has one form.

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/google/renameio/v2"
@@ -49,6 +50,18 @@ func Replace(path string, data []byte) error {
 		return err
 	}
 	return syncDir(dir)
+}
+
+// Sweep removes the temporary files that a killed Replace of path left beside
+// it. The caller holds the file's lock.
+func Sweep(path string) {
+	dir, name := filepath.Split(path)
+	files, _ := os.ReadDir(dir)
+	for _, f := range files {
+		if digits, ok := strings.CutPrefix(f.Name(), "."+name); ok && digits != "" && strings.Trim(digits, "0123456789") == "" {
+			_ = os.Remove(dir + f.Name())
+		}
+	}
 }
 
 // ReplaceDerived swaps in new content atomically without waiting for the

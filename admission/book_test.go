@@ -1,0 +1,122 @@
+package admission_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"testing"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+func admitted(id string, kind steer.Kind, age time.Duration) admission.Admission {
+	return admission.Admission{Message: steer.Message{ID: id, Order: steer.Order{Kind: kind}, Role: steer.Admin, MS: noon().Add(-age).UnixMilli()}}
+}
+
+func vetoes(n int) (list []admission.Admission) {
+	for i := range n {
+		list = append(list, admitted(fmt.Sprintf("v%03d", i), steer.Veto, 0))
+	}
+	return list
+}
+
+// reopened saves a book and reads it again, and checks each place that Save reports.
+func reopened(t *testing.T, dir string, b *admission.Book) *admission.Book {
+	t.Helper()
+	places := map[string][2]int{}
+	if err := b.Save(func(a *admission.Admission, offset, size int) { places[a.ID] = [2]int{offset, offset + size} }); err != nil {
+		t.Fatal(err)
+	}
+	data, _ := os.ReadFile(store.Dir(dir).Path(store.Admitted))
+	for id, p := range places {
+		var a admission.Admission
+		if err := json.Unmarshal(data[p[0]:p[1]], &a); err != nil || a.ID != id {
+			t.Fatalf("the place of %q holds %q", id, data[p[0]:p[1]])
+		}
+	}
+	again, err := admission.OpenBook(dir)
+	if err != nil || !maps.Equal(again.Roles(), b.Roles()) || bytes.Count(data, []byte("\n")) != len(b.Roles()) {
+		t.Fatalf("saved %v, and read %v from %q (%v)", b.Roles(), again.Roles(), data, err)
+	}
+	return again
+}
+
+func TestABookHoldsEachIDOnceAndHasNoFileWhenEmpty(t *testing.T) {
+	dir, pause := t.TempDir(), admitted("p", steer.Pause, 0)
+	b := admission.NewBook(dir)
+	if came, went := b.Admit(noon(), pause, pause); came != 1 || went != 0 {
+		t.Errorf("%d came and %d went", came, went)
+	}
+	b = reopened(t, dir, b)
+	if came, _ := b.Admit(noon(), pause); came != 0 {
+		t.Error("a replay came again")
+	}
+	if went := b.Retain(func(*admission.Admission) bool { return false }); went != 1 {
+		t.Errorf("%d went", went)
+	}
+	reopened(t, dir, b)
+	if _, err := os.Stat(store.Dir(dir).Path(store.Admitted)); err == nil {
+		t.Error("an empty book has a file")
+	}
+}
+
+func TestAnAdmissionIsActiveForADayAndKeptAnHourMore(t *testing.T) {
+	idle, short := admitted("idle", steer.Pause, 0), admitted("short", steer.Pause, time.Hour)
+	idle.Idle, short.ForMS = true, time.Hour.Milliseconds()
+	b := admission.NewBook(t.TempDir())
+	b.Admit(noon(), idle, short, admitted("live", steer.Pause, 24*time.Hour-time.Millisecond), admitted("expired", steer.Pause, 24*time.Hour),
+		admitted("last", steer.Pause, 25*time.Hour), admitted("stale", steer.Pause, 25*time.Hour+time.Millisecond))
+	if active := b.Active(noon()); len(active) != 1 || active[0].ID != "live" {
+		t.Errorf("active: %v", active)
+	}
+	if roles := b.Roles(); len(roles) != 5 || roles["stale"] != "" {
+		t.Errorf("kept: %v", roles)
+	}
+}
+
+func TestAFullBookKeepsTheNewestByDateAndID(t *testing.T) {
+	b := admission.NewBook(t.TempDir())
+	b.Admit(noon(), admitted("z", steer.Pause, time.Second))
+	came, went := b.Admit(noon(), vetoes(501)...)
+	if roles := b.Roles(); came != 500 || went != 1 || len(roles) != 500 || roles["z"] != "" || roles["v000"] != "" {
+		t.Errorf("%d came, %d went and %d are left", came, went, len(roles))
+	}
+}
+
+func TestAPauseEndedByIDGoesWithItsResume(t *testing.T) {
+	pause, resume := admitted("p", steer.Pause, -time.Hour), admitted("r", steer.Resume, time.Second)
+	resume.Ends, resume.Outlast = []string{"p"}, pause.MS+1
+	b := admission.NewBook(t.TempDir())
+	b.Admit(noon(), append(vetoes(499), pause, resume)...)
+	if roles := b.Roles(); roles["p"] != "" || roles["r"] != "" || len(roles) != 499 {
+		t.Errorf("of %d left, the pause has the role %q and the resume %q", len(roles), roles["p"], roles["r"])
+	}
+}
+
+func FuzzBook(f *testing.F) {
+	f.Add([]byte(`{"id":"a","kind":"resume","to":"lane:x","role":"admin","ms":1,"ends":["b"],"outlast":9}` + "\n"))
+	f.Add([]byte(`{"id":"a","role":"member"}` + "\nnull\n{\n" + `{"id":"b","kind":"pause","role":"local","ms":9223372036854775807}`))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, data []byte) {
+		good, _ := json.Marshal(admitted("good", steer.Pause, 0))
+		if err := store.ReplaceDerived(store.Dir(dir).Path(store.Admitted), fmt.Appendf(nil, "%s\n%s\n", data, good)); err != nil {
+			t.Fatal(err)
+		}
+		b, err := admission.OpenBook(dir)
+		if err != nil || b.Roles()["good"] != steer.Admin {
+			t.Fatalf("damage hid a good line (%v)", err)
+		}
+		for id, role := range b.Roles() {
+			if !role.Steers() {
+				t.Errorf("%q is admitted as %q", id, role)
+			}
+		}
+		b.Admit(noon())
+		reopened(t, dir, b)
+	})
+}

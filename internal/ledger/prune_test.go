@@ -1,0 +1,151 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"meshd/internal/store"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+func TestALineStopsAfterADayAndLeavesTheDiskAnHourLater(t *testing.T) {
+	ana := alone(t, "ana")
+	p := ana.send(pause())
+	ana.wait(24*time.Hour - time.Millisecond)
+	ana.wantInForce(p)
+	ana.wait(time.Millisecond)
+	ana.wantInForce()
+	ana.wait(time.Hour)
+	ana.wantLogged(1)
+	ana.wait(time.Millisecond)
+	if ana.wantLogged(0); store.StampOf(ana.dir.Path(store.Admitted)) != (store.Stamp{}) {
+		t.Error("the empty admissions have a file")
+	}
+}
+
+func TestEachQuotaKeepsItsNewestInAnyOrderAndTouchesNoOther(t *testing.T) {
+	ana, ben, cy := acme(t)
+	p := ben.send(pause())
+	here := filler()
+	here.To.Node = steer.Here
+	own, steers, tells := cy.send(here), cy.flood(501, filler()), cy.flood(2001, tell())
+	lines := slices.Concat(steers, tells, []*Held{p})
+	slices.Reverse(lines)
+	ana.hear(lines...)
+	cy.hear(p)
+	for m, n := range map[*machine]int{ana: 2501, cy: 2502} {
+		m.wait(0)
+		if m.wantLogged(n); m.Line(steers[0].Hash) != nil || m.Line(tells[0].Hash) != nil {
+			t.Error("the oldest is still held")
+		}
+	}
+	ana.wantInForce(append([]*Held{p}, lines[1:2001]...)...)
+	if _, commit := ana.Check(tells[0].Raw); commit || cy.Line(own.Hash) == nil {
+		t.Error("a pruned line is wanted again, or one that stays was pruned")
+	}
+}
+
+func TestAFloodDoesNotGrowTheLogUntilTheRound(t *testing.T) {
+	ana := alone(t, "ana")
+	long := filler()
+	long.Text = strings.Repeat("x", 4000)
+	for range 3 {
+		ana.flood(500, long)
+	}
+	if size, live := len(ana.read(store.Log)), 500*(len(ana.Lines()[0].Raw)+1); size > 2*live+1<<20 {
+		t.Errorf("%d bytes on disk for %d live", size, live)
+	}
+}
+
+func TestTheOldestAdmissionIsEvictedAndReturnsWhenTheFlooderIsDemoted(t *testing.T) {
+	ana, ben, _ := acme(t)
+	p := ana.send(pause())
+	ben.hear(p)
+	flood := ben.flood(500, filler())
+	ana.hear(flood[:499]...)
+	ana.wantInForce(p)
+	ana.hear(flood[499])
+	if ana.wantInForce(); len(ana.roles()) != 500 || !ana.Line(p.Hash).Evicted {
+		t.Errorf("%d admissions, and the pause is not marked", len(ana.roles()))
+	}
+	ana.set("ben", membership.Member)
+	ana.wantInForce(p)
+}
+
+func TestANewPauseCountsWhenAFasterClockHasFilledTheAdmissions(t *testing.T) {
+	ana, ben, _ := acme(t)
+	ben.wait(30 * time.Second)
+	ana.hear(ben.flood(500, filler())...)
+	ana.wantInForce(ana.send(pause()))
+}
+
+func TestAPauseDatedNextYearDoesNotMakeResumesCrowdOutLaterPauses(t *testing.T) {
+	ana, ben, _ := acme(t)
+	ben.wait(365 * 24 * time.Hour)
+	ana.hear(ben.send(pause()))
+	for range 501 {
+		ana.send(resume())
+	}
+	p := ana.send(pause())
+	ana.wantInForce(p)
+}
+
+func TestResumesThatClaimToOutlastDoNotCrowdOutAPause(t *testing.T) {
+	ana, ben, _ := acme(t)
+	grant := ben.send(resume()).Grant
+	var lines [][]byte
+	for range 500 {
+		ben.now = ben.now.Add(time.Millisecond)
+		lines = append(lines, ben.seal(`"class":"steer","kind":"resume","outlast":99999999999999,"grant":"`+grant+`"`))
+	}
+	ana.offer(lines...)
+	ana.wantInForce(ana.send(pause()))
+}
+
+func TestWhatWasEndedStaysEndedWhenItsAnswerIsPruned(t *testing.T) {
+	for name, c := range map[string]struct{ pauseAhead, floodAhead time.Duration }{
+		"by a flood that counts":              {0, time.Second},
+		"by a flood that is deferred":         {0, 3 * time.Hour},
+		"a deferred pause, by a flood":        {time.Hour, time.Second},
+		"a deferred pause, by a deferred one": {time.Hour, 3 * time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ana, ben, cy := acme(t)
+			ana.wait(c.pauseAhead)
+			ended := []*Held{ana.send(pause()), ana.send(veto()), ana.send(tell())}
+			ben.hear(ended...)
+			cy.hear(append(ended, ben.send(resume()), ben.send(lift(ended[1])), ben.send(lift(ended[2])))...)
+			ben.wait(c.floodAhead)
+			cy.hear(ben.flood(500, filler())...)
+			for range 4 {
+				cy.wantInForce()
+				cy.wait(time.Hour)
+				cy.wantInForce()
+				cy.restart()
+			}
+		})
+	}
+}
+
+func TestAPrunedResumeStopsCountingWhenItsSenderIsDemoted(t *testing.T) {
+	ana, ben, _ := acme(t)
+	p := ana.send(pause())
+	ben.hear(p)
+	ana.hear(ben.send(resume()))
+	ben.wait(time.Hour)
+	ana.hear(ben.flood(500, filler())...)
+	ana.wantInForce()
+	ana.set("ben", membership.Member)
+	ana.wantInForce(p)
+}
+
+func TestAMembersPrunedResumesLeaveNoFloor(t *testing.T) {
+	ana, _, cy := acme(t)
+	ana.hear(cy.flood(510, resume())...)
+	if ana.wait(0); ana.read(store.Floors) != "" {
+		t.Errorf("floors: %s", ana.read(store.Floors))
+	}
+}
