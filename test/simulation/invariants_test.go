@@ -1,0 +1,278 @@
+package simulation
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/catchup"
+	"meshd/internal/index"
+	"meshd/internal/ledger"
+	"meshd/internal/line"
+	"meshd/internal/store"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// The documented limits, stated apart from the product's constants.
+const (
+	keep         = 500
+	steerQuota   = 500
+	otherQuota   = 2000
+	refusalBound = 256 << 10
+	wasteBound   = 1 << 20
+	skew         = time.Minute
+	lifetime     = day + time.Hour
+)
+
+func (m *machine) held(id string) *ledger.Held {
+	hash, _ := membership.ParseID(id)
+	return m.ledger.Line(hash)
+}
+
+func (m *machine) size(file string) int64 { return store.StampOf(m.dir.Path(file)).Size }
+
+func rank(role membership.Role) int {
+	return slices.Index([]membership.Role{membership.Revoked, membership.Observe, membership.Member, membership.Steer, membership.Admin}, role)
+}
+
+// judge works out who may steer on one machine from what the founder meant by
+// the edits that have reached it, without the product's roster or policy.
+type judge struct {
+	self  string
+	now   time.Time
+	known []edit
+	ids   []string
+}
+
+func (w *world) judgeOn(m *machine) judge {
+	j := judge{self: m.key.String(), now: w.clock(m)}
+	for _, e := range w.edits {
+		if _, _, held := m.roster().Grant(e.id); held {
+			j.known, j.ids = append(j.known, e), append(j.ids, e.id.String())
+		}
+	}
+	return j
+}
+
+// role returns the role under which a steer may count, if any. It must count if
+// sure is set; otherwise its sender has since been demoted, but not below it.
+func (j judge) role(l *steer.Message) (role steer.Role, sure bool) {
+	ahead := time.UnixMilli(l.MS).Sub(j.now)
+	if l.Node == j.self {
+		return steer.Local, l.Kind != steer.Resume || ahead <= skew
+	}
+	i := slices.Index(j.ids, l.Grant)
+	if i < 0 || j.known[i].node != l.Node || rank(j.known[i].to) < rank(membership.Steer) || ahead > skew {
+		return "", false
+	}
+	sure = true
+	for k, e := range j.known {
+		later := k > i && e.node == l.Node
+		if later && rank(e.to) < rank(j.known[i].to) || e.node == j.self && e.to == membership.Revoked {
+			return "", false
+		}
+		sure = sure && (!later || rank(e.to) > rank(e.from))
+	}
+	return steer.Role(j.known[i].to), sure
+}
+
+// check holds after every transaction. It reads what the hook reads.
+func (w *world) check(m *machine) {
+	j := w.judgeOn(m)
+	steers, err := index.OpenSteers(m.dir, j.now)
+	w.must(err)
+	defer steers.Close()
+	if !steers.Indexed {
+		w.t.Fatalf("on %s the index does not match the admissions", m.name)
+	}
+	for _, l := range steers.Lines {
+		w.checkRole(m, j, l)
+	}
+	lines := m.ledger.Lines()
+	for _, h := range lines {
+		if w.sent[h.ID] == nil {
+			w.t.Fatalf("%s stores the %s, which no member signed", m.name, describe(&h.Message))
+		}
+		if h.Counts() && h.Mine && (h.Kind == steer.Resume || h.Kind == steer.Lift) {
+			m.answers[h.ID] = &h.Message
+		}
+		w.saw(sawDeferred, strings.Contains(h.Verdict.Reason, "ahead"))
+		w.saw(sawOutrun, strings.Contains(h.Verdict.Reason, "not arrived"))
+		w.saw(sawLapse, strings.Contains(h.Verdict.Reason, "demoted"))
+		w.saw(sawEndByID, h.Kind == steer.Resume && len(h.Ends) > 0)
+		w.saw(sawLifted, h.Lifted && h.Kind == steer.Veto)
+	}
+	w.checkNothingReturns(m, j, steers, lines)
+	w.checkBounds(m, lines)
+}
+
+func (w *world) saw(m milestone, now bool) {
+	if now {
+		w.reached[m] = true
+	}
+}
+
+func (w *world) checkRole(m *machine, j judge, l *steer.Message) {
+	signed := w.sent[l.ID]
+	if signed == nil {
+		w.t.Fatalf("on %s the %s counts, which no member signed", m.name, describe(l))
+	}
+	if role, _ := j.role(signed); role != l.Role {
+		w.t.Fatalf("on %s the %s counts as %q, and its sender's standing is %q", m.name, describe(signed), l.Role, role)
+	}
+}
+
+// checkNothingReturns holds every resume and lift that ever counted here, and
+// whose sender still may steer, against what is in force now.
+func (w *world) checkNothingReturns(m *machine, j judge, steers *index.Steers, lines []*ledger.Held) {
+	lifted := map[string]bool{}
+	var resumes []*steer.Message
+	for _, a := range m.answers {
+		if _, sure := j.role(a); sure && a.Kind == steer.Lift {
+			lifted[a.Lifts] = true
+		} else if sure {
+			resumes = append(resumes, a)
+		}
+	}
+	slices.SortFunc(resumes, steer.Compare)
+	for _, s := range []*steer.Session{{ID: "plain"}, {ID: "staged", Lane: "run/review"}} {
+		pause := steer.Holding(steers.Lines, s, j.now)
+		w.saw(sawHolding, pause != nil)
+		for _, r := range resumes {
+			if pause != nil && r.To.Names(s) && (r.MS > pause.MS || slices.Contains(r.Ends, pause.ID)) {
+				w.t.Fatalf("on %s the %s holds again, after the %s", m.name, describe(w.sent[pause.ID]), describe(r))
+			}
+		}
+	}
+	if i := slices.IndexFunc(resumes, func(r *steer.Message) bool { return m.held(r.ID) == nil && j.now.UnixMilli() < r.Expires() }); i >= 0 {
+		w.saw(sawPruned, slices.ContainsFunc(lines, func(h *ledger.Held) bool { return h.Kind == steer.Pause && h.MS < resumes[i].MS }))
+	}
+	if len(lifted) == 0 {
+		return
+	}
+	tells, _, err := index.ReadTells(m.dir, index.Cursor{})
+	w.must(err)
+	inForce := slices.Clone(steers.Standing)
+	for _, t := range tells {
+		inForce = append(inForce, &t.Message)
+	}
+	for _, l := range inForce {
+		if lifted[l.ID] && j.now.UnixMilli() < l.Expires() {
+			w.t.Fatalf("on %s the lifted %s is in force", m.name, describe(w.sent[l.ID]))
+		}
+	}
+}
+
+func (w *world) checkBounds(m *machine, lines []*ledger.Held) {
+	type shelf struct {
+		node         membership.Key
+		steer, stays bool
+	}
+	counts, admitted, live := map[shelf]int{}, 0, int64(0)
+	for _, h := range lines {
+		counts[shelf{h.Sender, h.Class == line.Steer, h.Stays}]++
+		if live += int64(len(h.Raw) + 1); h.Kind.Steers() && h.Counts() {
+			admitted++
+		}
+	}
+	for s, n := range counts {
+		if s.steer && n > steerQuota || n > otherQuota {
+			w.t.Fatalf("%s holds %d lines of one class from %s", m.name, n, s.node.Short())
+		}
+		m.filled = m.filled || s.steer && n == steerQuota || n == otherQuota
+		w.saw(sawSteerQuota, s.steer && n == steerQuota)
+		w.saw(sawOtherQuota, n == otherQuota)
+	}
+	refusals := m.size(store.Dropped)
+	w.saw(sawKeep, admitted == keep)
+	w.saw(sawHalving, refusals < m.refusalSize)
+	m.refusalSize = refusals
+	if log := m.size(store.Log); admitted > keep || refusals > refusalBound || log > 2*live+wasteBound {
+		w.t.Fatalf("%s has %d admissions, %d bytes of refusals, and a log of %d bytes for %d live", m.name, admitted, refusals, log, live)
+	}
+}
+
+// checkCompact holds after a round: the files have no more than the live lines.
+func (w *world) checkCompact(m *machine) {
+	lines := m.ledger.Lines()
+	for _, h := range lines {
+		if w.clock(m).Sub(time.UnixMilli(h.Kept())) > lifetime {
+			w.t.Fatalf("%s keeps the %s past its time", m.name, describe(&h.Message))
+		}
+	}
+	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: keep, store.SteerIndex: keep + 1} {
+		data, err := store.Read(m.dir.Path(file))
+		w.must(err)
+		if n := bytes.Count(data, []byte{'\n'}); n > most {
+			w.t.Fatalf("on %s, %s has %d lines, and at most %d are live", m.name, file, n, most)
+		}
+	}
+}
+
+// checkAgreement holds once the members are connected and their clocks are right.
+func (w *world) checkAgreement() {
+	founder, horizon := w.machines[0], w.now.Add(-day).UnixMilli()
+	current := func(m *machine) map[string]bool {
+		ids := map[string]bool{}
+		for _, h := range m.ledger.Lines() {
+			if _, member := founder.roster().Member(h.Sender); member && !h.Stays && h.Kept() >= horizon {
+				ids[h.ID] = true
+			}
+		}
+		return ids
+	}
+	want := current(founder)
+	for _, m := range w.members() {
+		if !slices.Equal(m.roster().Members(), founder.roster().Members()) || !maps.Equal(current(m), want) {
+			w.t.Fatalf("%s and %s disagree: %d lines against %d, members %v against %v",
+				m.name, founder.name, len(current(m)), len(want), m.roster().Members(), founder.roster().Members())
+		}
+		if turn, err := founder.view().Answer(m.view().Open()); err != nil || !turn.Done || turn.Tier != catchup.Edits {
+			w.t.Fatalf("%s and %s agree, and yet exchange more than a digest (%v)", m.name, founder.name, err)
+		}
+		for _, l := range w.shared {
+			kept := l.Kept() >= max(horizon, m.latest.Add(-lifetime).UnixMilli())
+			if l.Node == m.key.String() && kept && !m.filled && !want[l.ID] {
+				w.t.Fatalf("the %s was sent, and is lost", describe(l))
+			}
+		}
+		w.checkAdmissions(m)
+	}
+}
+
+// checkAdmissions compares admitted.jsonl with the lines held.
+func (w *world) checkAdmissions(m *machine) {
+	book, err := admission.OpenBook(string(m.dir))
+	w.must(err)
+	j, roles := w.judgeOn(m), book.Roles()
+	for id, role := range roles {
+		w.checkRole(m, j, &steer.Message{ID: id, Role: role})
+	}
+	var missing, entitled []*steer.Message
+	for _, h := range m.ledger.Lines() {
+		if role, sure := j.role(&h.Message); h.Kind.Steers() && role != "" {
+			if entitled = append(entitled, &h.Message); sure && roles[h.ID] == "" {
+				missing = append(missing, &h.Message)
+			}
+		}
+	}
+	if len(missing) > 0 && len(entitled) <= keep && !m.filled {
+		w.t.Fatalf("on %s the %s should count, and does not", m.name, describe(missing[0]))
+	}
+}
+
+// checkAllIsForgotten lets more time pass than any line lasts.
+func (w *world) checkAllIsForgotten() {
+	w.pass(4 * day)
+	for _, m := range w.machines {
+		for _, file := range []string{store.Log, store.Arrivals, store.Admitted, store.Floors, store.SteerIndex, store.TellIndex} {
+			if m.size(file) > 0 {
+				w.t.Fatalf("days later, %s still has %d bytes in %s", m.name, m.size(file), file)
+			}
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+)
+
+const usualSeeds = 200
+
+var (
+	seeds   = flag.Uint64("seeds", usualSeeds, "how many seeds to run, from 1")
+	oneSeed = flag.Uint64("seed", 0, "run only this seed, and log its schedule")
+)
+
+// A milestone is a situation that a run must get into, or it proves little.
+type milestone string
+
+const (
+	sawDeferred   milestone = "a line dated ahead was deferred"
+	sawLapse      milestone = "a steer lapsed by demotion"
+	sawOutrun     milestone = "a line outran its grant"
+	sawEndByID    milestone = "a resume ended a pause by id"
+	sawHolding    milestone = "a pause held a session"
+	sawLifted     milestone = "a veto was lifted"
+	sawKeep       milestone = "the admissions were full"
+	sawSteerQuota milestone = "a quota of steers was full"
+	sawOtherQuota milestone = "a quota of other lines was full"
+	sawPruned     milestone = "a resume was pruned while its pause was held"
+	sawHalving    milestone = "the refusal log was cut"
+)
+
+func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) {
+	first, last := uint64(1), *seeds
+	if *oneSeed != 0 {
+		first, last = *oneSeed, *oneSeed
+	}
+	reached := map[milestone]int{}
+	for seed := first; seed <= last; seed++ {
+		passed := t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			for m := range simulate(t, seed).reached {
+				reached[m]++
+			}
+		})
+		if !passed {
+			t.Fatalf("seed %d failed; to repeat it: go test ./test/simulation -seed %d -v", seed, seed)
+		}
+	}
+	for _, m := range []milestone{
+		sawDeferred, sawLapse, sawOutrun, sawEndByID, sawHolding, sawLifted,
+		sawKeep, sawSteerQuota, sawOtherQuota, sawPruned, sawHalving,
+	} {
+		t.Logf("%5d seeds: %s", reached[m], m)
+		if reached[m] == 0 && last-first+1 >= usualSeeds {
+			t.Errorf("in no seed: %s", m)
+		}
+	}
+}
+
+func TestASeedRepeatsItsRunToTheLastID(t *testing.T) {
+	for _, seed := range []uint64{1, 2, 3, floodEvery} {
+		var traces [2][]string
+		for i := range traces {
+			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { traces[i] = simulate(t, seed).trace })
+		}
+		if len(traces[0]) == 0 || !slices.Equal(traces[0], traces[1]) {
+			t.Errorf("two runs of seed %d differ", seed)
+		}
+	}
+}
+
+func simulate(t *testing.T, seed uint64) *world {
+	const steps = 60
+	w := newWorld(t, seed)
+	floodAt := w.rand.IntN(steps)
+	for step := range steps {
+		if seed%floodEvery == 0 && step == floodAt {
+			w.flood(seed / floodEvery)
+		}
+		w.step()
+	}
+	w.heal()
+	w.checkAgreement()
+	w.checkAllIsForgotten()
+	return w
+}

@@ -1,0 +1,168 @@
+package simulation
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"testing"
+	"testing/cryptotest"
+	"time"
+
+	"meshd/internal/catchup"
+	"meshd/internal/config"
+	"meshd/internal/ledger"
+	"meshd/internal/store"
+	"meshd/internal/team"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// world is one run: the machines, the network between them, and a record of
+// what was really signed, against which the machines are checked.
+type world struct {
+	t        *testing.T
+	rand     *rand.Rand
+	now      time.Time
+	machines []*machine // the first is the founder, who makes every edit
+	inFlight []packet
+	// sent has every line that a member signed, and edits every edit, in order.
+	sent    map[string]*steer.Message
+	shared  []*steer.Message
+	edits   []edit
+	trace   []string
+	reached map[milestone]bool
+}
+
+type machine struct {
+	name   string
+	key    membership.Key
+	dir    store.Dir
+	ledger *ledger.Ledger
+	cache  *catchup.Cache
+	skew   time.Duration
+	// latest is the furthest that its clock has been.
+	latest time.Time
+	// side is its side of a partition.
+	side int
+	// answers has the resumes and lifts that have counted here, by id.
+	answers map[string]*steer.Message
+	// filled is set once a quota of steers has been full here.
+	filled      bool
+	refusalSize int64
+}
+
+// edit is what the founder meant by an edit.
+type edit struct {
+	id       membership.ID
+	node     string
+	from, to membership.Role
+}
+
+func newWorld(t *testing.T, seed uint64) *world {
+	cryptotest.SetGlobalRandom(t, seed)
+	w := &world{
+		t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		sent: map[string]*steer.Message{}, reached: map[milestone]bool{},
+	}
+	// In memory, waiting for the disk costs nothing.
+	root, err := os.MkdirTemp("/dev/shm", "meshd-simulation")
+	if err != nil {
+		root = t.TempDir()
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(root) })
+	for i, name := range []string{"ana", "ben", "cy", "dee"}[:3+w.rand.IntN(2)] {
+		m := &machine{name: name, dir: store.Dir(root + "/" + name), answers: map[string]*steer.Message{}}
+		_, err := ledger.Create(t.Context(), m.dir, name)
+		w.must(err)
+		w.must(config.SetShare(m.dir, config.Team))
+		m.ledger, m.cache = w.open(m), &catchup.Cache{}
+		m.key = m.ledger.Team().Key()
+		w.machines = append(w.machines, m)
+		w.join(m, []membership.Role{membership.Admin, membership.Steer, w.anyRole(), w.anyRole()}[i])
+	}
+	return w
+}
+
+// join tells only the founder and the newcomer, so the others have to catch up.
+func (w *world) join(m *machine, role membership.Role) {
+	founder := w.machines[0]
+	if m == founder {
+		w.edit(m, func(t *team.Team) error {
+			_, err := t.Found("acme", m.name, w.now)
+			return err
+		})
+	} else {
+		var ticket membership.Ticket
+		var edits []membership.Edit
+		w.edit(founder, func(t *team.Team) (err error) {
+			if _, ticket, err = t.Invite(role, time.Hour, 1, nil, w.now); err == nil {
+				edits, err = t.Redeem(m.key, ticket.Secret, m.name, w.now)
+			}
+			return err
+		})
+		w.edit(m, func(t *team.Team) error { return t.Enter(ticket, edits, w.now) })
+	}
+	entry, _ := founder.roster().Member(m.key)
+	w.edits = append(w.edits, edit{entry.Grant, m.key.String(), membership.Revoked, role})
+}
+
+func (w *world) open(m *machine) *ledger.Ledger {
+	l, err := ledger.Open(w.t.Context(), m.dir, ledger.Options{Now: func() time.Time { return w.clock(m) }})
+	w.must(err)
+	return l
+}
+
+func (w *world) clock(m *machine) time.Time {
+	now := w.now.Add(m.skew)
+	if now.After(m.latest) {
+		m.latest = now
+	}
+	return now
+}
+
+func (w *world) edit(m *machine, change func(*team.Team) error) {
+	w.must(m.ledger.Edit(w.t.Context(), change))
+}
+
+func (m *machine) roster() *membership.Roster { return m.ledger.Team().Roster() }
+
+func (m *machine) knows(other *machine) bool {
+	_, ok := m.roster().Member(other.key)
+	return ok
+}
+
+// members returns the machines that are not revoked.
+func (w *world) members() (members []*machine) {
+	for _, m := range w.machines {
+		if w.machines[0].knows(m) {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
+
+func (w *world) oneIn(n int) bool { return w.rand.IntN(n) == 0 }
+
+func (w *world) anyRole() membership.Role {
+	return pick(w, membership.Admin, membership.Steer, membership.Steer, membership.Member, membership.Member, membership.Observe)
+}
+
+func (w *world) note(text string) {
+	text = w.now.Format("Jan 2 15:04:05.000 ") + text
+	if w.trace = append(w.trace, text); *oneSeed != 0 {
+		w.t.Log(text)
+	}
+}
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.t.Helper()
+		w.t.Fatal(err)
+	}
+}
+
+func describe(m *steer.Message) string {
+	return fmt.Sprintf("%s %.8s from %.8s to %.14s", m.Kind, m.ID, m.Node, m.To)
+}
