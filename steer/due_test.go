@@ -39,7 +39,10 @@ func TestAudience(t *testing.T) {
 			{id: "a", lane: "R/1", started: 1, shown: 110, ended: 120}, {id: "b", lane: "R/2", started: 2, ended: 130},
 			{id: "under", lane: "R/2/x", started: 140}, {id: "c", lane: "R/2", started: 150},
 		}, "a b c"},
-		"an arm that dies silently is replaced once": {toLane("R"), []run{
+		"an arm that dies silently is replaced": {toLane("R"), []run{
+			{id: "a", lane: "R/1", started: 1, shown: 110, ended: 120}, {id: "b", lane: "R/2", started: 2}, {id: "c", lane: "R/2", started: 150},
+		}, "a b c"},
+		"an arm that dies silently is replaced only once": {toLane("R"), []run{
 			{id: "a", lane: "R/1", started: 1, shown: 110, ended: 120}, {id: "b", lane: "R/2", started: 2},
 			{id: "c", lane: "R/2", started: 150, shown: 150, ended: 160}, {id: "retry", lane: "R/2", started: 170},
 		}, "a b c"},
