@@ -44,40 +44,51 @@ func rank(role membership.Role) int {
 type judge struct {
 	self  string
 	now   time.Time
-	known []edit
-	ids   []string
+	edits []edit
+	// held has the place in edits of each that the machine holds, by id.
+	held map[string]int
+	has  []bool
 }
 
 func (w *world) judgeOn(m *machine) judge {
-	j := judge{self: m.key.String(), now: w.clock(m)}
-	for _, e := range w.edits {
-		if _, _, held := m.roster().Grant(e.id); held {
-			j.known, j.ids = append(j.known, e), append(j.ids, e.id.String())
+	j := judge{self: m.key.String(), now: w.clock(m), edits: w.edits, held: map[string]int{}}
+	for i, e := range w.edits {
+		_, _, held := m.roster().Grant(e.id)
+		if j.has = append(j.has, held); held {
+			j.held[e.id.String()] = i
 		}
 	}
 	return j
 }
 
 // role returns the role under which a steer may count, if any. It must count if
-// sure is set; otherwise its sender has since been demoted, but not below it.
+// sure is set. In between, the machine holds a demotion or a revocation, but not
+// the one that ended this grant.
 func (j judge) role(l *steer.Message) (role steer.Role, sure bool) {
 	ahead := time.UnixMilli(l.MS).Sub(j.now)
 	if l.Node == j.self {
 		return steer.Local, l.Kind != steer.Resume || ahead <= skew
 	}
-	i := slices.Index(j.ids, l.Grant)
-	if i < 0 || j.known[i].node != l.Node || rank(j.known[i].to) < rank(membership.Steer) || ahead > skew {
+	i, held := j.held[l.Grant]
+	grant := j.edits[i]
+	if !held || grant.node != l.Node || rank(grant.to) < rank(membership.Steer) || ahead > skew {
 		return "", false
 	}
 	sure = true
-	for k, e := range j.known {
+	ended, knowsSelf := false, true
+	for k, e := range j.edits {
 		later := k > i && e.node == l.Node
-		if later && rank(e.to) < rank(j.known[i].to) || e.node == j.self && e.to == membership.Revoked {
+		ends := later && !ended && rank(e.to) < rank(grant.to)
+		ended, knowsSelf = ended || ends, knowsSelf && (e.node != j.self || j.has[k])
+		out := e.node == j.self && e.to == membership.Revoked
+		if j.has[k] && (ends || out && knowsSelf) {
 			return "", false
 		}
-		sure = sure && (!later || rank(e.to) > rank(e.from))
+		if j.has[k] && (out || later && rank(e.to) < rank(e.from)) {
+			sure = false
+		}
 	}
-	return steer.Role(j.known[i].to), sure
+	return steer.Role(grant.to), sure
 }
 
 // check holds after every transaction. It reads what the hook reads.

@@ -10,7 +10,8 @@ import (
 const usualSeeds = 200
 
 var (
-	seeds   = flag.Uint64("seeds", usualSeeds, "how many seeds to run, from 1")
+	seeds   = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	from    = flag.Uint64("from", 1, "the first of those seeds")
 	oneSeed = flag.Uint64("seed", 0, "run only this seed, and log its schedule")
 )
 
@@ -32,7 +33,7 @@ const (
 )
 
 func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) {
-	first, last := uint64(1), *seeds
+	first, last := *from, *from+*seeds-1
 	if *oneSeed != 0 {
 		first, last = *oneSeed, *oneSeed
 	}

@@ -1,0 +1,152 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"meshd/internal/line"
+	"meshd/internal/presence"
+	"meshd/internal/receipt"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+func TestTheGoldenStoreOpensWhole(t *testing.T) {
+	m := golden(t)
+	must(t, m.open())
+	var got []string
+	for _, member := range m.Shared().Members() {
+		got = append(got, fmt.Sprint(member.Name, " is ", member.Role))
+	}
+	invites, err := m.Team().Invites(*m.now)
+	must(t, err)
+	for _, v := range invites {
+		got = append(got, fmt.Sprintf("invite for %s, used %d of %d", v.Role, v.Used, v.Uses))
+	}
+	for _, h := range m.Lines() {
+		must(t, h.Verify(m.Shared().Collective()))
+		got = append(got, fmt.Sprintf("%ds %s %s %q %s %s", time.UnixMilli(h.Arrived).Sub(noon())/time.Second, h.Name, h.Kind, h.Text, h.Verdict.State, h.Role))
+		for node, r := range receipt.OpenBox(m.dir).Of(h.ID) {
+			got = append(got, fmt.Sprintf("  on %s %s, %s %s", m.Shared().Name(node), r.State, r.Sessions[0].ID, r.Sessions[0].State))
+		}
+	}
+	refusals, err := m.Refusals()
+	must(t, err)
+	for _, r := range refusals {
+		got = append(got, fmt.Sprint("refused ", r.Kind, ": ", r.Reason))
+	}
+	for node, peer := range presence.Load(m.dir).Peers {
+		got = append(got, fmt.Sprint(m.Shared().Name(node), " was seen with ", peer.Sessions[0].ID))
+	}
+	want := []string{
+		"ana is admin", "ben is steer", "cy is member", "oz is observe",
+		"invite for observe, used 1 of 3",
+		`1s ben pause "deploying" confirmed steer`,
+		`2s ben resume "deployed" confirmed steer`,
+		`3s ben pause "the build is broken" confirmed steer`,
+		`4s ana veto "release freeze" confirmed local`,
+		"  on ben confirmed, bens shown",
+		`5s ben veto "no shell" confirmed steer`,
+		`6s ben lift "" confirmed steer`,
+		`7s cy pause "a member's" refused `,
+		`8s cy tell "check the retry logic" confirmed member`,
+		`9s cy tell "lunch at one: café" confirmed member`,
+		`10s ana tell "not shown yet" confirmed local`,
+		"refused pause: the sender's role was member, and a pause needs steer or admin",
+		"ben was seen with bens",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	for _, file := range []string{store.Key, store.Edits, store.Log} {
+		if !bytes.Equal(read(t, m.dir.Path(file)), read(t, format1+"/store/"+file)) {
+			t.Errorf("opening changed %s", file)
+		}
+	}
+}
+
+func TestTheHookEnforcesTheGoldenStoreBeforeAndAfterAWriterOpensIt(t *testing.T) {
+	for _, opened := range []bool{false, true} {
+		m := golden(t)
+		if opened {
+			must(t, m.open())
+		}
+		for _, c := range []struct {
+			event
+			want, not string
+		}{
+			{event{Event: "pre-tool", Session: "held", Tool: "Read"}, "paused by ben (steer)", "deploying"},
+			{event{Event: "pre-tool", Session: "free", Tool: "Bash", Command: "cd x && git push"}, "release freeze", "no shell"},
+			{event{Event: "pre-tool", Session: "free", Tool: "Bash", Command: "ls"}, "", "deny"},
+			{event{Event: "prompt", Session: "free"}, "not shown yet", "lunch"},
+			{event{Event: "prompt", Session: "private"}, "release freeze", "lunch"},
+			{event{Event: "prompt", Session: "held"}, "lunch at one: café", "retry logic"},
+			{event{Event: "start", Session: "reviewer", Lane: "OPS-152/review/2"}, "check the retry logic", "lunch"},
+		} {
+			if out := m.hook(c.event); !strings.Contains(out, c.want) || strings.Contains(out, c.not) {
+				t.Errorf("opened %v, %+v: got %s", opened, c, out)
+			}
+		}
+	}
+}
+
+func TestUnknownFieldsAndKindsPassThroughANodeAndACompaction(t *testing.T) {
+	later := read(t, format1+"/later.jsonl")
+	m := golden(t)
+	must(t, m.open())
+	for raw := range store.Lines(later) {
+		m.hear(raw)
+	}
+	must(t, store.Append(m.dir.Path(store.Log), []byte("torn")))
+	must(t, m.Round(t.Context()))
+	if log := read(t, m.dir.Path(store.Log)); !bytes.Equal(log, slices.Concat(read(t, format1+"/store/"+store.Log), later)) {
+		t.Fatalf("after a compaction the log is:\n%s", log)
+	}
+
+	must(t, m.open())
+	next := golden(t)
+	must(t, next.open())
+	shelves, _ := m.Shelves()
+	for _, s := range shelves {
+		for _, e := range s.Entries {
+			next.hear(m.Line(e.ID).Raw)
+		}
+	}
+	for raw := range store.Lines(later) {
+		l, err := line.Parse(raw)
+		must(t, err)
+		if h := next.Line(l.Hash); h == nil || !bytes.Equal(h.Raw, raw) || h.Counts() != (l.Kind == steer.Pause) {
+			t.Errorf("the next node has %+v for %s", h, raw)
+		}
+	}
+	if out := next.hook(event{Event: "pre-tool", Session: "free", Tool: "Read"}); !strings.Contains(out, "from the future") {
+		t.Errorf("the pause with an unknown field does not hold: %s", out)
+	}
+}
+
+func TestANewerStoreIsRefusedUntouchedAndTheHookFailsOpen(t *testing.T) {
+	m := golden(t)
+	must(t, m.open())
+	must(t, os.WriteFile(m.dir.Path(store.FormatFile), fmt.Appendln(nil, store.Format+1), 0o600))
+	_, running := m.Send(t.Context(), steer.Order{Kind: steer.Pause})
+	for _, err := range []error{running, m.open()} {
+		if err == nil || !strings.Contains(err.Error(), fmt.Sprint("has format ", store.Format+1)) || !strings.Contains(err.Error(), "upgrade meshd") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if !bytes.Equal(read(t, m.dir.Path(store.Log)), read(t, format1+"/store/"+store.Log)) {
+		t.Error("the log changed")
+	}
+	for _, phase := range []string{"pre-tool", "prompt", "stop"} {
+		if out := m.hook(event{Event: phase, Session: "held", Tool: "Read"}); out != "" {
+			t.Errorf("at %s the hook printed %s", phase, out)
+		}
+	}
+}
