@@ -18,20 +18,32 @@ func crewOn(nodes ...*testbed.Node) (c crew) {
 	return c
 }
 
+// try has all the sessions ask for a tool call at once, and returns the refusals.
+func (c crew) try() (refusals []string) {
+	var calls []*testbed.Process
+	for _, s := range c {
+		calls = append(calls, s.Node.Spawn(s.Command("PreToolUse")))
+	}
+	for _, call := range calls {
+		refusals = append(refusals, call.Wait().Answer().Deny)
+	}
+	return refusals
+}
+
 // refused wants each session's very next tool call to be refused, with the words.
 func (c crew) refused(t *testing.T, words ...string) {
 	t.Helper()
-	for _, s := range c {
-		wantWords(t, "the refusal on "+s.Node.Name, s.Try(), words...)
+	for i, refusal := range c.try() {
+		wantWords(t, "the refusal on "+c[i].Node.Name, refusal, words...)
 	}
 }
 
 // free wants each session's very next tool call to run.
 func (c crew) free(t *testing.T) {
 	t.Helper()
-	for _, s := range c {
-		if refusal := s.Try(); refusal != "" {
-			t.Fatalf("a tool call on %s was refused: %s", s.Node.Name, refusal)
+	for i, refusal := range c.try() {
+		if refusal != "" {
+			t.Fatalf("a tool call on %s was refused: %s", c[i].Node.Name, refusal)
 		}
 	}
 }
