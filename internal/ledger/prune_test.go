@@ -82,15 +82,17 @@ func TestANewPauseCountsWhenAFasterClockHasFilledTheAdmissions(t *testing.T) {
 	ana.wantInForce(ana.send(pause()))
 }
 
-func TestAPauseDatedNextYearDoesNotMakeResumesCrowdOutLaterPauses(t *testing.T) {
+func TestOnlyOneResumeIsKeptForAPauseDatedNextYear(t *testing.T) {
 	ana, ben, _ := acme(t)
 	ben.wait(365 * 24 * time.Hour)
 	ana.hear(ben.send(pause()))
-	for range 501 {
+	for range 3 {
 		ana.send(resume())
 	}
-	p := ana.send(pause())
-	ana.wantInForce(p)
+	ana.wait(26 * time.Hour)
+	ana.wantLogged(2)
+	ana.wait(364 * 24 * time.Hour)
+	ana.wantInForce()
 }
 
 func TestResumesThatClaimToOutlastDoNotCrowdOutAPause(t *testing.T) {
@@ -128,6 +130,17 @@ func TestWhatWasEndedStaysEndedWhenItsAnswerIsPruned(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALiftFromASlowClockOutlastsAVetoThatItsSenderRefuses(t *testing.T) {
+	ana, _, cy := acme(t)
+	cy.wait(20 * time.Hour)
+	v := cy.send(veto())
+	ana.hear(v)
+	cy.hear(ana.send(lift(v)))
+	cy.wait(6 * time.Hour)
+	cy.wait(0)
+	cy.wantInForce()
 }
 
 func TestAPrunedResumeStopsCountingWhenItsSenderIsDemoted(t *testing.T) {

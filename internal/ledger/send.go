@@ -152,7 +152,8 @@ func (l *Ledger) threshold(held []*steer.Message, now time.Time) int64 {
 
 // answerable returns the lines that a new one is dated by, given the steers held.
 func (g *log) answerable(m *steer.Message, held []*steer.Message) []*steer.Message {
-	if h := g.find(m.Lifts); h != nil && h.Class != line.Steer {
+	// A line that is refused here still counts on its sender's machine.
+	if h := g.find(m.Lifts); h != nil && !slices.Contains(held, &h.Message) {
 		return append(slices.Clip(held), &h.Message)
 	}
 	if m.Kind != steer.Resume {

@@ -65,7 +65,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		sent: map[string]*steer.Message{}, reached: map[milestone]bool{},
 	}
 	// In memory, waiting for the disk costs nothing.
-	root, err := os.MkdirTemp("/dev/shm", "meshd-simulation")
+	root, err := os.MkdirTemp("/dev/shm", "meshd-simulation") //nolint:usetesting
 	if err != nil {
 		root = t.TempDir()
 	}
