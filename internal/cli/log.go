@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
+	"meshd/internal/config"
 	"meshd/internal/human"
 	"meshd/internal/store"
 	"meshd/steer"
@@ -73,12 +74,15 @@ func (a *app) followLog(ctx context.Context, c *client.Client, list func() ([]cl
 	type sighting struct{ id, state string }
 	var printed map[sighting]bool
 	var stamps []store.Stamp
+	var looked time.Time
 	for tick := time.Tick(followStep); ; {
 		var now []store.Stamp
 		for _, name := range []string{store.Log, store.Admitted, store.Dropped, store.Edits} {
 			now = append(now, store.StampOf(c.Dir().Path(name)))
 		}
-		if !slices.Equal(now, stamps) {
+		// A line can expire, or stop being deferred, with no file changing.
+		if !slices.Equal(now, stamps) || time.Since(looked) > config.DefaultRound {
+			looked = time.Now()
 			if err := c.Round(ctx); err != nil && ctx.Err() == nil {
 				a.warn(err.Error())
 			}
