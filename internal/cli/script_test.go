@@ -14,6 +14,7 @@ import (
 
 	"meshd/internal/cli"
 	"meshd/internal/hook"
+	"meshd/internal/match"
 )
 
 func TestMain(m *testing.M) {
@@ -22,7 +23,7 @@ func TestMain(m *testing.M) {
 			os.Exit(cli.Run(context.Background(), cli.Process{Args: os.Args[1:], Getenv: os.Getenv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 		},
 		"meshd-hook": func() {
-			os.Exit(hook.Run(context.Background(), hook.Process{Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
+			os.Exit(hook.Run(context.Background(), hook.Process{Blocks: match.Blocks, Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 		},
 	})
 }

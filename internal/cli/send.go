@@ -80,7 +80,7 @@ func (s *sending) read(args []string) error {
 	}
 	o.ForMS = s.lifetime.Milliseconds()
 	if o.Standing() {
-		if err := (match.Patterns{Commands: o.Commands, Paths: o.Paths, Tools: o.Tools}).Check(); err != nil {
+		if err := match.Of(o).Check(); err != nil {
 			return err
 		}
 	}

@@ -68,7 +68,7 @@ func Holding(dir store.Dir, lane, cwd string, now time.Time) (*steer.Message, er
 	}
 	defer steers.Close()
 	next := steer.Session{Lane: lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd)}
-	if pause := steer.Holding(steers.Lines, &next, now); pause != nil {
+	if pause := steers.Holding(&next, now); pause != nil {
 		return steers.Fetch(pause), nil
 	}
 	return nil, nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"meshd/internal/hook"
+	"meshd/internal/match"
 )
 
 // The outcomes of a tool call.
@@ -49,7 +50,7 @@ func (m *machine) fire(event, command string) answer {
 	var out struct{ HookSpecificOutput answer }
 	err := json.NewEncoder(&stdin).Encode(e)
 	status := hook.Run(m.ctx, hook.Process{
-		Args: []string{"--timeout", "5m", "claude"}, Getenv: m.getenv, Now: time.Now,
+		Blocks: match.Blocks, Args: []string{"--timeout", "5m", "claude"}, Getenv: m.getenv, Now: time.Now,
 		Stdin: &stdin, Stdout: &stdout, Stderr: &stderr,
 	})
 	if err == nil && stdout.Len() > 0 {

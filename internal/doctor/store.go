@@ -117,6 +117,7 @@ func survey(ctx context.Context, dir store.Dir) (found []damage) {
 	} else if n := len(slices.Collect(store.Lines(admitted))) - len(book.Roles()); n > 0 {
 		note(store.Admitted, "has "+human.Count(n, "line")+" that the hook cannot read", remade)
 	} else if steers, err := index.OpenSteers(dir, time.Now()); err == nil {
+		steers.All()
 		if steers.Close(); !steers.Indexed {
 			note(store.SteerIndex, "is of no use to the hook, which makes it slower", remade)
 		}

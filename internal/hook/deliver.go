@@ -42,9 +42,9 @@ func (c *call) collect(r *session.Record, steers *index.Steers) delivery {
 	inbox := inbox{call: c, record: r, now: c.Now().UnixMilli()}
 	var due []*steer.Message
 	if steers.Version != r.Steers {
-		due = slices.DeleteFunc(slices.Clone(steers.Lines), func(m *steer.Message) bool { return m.Kind != steer.Veto || !inbox.due(m) })
+		due = steers.Vetoes(inbox.due)
 	}
-	if latest := steer.Latest(steers.Lines, &r.Session, c.Now()); latest != nil && news(r, latest) {
+	if latest := steers.Latest(&r.Session, c.Now()); latest != nil && news(r, latest) {
 		due = append(due, latest)
 	} else if r.Met && (latest == nil || latest.Kind == steer.Resume) {
 		d.over = d.add(pauseOver)
@@ -129,7 +129,8 @@ func (in *inbox) due(m *steer.Message) bool {
 		return false
 	}
 	sessions := []*steer.Session{&r.Session}
-	if heir || m.To.Lane != "" {
+	// A line for this very session, or for a lane that it was in when the line came, owes nothing to the others.
+	if heir && m.To.Session != r.ID || m.To.Lane != "" && !m.AlsoNew && r.Started >= m.Arrived {
 		if in.lane == nil {
 			private := index.ReadPrivate(in.call.dir)
 			in.lane = sessions

@@ -7,7 +7,7 @@ import (
 
 	"meshd/internal/harness"
 	"meshd/internal/index"
-	"meshd/internal/match"
+	"meshd/internal/match/sieve"
 	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
@@ -21,32 +21,33 @@ const (
 	parkMargin = 10 * time.Second
 )
 
-// obstacle returns the pause or standing veto that is in the tool call's way, if any.
-func (c *call) obstacle() (m *steer.Message, unknown bool, err error) {
+// obstacle returns the pause or standing veto that is in the tool call's way,
+// if any, and whether the session's record has yet to say so.
+func (c *call) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	now := c.Now()
 	steers, err := index.OpenSteers(c.dir, now)
 	if err != nil {
 		return nil, false, err
 	}
 	defer steers.Close()
-	if len(steers.Lines) == 0 {
+	if steers.Version == "" {
 		return nil, false, nil
 	}
 	r, known, err := c.find()
 	if err != nil {
 		return nil, false, err
 	}
-	if pause := steer.Holding(steers.Lines, &r.Session, now); pause != nil {
-		return steers.Fetch(pause), !known, nil
+	if pause := steers.Holding(&r.Session, now); pause != nil {
+		recorded := r.Blocked == pause.ID && !r.Parked && r.Working && r.Met && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
+		return steers.Fetch(pause), !recorded, nil
 	}
-	tool := match.Call{Tool: c.event.Tool, Command: c.event.Command, Paths: c.event.Paths, Project: r.Cwd, Cwd: c.event.Cwd}
-	for _, veto := range steers.Standing {
-		if now.UnixMilli() >= veto.Expires() || !veto.Covers(&r.Session) {
-			continue
-		}
-		veto = steers.Fetch(veto)
-		if _, ok := (match.Patterns{Commands: veto.Commands, Paths: veto.Paths, Tools: veto.Tools}).Match(tool); ok {
-			return veto, !known, nil
+	tool := sieve.Call{Tool: c.event.Tool, Command: c.event.Command, Paths: c.event.Paths, Project: r.Cwd, Cwd: c.event.Cwd}
+	likely := sieve.New(tool)
+	for _, veto := range steers.Standing(func(v *steer.Message) bool {
+		return now.UnixMilli() < v.Expires() && v.Covers(&r.Session) && likely.Passes(v)
+	}) {
+		if c.Blocks(veto, tool) {
+			return steers.Fetch(veto), !known, nil
 		}
 	}
 	return nil, !known, nil
@@ -58,11 +59,11 @@ func (c *call) parks(m *steer.Message) bool {
 
 // preTool refuses a tool call, lets it pass, or reports that it is to be parked.
 func (c *call) preTool(ctx context.Context) (park bool, err error) {
-	m, unknown, err := c.obstacle()
+	m, unrecorded, err := c.obstacle()
 	if err != nil || c.parks(m) {
 		return err == nil, err
 	}
-	return false, c.conclude(ctx, m, unknown)
+	return false, c.conclude(ctx, m, unrecorded)
 }
 
 // conclude gives the answer first and keeps the books after, so that no lock
@@ -75,7 +76,7 @@ func (c *call) conclude(ctx context.Context, obstacle *steer.Message, record boo
 	}
 	paused := obstacle != nil && obstacle.Kind == steer.Pause
 	delegates := obstacle == nil && c.event.Delegates
-	if !paused && !delegates && !record {
+	if !delegates && !record {
 		return nil
 	}
 	if err := c.dir.Check(); err != nil {
@@ -103,7 +104,6 @@ func (c *call) conclude(ctx context.Context, obstacle *steer.Message, record boo
 // park holds a tool call until no pause holds. It refuses before the harness's
 // timeout, at which the harness would run the tool.
 func (c *call) park(ctx context.Context) {
-	defer func() { _ = recover() }()
 	deadline := time.Now().Add(c.timeout - min(c.timeout/4, parkMargin))
 	parent := os.Getppid()
 	if release, err := session.Park(c.dir, c.id); err == nil {
@@ -121,8 +121,7 @@ func (c *call) park(ctx context.Context) {
 		}
 		orphaned := os.Getppid() != parent || ctx.Err() != nil
 		if !c.parks(pause) || orphaned || time.Until(deadline) < parkStep {
-			ctx, cancel := context.WithTimeout(ctx, patience)
-			defer cancel()
+			c.deadline = time.Now().Add(patience)
 			_ = c.conclude(ctx, pause, true)
 			return
 		}
@@ -130,8 +129,7 @@ func (c *call) park(ctx context.Context) {
 }
 
 func (c *call) noteParked(ctx context.Context, pause *steer.Message) {
-	ctx, cancel := context.WithTimeout(ctx, 2*parkStep)
-	defer cancel()
+	c.deadline = time.Now().Add(2 * parkStep)
 	_ = c.update(ctx, func(r *session.Record) error {
 		r.Blocked, r.Parked, r.Working = pause.ID, true, true
 		return nil

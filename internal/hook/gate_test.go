@@ -144,8 +144,10 @@ func TestHookGivesUpOnInputThatNeverEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stdin, harness := io.Pipe()
 		defer harness.Close()
-		start := time.Now()
-		if status := hook.Run(t.Context(), m.process(stdin, io.Discard, "claude")); status != 0 || time.Since(start) != 2*time.Second {
+		start, status := time.Now(), -1
+		p := m.process(stdin, io.Discard, "claude")
+		p.Exit = func(with int) { status = with; harness.Close() }
+		if hook.Run(t.Context(), p); status != 0 || time.Since(start) != 2*time.Second {
 			t.Errorf("status %d after %v", status, time.Since(start))
 		}
 	})

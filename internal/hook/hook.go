@@ -10,11 +10,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"sync"
 	"time"
 
 	"meshd/internal/harness"
+	"meshd/internal/match/sieve"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -27,6 +29,9 @@ const (
 	budget = 8000
 )
 
+// Matcher reports whether a tool call falls under a standing veto.
+type Matcher func(veto *steer.Message, call sieve.Call) bool
+
 // Process is the hook's view of the world.
 type Process struct {
 	Args           []string
@@ -34,6 +39,11 @@ type Process struct {
 	Now            func() time.Time
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Blocks is match.Blocks. It is given, so that the shell parser need not be imported.
+	Blocks Matcher
+	// Exit, if set, is called from another goroutine when the hook gives up on
+	// work that hangs.
+	Exit func(status int)
 }
 
 // call is one run of the hook.
@@ -44,6 +54,8 @@ type call struct {
 	event harness.Event
 	// id is the session that the event counts for: a subagent's is its parent's.
 	id string
+	// deadline is when to stop waiting for a lock.
+	deadline time.Time
 
 	// mu orders the work against giving up on it.
 	mu     sync.Mutex
@@ -56,26 +68,30 @@ type call struct {
 // Run answers one event and returns the exit status, which is 0 unless it is
 // that of the user's own stop command.
 func Run(ctx context.Context, p Process) int {
-	c := &call{Process: p}
+	c := &call{Process: p, deadline: time.Now().Add(patience)}
 	var bad error
 	c.arguments, bad = parseArguments(p.Args)
-	done := make(chan bool, 1)
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	go func() {
-		park := false
-		defer func() { _ = recover(); done <- park }()
-		if c.read() == nil && bad == nil {
-			park, _ = c.handle(limited)
+	finish := sync.OnceValue(func() int { return c.finish(ctx) })
+	watchdog := time.AfterFunc(patience, func() {
+		if status := finish(); p.Exit != nil {
+			p.Exit(status)
 		}
-	}()
-	select {
-	case park := <-done:
-		if park {
+	})
+	func() {
+		defer func() { _ = recover() }()
+		if c.read() != nil || bad != nil {
+			return
+		}
+		if park, _ := c.handle(ctx); park && watchdog.Stop() {
 			c.park(ctx)
 		}
-	case <-limited.Done():
-	}
+	}()
+	watchdog.Stop()
+	return finish()
+}
+
+// finish closes the answer, and runs the user's stop command if it is wanted.
+func (c *call) finish(ctx context.Context) int {
 	c.mu.Lock()
 	c.gaveUp = true
 	input, skip := c.input, c.skipInner
@@ -87,7 +103,9 @@ func Run(ctx context.Context, p Process) int {
 }
 
 func (c *call) read() error {
-	input, err := io.ReadAll(io.LimitReader(c.Stdin, maxInput+1))
+	buffer := bytes.NewBuffer(make([]byte, 0, 4096))
+	_, err := buffer.ReadFrom(io.LimitReader(c.Stdin, maxInput+1))
+	input := buffer.Bytes()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.input = input; len(input) > maxInput {
@@ -98,6 +116,15 @@ func (c *call) read() error {
 
 // handle reports whether the tool call is to be parked.
 func (c *call) handle(ctx context.Context) (park bool, err error) {
+	if c.dir, err = store.Locate(c.store, c.Getenv); err != nil {
+		return false, err
+	}
+	if harness.PlainPreTool(c.harness, c.arguments.event, c.input) {
+		if _, err := os.Stat(c.dir.Path(store.Admitted)); err != nil {
+			c.dropInner()
+			return false, nil
+		}
+	}
 	if c.event, err = harness.Parse(c.harness, c.arguments.event, c.input, c.Getenv); err != nil {
 		return false, err
 	}
@@ -106,9 +133,6 @@ func (c *call) handle(ctx context.Context) (park bool, err error) {
 	}
 	if c.event.Phase != harness.Stop {
 		c.dropInner()
-	}
-	if c.dir, err = store.Locate(c.store, c.Getenv); err != nil {
-		return false, err
 	}
 	if c.event.Phase == harness.PreTool {
 		return c.preTool(ctx)

@@ -13,6 +13,7 @@ import (
 
 	"meshd/internal/hook"
 	"meshd/internal/ledger"
+	"meshd/internal/match"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -55,7 +56,7 @@ func order(kind steer.Kind, text string) steer.Order { return steer.Order{Kind: 
 
 func (m *machine) process(stdin io.Reader, stdout io.Writer, args ...string) hook.Process {
 	return hook.Process{
-		Args: append([]string{"--store", string(m.dir)}, args...), Getenv: func(string) string { return "" },
+		Blocks: match.Blocks, Args: append([]string{"--store", string(m.dir)}, args...), Getenv: func(string) string { return "" },
 		Now: m.now, Stdin: stdin, Stdout: stdout, Stderr: stdout,
 	}
 }

@@ -22,7 +22,7 @@ func (c *call) observe(ctx context.Context) error {
 		return err
 	}
 	// Settled before the lock, which a store that cannot be written does not give.
-	paused := steer.Holding(steers.Lines, &r.Session, c.Now()) != nil
+	paused := steers.Holding(&r.Session, c.Now()) != nil
 	if paused {
 		c.dropInner()
 	}

@@ -42,6 +42,8 @@ func (c *call) find() (r *session.Record, known bool, err error) {
 
 // update changes the session's record under its lock, and saves it if it differs.
 func (c *call) update(ctx context.Context, change func(*session.Record) error) error {
+	ctx, cancel := context.WithDeadline(ctx, c.deadline)
+	defer cancel()
 	unlock, err := session.Lock(ctx, c.dir, c.id)
 	if err != nil {
 		return err

@@ -2,8 +2,9 @@ package index
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
-	"strings"
+	"strconv"
 	"testing"
 	"time"
 
@@ -49,16 +50,17 @@ func wantSteers(t *testing.T, dir store.Dir, indexed bool) {
 	must(t, err)
 	defer s.Close()
 	var whole []*steer.Message
-	for _, m := range s.Lines {
+	for _, m := range s.All() {
 		fetched := s.Fetch(m)
 		brief := *m
-		brief.Text, brief.Tools = fetched.Text, fetched.Tools
+		brief.Text = fetched.Text
 		if whole = append(whole, fetched); !cmp.Equal(&brief, fetched) {
 			t.Errorf("the index has %+v for %+v", m, fetched)
 		}
 	}
-	if diff := cmp.Diff(someSteers(), whole); diff != "" || s.Indexed != indexed || len(s.Standing) != 1 {
-		t.Fatalf("indexed is %v, with %d standing\n%s", s.Indexed, len(s.Standing), diff)
+	standing := s.Standing(func(*steer.Message) bool { return true })
+	if diff := cmp.Diff(someSteers(), whole); diff != "" || s.Indexed != indexed || len(standing) != 1 {
+		t.Fatalf("indexed is %v, with %d standing\n%s", s.Indexed, len(standing), diff)
 	}
 }
 
@@ -82,7 +84,7 @@ func TestAnIndexThatIsBehindItsAdmissionsIsNotBelieved(t *testing.T) {
 	must(t, store.Append(dir.Path(store.Admitted), []byte("junk\n")))
 	wantSteers(t, dir, false)
 	must(t, os.Remove(dir.Path(store.Admitted)))
-	if s, err := OpenSteers(dir, now()); err != nil || len(s.Lines) > 0 {
+	if s, err := OpenSteers(dir, now()); err != nil || len(s.All()) > 0 {
 		t.Errorf("with no admissions: %v (%v)", s, err)
 	}
 }
@@ -141,26 +143,53 @@ func TestPrivateFoldersMatchByWholeSegments(t *testing.T) {
 	}
 }
 
-// FuzzSteers gives each body a right header, so that it gets past the checksum.
+// The index reads only as far as it must, and has to agree with reading all.
+func TestTheIndexFindsTheLatestPauseOrResume(t *testing.T) {
+	dir := store.Dir(t.TempDir())
+	must(t, dir.Mark())
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		book := admission.NewBook(string(dir))
+		for i := range 1 + random.IntN(8) {
+			m := steer.Message{ID: strconv.Itoa(i), MS: 1 + random.Int64N(5), Role: steer.Admin}
+			m.Kind, m.To.Lane = []steer.Kind{steer.Pause, steer.Resume}[random.IntN(2)], []string{"", "a", "b"}[random.IntN(3)]
+			if m.ForMS = random.Int64N(3) * 600; m.Kind == steer.Resume && random.IntN(2) == 0 {
+				m.Ends, m.Outlast = []string{strconv.Itoa(random.IntN(8))}, 6
+			}
+			book.Admit(now(), admission.Admission{Message: m})
+		}
+		must(t, SaveSteers(dir, book))
+		s, err := OpenSteers(dir, now())
+		must(t, err)
+		session := &steer.Session{Lane: "a"}
+		if diff := cmp.Diff(steer.Latest(book.Active(now()), session, now()), s.Latest(session, now())); diff != "" || !s.Indexed {
+			t.Fatal(diff)
+		}
+		s.Close()
+	}
+}
+
+// FuzzSteers seals each record rightly, so that it gets past the checksums.
 func FuzzSteers(f *testing.F) {
 	dir := storeWithSteers(f)
-	data, _ := store.Read(dir.Path(store.SteerIndex))
-	_, body, _ := strings.Cut(string(data), "\n")
-	f.Add(body)
-	f.Add("pause\tp\tlocal\t\t\t\t1\t2\t0\t0\t\t0\t9000000000000000000\t\n")
-	f.Fuzz(func(t *testing.T, body string) {
-		header := steersHeader(store.StampOf(dir.Path(store.Admitted)), []byte(body))
-		must(t, os.WriteFile(dir.Path(store.SteerIndex), []byte(header+"\n"+body), 0o600))
+	for _, m := range someSteers() {
+		f.Add(string(appendPlaced(nil, m, 0, 100)))
+	}
+	f.Add("pause\tp\tlocal\t\t\t\t1\t2\t0\t0\t\t0\t9000000000000000000\t")
+	f.Fuzz(func(t *testing.T, record string) {
+		body := seal([]byte(record), 0)
+		header := fmt.Appendf(nil, "%s\t%d\t0\t0\t0\t", version(store.StampOf(dir.Path(store.Admitted))), len(body))
+		must(t, os.WriteFile(dir.Path(store.SteerIndex), append(seal(header, 0), body...), 0o600))
 		s, err := OpenSteers(dir, now())
 		must(t, err)
 		defer s.Close()
-		if !s.Indexed {
-			wantSteers(t, dir, false)
-		}
-		for _, m := range s.Lines {
+		for _, m := range s.All() {
 			if s.Fetch(m).ID != m.ID {
 				t.Errorf("fetched another line for %q", m.ID)
 			}
+		}
+		if !s.Indexed {
+			wantSteers(t, dir, false)
 		}
 	})
 }

@@ -12,10 +12,9 @@ import (
 
 // The letters of a record's flags.
 const (
-	flagAlsoNew  = "n"
-	flagPark     = "p"
-	flagUnseen   = "u"
-	flagStanding = "s"
+	flagAlsoNew = "n"
+	flagPark    = "p"
+	flagUnseen  = "u"
 )
 
 // appendRecord writes what the decisions need of a line, each field ended by a tab.
@@ -24,7 +23,7 @@ func appendRecord(b []byte, m *steer.Message) []byte {
 		b = append(append(b, text...), '\t')
 	}
 	for _, n := range []int64{m.MS, m.Arrived, m.ForMS, m.Outlast} {
-		b = append(strconv.AppendInt(b, n, 10), '\t')
+		b = appendNumber(b, n)
 	}
 	flag := func(letter string, set bool) {
 		if set {
@@ -34,9 +33,10 @@ func appendRecord(b []byte, m *steer.Message) []byte {
 	flag(flagAlsoNew, m.AlsoNew)
 	flag(flagPark, m.Park)
 	flag(flagUnseen, m.Unseen)
-	flag(flagStanding, m.Standing())
 	return append(b, '\t')
 }
+
+func appendNumber(b []byte, n int64) []byte { return append(strconv.AppendInt(b, n, 10), '\t') }
 
 // fields reads a record, and remembers whether it was whole.
 type fields struct {
@@ -62,14 +62,14 @@ func (f *fields) number() int64 {
 }
 
 // record fills m with all but its text, sender and patterns.
-func (f *fields) record(m *steer.Message) (standing bool) {
+func (f *fields) record(m *steer.Message) {
 	m.Kind, m.ID, m.Role = steer.Kind(f.text()), f.text(), steer.Role(f.text())
 	m.To.Session, m.To.Lane = f.text(), f.text()
+	m.Ends = nil
 	if ends := f.text(); ends != "" {
 		m.Ends = strings.Split(ends, ",")
 	}
 	m.MS, m.Arrived, m.ForMS, m.Outlast = f.number(), f.number(), f.number(), f.number()
 	flags := f.text()
 	m.AlsoNew, m.Park, m.Unseen = strings.Contains(flags, flagAlsoNew), strings.Contains(flags, flagPark), strings.Contains(flags, flagUnseen)
-	return strings.Contains(flags, flagStanding)
 }

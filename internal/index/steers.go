@@ -1,141 +1,215 @@
 package index
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
-	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"meshd/admission"
 	"meshd/internal/store"
 	"meshd/steer"
 )
 
-// SaveSteers saves the admissions, and then their index.
-func SaveSteers(dir store.Dir, book *admission.Book) error {
-	var body []byte
-	err := book.Save(func(a *admission.Admission, offset, size int) {
-		if !a.Idle && a.Kind != steer.Lift {
-			body = appendRecord(body, &a.Message)
-			body = append(strconv.AppendInt(body, int64(offset), 10), '\t')
-			body = append(strconv.AppendInt(body, int64(size), 10), '\t', '\n')
-		}
-	})
-	if err != nil {
-		return err
-	}
-	stamp := store.StampOf(dir.Path(store.Admitted))
-	if stamp == (store.Stamp{}) {
-		return store.Remove(dir.Path(store.SteerIndex))
-	}
-	return keep(dir.Path(store.SteerIndex), append([]byte(steersHeader(stamp, body)+"\n"), body...))
-}
-
-// steersHeader ties an index to its own content and to the one admissions file
-// whose offsets it holds.
-func steersHeader(admitted store.Stamp, body []byte) string {
-	header := "1"
-	for _, n := range []int64{int64(admitted.Inode), admitted.Size, admitted.Modified, int64(crc32.ChecksumIEEE(body))} {
-		header += " " + strconv.FormatInt(n, 36)
-	}
-	return header
-}
-
-// keep makes a file hold data, and leaves it alone if it does.
-func keep(path string, data []byte) error {
-	if len(data) == 0 {
-		return store.Remove(path)
-	}
-	if old, err := store.Read(path); err == nil && bytes.Equal(old, data) {
-		return nil
-	}
-	return store.ReplaceDerived(path, data)
-}
-
 // Steers is a snapshot of the steers that this machine's sessions are to feel.
+// The lines that it returns may have expired, and lack what only Fetch gives.
 type Steers struct {
-	// Lines may have expired, and lack what only Fetch gives.
-	Lines []*steer.Message
-	// Standing has those of them that are standing vetoes.
-	Standing []*steer.Message
-	// Version changes whenever Lines does.
+	// Version changes whenever the steers do, and is empty if there are none.
 	Version string
-	// Indexed is false if the index was of no use and the admissions were parsed.
+	// Indexed is false once the index has proved of no use, and the admissions were parsed.
 	Indexed bool
 
-	admitted *os.File
-	places   [][2]int64
+	dir             store.Dir
+	now             time.Time
+	admitted, index *os.File
+	// bounds has where each section of the index starts, and where the last ends.
+	bounds [sections + 1]int64
+	buffer []byte
+	// kept has the records that were returned, and parsed stands in for the index.
+	kept   []*placed
+	parsed []*steer.Message
 }
 
-// OpenSteers reads the index. With no admissions it costs one failed stat. If
-// the index is missing, damaged or behind, it parses the admissions instead:
+// OpenSteers opens the index. With no admissions it costs one failed stat. If
+// the index is missing, damaged or behind, the admissions are parsed instead:
 // slower, but a pause still holds.
 func OpenSteers(dir store.Dir, now time.Time) (*Steers, error) {
+	s := &Steers{Indexed: true, dir: dir, now: now}
 	if _, err := os.Stat(dir.Path(store.Admitted)); errors.Is(err, fs.ErrNotExist) {
-		return &Steers{Indexed: true}, nil
+		return s, nil
 	}
 	if err := dir.Check(); err != nil {
 		return nil, err
 	}
-	s := &Steers{}
-	if s.Indexed = s.readIndex(dir); s.Indexed {
+	if s.openIndex() {
 		return s, nil
 	}
-	s.Close()
-	s = &Steers{Version: steersHeader(store.StampOf(dir.Path(store.Admitted)), nil)}
-	book, err := admission.OpenBook(string(dir))
-	s.Lines = book.Active(now)
-	s.Standing = slices.DeleteFunc(slices.Clone(s.Lines), func(m *steer.Message) bool { return !m.Standing() })
-	return s, err
+	return s, s.parseAdmissions()
 }
 
-func (s *Steers) readIndex(dir store.Dir) bool {
+func (s *Steers) openIndex() bool {
 	var err error
-	if s.admitted, err = os.Open(dir.Path(store.Admitted)); err != nil {
+	if s.admitted, err = os.Open(s.dir.Path(store.Admitted)); err != nil {
 		return false
 	}
 	info, err := s.admitted.Stat()
 	if err != nil {
 		return false
 	}
-	data, _ := os.ReadFile(dir.Path(store.SteerIndex))
-	header, body, _ := bytes.Cut(data, []byte{'\n'})
-	s.Version = steersHeader(store.StampFrom(info), body)
-	return string(header) == s.Version && s.parse(string(body), info.Size())
+	s.Version = version(store.StampFrom(info))
+	if s.index, err = os.Open(s.dir.Path(store.SteerIndex)); err != nil {
+		return false
+	}
+	s.buffer = make([]byte, 4096)
+	n, _ := s.index.Read(s.buffer[:headerRoom])
+	line, _, whole := bytes.Cut(s.buffer[:n], []byte{'\n'})
+	header, ok := checked(line)
+	f := fields{rest: string(header), bad: !ok || !whole}
+	f.bad = f.text() != s.Version || f.bad
+	s.bounds[0] = int64(len(line) + 1)
+	for i := range sections {
+		s.bounds[i+1] = s.bounds[i] + f.number()
+	}
+	size, _ := s.index.Seek(0, io.SeekEnd)
+	return !f.bad && size == s.bounds[sections]
 }
 
-func (s *Steers) parse(body string, admittedSize int64) bool {
-	lines := make([]steer.Message, strings.Count(body, "\n"))
-	s.Lines, s.places = make([]*steer.Message, len(lines)), make([][2]int64, len(lines))
-	for i := range lines {
-		var f fields
-		f.rest, body, _ = strings.Cut(body, "\n")
-		if s.Lines[i] = &lines[i]; f.record(&lines[i]) {
-			s.Standing = append(s.Standing, &lines[i])
+func (s *Steers) parseAdmissions() error {
+	s.Indexed, s.Version = false, version(store.StampOf(s.dir.Path(store.Admitted)))
+	book, err := admission.OpenBook(string(s.dir))
+	s.parsed = book.Active(s.now)
+	slices.Reverse(s.parsed)
+	return err
+}
+
+// A visitor is shown a section's lines, newest first. It may hold on to a line
+// only through the copy that keep returns.
+type visitor func(m *steer.Message, keep func() *steer.Message) (more bool)
+
+// scan reports false if it met damage. The snapshot has then turned to the
+// admissions, and the caller starts over.
+func (s *Steers) scan(which section, visit visitor) (ok bool) {
+	if !s.Indexed {
+		for _, m := range s.parsed {
+			if sectionOf(m) == which && !visit(m, func() *steer.Message { return m }) {
+				break
+			}
 		}
-		if s.places[i] = [2]int64{f.number(), f.number()}; f.bad || s.places[i][1] < 0 || s.places[i][1] > admittedSize {
+		return true
+	}
+	left := s.bounds[which+1] - s.bounds[which]
+	if left == 0 {
+		return true
+	}
+	lines := bufio.NewScanner(io.NewSectionReader(s.index, s.bounds[which], left))
+	lines.Buffer(s.buffer, bufio.MaxScanTokenSize)
+	var scratch placed
+	var text []byte
+	keep := func() *steer.Message {
+		kept := &placed{}
+		kept.parse(string(text))
+		s.kept = append(s.kept, kept)
+		return &kept.Message
+	}
+	for left > 0 && lines.Scan() {
+		// The hook's time goes into touching fresh memory, so a line that is not
+		// kept is read where it lies.
+		if text, ok = checked(lines.Bytes()); !ok || !scratch.parse(unsafe.String(unsafe.SliceData(text), len(text))) {
+			break
+		}
+		if left -= int64(len(lines.Bytes()) + 1); !visit(&scratch.Message, keep) {
+			return true
+		}
+	}
+	if left != 0 {
+		_ = s.parseAdmissions() // With nothing to read, nothing holds.
+	}
+	return left == 0
+}
+
+// Latest returns the latest unexpired pause or resume that covers a session, or
+// nil. It reads no further than the answer.
+func (s *Steers) Latest(session *steer.Session, now time.Time) *steer.Message {
+	counts := func(m *steer.Message) bool { return now.UnixMilli() < m.Expires() && m.Covers(session) }
+	candidates := s.filter(counts, endings)
+	latest := steer.Latest(candidates, session, now)
+	ok := s.scan(pauses, func(m *steer.Message, keep func() *steer.Message) bool {
+		if latest != nil && latest.MS > m.MS {
 			return false
 		}
+		if counts(m) {
+			candidates = append(candidates, keep())
+			latest = steer.Latest(candidates, session, now)
+		}
+		return true
+	})
+	if !ok {
+		return s.Latest(session, now)
 	}
-	return true
+	return latest
 }
 
-// Fetch returns one of Lines whole. If its text cannot be read it returns the
-// line as it is, so that a pause holds all the same.
-func (s *Steers) Fetch(m *steer.Message) *steer.Message {
-	if !s.Indexed {
+// Holding returns the pause that holds a session, or nil.
+func (s *Steers) Holding(session *steer.Session, now time.Time) *steer.Message {
+	if m := s.Latest(session, now); m != nil && m.Kind == steer.Pause {
 		return m
 	}
-	place := s.places[slices.Index(s.Lines, m)]
-	data := make([]byte, place[1])
+	return nil
+}
+
+// Standing returns the standing vetoes that want accepts, oldest first. Want
+// sees their patterns, and must keep nothing of what it is shown.
+func (s *Steers) Standing(want func(*steer.Message) bool) []*steer.Message {
+	return s.filter(want, standing)
+}
+
+// Vetoes is Standing for every veto.
+func (s *Steers) Vetoes(want func(*steer.Message) bool) []*steer.Message {
+	return s.filter(want, standing, vetoes)
+}
+
+// All returns every steer, oldest first, and so finds any damage.
+func (s *Steers) All() []*steer.Message {
+	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes)
+}
+
+func (s *Steers) filter(want func(*steer.Message) bool, from ...section) (lines []*steer.Message) {
+	for _, which := range from {
+		ok := s.scan(which, func(m *steer.Message, keep func() *steer.Message) bool {
+			if want(m) {
+				lines = append(lines, keep())
+			}
+			return true
+		})
+		if !ok {
+			return s.filter(want, from...)
+		}
+	}
+	slices.SortFunc(lines, steer.Compare)
+	return lines
+}
+
+// Fetch returns one of the snapshot's lines whole. If its text cannot be read
+// it returns the line as it is, so that a pause holds all the same.
+func (s *Steers) Fetch(m *steer.Message) *steer.Message {
+	if i := slices.IndexFunc(s.parsed, func(p *steer.Message) bool { return p.ID == m.ID }); i >= 0 {
+		return s.parsed[i]
+	}
+	i := slices.IndexFunc(s.kept, func(p *placed) bool { return &p.Message == m })
+	if i < 0 {
+		return m
+	}
+	data := make([]byte, s.kept[i].size)
 	var whole steer.Message
-	if _, err := s.admitted.ReadAt(data, place[0]); err != nil || json.Unmarshal(data, &whole) != nil || whole.ID != m.ID {
+	if _, err := s.admitted.ReadAt(data, s.kept[i].offset); err != nil || json.Unmarshal(data, &whole) != nil || whole.ID != m.ID {
 		return m
 	}
 	return &whole
@@ -143,7 +217,35 @@ func (s *Steers) Fetch(m *steer.Message) *steer.Message {
 
 // Close releases the snapshot.
 func (s *Steers) Close() {
-	if s.admitted != nil {
-		_ = s.admitted.Close()
+	_, _ = s.admitted.Close(), s.index.Close() // A nil file takes this too.
+}
+
+// placed is a steer's record: what the decisions need, its patterns, and its
+// place in the admissions.
+type placed struct {
+	steer.Message
+	offset, size int64
+}
+
+const maxAdmission = 1 << 20
+
+// parse reuses the room of the patterns that were there.
+func (p *placed) parse(text string) bool {
+	f := fields{rest: text}
+	f.record(&p.Message)
+	p.offset, p.size = f.number(), f.number()
+	p.Commands, p.Paths, p.Tools = p.Commands[:0], p.Paths[:0], p.Tools[:0]
+	for f.rest != "" && !f.bad {
+		kind, quoted, _ := strings.Cut(f.text(), " ")
+		pattern, err := strconv.Unquote(quoted)
+		switch f.bad = f.bad || err != nil; kind {
+		case "command":
+			p.Commands = append(p.Commands, pattern)
+		case "path":
+			p.Paths = append(p.Paths, pattern)
+		case "tool":
+			p.Tools = append(p.Tools, pattern)
+		}
 	}
+	return !f.bad && p.size >= 0 && p.size <= maxAdmission
 }

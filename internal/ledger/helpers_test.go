@@ -165,10 +165,10 @@ func (m *machine) inForce() (ids []string) {
 	steers, err := index.OpenSteers(m.dir, m.now)
 	must(m.t, err)
 	defer steers.Close()
-	if p := steer.Holding(steers.Lines, &steer.Session{ID: "s"}, m.now); p != nil {
+	if p := steers.Holding(&steer.Session{ID: "s"}, m.now); p != nil {
 		ids = append(ids, p.ID)
 	}
-	for _, v := range steers.Standing {
+	for _, v := range steers.Standing(func(*steer.Message) bool { return true }) {
 		ids = append(ids, v.ID)
 	}
 	tells, _, _ := index.ReadTells(m.dir, index.Cursor{})

@@ -62,7 +62,7 @@ func checkOrder(o steer.Order) error {
 		return fmt.Errorf("%q is not a kind of line", o.Kind)
 	}
 	if o.Standing() {
-		if err := (match.Patterns{Commands: o.Commands, Paths: o.Paths, Tools: o.Tools}).Check(); err != nil {
+		if err := match.Of(&o).Check(); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"meshd/internal/match/sieve"
+	"meshd/steer"
 )
 
 // Patterns are what a standing veto blocks. Any one of them is enough.
@@ -26,10 +29,17 @@ type Patterns struct {
 }
 
 // A Call is a tool call that is about to run.
-type Call struct {
-	Tool, Command string
-	Paths         []string // the files that it writes, absolute or relative to Cwd
-	Project, Cwd  string   // absolute; each stands in for the other if that is empty
+type Call = sieve.Call
+
+// Blocks reports whether a call falls under a standing veto.
+func Blocks(veto *steer.Message, c Call) bool {
+	_, ok := Of(&veto.Order).Match(c)
+	return ok
+}
+
+// Of returns an order's patterns.
+func Of(o *steer.Order) Patterns {
+	return Patterns{Commands: o.Commands, Paths: o.Paths, Tools: o.Tools}
 }
 
 // Check refuses a pattern that is malformed or could never match.
@@ -69,7 +79,7 @@ func (p Patterns) Match(c Call) (pattern string, ok bool) {
 		}
 	}
 	for _, pattern := range p.Paths {
-		if c.writes(pattern) {
+		if writes(c, pattern) {
 			return pattern, true
 		}
 	}

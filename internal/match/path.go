@@ -16,7 +16,7 @@ func checkPath(pattern string) error {
 }
 
 // writes reports whether the call writes a file that the pattern covers.
-func (c Call) writes(pattern string) bool {
+func writes(c Call, pattern string) bool {
 	pattern = strings.TrimSpace(pattern)
 	if pattern == "" {
 		return false

@@ -5,6 +5,7 @@ package session
 
 import (
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
@@ -57,7 +58,7 @@ type Progress struct {
 func fileName(text string) string {
 	h := fnv.New128a()
 	_, _ = h.Write([]byte(text))
-	return fmt.Sprintf("%x", h.Sum(nil))
+	return hex.EncodeToString(h.Sum(nil))
 }
 
 // Read returns a session's record, without Shown, or nil if there is none.

@@ -169,8 +169,9 @@ func (l *lab) stage(ctx context.Context, s scene, postTool []byte) (store.Dir, e
 	if err != nil {
 		return "", err
 	}
-	if steers.Close(); len(steers.Lines) != admission.Keep {
-		return "", fmt.Errorf("the hook sees %d admissions, want %d", len(steers.Lines), admission.Keep)
+	seen := len(steers.All())
+	if steers.Close(); seen != admission.Keep {
+		return "", fmt.Errorf("the hook sees %d admissions, want %d", seen, admission.Keep)
 	}
 	for range tellQuota {
 		out, _, err := l.timed(ctx, postTool, "meshd-hook", hookArgs(dir, false)...)

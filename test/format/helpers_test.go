@@ -10,6 +10,7 @@ import (
 
 	"meshd/internal/hook"
 	"meshd/internal/ledger"
+	"meshd/internal/match"
 	"meshd/internal/store"
 )
 
@@ -79,7 +80,7 @@ func (m *machine) hook(e event) string {
 	must(m.t, err)
 	var out strings.Builder
 	status := hook.Run(m.t.Context(), hook.Process{
-		Args: []string{"--store", string(m.dir), "generic"}, Getenv: func(string) string { return "" },
+		Blocks: match.Blocks, Args: []string{"--store", string(m.dir), "generic"}, Getenv: func(string) string { return "" },
 		Now: m.clock, Stdin: bytes.NewReader(input), Stdout: &out, Stderr: &out,
 	})
 	if status != 0 {

@@ -100,7 +100,7 @@ func (w *world) check(m *machine) {
 	if !steers.Indexed {
 		w.t.Fatalf("on %s the index does not match the admissions", m.name)
 	}
-	for _, l := range steers.Lines {
+	for _, l := range steers.All() {
 		w.checkRole(m, j, l)
 	}
 	lines := m.ledger.Lines()
@@ -151,7 +151,7 @@ func (w *world) checkNothingReturns(m *machine, j judge, steers *index.Steers, l
 	}
 	slices.SortFunc(resumes, steer.Compare)
 	for _, s := range []*steer.Session{{ID: "plain"}, {ID: "staged", Lane: "run/review"}} {
-		pause := steer.Holding(steers.Lines, s, j.now)
+		pause := steers.Holding(s, j.now)
 		w.saw(sawHolding, pause != nil)
 		for _, r := range resumes {
 			if pause != nil && r.To.Names(s) && (r.MS > pause.MS || slices.Contains(r.Ends, pause.ID)) {
@@ -167,7 +167,7 @@ func (w *world) checkNothingReturns(m *machine, j judge, steers *index.Steers, l
 	}
 	tells, _, err := index.ReadTells(m.dir, index.Cursor{})
 	w.must(err)
-	inForce := slices.Clone(steers.Standing)
+	inForce := steers.Standing(func(*steer.Message) bool { return true })
 	for _, t := range tells {
 		inForce = append(inForce, &t.Message)
 	}

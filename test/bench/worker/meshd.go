@@ -125,11 +125,12 @@ func (w *indexWatch) inForce() (numbers []int, err error) {
 		return nil, err
 	}
 	defer steers.Close()
+	all := steers.All()
 	if !steers.Indexed {
-		steers.Lines = nil // The index's rename is still to come.
+		all = nil // The index's rename is still to come.
 	}
 	var lines []*steer.Message
-	for _, m := range steers.Lines {
+	for _, m := range all {
 		if steer.Holding([]*steer.Message{m}, &steer.Session{ID: "running"}, time.Now()) != nil {
 			lines = append(lines, steers.Fetch(m))
 		}

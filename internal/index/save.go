@@ -1,0 +1,138 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"strconv"
+
+	"meshd/admission"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// The index of steers is a header, which names the one admissions file whose
+// offsets it holds and gives the sections' sizes, and then the sections, each
+// newest first. Every line ends in its checksum, since a reader seldom reads all.
+type section int
+
+const (
+	pauses section = iota // and resumes
+	// endings are the resumes that end pauses by id, whatever their dates.
+	endings
+	standing
+	vetoes
+	sections
+)
+
+const (
+	headerRoom = 256
+	sumSize    = 8
+)
+
+func sectionOf(m *steer.Message) section {
+	switch {
+	case m.Kind == steer.Resume && len(m.Ends) > 0:
+		return endings
+	case m.Kind == steer.Pause || m.Kind == steer.Resume:
+		return pauses
+	case m.Standing():
+		return standing
+	case m.Kind == steer.Veto:
+		return vetoes
+	}
+	return sections
+}
+
+// SaveSteers saves the admissions, and then their index.
+func SaveSteers(dir store.Dir, book *admission.Book) error {
+	var records [sections][][]byte
+	room := make([]byte, 0, admission.Keep*160)
+	err := book.Save(func(a *admission.Admission, offset, size int) {
+		if which := sectionOf(&a.Message); !a.Idle && which != sections {
+			start := len(room)
+			room = seal(appendPlaced(room, &a.Message, offset, size), start)
+			records[which] = append(records[which], room[start:])
+		}
+	})
+	if err != nil {
+		return err
+	}
+	stamp := store.StampOf(dir.Path(store.Admitted))
+	if stamp == (store.Stamp{}) {
+		return store.Remove(dir.Path(store.SteerIndex))
+	}
+	header := []byte(version(stamp) + "\t")
+	lines := [][]byte{nil}
+	for _, section := range records {
+		size := 0
+		for _, record := range slices.Backward(section) {
+			lines, size = append(lines, record), size+len(record)
+		}
+		header = appendNumber(header, int64(size))
+	}
+	lines[0] = seal(header, 0)
+	return keep(dir.Path(store.SteerIndex), bytes.Join(lines, nil))
+}
+
+func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
+	b = appendNumber(appendNumber(appendRecord(b, m), int64(offset)), int64(size))
+	add := func(kind string, patterns []string) {
+		for _, pattern := range patterns {
+			b = append(strconv.AppendQuote(append(b, kind...), pattern), '\t')
+		}
+	}
+	add("command ", m.Commands)
+	add("path ", m.Paths)
+	add("tool ", m.Tools)
+	return b
+}
+
+func version(admitted store.Stamp) string {
+	text := "1"
+	for _, n := range []int64{int64(admitted.Inode), admitted.Size, admitted.Modified} {
+		text += " " + strconv.FormatInt(n, 36)
+	}
+	return text
+}
+
+// checksum is FNV-1a. A CRC would have each run of the hook build its tables.
+func checksum(data []byte) (text [sumSize]byte) {
+	sum := uint32(2166136261)
+	for _, b := range data {
+		sum = (sum ^ uint32(b)) * 16777619
+	}
+	var raw [4]byte
+	binary.BigEndian.PutUint32(raw[:], sum)
+	hex.Encode(text[:], raw[:])
+	return text
+}
+
+// seal ends the line that begins at start.
+func seal(b []byte, start int) []byte {
+	sum := checksum(b[start:])
+	return append(append(b, sum[:]...), '\n')
+}
+
+// checked returns a line without its checksum, and whether that was right.
+func checked(line []byte) (text []byte, ok bool) {
+	if len(line) < sumSize {
+		return nil, false
+	}
+	text = line[:len(line)-sumSize]
+	return text, checksum(text) == [sumSize]byte(line[len(text):])
+}
+
+// keep makes a file hold data, and leaves it alone if it does.
+func keep(path string, data []byte) error {
+	if len(data) == 0 {
+		return store.Remove(path)
+	}
+	if store.StampOf(path).Size == int64(len(data)) {
+		if old, err := store.Read(path); err == nil && bytes.Equal(old, data) {
+			return nil
+		}
+	}
+	return store.ReplaceDerived(path, data)
+}
