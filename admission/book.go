@@ -25,6 +25,7 @@ type Admission struct {
 type Book struct {
 	path    string
 	entries map[string]*entry
+	buffer  []byte // kept between saves
 }
 
 type entry struct {
@@ -119,7 +120,8 @@ func (b *Book) Save(placed func(a *Admission, offset, size int)) error {
 	if len(b.entries) == 0 {
 		return store.Remove(b.path)
 	}
-	var data []byte
+	data := b.buffer[:0]
+	defer func() { b.buffer = data }()
 	for _, e := range b.sorted() {
 		if e.line == nil {
 			var err error

@@ -90,6 +90,7 @@ const (
 	defaultRound  = 5 * time.Second
 	peersPerRound = 2
 	heartbeat     = time.Second
+	crowd         = 12 // links, from which the heartbeat is half as frequent
 
 	// A node that returns meets everyone at once. Taking turns keeps them from
 	// all sending it the same lines; the wait is short in case one stalls.
@@ -115,6 +116,6 @@ const (
 
 	maxRelays      = 4 // tried in one dial, and named in Addrs
 	reserveAgain   = 20 * time.Minute
-	addressRefresh = 5 // heartbeats
+	addressRefresh = 4500 * time.Millisecond
 	lanRefresh     = time.Minute
 )

@@ -82,8 +82,8 @@ func (m *Mesh) keepTime() {
 	defer round.Stop()
 	defer m.lan.stop()
 	m.refreshLAN(true)
-	turn, last := rand.IntN(membership.MaxMembers), time.Now()
-	for beats := 1; ; {
+	turn, last, located := rand.IntN(membership.MaxMembers), time.Now(), time.Now()
+	for {
 		select {
 		case <-m.ctx.Done():
 			return
@@ -95,14 +95,18 @@ func (m *Mesh) keepTime() {
 			// The wall clock, unlike the monotonic one, runs while a laptop sleeps.
 			now := time.Now().Round(0)
 			slept := now.Sub(last) > 5*heartbeat
-			last, beats = now, beats+1
+			last, turn = now, turn+1
 			m.host.lag.fade()
-			if slept || beats%addressRefresh == 0 {
+			if slept || time.Since(located) > addressRefresh {
+				located = time.Now()
 				m.checkWhereabouts(slept)
 			}
-			if links := m.usableLinks(); len(links) > 0 {
-				links[(turn+beats)%len(links)].probe()
+			links := m.usableLinks()
+			if len(links) > 0 {
+				links[turn%len(links)].probe()
 			}
+			// Among many, the others' pings and catch-ups test this node's links too.
+			beat.Reset(heartbeat * time.Duration(1+min(len(links)/crowd, 1)))
 			if err := m.book.save(m.cfg.Addresses); err != nil {
 				m.log.Debug("will try again", "err", err)
 			}

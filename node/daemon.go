@@ -98,7 +98,7 @@ func watch(dir store.Dir) (*fsnotify.Watcher, error) {
 		return nil, fmt.Errorf("cannot watch the store: %w", err)
 	}
 	sessions := dir.Path(store.Sessions)
-	if err := errors.Join(os.MkdirAll(sessions, 0o700), watcher.Add(string(dir)), watcher.Add(sessions)); err != nil {
+	if err := errors.Join(os.MkdirAll(sessions, 0o700), watcher.Add(sessions)); err != nil {
 		return nil, fmt.Errorf("cannot watch the store: %w", errors.Join(err, watcher.Close()))
 	}
 	return watcher, nil
@@ -110,8 +110,11 @@ func (d *daemon) rounds(ctx context.Context, watcher *fsnotify.Watcher) {
 	ticker := time.NewTicker(d.round)
 	defer ticker.Stop()
 	var expired time.Time
-	var saved <-chan time.Time
+	saved := time.After(saveWait) // for a change since the start
 	var lastTrouble string
+	// Watching the store's folder instead would wake the daemon at each of its own writes.
+	watchConfig := func() { _ = watcher.Add(dir.Path(store.Config)) }
+	watchConfig()
 	for {
 		select {
 		case <-ctx.Done():
@@ -129,6 +132,7 @@ func (d *daemon) rounds(ctx context.Context, watcher *fsnotify.Watcher) {
 		case <-saved:
 		case <-ticker.C:
 		}
+		watchConfig() // It may be a new file.
 		now := time.Now()
 		err := errors.Join(d.ledger.Round(ctx), d.network.follow(ctx), d.courier.Round(), d.courier.Board.Save(dir, d.view(false), now))
 		if now.Sub(expired) > expiryStep {
@@ -150,7 +154,6 @@ func (d *daemon) warn(err error) {
 
 // changed is told by the ledger of each commit.
 func (d *daemon) changed(lines []*ledger.Held) {
-	d.network.queue(lines)
 	d.courier.LinesChanged(lines)
 	for _, h := range lines {
 		if h.Kind.Steers() && !h.Evicted && len(lines) <= 10 {

@@ -106,16 +106,11 @@ func (n *network) close() {
 	n.stop()
 }
 
-// queue hands this node's new lines to publish.
-func (n *network) queue(lines []*ledger.Held) {
-	self := n.ledger.Team().Key()
-	for _, h := range lines {
-		if h.New && !h.Stays && h.Sender == self {
-			select {
-			case n.out <- h.Raw:
-			default:
-			}
-		}
+// queue hands a new line of this node's to publish.
+func (n *network) queue(line []byte) {
+	select {
+	case n.out <- line:
+	default:
 	}
 }
 

@@ -59,11 +59,19 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	n := &Node{opts: opts, turn: make(chan struct{}, 1)}
-	n.ledger, err = ledger.Open(ctx, where, ledger.Options{Now: time.Now, Home: os.Getenv("HOME"), Changed: func(lines []*ledger.Held) {
-		if d := n.running.Load(); d != nil {
-			d.changed(lines)
-		}
-	}})
+	n.ledger, err = ledger.Open(ctx, where, ledger.Options{
+		Now: time.Now, Home: os.Getenv("HOME"),
+		Stored: func(line []byte) {
+			if d := n.running.Load(); d != nil {
+				d.network.queue(line)
+			}
+		},
+		Changed: func(lines []*ledger.Held) {
+			if d := n.running.Load(); d != nil {
+				d.changed(lines)
+			}
+		},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ func (c *Client) notes(h *ledger.Held, r Report, n Network) []string {
 		}
 	}
 	own, live := h.Sender == c.Team().Key(), r.State != Expired
-	counts := live && slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.State == admission.Confirmed })
+	counts := live && !r.Resumed() && slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.State == admission.Confirmed })
 	wholeMachines := h.To.Lane == "" && h.To.Session == ""
 
 	note(!own, "only "+h.Name+", who sent it, gets the other machines' receipts")
@@ -36,7 +36,7 @@ func (c *Client) notes(h *ledger.Held, r Report, n Network) []string {
 		note(counts && len(r.Sessions) == 0 && !h.Unseen, "no session was there to be paused")
 		note(counts && wholeMachines && !h.AlsoNew, "sessions that start from now on are not paused: add --also-new")
 		note(r.has(presence.Working), "a working session stops at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
-		note(r.has(receipt.Overridden), "a later resume has overridden this pause for some sessions")
+		note(counts && r.has(receipt.Overridden), "a later resume has overridden this pause for some sessions")
 	case steer.Resume:
 		notes = append(notes, c.endedBy(h)...)
 		var waiting []string

@@ -35,17 +35,21 @@ type Report struct {
 	Sessions []SessionReceipt `json:"sessions"`
 	// Notes say what a person would otherwise get wrong.
 	Notes []string `json:"notes"`
+	// unasked is set if the daemon was not waited for, so that who is connected is not known.
+	unasked bool
 }
 
 // MachineReceipt is one machine's part of a report.
 type MachineReceipt struct {
-	Name      string          `json:"name"`
-	Node      membership.Key  `json:"node"`
-	State     admission.State `json:"state"`
-	Reason    string          `json:"reason"`
-	Warning   string          `json:"warning"`
-	Connected bool            `json:"connected"`
-	Seen      time.Time       `json:"seen,omitzero"`
+	Name    string          `json:"name"`
+	Node    membership.Key  `json:"node"`
+	State   admission.State `json:"state"`
+	Reason  string          `json:"reason"`
+	Warning string          `json:"warning"`
+	// Overridden is set if a later resume has ended all of a pause there.
+	Overridden bool      `json:"overridden"`
+	Connected  bool      `json:"connected"`
+	Seen       time.Time `json:"seen,omitzero"`
 }
 
 // SessionReceipt is one session's part of a report.
@@ -59,8 +63,16 @@ type SessionReceipt struct {
 
 // Failed reports whether the line was refused, deferred or overridden on an addressed machine.
 func (r Report) Failed() bool {
-	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.State == admission.Refused || m.State == admission.Deferred }) ||
+	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool {
+		return m.State == admission.Refused || m.State == admission.Deferred || m.Overridden
+	}) ||
 		slices.ContainsFunc(r.Sessions, func(s SessionReceipt) bool { return s.State == receipt.Overridden })
+}
+
+// Resumed reports whether a pause has been ended on every machine that confirmed it.
+func (r Report) Resumed() bool {
+	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.Overridden }) &&
+		!slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.State == admission.Confirmed && !m.Overridden })
 }
 
 // Pending counts the addressed machines that have not answered.
@@ -164,7 +176,7 @@ func (c *Client) report(h *ledger.Held, n Network, receipts map[membership.Key]r
 }
 
 func (r *Report) add(m MachineReceipt, got receipt.Receipt) {
-	m.State, m.Reason = got.State, got.Reason
+	m.State, m.Reason, m.Overridden = got.State, got.Reason, got.Overridden
 	if got.NoHook {
 		m.Warning = "no hook has ever run there: meshd doctor on that machine says why"
 	}

@@ -23,6 +23,7 @@ func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Dura
 	var r Report
 	if timeout == 0 {
 		r, err = c.report(sent[0], Network{Running: running}, nil)
+		r.unasked = true
 	} else {
 		r, err = c.Await(ctx, sent[0], timeout)
 	}

@@ -16,8 +16,9 @@ import (
 // Headline says in a few words what the line does. It claims no more than the
 // machines have confirmed.
 func (r Report) Headline(now time.Time) string {
-	confirmed := 0
+	confirmed, overridden := 0, r.has(receipt.Overridden)
 	for _, m := range r.Machines {
+		overridden = overridden || m.Overridden
 		if m.State == admission.Confirmed {
 			confirmed++
 		}
@@ -29,6 +30,10 @@ func (r Report) Headline(now time.Time) string {
 		return fmt.Sprintf("the %s expired at %s", steer.Printable(string(r.Kind)), human.Clock(r.Expires, now))
 	case confirmed == 0:
 		return steer.Printable(string(r.Kind)) + " sent, but NOT confirmed"
+	case r.Resumed():
+		return "NOT paused any more: a later resume has ended it"
+	case r.Kind == steer.Pause && overridden:
+		text = "paused only in part" + until
 	case r.Kind == steer.Pause:
 		text = "paused" + until
 	case r.Kind == steer.Resume:
@@ -51,6 +56,8 @@ func (r Report) Headline(now time.Time) string {
 // Detail says how things stand on one of the report's machines.
 func (r Report) Detail(m MachineReceipt, now time.Time) string {
 	switch {
+	case m.State == receipt.Pending && r.unasked:
+		return "not waited for: meshd receipts " + r.ID[:8]
 	case m.State == receipt.Pending && m.Connected:
 		return "connected, but has not answered yet"
 	case m.State == receipt.Pending && m.Seen.IsZero():
@@ -73,6 +80,9 @@ func (r Report) Detail(m MachineReceipt, now time.Time) string {
 	parts = []string{strings.Join(parts, ", "), m.Reason, m.Warning}
 	if len(counts) == 0 && r.Kind != steer.Lift && r.State != Expired {
 		parts[0] = "no sessions"
+	}
+	if len(counts) == 0 && m.Overridden {
+		parts[0] = "overridden by a later resume"
 	}
 	if !m.Connected && !m.Seen.IsZero() {
 		parts = append(parts, "last seen "+human.Ago(m.Seen, now))

@@ -48,9 +48,12 @@ func sectionOf(m *steer.Message) section {
 // SaveSteers saves the admissions, and then their index.
 func SaveSteers(dir store.Dir, book *admission.Book) error {
 	var records [sections][][]byte
-	room := make([]byte, 0, admission.Keep*160)
+	var room []byte
 	err := book.Save(func(a *admission.Admission, offset, size int) {
 		if which := sectionOf(&a.Message); !a.Idle && which != sections {
+			if cap(room)-len(room) < headerRoom {
+				room = make([]byte, 0, 8<<10)
+			}
 			start := len(room)
 			room = seal(appendPlaced(room, &a.Message, offset, size), start)
 			records[which] = append(records[which], room[start:])

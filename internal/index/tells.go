@@ -19,16 +19,23 @@ import (
 // does other than by growing.
 const generationSize = len("0123456789abcdef\n")
 
+// tellRoom is about what a tell takes in the index besides its text.
+const tellRoom = 480
+
 func encodeTells(tells []*steer.Message) ([]byte, error) {
-	var body []byte
+	size := 0
 	for _, m := range tells {
-		whole, err := json.Marshal(m)
-		if err != nil {
+		size += tellRoom + len(m.Text)
+	}
+	body := bytes.NewBuffer(make([]byte, 0, size))
+	enc := json.NewEncoder(body)
+	for _, m := range tells {
+		body.Write(appendRecord(body.AvailableBuffer(), m))
+		if err := enc.Encode(m); err != nil {
 			return nil, err
 		}
-		body = append(append(appendRecord(body, m), whole...), '\n')
 	}
-	return body, nil
+	return body.Bytes(), nil
 }
 
 // SaveTells makes the index hold exactly these tells, in this order.

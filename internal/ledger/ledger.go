@@ -47,6 +47,9 @@ type Options struct {
 	Now func() time.Time
 	// Home is what ~ means in the settings.
 	Home string
+	// Stored, if set, is given each line of this node's that is for other
+	// machines, as soon as it is on disk. It must not block or call the ledger.
+	Stored func(line []byte)
 	// Changed, if set, is given the lines that a transaction took up or judged
 	// anew, once they are in force. It must not block or call the ledger.
 	Changed func([]*Held)
@@ -75,6 +78,8 @@ type Ledger struct {
 		floor                 int64
 	}
 	owed work
+	// scratch is room for the admissions, kept from one steer to the next.
+	scratch []admission.Admission
 }
 
 // Create makes a store that shares nothing, unless there is a store.

@@ -29,6 +29,9 @@ type work struct {
 func (w *work) everything() { w.verdicts, w.steers, w.tells, w.private = true, true, true, true }
 
 func (l *Ledger) took(s *slot) {
+	if h := s.held; l.opts.Stored != nil && h.Verdict.State == "" && !h.Stays && h.Sender == l.seen.self {
+		l.opts.Stored(h.Raw)
+	}
 	l.owed.unjudged = append(l.owed.unjudged, s)
 	// A lift changes what other lines mean.
 	l.owed.verdicts = l.owed.verdicts || s.held.Kind == steer.Lift
@@ -168,8 +171,8 @@ func (l *Ledger) saveSteers(now time.Time) error {
 		}
 	}
 	slices.SortFunc(confirmed, func(a, b *slot) int { return steer.Compare(&a.held.Message, &b.held.Message) })
-	admissions := make([]admission.Admission, 0, min(len(confirmed), admission.Keep))
-	counts := make(map[string]bool, cap(admissions))
+	admissions := l.scratch[:0]
+	counts := make(map[string]bool, min(len(confirmed), admission.Keep))
 	for i, s := range confirmed {
 		evicted := i < len(confirmed)-admission.Keep || s.held.MS <= floor || s.held.Kind == steer.Pause && ended[s.held.ID]
 		if evicted && s.held.Kind == steer.Resume && s.held.Mine {
@@ -190,6 +193,7 @@ func (l *Ledger) saveSteers(now time.Time) error {
 	}
 	l.book.Retain(func(a *admission.Admission) bool { return counts[a.ID] })
 	l.book.Admit(now, admissions...)
+	l.scratch = admissions
 	return index.SaveSteers(l.dir, l.book)
 }
 

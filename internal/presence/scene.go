@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"slices"
 	"time"
 
 	"meshd/admission"
@@ -39,9 +40,6 @@ type Standing struct {
 // NewScene sets the sessions of a store against its admissions.
 func NewScene(l *ledger.Ledger, sessions []*session.Record) *Scene {
 	s := &Scene{Now: l.Now(), Sessions: sessions, Harnesses: session.Fired(l.Dir()), standings: map[*session.Record]Standing{}}
-	if len(sessions) == 0 {
-		return s
-	}
 	for _, h := range l.Steers() {
 		if h.Mine && h.Verdict.State == admission.Confirmed && (h.Kind == steer.Pause || h.Kind == steer.Resume) {
 			s.lines = append(s.lines, &h.Message)
@@ -79,6 +77,13 @@ func (s *Scene) Standing(r *session.Record) Standing {
 	}
 	s.standings[r] = st
 	return st
+}
+
+// Resumed reports whether a later resume covers all of a pause's address on this machine.
+func (s *Scene) Resumed(pause *steer.Message) bool {
+	return slices.ContainsFunc(s.lines, func(m *steer.Message) bool {
+		return m.Kind == steer.Resume && m.Answers(pause) && m.To.Names(&steer.Session{ID: pause.To.Session, Lane: pause.To.Lane})
+	})
 }
 
 // Overrides reports whether a later resume has won over the pause.

@@ -34,6 +34,8 @@ type Receipt struct {
 	NoHook bool `json:"no_hook,omitempty"`
 	// Reached is set once the line has reached a session there.
 	Reached bool `json:"reached,omitempty"`
+	// Overridden is set if a later resume has ended all of a pause there.
+	Overridden bool `json:"overridden,omitempty"`
 	// Settled is set if nothing more is expected to become of it.
 	Settled  bool      `json:"settled,omitempty"`
 	Sessions []Session `json:"sessions,omitempty"`
@@ -50,7 +52,7 @@ type Session struct {
 // Equal reports whether two receipts say the same.
 func (r Receipt) Equal(o Receipt) bool {
 	return r.State == o.State && r.Reason == o.Reason && r.NoHook == o.NoHook && r.Reached == o.Reached &&
-		r.Settled == o.Settled && slices.Equal(r.Sessions, o.Sessions)
+		r.Overridden == o.Overridden && r.Settled == o.Settled && slices.Equal(r.Sessions, o.Sessions)
 }
 
 // For returns this machine's receipt for a line that is addressed to it.
@@ -80,6 +82,7 @@ func For(h *ledger.Held, scene *presence.Scene) Receipt {
 }
 
 func (r *Receipt) pause(h *ledger.Held, scene *presence.Scene, expired bool) {
+	r.Overridden = !expired && scene.Resumed(&h.Message)
 	for _, s := range scene.Sessions {
 		if expired || !h.Covers(&s.Session) || s.Ended != 0 && s.Ended < h.Arrived {
 			continue
@@ -90,6 +93,8 @@ func (r *Receipt) pause(h *ledger.Held, scene *presence.Scene, expired bool) {
 		standing := scene.Standing(s)
 		if standing.Overrides(&h.Message) {
 			standing.State = Overridden
+		} else {
+			r.Overridden = false // It is private, and the resume is another machine's.
 		}
 		r.Sessions = append(r.Sessions, Session{ID: s.ID, State: standing.State})
 	}

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -40,11 +42,12 @@ func LockFile(ctx context.Context, path string) (unlock func(), err error) {
 
 // TryLock takes the exclusive lock on a file if it is free.
 func TryLock(path string) (unlock func(), ok bool, err error) {
-	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
-		return nil, false, err
-	}
 	lock := flock.New(path)
-	ok, err = lock.TryLock()
+	if ok, err = lock.TryLock(); errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(path), dirMode); err == nil {
+			ok, err = lock.TryLock()
+		}
+	}
 	return func() { _ = lock.Unlock() }, ok, err
 }
 

@@ -68,6 +68,8 @@ type indexWatch struct {
 	fd     int
 	events *os.File
 	cursor index.Cursor
+	// newest is the last pause read. Fetching the older ones again would load the cores that are being timed.
+	newest int64
 }
 
 func newIndexWatch(dir store.Dir, in *inbox) (*indexWatch, error) {
@@ -125,14 +127,14 @@ func (w *indexWatch) inForce() (numbers []int, err error) {
 		return nil, err
 	}
 	defer steers.Close()
-	all := steers.All()
-	if !steers.Indexed {
-		all = nil // The index's rename is still to come.
+	var all []*steer.Message
+	if steers.Indexed { // or else the index's rename is still to come
+		all = steers.All()
 	}
 	var lines []*steer.Message
 	for _, m := range all {
-		if steer.Holding([]*steer.Message{m}, &steer.Session{ID: "running"}, time.Now()) != nil {
-			lines = append(lines, steers.Fetch(m))
+		if m.MS > w.newest && steer.Holding([]*steer.Message{m}, &steer.Session{ID: "running"}, time.Now()) != nil {
+			lines, w.newest = append(lines, steers.Fetch(m)), m.MS
 		}
 	}
 	var tells []*index.Tell
