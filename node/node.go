@@ -81,7 +81,9 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 
 var errClosed = errors.New("the node is closed")
 
-// Send signs a line for each order, commits them all or none, and returns their ids.
+// Send signs a line for each order, commits them all or none, and returns their
+// ids. Ids that come with an error are in the log and will go out, so do not send
+// them again; the error says why they may not be in force on this machine yet.
 func (n *Node) Send(ctx context.Context, orders ...steer.Order) (ids []string, err error) {
 	if n.life.Err() != nil {
 		return nil, errClosed

@@ -95,7 +95,7 @@ func TestRefusalThatWasReversedWhileTheSenderWasAwayIsCorrected(t *testing.T) {
 		tell := ana.send(tellAll(), ben)
 		ana.wantReceipt(tell, ben, "refused")
 		disconnect(ana, ben)
-		ben.configure("")
+		ben.configure(`accept_tells = "members"`)
 		connect(ana, ben)
 		ana.wantReceipt(tell, ben, "confirmed")
 	})

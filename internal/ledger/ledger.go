@@ -69,6 +69,9 @@ type Ledger struct {
 	// trouble is why the settings or the roster could not be read again. The
 	// last good ones stay in force meanwhile.
 	trouble error
+	// unwritten is why the derived files are behind, and vanished when the settings were first found empty.
+	unwritten error
+	vanished  time.Time
 	// seen is what the verdicts and the derived files were last made from.
 	seen struct {
 		roster                *membership.Roster
@@ -168,7 +171,7 @@ func (l *Ledger) refreshStanding() {
 		l.seen.roster, l.seen.self = roster, self
 		l.owed.verdicts = true
 	}
-	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config {
+	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config && !l.midSave(stamp) {
 		c, err := config.Load(l.dir, l.opts.Home)
 		if err != nil {
 			l.trouble = errors.Join(l.trouble, err)
@@ -177,6 +180,26 @@ func (l *Ledger) refreshStanding() {
 		l.config, l.seen.config = c, stamp
 		l.owed.verdicts, l.owed.private = true, true
 	}
+}
+
+// midSave reports whether the settings have only just vanished. Acting on that
+// would announce private sessions, and put a local machine on the network.
+func (l *Ledger) midSave(config store.Stamp) bool {
+	if config.Size > 0 || l.seen.config.Size == 0 {
+		l.vanished = time.Time{}
+		return false
+	}
+	if l.vanished.IsZero() {
+		l.vanished = l.opts.Now()
+	}
+	return l.opts.Now().Sub(l.vanished) < saveWait
+}
+
+// Unwritten returns why the hook's files are behind the log, if they are.
+func (l *Ledger) Unwritten() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unwritten
 }
 
 // Sync takes up what other processes wrote. It is cheap when they wrote nothing.

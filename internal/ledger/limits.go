@@ -1,10 +1,20 @@
 package ledger
 
+import "time"
+
 const (
 	// The most lines of one member that the log holds, by class. Lines that
 	// stay on this machine have quotas of their own, of the same sizes.
 	steerQuota = 500
 	otherQuota = 2000
+
+	// farthestEnded is how far ahead another machine's pause may be dated for a
+	// resume to end it before its time.
+	farthestEnded = 100 * 365 * 24 * time.Hour
+
+	// saveWait is how long an empty or missing config.toml is taken for one that
+	// an editor is saving.
+	saveWait = time.Second
 
 	// deadBytes is how far pruned lines may outweigh live ones on disk before
 	// the log is compacted without waiting for the round.

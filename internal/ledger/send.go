@@ -15,7 +15,8 @@ import (
 )
 
 // Send signs the orders, puts them on disk and admits them here, all or none.
-// It does not need the daemon, which passes them on when it next looks.
+// It does not need the daemon, which passes them on when it next looks. Lines
+// that come with an error are in the log, but may not be in force here yet.
 func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, error) {
 	for _, o := range orders {
 		if err := checkOrder(o); err != nil {
@@ -45,8 +46,6 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, erro
 	})
 	if err != nil && slots == nil {
 		return nil, fmt.Errorf("nothing was sent: %w", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("the line is in the log and will go out, but may not be in force on this machine: %w", err)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -54,7 +53,10 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, erro
 	for i, s := range slots {
 		sent[i] = s.held
 	}
-	return sent, nil
+	if err != nil {
+		err = fmt.Errorf("%.8s is in the log and will go out, but may not be in force on this machine: %w", sent[0].ID, err)
+	}
+	return sent, err
 }
 
 func checkOrder(o steer.Order) error {
@@ -80,7 +82,7 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 	}
 	var held []*steer.Message
 	for s := range l.log.steers {
-		if s.held.Verdict.State != admission.Refused {
+		if l.answers(s.held, now) {
 			held = append(held, &s.held.Message)
 		}
 	}
@@ -115,6 +117,22 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 		lines, last = append(lines, ln), ln.MS
 	}
 	return lines, nil
+}
+
+// answers reports whether a new line has to reckon with a steer. A resume is
+// kept for as long as the deferred pauses that it ends, so it passes over those
+// that will not count, or not in a century: else any member could make every
+// resume outlive its TTL, or fall outside the range of dates.
+func (l *Ledger) answers(h *Held, now time.Time) bool {
+	if h.Verdict.State != admission.Deferred {
+		return h.Verdict.State == admission.Confirmed
+	}
+	policy := l.policy()
+	if h.Node == policy.Self {
+		return true
+	}
+	role, _ := policy.Roster.Role(h.Node)
+	return role.Steers() && h.Kept() < now.Add(farthestEnded).UnixMilli()
 }
 
 // lastDate returns the date of a node's latest line, those of a clock that was

@@ -51,7 +51,7 @@ func (l *Ledger) settle(compact bool) error {
 
 	l.judge(now)
 	err := l.derive(now)
-	if err == nil {
+	if l.unwritten = err; err == nil {
 		l.report()
 	}
 	if compact {

@@ -25,6 +25,8 @@ type Scene struct {
 	Sessions []*session.Record
 	// Harnesses has those whose hook has ever run here.
 	Harnesses []string
+	// Unwritten is why the hook may not see what the log holds.
+	Unwritten error
 
 	lines     []*steer.Message
 	standings map[*session.Record]Standing
@@ -39,7 +41,10 @@ type Standing struct {
 
 // NewScene sets the sessions of a store against its admissions.
 func NewScene(l *ledger.Ledger, sessions []*session.Record) *Scene {
-	s := &Scene{Now: l.Now(), Sessions: sessions, Harnesses: session.Fired(l.Dir()), standings: map[*session.Record]Standing{}}
+	s := &Scene{
+		Now: l.Now(), Sessions: sessions, Harnesses: session.Fired(l.Dir()), Unwritten: l.Unwritten(),
+		standings: map[*session.Record]Standing{},
+	}
 	for _, h := range l.Steers() {
 		if h.Mine && h.Verdict.State == admission.Confirmed && (h.Kind == steer.Pause || h.Kind == steer.Resume) {
 			s.lines = append(s.lines, &h.Message)

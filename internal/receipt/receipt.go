@@ -4,7 +4,9 @@
 package receipt
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"meshd/admission"
@@ -61,6 +63,13 @@ func For(h *ledger.Held, scene *presence.Scene) Receipt {
 	r := Receipt{ID: h.ID, State: h.Verdict.State, Reason: h.Verdict.Reason, Settled: expired || h.Verdict.State == admission.Refused}
 	if h.Evicted && !expired {
 		r.State, r.Reason = admission.Refused, fmt.Sprintf("pushed out by %d newer steers", admission.Keep)
+	}
+	if r.State == admission.Confirmed && scene.Unwritten != nil && !expired {
+		cause := scene.Unwritten
+		if path, ok := errors.AsType[*fs.PathError](cause); ok {
+			cause = path.Err // The path is nobody else's business.
+		}
+		r.State, r.Reason = admission.Deferred, "it may not be in force: the store cannot be written: "+cause.Error()
 	}
 	if r.State != admission.Confirmed {
 		return r
