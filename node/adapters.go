@@ -67,7 +67,11 @@ func (m *meshMembers) Redeem(ctx context.Context, joiner membership.Key, secret 
 		edits, refusal = t.Redeem(joiner, secret, name, m.ledger.Now())
 		return nil
 	})
-	m.logger.Info("join", "node", joiner.Short(), "refusal", refusal, "error", err)
+	if refusal == nil {
+		m.logger.Info("admitted a joiner", "node", joiner.Short(), "name", name)
+	} else { // Anyone can be refused at will.
+		m.logger.Debug("refused a joiner", "node", joiner.Short(), "reason", refusal, "error", errors.Join(errors.Unwrap(refusal), err))
+	}
 	return edits, refusal
 }
 

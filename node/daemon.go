@@ -25,8 +25,7 @@ import (
 const (
 	// expiryStep is how often the sessions of long ago are looked for.
 	expiryStep = time.Hour
-	// saveWait lets an editor finish saving config.toml: half a file could say
-	// to share what the whole one keeps private.
+	// saveWait lets an editor finish saving config.toml.
 	saveWait = 100 * time.Millisecond
 )
 
@@ -37,6 +36,8 @@ type daemon struct {
 	round   time.Duration
 	network *network
 	courier *courier.Courier
+	// news has the steers that wait to be logged.
+	news chan *ledger.Held
 }
 
 func newDaemon(l *ledger.Ledger, opts Options) (*daemon, error) {
@@ -44,7 +45,7 @@ func newDaemon(l *ledger.Ledger, opts Options) (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network}
+	d := &daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *ledger.Held, 16)}
 	d.courier = courier.New(l, network, opts.Logger)
 	network.config.Events = d.courier
 	return d, nil
@@ -85,7 +86,7 @@ func (d *daemon) run(ctx context.Context) error {
 			d.answer(ctx, asked, r, send)
 		})
 	})
-	for _, task := range []func(context.Context){d.courier.Run, d.network.intake.Run, d.network.publish} {
+	for _, task := range []func(context.Context){d.courier.Run, d.network.intake.Run, d.network.publish, d.narrate} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
 	tasks.Go(func() error { d.rounds(ctx, watcher); return nil })
@@ -152,12 +153,33 @@ func (d *daemon) warn(err error) {
 	}
 }
 
-// changed is told by the ledger of each commit.
+// changed is told by the ledger of each commit. The store's lock is held, so
+// the logging is left to narrate: a log that nobody reads must not stop a pause.
 func (d *daemon) changed(lines []*ledger.Held) {
 	d.courier.LinesChanged(lines)
 	for _, h := range lines {
-		if h.Kind.Steers() && !h.Evicted && len(lines) <= 10 {
-			d.logger.Info(string(h.Kind), "id", h.ID[:8], "from", h.Name, "state", h.Verdict.State, "reason", h.Verdict.Reason, "text", steer.Printable(h.Text))
+		if h.Kind.Steers() && !h.Evicted {
+			select {
+			case d.news <- h:
+			default:
+			}
+		}
+	}
+}
+
+func (d *daemon) narrate(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case h := <-d.news:
+			// Any member can have steers refused at will, and dropped.jsonl has those.
+			level := slog.LevelDebug
+			if h.Counts() {
+				level = slog.LevelInfo
+			}
+			d.logger.Log(ctx, level, string(h.Kind), "id", h.ID[:8], "from", h.Name, "state", h.Verdict.State,
+				"reason", h.Verdict.Reason, "text", fmt.Sprintf("%.200s", steer.Printable(h.Text)))
 		}
 	}
 }
