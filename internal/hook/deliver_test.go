@@ -157,3 +157,12 @@ func TestInnerStopCommand(t *testing.T) {
 		t.Error("the command did not run without a store")
 	}
 }
+
+func TestExpiredPauseDoesNotUncoverAnOldResume(t *testing.T) {
+	m := started(t)
+	m.send(order(steer.Resume, "long ago"), steer.Order{Kind: steer.Pause, ForMS: 1000})
+	m.reads("PreToolUse", "paused by")
+	m.later(time.Second)
+	m.reads("PostToolUse", "has ended")
+	m.reads("PostToolUse")
+}

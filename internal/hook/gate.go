@@ -93,6 +93,9 @@ func (c *call) conclude(ctx context.Context, obstacle *steer.Message, record boo
 		r.Blocked, r.Parked = "", false
 		if paused {
 			r.Blocked, r.Met, r.Interrupted = obstacle.ID, true, true
+			if !r.Heard(obstacle) {
+				r.Told, r.ToldMS = "", obstacle.MS // It claims the resumes before it.
+			}
 		}
 		if delegates {
 			r.Delegating++
