@@ -26,7 +26,11 @@ func (a *app) sessions() *cobra.Command {
 				return err
 			}
 			if !n.Running && len(machines) > 1 {
-				a.warn("the daemon is not running, so other machines' sessions are as it last heard")
+				trouble := "is not running"
+				if n.Stuck {
+					trouble = "does not answer"
+				}
+				a.warn("the daemon " + trouble + ", so other machines' sessions are as it last heard")
 			}
 			sessions := client.Sessions(machines, all)
 			return emit(a, sessions, func() { a.printSessions(sessions) })

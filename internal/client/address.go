@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"meshd/internal/presence"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -115,6 +116,9 @@ func (c *Client) memberNames() string {
 	for _, m := range c.others() {
 		names = append(names, m.Name)
 	}
+	if len(names) == 1 && len(c.teammates()) > 0 {
+		return list(names) + " (the others are out of reach: this machine is revoked, or set to share = \"local\")"
+	}
 	return list(names)
 }
 
@@ -126,16 +130,16 @@ func (c *Client) session(ctx context.Context, text, prefix, node string, rivals 
 		return steer.Address{}, err
 	}
 	known := slices.DeleteFunc(Sessions(machines, true), func(s Session) bool { return node != "" && c.addressNode(s.Node) != node })
-	starts := func(s Session) bool { return strings.HasPrefix(strings.ToLower(s.ID), strings.ToLower(prefix)) }
+	// Each machine's best matches all count, or a member could capture a prefix
+	// by announcing a session with that very id.
 	var found []Session
-	for _, matches := range []func(Session) bool{
-		func(s Session) bool { return s.ID == steer.CleanSessionID(prefix) },
-		func(s Session) bool { return s.Listed && starts(s) },
-		starts,
-	} {
-		if found = slices.DeleteFunc(slices.Clone(known), func(s Session) bool { return !matches(s) }); len(found) > 0 {
-			break
+	for _, m := range machines {
+		if node == "" || c.addressNode(m.Node) == node {
+			found = append(found, bestMatches(m.Sessions, prefix)...)
 		}
+	}
+	if open := slices.DeleteFunc(slices.Clone(found), func(s Session) bool { return s.State == presence.Ended }); len(open) > 0 {
+		found = open
 	}
 	switch {
 	case len(found) == 1 && len(rivals) == 0:
@@ -147,6 +151,21 @@ func (c *Client) session(ctx context.Context, text, prefix, node string, rivals 
 	}
 	listed := slices.DeleteFunc(known, func(s Session) bool { return !s.Listed })
 	return steer.Address{}, fmt.Errorf("no member or session is called %q\nmembers: %s\nsessions: %s\n%s", text, c.memberNames(), list(sessionNames(listed)), addressHint)
+}
+
+// bestMatches prefers a whole id to a prefix, and a listed session to another.
+func bestMatches(sessions []Session, prefix string) (found []Session) {
+	starts := func(s Session) bool { return strings.HasPrefix(strings.ToLower(s.ID), strings.ToLower(prefix)) }
+	for _, matches := range []func(Session) bool{
+		func(s Session) bool { return s.ID == steer.CleanSessionID(prefix) },
+		func(s Session) bool { return s.Listed && starts(s) },
+		starts,
+	} {
+		if found = slices.DeleteFunc(slices.Clone(sessions), func(s Session) bool { return !matches(s) }); len(found) > 0 {
+			break
+		}
+	}
+	return found
 }
 
 func sessionNames(sessions []Session) (names []string) {

@@ -5,6 +5,7 @@ package client
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"meshd/internal/control"
@@ -22,6 +23,7 @@ const daemonWait = 3 * time.Second
 type Client struct {
 	*ledger.Ledger
 	table *session.Table
+	home  string
 }
 
 // Open opens a store, in whose settings ~ stands for home.
@@ -30,7 +32,7 @@ func Open(ctx context.Context, dir store.Dir, home string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{l, session.NewTable(dir)}, nil
+	return &Client{l, session.NewTable(dir), home}, nil
 }
 
 // Network is the daemon's view of the other machines: live if it runs, and
@@ -83,18 +85,21 @@ func (c *Client) Role() string {
 	return string(membership.Revoked)
 }
 
-// others returns the members that this machine shares with, by name.
-func (c *Client) others() (members []membership.Entry) {
-	roster := c.Shared()
-	if roster == nil || c.Role() == string(membership.Revoked) {
+// teammates returns the other members on the roster, by name.
+func (c *Client) teammates() []membership.Entry {
+	roster := c.Team().Roster()
+	if roster == nil {
 		return nil
 	}
-	for _, m := range roster.Members() {
-		if m.Key != c.Team().Key() {
-			members = append(members, m)
-		}
+	return slices.DeleteFunc(slices.Clone(roster.Members()), func(m membership.Entry) bool { return m.Key == c.Team().Key() })
+}
+
+// others returns those of them that this machine shares with.
+func (c *Client) others() []membership.Entry {
+	if c.Shared() == nil || c.Role() == string(membership.Revoked) {
+		return nil
 	}
-	return members
+	return c.teammates()
 }
 
 // Instant converts Unix milliseconds; zero, which means never, becomes the zero time.

@@ -6,6 +6,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/ledger"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 
@@ -85,6 +86,8 @@ func (c *Client) freed(pause *ledger.Held, resumes []*ledger.Held) (whole bool, 
 	for _, r := range resumes {
 		switch freed := reach(r); {
 		case !r.Answers(&pause.Message):
+		case contains(freed, paused) && r.Role != steer.Local && c.holdsPrivate(pause):
+			parts = []string{"all but this machine's private sessions"}
 		case contains(freed, paused):
 			return true, nil
 		case overlap(freed, paused) && !slices.Contains(parts, c.Describe(r.To)):
@@ -94,10 +97,21 @@ func (c *Client) freed(pause *ledger.Held, resumes []*ledger.Held) (whole bool, 
 	return false, parts
 }
 
-// reach returns a line's address with here spelled as a key.
+// holdsPrivate reports whether a pause covers a session that no other machine can resume.
+func (c *Client) holdsPrivate(pause *ledger.Held) bool {
+	private := c.Config().PrivatePaths
+	if len(private) == 0 || pause.Role != steer.Local || !pause.Mine {
+		return false
+	}
+	sessions, _ := c.table.Read(private)
+	return slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Private && r.Listed(c.Now()) && pause.Covers(&r.Session) })
+}
+
+// reach returns where a line counts, with here spelled as a key. One that is
+// refused counts on its sender's machine.
 func reach(h *ledger.Held) steer.Address {
 	a := h.To
-	if h.Stays {
+	if h.Stays || h.Verdict.State == admission.Refused {
 		a.Node = h.Node
 	}
 	return a

@@ -54,11 +54,7 @@ func (c *Client) Machines(n Network) ([]Machine, error) { return c.machines(n, c
 
 // Members returns the roster as this machine knows it, by name, even if it does not share.
 func (c *Client) Members(n Network) ([]Machine, error) {
-	var others []membership.Entry
-	if roster := c.Team().Roster(); roster != nil {
-		others = slices.DeleteFunc(slices.Clone(roster.Members()), func(m membership.Entry) bool { return m.Key == c.Team().Key() })
-	}
-	machines, err := c.machines(n, others)
+	machines, err := c.machines(n, c.teammates())
 	if c.Role() == string(membership.Revoked) {
 		machines = machines[1:]
 	}

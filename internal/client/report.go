@@ -156,12 +156,14 @@ func (c *Client) report(h *ledger.Held, n Network, receipts map[membership.Key]r
 		own.NoHook = own.NoHook && !h.Unseen // Without a store, a hook that ran left no trace.
 		r.add(MachineReceipt{Name: c.Team().Name(), Node: c.Team().Key(), Connected: true}, own)
 	}
-	for _, m := range c.others() {
-		if h.Sender != c.Team().Key() || h.Stays || !h.To.Reaches(m.Key.String(), h.Node) {
+	for _, m := range c.teammates() {
+		if h.Sender != c.Team().Key() || !h.To.Reaches(m.Key.String(), h.Node) {
 			continue
 		}
 		got, ok := receipts[m.Key]
-		if !ok {
+		if h.Stays {
+			got.State, got.Reason = admission.Refused, "never sent to it"
+		} else if !ok {
 			got.State = receipt.Pending
 		}
 		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: n.Peers[m.Key].Connected, Seen: Instant(n.Peers[m.Key].Seen)}, got)

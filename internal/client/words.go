@@ -42,6 +42,8 @@ func (r Report) Headline(now time.Time) string {
 		text = "lifted"
 	case r.Standing:
 		text = "veto in force" + until
+	case r.State == Queued && r.has(receipt.Dropped) && !r.has(receipt.Due):
+		text = string(r.Kind) + " reached no session"
 	case r.State == Queued:
 		text = string(r.Kind) + " queued" + until
 	default:
@@ -56,6 +58,8 @@ func (r Report) Headline(now time.Time) string {
 // Detail says how things stand on one of the report's machines.
 func (r Report) Detail(m MachineReceipt, now time.Time) string {
 	switch {
+	case m.State == receipt.Pending && !now.Before(r.Expires):
+		return "never answered"
 	case m.State == receipt.Pending && r.unasked:
 		return "not waited for: meshd receipts " + r.ID[:8]
 	case m.State == receipt.Pending && m.Connected:
