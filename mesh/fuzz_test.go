@@ -32,7 +32,7 @@ func (*script) SetWriteDeadline(time.Time) error { return nil }
 // Neither may change the roster by it, and a stranger must be told nothing of it.
 func fuzzStream(f *testing.F, member bool, seeds func(*node) [][]frame, serve func(*link, wire, []byte)) {
 	tm, n := running(f, 2)
-	for _, budget := range []*rate.Limiter{n[0].gate.joiners, n[0].gate.unknown, n[0].gate.former} {
+	for _, budget := range []*rate.Limiter{n[0].gate.joiners, n[0].gate.unknown} {
 		budget.SetLimit(rate.Inf)
 	}
 	conn, roster, key := n[0].link(n[1].key).conn, n[0].Roster(), n[1].key

@@ -11,6 +11,8 @@ import (
 	circuit "github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
 	"github.com/multiformats/go-multistream"
 	"golang.org/x/time/rate"
+
+	"meshd/membership"
 )
 
 // The gate bounds what strangers cost. Every connection is let in, because
@@ -21,8 +23,10 @@ type gate struct {
 	waiting   []*link                                    // strangers, oldest first; guarded by Mesh.mu
 
 	// The budgets are apart so that a flood of junk edits stops neither a
-	// joiner nor a recovery.
-	joiners, unknown, former *rate.Limiter
+	// joiner nor a recovery. Each former member has its own, as a thief and those
+	// whom it revoked are all former members.
+	joiners, unknown *rate.Limiter
+	former           map[membership.Key]*rate.Limiter // guarded by Mesh.mu
 }
 
 func (m *Mesh) installGate() {
@@ -30,7 +34,7 @@ func (m *Mesh) installGate() {
 		protocols: multistream.NewMultistreamMuxer[protocol.ID](),
 		joiners:   rate.NewLimiter(strangerRate, strangerBurst),
 		unknown:   rate.NewLimiter(strangerRate, strangerBurst),
-		former:    rate.NewLimiter(strangerRate, strangerBurst),
+		former:    map[membership.Key]*rate.Limiter{},
 		turn:      make(chan struct{}, 1),
 	}
 	m.handle(protoLink, m.serveLink)
@@ -152,6 +156,19 @@ func (m *Mesh) route(s network.Stream, member bool) (serve func(), err error) {
 		return nil, err
 	}
 	return func() { _ = handle(proto, s) }, s.SetProtocol(proto)
+}
+
+// allowance returns how many bytes of edits a key may present at once, and the budget that pays for them.
+func (m *Mesh) allowance(key membership.Key) (limit int, budget *rate.Limiter) {
+	if m.cfg.Members.Roster().Name(key) == "" {
+		return maxPresentation, m.gate.unknown
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.gate.former[key] == nil {
+		m.gate.former[key] = rate.NewLimiter(strangerRate, strangerBurst)
+	}
+	return maxFormerPresentation, m.gate.former[key]
 }
 
 // work runs f, which a stranger's request of size bytes asks for. Strangers

@@ -118,10 +118,7 @@ func (m *Mesh) serveLink(l *link, w wire) error {
 
 // judge reads one hello and answers it.
 func (m *Mesh) judge(l *link, w wire, attempt int) (welcome bool, err error) {
-	limit, budget := maxPresentation, m.gate.unknown
-	if m.cfg.Members.Roster().Name(l.key) != "" {
-		limit, budget = maxFormerPresentation, m.gate.former
-	}
+	limit, budget := m.allowance(l.key)
 	h, p, err := readParcel[hello](w.frameReader, kindHello, limit)
 	if err != nil {
 		return false, err

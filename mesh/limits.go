@@ -42,7 +42,7 @@ const (
 	maxFormerPresentation = 4 << 20   // the same, from a former member
 	maxGreetings          = 3         // attempts on one connection
 
-	// Joiners share a budget of bytes, and so do unknown keys and former members with edits.
+	// Joiners share a budget of bytes, and so do unknown keys. A former member has one to itself.
 	strangerRate  = 512 << 10
 	strangerBurst = maxFormerPresentation
 	strangerFloor = 16 << 10 // the least that an attempt costs

@@ -101,6 +101,12 @@ func TestRecoverySpreadsAfterAThiefRevokedEveryone(t *testing.T) {
 	eventually(t, "all are apart", func() bool {
 		return !slices.ContainsFunc(n, func(o *node) bool { return len(o.Peers()) > 0 })
 	})
+	for _, o := range rest {
+		_, budget := o.allowance(thief.key)
+		budget.SetLimit(0) // as if the thief had used it all up
+		budget.SetBurst(1)
+		budget.Allow()
+	}
 
 	rescuer.change(tm.root, thief, membership.Revoked, func(e membership.Edit) bool {
 		return !slices.ContainsFunc(honest, func(h membership.Edit) bool { return h.ID() == e.ID() })
