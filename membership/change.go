@@ -55,7 +55,7 @@ func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Rol
 		return Edit{}, fmt.Errorf("the name %q is taken\nhint: choose another with --name", name)
 	}
 	by, _ := r.Member(KeyOf(signer))
-	return SignEdit(r.collective, signer, Draft{By: by.Grant, Key: key, Name: name, Role: role})
+	return signEdit(r.collective, signer, draft{By: by.Grant, Key: key, Name: name, Role: role})
 }
 
 // Change signs the edit that gives a member another role, or revokes it. The
@@ -76,7 +76,7 @@ func (r *Roster) Change(signer ed25519.PrivateKey, key Key, role Role, undo func
 	if !needed {
 		return Edit{}, r.outcome(r, key), nil
 	}
-	e, err := SignEdit(r.collective, signer, d)
+	e, err := signEdit(r.collective, signer, d)
 	if err != nil {
 		return Edit{}, Outcome{}, err
 	}
@@ -111,8 +111,8 @@ func (r *Roster) authority(signer Key, role Role) (Entry, error) {
 }
 
 // draft returns the edit that gives key a role, and whether one is needed.
-func (r *Roster) draft(by Entry, key Key, role Role, undo func(Edit) bool) (d Draft, needed bool, err error) {
-	d = Draft{By: by.Grant, Key: key, Name: r.Name(key), Role: role}
+func (r *Roster) draft(by Entry, key Key, role Role, undo func(Edit) bool) (d draft, needed bool, err error) {
+	d = draft{By: by.Grant, Key: key, Name: r.Name(key), Role: role}
 	old, member := r.Member(key)
 	asRoot := by.Key == r.collective
 	switch {

@@ -32,15 +32,15 @@ const (
 type Edit struct{ d *edit }
 
 type edit struct {
-	Draft
+	draft
 	id         ID
 	collective Key
 	signer     Key
 	raw        string
 }
 
-// A Draft is what an edit says.
-type Draft struct {
+// A draft is what an edit says.
+type draft struct {
 	By   ID // the signer's admin grant; zero for the root
 	Key  Key
 	Name string
@@ -79,9 +79,9 @@ func (e Edit) Bytes() []byte {
 	return []byte(e.d.raw)
 }
 
-// SignEdit signs a draft as it is, whether or not it would count. Commands
+// signEdit signs a draft as it is, whether or not it would count. Commands
 // use [Roster.Admit] and [Roster.Change], which refuse what would not.
-func SignEdit(collective Key, signer ed25519.PrivateKey, d Draft) (Edit, error) {
+func signEdit(collective Key, signer ed25519.PrivateKey, d draft) (Edit, error) {
 	w := wireEdit{
 		V: editFormat, Collective: collective, Signer: KeyOf(signer),
 		Key: d.Key, Name: d.Name, Role: d.Role,
@@ -138,11 +138,11 @@ func decodeEdit(collective Key, raw []byte) (e *edit, signed, sig []byte, err er
 	if err := json.Unmarshal(signed[len(editTag):], &w); err != nil {
 		return nil, nil, nil, err
 	}
-	draft, err := w.draft(collective)
+	d, err := w.draft(collective)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	return &edit{draft, blake2b.Sum256(signed), collective, w.Signer, string(raw)}, signed, sig, nil
+	return &edit{d, blake2b.Sum256(signed), collective, w.Signer, string(raw)}, signed, sig, nil
 }
 
 // unseal splits a line into what was signed, tag included, and the signature.
@@ -162,8 +162,8 @@ func unseal(raw []byte) (signed, sig []byte, err error) {
 	return slices.Concat([]byte(editTag), raw[:cut], []byte("}")), sig, unhex(sig, digits, "signature")
 }
 
-func (w *wireEdit) draft(collective Key) (Draft, error) {
-	d := Draft{Key: w.Key, Name: w.Name, Role: w.Role, Ends: w.Ends, Keep: w.Keep}
+func (w *wireEdit) draft(collective Key) (draft, error) {
+	d := draft{Key: w.Key, Name: w.Name, Role: w.Role, Ends: w.Ends, Keep: w.Keep}
 	switch {
 	case w.V != editFormat:
 		return d, fmt.Errorf("format %d, and this meshd knows only format %d", w.V, editFormat)

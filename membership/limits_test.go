@@ -14,10 +14,10 @@ func flood(h *history, admin string, n, keys int) []Edit {
 	edits := make([]Edit, n)
 	by, signer := h.grant(admin), key(admin)
 	for i := range edits {
-		d := Draft{By: by, Name: fmt.Sprint("m", i%keys), Role: Member}
+		d := draft{By: by, Name: fmt.Sprint("m", i%keys), Role: Member}
 		d.Key = blake2b.Sum256([]byte(d.Name))
 		id := blake2b.Sum256(binary.AppendUvarint(by[:], uint64(i)))
-		edits[i] = Edit{&edit{Draft: d, id: id, collective: h.Collective(), signer: signer}}
+		edits[i] = Edit{&edit{draft: d, id: id, collective: h.Collective(), signer: signer}}
 	}
 	return edits
 }

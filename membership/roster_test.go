@@ -45,7 +45,7 @@ func TestEditsThatCannotCountAreNotTaken(t *testing.T) {
 }
 
 func TestAnotherCollectivesEditIsIgnored(t *testing.T) {
-	e, err := SignEdit(key("other"), private("other"), Draft{Key: key("eve"), Name: "eve", Role: Admin})
+	e, err := signEdit(key("other"), private("other"), draft{Key: key("eve"), Name: "eve", Role: Admin})
 	if err != nil {
 		t.Fatal(err)
 	}

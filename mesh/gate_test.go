@@ -109,13 +109,14 @@ func TestStrangerMeetsItsLimits(t *testing.T) {
 	}
 
 	before, self := n[0].Roster(), tm.outsider("self-made")
-	grant := must(membership.SignEdit(before.Collective(), self.private, membership.Draft{
-		By: before.Edits()[0].ID(), Key: self.key, Name: self.name, Role: membership.Admin,
-	}))
+	// It signs under an admin's grant that the node was never shown.
+	friend := tm.outsider("friend")
+	unseen := before.With(must(before.Admit(tm.root, friend.key, friend.name, membership.Admin)))
+	grant := must(unseen.Admit(friend.private, self.key, self.name, membership.Member))
 	w := open(t, visit(t, n[0]).conn, protoLink)
 	check(t, w.send(frame{kindEdit, grant.Bytes()}, jsonFrame(kindHello, hello{})))
 	if v, _, _ := readParcel[verdict](w.frameReader, kindVerdict, maxFrame); v.Welcome || n[0].Roster() != before {
-		t.Error("a stranger's own grant counted")
+		t.Error("a grant by an unknown admin counted")
 	}
 }
 

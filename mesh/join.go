@@ -19,12 +19,9 @@ import (
 	"meshd/membership"
 )
 
-// The errors of [Join] wrap one of these where it applies.
 var (
-	// ErrUnreachable means that no answer came. It is safe to try again with the same key.
-	ErrUnreachable = errors.New("cannot reach the inviter")
-	// ErrRefused means that the inviter said no. The error's text says why.
-	ErrRefused = errors.New("the inviter refused")
+	errUnreachable = errors.New("cannot reach the inviter")
+	errRefused = errors.New("the inviter refused")
 )
 
 type joinRequest struct {
@@ -41,6 +38,7 @@ type joinAnswer struct {
 // Join redeems a ticket for key under the given name, without listening on any
 // port. It returns edits by which key is a member of the ticket's collective,
 // and what [AddressBook.Load] must return for the newcomer to find the others.
+// After an error it is safe to try again with the same key.
 func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string) (edits []membership.Edit, addressBook []byte, err error) {
 	host, err := newStation(key)
 	if err != nil {
@@ -52,11 +50,11 @@ func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name
 	answer, p, err := askToJoin(ctx, host, t, name)
 	switch {
 	case ctx.Err() != nil && err != nil:
-		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, ctx.Err())
+		return nil, nil, fmt.Errorf("%w: %w", errUnreachable, ctx.Err())
 	case err != nil:
-		return nil, nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+		return nil, nil, fmt.Errorf("%w: %w", errUnreachable, err)
 	case !answer.Granted:
-		return nil, nil, fmt.Errorf("%w: %s", ErrRefused, printable(answer.Reason))
+		return nil, nil, fmt.Errorf("%w: %s", errRefused, printable(answer.Reason))
 	}
 	return checkGrant(t.Collective, membership.KeyOf(key), p)
 }

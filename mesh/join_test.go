@@ -14,17 +14,17 @@ func TestJoinSaysWhyItFailed(t *testing.T) {
 	tm, n := running(t, 1)
 	joiner := tm.outsider("new")
 	err := joiner.join(n[0].ticket("wrong"))
-	if !errors.Is(err, ErrRefused) || !strings.HasSuffix(err.Error(), "no such  invite") {
+	if !errors.Is(err, errRefused) || !strings.HasSuffix(err.Error(), "no such  invite") {
 		t.Errorf("with a wrong secret: %q", err)
 	}
 	ticket := n[0].ticket(goodSecret)
 	ticket.Collective = joiner.key
-	if err := joiner.join(ticket); err == nil || errors.Is(err, ErrRefused) || errors.Is(err, ErrUnreachable) {
+	if err := joiner.join(ticket); err == nil || errors.Is(err, errRefused) || errors.Is(err, errUnreachable) {
 		t.Errorf("with another collective's ticket: %v", err)
 	}
 	check(t, n[0].Close())
 	err = joiner.join(ticket)
-	if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), ticket.Addrs[0]+" (connection refused)") {
+	if !errors.Is(err, errUnreachable) || !strings.Contains(err.Error(), ticket.Addrs[0]+" (connection refused)") {
 		t.Errorf("with the inviter gone: %v", err)
 	}
 }

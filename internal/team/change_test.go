@@ -106,12 +106,10 @@ func BenchmarkLoad(b *testing.B) {
 }
 
 func addGrants(team *Team, n int) (err error) {
-	self, _ := team.Roster().Member(team.Key())
 	edits := make([]membership.Edit, n)
 	for i := range edits {
 		name := fmt.Sprint("m", i%(membership.MaxMembers-1))
-		d := membership.Draft{By: self.Grant, Key: membership.Key(sumOf([]byte(name))), Name: name, Role: membership.Member}
-		if edits[i], err = membership.SignEdit(team.Roster().Collective(), team.Private(), d); err != nil {
+		if edits[i], err = team.Roster().Admit(team.Private(), membership.Key(sumOf([]byte(name))), name, membership.Member); err != nil {
 			return err
 		}
 	}
