@@ -148,7 +148,7 @@ func roleChoices() []cobra.Completion {
 
 func memberChoices(machines []client.Machine) (choices []cobra.Completion) {
 	for _, m := range machines {
-		choices = append(choices, choice(m.Name, m.Role+", "+sessionCount(m)))
+		choices = append(choices, choice(m.Name, m.Role+", "+client.Tally(m)))
 	}
 	return choices
 }

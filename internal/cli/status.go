@@ -83,12 +83,12 @@ func (a *app) printStatus(s status, n client.Network, self client.Machine) {
 	for _, addr := range s.Addrs {
 		rows = append(rows, []string{"", addr})
 	}
-	a.table("", append(rows, []string{"sessions", sessionCount(self)}))
+	a.table("", append(rows, []string{"sessions", client.Tally(self)}))
 
 	if len(s.Peers) > 0 {
 		rows = nil
 		for _, m := range s.Peers {
-			rows = append(rows, []string{m.Name, m.Role, a.link(m, now), sessionCount(m)})
+			rows = append(rows, []string{m.Name, m.Role, a.link(m, now), client.Tally(m)})
 		}
 		a.say("", "peers:")
 		a.table("  ", rows)
@@ -125,19 +125,6 @@ func (a *app) link(m client.Machine, now time.Time) string {
 		return "never seen"
 	}
 	return "last seen " + human.Ago(m.Seen, now)
-}
-
-func sessionCount(m client.Machine) string {
-	sessions, paused := client.Sessions([]client.Machine{m}, false), 0
-	for _, s := range sessions {
-		if s.Paused {
-			paused++
-		}
-	}
-	if paused > 0 {
-		return fmt.Sprintf("%s, %d paused", human.Count(len(sessions), "session"), paused)
-	}
-	return human.Count(len(sessions), "session")
 }
 
 func (a *app) version() *cobra.Command {

@@ -1,10 +1,12 @@
 package client
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"meshd/internal/human"
 	"meshd/internal/presence"
 	"meshd/internal/session"
 	"meshd/internal/version"
@@ -111,6 +113,21 @@ func Sessions(machines []Machine, all bool) []Session {
 		}
 	}
 	return sessions
+}
+
+// Tally counts the machines' listed sessions in words, as in "3 sessions, 1 paused".
+func Tally(machines ...Machine) string {
+	sessions, paused := Sessions(machines, false), 0
+	for _, s := range sessions {
+		if s.Paused {
+			paused++
+		}
+	}
+	count := human.Count(len(sessions), "session")
+	if paused > 0 {
+		count += fmt.Sprintf(", %d paused", paused)
+	}
+	return count
 }
 
 // ShortIDs returns, for each id, its shortest prefix of at least 8 characters

@@ -60,10 +60,10 @@ func (r row) cells(members []client.Machine, now time.Time) []cell {
 	case r.gone:
 		return []cell{name, {"gone", faint}, {}}
 	case r.machine == nil:
-		return []cell{name, {tally(members), normal}}
+		return []cell{name, {client.Tally(members...), normal}}
 	case r.session == nil:
 		link, about := link(r.machine, now)
-		return []cell{name, link, {r.machine.Role + ", " + tally([]client.Machine{*r.machine}) + about, faint}}
+		return []cell{name, link, {r.machine.Role + ", " + client.Tally(*r.machine) + about, faint}}
 	}
 	s := r.session
 	return []cell{
@@ -98,17 +98,4 @@ func sessionState(s *client.Session) cell {
 		state.text += ", private"
 	}
 	return state
-}
-
-func tally(machines []client.Machine) string {
-	sessions, paused := client.Sessions(machines, false), 0
-	for _, s := range sessions {
-		if s.Paused {
-			paused++
-		}
-	}
-	if paused > 0 {
-		return fmt.Sprintf("%s, %d paused", human.Count(len(sessions), "session"), paused)
-	}
-	return human.Count(len(sessions), "session")
 }
