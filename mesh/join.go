@@ -21,7 +21,7 @@ import (
 
 var (
 	errUnreachable = errors.New("cannot reach the inviter")
-	errRefused = errors.New("the inviter refused")
+	errRefused     = errors.New("the inviter refused")
 )
 
 type joinRequest struct {

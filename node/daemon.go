@@ -120,7 +120,8 @@ func (d *daemon) rounds(ctx context.Context, watcher *fsnotify.Watcher) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-watcher.Errors:
+		case err := <-watcher.Errors:
+			d.logger.Debug("the watch of the store missed changes", "error", err)
 			d.courier.SessionsChanged()
 			continue
 		case e := <-watcher.Events:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"meshd/admission"
@@ -103,8 +104,8 @@ const localStep = 100 * time.Millisecond
 func (c *Client) Follow(ctx context.Context, h *ledger.Held, each func(Report) (more bool)) (Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	answers, ended := make(chan control.Answer), make(chan error, 1)
-	go func() {
-		defer close(ended)
+	var call sync.WaitGroup
+	call.Go(func() {
 		ended <- control.Call(ctx, c.Dir(), control.Request{Wake: true, Watch: h.ID}, func(a control.Answer) bool {
 			select {
 			case answers <- a:
@@ -112,8 +113,9 @@ func (c *Client) Follow(ctx context.Context, h *ledger.Held, each func(Report) (
 			}
 			return true
 		})
-	}()
-	defer func(ended <-chan error) { cancel(); <-ended }(ended)
+	})
+	defer call.Wait()
+	defer cancel()
 
 	var network *Network
 	var receipts map[membership.Key]receipt.Receipt
@@ -131,7 +133,7 @@ func (c *Client) Follow(ctx context.Context, h *ledger.Held, each func(Report) (
 		case a := <-answers:
 			network, receipts = &Network{View: a.View, Running: true}, a.Receipts
 		case err := <-ended:
-			if ended = nil; network == nil || errors.Is(err, control.ErrDown) {
+			if network == nil || errors.Is(err, control.ErrDown) {
 				network, receipts = new(c.offline(err)), receipt.OpenBox(c.Dir()).Of(h.ID)
 			}
 		case <-tick:
