@@ -38,6 +38,8 @@ type Report struct {
 	Notes []string `json:"notes"`
 	// unasked is set if the daemon was not waited for, so that who is connected is not known.
 	unasked bool
+	// daemonUp is set while receipts can still arrive.
+	daemonUp bool
 }
 
 // MachineReceipt is one machine's part of a report.
@@ -86,14 +88,10 @@ func (r Report) Pending() (n int) {
 	return n
 }
 
-// Answered reports whether every connected machine has answered.
-func (r Report) Answered() bool {
-	return !slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.Connected && m.State == receipt.Pending })
-}
-
-// Settled reports whether, besides, no session is working or has the line due.
+// Settled reports whether every connected machine has answered, and no session is working or has the line due.
 func (r Report) Settled() bool {
-	return r.Answered() && !slices.ContainsFunc(r.Sessions, func(s SessionReceipt) bool { return s.State == presence.Working || s.State == receipt.Due })
+	return !slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.Connected && m.State == receipt.Pending }) &&
+		!slices.ContainsFunc(r.Sessions, func(s SessionReceipt) bool { return s.State == presence.Working || s.State == receipt.Due })
 }
 
 // localStep is how often Follow looks at this machine's own sessions.
@@ -147,7 +145,7 @@ func (c *Client) Follow(ctx context.Context, h *ledger.Held, each func(Report) (
 func (c *Client) report(h *ledger.Held, n Network, receipts map[membership.Key]receipt.Receipt) (Report, error) {
 	r := Report{
 		ID: h.ID, Kind: h.Kind, To: c.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Standing: h.Standing() && !h.Lifted,
-		Machines: []MachineReceipt{}, Sessions: []SessionReceipt{},
+		Machines: []MachineReceipt{}, Sessions: []SessionReceipt{}, daemonUp: n.Running,
 	}
 	if h.Mine {
 		scene, err := c.Scene()

@@ -8,7 +8,9 @@ import (
 	"meshd/internal/control"
 	"meshd/internal/index"
 	"meshd/internal/ledger"
+	"meshd/internal/receipt"
 	"meshd/internal/store"
+	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -37,7 +39,20 @@ func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Dura
 func (c *Client) Await(ctx context.Context, h *ledger.Held, timeout time.Duration) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return c.Follow(ctx, h, func(r Report) bool { return !r.Answered() })
+	return c.Follow(ctx, h, untilAnswered())
+}
+
+// untilAnswered waits for every machine that is connected at any time during the
+// wait. The line itself may show that a connection is dead, and its redial is quick.
+func untilAnswered() func(Report) (more bool) {
+	awaited := map[membership.Key]bool{}
+	return func(r Report) (more bool) {
+		for _, m := range r.Machines {
+			awaited[m.Node] = awaited[m.Node] || m.Connected
+			more = more || awaited[m.Node] && m.State == receipt.Pending
+		}
+		return more && r.daemonUp
+	}
 }
 
 // LiftOrder returns the order that ends a standing veto, or a line sent to new

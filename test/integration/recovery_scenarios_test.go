@@ -13,7 +13,9 @@ import (
 func steerBothWays(t *testing.T, c *testbed.Cluster, sessions crew, one, other *testbed.Node) {
 	t.Helper()
 	c.WaitConnected()
-	one.Steer("resume", "all")
+	// A dead connection looks connected until something goes unanswered on it.
+	resume := one.Send("resume", "all")
+	c.Wait("every machine confirms "+one.Name+"'s resume", func() bool { return one.Run("receipts", resume.ID).Code == 0 })
 	sessions.free(t)
 	other.Steer("pause", "all", "from "+other.Name)
 	sessions.refused(t, "from "+other.Name)
