@@ -67,6 +67,12 @@ func (n *Node) Send(args ...string) Report {
 	return Decode[Report](n.Run(slices.Concat(args, []string{"--timeout", "0", "--json"})...))
 }
 
+// WaitConfirmed waits until the node knows that every addressed machine has confirmed the line.
+func (n *Node) WaitConfirmed(line Report) {
+	n.t.Helper()
+	n.cluster.Wait(n.Name+" has every confirmation of "+line.ID, func() bool { return n.Run("receipts", line.ID).Code == 0 })
+}
+
 // Invite returns a ticket for the role.
 func (n *Node) Invite(role string, flags ...string) string {
 	n.t.Helper()

@@ -89,5 +89,5 @@ func TestWhatWasSentWhileTheDaemonWasDownGoesOutWhenItStarts(t *testing.T) {
 
 	ben.Start()
 	sessions.waitRefused(c, "sent from a train")
-	c.Wait("ben has ana's receipt", func() bool { return ben.Run("receipts", report.ID).Code == 0 })
+	ben.WaitConfirmed(report)
 }

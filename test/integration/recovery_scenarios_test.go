@@ -14,8 +14,7 @@ func steerBothWays(t *testing.T, c *testbed.Cluster, sessions crew, one, other *
 	t.Helper()
 	c.WaitConnected()
 	// A dead connection looks connected until something goes unanswered on it.
-	resume := one.Send("resume", "all")
-	c.Wait("every machine confirms "+one.Name+"'s resume", func() bool { return one.Run("receipts", resume.ID).Code == 0 })
+	one.WaitConfirmed(one.Send("resume", "all"))
 	sessions.free(t)
 	other.Steer("pause", "all", "from "+other.Name)
 	sessions.refused(t, "from "+other.Name)
@@ -80,7 +79,7 @@ func aPauseOutlivesItsSender(t *testing.T, c *testbed.Cluster) {
 	})
 
 	ben.Start()
-	c.Wait("ben gets the receipts that were made in its absence", func() bool { return ben.Run("receipts", pause.ID).Code == 0 })
+	ben.WaitConfirmed(pause) // The receipts were made in its absence.
 }
 
 func aPartitionHeals(t *testing.T, c *testbed.Cluster) {

@@ -27,7 +27,7 @@ func wantResult(t *testing.T, r testbed.Result, code int, text string) {
 }
 
 func TestPauseThatCannotBeWrittenIsNotConfirmed(t *testing.T) {
-	c, ana, ben := pair(t)
+	_, ana, ben := pair(t)
 	agent := ben.Claude("s", "")
 	blocker := filepath.Join(ben.Store, "messages", ".admitted.jsonl.new")
 	if err := os.MkdirAll(blocker, 0o700); err != nil {
@@ -39,7 +39,7 @@ func TestPauseThatCannotBeWrittenIsNotConfirmed(t *testing.T) {
 		t.Fatal(err)
 	}
 	agent.WaitPaused()
-	c.Wait("the receipt is put right", func() bool { return ana.Run("receipts", testbed.Decode[testbed.Report](r).ID).Code == 0 })
+	ana.WaitConfirmed(testbed.Decode[testbed.Report](r))
 }
 
 func TestOneMachineCannotCaptureAnothersPrefix(t *testing.T) {
@@ -72,4 +72,13 @@ func TestPauseThatStillHoldsSomewhereIsNotCalledOver(t *testing.T) {
 	c.Wait("ben hears of it", func() bool { return strings.Contains(ben.Must("status").Stdout, "member in acme") })
 	wantResult(t, ben.Run("pause", "all", "lunch", "--timeout", "1m"), 1, "refused")
 	wantResult(t, ana.Run("resume", "all", "--timeout", "1m"), 0, "ends ben's pause of all")
+}
+
+func TestPauseWaitsForAMachineWhoseConnectionDrops(t *testing.T) {
+	c, ana, ben := pair(t)
+	ben.Freeze()
+	pause := ana.Spawn(testbed.Command{Args: []string{"pause", "ben", "--timeout", "1m"}})
+	waitApart(c, []*testbed.Node{ana}, []*testbed.Node{ben})
+	ben.Thaw()
+	wantResult(t, pause.Wait(), 0, "confirmed")
 }
