@@ -1,4 +1,4 @@
-# The machines of the container scenarios. internal/testbed sets the variables,
+# The machines of the container scenarios. test/internal/testbed sets the variables,
 # so that each run has a project, an image and subnets of its own:
 #
 #   go test ./test/integration -run Compose -v

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"meshd/internal/doctor"
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 func TestDoctorFollowsATeamsTroubles(t *testing.T) {

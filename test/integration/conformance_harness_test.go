@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // conformanceSession stands in for the main session's id in every payload.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // A script names the recorded payloads that play each part of the story in one harness.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // onFailingDisk is a machine with one session, and a standing veto on it.

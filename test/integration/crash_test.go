@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 const crashKills = 40

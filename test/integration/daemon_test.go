@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // wantSockets checks with the kernel whether a local daemon has network sockets, where /proc tells.

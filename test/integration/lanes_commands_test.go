@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/testbed"
 	"meshd/steer"
+	"meshd/test/internal/testbed"
 )
 
 func (s steering) prints(p *testbed.Process, text string) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // A steering is a machine whose sessions are steered, and the one that steers them, which may be the same.

@@ -1,4 +1,4 @@
-// Package integration tests the built programs, on clusters from internal/testbed.
+// Package integration tests the built programs, on clusters from test/internal/testbed.
 package integration
 
 import (
@@ -6,7 +6,7 @@ import (
 	"log"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // programs are built once for all the tests.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // waitForRoster waits until each node lists exactly these members, given as "ana:admin ben:steer".

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // storeFiles returns the content of each file in a local node's store.

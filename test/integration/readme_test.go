@@ -10,7 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // TestReadmeQuickStart types each command of the README on its machine, and

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // steerBothWays has each of two nodes steer every session, with every machine's receipt.

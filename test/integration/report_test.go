@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // pair returns an admin and a member with the role steer, connected.

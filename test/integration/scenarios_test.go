@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 // A scenario is written once, for a cluster of either kind.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 func steersReachEverySession(t *testing.T, c *testbed.Cluster) {

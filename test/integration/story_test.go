@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/testbed"
+	"meshd/test/internal/testbed"
 )
 
 func TestAPauseOnOneMachineStopsAnAgentOnAnother(t *testing.T) {

@@ -47,7 +47,7 @@ func TestImportsWithinTheModule(t *testing.T) {
 	}
 	for pkg, paths := range imports {
 		for _, path := range paths {
-			if path == "meshd/node" && !under(pkg, "meshd/internal/cli", "meshd/internal/testbed") {
+			if path == "meshd/node" && !under(pkg, "meshd/internal/cli", "meshd/test/internal/testbed") {
 				t.Errorf("%s imports node, which only the command line and the test cluster may", pkg)
 			}
 			if under(path, "github.com/libp2p", "github.com/multiformats") && pkg != "meshd/mesh" && !strings.HasSuffix(path, "/gologshim") {

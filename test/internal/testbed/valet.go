@@ -7,7 +7,7 @@ import (
 
 const (
 	valet        = "valet"
-	valetPackage = "./internal/testbed/valet"
+	valetPackage = "./test/internal/testbed/valet"
 )
 
 func (n *Node) valet(job string, args ...string) *Process {
