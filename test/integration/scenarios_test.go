@@ -10,14 +10,14 @@ import (
 	"meshd/test/internal/testbed"
 )
 
-// A scenario is written once, for a cluster of either kind.
+// A scenario is written once, for a cluster of any kind.
 type scenario struct {
 	name string
 	run  func(*testing.T, *testbed.Cluster)
 	// services are the machines that it uses, from compose.yaml.
 	services string
-	// containersOnly is set if the machines need networks of their own.
-	containersOnly bool
+	// networked is set if the machines need networks of their own.
+	networked bool
 }
 
 func scenarios() []scenario {
@@ -43,12 +43,21 @@ func scenarios() []scenario {
 
 func TestLoopback(t *testing.T) {
 	for _, s := range scenarios() {
-		if !s.containersOnly {
+		if !s.networked {
 			t.Run(s.name, func(t *testing.T) {
 				t.Parallel()
 				s.run(t, testbed.Local(t, programs))
 			})
 		}
+	}
+}
+
+func TestNamespaces(t *testing.T) {
+	for _, s := range scenarios() {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			s.run(t, testbed.Namespaces(t, programs))
+		})
 	}
 }
 

@@ -2,10 +2,12 @@ package testbed
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -76,4 +78,35 @@ func (c container) write(path string, data []byte) error {
 
 func (c container) valet(stdin []byte, args ...string) ([]byte, error) {
 	return execute(nil, stdin, append([]string{"docker", "exec", "--interactive", c.id, valet}, args...)...)
+}
+
+func (c container) guest(name string) machine {
+	c.user, c.hidden = name, true
+	return c
+}
+
+func (c container) ip() (string, error) {
+	format := fmt.Sprintf(`{{(index .NetworkSettings.Networks "%s_office").IPAddress}}`, c.project.name)
+	out, err := execute(nil, nil, "docker", "inspect", "--format", format, c.id)
+	return strings.TrimSpace(string(out)), err
+}
+
+func (c container) move() error {
+	c.project.moves++
+	network, ip := c.project.name+"_office", fmt.Sprintf("%s.%d", c.project.office, 100+c.project.moves)
+	if _, err := execute(nil, nil, "docker", "network", "disconnect", network, c.id); err != nil {
+		return err
+	}
+	_, err := execute(nil, nil, "docker", "network", "connect", "--ip", ip, network, c.id)
+	return err
+}
+
+func (c container) cut(ips []string) error {
+	_, err := c.valet(nil, append([]string{"cut"}, ips...)...)
+	return err
+}
+
+func (c container) mend(ips []string) error {
+	_, err := c.valet(nil, append([]string{"mend"}, ips...)...)
+	return err
 }

@@ -2,7 +2,8 @@
 // for a test. Each machine has its own home, store and empty environment.
 //
 // TestMain calls [Build] once. A test then makes a [Cluster], of processes on
-// loopback with [Local] or of containers with [Compose], and uses either alike:
+// loopback with [Local], of network namespaces with [Namespaces] or of
+// containers with [Compose], and uses any of them alike:
 //
 //	c := testbed.Local(t, programs)
 //	ana := c.Found("ana")                   // init, and a running daemon
@@ -21,7 +22,7 @@
 //   - Hooks: [Node.Claude] plays recorded payloads, [Node.Generic] speaks the
 //     generic protocol, and [Node.Hook] takes any arguments and input.
 //   - Files: [Node.ReadFile], [Node.WriteFile] and [Records].
-//   - Containers only: [Cluster.Partition], [Node.Move] and [Cluster.Guest].
+//   - Not on loopback: [Cluster.Partition], [Node.Move] and [Cluster.Guest].
 //   - Waiting: [Cluster.Wait] and [Cluster.WaitConnected].
 //
 // Whatever goes wrong fails the test, so call these from the test's goroutine,

@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// engineTimeout bounds each call of docker.
-const engineTimeout = 5 * time.Minute
+// toolTimeout bounds each call of a tool, such as docker.
+const toolTimeout = 5 * time.Minute
 
 // engine is a Docker engine that holds an image of the programs.
 type engine struct {
@@ -60,7 +60,7 @@ func uniqueName() string { return "meshd-test-" + strings.ToLower(rand.Text()[:1
 
 // execute runs a tool of this machine, and returns what it printed.
 func execute(env []string, stdin []byte, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), toolTimeout)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)

@@ -11,19 +11,21 @@ import (
 
 // Local returns an empty cluster whose machines are processes on loopback.
 func Local(t testing.TB, programs *Programs) *Cluster {
-	return &Cluster{t: t, programs: programs, place: func(name string) machine {
-		// Not t.TempDir, whose paths are too long for the daemon's socket.
-		dir, err := os.MkdirTemp("", "meshd-"+name) //nolint:usetesting
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = os.RemoveAll(dir) })
-		return folder{dir: dir, programs: programs.Dir}
-	}}
+	return &Cluster{t: t, programs: programs, place: func(name string) machine { return newFolder(t, programs, name) }}
 }
 
 // folder is a machine that is only a home on this one.
 type folder struct{ dir, programs string }
+
+func newFolder(t testing.TB, programs *Programs, name string) folder {
+	// Not t.TempDir, whose paths are too long for the daemon's socket.
+	dir, err := os.MkdirTemp("", "meshd-"+name) //nolint:usetesting
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return folder{dir: dir, programs: programs.Dir}
+}
 
 func (f folder) home() string { return f.dir }
 
