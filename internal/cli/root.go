@@ -173,12 +173,14 @@ func hostName() string {
 // forPeople makes a command refuse inside an agent's own shell, where it would
 // let an agent undo its brake by accident.
 func (a *app) forPeople(cmd *cobra.Command) *cobra.Command {
-	force := cmd.Flags().Bool("force", false, "run even inside an agent's shell")
+	force := cmd.Flags().Bool("force", false, "for a person whose own shell is taken for an agent's; never for an agent")
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if name, inside := harness.InAgentShell(a.Getenv); inside && !*force {
 			a.ran = true
-			return fmt.Errorf("%q is for a person, and this shell belongs to a %s session\nhint: run it in a terminal of your own; if you are the person, add --force", cmd.CommandPath(), name)
+			// An agent reads this, so it must not show the way round.
+			return fmt.Errorf("%q is for a person, and this shell belongs to a %s session\n"+
+				"hint: if you are an agent, stop and ask your user first; a person runs it in a terminal of their own", cmd.CommandPath(), name)
 		}
 		return run(cmd, args)
 	}

@@ -20,9 +20,12 @@ type claudeInput struct {
 	StopHookActive bool     `json:"stop_hook_active"`
 	IsInterrupt    bool     `json:"is_interrupt"`
 
-	// Copilot.
+	// Copilot and VS Code.
 	Timestamp   json.RawMessage `json:"timestamp"`
 	ParentAgent string          `json:"parent_agent_id"`
+	CallID      string          `json:"tool_use_id"`
+	Transcript  string          `json:"transcript_path"`
+	StopReason  string          `json:"stop_reason"`
 
 	// Cursor.
 	CursorVersion  json.RawMessage `json:"cursor_version"`
@@ -44,16 +47,22 @@ type hookSpecific struct {
 	Decision string `json:"permissionDecision,omitempty"`
 	Reason   string `json:"permissionDecisionReason,omitempty"`
 	Context  string `json:"additionalContext,omitempty"`
+	// Only VS Code blocks a stop from in here.
+	StopDecision string `json:"decision,omitempty"`
+	StopReason   string `json:"reason,omitempty"`
 }
 
 // event fills in what every harness that uses these fields means by them.
 func (in claudeInput) event(harness string, caller dialect, name string) Event {
+	command, paths := in.Args.effects(in.Tool)
 	return Event{
 		Harness:   harness,
 		Session:   in.Session,
 		Subagent:  in.Agent != "",
 		Cwd:       in.Cwd,
 		Tool:      in.Tool,
+		Command:   command,
+		Paths:     paths,
 		Continued: in.StopHookActive,
 		caller:    caller,
 		name:      cmp.Or(in.Event, name),
@@ -62,7 +71,7 @@ func (in claudeInput) event(harness string, caller dialect, name string) Event {
 
 func (c claude) parse(event string, input []byte) (Event, error) {
 	in, err := decode[claudeInput](input)
-	// Cursor and Copilot run Claude's hook entries as well as their own.
+	// Cursor, Copilot and VS Code run Claude's hook entries as well as their own.
 	switch {
 	case err != nil:
 		return Event{}, err
@@ -75,12 +84,6 @@ func (c claude) parse(event string, input []byte) (Event, error) {
 	e.Phase = claudePhase(e.name)
 	if in.IsInterrupt {
 		e.Phase = Interrupt
-	}
-	switch in.Tool {
-	case "Bash", "PowerShell":
-		e.Command = in.Args.Command
-	case "Write", "Edit", "MultiEdit", "NotebookEdit":
-		e.Paths = in.Args.file()
 	}
 	return e, nil
 }

@@ -18,16 +18,6 @@ func (c codex) parse(event string, input []byte) (Event, error) {
 	}
 	e := in.event("codex", c, event)
 	e.Phase = claudePhase(e.name)
-	switch in.Tool {
-	case "Bash":
-		e.Command = in.Args.Command
-		// apply_patch is a program in the agent's shell as well as a tool.
-		if strings.Contains(e.Command, "apply_patch") {
-			e.Paths = patchedFiles(e.Command)
-		}
-	case "apply_patch":
-		e.Paths = patchedFiles(in.Args.Command)
-	}
 	return e, nil
 }
 

@@ -8,7 +8,8 @@ import (
 // copilot adapts GitHub Copilot CLI.
 type copilot struct {
 	// claudeStyle is set when Copilot runs an entry that has Claude's name for
-	// the event.
+	// the event. The caller may then be a VS Code that gave no sign of itself,
+	// so answers have its nested form too. An extra key does Copilot no harm.
 	claudeStyle bool
 }
 
@@ -48,7 +49,7 @@ func (c copilot) parse(event string, input []byte) (Event, error) {
 	case event == "":
 		return Event{}, errors.New("it does not name its event\nhint: put the event in the command, as in \"meshd-hook copilot preToolUse\"")
 	}
-	if in.Args == (toolArgs{}) && copilotToolKind(in.Tool) != otherTool {
+	if command, paths := in.Args.effects(in.Tool); in.Tool != "" && command == "" && paths == nil {
 		in.Args = copilotArgsFromText(input)
 	}
 	return c.event(copilotPhase(event), in), nil
@@ -66,7 +67,11 @@ func copilotArgsFromText(input []byte) toolArgs {
 }
 
 func (copilot) claudeStyleEvent(event string, in claudeInput) Event {
-	return copilot{claudeStyle: true}.event(claudePhase(cmp.Or(in.Event, event)), copilotInput{
+	if in.isVSCode() {
+		return vscode{}.event(event, in)
+	}
+	name := cmp.Or(in.Event, event)
+	e := copilot{claudeStyle: true}.event(claudePhase(name), copilotInput{
 		Session:        in.Session,
 		Cwd:            in.Cwd,
 		Agent:          in.Agent,
@@ -75,6 +80,8 @@ func (copilot) claudeStyleEvent(event string, in claudeInput) Event {
 		Args:           in.Args,
 		StopHookActive: in.StopHookActive,
 	})
+	e.name = name
+	return e
 }
 
 func (c copilot) event(phase Phase, in copilotInput) Event {
@@ -93,31 +100,8 @@ func (c copilot) event(phase Phase, in copilotInput) Event {
 	if in.ParentAgent != in.Session {
 		e.Parent = in.ParentAgent
 	}
-	switch copilotToolKind(in.Tool) {
-	case shellTool:
-		e.Command = in.Args.Command
-	case editTool:
-		e.Paths = append(in.Args.file(), patchedFiles(cmp.Or(in.Args.Patch, in.Args.Input, in.Args.Command))...)
-	}
+	e.Command, e.Paths = in.Args.effects(in.Tool)
 	return e
-}
-
-type toolKind int
-
-const (
-	otherTool toolKind = iota
-	shellTool
-	editTool
-)
-
-func copilotToolKind(tool string) toolKind {
-	switch tool {
-	case "bash", "powershell", "Bash":
-		return shellTool
-	case "create", "edit", "apply_patch", "Write", "Edit":
-		return editTool
-	}
-	return otherTool
 }
 
 func copilotPhase(event string) Phase {
@@ -138,21 +122,21 @@ func copilotPhase(event string) Phase {
 	return Ignored
 }
 
-func (c copilot) deny(reason string) []byte {
-	out := copilotOutput{Permission: "deny", PermissionReason: reason}
-	// Under Claude's names it is the nested form that was seen to work, and an
-	// extra key does Copilot no harm.
+func (c copilot) answer(flat copilotOutput, nested hookSpecific) []byte {
 	if c.claudeStyle {
-		out.Specific = claudeDenial(reason)
+		flat.Specific = nested
 	}
-	return encode(out)
+	return encode(flat)
 }
 
-// inform is flat under Claude's names too, since Copilot drops nested context.
-func (copilot) inform(_, text string) []byte {
-	return encode(copilotOutput{Context: text})
+func (c copilot) deny(reason string) []byte {
+	return c.answer(copilotOutput{Permission: "deny", PermissionReason: reason}, claudeDenial(reason))
 }
 
-func (copilot) blockStop(text string) []byte {
-	return encode(copilotOutput{Decision: "block", Reason: text})
+func (c copilot) inform(event, text string) []byte {
+	return c.answer(copilotOutput{Context: text}, hookSpecific{Event: event, Context: text})
+}
+
+func (c copilot) blockStop(text string) []byte {
+	return c.answer(copilotOutput{Decision: "block", Reason: text}, nestedBlock(text))
 }

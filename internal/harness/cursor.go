@@ -25,12 +25,6 @@ func (c cursor) event(name string, in claudeInput) Event {
 	if e.Cwd == "" && len(in.WorkspaceRoots) > 0 {
 		e.Cwd = in.WorkspaceRoots[0]
 	}
-	switch in.Tool {
-	case "Shell":
-		e.Command = in.Args.Command
-	case "Write", "Delete":
-		e.Paths = in.Args.file()
-	}
 	return e
 }
 

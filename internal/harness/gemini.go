@@ -11,14 +11,7 @@ func (g gemini) parse(event string, input []byte) (Event, error) {
 	e := in.event("gemini", g, event)
 	e.Phase = geminiPhase(e.name)
 	e.MayEcho = e.Phase == Prompt
-	switch in.Tool {
-	case "run_shell_command":
-		e.Command = in.Args.Command
-	case "write_file", "replace":
-		e.Paths = in.Args.file()
-	case "invoke_agent":
-		e.Delegates = true
-	}
+	e.Delegates = in.Tool == "invoke_agent"
 	return e, nil
 }
 

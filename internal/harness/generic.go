@@ -63,10 +63,12 @@ func genericPhase(event string) (Phase, error) {
 		return PostTool, nil
 	case "stop":
 		return Stop, nil
+	case "interrupt":
+		return Interrupt, nil
 	case "end":
 		return End, nil
 	}
-	return Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, pre-tool, post-tool, stop or end", event)
+	return Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, pre-tool, post-tool, stop, interrupt or end", event)
 }
 
 func (generic) deny(reason string) []byte { return encode(genericOutput{Deny: reason}) }

@@ -129,7 +129,7 @@ func ownsEnvironment(caller dialect) bool {
 	switch caller.(type) {
 	case codex:
 		return !codexIsShared(ancestors(inspectProcess))
-	case cursor:
+	case cursor, vscode:
 		return false // one editor runs the hooks of every conversation
 	}
 	return true
@@ -153,24 +153,6 @@ func (e Event) Render(a Answer) []byte {
 		return caller.inform(e.name, a.Context)
 	}
 	return nil
-}
-
-// InAgentShell reports whether this process was started from an agent's shell
-// tool, and whose. Gemini CLI and OpenCode 1 put no session id there, and go
-// unnoticed.
-func InAgentShell(getenv func(string) string) (harness string, ok bool) {
-	for _, marker := range []struct{ variable, harness string }{
-		{"CLAUDE_CODE_SESSION_ID", "claude"},
-		{"CODEX_SESSION_ID", "codex"},
-		{"CODEX_THREAD_ID", "codex"},
-		{"COPILOT_AGENT_SESSION_ID", "copilot"},
-		{"OPENCODE_SESSION_ID", "opencode"},
-	} {
-		if getenv(marker.variable) != "" {
-			return marker.harness, true
-		}
-	}
-	return "", false
 }
 
 // decode leaves a field of an unexpected type empty. A tool may give its

@@ -129,6 +129,24 @@ func TestUnrecordedInput(t *testing.T) {
 			Event{Phase: PreTool, Harness: "copilot", Tool: "apply_patch", Paths: []string{"a"}}},
 		{"Claude's names on Copilot's own entry", "copilot", "", `{"hook_event_name":"Stop","session_id":"s"}`,
 			Event{Phase: Stop, Harness: "copilot"}},
+		{"Monitor", "claude", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Monitor","tool_input":{"command":"ls"}}`,
+			Event{Phase: PreTool, Harness: "claude", Tool: "Monitor", Command: "ls"}},
+		{"a server's shell", "gemini", "", `{"hook_event_name":"BeforeTool","session_id":"s","tool_name":"mcp_box_run","tool_input":{"command":"ls"}}`,
+			Event{Phase: PreTool, Harness: "gemini", Tool: "mcp_box_run", Command: "ls"}},
+		{"the editor that writes", "copilot", "preToolUse", `{"sessionId":"s","toolName":"str_replace_editor","toolArgs":{"command":"insert","path":"a"}}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "str_replace_editor", Paths: []string{"a"}}},
+		{"the editor that reads", "copilot", "preToolUse", `{"sessionId":"s","toolName":"str_replace_editor","toolArgs":{"command":"view","path":"a"}}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "str_replace_editor"}},
+		{"typing into a shell", "copilot", "preToolUse", `{"sessionId":"s","toolName":"write_bash","toolArgs":{"input":"ls"}}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "write_bash", Command: "ls"}},
+		{"VS Code's start", "copilot", "sessionStart", `{"timestamp":"t","hook_event_name":"SessionStart","session_id":"s","transcript_path":"/t"}`,
+			Event{Phase: Start, Harness: "vscode"}},
+		{"VS Code's terminal", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"run_in_terminal","tool_input":{"command":"ls"}}`,
+			Event{Phase: PreTool, Harness: "vscode", Tool: "run_in_terminal", Command: "ls"}},
+		{"VS Code's task", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"create_and_run_task","tool_input":{"task":{"command":"git","args":["push"]}}}`,
+			Event{Phase: PreTool, Harness: "vscode", Tool: "create_and_run_task", Command: "git push"}},
+		{"VS Code's edits", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"multi_replace_string_in_file","tool_input":{"replacements":[{"filePath":"a"},{"filePath":"b"}]}}`,
+			Event{Phase: PreTool, Harness: "vscode", Tool: "multi_replace_string_in_file", Paths: []string{"a", "b"}}},
 		{"Cursor's shell", "claude", "", `{"cursor_version":"2","timestamp":1,"hook_event_name":"preToolUse","conversation_id":"s","workspace_roots":["/p"],"tool_name":"Shell","tool_input":{"command":"ls"}}`,
 			Event{Phase: PreTool, Harness: "cursor", Cwd: "/p", Tool: "Shell", Command: "ls"}},
 		{"Cursor's prompt takes no context", "claude", "", `{"cursor_version":"2","hook_event_name":"beforeSubmitPrompt","conversation_id":"s"}`,
@@ -198,8 +216,8 @@ func TestAnswerShapes(t *testing.T) {
 		"copilot/sessionStart":        `{"additionalContext":"<hi>"}`,
 		"copilot/agentStop":           `{"decision":"block","reason":"<hi>"}`,
 		"copilot-pascal/PreToolUse":   `{` + flatDeny + `,` + nestedDeny + `}`,
-		"copilot-pascal/PostToolUse":  `{"additionalContext":"<hi>"}`,
-		"copilot-pascal/SessionStart": `{"additionalContext":"<hi>"}`,
+		"copilot-pascal/PostToolUse":  `{"additionalContext":"<hi>","hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"<hi>"}}`,
+		"copilot-pascal/SessionStart": `{"additionalContext":"<hi>","hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"<hi>"}}`,
 	} {
 		check(name, parseRecorded(t, name), want)
 	}
@@ -277,6 +295,7 @@ func TestInAgentShell(t *testing.T) {
 	for variable, want := range map[string]string{
 		"CLAUDE_CODE_SESSION_ID": "claude", "CODEX_SESSION_ID": "codex", "CODEX_THREAD_ID": "codex",
 		"COPILOT_AGENT_SESSION_ID": "copilot", "OPENCODE_SESSION_ID": "opencode", "CLAUDE_PROJECT_DIR": "",
+		"GEMINI_CLI_IN_SHELL": "gemini", "OPENCODE_PID": "opencode", "MESHD_SESSION": "coding agent", "OPENCODE_CONFIG_DIR": "",
 	} {
 		if got, ok := InAgentShell(only(variable, "x")); got != want || ok != (want != "") {
 			t.Errorf("%s: got %q, %v", variable, got, ok)

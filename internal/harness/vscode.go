@@ -1,0 +1,27 @@
+package harness
+
+// vscode answers VS Code's agent, which runs the entries of Claude Code and of
+// Copilot CLI. It follows VS Code's documentation and source: no input of VS
+// Code's has been recorded.
+type vscode struct{ claude }
+
+// isVSCode tells VS Code from Copilot CLI, whose input has the same form under
+// Claude's names. Copilot gives no id for a call, and a transcript only beside
+// the reason for a stop.
+func (in claudeInput) isVSCode() bool {
+	return in.CallID != "" || in.Transcript != "" && in.StopReason == ""
+}
+
+func (v vscode) event(name string, in claudeInput) Event {
+	e := in.event("vscode", v, name)
+	e.Phase = claudePhase(e.name)
+	return e
+}
+
+func nestedBlock(text string) hookSpecific {
+	return hookSpecific{Event: "Stop", StopDecision: "block", StopReason: text}
+}
+
+func (vscode) blockStop(text string) []byte {
+	return encode(claudeOutput{Decision: "block", Reason: text, Specific: nestedBlock(text), SystemMessage: text})
+}
