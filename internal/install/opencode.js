@@ -39,9 +39,6 @@ const textPart = (text) => ({ type: "text", text });
 
 function describeCall(tool, args) {
   switch (tool) {
-    case "bash":
-    case "shell":
-      return { tool, command: args?.command };
     case "write":
     case "edit":
     case "multiedit":
@@ -53,7 +50,8 @@ function describeCall(tool, args) {
       return { tool, paths: Array.from(headers, (header) => header[1].trim()) };
     }
     default:
-      return { tool };
+      // Whatever takes a command is taken to run it, an MCP server's tool too.
+      return { tool, command: isText(args?.command) ? args.command : undefined };
   }
 }
 
@@ -97,22 +95,47 @@ export async function Meshd({ client, directory }) {
   });
   // A session's start has nowhere to put text, so it waits for the first prompt.
   const openings = new Map();
+  // A prompt that names no agent runs as Build, even in a Plan session. So a
+  // line that is handed over at a stop repeats the settings of the last prompt.
+  const lastPrompts = new Map();
+  const cancelled = new Set();
+
+  function notePrompt(message) {
+    const last = lastPrompts.get(message?.sessionID);
+    if (message?.role === "user" && !(last?.id > message.id)) lastPrompts.set(message.sessionID, message);
+  }
+
+  async function idle(id) {
+    // "opencode run" exits here, and would lose a line handed over at a stop.
+    if (oneRun) return meshd.send("end", id);
+    const last = lastPrompts.get(id);
+    if (!last?.agent || cancelled.has(id)) return meshd.send("interrupt", id);
+    const { context } = await meshd.send("stop", id);
+    if (!context) return;
+    const { agent, model, variant = model?.variant, system, tools } = lastPrompts.get(id);
+    await attempt(() => client.session.promptAsync({ path: { id }, body: { agent, model, variant, system, tools, parts: [textPart(context)] } }));
+  }
 
   return {
     async event({ event }) {
       const id = event.properties?.sessionID ?? event.properties?.info?.id;
-      if (event.type === "session.created") {
+      if (event.type === "message.updated") {
+        // A tool that switches the mode adds a prompt that "chat.message" does not see.
+        notePrompt(event.properties.info);
+      } else if (event.type === "session.error") {
+        cancelled.add(id);
+      } else if (event.type === "session.created") {
         meshd.parents.set(id, event.properties.info?.parentID);
         openings.set(id, meshd.send("start", id));
         await openings.get(id);
       } else if (event.type === "session.idle") {
-        // "opencode run" exits here, and would lose a line handed over at a stop.
-        const { context } = await meshd.send(oneRun ? "end" : "stop", id);
-        if (context) await attempt(() => client.session.promptAsync({ path: { id }, body: { parts: [textPart(context)] } }));
+        await idle(id);
       }
     },
 
     async "chat.message"({ sessionID }, { message, parts }) {
+      notePrompt(message);
+      cancelled.delete(sessionID);
       const opening = await openings.get(sessionID);
       openings.delete(sessionID);
       const text = [opening?.context, (await meshd.send("prompt", sessionID)).context].filter(Boolean).join("\n");

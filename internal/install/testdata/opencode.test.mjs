@@ -92,8 +92,24 @@ test("version1 hands over context at each place", async () => {
   assert.equal((await fire("tool.execute.after.exit3")).output, "(no output)\n\nnews");
   assert.deepEqual((await fire("tool.execute.after.demo_ping")).content[1], { type: "text", text: "news" });
   await fire("session.idle");
-  assert.deepEqual(prompts, [{ path: { id: users.sessionID }, body: { parts: [{ type: "text", text: "news" }] } }]);
+  const body = { agent: "build", model: { providerID: "mock", modelID: "m" }, parts: [{ type: "text", text: "news" }] };
+  assert.deepEqual(JSON.parse(JSON.stringify(prompts)), [{ path: { id: users.sessionID }, body }]);
   assert.deepEqual(calls().map((call) => call.input.event), ["prompt", "post-tool", "post-tool", "stop"]);
+});
+
+test("version1 goes on only in the mode of the last prompt, and not after Escape", async () => {
+  const { fire, hooks, prompts } = await version1();
+  hookAnswers('{"context":"news"}');
+  await fire("session.idle");
+  const { message } = await fire("chat.message");
+  for (const info of [{ ...message, id: `${message.id}z`, agent: "plan" }, message]) {
+    await hooks.event({ event: { type: "message.updated", properties: { info } } });
+  }
+  await fire("session.idle");
+  await hooks.event({ event: { type: "session.error", properties: { sessionID: message.sessionID } } });
+  await fire("session.idle");
+  assert.deepEqual(prompts.map((p) => p.body.agent), ["plan"]);
+  assert.deepEqual(calls().map((call) => call.input.event), ["interrupt", "prompt", "stop", "interrupt"]);
 });
 
 test("version1 names a subagent's parent, and ends its sessions with the process", async () => {
