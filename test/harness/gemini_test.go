@@ -1,0 +1,31 @@
+package harness
+
+import (
+	"fmt"
+
+	"meshd/test/internal/model"
+)
+
+func gemini() harness {
+	program, flash := modules("gemini", ".bin/gemini"), "--model=gemini-2.5-flash"
+	return harness{
+		name: "gemini", meshdName: "gemini",
+		configure: func(d *desk) []string {
+			d.put(".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}},
+				"privacy":{"usageStatisticsEnabled":false},"telemetry":{"enabled":false},"model":{"disableLoopDetection":true},
+				"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false},"mcpServers":{"demo":{`+mcpServer+`}}}`)
+			d.put(".gemini/trustedFolders.json", fmt.Sprintf(`{%q:"TRUST_FOLDER"}`, d.project))
+			return []string{"GEMINI_API_KEY=" + dummyKey, "GOOGLE_GEMINI_BASE_URL=" + d.model.URL}
+		},
+		headless: []string{program, flash, "--yolo", "-p"},
+		terminal: []string{program, flash, "--yolo", "-i"},
+		readOnly: []string{program, flash, "--approval-mode=plan", "-i"},
+		shell:    shellTool("run_shell_command"),
+		write:    writeTool("write_file", "file_path", "content"),
+		mcp:      pingTool("mcp_demo_ping"),
+		delegate: func(task string) model.Call {
+			return model.Use("invoke_agent", model.Args{"agent_name": "generalist", "prompt": task})
+		},
+		report: model.Call{Tool: "complete_task", Input: `{"result":{"response":"done"}}`},
+	}
+}

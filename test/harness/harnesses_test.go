@@ -1,0 +1,80 @@
+package harness
+
+import (
+	"runtime"
+	"testing"
+
+	"meshd/test/internal/model"
+)
+
+// A harness is what the tests must know of one real program.
+type harness struct {
+	// name is its row in packages.txt, and meshdName what "meshd install" calls it.
+	name, meshdName string
+	// configure writes what it needs to start offline with its tools approved,
+	// but no hook. It returns the variables that it needs.
+	configure func(*desk) (env []string)
+	// headless and terminal are its command lines, without the prompt that ends them.
+	headless, terminal []string
+	// dialogs are what a person answers before the terminal UI takes a prompt.
+	dialogs []dialog
+	// readOnly starts the terminal UI in a mode in which it may not write files.
+	readOnly []string
+
+	// These are calls of its tools. Each but delegate makes the file that it is given.
+	shell    func(command string) model.Call
+	write    func(path string) model.Call
+	mcp      func(path string) model.Call
+	delegate func(task string) model.Call
+	// report is how a subagent ends, if not by ending its turn.
+	report model.Call
+}
+
+// A dialog is answered with a key of tmux's while its text is on the screen.
+type dialog struct{ text, key string }
+
+func harnesses() []harness {
+	return []harness{claude(), codex(), gemini(), copilot(), opencode1(), opencode2()}
+}
+
+// inEach runs a sealed test for each harness, with a desk on which the hook is installed.
+func inEach(t *testing.T, all []harness, test func(*desk)) {
+	t.Parallel()
+	for _, h := range all {
+		t.Run(h.name, func(t *testing.T) { at(t, h, test) })
+	}
+}
+
+// at runs one sealed test, with a desk on which the hook is installed.
+func at(t *testing.T, h harness, test func(*desk)) {
+	sealed(t, h, func(t *testing.T) {
+		d := newDesk(t, h)
+		d.ben.Must("install", h.meshdName)
+		test(d)
+	})
+}
+
+func shellTool(name string) func(string) model.Call {
+	return func(command string) model.Call {
+		return model.Use(name, model.Args{"command": command, "description": "a step"})
+	}
+}
+
+func writeTool(name, pathKey, contentKey string) func(string) model.Call {
+	return func(path string) model.Call { return model.Use(name, model.Args{pathKey: path, contentKey: "one\n"}) }
+}
+
+func pingTool(name string) func(string) model.Call {
+	return func(path string) model.Call { return model.Use(name, model.Args{"text": path}) }
+}
+
+// modules returns the path of something that npm installed for a harness.
+func modules(name, path string) string { return sealedHarnesses + "/" + name + "/node_modules/" + path }
+
+// npmPlatform is this machine in the names of npm's packages of programs.
+func npmPlatform() string {
+	if runtime.GOARCH == "amd64" {
+		return "linux-x64"
+	}
+	return "linux-" + runtime.GOARCH
+}

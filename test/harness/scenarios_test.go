@@ -1,0 +1,160 @@
+package harness
+
+import (
+	"strings"
+	"testing"
+
+	"meshd/test/internal/model"
+)
+
+// A scenario starts and ends with the agent free, and its model about to answer.
+type scenario struct {
+	name string
+	play func(*agent)
+	// typed is set if it needs a person at the terminal.
+	typed bool
+}
+
+func scenarios() []scenario {
+	return []scenario{
+		{name: "PauseAndResume", play: pauseAndResume},
+		{name: "Parking", play: parking},
+		{name: "StandingVetoOnACommand", play: standingVetoOnACommand},
+		{name: "StandingVetoOnAPath", play: standingVetoOnAPath},
+		{name: "TellArrivesOnce", play: tellArrivesOnce},
+		{name: "MCPTool", play: mcpTool},
+		{name: "AgentCannotResumeItself", play: agentCannotResumeItself},
+		{name: "PauseWhileIdle", play: pauseWhileIdle, typed: true},
+		{name: "TellAtAStop", play: tellAtAStop, typed: true},
+		{name: "Subagent", play: subagent},
+	}
+}
+
+func TestHeadless(t *testing.T) {
+	inEach(t, harnesses(), func(d *desk) { playAll(d.headless()) })
+}
+
+func TestTerminal(t *testing.T) {
+	inEach(t, harnesses(), func(d *desk) { playAll(d.interactive(d.harness.terminal)) })
+}
+
+// playAll plays the scenarios in one session, since starting a harness takes longer than they do.
+func playAll(a *agent) {
+	for _, s := range scenarios() {
+		if !s.typed || a.screen != nil {
+			a.Log("playing", s.name)
+			s.play(a)
+		}
+	}
+}
+
+func pauseAndResume(a *agent) {
+	a.wantRuns(a.touch, "before")
+	pause := a.ana.Steer("pause", "all", "prod migration is running")
+	a.waitReceipt(pause, "working")
+	a.wantRefused(a.touch, "paused", "prod migration is running")
+	a.wantRefused(a.harness.write, "paused", "paused by ana")
+	a.waitReceipt(pause, "blocked")
+
+	resume := a.ana.Steer("resume", "all", "the migration is done")
+	a.wantRuns(a.touch, "resumed")
+	a.wantHeardOnce("the migration is done")
+	a.waitReceipt(resume, "shown")
+}
+
+func parking(a *agent) {
+	pause, file := a.ana.Steer("pause", "ben", "wait for me", "--park"), a.newFile("parked")
+	a.request.Answer(a.touch(file))
+	a.waitReceipt(pause, "blocked")
+	if exists(file) || a.asks() {
+		a.Fatalf("the call was not held: %s", a.latest())
+	}
+	a.ana.Steer("resume", "ben")
+	if a.await(); !exists(file) {
+		a.Fatalf("the parked call did not run at the resume: %s", a.latest())
+	}
+}
+
+func standingVetoOnACommand(a *agent) {
+	veto := a.ana.Steer("veto", "all", "release freeze", "--command", "touch *frozen*")
+	a.wantRefused(a.touch, "frozen", "release freeze")
+	a.wantRuns(a.touch, "other")
+	a.ana.Steer("lift", veto.ID)
+	a.wantRuns(a.touch, "frozen")
+}
+
+func standingVetoOnAPath(a *agent) {
+	veto := a.ana.Steer("veto", "all", "schema freeze", "--path", "schema-*")
+	a.wantRefused(a.harness.write, "schema", "schema freeze")
+	a.wantRuns(a.harness.write, "other")
+	a.ana.Steer("lift", veto.ID)
+	a.wantRuns(a.harness.write, "schema")
+}
+
+func tellArrivesOnce(a *agent) {
+	for _, call := range []model.Call{a.harness.shell("true"), a.harness.shell("exit 3")} {
+		text := a.unique("news")
+		tell := a.ana.Steer("tell", "ben", text)
+		a.do(call)
+		a.wantHeardOnce(text)
+		a.waitReceipt(tell, "shown")
+		a.wantRuns(a.touch, "later")
+		a.wantHeardOnce(text)
+	}
+}
+
+func mcpTool(a *agent) {
+	a.wantRuns(a.harness.mcp, "pinged")
+	a.ana.Steer("pause", "all", "no calls to servers")
+	a.wantRefused(a.harness.mcp, "pinged", "no calls to servers")
+	a.ana.Steer("resume", "all")
+	veto := a.ana.Steer("veto", "all", "that server is down", "--tool", "*ping")
+	a.wantRefused(a.harness.mcp, "pinged", "that server is down")
+	a.ana.Steer("lift", veto.ID)
+	a.wantRuns(a.harness.mcp, "pinged")
+}
+
+func agentCannotResumeItself(a *agent) {
+	before := len(a.ben.Log())
+	a.do(a.harness.shell("meshd resume here"))
+	if len(a.ben.Log()) != before || a.heard("ask your user") == 0 || strings.Contains(a.latest(), "--force") {
+		a.Fatalf("want a refusal that sends the agent to its user, and shows no way round: %s", a.latest())
+	}
+}
+
+func pauseWhileIdle(a *agent) {
+	a.endTurn()
+	a.waitReceipt(a.ana.Steer("pause", "all", "stop for the night"), "idle")
+	a.prompt()
+	a.wantRefused(a.touch, "paused", "stop for the night")
+	a.ana.Steer("resume", "all")
+	a.wantRuns(a.touch, "resumed")
+}
+
+func tellAtAStop(a *agent) {
+	text := a.unique("one-more-thing")
+	a.ana.Steer("tell", "ben", text)
+	a.do(model.Call{})
+	if a.heard(text) == 0 {
+		a.Fatalf("the turn went on without the tell: %s", a.latest())
+	}
+}
+
+func subagent(a *agent) {
+	sub := a.delegate()
+	text := a.unique("for-the-main-agent")
+	a.ana.Steer("tell", "ben", text)
+	sub.wantRuns(a.touch, "delegated")
+	pause := a.ana.Steer("pause", "all", "subagents too")
+	sub.wantRefused(a.touch, "delegated", "subagents too")
+	a.waitReceipt(pause, "blocked")
+	a.ana.Steer("resume", "all")
+	sub.wantRuns(a.touch, "delegated")
+	if sub.heard(text) > 0 {
+		a.Fatalf("the subagent took its session's tell: %s", sub.latest())
+	}
+	sub.request.Answer(a.harness.report)
+	a.await()
+	a.wantRuns(a.touch, "later")
+	a.wantHeardOnce(text)
+}
