@@ -2,7 +2,9 @@ package cli_test
 
 import (
 	"context"
+	"log"
 	"os"
+	"os/signal"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,8 +15,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"meshd/internal/cli"
+	"meshd/internal/control"
 	"meshd/internal/hook"
 	"meshd/internal/match"
+	"meshd/internal/presence"
+	"meshd/internal/store"
 )
 
 func TestMain(m *testing.M) {
@@ -22,10 +27,26 @@ func TestMain(m *testing.M) {
 		"meshd": func() {
 			os.Exit(cli.Run(context.Background(), cli.Process{Args: os.Args[1:], Getenv: os.Getenv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 		},
+		"old-daemon": oldDaemon,
 		"meshd-hook": func() {
 			os.Exit(hook.Run(context.Background(), hook.Process{Blocks: match.Blocks, Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 		},
 	})
+}
+
+// oldDaemon answers on the store's socket as version 0.0.1, until it is interrupted.
+func oldDaemon() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	server, err := control.Listen(store.Dir(os.Getenv("MESHD_HOME")))
+	if err == nil {
+		err = server.Serve(ctx, func(_ context.Context, _ control.Request, send func(control.Answer) error) {
+			_ = send(control.Answer{View: presence.View{Version: "0.0.1"}})
+		})
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
 }
 
 // TestScripts runs testdata/script. Each script has a home of its own, and these commands:

@@ -15,6 +15,7 @@ import (
 	"meshd/internal/install"
 	"meshd/internal/service"
 	"meshd/internal/store"
+	"meshd/internal/version"
 	"meshd/steer"
 )
 
@@ -27,25 +28,30 @@ const (
 
 // serviced is what became of the service.
 type serviced struct {
-	Manager string   `json:"manager"`
-	Path    string   `json:"path"`
-	Changed bool     `json:"changed"`
-	Running bool     `json:"running"`
-	Notes   []string `json:"notes"`
-	Error   string   `json:"error,omitempty"`
+	Manager string `json:"manager"`
+	Path    string `json:"path"`
+	Changed bool   `json:"changed"`
+	// Installed and Active are the manager's side. Running is set if the store's daemon answers.
+	Installed bool     `json:"installed"`
+	Active    bool     `json:"active"`
+	Running   bool     `json:"running"`
+	Version   string   `json:"version,omitempty"`
+	Restarted bool     `json:"restarted"`
+	Notes     []string `json:"notes"`
+	Error     string   `json:"error,omitempty"`
 }
 
 func servicedOf(r service.Result) serviced {
-	return serviced{Manager: r.Manager, Path: r.Path, Changed: r.Changed, Notes: append([]string{}, r.Notes...)}
+	return serviced{Manager: r.Manager, Path: r.Path, Changed: r.Changed, Installed: r.Installed, Active: r.Active, Notes: append([]string{}, r.Notes...)}
 }
 
 func (a *app) service() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "service install|uninstall",
+		Use:     "service install|status|restart|uninstall",
 		Short:   "Keep the daemon running, under systemd or launchd",
 		Example: "  meshd service install",
 		Args:    arity(0, 0),
-		RunE:    func(*cobra.Command, []string) error { return errors.New("say install or uninstall") },
+		RunE:    func(*cobra.Command, []string) error { return errors.New("say install, status, restart or uninstall") },
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:     "install",
@@ -55,6 +61,34 @@ func (a *app) service() *cobra.Command {
 		Args:    arity(0, 0),
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			s, err := a.installService(ctx)
+			if err != nil {
+				return err
+			}
+			return emit(a, s, func() { a.printService(s) })
+		}),
+	}, &cobra.Command{
+		Use:     "status",
+		Short:   "Say whether the service is installed and its daemon answers",
+		Long:    "Say whether the service is installed, and which version of the daemon answers. It exits 1 unless the service is running.",
+		Example: "  meshd service status",
+		Args:    arity(0, 0),
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			s, err := a.serviceStatus(ctx)
+			if err == nil {
+				err = emit(a, s, func() { a.printService(s) })
+			}
+			if err == nil && (!s.Active || !s.Running) {
+				return exit(exitFailed)
+			}
+			return err
+		}),
+	}, &cobra.Command{
+		Use:     "restart",
+		Short:   "Start the daemon anew, as after an upgrade or a change of settings",
+		Example: "  meshd service restart",
+		Args:    arity(0, 0),
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			s, err := a.restartService(ctx)
 			if err != nil {
 				return err
 			}
@@ -108,30 +142,81 @@ func (a *app) installService(ctx context.Context) (serviced, error) {
 		r, err = env.Install(ctx)
 	}
 	s := servicedOf(r)
-	s.Running = err == nil && awaitDaemon(ctx, dir)
+	if err != nil {
+		return s, err
+	}
+	// An upgrade in place leaves the unit as it was, and the old daemon running.
+	if s.ask(ctx, dir, startWait); s.Running && s.Version != version.String() && !s.Changed {
+		return a.restartService(ctx)
+	}
+	return s, nil
+}
+
+func (a *app) serviceStatus(ctx context.Context) (serviced, error) {
+	dir, err := a.dir()
+	if err != nil {
+		return serviced{}, err
+	}
+	r, err := a.serviceEnv().Status(ctx)
+	s := servicedOf(r)
+	s.ask(ctx, dir, 0)
 	return s, err
 }
 
-// awaitDaemon is needed because a manager calls a service started before it listens.
-func awaitDaemon(ctx context.Context, dir store.Dir) bool {
+func (a *app) restartService(ctx context.Context) (serviced, error) {
+	dir, err := a.dir()
+	if err != nil {
+		return serviced{}, err
+	}
+	r, err := a.serviceEnv().Restart(ctx)
+	s := servicedOf(r)
+	if err == nil {
+		s.Restarted = true
+		s.ask(ctx, dir, startWait)
+	}
+	return s, err
+}
+
+// ask asks the daemon for its version. It tries again for a while if there is
+// none, because a manager calls a service started before it listens.
+func (s *serviced) ask(ctx context.Context, dir store.Dir, retryFor time.Duration) {
+	deadline := time.Now().Add(retryFor)
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
-	for tick := time.Tick(waitStep); control.Call(ctx, dir, control.Request{Wake: true}, func(control.Answer) bool { return false }) != nil; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
+	for tick := time.Tick(waitStep); ; <-tick {
+		_ = control.Call(ctx, dir, control.Request{Wake: true}, func(answer control.Answer) bool {
+			s.Running, s.Version = true, answer.View.Version
 			return false
+		})
+		if s.Running || ctx.Err() != nil || time.Now().After(deadline) {
+			return
 		}
 	}
-	return true
 }
 
 func (a *app) printService(s serviced) {
-	state := "the daemon is running"
-	if !s.Running {
+	var state string
+	switch {
+	case !s.Running && s.Active:
 		state = "the daemon has not answered yet"
+	case !s.Running:
+		state = "the daemon is not running"
+	case !s.Active:
+		state = "a daemon is running outside it"
+	case s.Restarted:
+		state = "the daemon was restarted"
+	default:
+		state = "the daemon is running"
 	}
-	a.sayWithNotes(fmt.Sprintf("service: %s has %s, and %s", s.Manager, s.Path, state), s.Notes)
+	notes := s.Notes
+	if s.Running && s.Version != version.String() {
+		notes = append(notes, fmt.Sprintf("the daemon is meshd %s, and this is %s: meshd service restart, or end it if you started it yourself", s.Version, version.String()))
+	}
+	if s.Installed {
+		a.sayWithNotes(fmt.Sprintf("service: %s has %s, and %s", s.Manager, s.Path, state), notes)
+	} else {
+		a.sayWithNotes(fmt.Sprintf("service: there is none at %s, and %s", s.Path, state), append(notes, "to make one: meshd service install"))
+	}
 }
 
 func (a *app) sayWithNotes(headline string, notes []string) {

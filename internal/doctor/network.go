@@ -12,7 +12,7 @@ import (
 	"meshd/steer"
 )
 
-const restart = "restart it: systemctl --user restart meshd, or on macOS launchctl kickstart -k gui/$UID/meshd"
+const restart = "restart it: meshd service restart"
 
 func (f *Findings) team(c *client.Client) {
 	switch name := c.Team().CollectiveName(); {

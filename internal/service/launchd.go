@@ -1,14 +1,23 @@
 package service
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"html"
 	"path/filepath"
 	"strconv"
+	"time"
 )
 
 const label = "meshd"
+
+// launchd unloads an agent in the background, and gives its program 20 s to end.
+const (
+	settleWait = 25 * time.Second
+	settleStep = 200 * time.Millisecond
+)
 
 const agent = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -60,22 +69,64 @@ func (l launchd) loaded(ctx context.Context) bool {
 	return l.run(ctx, "launchctl", "print", l.target()) == nil
 }
 
+func (l launchd) active(ctx context.Context) bool {
+	out, err := l.Run(ctx, "launchctl", "print", l.target())
+	return err == nil && bytes.Contains(out, []byte("state = running"))
+}
+
 func (l launchd) start(ctx context.Context, changed bool) error {
-	if !changed && l.loaded(ctx) {
+	loaded := l.loaded(ctx)
+	if loaded && !changed {
 		return l.run(ctx, "launchctl", "kickstart", l.target())
 	}
-	// launchd reads an agent only when it loads it.
+	bootstrap := func() error { return l.run(ctx, "launchctl", "bootstrap", l.domain(), l.describe().Path) }
+	if !loaded {
+		return bootstrap()
+	}
+	// launchd reads an agent only when it loads it, and refuses to for a moment after an unload.
 	if err := l.stop(ctx); err != nil {
 		return err
 	}
-	return l.run(ctx, "launchctl", "bootstrap", l.domain(), l.describe().Path)
+	return untilSettled(ctx, bootstrap)
 }
 
+func (l launchd) restart(ctx context.Context) error {
+	if !l.loaded(ctx) {
+		return l.start(ctx, true)
+	}
+	return l.run(ctx, "launchctl", "kickstart", "-k", l.target())
+}
+
+// stop returns once the agent is gone, which is later than bootout does.
 func (l launchd) stop(ctx context.Context) error {
 	if !l.loaded(ctx) {
 		return nil
 	}
-	return l.run(ctx, "launchctl", "bootout", l.target())
+	// bootout also fails for an unload that is under way, so only the outcome counts.
+	refusal := l.run(ctx, "launchctl", "bootout", l.target())
+	return untilSettled(ctx, func() error {
+		if l.loaded(ctx) {
+			return cmp.Or(refusal, fmt.Errorf("launchd has not unloaded %s in %v", l.target(), settleWait))
+		}
+		return nil
+	})
+}
+
+// untilSettled tries until it succeeds or the time is up, and returns the last error.
+func untilSettled(ctx context.Context, try func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, settleWait)
+	defer cancel()
+	for tick := time.Tick(settleStep); ; {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // forget has nothing to do: launchd keeps nothing of an agent that is unloaded.

@@ -38,7 +38,9 @@ type Result struct {
 	Manager string // "systemd" or "launchd"
 	Path    string // of the unit or agent
 	Changed bool   // whether that file was written or removed
-	Notes   []string
+	// Installed is set if that file exists, and Active if the manager has the daemon running.
+	Installed, Active bool
+	Notes             []string
 }
 
 // A manager is one operating system's service manager.
@@ -49,6 +51,9 @@ type manager interface {
 	reach(ctx context.Context) error
 	// start leaves the daemon running, and running anew if its definition changed.
 	start(ctx context.Context, changed bool) error
+	restart(ctx context.Context) error
+	// active reports whether the manager has the daemon running.
+	active(ctx context.Context) bool
 	stop(ctx context.Context) error
 	// forget follows the removal of the definition.
 	forget(ctx context.Context) error
@@ -103,8 +108,40 @@ func (env Env) Install(ctx context.Context) (Result, error) {
 	if err := m.start(ctx, r.Changed); err != nil {
 		return r, fmt.Errorf("wrote %s, but cannot start it: %w", r.Path, err)
 	}
-	r.Notes = m.notes(ctx)
+	r.Installed, r.Active, r.Notes = true, m.active(ctx), m.notes(ctx)
 	return r, nil
+}
+
+// Status changes nothing.
+func (env Env) Status(ctx context.Context) (Result, error) {
+	m, err := env.manager()
+	if err != nil {
+		return Result{}, err
+	}
+	r := m.describe()
+	if _, err := os.Lstat(r.Path); err == nil {
+		r.Installed, r.Active, r.Notes = true, m.active(ctx), m.notes(ctx)
+	}
+	return r, nil
+}
+
+// Restart starts the daemon anew, from the program that is on disk now.
+func (env Env) Restart(ctx context.Context) (Result, error) {
+	m, err := env.manager()
+	if err != nil {
+		return Result{}, err
+	}
+	if err := m.reach(ctx); err != nil {
+		return Result{}, noManager(err)
+	}
+	r := m.describe()
+	if _, err := os.Lstat(r.Path); err != nil {
+		return r, fmt.Errorf("there is no service at %s\nhint: meshd service install", r.Path)
+	}
+	if err := m.restart(ctx); err != nil {
+		return r, fmt.Errorf("cannot restart the service: %w", err)
+	}
+	return env.Status(ctx)
 }
 
 // Uninstall stops the daemon and removes what Install wrote.

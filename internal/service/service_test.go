@@ -5,9 +5,12 @@ import (
 	"encoding/xml"
 	"errors"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 // A machine notes the commands that it is given, and fails those that start
@@ -17,6 +20,8 @@ type machine struct {
 	commands []string
 	failing  []string
 	prints   string
+	// unloading counts down the calls of launchctl for which an unload goes on.
+	unloading int
 }
 
 func newMachine(t *testing.T, goos string) *machine {
@@ -26,7 +31,7 @@ func newMachine(t *testing.T, goos string) *machine {
 		Run: func(_ context.Context, program string, args ...string) ([]byte, error) {
 			command := program + " " + strings.Join(args, " ")
 			m.commands = append(m.commands, command)
-			if slices.ContainsFunc(m.failing, func(prefix string) bool { return strings.HasPrefix(command, prefix) }) {
+			if m.launchdRefuses(command) || slices.ContainsFunc(m.failing, func(prefix string) bool { return strings.HasPrefix(command, prefix) }) {
 				return []byte("it went wrong\n"), errors.New("exit status 1")
 			}
 			return []byte(m.prints), nil
@@ -35,12 +40,29 @@ func newMachine(t *testing.T, goos string) *machine {
 	return m
 }
 
+// launchdRefuses plays an unload, after which the agent is listed for a while,
+// and cannot be loaded for a little longer.
+func (m *machine) launchdRefuses(command string) bool {
+	switch {
+	case strings.HasPrefix(command, "launchctl bootout"):
+		m.unloading = 5
+	case m.unloading > 0:
+		m.unloading--
+		listed := m.unloading > 2
+		return strings.HasPrefix(command, "launchctl print") != listed
+	}
+	return false
+}
+
 // expect runs an action and checks the commands with which it changed anything.
 func (m *machine) expect(t *testing.T, action func(context.Context) (Result, error), changed bool, want ...string) Result {
 	t.Helper()
 	m.commands = nil
 	r, err := action(t.Context())
-	got := slices.DeleteFunc(m.commands, func(c string) bool { return strings.Contains(c, " show") || strings.Contains(c, " print ") })
+	got := slices.DeleteFunc(m.commands, func(c string) bool {
+		return strings.Contains(c, " show") || strings.Contains(c, " print ") || strings.Contains(c, " is-active ")
+	})
+	got = slices.Compact(got)
 	if err != nil || r.Changed != changed || !slices.Equal(got, want) {
 		t.Fatalf("got %+v, %v after %q; want %q", r, err, got, want)
 	}
@@ -73,11 +95,42 @@ func TestLifeOfASystemdUnit(t *testing.T) {
 	if strings.Contains(strings.Join(r.Notes, " "), "enable-linger") {
 		t.Error("asks for lingering that is on")
 	}
+	if r = m.expect(t, m.Restart, false, ctl+"restart meshd.service"); !r.Installed || !r.Active {
+		t.Errorf("after a restart: %+v", r)
+	}
+	m.failing = []string{ctl + "is-active"}
+	if r = m.expect(t, m.Status, false); !r.Installed || r.Active {
+		t.Errorf("after a failure: %+v", r)
+	}
 	m.expect(t, m.Uninstall, true, ctl+"disable --now meshd.service", ctl+"daemon-reload")
 	m.expect(t, m.Uninstall, false)
 }
 
-func TestLifeOfALaunchdAgent(t *testing.T) {
+func TestSystemdAcceptsTheUnitForAnyPath(t *testing.T) {
+	if _, err := exec.LookPath("systemd-analyze"); err != nil {
+		t.Skip(err)
+	}
+	for _, folder := range []string{"plain", "it's", `a "b" $c 100%`, `back\slash`, "a=b; [c]*", "$HOME %h"} {
+		m := newMachine(t, "linux")
+		m.Program, m.Store = filepath.Join(m.Home, folder, "meshd"), filepath.Join(m.Home, folder, "store")
+		if err := errors.Join(write(m.Program, []byte("#!/bin/sh\n")), os.Chmod(m.Program, 0o700)); err != nil {
+			t.Fatal(err)
+		}
+		r, err := m.Install(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		verify := exec.CommandContext(t.Context(), "systemd-analyze", "--user", "verify", r.Path)
+		verify.Env = []string{"HOME=" + m.Home, "XDG_RUNTIME_DIR=" + t.TempDir()}
+		if out, err := verify.CombinedOutput(); err != nil || strings.Contains(string(out), unitName) {
+			t.Errorf("%v: %s\n%s", err, out, content(t, r.Path))
+		}
+	}
+}
+
+func TestLifeOfALaunchdAgent(t *testing.T) { synctest.Test(t, lifeOfALaunchdAgent) }
+
+func lifeOfALaunchdAgent(t *testing.T) {
 	m := newMachine(t, "darwin")
 	m.Store = `/R&D/<it's "a">`
 	path := m.Home + "/Library/LaunchAgents/meshd.plist"
@@ -91,6 +144,7 @@ func TestLifeOfALaunchdAgent(t *testing.T) {
 	}
 	m.failing = nil
 	m.expect(t, m.Install, false, "launchctl kickstart gui/501/meshd")
+	m.expect(t, m.Restart, false, "launchctl kickstart -k gui/501/meshd")
 	m.Store = "/another"
 	m.expect(t, m.Install, true, "launchctl bootout gui/501/meshd", "launchctl bootstrap gui/501 "+path)
 	m.expect(t, m.Uninstall, true, "launchctl bootout gui/501/meshd")

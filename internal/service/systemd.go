@@ -35,7 +35,13 @@ func (s systemd) describe() Result {
 
 func (s systemd) definition() []byte {
 	// systemd expands variables in the arguments, and not in the program's path.
-	return fmt.Appendf(nil, unit, quoteForUnit(s.Program), quoteForUnit(strings.ReplaceAll(s.Store, "$", "$$")))
+	argument := func(word string) string { return quoteForUnit(strings.ReplaceAll(word, "$", "$$")) }
+	program := quoteForUnit(s.Program)
+	// It refuses these in the program's path however they are quoted, and takes them in an argument.
+	if strings.ContainsAny(s.Program, `'"\*?[`) {
+		program = `/bin/sh -c 'exec "$$@"' meshd ` + argument(s.Program)
+	}
+	return fmt.Appendf(nil, unit, program, argument(s.Store))
 }
 
 func quoteForUnit(word string) string {
@@ -58,9 +64,15 @@ func (s systemd) start(ctx context.Context, changed bool) error {
 		return err
 	}
 	if changed {
-		return s.systemctl(ctx, "restart", unitName)
+		return s.restart(ctx)
 	}
 	return s.systemctl(ctx, "start", unitName)
+}
+
+func (s systemd) restart(ctx context.Context) error { return s.systemctl(ctx, "restart", unitName) }
+
+func (s systemd) active(ctx context.Context) bool {
+	return s.systemctl(ctx, "is-active", "--quiet", unitName) == nil
 }
 
 func (s systemd) stop(ctx context.Context) error {
