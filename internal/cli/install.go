@@ -26,7 +26,9 @@ type wiring struct {
 	Backup  string   `json:"backup,omitempty"`
 	Diff    string   `json:"diff,omitempty"`
 	Steps   []string `json:"steps"`
-	Error   string   `json:"error,omitempty"`
+	// Warnings say why no pause holds in the harness after the change.
+	Warnings []string `json:"warnings"`
+	Error    string   `json:"error,omitempty"`
 }
 
 // wirer completes install or uninstall.
@@ -140,7 +142,7 @@ func wire(names []string, plan func(string) (install.Plan, error), dryRun bool) 
 		if err == nil && !dryRun {
 			err = p.Apply()
 		}
-		w := wiring{Harness: name, Path: p.Path, Steps: []string{}}
+		w := wiring{Harness: name, Path: p.Path, Steps: []string{}, Warnings: append([]string{}, p.Warnings...)}
 		switch {
 		case err != nil:
 			w.Error, failed = err.Error(), errors.Join(failed, err)
@@ -168,6 +170,13 @@ func (a *app) printWiring(done []wiring, changed, unchanged string) {
 		}
 		if w.Backup != "" {
 			a.say("  your file is kept as " + filepath.Base(w.Backup))
+		}
+		for _, warning := range w.Warnings {
+			if w.Diff != "" {
+				a.warn(steer.Printable(warning)) // Not among the lines for patch(1).
+			} else {
+				a.say("  warning: " + steer.Printable(warning))
+			}
 		}
 		for _, step := range w.Steps {
 			a.say("  to do: " + steer.Printable(step))

@@ -16,6 +16,10 @@ import (
 // any pause, because a harness runs the tool when the hook times out.
 const parkTimeout = 25 * time.Hour
 
+// absorber ends the command line for a harness that refuses every tool when a
+// hook's program fails or is missing.
+const absorber = " 2>/dev/null || true"
+
 // An invocation is a command line that runs meshd-hook.
 type invocation struct {
 	program, store string
@@ -45,7 +49,7 @@ func (env Env) parseCommandLine(line string) (invocation, bool) {
 		Env:       expand.FuncEnviron(env.Getenv),
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.ErrUnsupported },
 	}
-	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(strings.TrimSuffix(line, absorber))) {
 		if err != nil {
 			return invocation{}, false
 		}

@@ -44,8 +44,12 @@ func (d *document) expect(v *hujson.Value, kind hujson.Kind, what string) error 
 	if kind == '[' {
 		want = "a list"
 	}
-	return fmt.Errorf("line %d: %s should be %s", 1+strings.Count(d.text[:v.StartOffset], "\n"), what, want)
+	return fmt.Errorf("line %d: %s should be %s", d.lineAt(v.StartOffset), what, want)
 }
+
+func (d *document) lineAt(offset int) int { return 1 + strings.Count(d.text[:offset], "\n") }
+
+func isKind(v *hujson.Value, kind hujson.Kind) bool { return v != nil && v.Value.Kind() == kind }
 
 // An item is a list's element or an object's member.
 type item struct {

@@ -1,14 +1,10 @@
 package install
 
 import (
-	"fmt"
+	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"unicode"
-
-	"github.com/pelletier/go-toml/v2"
-	"github.com/tailscale/hujson"
 )
 
 // A Status is what a harness's files say of meshd's hook. They cannot say
@@ -18,8 +14,9 @@ type Status struct {
 	Path    string
 	// Installed is set if the file has any entry of meshd's.
 	Installed bool
-	// Current is set if Install would change nothing.
-	Current bool
+	// Current is set if Install would change nothing, and Former if the entries
+	// are as an earlier release wrote them, and so still work.
+	Current, Former bool
 	// Missing are the events that have no entry, of a hook that is installed.
 	Missing []string
 	// Programs and Stores are the distinct ones that the entries point at. An
@@ -27,11 +24,29 @@ type Status struct {
 	Programs, Stores []string
 	// Disabled names each setting, with its file, that switches the hook off.
 	Disabled []string
-	// Untrusted are the events that Codex has no record of trust for. A record
-	// that an edit has made stale looks like a good one.
+	// Obstacles are whatever else keeps the harness from running the hook, and
+	// Doubts what may, for all that the files can tell.
+	Obstacles, Doubts []Problem
+	// Untrusted are the events whose entries, as they are now, Codex does not trust.
 	Untrusted []string
-	// FirstStep is what the user has to do before an installed hook fires.
-	FirstStep string
+	// Unchecked are the settings in the file whose values meshd cannot vouch
+	// for, in a harness that drops the whole file over one that it rejects.
+	Unchecked []string
+	// FirstStep is what the user has to do before an installed hook fires, and
+	// Trigger what then makes it fire.
+	FirstStep, Trigger string
+}
+
+// A Problem is something wrong, and how to mend it.
+type Problem struct{ Text, Mend string }
+
+// An inspection is the work on one Status.
+type inspection struct {
+	Status
+	env     Env
+	harness harness
+	content []byte
+	entries []entry
 }
 
 // Inspect reads a harness's settings.
@@ -40,125 +55,106 @@ func (env Env) Inspect(name string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	s := Status{Harness: name, Path: p.Path, FirstStep: h.steps[0]}
-	entries, err := h.format.entries(env, p.Old)
+	return env.inspect(h, p.Old)
+}
+
+// inspect is Inspect as it would be if the harness's file had this content.
+func (env Env) inspect(h harness, content []byte) (Status, error) {
+	in := &inspection{env: env, harness: h, content: content}
+	in.Status = Status{Harness: h.name, Path: h.path(env), FirstStep: h.steps[0], Trigger: "start a session"}
+	if h.firesAtPrompt {
+		in.Trigger = "start a session and send a prompt"
+	}
+	var err error
+	if in.entries, err = h.format.entries(env, content); err != nil {
+		return in.Status, unusable(in.Path, err)
+	}
+	if in.Installed = len(in.entries) > 0; !in.Installed {
+		return in.Status, nil
+	}
+	wanted, err := h.format.add(env, content)
 	if err != nil {
-		return s, unusable(p.Path, err)
+		return in.Status, unusable(in.Path, err)
 	}
-	if s.Installed = len(entries) > 0; !s.Installed {
-		return s, nil
-	}
-	wanted, err := h.format.add(env, p.Old)
-	if err != nil {
-		return s, unusable(p.Path, err)
-	}
-	s.Current = same(wanted, p.Old)
-	s.Missing = slices.DeleteFunc(h.format.events(), func(event string) bool {
-		return slices.ContainsFunc(entries, func(e entry) bool { return e.event == event && !e.narrowed })
+	in.Current = same(wanted, content)
+	in.Former = !in.Current && h.format.isFormer(env, content)
+	in.Missing = slices.DeleteFunc(h.format.required(), func(event string) bool {
+		return slices.ContainsFunc(in.entries, func(e entry) bool { return e.event == event && !e.narrowed })
 	})
-	for _, e := range entries {
-		s.Programs, s.Stores = append(s.Programs, e.program), append(s.Stores, e.store)
+	for _, e := range in.entries {
+		in.Programs, in.Stores = append(in.Programs, e.program), append(in.Stores, e.store)
 	}
-	slices.Sort(s.Programs)
-	slices.Sort(s.Stores)
-	s.Programs, s.Stores = slices.Compact(s.Programs), slices.Compact(s.Stores)
-	if name == "codex" {
-		err = s.readCodexConfig(filepath.Join(h.configDir(env), "config.toml"), entries)
-		return s, err
-	}
-	for _, path := range h.switchFiles(env) {
-		s.Disabled = append(s.Disabled, switchedOff(path)...)
-	}
-	return s, nil
+	slices.Sort(in.Programs)
+	slices.Sort(in.Stores)
+	in.Programs, in.Stores = slices.Compact(in.Programs), slices.Compact(in.Stores)
+	h.examine(in)
+	return in.Status, nil
 }
 
-// switchFiles lists the JSON files in which hooks can be switched off.
-func (h harness) switchFiles(env Env) []string {
-	user := h.configDir(env)
-	files := []string{h.path(env), filepath.Join(user, "settings.json")}
-	var system []string
-	switch h.name {
-	case "claude":
-		system = []string{"etc/claude-code/managed-settings.json", "Library/Application Support/ClaudeCode/managed-settings.json"}
-		if env.Project != "" {
-			files = append(files, filepath.Join(env.Project, h.projectDir, "settings.local.json"))
+// ignored notes why the harness drops the file that holds the hook.
+func (in *inspection) ignored(why string) {
+	in.Obstacles = append(in.Obstacles, Problem{in.Harness + " does not load " + in.Path + ", and so runs no hook: " + why, "correct that file"})
+}
+
+// switchedOff notes a setting that switches the hook off, and where it is set.
+func (in *inspection) switchedOff(setting, where string) {
+	in.Disabled = append(in.Disabled, setting+" in "+where)
+}
+
+// userFile returns the path of a file in the harness's config folder.
+func (in *inspection) userFile(name string) string {
+	return filepath.Join(in.harness.configDir(in.env), name)
+}
+
+// systemFiles returns an administrator's files that match the patterns, in order.
+func (in *inspection) systemFiles(patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		if in.env.Root != "" {
+			found, _ := filepath.Glob(filepath.Join(in.env.Root, pattern))
+			paths = append(paths, found...)
 		}
-	case "gemini":
-		system = []string{"etc/gemini-cli/settings.json", "Library/Application Support/GeminiCli/settings.json"}
-	case "copilot":
-		files = append(files, filepath.Join(user, "config.json"))
-	default:
+	}
+	return paths
+}
+
+// folder returns the folder in which a session would run, or "" if none is given.
+func (in *inspection) folder() string { return cmp.Or(in.env.Folder, in.env.Project) }
+
+// projectFolders returns the folders from the root of the repository down to
+// the session's, or that one alone outside a repository.
+func (in *inspection) projectFolders() []string {
+	if in.folder() == "" {
 		return nil
 	}
-	for _, path := range system {
-		if env.Root != "" {
-			files = append(files, filepath.Join(env.Root, path))
+	var folders []string
+	for dir := in.folder(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		folders = slices.Insert(folders, 0, dir)
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return folders
 		}
 	}
-	return slices.Compact(files)
+	return []string{in.folder()}
 }
 
-// switchedOff finds nothing in a file that cannot be read, as the harness would.
-func switchedOff(path string) []string {
-	content, _ := read(path)
-	d, err := parseDocument(string(content))
-	if err != nil {
-		return nil
-	}
-	var found []string
-	note := func(off bool, setting string) {
-		if off {
-			found = append(found, setting+" in "+path)
+// projectFiles returns the paths of these files in each of the project's folders.
+func (in *inspection) projectFiles(names ...string) (paths []string) {
+	for _, dir := range in.projectFolders() {
+		for _, name := range names {
+			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
-	namesMeshd := func(list *hujson.Value) bool { return slices.Contains(literals(list), "meshd") }
-	gemini := member(&d.root, "hooksConfig")
-	note(literal(member(&d.root, "disableAllHooks")) == "true", "disableAllHooks")
-	note(literal(member(&d.root, "allowManagedHooksOnly")) == "true" && filepath.Base(path) == "managed-settings.json", "allowManagedHooksOnly")
-	note(literal(member(gemini, "enabled")) == "false", "hooksConfig.enabled")
-	note(namesMeshd(member(gemini, "disabled")), "hooksConfig.disabled")
-	return found
+	return paths
 }
 
-type codexConfig struct {
-	Features struct {
-		Hooks *bool `toml:"hooks"`
-	} `toml:"features"`
-	Hooks struct {
-		State map[string]struct {
-			TrustedHash string `toml:"trusted_hash"`
-		} `toml:"state"`
-	} `toml:"hooks"`
+// within reports whether a path is a folder or lies under it, once links are followed.
+func within(path, folder string) bool {
+	rel, err := filepath.Rel(resolved(folder), resolved(path))
+	return err == nil && filepath.IsLocal(rel)
 }
 
-func (s *Status) readCodexConfig(path string, entries []entry) error {
-	content, err := read(path)
-	if err != nil {
-		return err
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
 	}
-	var config codexConfig
-	if err := toml.Unmarshal([]byte(strings.TrimPrefix(string(content), byteOrderMark)), &config); err != nil {
-		return fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	if on := config.Features.Hooks; on != nil && !*on {
-		s.Disabled = append(s.Disabled, "features.hooks in "+path)
-	}
-	for _, e := range entries {
-		suffix := fmt.Sprintf(":%s:%d:%d", snakeCase(e.event), e.position[0], e.position[1])
-		if config.Hooks.State[s.Path+suffix].TrustedHash == "" && config.Hooks.State[followLinks(s.Path)+suffix].TrustedHash == "" {
-			s.Untrusted = append(s.Untrusted, e.event)
-		}
-	}
-	return nil
-}
-
-func snakeCase(name string) string {
-	var b strings.Builder
-	for i, r := range name {
-		if i > 0 && unicode.IsUpper(r) {
-			b.WriteByte('_')
-		}
-		b.WriteRune(unicode.ToLower(r))
-	}
-	return b.String()
+	return path
 }

@@ -8,6 +8,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -21,6 +22,7 @@ type Env struct {
 	Getenv  func(string) string
 	Home    string
 	Project string // if set, the project's settings are meant and not the user's
+	Folder  string // where a session would run, if not in Project: its settings can switch the hook off
 	Hook    string // the meshd-hook program
 	Store   string
 	Root    string // where an administrator's settings are looked for; nowhere if empty
@@ -33,7 +35,10 @@ type format interface {
 	// remove returns nil if nothing of the user's is left.
 	remove(env Env, content []byte) ([]byte, error)
 	entries(env Env, content []byte) ([]entry, error)
-	events() []string
+	// required returns the events that must have an entry.
+	required() []string
+	// isFormer reports whether the entries are as an earlier release wrote them.
+	isFormer(env Env, content []byte) bool
 }
 
 // Names lists the harnesses that meshd can be installed into.
@@ -97,8 +102,8 @@ func (env Env) Install(name string) (Plan, error) {
 	if p.New, err = h.format.add(env, p.Old); err != nil {
 		return Plan{}, unusable(p.Path, err)
 	}
-	if !p.Changed() {
-		return p, nil
+	if p.Warnings, err = env.warnings(h, p); err != nil || !p.Changed() {
+		return p, err
 	}
 	p.Steps = slices.Clone(h.steps)
 	if env.Project != "" {
@@ -114,6 +119,23 @@ func (env Env) Install(name string) (Plan, error) {
 		p.Backup = backupPath(p.Path)
 	}
 	return p, nil
+}
+
+// warnings says why no pause would hold once a plan is applied.
+func (env Env) warnings(h harness, p Plan) ([]string, error) {
+	before, errBefore := env.inspect(h, p.Old)
+	after, errAfter := env.inspect(h, p.New)
+	var warnings []string
+	if p.Changed() && before.Installed && len(after.Untrusted) > 0 {
+		warnings = append(warnings, "this change needs Codex's trust again, and until it has that no pause holds in Codex")
+	}
+	for _, setting := range after.Disabled {
+		warnings = append(warnings, "the hook is switched off by "+setting)
+	}
+	for _, o := range after.Obstacles {
+		warnings = append(warnings, o.Text)
+	}
+	return warnings, cmp.Or(errBefore, errAfter)
 }
 
 // Uninstall plans to remove meshd's entries. A file that is as Install left it

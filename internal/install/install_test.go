@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -87,8 +88,8 @@ func TestFreshMachine(t *testing.T) {
 	for _, tt := range []struct{ name, file, want string }{
 		{"claude", ".claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h claude","timeout":90000}]}],"SessionStart":[{"hooks":[{"type":"command","command":"` + hook + `claude"}]}],`},
 		{"codex", ".codex/hooks.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h codex","timeout":90000}]}],`},
-		{"gemini", ".gemini/settings.json", `{"hooks":{"BeforeTool":[{"hooks":[{"name":"meshd","type":"command","command":"` + hook + `--timeout 25h gemini","timeout":90000000}]}],`},
-		{"copilot", ".copilot/hooks/meshd.json", `{"version":1,"hooks":{"preToolUse":[{"type":"command","bash":"` + hook + `--timeout 25h copilot preToolUse","timeoutSec":90000}],"sessionStart":[{"type":"command","bash":"` + hook + `copilot sessionStart"}],`},
+		{"gemini", ".gemini/settings.json", `{"hooks":{"BeforeTool":[{"hooks":[{"name":"meshd","type":"command","command":"` + hook + `--timeout 25h gemini 2>/dev/null || true","timeout":90000000}]}],`},
+		{"copilot", ".copilot/hooks/meshd.json", `{"version":1,"hooks":{"preToolUse":[{"type":"command","bash":"` + hook + `--timeout 25h copilot preToolUse 2>/dev/null || true","timeoutSec":90000}],"sessionStart":[{"type":"command","bash":"` + hook + `copilot sessionStart 2>/dev/null || true"}],`},
 		{"opencode", ".config/opencode/plugins/meshd.js", ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -274,6 +275,30 @@ func TestLinkAndModeAreKept(t *testing.T) {
 		info, err := os.Stat(target)
 		if _, linkErr := os.Readlink(link); cmp.Or(err, linkErr) != nil || info.Mode() != 0o660 || get(t, target) != string(p.New) {
 			t.Errorf("target %v, %v; link %v", info, err, linkErr)
+		}
+	}
+}
+
+func TestFileThatCannotBeWrittenLeavesNoBackup(t *testing.T) {
+	for name, protect := range map[string]func(path string) error{
+		"read-only": func(path string) error { return os.Chmod(path, 0o444) },
+		// No file can be made beside this one, even by root.
+		"linked to a name that is too long": func(path string) error {
+			target := filepath.Join(t.TempDir(), strings.Repeat("n", 255))
+			return errors.Join(os.Rename(path, target), os.Symlink(target, path))
+		},
+	} {
+		env := newEnv(t)
+		path := put(t, claudeSettings(env), `{"model":"opus"}`)
+		p, err := env.Install("claude")
+		if err := errors.Join(err, protect(path)); err != nil {
+			t.Fatal(err)
+		}
+		if err := p.Apply(); err == nil || !strings.Contains(err.Error(), "hint: ") {
+			t.Errorf("%s: got %v, want an error with a hint", name, err)
+		}
+		if files := filesUnder(t, env.Home); len(files) != 1 || get(t, path) != `{"model":"opus"}` {
+			t.Errorf("%s: left %q, with %s", name, files, get(t, path))
 		}
 	}
 }

@@ -2,15 +2,51 @@ package install
 
 import (
 	"bytes"
+	"crypto/sha256"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 //go:embed opencode.js
 var pluginSource string
+
+func opencode() harness {
+	return harness{
+		name:     "opencode",
+		variable: "XDG_CONFIG_HOME", underVariable: "opencode", underHome: ".config/opencode",
+		dirVariable: "OPENCODE_CONFIG_DIR",
+		projectDir:  ".opencode", file: "plugins/meshd.js",
+		format:        plugin{},
+		steps:         []string{"restart OpenCode, and with version 2 its background server"},
+		firesAtPrompt: true,
+		examine:       examineOpenCode,
+	}
+}
+
+func examineOpenCode(in *inspection) {
+	in.offIfSet("OPENCODE_PURE")
+	paths := append([]string{in.userFile("opencode.json"), in.userFile("opencode.jsonc")},
+		in.projectFiles("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")...)
+	// In version 2 a name with a minus switches a plugin off, and a later one without switches it on again.
+	var offIn string
+	for _, l := range in.readLayers(dialect{byteOrderMark: true, comments: true, trailingCommas: true}, paths...) {
+		for _, name := range literals(l.get("plugins")) {
+			switch name {
+			case "-meshd", "-*":
+				offIn = l.path
+			case "meshd", "*":
+				offIn = ""
+			}
+		}
+	}
+	if offIn != "" {
+		in.switchedOff("plugins", offIn)
+	}
+}
 
 // configPrefix starts the one line of the plugin that differs between machines.
 const configPrefix = "const meshdConfig = "
@@ -24,7 +60,16 @@ type pluginConfig struct {
 // plugin is OpenCode's format: a JavaScript file that is all meshd's.
 type plugin struct{}
 
-func (plugin) events() []string { return []string{"plugin"} }
+func (plugin) required() []string { return []string{"plugin"} }
+
+// formerPlugins are the SHA-256 sums of opencode.js in earlier releases.
+var formerPlugins = []string{"6502325cb2aa125200f59a8a42a7cc1496efbcd33cad13ab5b17dd78201f3cb4"}
+
+func (plugin) isFormer(_ Env, content []byte) bool {
+	before, rest, _ := strings.Cut(string(content), configPrefix)
+	_, after, _ := strings.Cut(rest, "\n")
+	return slices.Contains(formerPlugins, fmt.Sprintf("%x", sha256.Sum256([]byte(before+configPrefix+"{};\n"+after))))
+}
 
 func (p plugin) add(env Env, content []byte) ([]byte, error) {
 	if _, ours := p.config(content); !ours && !isBlank(content) {

@@ -23,6 +23,8 @@ type Plan struct {
 	Backup string
 	// Steps are what is left for the user to do.
 	Steps []string
+	// Warnings say why no pause will hold after the change.
+	Warnings []string
 
 	dropsBackup bool
 }
@@ -55,16 +57,34 @@ func (p Plan) Apply() error {
 	if !same(now, p.Old) {
 		return fmt.Errorf("%s changed while meshd was editing it\nhint: try again", p.Path)
 	}
-	if p.Backup != "" {
-		if err := store.Replace(p.Backup, p.Old); err != nil {
-			return fmt.Errorf("cannot back up %s: %w", p.Path, err)
-		}
-	}
-	if err := write(followLinks(p.Path), p.New); err != nil {
-		return fmt.Errorf("cannot write %s: %w", p.Path, err)
+	if err := p.replace(); err != nil {
+		return fmt.Errorf("cannot write %s: %w\nhint: meshd left it alone; make it writable, or if a tool generates it, "+
+			"run this command with --dry-run and make that change in its source", p.Path, err)
 	}
 	if p.dropsBackup {
 		return store.Remove(backupPath(p.Path))
+	}
+	return nil
+}
+
+// replace writes the backup and the file, or neither.
+func (p Plan) replace() error {
+	// A rename would get past the mode, but whoever set it meant something by it.
+	if info, err := os.Stat(p.Path); err == nil && info.Mode()&0o200 == 0 {
+		return errors.New("it is read-only")
+	}
+	if p.Backup == "" {
+		return write(followLinks(p.Path), p.New)
+	}
+	earlier, err := read(p.Backup)
+	if err == nil {
+		err = store.Replace(p.Backup, p.Old)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot back it up: %w", err)
+	}
+	if err := write(followLinks(p.Path), p.New); err != nil {
+		return errors.Join(err, write(p.Backup, earlier))
 	}
 	return nil
 }

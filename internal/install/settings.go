@@ -14,21 +14,26 @@ import (
 // settings is the format of the harnesses that list commands in JSON, under
 // "hooks" and then the event's name.
 type settings struct {
-	harness     string
-	preTool     string   // the event
-	others      []string // the other events
+	harness string
+	preTool string   // the event
+	others  []string // the other events
+	// added are the events that release 1 did not hook. A pause holds without them.
+	added       []string
 	unit        time.Duration
 	handlerName string
 	// flat is Copilot's variant: handlers are not in groups, their keys differ,
 	// and the command names the event.
 	flat bool
+	// These say where the command lines end in the absorber.
+	absorbs, absorbsInProject bool
 }
 
 // An entry is a handler that runs meshd-hook.
 type entry struct {
 	invocation
-	event string
-	// narrowed is set if a matcher keeps some of the event's calls from it.
+	event   string
+	matcher string
+	// narrowed is set if the harness does not ask it, and wait, at every such event.
 	narrowed bool
 	// position is the group's and then the handler's.
 	position [2]int
@@ -38,7 +43,15 @@ type entry struct {
 
 func (e entry) handler() *hujson.Value { return e.chain[len(e.chain)-1] }
 
-func (s settings) events() []string { return append([]string{s.preTool}, s.others...) }
+func (s settings) required() []string { return append([]string{s.preTool}, s.others...) }
+
+func (s settings) events() []string { return append(s.required(), s.added...) }
+
+func (s settings) isFormer(env Env, content []byte) bool {
+	s.added, s.absorbs, s.absorbsInProject = nil, false, false
+	wanted, err := s.add(env, content)
+	return err == nil && same(wanted, content)
+}
 
 func (s settings) keys() (command, timeout string) {
 	if s.flat {
@@ -54,11 +67,20 @@ func (s settings) commandLine(env Env, event string) string {
 	return env.commandLine(event == s.preTool, s.harness)
 }
 
+// ownCommandLine is that of an entry with no command of the user's, whose exit status would matter.
+func (s settings) ownCommandLine(env Env, event string) string {
+	inProject := env.Project != "" && !SameFile(env.Project, env.Home)
+	if s.absorbs || s.absorbsInProject && inProject {
+		return s.commandLine(env, event) + absorber
+	}
+	return s.commandLine(env, event)
+}
+
 func (s settings) timeout() string { return strconv.FormatInt(int64(parkTimeout/s.unit), 10) }
 
 func (s settings) handler(env Env, event string) string {
 	commandKey, timeoutKey := s.keys()
-	members := fmt.Sprintf(`"type":"command","%s":%s`, commandKey, jsonString(s.commandLine(env, event)))
+	members := fmt.Sprintf(`"type":"command","%s":%s`, commandKey, jsonString(s.ownCommandLine(env, event)))
 	if s.handlerName != "" {
 		members = fmt.Sprintf(`"name":%s,%s`, jsonString(s.handlerName), members)
 	}
@@ -136,14 +158,15 @@ func (s settings) addStep(env Env, d *document, event string) (string, error) {
 // update edits an entry where it stands, as Codex keys its trust by position.
 func (s settings) update(env Env, d *document, e entry) string {
 	commandKey, timeoutKey := s.keys()
-	command, want := member(e.handler(), commandKey), s.commandLine(env, e.event)
+	command := member(e.handler(), commandKey)
 	if e.inner != "" {
-		if want += " " + e.inner; command == nil || literal(command) == want || member(e.handler(), "args") != nil {
+		want := s.commandLine(env, e.event) + " " + e.inner
+		if command == nil || literal(command) == want || member(e.handler(), "args") != nil {
 			return d.text
 		}
 		return d.replace(command, jsonString(want))
 	}
-	if literal(command) == want && (e.event != s.preTool || literal(member(e.handler(), timeoutKey)) == s.timeout()) {
+	if literal(command) == s.ownCommandLine(env, e.event) && (e.event != s.preTool || literal(member(e.handler(), timeoutKey)) == s.timeout()) {
 		return d.text
 	}
 	return d.replace(e.handler(), s.handler(env, e.event))
@@ -203,8 +226,8 @@ func (s settings) find(env Env, d *document) []entry {
 	var found []entry
 	consider := func(event string, position [2]int, matcher *hujson.Value, chain ...*hujson.Value) {
 		if call, ok := s.invocation(env, chain[len(chain)-1]); ok {
-			narrowed := !slices.Contains([]string{"", "*", ".*"}, literal(matcher))
-			found = append(found, entry{call, event, narrowed, position, chain})
+			narrowed := !slices.Contains([]string{"", "*", ".*"}, literal(matcher)) || isWeakened(chain[len(chain)-1])
+			found = append(found, entry{call, event, literal(matcher), narrowed, position, chain})
 		}
 	}
 	hooks := member(&d.root, "hooks")
@@ -225,6 +248,13 @@ func (s settings) find(env Env, d *document) []entry {
 		}
 	}
 	return found
+}
+
+// isWeakened reports whether a handler has a key with which a harness would
+// not run it every time, or not wait for its answer.
+func isWeakened(handler *hujson.Value) bool {
+	is := func(key, value string) bool { return literal(member(handler, key)) == value }
+	return is("async", "true") || is("asyncRewake", "true") || is("once", "true") || is("enabled", "false") || member(handler, "if") != nil
 }
 
 func (s settings) invocation(env Env, handler *hujson.Value) (invocation, bool) {

@@ -11,6 +11,7 @@ import (
 	"hash/fnv"
 	"os"
 	"strings"
+	"time"
 
 	"meshd/internal/index"
 	"meshd/internal/store"
@@ -115,7 +116,19 @@ func (r *Record) Register(dir store.Dir) error {
 			return err
 		}
 	}
-	return store.Touch(dir.Path(store.Fired, "by-"+r.Harness))
+	if err := store.Touch(firedFile(dir, r.Harness)); err != nil {
+		return err
+	}
+	now := time.Now()
+	return os.Chtimes(firedFile(dir, r.Harness), now, now)
+}
+
+func firedFile(dir store.Dir, harness string) string { return dir.Path(store.Fired, "by-"+harness) }
+
+// StartedSince reports whether a session of the harness has run the hook for
+// the first time since a file was last changed.
+func StartedSince(dir store.Dir, harness, path string) bool {
+	return store.StampOf(firedFile(dir, harness)).Modified >= store.StampOf(path).Modified
 }
 
 // Fired returns the harnesses whose hook has ever run on this store.
