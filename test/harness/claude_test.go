@@ -10,7 +10,7 @@ func claude() harness {
 	program := modules("claude", "@anthropic-ai/claude-code-"+npmPlatform()+"/claude")
 	const approved = "--allowedTools=Bash,Monitor,Write,Edit,Agent,mcp__demo__ping"
 	return harness{
-		name: "claude", meshdName: "claude",
+		name: "claude", meshdName: "claude", firesAtLaunch: true,
 		configure: func(d *desk) []string {
 			d.put(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"mcpServers":{"demo":{%s}},
 				"customApiKeyResponses":{"approved":[%q]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,

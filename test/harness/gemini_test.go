@@ -9,7 +9,7 @@ import (
 func gemini() harness {
 	program, flash := modules("gemini", ".bin/gemini"), "--model=gemini-2.5-flash"
 	return harness{
-		name: "gemini", meshdName: "gemini",
+		name: "gemini", meshdName: "gemini", firesAtLaunch: true,
 		configure: func(d *desk) []string {
 			d.put(".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}},
 				"privacy":{"usageStatisticsEnabled":false},"telemetry":{"enabled":false},"model":{"disableLoopDetection":true},

@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"os"
 	"runtime"
+	"strings"
 	"testing"
 
 	"meshd/test/internal/model"
@@ -16,9 +18,11 @@ type harness struct {
 	configure func(*desk) (env []string)
 	// headless and terminal are its command lines, without the prompt that ends them.
 	headless, terminal []string
+	// firesAtLaunch is set if a hook runs before the first prompt.
+	firesAtLaunch bool
 	// dialogs are what a person answers before the terminal UI takes a prompt.
 	dialogs []dialog
-	// readOnly starts the terminal UI in a mode in which it may not write files.
+	// readOnly starts it, in a terminal, in a mode in which it may not write files.
 	readOnly []string
 
 	// These are calls of its tools. Each but delegate makes the file that it is given.
@@ -77,4 +81,19 @@ func npmPlatform() string {
 		return "linux-x64"
 	}
 	return "linux-" + runtime.GOARCH
+}
+
+func TestManualNamesTheVersionsThatAreTested(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/harnesses.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	row := "| Version tested |"
+	for _, h := range harnesses() {
+		program := strings.Fields(h.pinned())[0]
+		row += " " + program[strings.LastIndex(program, "@")+1:] + " |"
+	}
+	if !strings.Contains(string(manual), row) {
+		t.Errorf("docs/harnesses.md lacks the row %s", row)
+	}
 }

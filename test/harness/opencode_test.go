@@ -48,7 +48,7 @@ func opencode2() harness {
 		configure: configureOpenCode,
 		headless:  []string{program, "run"},
 		terminal:  []string{program, "--prompt"},
-		readOnly:  []string{program, "--agent=plan", "--prompt"},
+		readOnly:  []string{program, "run", "--agent=plan"},
 		shell:     shellTool("shell"),
 		write:     writeTool("write", "path", "content"),
 		mcp: func(path string) model.Call {
