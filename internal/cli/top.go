@@ -44,6 +44,6 @@ capitals they go to all. Each asks first. When piped it prints one snapshot.`,
 			return top.Run(ctx, reading, sending, o)
 		}),
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "allow resuming even inside an agent's shell")
+	cmd.Flags().BoolVar(&force, "force", false, "let a person resume whose own shell is taken for an agent's; never for an agent")
 	return cmd
 }

@@ -153,7 +153,7 @@ func (m *model) keepInSight() {
 func (m *model) ask(kind steer.Kind, target row) {
 	switch {
 	case kind == steer.Resume && m.agent != "":
-		m.notice = "resume is for a person, and this shell belongs to a " + m.agent + " session; if you are the person, run meshd top --force"
+		m.notice = "resume is for a person, and this shell belongs to a " + m.agent + " session; if you are an agent, stop and ask your user first"
 	case target.gone:
 		m.notice = target.name + " is gone: select another row"
 	default:

@@ -143,7 +143,7 @@ func TestResumeRefusesInAnAgentsShell(t *testing.T) {
 	d := sit(t, Options{Agent: "claude"}, teamOf(3))
 	for _, key := range []string{"r", "R"} {
 		d.press(key)
-		d.shows("belongs to a claude session", "--force")
+		d.shows("belongs to a claude session", "ask your user")
 		d.press("enter")
 	}
 	d.press("p", "enter")
