@@ -65,16 +65,16 @@ func (p Policy) Judge(m *steer.Message, now time.Time) Verdict {
 		}
 		return Verdict{State: Confirmed, Role: steer.Local}
 	}
-	v := p.standing(m)
+	v := p.byGrant(m)
 	if v.State == Confirmed && ahead > steer.Skew {
 		return early(ahead)
 	}
 	return v
 }
 
-// standing judges another node's line by the grant that it names, which is
+// byGrant judges another node's line by the grant that it names, which is
 // what keeps a later promotion from bringing it to life.
-func (p Policy) standing(m *steer.Message) Verdict {
+func (p Policy) byGrant(m *steer.Message) Verdict {
 	if p.Roster == nil {
 		return refuse(`this machine is set to share = "local"`)
 	}

@@ -13,7 +13,7 @@ const recoveryPrefix = "meshdrecovery1"
 // capitals in groups of four, with a checksum.
 func FormatRecoveryKey(root ed25519.PrivateKey) string {
 	groups := []string{"MESHD-RECOVERY-1"}
-	for group := range slices.Chunk([]byte(toPaper(recoveryPrefix, root.Seed())), 4) {
+	for group := range slices.Chunk([]byte(encodeText(recoveryPrefix, root.Seed())), 4) {
 		groups = append(groups, strings.ToUpper(string(group)))
 	}
 	return strings.Join(groups, "-")
@@ -21,7 +21,7 @@ func FormatRecoveryKey(root ed25519.PrivateKey) string {
 
 // ParseRecoveryKey reads a root key, and forgives all that [ParseTicket] does.
 func ParseRecoveryKey(text string) (ed25519.PrivateKey, error) {
-	seed, err := fromPaper("recovery key", recoveryPrefix, text)
+	seed, err := decodeText("recovery key", recoveryPrefix, text)
 	if err != nil {
 		return nil, err
 	}

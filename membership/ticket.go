@@ -28,14 +28,14 @@ func (t Ticket) String() string {
 	for _, field := range append([]string{string(t.Secret), t.Name}, t.Addrs...) {
 		payload = append(binary.AppendUvarint(payload, uint64(len(field))), field...)
 	}
-	return ticketPrefix + toPaper(ticketPrefix, payload)
+	return ticketPrefix + encodeText(ticketPrefix, payload)
 }
 
 // ParseTicket reads a ticket as a person pastes it: in any case, wrapped,
 // quoted, with spaces in it or other words around it. The error says so if it
 // was cut or mistyped.
 func ParseTicket(text string) (Ticket, error) {
-	payload, err := fromPaper("ticket", ticketPrefix, text)
+	payload, err := decodeText("ticket", ticketPrefix, text)
 	if err != nil {
 		return Ticket{}, err
 	}

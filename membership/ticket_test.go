@@ -82,11 +82,11 @@ func TestTicketCannotDriveTheTerminal(t *testing.T) {
 
 // FuzzParseTicket also gives its input a good checksum, to reach the fields.
 func FuzzParseTicket(f *testing.F) {
-	payload, _ := fromPaper("ticket", ticketPrefix, fixture(f, "ticket.txt"))
+	payload, _ := decodeText("ticket", ticketPrefix, fixture(f, "ticket.txt"))
 	f.Add(fixture(f, "ticket.txt"))
 	f.Add(string(payload))
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, text := range []string{text, ticketPrefix + toPaper(ticketPrefix, []byte(text))} {
+		for _, text := range []string{text, ticketPrefix + encodeText(ticketPrefix, []byte(text))} {
 			if ticket, err := ParseTicket(text); err == nil {
 				again, _ := ParseTicket(ticket.String())
 				equal(t, again, ticket)
@@ -99,7 +99,7 @@ func FuzzParseRecoveryKey(f *testing.F) {
 	f.Add(fixture(f, "recovery-key.txt"))
 	f.Add(string(private("root").Seed()))
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, text := range []string{text, recoveryPrefix + toPaper(recoveryPrefix, []byte(text))} {
+		for _, text := range []string{text, recoveryPrefix + encodeText(recoveryPrefix, []byte(text))} {
 			if root, err := ParseRecoveryKey(text); err == nil {
 				again, _ := ParseRecoveryKey(FormatRecoveryKey(root))
 				equal(t, again, root)

@@ -136,8 +136,8 @@ func (b *book) all() []record {
 	return slices.SortedFunc(maps.Values(b.records), func(x, y record) int { return slices.Compare(x.key[:], y.key[:]) })
 }
 
-// shelf lists the records of roster's members, for catch-up.
-func (b *book) shelf(roster *membership.Roster) []Entry {
+// bucket lists the records of roster's members, for catch-up.
+func (b *book) bucket(roster *membership.Roster) []Entry {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.roster != roster {

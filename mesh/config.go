@@ -11,6 +11,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 
+	"meshd/internal/catchup"
 	"meshd/membership"
 )
 
@@ -52,29 +53,20 @@ type Members interface {
 	Redeem(ctx context.Context, joiner membership.Key, secret []byte, name string) ([]membership.Edit, error)
 }
 
-// An Entry names a line and gives its time.
-type Entry = struct {
-	ID [32]byte
-	MS int64
-}
+// An Entry names a line by its ID, and gives its time in MS.
+type Entry = catchup.Entry
 
-// A Shelf is a snapshot of one member's lines in one quota class.
-type Shelf struct {
-	Node membership.Key
-	// Class is 0 for steers, which are caught up first, and 1 for the rest.
-	Class int
-	// Quota is how many lines the shelf keeps. The oldest go first.
-	Quota int
-	// Entries is sorted by MS and then ID, and is never written to again.
-	// A shelf that keeps its slice from one snapshot to the next is not hashed again.
-	Entries []Entry
-}
+// A Shelf is a snapshot of one member's lines in one quota class. It has the
+// member's Node; the Class, which is 0 for steers and 1 for the rest; the Quota
+// of lines that it keeps; and its Entries, sorted by MS and then ID, which are
+// never written to again.
+type Shelf = catchup.Bucket
 
 // Log holds the lines. Its methods are called concurrently.
 type Log interface {
 	// Shelves returns the lines to share, and the time in ms below which this
 	// node wants none.
-	Shelves() (shelves []Shelf, horizon int64)
+	Shelves() (buckets []Shelf, horizon int64)
 	// Line returns a line as it was signed.
 	Line(id [32]byte) ([]byte, bool)
 	// Offer is the one way in, for gossip and catch-up alike. It must verify

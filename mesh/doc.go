@@ -17,4 +17,18 @@
 //
 // Nothing is contacted but members' addresses: there is no DHT, bootstrap
 // server or port mapping, and no multicast unless [Config.LAN] is set.
+//
+// # What stands in for libp2p's own services
+//
+//   - The hello on each connection, for identify, which would tell strangers
+//     this node's addresses and protocols.
+//   - The book of signed addresses, for the peerstore, which is in memory and
+//     forgets an absent peer in minutes.
+//   - The dial loop, for the connection manager and gossipsub's direct peers,
+//     which trim a full mesh and redial only every five minutes.
+//   - Probes, for keep-alives, which take half a minute to find a dead connection.
+//   - Reservations on the members that relay, for AutoRelay, which waits to be
+//     judged unreachable by more observers than a small team has.
+//   - A view of the network that holds only members, for gossipsub's peer
+//     filter, which does not stop a flood publish.
 package mesh

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -102,21 +103,10 @@ func (l *link) newExchange(w wire) *exchange {
 	m := l.m
 	index := m.editIndex()
 	lines, horizon := m.cfg.Log.Shelves()
-	shelves := append(make([]catchup.Shelf, 0, 2+len(lines)),
-		catchup.Shelf{Tier: catchup.Edits, Entries: index.entries},
-		catchup.Shelf{Tier: catchup.Addresses, Entries: m.book.shelf(index.roster)})
-	for _, s := range lines {
-		// Nobody would take a former member's lines, so they would differ for ever.
-		if !isMember(index.roster, s.Node) {
-			continue
-		}
-		tier := catchup.Others
-		if s.Class == 0 {
-			tier = catchup.Steers
-		}
-		shelves = append(shelves, catchup.Shelf{Tier: tier, Node: s.Node, Quota: s.Quota, Entries: s.Entries})
-	}
-	return &exchange{link: l, wire: w, view: catchup.NewView(shelves, horizon, &m.digests), index: index}
+	// Nobody would take a former member's lines, so they would differ for ever.
+	lines = slices.DeleteFunc(slices.Clone(lines), func(b Shelf) bool { return !isMember(index.roster, b.Node) })
+	view := catchup.NewView(index.entries, m.book.bucket(index.roster), lines, horizon, &m.digests)
+	return &exchange{link: l, wire: w, view: view, index: index}
 }
 
 func (x *exchange) run() error {

@@ -107,7 +107,7 @@ func connected(nodes ...*node) {
 }
 
 func (tm *team) outsider(name string) *node {
-	n := &node{t: tm.t, name: name, private: newKey(), lines: map[[32]byte]string{}, shelves: map[membership.Key][]Entry{}}
+	n := &node{t: tm.t, name: name, private: newKey(), lines: map[[32]byte]string{}, buckets: map[membership.Key][]Entry{}}
 	n.key = membership.KeyOf(n.private)
 	n.cfg = Config{Key: n.private, Listen: []string{anyTCP}, Round: never, Members: n, Log: n, Events: n, Addresses: n}
 	n.roster.Store(membership.NewRoster(membership.KeyOf(tm.root), nil))
@@ -129,7 +129,7 @@ type node struct {
 
 	state   sync.Mutex
 	lines   map[[32]byte]string
-	shelves map[membership.Key][]Entry
+	buckets map[membership.Key][]Entry
 	events  []string
 	saved   []byte
 }
@@ -220,10 +220,10 @@ func (n *node) store(line []byte) bool {
 	n.state.Lock()
 	defer n.state.Unlock()
 	e, author := Entry{ID: sha256.Sum256(line), MS: 1}, membership.Key(line[:32])
-	i, known := slices.BinarySearchFunc(n.shelves[author], e, catchup.Compare)
+	i, known := slices.BinarySearchFunc(n.buckets[author], e, catchup.Compare)
 	if !known {
 		n.lines[e.ID] = string(line)
-		n.shelves[author] = slices.Insert(n.shelves[author], i, e)
+		n.buckets[author] = slices.Insert(n.buckets[author], i, e)
 	}
 	return !known
 }
@@ -244,13 +244,13 @@ func (n *node) count() int {
 	return len(n.lines)
 }
 
-func (n *node) Shelves() (shelves []Shelf, horizon int64) {
+func (n *node) Shelves() (buckets []Shelf, horizon int64) {
 	n.state.Lock()
 	defer n.state.Unlock()
-	for author, entries := range n.shelves {
-		shelves = append(shelves, Shelf{Node: author, Quota: 10000, Entries: slices.Clone(entries)})
+	for author, entries := range n.buckets {
+		buckets = append(buckets, Shelf{Node: author, Quota: 10000, Entries: slices.Clone(entries)})
 	}
-	return shelves, 0
+	return buckets, 0
 }
 
 func (n *node) Line(id [32]byte) ([]byte, bool) {

@@ -61,12 +61,12 @@ func (m *Mesh) handle(proto protocol.ID, serve func(*link, wire) error) {
 
 // A gatedHost shows strangers the few protocols that are meant for them.
 type gatedHost struct {
-	*station
+	*quietHost
 	gate *gate
 }
 
 func (h gatedHost) SetStreamHandler(proto protocol.ID, serve network.StreamHandler) {
-	h.station.SetStreamHandler(proto, serve)
+	h.quietHost.SetStreamHandler(proto, serve)
 	if proto == protoLink || proto == protoJoin || proto == circuit.ProtoIDv2Hop {
 		h.gate.protocols.AddHandler(proto, func(_ protocol.ID, s io.ReadWriteCloser) error {
 			serve(s.(network.Stream))

@@ -22,13 +22,13 @@ import (
 
 // A stranger is a bare connection, and counts the streams opened to it.
 type stranger struct {
-	host    *station
+	host    *quietHost
 	conn    network.Conn
 	streams atomic.Int64
 }
 
 func visit(t *testing.T, n *node) *stranger {
-	s := &stranger{host: must(newStation(newKey()))}
+	s := &stranger{host: must(newQuietHost(newKey()))}
 	t.Cleanup(func() { s.host.Close() })
 	s.host.swarm.SetStreamHandler(func(stream network.Stream) {
 		s.streams.Add(1)

@@ -11,7 +11,7 @@ import (
 // A gossipHost is the network as gossipsub sees it: members only, over the one
 // link in use for each. Gossipsub's own filters do not stop a flood publish.
 type gossipHost struct {
-	*station
+	*quietHost
 	m *Mesh
 }
 

@@ -40,7 +40,7 @@ type joinAnswer struct {
 // and what [AddressBook.Load] must return for the newcomer to find the others.
 // After an error it is safe to try again with the same key.
 func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string) (edits []membership.Edit, addressBook []byte, err error) {
-	host, err := newStation(key)
+	host, err := newQuietHost(key)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -59,7 +59,7 @@ func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name
 	return checkGrant(t.Collective, membership.KeyOf(key), p)
 }
 
-func askToJoin(ctx context.Context, host *station, t membership.Ticket, name string) (joinAnswer, parcel, error) {
+func askToJoin(ctx context.Context, host *quietHost, t membership.Ticket, name string) (joinAnswer, parcel, error) {
 	var addrs []ma.Multiaddr
 	for _, s := range t.Addrs {
 		// A later version may add kinds of address.

@@ -47,7 +47,7 @@ func (m *Mesh) refreshLAN(moved bool) {
 }
 
 // A lanHost announces where the node listens now. libp2p's own answer may be a minute old.
-type lanHost struct{ *station }
+type lanHost struct{ *quietHost }
 
 func (h lanHost) Network() network.Network { return lanNetwork{h.swarm} }
 

@@ -27,7 +27,7 @@ type Mesh struct {
 	self     membership.Key
 	announce []ma.Multiaddr
 
-	host     *station
+	host     *quietHost
 	services []io.Closer // on top of host
 	puncher  *holepunch.Service
 	gate     *gate
@@ -81,7 +81,7 @@ func Start(ctx context.Context, cfg Config) (*Mesh, error) {
 	if len(announce) > maxAddrs {
 		return nil, fmt.Errorf("%d addresses to announce, want at most %d", len(announce), maxAddrs)
 	}
-	host, err := newStation(cfg.Key)
+	host, err := newQuietHost(cfg.Key)
 	if err != nil {
 		return nil, err
 	}

@@ -18,17 +18,10 @@ type meshLog struct {
 	intake *ledger.Queue
 }
 
-func (m meshLog) Shelves() ([]mesh.Shelf, int64) {
-	shelves, horizon := m.ledger.Shelves()
-	out := make([]mesh.Shelf, len(shelves))
-	for i, s := range shelves {
-		out[i] = mesh.Shelf(s)
-	}
-	return out, horizon
-}
+func (m meshLog) Shelves() ([]mesh.Shelf, int64) { return m.ledger.Buckets() }
 
 func (m meshLog) Line(id [32]byte) ([]byte, bool) {
-	if h := m.ledger.Line(id); h != nil && !h.Stays {
+	if h := m.ledger.Line(id); h != nil && !h.LocalOnly {
 		return h.Raw, true
 	}
 	return nil, false

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"meshd/internal/control"
-	"meshd/internal/courier"
+	"meshd/internal/daemon/reporter"
+	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/presence"
-	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/version"
 	"meshd/steer"
@@ -31,11 +31,11 @@ const (
 
 // daemon is one run of a node.
 type daemon struct {
-	ledger  *ledger.Ledger
-	logger  *slog.Logger
-	round   time.Duration
-	network *network
-	courier *courier.Courier
+	ledger   *ledger.Ledger
+	logger   *slog.Logger
+	round    time.Duration
+	network  *network
+	reporter *reporter.Reporter
 	// news has the steers that wait to be logged.
 	news chan *ledger.Held
 }
@@ -46,8 +46,8 @@ func newDaemon(l *ledger.Ledger, opts Options) (*daemon, error) {
 		return nil, err
 	}
 	d := &daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *ledger.Held, 16)}
-	d.courier = courier.New(l, network, opts.Logger)
-	network.config.Events = d.courier
+	d.reporter = reporter.New(l, network, opts.Logger)
+	network.config.Events = d.reporter
 	return d, nil
 }
 
@@ -67,7 +67,7 @@ func (d *daemon) run(ctx context.Context) error {
 	defer watcher.Close()
 
 	d.warn(d.ledger.Round(ctx))
-	defer func() { d.warn(d.courier.Board.Save(dir, d.view(false), time.Now())) }()
+	defer func() { d.warn(d.reporter.Board.Save(dir, d.view(false), time.Now())) }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer d.network.close()
 	defer cancel()
@@ -86,7 +86,7 @@ func (d *daemon) run(ctx context.Context) error {
 			d.answer(ctx, asked, r, send)
 		})
 	})
-	for _, task := range []func(context.Context){d.courier.Run, d.network.intake.Run, d.network.publish, d.narrate} {
+	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
 	tasks.Go(func() error { d.rounds(ctx, watcher); return nil })
@@ -122,11 +122,11 @@ func (d *daemon) rounds(ctx context.Context, watcher *fsnotify.Watcher) {
 			return
 		case err := <-watcher.Errors:
 			d.logger.Debug("the watch of the store missed changes", "error", err)
-			d.courier.SessionsChanged()
+			d.reporter.SessionsChanged()
 			continue
 		case e := <-watcher.Events:
 			if filepath.Dir(e.Name) == dir.Path(store.Sessions) && filepath.Base(e.Name)[0] != '.' {
-				d.courier.SessionsChanged()
+				d.reporter.SessionsChanged()
 			} else if e.Name == dir.Path(store.Config) {
 				saved = time.After(saveWait)
 			}
@@ -136,7 +136,7 @@ func (d *daemon) rounds(ctx context.Context, watcher *fsnotify.Watcher) {
 		}
 		watchConfig() // It may be a new file.
 		now := time.Now()
-		err := errors.Join(d.ledger.Round(ctx), d.network.follow(ctx), d.courier.Round(), d.courier.Board.Save(dir, d.view(false), now))
+		err := errors.Join(d.ledger.Round(ctx), d.network.follow(ctx), d.reporter.Round(), d.reporter.Board.Save(dir, d.view(false), now))
 		if now.Sub(expired) > expiryStep {
 			expired, err = now, errors.Join(err, session.NewTable(dir).Expire(now))
 		}
@@ -157,7 +157,7 @@ func (d *daemon) warn(err error) {
 // changed is told by the ledger of each commit. The store's lock is held, so
 // the logging is left to narrate: a log that nobody reads must not stop a pause.
 func (d *daemon) changed(lines []*ledger.Held) {
-	d.courier.LinesChanged(lines)
+	d.reporter.LinesChanged(lines)
 	for _, h := range lines {
 		if h.Kind.Steers() && !h.Evicted {
 			select {
@@ -192,8 +192,8 @@ func (d *daemon) answer(ctx, asked context.Context, r control.Request, send func
 		d.warn(errors.Join(d.ledger.Sync(ctx), d.network.follow(ctx)))
 	}
 	for {
-		news := d.courier.News()
-		if send(control.Answer{View: d.view(r.Watch != ""), Receipts: d.courier.Box.Of(r.Watch)}) != nil || r.Watch == "" {
+		news := d.reporter.News()
+		if send(control.Answer{View: d.view(r.Watch != ""), Receipts: d.reporter.Box.Of(r.Watch)}) != nil || r.Watch == "" {
 			return
 		}
 		select {
@@ -205,7 +205,7 @@ func (d *daemon) answer(ctx, asked context.Context, r control.Request, send func
 }
 
 func (d *daemon) view(brief bool) presence.View {
-	v := presence.View{Version: version.String(), Peers: d.courier.Board.Peers(time.Now(), brief)}
+	v := presence.View{Version: version.String(), Peers: d.reporter.Board.Peers(time.Now(), brief)}
 	if !brief {
 		d.network.describe(&v)
 	}

@@ -127,7 +127,7 @@ func (n *network) publish(ctx context.Context) {
 	}
 }
 
-// Tell implements [courier.Network].
+// Tell implements [reporter.Network].
 func (n *network) Tell(ctx context.Context, peer membership.Key, body []byte) error {
 	if m := n.mesh.Load(); m != nil {
 		return m.Tell(ctx, peer, body)
@@ -135,7 +135,7 @@ func (n *network) Tell(ctx context.Context, peer membership.Key, body []byte) er
 	return errors.New("the node is off the network")
 }
 
-// Probe implements [courier.Network].
+// Probe implements [reporter.Network].
 func (n *network) Probe(peer membership.Key) {
 	if m := n.mesh.Load(); m != nil {
 		m.Probe(peer)

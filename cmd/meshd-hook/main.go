@@ -7,7 +7,7 @@ package main
 
 import (
 	"meshd/cmd/meshd-hook/early"
-	"meshd/internal/match"
+	"meshd/internal/hook/match"
 )
 
 // main is reached only if a standing veto may apply. Package early says why.

@@ -11,44 +11,45 @@ import (
 )
 
 type item struct {
-	shelfName
+	bucketName
 	Entry
 }
 
 func newItem(tier Tier, node, serial int, ms int64) item {
-	return item{
-		shelfName{tier, sha256.Sum256(fmt.Append(nil, node))},
-		Entry{ID: sha256.Sum256(fmt.Append(nil, tier, node, serial)), MS: ms},
+	name := bucketName{tier: tier}
+	if tier >= Steers {
+		name.node = sha256.Sum256(fmt.Append(nil, node))
 	}
+	return item{name, Entry{ID: sha256.Sum256(fmt.Append(nil, tier, node, serial)), MS: ms}}
 }
 
-// A replica keeps lines as a node's log does: the newest of each shelf, up to a quota.
+// A replica keeps lines as a node's log does: the newest of each bucket, up to a quota.
 type replica struct {
 	quota   int
 	horizon int64
-	shelves map[shelfName][]Entry
+	buckets map[bucketName][]Entry
 	cache   Cache
 }
 
 func (r *replica) add(items ...item) {
-	changed := map[shelfName][]Entry{}
+	changed := map[bucketName][]Entry{}
 	for _, it := range items {
-		changed[it.shelfName] = append(changed[it.shelfName], it.Entry)
+		changed[it.bucketName] = append(changed[it.bucketName], it.Entry)
 	}
-	if r.shelves == nil {
-		r.shelves = map[shelfName][]Entry{}
+	if r.buckets == nil {
+		r.buckets = map[bucketName][]Entry{}
 	}
 	for name, more := range changed {
-		all := slices.Compact(slices.SortedFunc(slices.Values(append(more, r.shelves[name]...)), Compare))
-		if q := r.shelf(name).Quota; q > 0 {
+		all := slices.Compact(slices.SortedFunc(slices.Values(append(more, r.buckets[name]...)), Compare))
+		if q := r.bucket(name).Quota; q > 0 {
 			all = all[max(0, len(all)-q):]
 		}
-		r.shelves[name] = all
+		r.buckets[name] = all
 	}
 }
 
-func (r *replica) shelf(name shelfName) Shelf {
-	s := Shelf{Tier: name.tier, Node: name.node, Entries: r.shelves[name]}
+func (r *replica) bucket(name bucketName) tiered {
+	s := tiered{name.tier, Bucket{Node: name.node, Class: int(name.tier) - int(Steers), Entries: r.buckets[name]}}
 	if name.tier >= Steers {
 		s.Quota = r.quota
 	}
@@ -56,16 +57,18 @@ func (r *replica) shelf(name shelfName) Shelf {
 }
 
 func (r *replica) view() *View {
-	var shelves []Shelf
-	for name := range r.shelves {
-		shelves = append(shelves, r.shelf(name))
+	var lines []Bucket
+	for name := range r.buckets {
+		if name.tier >= Steers {
+			lines = append(lines, r.bucket(name).Bucket)
+		}
 	}
-	return NewView(shelves, r.horizon, &r.cache)
+	return NewView(r.buckets[bucketName{tier: Edits}], r.buckets[bucketName{tier: Addresses}], lines, r.horizon, &r.cache)
 }
 
 func (r *replica) items() map[[32]byte]item {
 	items := map[[32]byte]item{}
-	for name, entries := range r.shelves {
+	for name, entries := range r.buckets {
 		for _, e := range entries {
 			items[e.ID] = item{name, e}
 		}
@@ -98,7 +101,7 @@ func reconcile(t rapid.TB, a, b *replica) (sum tally) {
 			if _, has := held[1-i][id]; has {
 				t.Fatal("sent an item that the other side has")
 			}
-			kept := to.shelves[it.shelfName]
+			kept := to.buckets[it.bucketName]
 			if it.tier >= Steers && (it.MS < to.horizon || to.quota > 0 && len(kept) == to.quota && Compare(it.Entry, kept[0]) < 0) {
 				t.Fatal("sent a line that the other side would prune")
 			}
@@ -123,7 +126,7 @@ func TestOneExchangeConvergesAndTheNextIsQuiet(t *testing.T) {
 		a := &replica{quota: quota, horizon: times.Draw(t, "horizon") - spread/2}
 		b := &replica{quota: quota, horizon: times.Draw(t, "horizon") - spread/2}
 		union := &replica{quota: quota}
-		for node := range rapid.IntRange(0, 6).Draw(t, "shelves") {
+		for node := range rapid.IntRange(0, 6).Draw(t, "buckets") {
 			tier := Tier(rapid.IntRange(0, int(tiers-1)).Draw(t, "tier"))
 			holders := rapid.IntRange(0, rapid.SampledFrom([]int{0, 1, 2, 50}).Draw(t, "overlap"))
 			var mine, theirs []item

@@ -78,11 +78,11 @@ func (a *answer) reply(in message) message {
 			return message{kind: kindRoots, horizon: a.horizon, roots: a.view.roots(a.horizon)}
 		}
 		return a.nextTier(todo)
-	case kindShelves:
-		a.compareShelves(in.tier, in.spans)
+	case kindBuckets:
+		a.compareBuckets(in.tier, in.spans)
 	default:
 		for _, s := range in.spans {
-			a.compareSpan(a.view.shelf(in.tier, s.node), s)
+			a.compareSpan(a.view.bucket(in.tier, s.node), s)
 		}
 	}
 	if len(a.spans) == 0 {
@@ -91,14 +91,14 @@ func (a *answer) reply(in message) message {
 	return message{kind: kindSpans, horizon: a.horizon, tier: in.tier, todo: in.todo, spans: a.spans}
 }
 
-// nextTier states the floor and digest of each shelf in the first tier of todo.
+// nextTier states the floor and digest of each bucket in the first tier of todo.
 func (a *answer) nextTier(todo uint8) message {
 	if todo == 0 {
 		return message{kind: kindDone}
 	}
 	tier := Tier(bits.TrailingZeros8(todo))
-	out := message{kind: kindShelves, horizon: a.horizon, tier: tier, todo: todo &^ (1 << tier)}
-	for _, s := range a.view.shelves[tier] {
+	out := message{kind: kindBuckets, horizon: a.horizon, tier: tier, todo: todo &^ (1 << tier)}
+	for _, s := range a.view.buckets[tier] {
 		floor := s.floor(a.horizon)
 		if kept := s.between(floor, end()); len(kept) > 0 {
 			out.spans = append(out.spans, span{node: s.Node, lo: floor, hi: end(), sum: a.view.cache.digest(s, kept)})
@@ -107,16 +107,16 @@ func (a *answer) nextTier(todo uint8) message {
 	return out
 }
 
-func (a *answer) compareShelves(tier Tier, theirs []span) {
+func (a *answer) compareBuckets(tier Tier, theirs []span) {
 	for _, t := range theirs {
-		s := a.view.shelf(tier, t.node)
+		s := a.view.bucket(tier, t.node)
 		lo := later(t.lo, s.floor(a.horizon))
 		if mine := s.between(lo, end()); a.view.cache.digest(s, mine) != t.sum {
 			a.describe(t.node, lo, later(lo, end()), mine)
 		}
 	}
-	for _, s := range a.view.shelves[tier] {
-		_, stated := slices.BinarySearchFunc(theirs, s.Node, func(t span, n [32]byte) int {
+	for _, s := range a.view.buckets[tier] {
+		_, stated := slices.BinarySearchFunc(theirs, [32]byte(s.Node), func(t span, n [32]byte) int {
 			return compareNodes(t.node, n)
 		})
 		if !stated {
@@ -125,7 +125,7 @@ func (a *answer) compareShelves(tier Tier, theirs []span) {
 	}
 }
 
-func (a *answer) compareSpan(s Shelf, theirs span) {
+func (a *answer) compareSpan(s tiered, theirs span) {
 	mine := s.between(theirs.lo, theirs.hi)
 	switch theirs.mode {
 	case modeDigest:

@@ -12,8 +12,8 @@ const (
 	// room for the span that crosses it.
 	replyBudget = MaxMessage - 16<<10
 
-	// maxShelves bounds a tier: a shelf per member, with room to spare.
-	maxShelves = 4096
+	// maxBuckets bounds a tier: a bucket per member, with room to spare.
+	maxBuckets = 4096
 
 	// maxSpans bounds what decoding one message can allocate.
 	maxSpans = 1 << 15

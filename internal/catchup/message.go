@@ -10,7 +10,7 @@ import (
 // A message is its kind and, unless that is kindDone, a horizon and then:
 //
 //	kindOpen, kindRoots  count, a digest per tier
-//	kindShelves          tier, todo, spans (one per shelf, from its floor)
+//	kindBuckets          tier, todo, spans (one per bucket, from its floor)
 //	kindSpans            tier, todo, spans
 //
 // A later version may add tiers: those that only one side knows are skipped.
@@ -29,11 +29,11 @@ const (
 	kindDone kind = iota
 	kindOpen
 	kindRoots
-	kindShelves
+	kindBuckets
 	kindSpans
 )
 
-// A span says something about the entries from lo up to hi on node's shelf.
+// A span says something about the entries from lo up to hi on node's bucket.
 // A message's spans are in order and never overlap, so one message cannot ask
 // for an item, or for the work of hashing it, twice.
 type span struct {
@@ -51,7 +51,7 @@ const (
 	modeHave
 	modeWant
 
-	// newNode is set in the mode byte of the first span of each shelf.
+	// newNode is set in the mode byte of the first span of each bucket.
 	newNode = 0x80
 )
 
@@ -158,7 +158,7 @@ func decode(b []byte) (message, error) {
 		for i := range m.roots {
 			d.fill(m.roots[i][:])
 		}
-	case kindShelves, kindSpans:
+	case kindBuckets, kindSpans:
 		m.horizon = d.varint()
 		m.tier = Tier(d.upTo(uint8(tiers-1), "tier"))
 		m.todo = d.upTo(1<<tiers-1, "tier set")
@@ -176,7 +176,7 @@ func decode(b []byte) (message, error) {
 func (d *decoder) spans(k kind) []span {
 	var spans []span
 	for len(d.rest) > 0 {
-		if len(spans) == maxSpans || k == kindShelves && len(spans) == maxShelves {
+		if len(spans) == maxSpans || k == kindBuckets && len(spans) == maxBuckets {
 			d.fail("too many spans")
 			break
 		}
@@ -185,8 +185,8 @@ func (d *decoder) spans(k kind) []span {
 			prev = &spans[len(spans)-1]
 		}
 		s := d.span(prev)
-		if k == kindShelves && (s.mode != modeDigest || prev != nil && prev.node == s.node) {
-			d.fail("not one digest per shelf")
+		if k == kindBuckets && (s.mode != modeDigest || prev != nil && prev.node == s.node) {
+			d.fail("not one digest per bucket")
 		}
 		spans = append(spans, s)
 	}

@@ -7,9 +7,9 @@
 // lost or repeated one does no harm beyond ending or repeating it.
 //
 // Nodes that agree exchange one digest per tier. Otherwise they settle one
-// tier after another: a digest per shelf, then digests of ever smaller ranges,
+// tier after another: a digest per bucket, then digests of ever smaller ranges,
 // then the ids in the ranges that still differ. Nothing below either side's
-// horizon, or below the oldest entry of either side's full shelf, is offered.
+// horizon, or below the oldest entry of either side's full bucket, is offered.
 package catchup
 
 import (
@@ -19,6 +19,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"meshd/membership"
 )
 
 // An Entry names one item. Entries are ordered by MS, then ID.
@@ -39,15 +41,22 @@ const (
 	tiers
 )
 
-// A Shelf holds one member's items of one tier.
-type Shelf struct {
-	Tier Tier
-	Node [32]byte
-	// Quota is how many entries the shelf keeps, the oldest going first.
-	// Zero means all.
+// A Bucket holds one member's lines of one quota class.
+type Bucket struct {
+	Node membership.Key
+	// Class is 0 for steers, which are caught up first, and 1 for the rest.
+	Class int
+	// Quota is how many entries it keeps, the oldest going first. Zero means all.
 	Quota int
-	// Entries is sorted by [Compare] and is never changed afterwards.
+	// Entries is sorted by [Compare] and is never changed afterwards. A bucket
+	// that keeps its slice from one view to the next is not hashed again.
 	Entries []Entry
+}
+
+// tiered is a bucket in its tier. The edits and the addresses are one bucket each.
+type tiered struct {
+	Tier Tier
+	Bucket
 }
 
 // Compare orders entries, oldest first.
@@ -60,22 +69,27 @@ func Compare(a, b Entry) int {
 
 // A View is what one node holds for the length of an exchange.
 type View struct {
-	shelves [tiers][]Shelf // sorted by node
+	buckets [tiers][]tiered // sorted by node
 	horizon int64
 	cache   *Cache
 }
 
-// NewView returns the view of a node that holds shelves, at most one per tier
-// and node, and wants no line older than horizon. The cache may be nil.
-func NewView(shelves []Shelf, horizon int64, cache *Cache) *View {
+// NewView returns the view of a node that holds these edits, addresses and
+// lines, and wants no line older than horizon. The cache may be nil.
+func NewView(edits, addresses []Entry, lines []Bucket, horizon int64, cache *Cache) *View {
 	v := &View{horizon: horizon, cache: cache}
-	for _, s := range shelves {
-		if s.Tier < tiers {
-			v.shelves[s.Tier] = append(v.shelves[s.Tier], s)
+	add := func(tier Tier, b Bucket) { v.buckets[tier] = append(v.buckets[tier], tiered{tier, b}) }
+	add(Edits, Bucket{Entries: edits})
+	add(Addresses, Bucket{Entries: addresses})
+	for _, b := range lines {
+		if b.Class == 0 {
+			add(Steers, b)
+		} else {
+			add(Others, b)
 		}
 	}
-	for _, tier := range v.shelves {
-		slices.SortFunc(tier, func(a, b Shelf) int { return compareNodes(a.Node, b.Node) })
+	for _, tier := range v.buckets {
+		slices.SortFunc(tier, func(a, b tiered) int { return compareNodes(a.Node, b.Node) })
 	}
 	cache.keepOnly(v)
 	return v
@@ -83,21 +97,21 @@ func NewView(shelves []Shelf, horizon int64, cache *Cache) *View {
 
 func compareNodes(a, b [32]byte) int { return bytes.Compare(a[:], b[:]) }
 
-// shelf returns node's shelf, which is empty if the view has none.
-func (v *View) shelf(tier Tier, node [32]byte) Shelf {
-	i, ok := slices.BinarySearchFunc(v.shelves[tier], node, func(s Shelf, n [32]byte) int {
+// bucket returns node's bucket, which is empty if the view has none.
+func (v *View) bucket(tier Tier, node [32]byte) tiered {
+	i, ok := slices.BinarySearchFunc(v.buckets[tier], node, func(s tiered, n [32]byte) int {
 		return compareNodes(s.Node, n)
 	})
 	if !ok {
-		return Shelf{Tier: tier, Node: node}
+		return tiered{tier, Bucket{Node: node}}
 	}
-	return v.shelves[tier][i]
+	return v.buckets[tier][i]
 }
 
 // root is the digest of a whole tier.
 func (v *View) root(tier Tier, horizon int64) digest {
 	h := sha256.New()
-	for _, s := range v.shelves[tier] {
+	for _, s := range v.buckets[tier] {
 		if live := s.live(horizon); len(live) > 0 {
 			d := v.cache.digest(s, live)
 			h.Write(s.Node[:])
@@ -119,7 +133,7 @@ func later(a, b Entry) Entry {
 }
 
 // between returns the entries from lo up to, but without, hi.
-func (s Shelf) between(lo, hi Entry) []Entry {
+func (s tiered) between(lo, hi Entry) []Entry {
 	i, _ := slices.BinarySearchFunc(s.Entries, lo, Compare)
 	n, _ := slices.BinarySearchFunc(s.Entries[i:], hi, Compare)
 	return s.Entries[i : i+n]
@@ -132,10 +146,10 @@ func (t Tier) edge(horizon int64) Entry {
 	return Entry{MS: horizon}
 }
 
-func (s Shelf) live(horizon int64) []Entry { return s.between(s.Tier.edge(horizon), end()) }
+func (s tiered) live(horizon int64) []Entry { return s.between(s.Tier.edge(horizon), end()) }
 
-// floor is the oldest entry that the shelf would keep if it were offered.
-func (s Shelf) floor(horizon int64) Entry {
+// floor is the oldest entry that the bucket would keep if it were offered.
+func (s tiered) floor(horizon int64) Entry {
 	if s.Quota > 0 && len(s.Entries) >= s.Quota {
 		return later(s.Tier.edge(horizon), s.Entries[len(s.Entries)-s.Quota])
 	}
@@ -154,15 +168,15 @@ func digestOf(entries []Entry) digest {
 	return digest(h.Sum(nil))
 }
 
-// A Cache spares an idle round the hashing of shelves that have not changed.
-// It knows a shelf by the identity of its Entries. The zero value is ready,
+// A Cache spares an idle round the hashing of buckets that have not changed.
+// It knows a bucket by the identity of its Entries. The zero value is ready,
 // and safe for concurrent use.
 type Cache struct {
 	mu   sync.Mutex
-	sums map[shelfName]cached
+	sums map[bucketName]cached
 }
 
-type shelfName struct {
+type bucketName struct {
 	tier Tier
 	node [32]byte
 }
@@ -173,25 +187,25 @@ type cached struct {
 	sum   digest
 }
 
-func (c *Cache) digest(s Shelf, live []Entry) digest {
+func (c *Cache) digest(s tiered, live []Entry) digest {
 	if c == nil || len(live) == 0 {
 		return digestOf(live)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	name := shelfName{s.Tier, s.Node}
+	name := bucketName{s.Tier, s.Node}
 	e := c.sums[name]
 	if e.first != &live[0] || e.count != len(live) {
 		e = cached{&live[0], len(live), digestOf(live)}
 		if c.sums == nil {
-			c.sums = make(map[shelfName]cached)
+			c.sums = make(map[bucketName]cached)
 		}
 		c.sums[name] = e
 	}
 	return e.sum
 }
 
-// keepOnly lets go of shelves that v no longer has, so that their entries can be freed.
+// keepOnly lets go of buckets that v no longer has, so that their entries can be freed.
 func (c *Cache) keepOnly(v *View) {
 	if c == nil {
 		return
@@ -199,7 +213,7 @@ func (c *Cache) keepOnly(v *View) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for name := range c.sums {
-		if len(v.shelf(name.tier, name.node).Entries) == 0 {
+		if len(v.bucket(name.tier, name.node).Entries) == 0 {
 			delete(c.sums, name)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"meshd/internal/demo"
+	"meshd/internal/cli/demo"
 )
 
 func (a *app) demo() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"meshd/internal/doctor"
+	"meshd/internal/cli/doctor"
 	"meshd/internal/human"
 	"meshd/steer"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"meshd/internal/install"
+	"meshd/internal/cli/setup/install"
 	"meshd/internal/ledger"
 	"meshd/internal/store"
 	"meshd/steer"

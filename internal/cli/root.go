@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
-	"meshd/internal/harness"
+	"meshd/internal/hook/harness"
 	"meshd/internal/ledger"
 	"meshd/internal/store"
 	"meshd/internal/team"

@@ -17,7 +17,7 @@ import (
 	"meshd/internal/cli"
 	"meshd/internal/control"
 	"meshd/internal/hook"
-	"meshd/internal/match"
+	"meshd/internal/hook/match"
 	"meshd/internal/presence"
 	"meshd/internal/store"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
-	"meshd/internal/match"
+	"meshd/internal/hook/match"
 	"meshd/steer"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"meshd/internal/harness"
-	"meshd/internal/top"
+	"meshd/internal/cli/top"
+	"meshd/internal/hook/harness"
 )
 
 func (a *app) top() *cobra.Command {

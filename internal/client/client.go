@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"meshd/internal/control"
+	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/presence"
-	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/membership"
 )

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
-	"meshd/internal/session"
 	"meshd/steer"
 )
 
@@ -100,7 +100,7 @@ func (c *Client) freed(pause *ledger.Held, resumes []*ledger.Held) (whole bool, 
 // holdsPrivate reports whether a pause covers a session that no other machine can resume.
 func (c *Client) holdsPrivate(pause *ledger.Held) bool {
 	private := c.Config().PrivatePaths
-	if len(private) == 0 || pause.Role != steer.Local || !pause.Mine {
+	if len(private) == 0 || pause.Role != steer.Local || !pause.ForThisMachine {
 		return false
 	}
 	sessions, _ := c.table.Read(private)
@@ -111,7 +111,7 @@ func (c *Client) holdsPrivate(pause *ledger.Held) bool {
 // refused counts on its sender's machine.
 func reach(h *ledger.Held) steer.Address {
 	a := h.To
-	if h.Stays || h.Verdict.State == admission.Refused {
+	if h.LocalOnly || h.Verdict.State == admission.Refused {
 		a.Node = h.Node
 	}
 	return a

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"meshd/internal/hook/session"
 	"meshd/internal/human"
 	"meshd/internal/presence"
-	"meshd/internal/session"
 	"meshd/internal/version"
 	"meshd/membership"
 )

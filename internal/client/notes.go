@@ -87,9 +87,9 @@ func (c *Client) Warning(h *ledger.Held) string {
 	switch {
 	case h.To.Node == steer.Here || role == "local":
 		return ""
-	case h.Stays && role == string(membership.Revoked):
+	case h.LocalOnly && role == string(membership.Revoked):
 		return "this node is revoked, so this holds on this machine alone"
-	case h.Stays:
+	case h.LocalOnly:
 		return `this machine was not sharing (share = "local"), so this holds on it alone`
 	}
 	grant, _ := membership.ParseID(h.Grant)
@@ -128,7 +128,7 @@ func (c *Client) endedBy(resume *ledger.Held) (notes []string) {
 	})
 	// A pause that is refused here still holds on its sender's machine.
 	for _, h := range c.Lines() {
-		if h.Kind == steer.Pause && h.Verdict.State == admission.Refused && h.To.Reaches(h.Node, h.Node) && !resume.Stays &&
+		if h.Kind == steer.Pause && h.Verdict.State == admission.Refused && h.To.Reaches(h.Node, h.Node) && !resume.LocalOnly &&
 			slices.ContainsFunc(c.others(), func(m membership.Entry) bool { return m.Key == h.Sender }) {
 			steers = append(steers, h)
 		}

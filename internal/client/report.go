@@ -117,10 +117,10 @@ func (c *Client) Follow(ctx context.Context, h *ledger.Held, each func(Report) (
 
 	var network *Network
 	var receipts map[membership.Key]receipt.Receipt
-	if h.Stays {
+	if h.LocalOnly {
 		network = &Network{} // No other machine has a say, so the daemon is not waited for.
 	}
-	for tick, fresh := time.Tick(localStep), h.Stays; ; fresh = true {
+	for tick, fresh := time.Tick(localStep), h.LocalOnly; ; fresh = true {
 		if fresh && network != nil {
 			r, err := c.report(h, *network, receipts)
 			if err != nil || !each(r) || ctx.Err() != nil {
@@ -147,7 +147,7 @@ func (c *Client) report(h *ledger.Held, n Network, receipts map[membership.Key]r
 		ID: h.ID, Kind: h.Kind, To: c.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Standing: h.Standing() && !h.Lifted,
 		Machines: []MachineReceipt{}, Sessions: []SessionReceipt{}, daemonUp: n.Running,
 	}
-	if h.Mine {
+	if h.ForThisMachine {
 		scene, err := c.Scene()
 		if err != nil {
 			return r, err
@@ -161,7 +161,7 @@ func (c *Client) report(h *ledger.Held, n Network, receipts map[membership.Key]r
 			continue
 		}
 		got, ok := receipts[m.Key]
-		if h.Stays {
+		if h.LocalOnly {
 			got.State, got.Reason = admission.Refused, "never sent to it"
 		} else if !ok {
 			got.State = receipt.Pending

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"meshd/internal/control"
-	"meshd/internal/index"
+	"meshd/internal/hook/index"
 	"meshd/internal/ledger"
 	"meshd/internal/receipt"
 	"meshd/internal/store"
@@ -69,7 +69,7 @@ func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) 
 		return steer.Order{}, fmt.Errorf("%.8s is a %s, and only a veto or a tell can be lifted", h.ID, steer.Printable(string(h.Kind)))
 	}
 	order := steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID}
-	if hereOnly || h.Stays {
+	if hereOnly || h.LocalOnly {
 		order.To.Node = steer.Here
 	}
 	return order, nil

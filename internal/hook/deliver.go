@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/harness"
-	"meshd/internal/index"
-	"meshd/internal/session"
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
 	"meshd/steer"
 )
 
@@ -46,7 +46,7 @@ func (c *call) collect(r *session.Record, steers *index.Steers) delivery {
 	}
 	if latest := steers.Latest(&r.Session, c.Now()); latest != nil && news(r, latest) {
 		due = append(due, latest)
-	} else if r.Met && (latest == nil || latest.Kind == steer.Resume) {
+	} else if r.KnowsPaused && (latest == nil || latest.Kind == steer.Resume) {
 		d.over = d.add(pauseOver)
 	}
 	slices.SortFunc(due, steer.Compare)
@@ -79,12 +79,12 @@ func (c *call) collect(r *session.Record, steers *index.Steers) delivery {
 // news reports whether the session has yet to hear of its latest pause or resume.
 func news(r *session.Record, latest *steer.Message) bool {
 	if latest.Kind == steer.Pause {
-		return latest.ID != r.Told || !r.Met
+		return latest.ID != r.LastShown || !r.KnowsPaused
 	}
 	if r.Heard(latest) {
 		return false
 	}
-	return r.Met || len(steer.Audience(latest, []*steer.Session{&r.Session})) > 0
+	return r.KnowsPaused || len(steer.Audience(latest, []*steer.Session{&r.Session})) > 0
 }
 
 // deliver writes the answer, and only then records it as shown.
@@ -98,9 +98,9 @@ func (c *call) deliver(r *session.Record, d delivery) error {
 		return err
 	}
 	if d.told != nil {
-		r.Told, r.ToldMS, r.Met = d.told.ID, d.told.MS, d.told.Kind == steer.Pause
+		r.LastShown, r.LastShownMS, r.KnowsPaused = d.told.ID, d.told.MS, d.told.Kind == steer.Pause
 	}
-	r.Met = r.Met && !d.over
+	r.KnowsPaused = r.KnowsPaused && !d.over
 	if !d.full {
 		r.Steers, r.Tells = d.steers, d.tells
 	}

@@ -5,10 +5,10 @@ import (
 	"os"
 	"time"
 
-	"meshd/internal/harness"
-	"meshd/internal/index"
-	"meshd/internal/match/sieve"
-	"meshd/internal/session"
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/match/sieve"
+	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -38,7 +38,7 @@ func (c *call) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		return nil, false, err
 	}
 	if pause := steers.Holding(&r.Session, now); pause != nil {
-		recorded := r.Blocked == pause.ID && !r.Parked && r.Working && r.Met && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
+		recorded := r.Blocked == pause.ID && !r.Parked && r.Working && r.KnowsPaused && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
 		return steers.Fetch(pause), !recorded, nil
 	}
 	tool := sieve.Call{Tool: c.event.Tool, Command: c.event.Command, Paths: c.event.Paths, Project: r.Cwd, Cwd: c.event.Cwd}
@@ -92,9 +92,9 @@ func (c *call) conclude(ctx context.Context, obstacle *steer.Message, record boo
 		r.Working = r.Working || !c.event.Subagent
 		r.Blocked, r.Parked = "", false
 		if paused {
-			r.Blocked, r.Met, r.Interrupted = obstacle.ID, true, true
+			r.Blocked, r.KnowsPaused, r.Interrupted = obstacle.ID, true, true
 			if !r.Heard(obstacle) {
-				r.Told, r.ToldMS = "", obstacle.MS // It claims the resumes before it.
+				r.LastShown, r.LastShownMS = "", obstacle.MS // It claims the resumes before it.
 			}
 		}
 		if delegates {

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"meshd/internal/harness"
-	"meshd/internal/match/sieve"
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/match/sieve"
 	"meshd/internal/store"
 	"meshd/steer"
 )

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/presence"
 	"meshd/internal/receipt"
-	"meshd/internal/session"
 	"meshd/steer"
 )
 

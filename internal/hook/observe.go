@@ -3,9 +3,9 @@ package hook
 import (
 	"context"
 
-	"meshd/internal/harness"
-	"meshd/internal/index"
-	"meshd/internal/session"
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
 	"meshd/steer"
 )
 

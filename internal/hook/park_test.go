@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"meshd/internal/session"
+	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"meshd/internal/harness"
-	"meshd/internal/index"
-	"meshd/internal/session"
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
 	"meshd/steer"
 )
 

@@ -156,13 +156,13 @@ func TestGoingLocalEndsOthersSteersAndSharesNothing(t *testing.T) {
 	ben.hear(p)
 	ben.share(config.Local)
 	own := ben.send(veto())
-	if shelves, _ := ben.Shelves(); ben.hear(p) || ben.hear(ana.send(pause())) || len(shelves) > 0 {
-		t.Errorf("it passes lines on, or offers %v", shelves)
+	if buckets, _ := ben.Buckets(); ben.hear(p) || ben.hear(ana.send(pause())) || len(buckets) > 0 {
+		t.Errorf("it passes lines on, or offers %v", buckets)
 	}
 	ben.wantInForce(own)
 	ben.share(config.Team)
-	if shelves, _ := ben.Shelves(); len(shelves) != 1 || shelves[0].Node != ana.Team().Key() {
-		t.Errorf("what was sent while local is offered: %v", shelves)
+	if buckets, _ := ben.Buckets(); len(buckets) != 1 || buckets[0].Node != ana.Team().Key() {
+		t.Errorf("what was sent while local is offered: %v", buckets)
 	}
 }
 

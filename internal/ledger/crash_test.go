@@ -186,7 +186,7 @@ func TestTwoLedgersOnOneStoreLoseNothing(t *testing.T) {
 	}
 }
 
-// FuzzArrivals also puts its input in place of the floors, which is the other file that Open parses.
+// FuzzArrivals also puts its input in place of the tombstones, which is the other file that Open parses.
 func FuzzArrivals(f *testing.F) {
 	ana := alone(f, "ana")
 	sent, err := ana.Send(f.Context(), steer.Order{Kind: steer.Pause}, tell())
@@ -197,7 +197,7 @@ func FuzzArrivals(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data string) {
 		ana.t = t
 		ana.write(store.Arrivals, data)
-		ana.write(store.Floors, data)
+		ana.write(store.Tombstones, data)
 		ana.restart()
 		ana.wantInForce(sent...)
 	})

@@ -10,7 +10,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/config"
-	"meshd/internal/index"
+	"meshd/internal/hook/index"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/internal/team"

@@ -27,7 +27,7 @@ func (o Offered) Steers() bool { return o.Valid() && o.line.Class == line.Steer 
 // line that there is no need to commit: one that is held, or would be pruned.
 func (l *Ledger) Check(raw []byte) (o Offered, commit bool) {
 	ln, err := line.Parse(raw)
-	if err == nil && ln.Stays {
+	if err == nil && ln.LocalOnly {
 		err = errors.New("the line was for its sender's machine alone")
 	}
 	l.mu.Lock()
@@ -66,9 +66,9 @@ func (l *Ledger) recover(raw []byte) *line.Line {
 	ln, err := line.Parse(raw)
 	switch roster := l.team.Roster(); {
 	case err != nil:
-	case ln.Stays && ln.Sender != l.team.Key():
+	case ln.LocalOnly && ln.Sender != l.team.Key():
 		err = errors.New("the line was for its sender's machine alone")
-	case ln.Stays:
+	case ln.LocalOnly:
 		err = ln.Verify(membership.Key{})
 	case ln.Sender == l.team.Key() && roster != nil:
 		err = ln.Verify(roster.Collective())

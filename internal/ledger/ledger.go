@@ -29,8 +29,8 @@ import (
 type Held struct {
 	line.Line
 	Verdict admission.Verdict
-	// Mine is set if the line is addressed to this machine.
-	Mine bool
+	// ForThisMachine is set if the line is addressed to this machine.
+	ForThisMachine bool
 	// Lifted is set if a lift ended it here.
 	Lifted bool
 	// Evicted is set on a steer that would count, but for the limit on admissions.

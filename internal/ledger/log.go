@@ -24,18 +24,18 @@ type log struct {
 	byHash          map[[32]byte]*slot
 	// order has the slots as they lie on disk, dead ones too.
 	order   []*slot
-	shelves map[shelfKey]*shelf
+	buckets map[bucketKey]*bucket
 	// live is the bytes that the live lines take. The rest of the file is waste.
 	live int64
 	// steerPruned is set if a steer died since the last settling.
 	steerPruned bool
-	// pushedOut has the resumes and lifts that a quota pruned, until floors has them.
-	pushedOut []*steer.Message
-	floors    floors
+	// pushedOut has the resumes and lifts that a quota pruned, until tombstones has them.
+	pushedOut  []*steer.Message
+	tombstones tombstones
 }
 
 func newLog(dir store.Dir) *log {
-	g := &log{lines: tail{path: dir.Path(store.Log)}, arrivals: tail{path: dir.Path(store.Arrivals)}, floors: floors{path: dir.Path(store.Floors)}}
+	g := &log{lines: tail{path: dir.Path(store.Log)}, arrivals: tail{path: dir.Path(store.Arrivals)}, tombstones: tombstones{path: dir.Path(store.Tombstones)}}
 	g.reset()
 	return g
 }
@@ -44,7 +44,7 @@ func (g *log) reset() {
 	for _, s := range g.order {
 		s.dead = true
 	}
-	g.byHash, g.shelves, g.order, g.live = map[[32]byte]*slot{}, map[shelfKey]*shelf{}, nil, 0
+	g.byHash, g.buckets, g.order, g.live = map[[32]byte]*slot{}, map[bucketKey]*bucket{}, nil, 0
 }
 
 type arrival struct {
@@ -70,7 +70,7 @@ func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took fun
 	if whole {
 		g.reset()
 		g.arrivals.rewind()
-		g.floors.load()
+		g.tombstones.load()
 	}
 	arrivals, err := g.readArrivals()
 	if err != nil {
@@ -136,7 +136,7 @@ func (g *log) wants(l *line.Line, now time.Time) bool {
 	if g.byHash[l.Hash] != nil || l.Kept() < stale(now) {
 		return false
 	}
-	s := g.shelves[keyOf(l)]
+	s := g.buckets[keyOf(l)]
 	return s == nil || len(s.slots) < keyOf(l).quota() || byAge(l, &s.slots[0].held.Line) > 0
 }
 
@@ -163,11 +163,11 @@ func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error 
 func (g *log) add(l *line.Line, fresh bool) *slot {
 	in := &slot{held: &Held{Line: *l}, fresh: fresh}
 	key := keyOf(l)
-	if g.shelves[key] == nil {
-		g.shelves[key] = &shelf{}
+	if g.buckets[key] == nil {
+		g.buckets[key] = &bucket{}
 	}
 	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(len(l.Raw)+1)
-	s := g.shelves[key]
+	s := g.buckets[key]
 	if s.insert(in); len(s.slots) > key.quota() {
 		oldest := s.removeOldest()
 		if m := &oldest.held.Message; m.Kind == steer.Resume || m.Kind == steer.Lift {
@@ -188,15 +188,15 @@ func stale(now time.Time) int64 { return now.Add(-steer.TTL - steer.Slack).UnixM
 
 // expire prunes the lines that are past their TTL and slack.
 func (g *log) expire(now time.Time) {
-	for key, s := range g.shelves {
+	for key, s := range g.buckets {
 		for len(s.slots) > 0 && s.slots[0].held.Kept() < stale(now) {
 			g.kill(s.removeOldest())
 		}
 		if len(s.slots) == 0 {
-			delete(g.shelves, key)
+			delete(g.buckets, key)
 		}
 	}
-	g.floors.expire(stale(now))
+	g.tombstones.expire(stale(now))
 }
 
 func (g *log) waste() int64 { return g.lines.stamp.Size - g.live }
@@ -208,11 +208,11 @@ func (g *log) compact() error {
 	for _, s := range g.order {
 		data, arrivals = append(append(data, s.held.Raw...), '\n'), appendArrival(arrivals, &s.held.Line)
 	}
-	for _, path := range []string{g.floors.path, g.lines.path, g.arrivals.path} {
+	for _, path := range []string{g.tombstones.path, g.lines.path, g.arrivals.path} {
 		store.Sweep(path)
 	}
-	// The floors stand in for the lines that go, so they reach the disk first.
-	if err := g.floors.save(); err != nil {
+	// The tombstones stand in for the lines that go, so they reach the disk first.
+	if err := g.tombstones.save(); err != nil {
 		return err
 	}
 	if err := g.lines.replace(data); err != nil {
@@ -224,6 +224,6 @@ func (g *log) compact() error {
 // clear empties the log.
 func (g *log) clear() error {
 	g.reset()
-	g.floors.resumes, g.pushedOut = nil, nil
-	return errors.Join(g.compact(), store.Remove(g.floors.path))
+	g.tombstones.resumes, g.pushedOut = nil, nil
+	return errors.Join(g.compact(), store.Remove(g.tombstones.path))
 }

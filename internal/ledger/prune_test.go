@@ -158,7 +158,7 @@ func TestAPrunedResumeStopsCountingWhenItsSenderIsDemoted(t *testing.T) {
 func TestAMembersPrunedResumesLeaveNoFloor(t *testing.T) {
 	ana, _, cy := acme(t)
 	ana.hear(cy.flood(510, resume())...)
-	if ana.wait(0); ana.read(store.Floors) != "" {
-		t.Errorf("floors: %s", ana.read(store.Floors))
+	if ana.wait(0); ana.read(store.Tombstones) != "" {
+		t.Errorf("tombstones: %s", ana.read(store.Tombstones))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"meshd/admission"
+	"meshd/internal/catchup"
 	"meshd/internal/line"
 	"meshd/membership"
 	"meshd/steer"
@@ -72,20 +73,20 @@ func (l *Ledger) Find(prefix string) (*Held, error) {
 	return nil, fmt.Errorf("%q is the start of %d ids: %s", prefix, len(found), strings.Join(candidates, ", "))
 }
 
-// Shelves returns the current members' lines that may leave this machine, and
+// Buckets returns the current members' lines that may leave this machine, and
 // the date before which it wants none.
-func (l *Ledger) Shelves() (shelves []Shelf, horizon int64) {
+func (l *Ledger) Buckets() (buckets []catchup.Bucket, horizon int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if roster := l.shared(); roster != nil {
-		for key, s := range l.log.shelves {
-			if _, ok := roster.Member(key.node); ok && !key.stays {
-				shelves = append(shelves, s.snapshot(key))
+		for key, s := range l.log.buckets {
+			if _, ok := roster.Member(key.node); ok && !key.localOnly {
+				buckets = append(buckets, s.snapshot(key))
 			}
 		}
 	}
-	slices.SortFunc(shelves, func(a, b Shelf) int { return cmp.Or(bytes.Compare(a.Node[:], b.Node[:]), a.Class-b.Class) })
-	return shelves, l.opts.Now().Add(-steer.TTL).UnixMilli()
+	slices.SortFunc(buckets, func(a, b catchup.Bucket) int { return cmp.Or(bytes.Compare(a.Node[:], b.Node[:]), a.Class-b.Class) })
+	return buckets, l.opts.Now().Add(-steer.TTL).UnixMilli()
 }
 
 // Refusals returns the refusal log.

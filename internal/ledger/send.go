@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/hook/match"
 	"meshd/internal/line"
-	"meshd/internal/match"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -97,16 +97,16 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 			return nil, errors.New("this machine is not sharing with a team, so it can steer only its own sessions")
 		}
 		m := steer.Message{Order: o, Node: self.String()}
-		stays := grant == "" || o.To.Node == steer.Here
-		if !stays {
+		localOnly := grant == "" || o.To.Node == steer.Here
+		if !localOnly {
 			m.Grant = grant
 		}
 		// This node's lines keep their order, even those of one millisecond.
 		m.Date(l.log.answerable(&m, held), time.UnixMilli(max(now.UnixMilli(), last+1)))
-		ln, err := line.Sign(l.team.Private(), collective, m, stays)
+		ln, err := line.Sign(l.team.Private(), collective, m, localOnly)
 		for err == nil && l.log.byHash[ln.Hash] != nil {
 			m.MS++ // The same words at the same date would be the same line.
-			ln, err = line.Sign(l.team.Private(), collective, m, stays)
+			ln, err = line.Sign(l.team.Private(), collective, m, localOnly)
 		}
 		if err != nil {
 			return nil, err
@@ -138,7 +138,7 @@ func (l *Ledger) answers(h *Held, now time.Time) bool {
 // lastDate returns the date of a node's latest line, those of a clock that was
 // far ahead aside.
 func (g *log) lastDate(node membership.Key, now time.Time) (ms int64) {
-	for key, s := range g.shelves {
+	for key, s := range g.buckets {
 		if key.node != node {
 			continue
 		}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/index"
+	"meshd/internal/hook/index"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/steer"
@@ -29,7 +29,7 @@ type work struct {
 func (w *work) everything() { w.verdicts, w.steers, w.tells, w.private = true, true, true, true }
 
 func (l *Ledger) took(s *slot) {
-	if h := s.held; l.opts.Stored != nil && h.Verdict.State == "" && !h.Stays && h.Sender == l.seen.self {
+	if h := s.held; l.opts.Stored != nil && h.Verdict.State == "" && !h.LocalOnly && h.Sender == l.seen.self {
 		l.opts.Stored(h.Raw)
 	}
 	l.owed.unjudged = append(l.owed.unjudged, s)
@@ -61,7 +61,7 @@ func (l *Ledger) settle(compact bool) error {
 }
 
 func (l *Ledger) judge(now time.Time) {
-	l.raiseFloors(now)
+	l.keepTombstones(now)
 	slots := l.owed.unjudged
 	if l.owed.verdicts {
 		slots = l.log.order
@@ -70,7 +70,7 @@ func (l *Ledger) judge(now time.Time) {
 		return
 	}
 	policy := l.policy()
-	floor, lifted := l.log.floors.level(policy, now)
+	floor, lifted := l.log.tombstones.level(policy, now)
 	l.owed.steers, l.seen.floor = l.owed.steers || floor != l.seen.floor, floor
 	for s := range l.log.steers {
 		if m := &s.held.Message; m.Kind == steer.Lift && m.To.Reaches(policy.Self, m.Node) && policy.Judge(m, now).State == admission.Confirmed {
@@ -86,7 +86,7 @@ func (l *Ledger) judge(now time.Time) {
 		next.New = old.Verdict.State == ""
 		next.Verdict = policy.Judge(&next.Message, now)
 		next.Role, next.Name = next.Verdict.Role, l.nameOf(&next.Line)
-		next.Mine = next.To.Reaches(policy.Self, next.Node)
+		next.ForThisMachine = next.To.Reaches(policy.Self, next.Node)
 		next.Lifted = lifted[next.ID] && (next.Kind == steer.Veto || next.Kind == steer.Tell)
 		next.Evicted = next.Evicted && next.Verdict.State == admission.Confirmed
 		first := s.fresh || old.Verdict.State == admission.Deferred
@@ -102,7 +102,7 @@ func (l *Ledger) judge(now time.Time) {
 // replace gives a slot its new standing, and notes which files that touches.
 func (l *Ledger) replace(s *slot, next *Held) {
 	old := s.held
-	if old.Verdict == next.Verdict && old.Name == next.Name && old.Mine == next.Mine && old.Lifted == next.Lifted && old.Evicted == next.Evicted {
+	if old.Verdict == next.Verdict && old.Name == next.Name && old.ForThisMachine == next.ForThisMachine && old.Lifted == next.Lifted && old.Evicted == next.Evicted {
 		return
 	}
 	s.held = next
@@ -123,7 +123,9 @@ func (l *Ledger) replace(s *slot, next *Held) {
 }
 
 // told reports whether the line belongs in the index of tells.
-func (h *Held) told() bool { return h.Kind == steer.Tell && h.Counts() && h.Mine && !h.Lifted }
+func (h *Held) told() bool {
+	return h.Kind == steer.Tell && h.Counts() && h.ForThisMachine && !h.Lifted
+}
 
 func (l *Ledger) nameOf(ln *line.Line) string {
 	if ln.Sender == l.team.Key() {
@@ -163,7 +165,7 @@ func (l *Ledger) stamps(files ...string) (stamps [2]store.Stamp) {
 }
 
 func (l *Ledger) saveSteers(now time.Time) error {
-	floor, ended := l.log.floors.level(l.policy(), now)
+	floor, ended := l.log.tombstones.level(l.policy(), now)
 	var confirmed []*slot
 	for s := range l.log.steers {
 		if s.held.Verdict.State == admission.Confirmed && s.held.Kind.Steers() {
@@ -175,7 +177,7 @@ func (l *Ledger) saveSteers(now time.Time) error {
 	counts := make(map[string]bool, min(len(confirmed), admission.Keep))
 	for i, s := range confirmed {
 		evicted := i < len(confirmed)-admission.Keep || s.held.MS <= floor || s.held.Kind == steer.Pause && ended[s.held.ID]
-		if evicted && s.held.Kind == steer.Resume && s.held.Mine {
+		if evicted && s.held.Kind == steer.Resume && s.held.ForThisMachine {
 			// The pauses that it ends by id are dated after it, and must go with it.
 			for _, id := range s.held.Ends {
 				ended[id] = true
@@ -187,7 +189,7 @@ func (l *Ledger) saveSteers(now time.Time) error {
 			l.replace(s, &next)
 		}
 		if h := s.held; !evicted {
-			admissions = append(admissions, admission.Admission{Message: h.Message, Idle: !h.Mine || h.Lifted})
+			admissions = append(admissions, admission.Admission{Message: h.Message, Idle: !h.ForThisMachine || h.Lifted})
 			counts[h.ID] = true
 		}
 	}
@@ -232,11 +234,11 @@ func (l *Ledger) report() {
 
 // steers yields the live lines of the steer class, in no order.
 func (g *log) steers(yield func(*slot) bool) {
-	for key, shelf := range g.shelves {
+	for key, bucket := range g.buckets {
 		if key.class != line.Steer {
 			continue
 		}
-		for _, s := range shelf.slots {
+		for _, s := range bucket.slots {
 			if !yield(s) {
 				return
 			}

@@ -59,16 +59,16 @@ type Line struct {
 	Hash   [blake2b.Size256]byte
 	Sender membership.Key
 	Class  Class
-	// Stays is set on a line that never leaves its sender's machine.
-	Stays bool
-	Raw   []byte
+	// LocalOnly is set on a line that never leaves its sender's machine.
+	LocalOnly bool
+	Raw       []byte
 }
 
 // header is what the encoding adds to a message.
 type header struct {
-	V     int   `json:"v"`
-	Class Class `json:"class"`
-	Stays bool  `json:"stays,omitempty"`
+	V         int   `json:"v"`
+	Class     Class `json:"class"`
+	LocalOnly bool  `json:"stays,omitempty"`
 }
 
 type body struct {
@@ -85,18 +85,18 @@ type envelope struct {
 	Outlast int64      `json:"outlast"`
 }
 
-// Sign makes a line. One that stays is signed for no collective, so that it
+// Sign makes a line. One that is local only is signed for no collective, so that it
 // outlives a change of collective and verifies on no other machine.
-func Sign(key ed25519.PrivateKey, collective membership.Key, m steer.Message, stays bool) (*Line, error) {
+func Sign(key ed25519.PrivateKey, collective membership.Key, m steer.Message, localOnly bool) (*Line, error) {
 	m.ID, m.Name, m.Role, m.Arrived = "", "", "", 0
 	m.Node = membership.KeyOf(key).String()
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(body{header{version, classOf(m.Kind), stays}, m}); err != nil {
+	if err := enc.Encode(body{header{version, classOf(m.Kind), localOnly}, m}); err != nil {
 		return nil, err
 	}
-	if stays {
+	if localOnly {
 		collective = membership.Key{}
 	}
 	return Parse(Seal(key, collective, bytes.TrimSpace(buf.Bytes())))
@@ -152,7 +152,7 @@ func Parse(raw []byte) (*Line, error) {
 	} else if b.Class != classOf(b.Kind) {
 		return l, fmt.Errorf("a %s cannot be of the class %q", b.Kind, b.Class)
 	}
-	if l.Class, l.Stays = Other, b.Stays; b.Class == Steer {
+	if l.Class, l.LocalOnly = Other, b.LocalOnly; b.Class == Steer {
 		l.Class = Steer
 	}
 	return l, l.checkEnvelope()
@@ -195,7 +195,7 @@ func decodeHex(dst []byte, s string) bool {
 // Verify checks that the node which the line names signed it for the
 // collective, and that every reader of JSON sees the same line.
 func (l *Line) Verify(collective membership.Key) error {
-	if l.Stays {
+	if l.LocalOnly {
 		collective = membership.Key{}
 	}
 	signed := signedBytes(collective, l.Raw[bodyAt:])

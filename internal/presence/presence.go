@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/session"
+	"meshd/internal/hook/session"
 	"meshd/internal/version"
 	"meshd/steer"
 )

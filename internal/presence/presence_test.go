@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/session"
+	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"
@@ -21,7 +21,7 @@ func TestMembersSeeThisMuchOfASessionAndNothingOfAPrivateOne(t *testing.T) {
 	s := sceneOf(
 		&session.Record{
 			Session:  steer.Session{ID: "s", Lane: "R/review", Started: 1},
-			Progress: session.Progress{Harness: "claude", Cwd: "/home/ben/clients/shop\x1b", Seen: 2, Working: true, Told: "line"},
+			Progress: session.Progress{Harness: "claude", Cwd: "/home/ben/clients/shop\x1b", Seen: 2, Working: true, LastShown: "line"},
 		},
 		&session.Record{Session: steer.Session{ID: "mine", Private: true}, Progress: session.Progress{Seen: 3}},
 	).Snapshot()

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
-	"meshd/internal/session"
 	"meshd/steer"
 )
 
@@ -46,7 +46,7 @@ func NewScene(l *ledger.Ledger, sessions []*session.Record) *Scene {
 		standings: map[*session.Record]Standing{},
 	}
 	for _, h := range l.Steers() {
-		if h.Mine && h.Verdict.State == admission.Confirmed && (h.Kind == steer.Pause || h.Kind == steer.Resume) {
+		if h.ForThisMachine && h.Verdict.State == admission.Confirmed && (h.Kind == steer.Pause || h.Kind == steer.Resume) {
 			s.lines = append(s.lines, &h.Message)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"meshd/admission"
+	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/presence"
-	"meshd/internal/session"
 	"meshd/steer"
 )
 

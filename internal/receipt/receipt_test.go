@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/presence"
 	"meshd/internal/receipt"
-	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"

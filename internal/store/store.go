@@ -28,7 +28,7 @@ const (
 	Arrivals   = "messages/arrivals"
 	Admitted   = "messages/admitted.jsonl"
 	Dropped    = "messages/dropped.jsonl"
-	Floors     = "messages/floors.json"
+	Tombstones = "messages/floors.json"
 	SteerIndex = "index/steers"
 	TellIndex  = "index/tells"
 	Private    = "index/private"

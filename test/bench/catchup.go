@@ -57,27 +57,27 @@ func (l *lab) catchUp(context.Context) error {
 func costOfCatchUp(members, each int) (cost catchUpCost, err error) {
 	const horizon, day = 1_800_000_000_000, 86_400_000
 	random := rand.NewChaCha8([32]byte{})
-	shelves := make([]catchup.Shelf, members)
-	for i := range shelves {
-		s := catchup.Shelf{Tier: catchup.Others, Quota: tellQuota, Entries: make([]catchup.Entry, each)}
+	buckets := make([]catchup.Bucket, members)
+	for i := range buckets {
+		s := catchup.Bucket{Class: 1, Quota: tellQuota, Entries: make([]catchup.Entry, each)}
 		_, _ = random.Read(s.Node[:])
 		for j := range s.Entries {
 			_, _ = random.Read(s.Entries[j].ID[:])
 			s.Entries[j].MS = horizon + int64(random.Uint64()%day)
 		}
 		slices.SortFunc(s.Entries, catchup.Compare)
-		shelves[i] = s
+		buckets[i] = s
 	}
-	whole := catchup.NewView(shelves, horizon, nil)
+	whole := catchup.NewView(nil, nil, buckets, horizon, nil)
 	if cost.idle, _, err = exchange(whole, whole, nil); err != nil {
 		return cost, err
 	}
 	for quarter := range 5 {
-		at, fewer := (each-1)*quarter/4, slices.Clone(shelves)
-		fewer[0].Entries = slices.Delete(slices.Clone(shelves[0].Entries), at, at+1)
-		behind := catchup.NewView(fewer, horizon, nil)
+		at, fewer := (each-1)*quarter/4, slices.Clone(buckets)
+		fewer[0].Entries = slices.Delete(slices.Clone(buckets[0].Entries), at, at+1)
+		behind := catchup.NewView(nil, nil, fewer, horizon, nil)
 		for _, sides := range [][2]*catchup.View{{whole, behind}, {behind, whole}} {
-			bytes, messages, err := exchange(sides[0], sides[1], [][32]byte{shelves[0].Entries[at].ID})
+			bytes, messages, err := exchange(sides[0], sides[1], [][32]byte{buckets[0].Entries[at].ID})
 			if err != nil {
 				return cost, err
 			}

@@ -113,8 +113,8 @@ func TestUnknownFieldsAndKindsPassThroughANodeAndACompaction(t *testing.T) {
 	must(t, m.open())
 	next := golden(t)
 	must(t, next.open())
-	shelves, _ := m.Shelves()
-	for _, s := range shelves {
+	buckets, _ := m.Buckets()
+	for _, s := range buckets {
 		for _, e := range s.Entries {
 			next.hear(m.Line(e.ID).Raw)
 		}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"meshd/internal/hook"
+	"meshd/internal/hook/match"
 	"meshd/internal/ledger"
-	"meshd/internal/match"
 	"meshd/internal/store"
 )
 

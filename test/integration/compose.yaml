@@ -8,7 +8,7 @@
 x-machine: &machine
   image: ${MESHD_IMAGE:?}
   # The tests start and stop each daemon with docker exec.
-  command: [valet, idle]
+  command: [helper, idle]
   cap_drop: [ALL]
   # For partitions, which edit the container's own table of neighbours.
   cap_add: [NET_ADMIN]

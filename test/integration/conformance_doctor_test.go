@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/doctor"
+	"meshd/internal/cli/doctor"
 	"meshd/test/internal/testbed"
 )
 

@@ -92,7 +92,7 @@ func (w *world) send(m *machine, orders ...steer.Order) (lines [][]byte) {
 	w.must(err)
 	w.must(m.ledger.Sync(w.t.Context()))
 	for _, h := range sent {
-		if w.record(&h.Line); !h.Stays {
+		if w.record(&h.Line); !h.LocalOnly {
 			lines = append(lines, h.Raw)
 		}
 	}
@@ -102,7 +102,7 @@ func (w *world) send(m *machine, orders ...steer.Order) (lines [][]byte) {
 }
 
 func (w *world) record(l *line.Line) {
-	if w.sent[l.ID] = &l.Message; !l.Stays {
+	if w.sent[l.ID] = &l.Message; !l.LocalOnly {
 		w.shared = append(w.shared, &l.Message)
 	}
 }

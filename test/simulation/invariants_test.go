@@ -9,7 +9,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/catchup"
-	"meshd/internal/index"
+	"meshd/internal/hook/index"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/store"
@@ -108,7 +108,7 @@ func (w *world) check(m *machine) {
 		if w.sent[h.ID] == nil {
 			w.t.Fatalf("%s stores the %s, which no member signed", m.name, describe(&h.Message))
 		}
-		if h.Counts() && h.Mine && (h.Kind == steer.Resume || h.Kind == steer.Lift) {
+		if h.Counts() && h.ForThisMachine && (h.Kind == steer.Resume || h.Kind == steer.Lift) {
 			m.answers[h.ID] = &h.Message
 		}
 		w.saw(sawDeferred, strings.Contains(h.Verdict.Reason, "ahead"))
@@ -179,13 +179,13 @@ func (w *world) checkNothingReturns(m *machine, j judge, steers *index.Steers, l
 }
 
 func (w *world) checkBounds(m *machine, lines []*ledger.Held) {
-	type shelf struct {
+	type bucket struct {
 		node         membership.Key
 		steer, stays bool
 	}
-	counts, admitted, live := map[shelf]int{}, 0, int64(0)
+	counts, admitted, live := map[bucket]int{}, 0, int64(0)
 	for _, h := range lines {
-		counts[shelf{h.Sender, h.Class == line.Steer, h.Stays}]++
+		counts[bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}]++
 		if live += int64(len(h.Raw) + 1); h.Kind.Steers() && h.Counts() {
 			admitted++
 		}
@@ -230,7 +230,7 @@ func (w *world) checkAgreement() {
 	current := func(m *machine) map[string]bool {
 		ids := map[string]bool{}
 		for _, h := range m.ledger.Lines() {
-			if _, member := founder.roster().Member(h.Sender); member && !h.Stays && h.Kept() >= horizon {
+			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon {
 				ids[h.ID] = true
 			}
 		}
@@ -280,7 +280,7 @@ func (w *world) checkAdmissions(m *machine) {
 func (w *world) checkAllIsForgotten() {
 	w.pass(4 * day)
 	for _, m := range w.machines {
-		for _, file := range []string{store.Log, store.Arrivals, store.Admitted, store.Floors, store.SteerIndex, store.TellIndex} {
+		for _, file := range []string{store.Log, store.Arrivals, store.Admitted, store.Tombstones, store.SteerIndex, store.TellIndex} {
 			if m.size(file) > 0 {
 				w.t.Fatalf("days later, %s still has %d bytes in %s", m.name, m.size(file), file)
 			}

@@ -92,17 +92,13 @@ func (w *world) answer(p packet) packet {
 }
 
 func (m *machine) view() *catchup.View {
-	edits := catchup.Shelf{Tier: catchup.Edits}
+	var edits []catchup.Entry
 	for _, e := range m.roster().Edits() {
-		edits.Entries = append(edits.Entries, catchup.Entry{ID: e.ID()})
+		edits = append(edits, catchup.Entry{ID: e.ID()})
 	}
-	slices.SortFunc(edits.Entries, catchup.Compare)
-	shelves := []catchup.Shelf{edits}
-	lines, horizon := m.ledger.Shelves()
-	for _, s := range lines {
-		shelves = append(shelves, catchup.Shelf{Tier: catchup.Steers + catchup.Tier(s.Class), Node: s.Node, Quota: s.Quota, Entries: s.Entries})
-	}
-	return catchup.NewView(shelves, horizon, m.cache)
+	slices.SortFunc(edits, catchup.Compare)
+	lines, horizon := m.ledger.Buckets()
+	return catchup.NewView(edits, nil, lines, horizon, m.cache)
 }
 
 // greeting opens a catch-up, with the proof of membership that a connection starts with.

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"meshd/internal/hook"
-	"meshd/internal/match/sieve"
+	"meshd/internal/hook/match/sieve"
 	"meshd/steer"
 )
 

@@ -33,7 +33,7 @@ func (c container) command(program string, args, env []string) *exec.Cmd {
 }
 
 func (c container) daemon(args, env []string) *exec.Cmd {
-	return c.command(valet, append([]string{"exec", c.pidFile(), "/bin/" + Meshd}, args...), env)
+	return c.command(helper, append([]string{"exec", c.pidFile(), "/bin/" + Meshd}, args...), env)
 }
 
 func (c container) listen(log string) []string {
@@ -58,13 +58,13 @@ func (c container) signal(daemon *Process, sig syscall.Signal) error {
 	}
 	pid, err := c.pid(daemon)
 	if err == nil {
-		_, err = c.valet(nil, "signal", strconv.Itoa(int(sig)), strconv.Itoa(pid))
+		_, err = c.helper(nil, "signal", strconv.Itoa(int(sig)), strconv.Itoa(pid))
 	}
 	return err
 }
 
 func (c container) read(path string) ([]byte, error) {
-	data, err := c.valet(nil, "read", path)
+	data, err := c.helper(nil, "read", path)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 2 {
 		return nil, fs.ErrNotExist
 	}
@@ -72,12 +72,12 @@ func (c container) read(path string) ([]byte, error) {
 }
 
 func (c container) write(path string, data []byte) error {
-	_, err := c.valet(data, "write", path)
+	_, err := c.helper(data, "write", path)
 	return err
 }
 
-func (c container) valet(stdin []byte, args ...string) ([]byte, error) {
-	return execute(nil, stdin, append([]string{"docker", "exec", "--interactive", c.id, valet}, args...)...)
+func (c container) helper(stdin []byte, args ...string) ([]byte, error) {
+	return execute(nil, stdin, append([]string{"docker", "exec", "--interactive", c.id, helper}, args...)...)
 }
 
 func (c container) guest(name string) machine {
@@ -102,11 +102,11 @@ func (c container) move() error {
 }
 
 func (c container) cut(ips []string) error {
-	_, err := c.valet(nil, append([]string{"cut"}, ips...)...)
+	_, err := c.helper(nil, append([]string{"cut"}, ips...)...)
 	return err
 }
 
 func (c container) mend(ips []string) error {
-	_, err := c.valet(nil, append([]string{"mend"}, ips...)...)
+	_, err := c.helper(nil, append([]string{"mend"}, ips...)...)
 	return err
 }

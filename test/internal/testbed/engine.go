@@ -37,10 +37,10 @@ func (p *Programs) prepareEngine() (*engine, error) {
 		}
 		e.compose = []string{"docker-compose"}
 	}
-	dir, err := p.Dir, p.valet()
+	dir, err := p.Dir, p.helper()
 	if err == nil && runtime.GOOS != "linux" {
 		dir = filepath.Join(p.Dir, "linux")
-		err = p.build(context.Background(), dir, []string{"GOOS=linux"}, "./cmd/meshd", "./cmd/meshd-hook", valetPackage)
+		err = p.build(context.Background(), dir, []string{"GOOS=linux"}, "./cmd/meshd", "./cmd/meshd-hook", helperPackage)
 	}
 	if err != nil {
 		return nil, err

@@ -24,8 +24,8 @@ type Programs struct {
 	// Root is the repository.
 	Root string
 
-	// valet and engine are made on first use, since most tests need neither.
-	valet  func() error
+	// helper and engine are made on first use, since most tests need neither.
+	helper func() error
 	engine func() (*engine, error)
 	image  string
 }
@@ -43,7 +43,7 @@ func Build(ctx context.Context) (*Programs, error) {
 	if err := p.build(ctx, p.Dir, nil, "./cmd/meshd", "./cmd/meshd-hook"); err != nil {
 		return nil, errors.Join(err, p.Remove())
 	}
-	p.valet = sync.OnceValue(func() error { return p.build(context.WithoutCancel(ctx), p.Dir, nil, valetPackage) })
+	p.helper = sync.OnceValue(func() error { return p.build(context.WithoutCancel(ctx), p.Dir, nil, helperPackage) })
 	p.engine = sync.OnceValues(p.prepareEngine)
 	return p, nil
 }

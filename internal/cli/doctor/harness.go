@@ -1,0 +1,138 @@
+package doctor
+
+import (
+	"debug/buildinfo"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"meshd/internal/cli/setup/install"
+	"meshd/internal/hook/session"
+	"meshd/internal/store"
+)
+
+func (f *Findings) harnesses(env install.Env) {
+	before, fired := len(*f), session.Fired(store.Dir(env.Store))
+	for _, name := range install.Names() {
+		f.harness(env, name, slices.Contains(fired, name))
+	}
+	if others := slices.DeleteFunc(fired, func(name string) bool { return install.Check(name) == nil }); len(others) > 0 {
+		f.add("hooks", OK, "the hook has fired for "+strings.Join(others, ", "), "")
+	}
+	if len(*f) == before {
+		f.add("hooks", Warning, "no harness was found, so there is nothing to pause here", "if there is one, name it: meshd install "+strings.Join(install.Names(), "|"))
+	}
+}
+
+func (f *Findings) harness(env install.Env, name string, fired bool) {
+	before, present := len(*f), slices.Contains(env.Found(), name)
+	user := env
+	user.Project, user.Folder = "", env.Project
+	var installed, sound []install.Status
+	for _, scope := range []install.Env{user, env} {
+		s, err := scope.Inspect(name)
+		if err != nil && (present || s.Installed) {
+			f.fail(name, err, "correct that file")
+		}
+		if s.Installed && !slices.ContainsFunc(installed, func(seen install.Status) bool { return install.SameFile(seen.Path, s.Path) }) {
+			installed = append(installed, s)
+			if f.entries(scope, s) {
+				sound = append(sound, s)
+			}
+		}
+		if env.Project == "" {
+			break
+		}
+	}
+	switch {
+	case (*f)[before:].Count(Broken) > 0:
+	case len(installed) == 0 && present:
+		f.add(name, Broken, "the hook is not installed, so its sessions cannot be paused", "meshd install "+name)
+	case len(installed) > 0:
+		// One file whose hook runs is enough.
+		var verdicts Findings
+		for _, s := range sound {
+			verdicts.verdict(store.Dir(env.Store), s, fired)
+		}
+		if i := slices.IndexFunc(verdicts, func(one Finding) bool { return one.State == OK }); i >= 0 {
+			verdicts = verdicts[i : i+1]
+		}
+		*f = append(*f, verdicts...)
+	}
+}
+
+// verdict says whether a pause would hold, of entries that have nothing wrong with them.
+func (f *Findings) verdict(dir store.Dir, s install.Status, fired bool) {
+	switch name := s.Harness; {
+	case len(s.Untrusted) > 0 && fired:
+		f.add(name, Broken, "Codex does not trust the hook as it is now, and skips it at "+strings.Join(s.Untrusted, ", "), s.FirstStep)
+	case len(s.Untrusted) > 0:
+		f.add(name, Pending, "the hook is installed, but is not trusted and has not fired yet", s.FirstStep+"; then send a prompt")
+	case len(s.Doubts) > 0:
+		f.add(name, Pending, s.Doubts[0].Text, s.Doubts[0].Mend)
+	case !fired:
+		f.add(name, Pending, "the hook is installed, but has not fired yet", s.Trigger+", and run meshd doctor again; if it is still silent, "+s.FirstStep)
+	case len(s.Unchecked) > 0 && !session.StartedSince(dir, name, s.Path):
+		f.add(name, Pending, fmt.Sprintf("no session has started with the hook since %s changed, and one value that %s rejects makes it drop the whole file", s.Path, name),
+			s.Trigger+", and run meshd doctor again; if this stays, check "+strings.Join(s.Unchecked, ", "))
+	default:
+		f.add(name, OK, "the hook is in "+s.Path+", and has fired", "")
+	}
+}
+
+// entries checks one file's entries and what they point at, and reports whether they would hold a pause.
+func (f *Findings) entries(env install.Env, s install.Status) bool {
+	before, again := len(*f), "meshd install "+s.Harness
+	if env.Project != "" {
+		again += " --project " + install.Quote(env.Project)
+	}
+	for _, program := range s.Programs {
+		if !install.Runnable(program) && install.LookPath(program, env.Getenv) == "" {
+			f.add(s.Harness, Broken, fmt.Sprintf("%s runs %q, which is missing or not a program", s.Path, program), again)
+		} else if hook, own := builtFrom(program); hook != own {
+			f.add("version", Warning, fmt.Sprintf("%s runs a hook built from %s, and meshd is from %s", s.Harness, hook, own), "install both programs together, and then: "+again)
+		}
+	}
+	for _, given := range s.Stores {
+		if dir, _ := store.Locate(given, env.Getenv); !install.SameFile(string(dir), env.Store) {
+			f.add(s.Harness, Broken, fmt.Sprintf("%s points the hook at another store, %s", s.Path, dir), again+" --store "+install.Quote(env.Store))
+		}
+	}
+	if len(s.Missing) > 0 {
+		f.add(s.Harness, Broken, s.Path+" has no entry for "+strings.Join(s.Missing, ", "), again)
+	}
+	for _, setting := range s.Disabled {
+		f.add(s.Harness, Broken, "the hook is switched off by "+setting, "remove that setting, or ask whoever manages the file")
+	}
+	for _, o := range s.Obstacles {
+		f.add(s.Harness, Broken, o.Text, o.Mend)
+	}
+	if (*f)[before:].Count(Broken) > 0 {
+		return false
+	}
+	// The paths are good, so only what else install would change is of interest.
+	env.Hook, env.Store = s.Programs[0], s.Stores[0]
+	s, _ = env.Inspect(s.Harness)
+	switch {
+	case s.Former:
+		f.add("version", Warning, "the entries in "+s.Path+" are an earlier release's: they hold a pause, but lack later fixes", again)
+	case !s.Current:
+		f.add(s.Harness, Warning, "the entries in "+s.Path+" are not as this meshd writes them, so a call may run that should be held", again)
+	}
+	return s.Current || s.Former
+}
+
+// builtFrom returns the source versions of a program and of this one. Both are
+// empty unless both are known.
+func builtFrom(program string) (theirs, own string) {
+	known := func(info *debug.BuildInfo) bool {
+		return info != nil && info.Main.Version != "" && info.Main.Version != "(devel)"
+	}
+	other, _ := buildinfo.ReadFile(program)
+	self, _ := debug.ReadBuildInfo()
+	if !known(other) || !known(self) {
+		return "", ""
+	}
+	return other.Main.Version, self.Main.Version
+}

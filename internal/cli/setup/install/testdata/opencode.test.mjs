@@ -1,0 +1,149 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+
+const { PLUGIN, HOOK, STORE } = process.env;
+const plugin = await import(PLUGIN);
+const cwd = "/home/dev/project";
+const notes = [`${cwd}/notes.txt`];
+
+const recorded = (name) => JSON.parse(fs.readFileSync(`../../../../testdata/payloads/${name}.json`));
+const calls = () => fs.readFileSync(`${STORE}/calls`, "utf8").split("\n").filter(Boolean).map((line) => JSON.parse(line));
+
+function hookAnswers(text) {
+  fs.writeFileSync(`${STORE}/answer`, text);
+  fs.writeFileSync(`${STORE}/calls`, "");
+}
+
+async function version1() {
+  const prompts = [];
+  const hooks = await plugin.default.server({ directory: cwd, client: { session: { promptAsync: (p) => prompts.push(p) } } });
+  async function fire(name) {
+    const args = recorded(`opencode/${name}`);
+    if (args.type) await hooks.event({ event: args });
+    else await hooks[Object.keys(hooks).find((hook) => name.startsWith(hook))](args.input, args.output);
+    return args.output;
+  }
+  return { fire, prompts, hooks };
+}
+
+async function version2() {
+  const prompts = [];
+  const hooks = {};
+  const hook = (name, callback) => (hooks[name] = callback);
+  const get = ({ sessionID }) => (sessionID === recorded("opencode2/prompt.in-subagent").sessionID ? { parentID: "main" } : {});
+  await plugin.default.setup({ ...recorded("opencode2/setup"), tool: { hook }, session: { hook, get, synthetic: (p) => prompts.push(p) } });
+  async function fire(name) {
+    const e = recorded(`opencode2/${name}`);
+    await hooks[Object.keys(hooks).find((hook) => name.startsWith(hook))](e);
+    return e;
+  }
+  return { fire, prompts };
+}
+
+for (const [start, before, expected] of [
+  [version1, "tool.execute.before", {
+    "": { tool: "bash", command: "touch ran_ok " },
+    ".write": { tool: "write", paths: notes },
+    ".edit": { tool: "edit", paths: notes },
+    ".task": { tool: "task" },
+    ".demo_ping": { tool: "demo_ping" },
+  }],
+  [version2, "execute.before", {
+    "": { tool: "shell", command: "touch ran_ok " },
+    ".write": { tool: "write", paths: notes },
+    ".edit": { tool: "edit", paths: notes },
+    ".demo_ping": { tool: "demo_ping" },
+    ".in-subagent": { tool: "shell", command: "touch ran_sub_ok", parent: "main" },
+  }],
+]) {
+  test(`${start.name} refuses each kind of call`, async () => {
+    const { fire } = await start();
+    for (const [variant, call] of Object.entries(expected)) {
+      hookAnswers('{"deny":"paused"}');
+      await assert.rejects(fire(before + variant), { message: "paused" });
+      const [{ args, lane, input: { session, ...input } }] = calls();
+      assert.match(session, /^ses_/);
+      assert.deepEqual([args, lane, input], ["--timeout 25h generic", "", { event: "pre-tool", harness: "opencode", cwd, ...call }]);
+    }
+  });
+
+  test(`${start.name} lets a call go on when the hook is silent, broken or missing`, async (t) => {
+    const { fire } = await start();
+    for (const answer of ["", "not JSON", "null"]) {
+      hookAnswers(answer);
+      await fire(before);
+      assert.equal(calls().length, 1);
+    }
+    fs.renameSync(HOOK, `${HOOK}.away`);
+    t.after(() => fs.renameSync(`${HOOK}.away`, HOOK));
+    await fire(before);
+  });
+}
+
+test("version1 hands over context at each place", async () => {
+  const { fire, prompts } = await version1();
+  hookAnswers('{"context":"opening"}');
+  await fire("session.created");
+  hookAnswers('{"context":"news"}');
+  const [users, added] = (await fire("chat.message")).parts;
+  assert.deepEqual({ ...added, id: users.id }, { ...users, text: "opening\nnews" });
+  assert.ok(added.id > users.id);
+  assert.equal((await fire("tool.execute.after.exit3")).output, "(no output)\n\nnews");
+  assert.deepEqual((await fire("tool.execute.after.demo_ping")).content[1], { type: "text", text: "news" });
+  await fire("session.idle");
+  const body = { agent: "build", model: { providerID: "mock", modelID: "m" }, parts: [{ type: "text", text: "news" }] };
+  assert.deepEqual(JSON.parse(JSON.stringify(prompts)), [{ path: { id: users.sessionID }, body }]);
+  assert.deepEqual(calls().map((call) => call.input.event), ["prompt", "post-tool", "post-tool", "stop"]);
+});
+
+test("version1 goes on only in the mode of the last prompt, and not after Escape", async () => {
+  const { fire, hooks, prompts } = await version1();
+  hookAnswers('{"context":"news"}');
+  await fire("session.idle");
+  const { message } = await fire("chat.message");
+  for (const info of [{ ...message, id: `${message.id}z`, agent: "plan" }, message]) {
+    await hooks.event({ event: { type: "message.updated", properties: { info } } });
+  }
+  await fire("session.idle");
+  await hooks.event({ event: { type: "session.error", properties: { sessionID: message.sessionID } } });
+  await fire("session.idle");
+  assert.deepEqual(prompts.map((p) => p.body.agent), ["plan"]);
+  assert.deepEqual(calls().map((call) => call.input.event), ["interrupt", "prompt", "stop", "interrupt"]);
+});
+
+test("version1 names a subagent's parent, and ends its sessions with the process", async () => {
+  const { fire, hooks } = await version1();
+  hookAnswers("");
+  await fire("session.created.in-subagent");
+  await fire("tool.execute.before.in-subagent");
+  await hooks.dispose();
+  const parent = "ses_d51d889a8ffeWLGnRycr6Im7kr";
+  assert.deepEqual(calls().map(({ input }) => [input.event, input.parent]), [["start", parent], ["pre-tool", parent], ["end", parent]]);
+});
+
+test("version1 under opencode run has a lane, and ends where it would stop", async (t) => {
+  process.argv.push("run");
+  t.after(() => process.argv.pop());
+  hookAnswers("");
+  await (await version1()).fire("session.idle");
+  assert.deepEqual(calls().map(({ lane, input }) => [lane, input.event]), [["a/b", "end"]]);
+});
+
+test("version2 hands over context at each place", async () => {
+  const { fire, prompts } = await version2();
+  hookAnswers('{"context":"news"}');
+  const { prompt, sessionID } = await fire("prompt");
+  assert.equal(prompt.text, '"MAINTASK run the steps"\n\nnews');
+  assert.equal((await fire("execute.after.exit3")).result.content[2].text, "news");
+  await fire("experimental.idle");
+  assert.deepEqual(prompts, [{ sessionID, text: "news" }]);
+});
+
+test("version2 keeps context for the end of a script", async () => {
+  const { fire } = await version2();
+  hookAnswers('{"context":"news"}');
+  await fire("execute.before.execute");
+  assert.equal((await fire("execute.after.demo_ping")).result.content.length, 1);
+  assert.equal((await fire("execute.after.execute")).result.content[1].text, "news");
+});

@@ -1,0 +1,325 @@
+package harness
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+const payloads = "../../../testdata/payloads"
+
+func noEnv(string) string { return "" }
+
+func only(name, value string) func(string) string {
+	return func(key string) string { return map[string]string{name: value}[key] }
+}
+
+func payload(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(payloads, name+".json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// commandLine returns the harness and event that the hook is given for a payload.
+func commandLine(name string) (harness, event string) {
+	dir, file, _ := strings.Cut(name, "/")
+	switch dir {
+	case "copilot":
+		event, _, _ = strings.Cut(file, ".")
+	case "copilot-pascal":
+		dir = "claude"
+	}
+	return dir, event
+}
+
+func parse(t *testing.T, harness, event, input string) Event {
+	t.Helper()
+	e, err := Parse(harness, event, []byte(input), noEnv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func parseRecorded(t *testing.T, name string) Event {
+	t.Helper()
+	harness, event := commandLine(name)
+	return parse(t, harness, event, string(payload(t, name)))
+}
+
+func checkEvent(t *testing.T, got, want Event) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Event{})); diff != "" {
+		t.Errorf("event (-want +got):\n%s", diff)
+	}
+}
+
+func TestEveryRecordedPayload(t *testing.T) {
+	want := recordedEvents()
+	for _, dir := range []string{"claude", "codex", "gemini", "copilot", "copilot-pascal"} {
+		files, err := os.ReadDir(filepath.Join(payloads, dir))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, file := range files {
+			if _, ok := want[dir+"/"+strings.TrimSuffix(file.Name(), ".json")]; !ok {
+				t.Errorf("nothing is expected of %s/%s", dir, file.Name())
+			}
+		}
+	}
+	for name, want := range want {
+		t.Run(name, func(t *testing.T) {
+			got := parseRecorded(t, name)
+			want.Harness, _, _ = strings.Cut(strings.Replace(name, "-pascal", "", 1), "/")
+			if want.Phase == Ignored {
+				if got.Phase != Ignored {
+					t.Errorf("phase %d, want it ignored", got.Phase)
+				}
+				return
+			}
+			var ids struct {
+				Snake string `json:"session_id"`
+				Camel string `json:"sessionId"`
+			}
+			if err := json.Unmarshal(payload(t, name), &ids); err != nil {
+				t.Fatal(err)
+			}
+			want.Session, want.Cwd = ids.Snake+ids.Camel, "/home/dev/project"
+			checkEvent(t, got, want)
+		})
+	}
+}
+
+func TestUnrecordedInput(t *testing.T) {
+	for _, tt := range []struct {
+		name, harness, event, input string
+		want                        Event
+	}{
+		{"byte order mark", "claude", "", "\uFEFF" + `{"hook_event_name":"PreToolUse","session_id":"s"}`,
+			Event{Phase: PreTool, Harness: "claude"}},
+		{"odd argument types", "claude", "", `{"tool_input":{"command":["a"],"path":7,"input":{}},"tool_name":"mcp__x__y","hook_event_name":"PreToolUse","session_id":"s"}`,
+			Event{Phase: PreTool, Harness: "claude", Tool: "mcp__x__y"}},
+		{"arguments that are no object", "gemini", "", `{"tool_input":[1],"cwd":null,"hook_event_name":"BeforeTool","session_id":"s"}`,
+			Event{Phase: PreTool, Harness: "gemini"}},
+		{"a read writes nothing", "claude", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Read","tool_input":{"file_path":"a"}}`,
+			Event{Phase: PreTool, Harness: "claude", Tool: "Read"}},
+		{"notebook", "claude", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"NotebookEdit","tool_input":{"notebook_path":"a"}}`,
+			Event{Phase: PreTool, Harness: "claude", Tool: "NotebookEdit", Paths: []string{"a"}}},
+		{"interrupted call", "claude", "", `{"hook_event_name":"PostToolUseFailure","session_id":"s","is_interrupt":true}`,
+			Event{Phase: Interrupt, Harness: "claude"}},
+		{"API error", "claude", "", `{"hook_event_name":"StopFailure","session_id":"s"}`,
+			Event{Phase: Interrupt, Harness: "claude"}},
+		{"every kind of patch header", "codex", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"apply_patch","tool_input":{"command":"*** Add File: a b\r\n+*** Add File: no\n*** Update File: c\n*** Move to: d\n*** Delete File: e"}}`,
+			Event{Phase: PreTool, Harness: "codex", Tool: "apply_patch", Paths: []string{"a b", "c", "d", "e"}}},
+		{"patch through the shell", "codex", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Bash","tool_input":{"command":"apply_patch <<E\n*** Add File: a\nE"}}`,
+			Event{Phase: PreTool, Harness: "codex", Tool: "Bash", Command: "apply_patch <<E\n*** Add File: a\nE", Paths: []string{"a"}}},
+		{"arguments as JSON text", "copilot", "preToolUse", `{"sessionId":"s","toolName":"bash","toolArgs":"{\"command\":\"ls\"}"}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "bash", Command: "ls"}},
+		{"arguments as a patch", "copilot", "preToolUse", `{"sessionId":"s","toolName":"apply_patch","toolArgs":"*** Add File: a\n"}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "apply_patch", Paths: []string{"a"}}},
+		{"Claude's names on Copilot's own entry", "copilot", "", `{"hook_event_name":"Stop","session_id":"s"}`,
+			Event{Phase: Stop, Harness: "copilot"}},
+		{"Monitor", "claude", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Monitor","tool_input":{"command":"ls"}}`,
+			Event{Phase: PreTool, Harness: "claude", Tool: "Monitor", Command: "ls"}},
+		{"a server's shell", "gemini", "", `{"hook_event_name":"BeforeTool","session_id":"s","tool_name":"mcp_box_run","tool_input":{"command":"ls"}}`,
+			Event{Phase: PreTool, Harness: "gemini", Tool: "mcp_box_run", Command: "ls"}},
+		{"the editor that writes", "copilot", "preToolUse", `{"sessionId":"s","toolName":"str_replace_editor","toolArgs":{"command":"insert","path":"a"}}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "str_replace_editor", Paths: []string{"a"}}},
+		{"the editor that reads", "copilot", "preToolUse", `{"sessionId":"s","toolName":"str_replace_editor","toolArgs":{"command":"view","path":"a"}}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "str_replace_editor"}},
+		{"typing into a shell", "copilot", "preToolUse", `{"sessionId":"s","toolName":"write_bash","toolArgs":{"input":"ls"}}`,
+			Event{Phase: PreTool, Harness: "copilot", Tool: "write_bash", Command: "ls"}},
+		{"VS Code's start", "copilot", "sessionStart", `{"timestamp":"t","hook_event_name":"SessionStart","session_id":"s","transcript_path":"/t"}`,
+			Event{Phase: Start, Harness: "vscode"}},
+		{"VS Code's terminal", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"run_in_terminal","tool_input":{"command":"ls"}}`,
+			Event{Phase: PreTool, Harness: "vscode", Tool: "run_in_terminal", Command: "ls"}},
+		{"VS Code's task", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"create_and_run_task","tool_input":{"task":{"command":"git","args":["push"]}}}`,
+			Event{Phase: PreTool, Harness: "vscode", Tool: "create_and_run_task", Command: "git push"}},
+		{"VS Code's edits", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"multi_replace_string_in_file","tool_input":{"replacements":[{"filePath":"a"},{"filePath":"b"}]}}`,
+			Event{Phase: PreTool, Harness: "vscode", Tool: "multi_replace_string_in_file", Paths: []string{"a", "b"}}},
+		{"Cursor's shell", "claude", "", `{"cursor_version":"2","timestamp":1,"hook_event_name":"preToolUse","conversation_id":"s","workspace_roots":["/p"],"tool_name":"Shell","tool_input":{"command":"ls"}}`,
+			Event{Phase: PreTool, Harness: "cursor", Cwd: "/p", Tool: "Shell", Command: "ls"}},
+		{"Cursor's prompt takes no context", "claude", "", `{"cursor_version":"2","hook_event_name":"beforeSubmitPrompt","conversation_id":"s"}`,
+			Event{Harness: "cursor"}},
+		{"Cursor's aborted follow-up", "claude", "", `{"cursor_version":"2","hook_event_name":"stop","conversation_id":"s","status":"aborted","loop_count":1}`,
+			Event{Phase: Interrupt, Harness: "cursor", Continued: true}},
+		{"generic stop", "generic", "", `{"event":"stop","session":"s"}`,
+			Event{Phase: Stop, Harness: "generic", Continued: true}},
+		{"generic in full", "generic", "", `{"event":"pre-tool","session":"s","parent":"p","harness":"h","lane":"a/b","cwd":"/p","tool":"t","command":"c","paths":["f"]}`,
+			Event{Phase: PreTool, Harness: "h", Parent: "p", Subagent: true, Lane: "a/b", Cwd: "/p", Tool: "t", Command: "c", Paths: []string{"f"}}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			tt.want.Session = "s"
+			checkEvent(t, parse(t, tt.harness, tt.event, tt.input), tt.want)
+		})
+	}
+}
+
+func TestBadInputIsRefusedWithItsCause(t *testing.T) {
+	for _, tt := range []struct{ harness, input, want string }{
+		{"cursor", `{}`, `unknown harness "cursor"`},
+		{"claude", `{"session_id":`, "unexpected end"},
+		{"codex", `{"hook_event_name":"Stop"}`, "names no session"},
+		{"copilot", `{"sessionId":"s"}`, "does not name its event"},
+		{"generic", `{"event":"pretool","session":"s"}`, `unknown event "pretool"`},
+	} {
+		if _, err := Parse(tt.harness, "", []byte(tt.input), noEnv); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("%s %s: got %v, want %q", tt.harness, tt.input, err, tt.want)
+		}
+	}
+}
+
+func TestAnswerShapes(t *testing.T) {
+	const (
+		nestedDeny = `"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"no"}`
+		flatDeny   = `"permissionDecision":"deny","permissionDecisionReason":"no"`
+		block      = `{"decision":"block","reason":"<hi>","systemMessage":"<hi>"}`
+	)
+	nested := func(event string) string {
+		return `{"hookSpecificOutput":{"hookEventName":"` + event + `","additionalContext":"<hi>"},"systemMessage":"<hi>"}`
+	}
+	check := func(name string, e Event, want string) {
+		if got := strings.TrimSuffix(string(e.Render(Answer{Deny: "no", Context: "<hi>"})), "\n"); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		}
+		if got := e.Render(Answer{}); got != nil {
+			t.Errorf("%s: an empty answer is %q", name, got)
+		}
+	}
+	for name, want := range map[string]string{
+		"claude/PreToolUse":           `{` + nestedDeny + `,"systemMessage":"no"}`,
+		"claude/SessionStart":         nested("SessionStart"),
+		"claude/UserPromptSubmit":     nested("UserPromptSubmit"),
+		"claude/PostToolUseFailure":   nested("PostToolUseFailure"),
+		"claude/Stop":                 block,
+		"claude/SessionEnd":           "",
+		"claude/PermissionRequest":    "",
+		"codex/PreToolUse":            `{` + nestedDeny + `,"systemMessage":"no"}`,
+		"codex/PostToolUse":           nested("PostToolUse"),
+		"codex/Stop":                  block,
+		"codex/Interrupt":             "",
+		"gemini/BeforeTool":           `{"decision":"deny","reason":"no","systemMessage":"no"}`,
+		"gemini/BeforeAgent":          nested("BeforeAgent"),
+		"gemini/AfterTool":            nested("AfterTool"),
+		"gemini/AfterAgent":           block,
+		"copilot/preToolUse":          `{` + flatDeny + `}`,
+		"copilot/sessionStart":        `{"additionalContext":"<hi>"}`,
+		"copilot/agentStop":           `{"decision":"block","reason":"<hi>"}`,
+		"copilot-pascal/PreToolUse":   `{` + flatDeny + `,` + nestedDeny + `}`,
+		"copilot-pascal/PostToolUse":  `{"additionalContext":"<hi>","hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"<hi>"}}`,
+		"copilot-pascal/SessionStart": `{"additionalContext":"<hi>","hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"<hi>"}}`,
+	} {
+		check(name, parseRecorded(t, name), want)
+	}
+	for event, want := range map[string]string{
+		"preToolUse":  `{"permission":"deny","user_message":"no","agent_message":"no"}`,
+		"postToolUse": `{"additional_context":"<hi>"}`,
+		"stop":        `{"followup_message":"<hi>"}`,
+	} {
+		check("cursor "+event, parse(t, "claude", event, `{"cursor_version":"2","conversation_id":"s"}`), want)
+	}
+	// The name that a generic caller gives itself does not choose the shape.
+	for event, want := range map[string]string{"pre-tool": `{"deny":"no"}`, "prompt": `{"context":"<hi>"}`, "stop": `{"context":"<hi>"}`, "end": ""} {
+		check("generic "+event, parse(t, "generic", event, `{"session":"s","harness":"claude"}`), want)
+	}
+}
+
+func TestLaneComesOnlyFromTheSessionsOwnEnvironment(t *testing.T) {
+	for _, tt := range []struct{ harness, input, want string }{
+		{"claude", `{"hook_event_name":"Stop","session_id":"s"}`, "env"},
+		{"claude", `{"hook_event_name":"stop","conversation_id":"s","cursor_version":"2"}`, ""},
+		{"generic", `{"event":"stop","session":"s"}`, "env"},
+		{"generic", `{"event":"stop","session":"s","lane":"own"}`, "own"},
+	} {
+		if e, err := Parse(tt.harness, "", []byte(tt.input), only("MESHD_LANE", "env")); err != nil || e.Lane != tt.want {
+			t.Errorf("%s: lane %q, %v; want %q", tt.input, e.Lane, err, tt.want)
+		}
+	}
+}
+
+func TestCodexSharesItsEnvironmentUnlessItIsExec(t *testing.T) {
+	for chain, want := range map[string]bool{
+		"sh -c hook < /opt/codex exec fix it < bash":       false,
+		"codex-x86_64-linux -m gpt e fix":                  false,
+		"sh -c hook < codex app-server < codex exec outer": true,
+		"renamed app-server --listen":                      true,
+		"codex mcp-server":                                 true,
+		"codex":                                            true,
+		"sh -c hook < ? < codex exec":                      true,
+		"replay < init":                                    false,
+	} {
+		lines := strings.Split(chain, " < ")
+		inspect := func(int) (process, error) {
+			line := lines[0]
+			if lines = lines[1:]; line == "?" {
+				return process{}, os.ErrPermission
+			}
+			return process{parent: len(lines), args: strings.Fields(line)}, nil
+		}
+		if got := codexIsShared(ancestors(inspect)); got != want {
+			t.Errorf("%s: shared is %v", chain, got)
+		}
+	}
+}
+
+func TestInspectProcessReadsThisProcess(t *testing.T) {
+	p, err := inspectProcess(os.Getpid())
+	if err != nil || p.parent != os.Getppid() || !slices.Equal(p.args, os.Args) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestBigResponseIsNotCopied(t *testing.T) {
+	big := strings.Repeat("x", 4<<20)
+	input := []byte(`{"hook_event_name":"PostToolUse","session_id":"s","tool_input":{"content":"` + big + `"},"tool_response":"` + big + `"}`)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := Parse("claude", "", input, noEnv)
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > 1<<20 {
+		t.Errorf("allocated %d bytes, %v", used, err)
+	}
+}
+
+func TestInAgentShell(t *testing.T) {
+	for variable, want := range map[string]string{
+		"CLAUDE_CODE_SESSION_ID": "claude", "CODEX_SESSION_ID": "codex", "CODEX_THREAD_ID": "codex",
+		"COPILOT_AGENT_SESSION_ID": "copilot", "OPENCODE_SESSION_ID": "opencode", "CLAUDE_PROJECT_DIR": "",
+		"GEMINI_CLI_IN_SHELL": "gemini", "OPENCODE_PID": "opencode", "MESHD_SESSION": "coding agent", "OPENCODE_CONFIG_DIR": "",
+	} {
+		if got, ok := InAgentShell(only(variable, "x")); got != want || ok != (want != "") {
+			t.Errorf("%s: got %q, %v", variable, got, ok)
+		}
+	}
+}
+
+// FuzzToolArguments holds that no arguments get a call past a refusal.
+func FuzzToolArguments(f *testing.F) {
+	for _, seed := range []string{`{"command":["a"]}`, `"{\"path\":1}"`, `null`, `1e999`, `{"path":"\ud800"}`} {
+		f.Add(seed, "Bash")
+	}
+	f.Fuzz(func(t *testing.T, args, tool string) {
+		name, _ := json.Marshal(tool)
+		input := `{"tool_input":` + args + `,"toolArgs":` + args + `,"paths":` + args + `,"tool_name":` + string(name) + `,"toolName":` + string(name) +
+			`,"session_id":"s","sessionId":"s","session":"s"}`
+		for harness, event := range map[string]string{"claude": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool", "copilot": "preToolUse", "generic": "pre-tool"} {
+			e, err := Parse(harness, event, []byte(input), noEnv)
+			if !json.Valid([]byte(args)) || !json.Valid([]byte(input)) {
+				continue
+			}
+			if out := e.Render(Answer{Deny: "no"}); err != nil || e.Session != "s" || !json.Valid(out) {
+				t.Errorf("%s: session %q, answer %q, %v", harness, e.Session, out, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,192 @@
+// Package session keeps what the hook knows of each session, and what each was
+// shown. The hook writes a session's files under that session's lock; anyone
+// may read them under none.
+package session
+
+import (
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"strings"
+	"time"
+
+	"meshd/internal/hook/index"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// Record is one session.
+type Record struct {
+	steer.Session
+	Progress
+}
+
+// Progress is the part of a record that changes from event to event.
+type Progress struct {
+	Harness string `json:"harness"`
+	// Cwd is the folder in which it was first seen: its project.
+	Cwd  string `json:"cwd,omitempty"`
+	Seen int64  `json:"seen"`
+	// Working is set during a turn.
+	Working bool `json:"working,omitempty"`
+	// Blocked is the id of the pause that refused or parked its last tool call.
+	Blocked string `json:"blocked,omitempty"`
+	// Parked is set if that call waits. Believe it only while the hook lives.
+	Parked bool `json:"parked,omitempty"`
+	// Interrupted is set if a pause cut its last turn short.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// KnowsPaused is set while the last that it heard is that it is paused.
+	KnowsPaused bool `json:"met,omitempty"`
+	// LastShown and LastShownMS name the last pause or resume that it was shown.
+	LastShown   string `json:"told,omitempty"`
+	LastShownMS int64  `json:"told_ms,omitempty"`
+	// StopBlocked is set once a stop of this turn was blocked.
+	StopBlocked bool `json:"stop_blocked,omitempty"`
+	// Delegating counts the open calls to subagents that mark no event of theirs.
+	Delegating int `json:"delegating,omitempty"`
+	// Steers and Tells say up to where in the indexes nothing is due to it.
+	Steers string       `json:"steers,omitempty"`
+	Tells  index.Cursor `json:"tells,omitzero"`
+	// Showings counts the lines shown, so that showing one changes the record.
+	Showings int `json:"showings,omitempty"`
+}
+
+// fileName maps any text to a name that stays in its folder, on a file system
+// that ignores case too.
+func fileName(text string) string {
+	h := fnv.New128a()
+	_, _ = h.Write([]byte(text))
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Read returns a session's record, without Shown, or nil if there is none.
+func Read(dir store.Dir, id string) (*Record, error) {
+	path := dir.Path(store.Sessions, fileName(id))
+	data, err := store.Read(path)
+	if data == nil {
+		return nil, err
+	}
+	r := &Record{}
+	if json.Unmarshal(data, r) != nil || r.ID != id {
+		// It had started by the time the file was written, so a pause still finds it.
+		written := store.StampOf(path).Modified / 1e6
+		return &Record{Session: steer.Session{ID: id, Started: written}}, nil
+	}
+	return r, nil
+}
+
+// readFile returns the whole record that has the given file name.
+func readFile(dir store.Dir, name string) (*Record, error) {
+	data, err := os.ReadFile(dir.Path(store.Sessions, name))
+	if err != nil {
+		return nil, err
+	}
+	r := &Record{}
+	if err := json.Unmarshal(data, r); err != nil {
+		return nil, err
+	}
+	if fileName(r.ID) != name {
+		return nil, fmt.Errorf("the record in %s is not that session's", name)
+	}
+	return r, r.ReadShown(dir)
+}
+
+// Lock takes a session's lock.
+func Lock(ctx context.Context, dir store.Dir, id string) (unlock func(), err error) {
+	return store.LockFile(ctx, dir.Path(store.HookLocks, fileName(id)))
+}
+
+// Save writes the record. The caller holds its lock.
+func (r *Record) Save(dir store.Dir) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return store.ReplaceDerived(dir.Path(store.Sessions, fileName(r.ID)), append(data, '\n'))
+}
+
+// Register enters a new session in its lane, and notes that its harness's hook
+// has fired. It comes before the first Save.
+func (r *Record) Register(dir store.Dir) error {
+	if r.Lane != "" {
+		if err := store.Touch(laneFolder(dir, r.Lane) + "/" + fileName(r.ID)); err != nil {
+			return err
+		}
+	}
+	if err := store.Touch(firedFile(dir, r.Harness)); err != nil {
+		return err
+	}
+	now := time.Now()
+	return os.Chtimes(firedFile(dir, r.Harness), now, now)
+}
+
+func firedFile(dir store.Dir, harness string) string { return dir.Path(store.Fired, "by-"+harness) }
+
+// StartedSince reports whether a session of the harness has run the hook for
+// the first time since a file was last changed.
+func StartedSince(dir store.Dir, harness, path string) bool {
+	return store.StampOf(firedFile(dir, harness)).Modified >= store.StampOf(path).Modified
+}
+
+// Fired returns the harnesses whose hook has ever run on this store.
+func Fired(dir store.Dir) []string {
+	var harnesses []string
+	files, _ := os.ReadDir(dir.Path(store.Fired))
+	for _, f := range files {
+		harnesses = append(harnesses, strings.TrimPrefix(f.Name(), "by-"))
+	}
+	return harnesses
+}
+
+func laneFolder(dir store.Dir, lane string) string {
+	run, _, _ := strings.Cut(lane, "/")
+	return dir.Path(store.Lanes, fileName(strings.ToLower(run)))
+}
+
+// Mates returns the other sessions whose lane has the same first segment.
+func (r *Record) Mates(dir store.Dir) []*Record {
+	var mates []*Record
+	files, _ := os.ReadDir(laneFolder(dir, r.Lane))
+	for _, f := range files {
+		if mate, err := readFile(dir, f.Name()); err == nil && mate.ID != r.ID {
+			mates = append(mates, mate)
+		}
+	}
+	return mates
+}
+
+// Park marks the session as having a call that waits, until release is called
+// or the process dies.
+func Park(dir store.Dir, id string) (release func(), err error) {
+	if err := store.Touch(parkFile(dir, id)); err != nil {
+		return nil, err
+	}
+	return store.Hold(parkFile(dir, id))
+}
+
+// Waiting reports whether a hook holds a call of the session's now.
+func Waiting(dir store.Dir, id string) bool { return store.Held(parkFile(dir, id)) }
+
+func parkFile(dir store.Dir, id string) string {
+	return dir.Path(store.HookLocks, fileName(id)+".park")
+}
+
+// Root returns the session that a subagent with an id of its own works for.
+// Given the parent that an event names, it follows subagents of subagents.
+func Root(dir store.Dir, parent string) string {
+	if root, _ := store.Read(dir.Path(store.Subagents, fileName(parent))); len(root) > 0 {
+		return string(root)
+	}
+	return parent
+}
+
+// Adopt records whom a subagent works for. The caller holds the root's lock.
+func Adopt(dir store.Dir, subagent, root string) error {
+	if Root(dir, subagent) == root {
+		return nil
+	}
+	return store.ReplaceDerived(dir.Path(store.Subagents, fileName(subagent)), []byte(root))
+}

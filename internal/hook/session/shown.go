@@ -1,0 +1,87 @@
+package session
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// A session's showings are lines of "<id> <ms>", in a file of their own so that
+// an event with nothing new does not read them. "end <ms>" marks a reported end.
+const endMark = "end"
+
+func (r *Record) shownFile(dir store.Dir) string { return dir.Path(store.Shown, fileName(r.ID)) }
+
+// ReadShown fills in Shown.
+func (r *Record) ReadShown(dir store.Dir) error {
+	data, err := store.Read(r.shownFile(dir))
+	r.Shown = map[string]steer.Showing{}
+	var open []string
+	for line := range store.Lines(data) {
+		id, text, _ := strings.Cut(string(line), " ")
+		ms, _ := strconv.ParseInt(text, 10, 64)
+		if id != endMark {
+			r.Shown[id] = steer.Showing{At: ms}
+			open = append(open, id)
+			continue
+		}
+		for _, id := range open {
+			r.Shown[id] = steer.Showing{At: r.Shown[id].At, Ended: ms}
+		}
+		open = nil
+	}
+	return err
+}
+
+// Show records that the session was shown these lines.
+func (r *Record) Show(dir store.Dir, ids []string, ms int64) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	var data []byte
+	for _, id := range ids {
+		data = fmt.Appendf(data, "%s %d\n", id, ms)
+	}
+	r.Showings += len(ids)
+	return store.AppendDerived(r.shownFile(dir), data)
+}
+
+// End records the session's reported end.
+func (r *Record) End(dir store.Dir, ms int64) error {
+	if r.Ended != 0 {
+		return nil
+	}
+	r.Ended, r.Working = ms, false
+	if store.StampOf(r.shownFile(dir)).Size == 0 {
+		return nil
+	}
+	return store.AppendDerived(r.shownFile(dir), fmt.Appendf(nil, "%s %d\n", endMark, ms))
+}
+
+// forget drops the showings from before an instant.
+func (r *Record) forget(dir store.Dir, before int64) error {
+	data, err := store.Read(r.shownFile(dir))
+	if err != nil {
+		return err
+	}
+	var kept []byte
+	for line := range store.Lines(data) {
+		_, text, _ := strings.Cut(string(line), " ")
+		if ms, _ := strconv.ParseInt(text, 10, 64); ms >= before {
+			kept = append(append(kept, line...), '\n')
+		}
+	}
+	if len(kept) == len(data) {
+		return nil
+	}
+	return store.ReplaceDerived(r.shownFile(dir), kept)
+}
+
+// Heard reports whether the session was shown this pause or resume, or a later
+// one, which claims it.
+func (r *Record) Heard(m *steer.Message) bool {
+	return steer.Compare(m, &steer.Message{ID: r.LastShown, MS: r.LastShownMS}) <= 0
+}

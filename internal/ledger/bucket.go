@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"meshd/internal/catchup"
+	"meshd/internal/line"
+	"meshd/membership"
+)
+
+// A slot is a line's place in the log.
+type slot struct {
+	held *Held
+	// dead is set once the line is pruned. It is on disk until the log is compacted.
+	dead bool
+	// fresh is set until the line is first judged, if this process was the first to take it up.
+	fresh bool
+	// indexed is set on a tell that is in the hook's index.
+	indexed bool
+}
+
+type bucketKey struct {
+	node      membership.Key
+	class     line.Class
+	localOnly bool
+}
+
+type bucket struct {
+	slots []*slot
+	// entries caches the slots for catch-up, and is nil after a change.
+	entries []catchup.Entry
+}
+
+func keyOf(l *line.Line) bucketKey { return bucketKey{l.Sender, l.Class, l.LocalOnly} }
+
+func (k bucketKey) quota() int {
+	if k.class == line.Steer {
+		return steerQuota
+	}
+	return otherQuota
+}
+
+// byAge is the order in which lines are pruned, the same on every node.
+func byAge(a, b *line.Line) int {
+	return cmp.Or(cmp.Compare(a.Kept(), b.Kept()), bytes.Compare(a.Hash[:], b.Hash[:]))
+}
+
+func (s *bucket) insert(in *slot) {
+	i, _ := slices.BinarySearchFunc(s.slots, in, func(a, b *slot) int { return byAge(&a.held.Line, &b.held.Line) })
+	s.slots, s.entries = slices.Insert(s.slots, i, in), nil
+}
+
+func (s *bucket) removeOldest() *slot {
+	oldest := s.slots[0]
+	s.slots[0] = nil
+	s.slots, s.entries = s.slots[1:], nil
+	return oldest
+}
+
+func (s *bucket) snapshot(key bucketKey) catchup.Bucket {
+	if s.entries == nil {
+		s.entries = make([]catchup.Entry, len(s.slots))
+		for i, slot := range s.slots {
+			s.entries[i] = catchup.Entry{ID: slot.held.Hash, MS: slot.held.Kept()}
+		}
+	}
+	out := catchup.Bucket{Node: key.node, Class: 1, Quota: key.quota(), Entries: s.entries}
+	if key.class == line.Steer {
+		out.Class = 0
+	}
+	return out
+}

@@ -1,0 +1,107 @@
+package ledger
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// tombstones remembers, for each grant, the newest resume or lift that its sender's quota
+// pushed out of the log. No pause older than such a resume is admitted, or the
+// pause that it ended would come back. The limit on admissions has usually
+// removed those pauses already, but not if the lines that pushed the resume out
+// do not count.
+type tombstones struct {
+	path    string
+	resumes []*steer.Message
+}
+
+// raise merges a resume or lift into its grant's floor. The floor's Ends are the
+// lines that were ended by id, which its date does not cover.
+func (f *tombstones) raise(m *steer.Message, ends []string) {
+	i := slices.IndexFunc(f.resumes, func(r *steer.Message) bool { return r.Node == m.Node && r.Grant == m.Grant })
+	if i < 0 {
+		if i = len(f.resumes); i == steerQuota {
+			return
+		}
+		f.resumes = append(f.resumes, &steer.Message{Order: steer.Order{Kind: steer.Resume}, Node: m.Node, Grant: m.Grant})
+	}
+	r := f.resumes[i]
+	r.MS, r.Outlast = max(r.MS, m.MS), max(r.Outlast, m.Outlast)
+	if len(ends) > 0 {
+		r.Ends = slices.Compact(slices.Sorted(slices.Values(append(r.Ends, ends...))))
+	}
+}
+
+// level returns the date up to which steers are not admitted, and the lines
+// that stay ended whatever their date.
+func (f *tombstones) level(policy admission.Policy, now time.Time) (ms int64, ended map[string]bool) {
+	ended = map[string]bool{}
+	for _, r := range f.resumes {
+		if policy.Judge(r, now).State == admission.Confirmed {
+			// Its own date, not Outlast, which could be above every steer to come.
+			ms = max(ms, r.MS)
+			for _, id := range r.Ends {
+				ended[id] = true
+			}
+		}
+	}
+	return ms, ended
+}
+
+// keepTombstones takes in what the quotas pushed out. Only a line that counted
+// leaves a floor, so that a member cannot use up the room for them.
+func (l *Ledger) keepTombstones(now time.Time) {
+	g := l.log
+	if len(g.pushedOut) == 0 {
+		return
+	}
+	// Whatever share says now: it may be turned on again.
+	policy := l.policyUnder(l.team.Roster())
+	for _, m := range g.pushedOut {
+		if policy.Judge(m, now).State != admission.Confirmed {
+			continue
+		}
+		var ends []string
+		switch {
+		case !m.To.Reaches(policy.Self, m.Node):
+		case m.Kind == steer.Lift:
+			ends = []string{m.Lifts}
+		default:
+			ends = m.Ends
+		}
+		g.tombstones.raise(m, ends)
+	}
+	g.pushedOut = nil
+	for _, r := range g.tombstones.resumes {
+		r.Ends = slices.DeleteFunc(r.Ends, func(id string) bool { return g.find(id) == nil })
+	}
+}
+
+func (f *tombstones) expire(before int64) {
+	f.resumes = slices.DeleteFunc(f.resumes, func(r *steer.Message) bool { return r.Kept() < before })
+}
+
+func (f *tombstones) load() {
+	var saved []*steer.Message
+	if data, _ := store.Read(f.path); json.Unmarshal(data, &saved) == nil {
+		for _, r := range slices.DeleteFunc(saved, func(r *steer.Message) bool { return r == nil }) {
+			f.raise(r, r.Ends)
+		}
+	}
+}
+
+func (f *tombstones) save() error {
+	if len(f.resumes) == 0 {
+		return store.Remove(f.path)
+	}
+	data, err := json.Marshal(f.resumes)
+	if err != nil {
+		return err
+	}
+	return store.Replace(f.path, data)
+}
