@@ -51,9 +51,8 @@ func OpenBook(dir string) (*Book, error) {
 	return b, err
 }
 
-// Admit adds admissions, or brings them up to date, and then keeps the newest
-// [Keep] that are not past their TTL and slack. A pause that a resume ends by id
-// goes when that resume does. It returns how many came and went.
+// Admit adds admissions, or brings them up to date, and then drops those that
+// are [Evicted]. It returns how many came and went.
 func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 	fresh := map[string]bool{}
 	for _, a := range admissions {
@@ -65,21 +64,16 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 			b.entries[a.ID] = &entry{Admission: a}
 		}
 	}
-	sorted := b.sorted()
-	stale := now.Add(-steer.TTL - steer.Slack).UnixMilli()
-	ended := map[string]bool{}
-	for i, e := range sorted {
-		if i >= len(sorted)-Keep && e.Kept() >= stale && (e.Kind != steer.Pause || !ended[e.ID]) {
-			continue
-		}
-		for _, id := range e.Ends {
-			ended[id] = ended[id] || !e.Idle
-		}
-		if !fresh[e.ID] {
+	var sorted []*Admission
+	for _, e := range b.sorted() {
+		sorted = append(sorted, &e.Admission)
+	}
+	for id := range Evicted(sorted, Tombstone{}, now) {
+		if !fresh[id] {
 			went++
 		}
-		delete(fresh, e.ID)
-		delete(b.entries, e.ID)
+		delete(fresh, id)
+		delete(b.entries, id)
 	}
 	return len(fresh), went
 }

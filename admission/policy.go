@@ -53,14 +53,14 @@ type Verdict struct {
 
 // Judge decides whether a verified line counts on this machine.
 func (p Policy) Judge(m *steer.Message, now time.Time) Verdict {
-	if !m.Kind.Steers() && m.Kind != steer.Tell {
+	if !m.Kind.Known() {
 		return refuse("this version of meshd does not know the line's kind")
 	}
 	ahead := time.UnixMilli(m.MS).Sub(now)
 	if m.Node == p.Self {
 		// A clock that was set back must not release this machine's own pause,
 		// nor leave a resume that beats every pause to come.
-		if m.Kind == steer.Resume && ahead > 3*steer.Skew {
+		if m.Kind.Traits().Frees && ahead > 3*steer.Skew {
 			return early(ahead)
 		}
 		return Verdict{State: Confirmed, Role: steer.Local}
@@ -93,7 +93,7 @@ func (p Policy) byGrant(m *steer.Message) Verdict {
 		return refuse("the line names no grant of its sender's")
 	case !held:
 		return Verdict{State: Deferred, Reason: "the sender's grant has not arrived yet"}
-	case m.Kind == steer.Tell:
+	case !m.Kind.Steers():
 		return p.tell(granted, current)
 	case !granted.Steers():
 		return refuse(fmt.Sprintf("the sender's role was %s, and a %s needs steer or admin", granted, m.Kind))

@@ -60,7 +60,7 @@ type Entry = catchup.Entry
 // member's Node; the Class, which is 0 for steers and 1 for the rest; the Quota
 // of lines that it keeps; and its Entries, sorted by MS and then ID, which are
 // never written to again.
-type Shelf = catchup.Bucket
+type Shelf catchup.Bucket
 
 // Log holds the lines. Its methods are called concurrently.
 type Log interface {

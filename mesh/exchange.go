@@ -102,9 +102,13 @@ type exchange struct {
 func (l *link) newExchange(w wire) *exchange {
 	m := l.m
 	index := m.editIndex()
-	lines, horizon := m.cfg.Log.Shelves()
+	shelves, horizon := m.cfg.Log.Shelves()
+	lines := make([]catchup.Bucket, len(shelves))
+	for i, shelf := range shelves {
+		lines[i] = catchup.Bucket(shelf)
+	}
 	// Nobody would take a former member's lines, so they would differ for ever.
-	lines = slices.DeleteFunc(slices.Clone(lines), func(b Shelf) bool { return !isMember(index.roster, b.Node) })
+	lines = slices.DeleteFunc(slices.Clone(lines), func(b catchup.Bucket) bool { return !isMember(index.roster, b.Node) })
 	view := catchup.NewView(index.entries, m.book.bucket(index.roster), lines, horizon, &m.digests)
 	return &exchange{link: l, wire: w, view: view, index: index}
 }

@@ -2,36 +2,48 @@ package node_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"log"
 	"os"
 
+	"meshd/membership"
 	"meshd/node"
 	"meshd/steer"
 )
 
-// A program runs a node of its own, and pauses a lane with it.
+// Two nodes in one process form a team, and one pauses the other's agents.
 func Example() {
-	dir, err := os.MkdirTemp("", "meshd-example-")
-	if err != nil {
-		log.Fatal(err)
-	}
+	ctx := context.Background()
+	dir := try(os.MkdirTemp("", "meshd-example-"))
 	defer os.RemoveAll(dir)
-
-	ctx, stop := context.WithCancel(context.Background())
-	n, err := node.Open(ctx, dir, node.Options{Listen: []string{"/ip4/127.0.0.1/tcp/0"}})
-	if err != nil {
-		log.Fatal(err)
+	start := func(name string) *node.Node {
+		n := try(node.Open(ctx, dir+"/"+name, node.Options{Listen: []string{"/ip4/127.0.0.1/tcp/0"}}))
+		go func() { _ = n.Run(ctx) }()
+		return n
 	}
-	defer n.Close()
-	stopped := make(chan error)
-	go func() { stopped <- n.Run(ctx) }()
+	ana, ben := start("ana"), start("ben")
+	defer ana.Close()
+	defer ben.Close()
 
-	ids, err := n.Send(ctx, steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "OPS-152"}, Text: "migration is running"})
-	fmt.Println(len(ids), err)
-	stop()
-	fmt.Println(<-stopped)
+	try(ana.Found(ctx, "acme", "ana")) // A real program keeps the recovery key.
+	err := ana.Ready(ctx)
+	err = errors.Join(err, ben.Join(ctx, try(ana.Invite(ctx, membership.Member)), "ben"))
+
+	ids := try(ana.Send(ctx, steer.Order{Kind: steer.Pause, Text: "migration is running"}))
+	report := try(ana.Wait(ctx, ids[0]))
+	for _, m := range report.Machines {
+		fmt.Println(m.Machine, m.State)
+	}
+	fmt.Println(report.OK, err)
 	// Output:
-	// 1 <nil>
-	// <nil>
+	// ana confirmed
+	// ben confirmed
+	// true <nil>
+}
+
+func try[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }

@@ -1,10 +1,14 @@
-// Package node runs one member of a collective: it is the daemon behind
-// "meshd run", for programs that want one of their own.
+// Package node embeds one member of a team in a Go program: the daemon behind
+// "meshd run", and what the command line does with it.
 //
 // [Open] a store, [Node.Run] it until a context ends, and [Node.Close] it.
-// [Node.Send] works whether or not a daemon runs, in this process or another.
-// A line is on disk and in force on this machine when Send returns; the other
-// machines get it as soon as they can be reached.
+// [Node.Found], [Node.Invite] and [Node.Join] form a team. [Node.Send] steers,
+// and [Node.Wait] tells whether that worked. [Node.Members], [Node.Sessions]
+// and [Node.Events] look on. To have an agent obey, use package gate.
+//
+// Each method works with the store's daemon, whether that runs in this process
+// or another, and most work with none. A line is on disk and in force on this
+// machine when Send returns; the other machines get it as soon as they can be reached.
 package node
 
 import (
@@ -16,10 +20,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"meshd/internal/client"
 	"meshd/internal/control"
+	"meshd/internal/daemon"
 	"meshd/internal/ledger"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/internal/store"
-	"meshd/internal/team"
 	"meshd/steer"
 )
 
@@ -38,9 +45,10 @@ type Options struct {
 // Node is an open store. It is safe for concurrent use.
 type Node struct {
 	ledger *ledger.Ledger
+	client *client.Client
 	opts   Options
 	// running is set while Run runs.
-	running atomic.Pointer[daemon]
+	running atomic.Pointer[daemon.Daemon]
 	life    context.Context
 	end     context.CancelFunc
 	// turn is full while Run runs, so that Close can wait for it.
@@ -53,28 +61,28 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, _ := os.Hostname()
-	if _, err := ledger.Create(ctx, where, team.DefaultName(host)); err != nil {
+	if _, err := client.Create(ctx, where, ""); err != nil {
 		return nil, err
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	n := &Node{opts: opts, turn: make(chan struct{}, 1)}
 	n.ledger, err = ledger.Open(ctx, where, ledger.Options{
 		Now: time.Now, Home: os.Getenv("HOME"),
-		Stored: func(line []byte) {
+		Stored: func(raw []byte) {
 			if d := n.running.Load(); d != nil {
-				d.network.queue(line)
+				d.Stored(raw)
 			}
 		},
-		Changed: func(lines []*ledger.Held) {
+		Changed: func(lines []*line.Held) {
 			if d := n.running.Load(); d != nil {
-				d.changed(lines)
+				d.Changed(lines)
 			}
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
+	n.client = client.New(n.ledger, os.Getenv("HOME"))
 	n.life, n.end = context.WithCancel(context.WithoutCancel(ctx))
 	return n, nil
 }
@@ -110,16 +118,56 @@ func (n *Node) Run(ctx context.Context) error {
 	if n.life.Err() != nil {
 		return errClosed
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := n.bound(ctx)
 	defer cancel()
-	defer context.AfterFunc(n.life, cancel)()
-	d, err := newDaemon(n.ledger, n.opts)
+	d, err := daemon.New(n.ledger, daemon.Options(n.opts))
 	if err != nil {
 		return err
 	}
 	n.running.Store(d)
 	defer n.running.Store(nil)
-	return d.run(ctx)
+	return d.Run(ctx)
+}
+
+// Ready waits until the store's daemon answers and, in a team, is on the network.
+func (n *Node) Ready(ctx context.Context) error {
+	var trouble string
+	err := n.watch(ctx, func(s *status.Snapshot) (more bool) {
+		if !s.Network.Running {
+			return true
+		}
+		trouble = s.Network.Trouble
+		return trouble == "" && s.Sharing && len(s.Network.Addrs) == 0
+	})
+	if err == nil && trouble != "" {
+		return errors.New("the daemon is off the network: " + trouble)
+	}
+	return err
+}
+
+// bound returns a context that also ends when the node is closed.
+func (n *Node) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if n.life.Err() != nil {
+		cancel()
+	}
+	stop := context.AfterFunc(n.life, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+// watch hands each the snapshots until it returns false, and otherwise returns why it ended.
+func (n *Node) watch(ctx context.Context, each func(*status.Snapshot) (more bool)) (err error) {
+	ctx, cancel := n.bound(ctx)
+	defer cancel()
+	n.client.Watch(ctx, func(s *status.Snapshot, failure error) bool {
+		err = cmp.Or(ctx.Err(), failure)
+		if err != nil || !each(s) {
+			return false
+		}
+		err = ctx.Err()
+		return true
+	})
+	return err
 }
 
 // Close stops Run and waits for it. It leaves no goroutine or socket behind.

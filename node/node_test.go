@@ -1,6 +1,9 @@
 package node_test
 
 import (
+	"context"
+	"errors"
+	"iter"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -8,10 +11,10 @@ import (
 
 	"go.uber.org/goleak"
 
+	"meshd/gate"
 	"meshd/internal/client"
 	"meshd/internal/config"
 	"meshd/internal/store"
-	"meshd/internal/team"
 	"meshd/membership"
 	"meshd/node"
 	"meshd/steer"
@@ -42,30 +45,27 @@ func running(t *testing.T, dir string) (*node.Node, *client.Client) {
 	stopped := make(chan error)
 	go func() { stopped <- n.Run(t.Context()) }()
 	t.Cleanup(func() { must(t, n.Close()); must(t, <-stopped) })
-	c, err := client.Open(t.Context(), store.Dir(dir), "")
+	c, err := client.Open(store.Dir(dir), "")
 	must(t, err)
-	eventually(t, "the daemon answers", func() bool { return c.Network(t.Context()).Running })
+	must(t, n.Ready(t.Context()))
 	return n, c
+}
+
+func form(t *testing.T, ana, ben *node.Node) {
+	_, err := ana.Found(t.Context(), "acme", "ana")
+	must(t, err)
+	must(t, ana.Ready(t.Context()))
+	ticket, err := ana.Invite(t.Context(), membership.Member)
+	must(t, err)
+	must(t, ben.Join(t.Context(), ticket, "ben"))
 }
 
 func TestPauseCrossesBetweenNodesThatJoinWhileRunning(t *testing.T) {
 	sender, ana := running(t, t.TempDir())
 	// Too long a path for a socket.
-	_, ben := running(t, filepath.Join(t.TempDir(), strings.Repeat("deep/", 30)))
-	must(t, ana.Edit(t.Context(), func(tm *team.Team) error {
-		_, err := tm.Found("acme", "ana", time.Now())
-		must(t, err)
-		return config.SetShare(ana.Dir(), config.Team)
-	}))
-	var addrs []string
-	eventually(t, "ana listens", func() bool { addrs = ana.Wake(t.Context()).Addrs; return len(addrs) > 0 })
-	var ticket membership.Ticket
-	must(t, ana.Edit(t.Context(), func(tm *team.Team) (err error) {
-		_, ticket, err = tm.Invite(membership.Member, time.Hour, 1, addrs, time.Now())
-		return err
-	}))
-	must(t, ben.Join(t.Context(), ticket, "ben"))
-	eventually(t, "they connect", func() bool { return ben.Wake(t.Context()).Peers[ana.Team().Key()].Connected })
+	joiner, ben := running(t, filepath.Join(t.TempDir(), strings.Repeat("deep/", 30)))
+	form(t, sender, joiner)
+	eventually(t, "they connect", func() bool { return ben.Wake(t.Context()).Peers[ana.Team().Self].Connected })
 
 	_, err := sender.Send(t.Context(), steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "x"}})
 	must(t, err)
@@ -91,5 +91,55 @@ func TestSecondDaemonIsRefused(t *testing.T) {
 	must(t, second.Close())
 	if _, err := second.Send(t.Context(), steer.Order{Kind: steer.Pause}); err == nil {
 		t.Error("a closed node sent a line")
+	}
+}
+
+// The rounds are an hour apart, so it is the subscription that brings each event.
+func TestEventsTellOfMembersSessionsAndLines(t *testing.T) {
+	dir := t.TempDir()
+	ana, _ := running(t, t.TempDir())
+	ben, _ := running(t, dir)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	next, stop := iter.Pull2(ana.Events(ctx))
+	defer stop()
+	await := func(want func(node.Event) bool) {
+		t.Helper()
+		for {
+			e, err, _ := next()
+			if must(t, err); want(e) {
+				return
+			}
+		}
+	}
+	await(func(e node.Event) bool { return e.Member != nil && e.Member.Self })
+	form(t, ana, ben)
+	await(func(e node.Event) bool { return e.Member != nil && e.Member.Name == "ben" && e.Member.Connected })
+
+	g, err := gate.Open(dir)
+	must(t, err)
+	_, err = g.Start(ctx, gate.Agent{ID: "s"})
+	must(t, err)
+	await(func(e node.Event) bool { return e.Session != nil && e.Session.Machine == "ben" && !e.Session.Paused })
+	for kind, state := range []string{"admitted", "resumed"} {
+		_, err = ana.Send(ctx, steer.Order{Kind: []steer.Kind{steer.Pause, steer.Resume}[kind]})
+		must(t, err)
+		await(func(e node.Event) bool { return e.Line != nil && e.Line.Kind == steer.Pause && e.Line.State == state })
+	}
+}
+
+func TestWaitReturnsTheReportSoFarIfAMemberIsAway(t *testing.T) {
+	ana, _ := running(t, t.TempDir())
+	ben, err := node.Open(t.Context(), t.TempDir(), node.Options{})
+	must(t, err)
+	defer ben.Close()
+	form(t, ana, ben)
+	ids, err := ana.Send(t.Context(), steer.Order{Kind: steer.Pause})
+	must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	r, err := ana.Wait(ctx, ids[0])
+	if !errors.Is(err, context.DeadlineExceeded) || r.OK || len(r.Machines) != 2 || r.Machines[1].State != "pending" {
+		t.Errorf("got %+v, %v", r, err)
 	}
 }

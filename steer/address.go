@@ -81,9 +81,13 @@ func (a Address) Reaches(node, sender string) bool {
 	return a.Node == "" || a.Node == node || a.Node == Here && node == sender
 }
 
-// Names reports whether the address takes in a session of a machine that it
-// reaches. Lanes match by whole segments, in any letter case.
+// Names reports whether the address takes in a session. One with no Node is
+// taken to be on a machine that it reaches. Lanes match by whole segments, in
+// any letter case.
 func (a Address) Names(s *Session) bool {
+	if s.Node != "" && !a.Reaches(s.Node, s.Node) {
+		return false
+	}
 	if a.Session != "" {
 		return a.Session == s.ID
 	}

@@ -1,5 +1,6 @@
-// Package steer is the vocabulary of steering, and its decisions: which pause
-// holds a session ([Latest]), whom a line is due to ([Audience]), how it reads
+// Package steer is the vocabulary of steering, and its decisions: what each
+// kind of line does ([Kind.Traits]), whether a line is in force and for which
+// sessions ([Force]), whom it is due to ([Audience]), how it reads
 // ([Message.Label]) and what happens at a stop ([Around]).
 //
 // It is pure: it has no files, clock, keys or goroutines. It takes on trust

@@ -19,7 +19,7 @@ func Audience(m *Message, sessions []*Session) []*Session {
 		return cmp.Or(cmp.Compare(a.Started, b.Started), strings.Compare(a.ID, b.ID))
 	})
 	closed := closedAt(m, sessions)
-	passesOn := m.Kind != Resume && (m.To.Lane != "" || m.To.Session != "")
+	passesOn := !m.Kind.frees() && (m.To.Lane != "" || m.To.Session != "")
 	var audience []*Session
 	owed := map[string][]debt{} // by lane
 	for _, s := range sessions {
@@ -49,7 +49,7 @@ func addressed(m *Message, s *Session, closed int64) bool {
 		return true
 	case s.Ended != 0 && s.Ended < m.Arrived:
 		return false
-	case m.Kind == Resume:
+	case m.Kind.frees():
 		return s.startedBy(m)
 	case m.AlsoNew:
 		return true

@@ -9,22 +9,7 @@ import (
 	"time"
 )
 
-// Kind is what a line does. A kind that is not listed here does nothing.
-type Kind string
-
-// The kinds of line.
-const (
-	Pause  Kind = "pause"
-	Resume Kind = "resume"
-	Veto   Kind = "veto"
-	Lift   Kind = "lift"
-	Tell   Kind = "tell"
-)
-
-// Steers reports whether the kind is privileged: it counts only under an admission.
-func (k Kind) Steers() bool { return k == Pause || k == Resume || k == Veto || k == Lift }
-
-// Role is the standing under which a line counts on this machine.
+// Role is the right under which a line counts on this machine.
 type Role string
 
 // The roles. Local is that of this machine's own lines, whatever its member role.
@@ -65,7 +50,7 @@ func (o *Order) Standing() bool {
 	return o.Kind == Veto && len(o.Commands)+len(o.Paths)+len(o.Tools) > 0
 }
 
-// Check reports what keeps the order within no node's limits.
+// Check returns an error if the order exceeds a limit.
 func (o *Order) Check() error {
 	if n := len(inert(o.Text)); n > MaxText {
 		return fmt.Errorf("the text takes %d bytes, and the limit is %d", n, MaxText)
@@ -100,11 +85,13 @@ type Message struct {
 	Name    string `json:"name,omitempty"`
 	Role    Role   `json:"role,omitempty"`
 	Arrived int64  `json:"arrived,omitempty"`
+	// Lifted is set if a lift has ended the line here.
+	Lifted bool `json:"-"`
 }
 
 // Expires returns the instant from which the line no longer counts.
 func (m *Message) Expires() int64 {
-	if m.ForMS > 0 && m.Kind != Resume && m.Kind != Lift {
+	if m.ForMS > 0 && !m.Kind.Traits().Ends {
 		return m.MS + m.ForMS
 	}
 	return m.Kept() + TTL.Milliseconds()
@@ -127,14 +114,14 @@ func (m *Message) Date(held []*Message, now time.Time) {
 	// Twice the skew: a line dated after one at the very edge is just past it.
 	near := now.Add(2 * Skew).UnixMilli()
 	for _, h := range held {
-		answers := h.Kind == Pause || h.Kind == Resume || h.ID == m.Lifts
+		answers := h.Kind.holds() || h.Kind.frees() || h.ID == m.Lifts
 		if answers && h.Role != "" && h.MS <= near {
 			m.MS = max(m.MS, h.MS+1)
 		}
 	}
 	for _, h := range slices.Backward(held) {
 		const most = 200 // keeps the line within its size
-		ended := m.Kind == Resume && h.Kind == Pause || m.Kind == Lift && h.ID == m.Lifts
+		ended := m.Kind.frees() && h.Kind.holds() || m.Kind == Lift && h.ID == m.Lifts
 		if ended && h.MS >= m.MS && len(m.Ends) < most {
 			m.Ends = append(m.Ends, h.ID)
 			m.Outlast = max(m.Outlast, h.MS+1)

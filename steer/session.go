@@ -4,6 +4,8 @@ package steer
 type Session struct {
 	ID   string `json:"id"`
 	Lane string `json:"lane,omitempty"`
+	// Node is its machine's key. It is needed only among the sessions of several machines.
+	Node string `json:"-"`
 	// Started is when the id was first seen.
 	Started int64 `json:"started"`
 	// Ended is when it reported its end, or zero if it has not or was reopened.

@@ -6,9 +6,24 @@
 package main
 
 import (
-	"meshd/cmd/meshd-hook/early"
-	"meshd/internal/hook/match"
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"meshd/internal/hook"
 )
 
-// main is reached only if a standing veto may apply. Package early says why.
-func main() { early.Continue(match.Blocks) }
+func main() {
+	// A harness that has stopped reading must not see a failure: Copilot takes
+	// one for a refusal. An inner command would inherit this, so it is spared.
+	if !slices.Contains(os.Args, "--") {
+		signal.Ignore(syscall.SIGPIPE)
+	}
+	os.Exit(hook.Run(context.Background(), hook.Process{
+		Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now,
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Exit: os.Exit,
+	}))
+}

@@ -14,6 +14,8 @@ import (
 
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
+	"meshd/internal/status"
+	"meshd/internal/words"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -106,7 +108,7 @@ func (a *app) choices(ctx context.Context, command, placeholder string) (choices
 		return nil
 	}
 	// Completion has nowhere to show an error: it offers what it could read.
-	c, err := a.open(ctx)
+	c, err := a.open()
 	if err != nil {
 		return choices
 	}
@@ -116,14 +118,15 @@ func (a *app) choices(ctx context.Context, command, placeholder string) (choices
 	case placeholder == "ID":
 		return lineChoices(c, command == "lift")
 	case placeholder == "NAME":
-		members, _ := c.Members(client.Network{})
-		return memberChoices(members)
+		s, _ := c.Snapshot(status.Network{})
+		return memberChoices(s.Members())
 	case placeholder == "lane:PATH":
-		machines, _ := c.Machines(client.Network{})
-		return laneChoices(client.Sessions(machines[:1], false))
+		s, _ := c.Snapshot(status.Network{})
+		return laneChoices(status.Sessions(s.Machines()[:1], false))
 	}
-	machines, _ := c.Machines(c.Network(ctx))
-	return slices.Concat(choices, memberChoices(machines), sessionChoices(machines), laneChoices(client.Sessions(machines, false)))
+	s, _ := c.Look(ctx)
+	machines := s.Machines()
+	return slices.Concat(choices, memberChoices(machines), sessionChoices(machines), laneChoices(status.Sessions(machines, false)))
 }
 
 func choice(word, meaning string) cobra.Completion {
@@ -146,20 +149,20 @@ func roleChoices() []cobra.Completion {
 	}
 }
 
-func memberChoices(machines []client.Machine) (choices []cobra.Completion) {
+func memberChoices(machines []status.Machine) (choices []cobra.Completion) {
 	for _, m := range machines {
-		choices = append(choices, choice(m.Name, m.Role+", "+client.Tally(m)))
+		choices = append(choices, choice(m.Name, m.Role+", "+words.Tally(m)))
 	}
 	return choices
 }
 
-func sessionChoices(machines []client.Machine) (choices []cobra.Completion) {
+func sessionChoices(machines []status.Machine) (choices []cobra.Completion) {
 	var ids []string
-	for _, s := range client.Sessions(machines, true) {
+	for _, s := range status.Sessions(machines, true) {
 		ids = append(ids, s.ID)
 	}
-	short := client.ShortIDs(ids)
-	for _, s := range client.Sessions(machines, false) {
+	short := status.ShortIDs(ids)
+	for _, s := range status.Sessions(machines, false) {
 		if plain(s.ID) {
 			choices = append(choices, choice(short[s.ID]+"@"+s.Machine, strings.TrimSpace(s.State+" "+s.Harness+" "+s.Project)))
 		}
@@ -168,7 +171,7 @@ func sessionChoices(machines []client.Machine) (choices []cobra.Completion) {
 }
 
 // laneChoices has each session's lane, and every lane above it.
-func laneChoices(sessions []client.Session) (choices []cobra.Completion) {
+func laneChoices(sessions []status.Session) (choices []cobra.Completion) {
 	for _, s := range sessions {
 		for parts := strings.Split(s.Lane, "/"); len(parts) > 0; parts = parts[:len(parts)-1] {
 			if lane := strings.Join(parts, "/"); plain(lane) {
@@ -181,22 +184,23 @@ func laneChoices(sessions []client.Session) (choices []cobra.Completion) {
 }
 
 func lineChoices(c *client.Client, toLift bool) (choices []cobra.Completion) {
-	for _, l := range slices.Backward(c.Log()) {
+	s, _ := c.Snapshot(status.Network{})
+	for _, l := range slices.Backward(s.Log()) {
 		if len(choices) == maxLines {
 			break
 		}
 		if toLift {
-			if _, err := c.LiftOrder(l.ID, false); err != nil || l.State != client.Admitted {
+			if _, err := c.LiftOrder(l.ID, false); err != nil || l.State != status.Admitted {
 				continue
 			}
 		}
-		choices = append(choices, choice(l.ID[:8], fmt.Sprintf("%s %s from %s%s", l.Kind, l.To, l.From, client.Quote(l.Text))))
+		choices = append(choices, choice(l.ID[:8], fmt.Sprintf("%s %s from %s%s", l.Kind, l.To, l.From, words.Quote(l.Text))))
 	}
 	return choices
 }
 
 func inviteChoices(c *client.Client) (choices []cobra.Completion) {
-	invites, _ := c.Team().Invites(c.Now())
+	invites, _ := c.Invites()
 	for _, i := range invites {
 		choices = append(choices, choice(i.ID, fmt.Sprintf("role %s, used %d of %d", i.Role, i.Used, i.Uses)))
 	}

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
-	"meshd/internal/config"
-	"meshd/internal/team"
 	"meshd/membership"
 )
 
@@ -23,7 +22,8 @@ type identity struct {
 }
 
 func identityOf(c *client.Client) identity {
-	return identity{Collective: c.Team().CollectiveName(), Name: c.Team().Name(), Node: c.Team().Key(), Role: c.Role()}
+	t := c.Team()
+	return identity{Collective: t.Collective, Name: t.Name, Node: t.Self, Role: t.Role()}
 }
 
 const nextSetup = "next: meshd setup   (installs the hooks and the service, and checks them)"
@@ -73,11 +73,11 @@ recovery key, once. With --local, make a store that shares nothing.`,
 }
 
 func (a *app) initLocal(c *client.Client, name string) error {
-	if c.Team().Roster() != nil {
-		return fmt.Errorf("this store is already in the collective %s\nhint: set share = \"local\" in its config.toml, or run meshd leave", c.Team().CollectiveName())
+	if c.Team().Roster != nil {
+		return fmt.Errorf("this store is already in the collective %s\nhint: set share = \"local\" in its config.toml, or run meshd leave", c.Team().Collective)
 	}
-	if name != "" && name != c.Team().Name() {
-		return fmt.Errorf("there is already a store in %s, under the name %s", c.Dir(), c.Team().Name())
+	if name != "" && name != c.Team().Name {
+		return fmt.Errorf("there is already a store in %s, under the name %s", c.Dir(), c.Team().Name)
 	}
 	id := identityOf(c)
 	return emit(a, id, func() {
@@ -86,28 +86,20 @@ func (a *app) initLocal(c *client.Client, name string) error {
 }
 
 func (a *app) found(ctx context.Context, c *client.Client, collective, name string) error {
-	var recovery string
-	err := c.Edit(ctx, func(t *team.Team) (err error) {
-		if recovery, err = t.Found(collective, name, c.Now()); err != nil {
-			return err
-		}
-		return config.SetShare(c.Dir(), config.Team)
-	})
+	recovery, err := c.Found(ctx, collective, name)
 	if recovery == "" {
 		return err
 	}
 	// Whatever else failed, the key exists nowhere but here and must be shown.
 	id := identityOf(c)
 	id.RecoveryKey = recovery
-	err = errors.Join(err, emit(a, id, func() {
+	return errors.Join(err, emit(a, id, func() {
 		a.say(fmt.Sprintf("founded %s; this machine is %s (%s), its admin", id.Collective, id.Name, id.Node.Short()), "",
 			"Write down the recovery key and keep it off this machine. It is shown only now,",
 			"and it is the only thing that can remove this admin or undo a thief's work:", "",
 			"  "+recovery, "",
 			nextSetup, "then: meshd invite --role steer")
 	}))
-	c.Wake(ctx)
-	return err
 }
 
 func (a *app) leave() *cobra.Command {
@@ -120,21 +112,14 @@ machine's own pauses too. The old key stays on the roster until an admin revokes
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			old := identityOf(c)
-			lapsed, _ := c.InForce()
-			err := c.Edit(ctx, func(t *team.Team) error {
-				if err := t.Leave(); err != nil {
-					return err
-				}
-				return config.SetShare(c.Dir(), config.Local)
-			})
-			if err != nil {
+			lapsed := inForce(c)
+			if err := c.Leave(ctx); err != nil {
 				return err
 			}
-			c.Wake(ctx)
 			id := identityOf(c)
 			return emit(a, id, func() {
 				a.say(fmt.Sprintf("left %s; this machine's new key is %s", old.Collective, id.Node.Short()))
-				a.printLasting("no longer in force here:", lapsed, c.Now())
+				a.printLasting("no longer in force here:", lapsed, time.Now())
 				if old.Role != string(membership.Revoked) {
 					a.say("the team is not told: ask an admin to run meshd members revoke " + old.Name)
 				}

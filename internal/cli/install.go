@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/cli/setup/install"
-	"meshd/internal/ledger"
+	"meshd/internal/client"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -127,7 +127,7 @@ func (a *app) program(name string) (string, error) {
 
 // ensureStore makes a local store if there is none, and does not mind a damaged one.
 func (a *app) ensureStore(ctx context.Context, dir store.Dir) error {
-	made, err := ledger.Create(ctx, dir, hostName())
+	made, err := client.Create(ctx, dir, "")
 	if made && err == nil && !a.json {
 		a.say("made a store for this machine alone in " + steer.Printable(string(dir)))
 	}

@@ -17,11 +17,6 @@ import (
 	"meshd/mesh"
 )
 
-type invitation struct {
-	team.Invite
-	Ticket string `json:"ticket"`
-}
-
 func (a *app) invite() *cobra.Command {
 	var role string
 	var uses int
@@ -42,23 +37,18 @@ func (a *app) invite() *cobra.Command {
 			case expires.Duration == 0:
 				return usagef("--expires must be above %s", "0")
 			}
-			addrs, err := a.inviteAddrs(ctx, c, granted)
+			made, err := c.Invite(ctx, granted, expires.Duration, uses)
 			if err != nil {
 				return err
 			}
-			var made invitation
-			err = c.Edit(ctx, func(t *team.Team) error {
-				invite, ticket, err := t.Invite(granted, expires.Duration, uses, addrs, c.Now())
-				if err == nil {
-					made = invitation{invite, ticket.String()}
-				}
-				return err
-			})
-			if err != nil {
-				return err
+			if !made.Network.Running {
+				a.warn("the daemon is not running: the ticket has its last addresses, and works once it runs there again")
+			}
+			if !slices.ContainsFunc(made.Network.Addrs, mesh.Public) {
+				a.warn("all of this machine's addresses are private, so the joiner must be on the same network or VPN; a member that runs with --relay lifts that")
 			}
 			return emit(a, made, func() {
-				a.say(fmt.Sprintf("invite %s: role %s, %s, until %s. On the new machine:", made.ID, made.Role, human.Count(uses, "use"), human.Clock(made.Expires, c.Now())),
+				a.say(fmt.Sprintf("invite %s: role %s, %s, until %s. On the new machine:", made.ID, made.Role, human.Count(uses, "use"), human.Clock(made.Expires, time.Now())),
 					"", "  meshd join "+made.Ticket, "")
 			})
 		}),
@@ -81,33 +71,6 @@ func grantable(text string) (membership.Role, error) {
 	return role, nil
 }
 
-// inviteAddrs returns where a joiner is to find this machine.
-func (a *app) inviteAddrs(ctx context.Context, c *client.Client, role membership.Role) ([]string, error) {
-	roster := c.Team().Roster()
-	if roster == nil {
-		return nil, errors.New("this machine is in no team\nhint: meshd init COLLECTIVE founds one")
-	}
-	if err := roster.CanAdmit(c.Team().Key(), role); err != nil {
-		return nil, err
-	}
-	if c.Shared() == nil {
-		return nil, errors.New("this machine opens no network socket\nhint: set share = \"team\" in " + c.Dir().Path("config.toml"))
-	}
-	n := c.Wake(ctx)
-	switch {
-	case n.Trouble != "":
-		return nil, errors.New("the daemon is off the network: " + n.Trouble)
-	case len(n.Addrs) == 0:
-		return nil, errors.New("a ticket holds the daemon's addresses, and it has none\nhint: start it with meshd run or meshd setup")
-	case !n.Running:
-		a.warn("the daemon is not running: the ticket has its last addresses, and works once it runs there again")
-	}
-	if !slices.ContainsFunc(n.Addrs, mesh.Public) {
-		a.warn("all of this machine's addresses are private, so the joiner must be on the same network or VPN; a member that runs with --relay lifts that")
-	}
-	return n.Addrs, nil
-}
-
 func (a *app) inviteList() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
@@ -115,14 +78,14 @@ func (a *app) inviteList() *cobra.Command {
 		Example: "  meshd invite list",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(_ context.Context, c *client.Client, _ []string) error {
-			invites, err := c.Team().Invites(c.Now())
+			invites, err := c.Invites()
 			if err != nil {
 				return err
 			}
 			return emit(a, append([]team.Invite{}, invites...), func() {
 				rows := [][]string{{"ID", "ROLE", "USED", "MADE", "EXPIRES"}}
 				for _, i := range invites {
-					rows = append(rows, []string{i.ID, string(i.Role), fmt.Sprintf("%d of %d", i.Used, i.Uses), human.Ago(i.Created, c.Now()), human.Ago(i.Expires, c.Now())})
+					rows = append(rows, []string{i.ID, string(i.Role), fmt.Sprintf("%d of %d", i.Used, i.Uses), human.Ago(i.Created, time.Now()), human.Ago(i.Expires, time.Now())})
 				}
 				if len(invites) == 0 {
 					rows = [][]string{{"no open invites"}}
@@ -140,11 +103,7 @@ func (a *app) inviteWithdraw() *cobra.Command {
 		Example: "  meshd invite withdraw 3fa1",
 		Args:    arity(1, 1),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, args []string) error {
-			var invite team.Invite
-			err := c.Edit(ctx, func(t *team.Team) (err error) {
-				invite, err = t.Withdraw(args[0])
-				return err
-			})
+			invite, err := c.Withdraw(ctx, args[0])
 			if err != nil {
 				return err
 			}

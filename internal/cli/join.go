@@ -48,7 +48,6 @@ func (a *app) join() *cobra.Command {
 			if err := c.Join(ctx, ticket, name); err != nil {
 				return err
 			}
-			c.Wake(ctx)
 			id := identityOf(c)
 			return emit(a, id, func() {
 				a.say(fmt.Sprintf("joined %s as %s (%s), with the role %s", id.Collective, id.Name, id.Node.Short(), id.Role), "",

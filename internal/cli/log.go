@@ -3,21 +3,19 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
-	"meshd/internal/config"
 	"meshd/internal/human"
-	"meshd/internal/store"
+	"meshd/internal/status"
+	"meshd/internal/words"
 	"meshd/steer"
 )
-
-const followStep = 100 * time.Millisecond
 
 func (a *app) log() *cobra.Command {
 	var refused, follow bool
@@ -29,14 +27,17 @@ With --follow and --json it prints one JSON object a line, since the list has no
 		Example: "  meshd log --follow\n  meshd log --refused",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			list := func() ([]client.Line, error) { return c.Log(), nil }
-			if refused {
-				list = c.Refused
+			list := func(s *status.Snapshot, err error) ([]status.Line, error) {
+				if !refused {
+					return s.Log(), err
+				}
+				refusals, unread := c.Refusals()
+				return s.Refused(refusals), errors.Join(err, unread)
 			}
 			if follow {
 				return a.followLog(ctx, c, list)
 			}
-			lines, err := list()
+			lines, err := list(c.Look(ctx))
 			if err != nil {
 				return err
 			}
@@ -54,10 +55,10 @@ With --follow and --json it prints one JSON object a line, since the list has no
 	return cmd
 }
 
-func (a *app) logRows(lines []client.Line, when func(t, now time.Time) string) (rows [][]string) {
+func (a *app) logRows(lines []status.Line, when func(t, now time.Time) string) (rows [][]string) {
 	now := time.Now()
 	for _, l := range lines {
-		from, text := l.From, l.Terms()
+		from, text := l.From, words.Terms(l)
 		if l.Role != "" {
 			from += " (" + string(l.Role) + ")"
 		}
@@ -70,41 +71,25 @@ func (a *app) logRows(lines []client.Line, when func(t, now time.Time) string) (
 	return rows
 }
 
-func (a *app) followLog(ctx context.Context, c *client.Client, list func() ([]client.Line, error)) error {
+func (a *app) followLog(ctx context.Context, c *client.Client, list func(*status.Snapshot, error) ([]status.Line, error)) (err error) {
 	type sighting struct{ id, state string }
 	var printed map[sighting]bool
-	var stamps []store.Stamp
-	var looked time.Time
-	for tick := time.Tick(followStep); ; {
-		var now []store.Stamp
-		for _, name := range []string{store.Log, store.Admitted, store.Dropped, store.Edits} {
-			now = append(now, store.StampOf(c.Dir().Path(name)))
+	var warned string
+	c.Watch(ctx, func(s *status.Snapshot, failure error) bool {
+		lines, trouble := list(s, failure)
+		if trouble != nil && trouble.Error() != warned {
+			warned = trouble.Error()
+			a.warn(warned)
 		}
-		// A line can expire, or stop being deferred, with no file changing.
-		if !slices.Equal(now, stamps) || time.Since(looked) > config.DefaultRound {
-			looked = time.Now()
-			if err := c.Round(ctx); err != nil && ctx.Err() == nil {
-				a.warn(err.Error())
+		seen := map[sighting]bool{}
+		for _, l := range lines {
+			seen[sighting{l.ID, l.State}] = true
+			if !printed[sighting{l.ID, l.State}] && err == nil {
+				err = emit(a, l, func() { a.table("", a.logRows([]status.Line{l}, human.Clock)) })
 			}
-			lines, err := list()
-			if err != nil {
-				return err
-			}
-			seen := map[sighting]bool{}
-			for _, l := range lines {
-				if seen[sighting{l.ID, l.State}] = true; printed[sighting{l.ID, l.State}] {
-					continue
-				}
-				if err := emit(a, l, func() { a.table("", a.logRows([]client.Line{l}, human.Clock)) }); err != nil {
-					return err
-				}
-			}
-			printed, stamps = seen, now
 		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return nil
-		}
-	}
+		printed = seen
+		return err == nil
+	})
+	return err
 }

@@ -8,11 +8,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
 	"meshd/internal/human"
+	"meshd/internal/status"
 	"meshd/internal/team"
 	"meshd/membership"
 )
@@ -24,18 +26,19 @@ func (a *app) members() *cobra.Command {
 		Example: "  meshd members\n  meshd members set ben steer",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			machines, err := c.Members(c.Network(ctx))
+			s, err := c.Look(ctx)
 			if err != nil {
 				return err
 			}
+			machines := s.Members()
 			return emit(a, machines, func() {
 				rows := [][]string{{"NAME", "KEY", "ROLE", "LINK", "VERSION", "LAST HOOK"}}
 				for _, m := range machines {
-					hook := human.Ago(m.LastHook, c.Now())
+					hook := human.Ago(m.LastHook, time.Now())
 					if m.Version == "" {
 						hook = "-"
 					}
-					rows = append(rows, []string{m.Name, m.Node.Short(), m.Role, a.link(m, c.Now()), cmp.Or(m.Version, "-"), hook})
+					rows = append(rows, []string{m.Name, m.Node.Short(), m.Role, a.link(m, time.Now()), cmp.Or(m.Version, "-"), hook})
 				}
 				a.table("", rows)
 			})
@@ -70,7 +73,7 @@ func (a *app) changer(cmd *cobra.Command) *cobra.Command {
 			}
 		}
 		if *since != "" {
-			if change.UndoSince, err = human.ParseTime(*since, c.Now()); err != nil {
+			if change.UndoSince, err = human.ParseTime(*since, time.Now()); err != nil {
 				return usageError{err}
 			}
 		}
@@ -112,8 +115,8 @@ type changed struct {
 	Was     membership.Role `json:"was"`
 	Changed bool            `json:"changed"`
 	// Lapsed and Returned are the steers that this ends, and those that it brings back.
-	Lapsed   []client.Line `json:"lapsed"`
-	Returned []client.Line `json:"returned"`
+	Lapsed   []status.Line `json:"lapsed"`
+	Returned []status.Line `json:"returned"`
 	// Appointed are the admins whom the member appointed, who stay.
 	Appointed []string `json:"appointed"`
 	Undone    int      `json:"undone"`
@@ -122,17 +125,13 @@ type changed struct {
 }
 
 func (a *app) change(ctx context.Context, c *client.Client, change team.Change) error {
-	before, _ := c.InForce()
-	var o team.Outcome
-	err := c.Edit(ctx, func(t *team.Team) (err error) {
-		o, err = t.Change(change, c.Now())
-		return err
-	})
+	before := inForce(c)
+	o, running, err := c.Change(ctx, change)
 	if err != nil {
 		return err
 	}
-	after, _ := c.InForce()
-	if !c.Wake(ctx).Running && !o.Unchanged {
+	after := inForce(c)
+	if !running && !o.Unchanged {
 		a.warn("the daemon is not running, so the other members hear of this when it starts: meshd run")
 	}
 	out := changed{
@@ -140,14 +139,14 @@ func (a *app) change(ctx context.Context, c *client.Client, change team.Change) 
 		Lapsed: missing(before, after, false), Returned: missing(after, before, true),
 		Appointed: names(o.Appointed), Undone: o.Undone, Restored: names(o.Restored), Dropped: names(o.Dropped),
 	}
-	return emit(a, out, func() { a.printChange(out, c) })
+	return emit(a, out, func() { a.printChange(out) })
 }
 
 // missing returns the lines that are not among others. If wider is set, so is
 // a pause that is resumed for more there than here.
-func missing(lines, others []client.Line, wider bool) []client.Line {
-	return slices.DeleteFunc(slices.Clone(lines), func(l client.Line) bool {
-		return slices.ContainsFunc(others, func(o client.Line) bool { return o.ID == l.ID && (!wider || len(o.Except) <= len(l.Except)) })
+func missing(lines, others []status.Line, wider bool) []status.Line {
+	return slices.DeleteFunc(slices.Clone(lines), func(l status.Line) bool {
+		return slices.ContainsFunc(others, func(o status.Line) bool { return o.ID == l.ID && (!wider || len(o.Except) <= len(l.Except)) })
 	})
 }
 
@@ -159,7 +158,7 @@ func names(entries []membership.Entry) []string {
 	return out
 }
 
-func (a *app) printChange(out changed, c *client.Client) {
+func (a *app) printChange(out changed) {
 	if !out.Changed {
 		a.say(fmt.Sprintf("%s is %s already", out.Name, out.Role))
 		return
@@ -176,6 +175,6 @@ func (a *app) printChange(out changed, c *client.Client) {
 	mention("admins whom they appointed, who stay: ", out.Appointed)
 	mention("restored: ", out.Restored)
 	mention("lost their membership or role: ", out.Dropped)
-	a.printLasting("these lapse, except on their sender's own machine:", out.Lapsed, c.Now())
-	a.printLasting("these come back, since what ended them has lapsed:", out.Returned, c.Now())
+	a.printLasting("these lapse, except on their sender's own machine:", out.Lapsed, time.Now())
+	a.printLasting("these come back, since what ended them has lapsed:", out.Returned, time.Now())
 }

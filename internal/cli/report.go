@@ -9,17 +9,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
+	"meshd/internal/status"
+	"meshd/internal/words"
 )
 
 // conclude prints a report, and exits by it.
-func (a *app) conclude(r client.Report) error {
+func (a *app) conclude(r status.Report) error {
 	if err := emit(a, r, func() { a.printReport(r) }); err != nil {
 		return err
 	}
 	return verdict(r)
 }
 
-func verdict(r client.Report) error {
+func verdict(r status.Report) error {
 	switch {
 	case r.Failed():
 		return exit(exitFailed)
@@ -29,12 +31,12 @@ func verdict(r client.Report) error {
 	return nil
 }
 
-func (a *app) printReport(r client.Report) {
+func (a *app) printReport(r status.Report) {
 	now := time.Now()
-	a.say(fmt.Sprintf("%s (%.8s)", r.Headline(now), r.ID))
+	a.say(fmt.Sprintf("%s (%.8s)", words.Headline(r, now), r.ID))
 	var rows [][]string
 	for _, m := range r.Machines {
-		rows = append(rows, []string{m.Name, a.paint(string(m.State)), r.Detail(m, now)})
+		rows = append(rows, []string{m.Name, a.paint(string(m.State)), words.Detail(r, m, now)})
 	}
 	a.table("  ", rows)
 	a.say(r.Notes...)
@@ -59,8 +61,8 @@ func (a *app) receipts() *cobra.Command {
 				ctx, cancel = context.WithTimeout(ctx, 2*time.Second)
 				defer cancel()
 			}
-			var shown *client.Report
-			r, err := c.Follow(ctx, h, func(r client.Report) bool {
+			var shown *status.Report
+			r, err := c.Follow(ctx, h, func(r status.Report) bool {
 				if !a.json && (shown == nil || !sameStates(*shown, r)) {
 					if shown != nil {
 						a.say("")
@@ -84,12 +86,12 @@ func (a *app) receipts() *cobra.Command {
 	return cmd
 }
 
-func sameStates(a, b client.Report) bool {
+func sameStates(a, b status.Report) bool {
 	return a.State == b.State && slices.Equal(a.Sessions, b.Sessions) &&
-		slices.EqualFunc(a.Machines, b.Machines, func(x, y client.MachineReceipt) bool { return x.State == y.State })
+		slices.EqualFunc(a.Machines, b.Machines, func(x, y status.MachineReceipt) bool { return x.State == y.State })
 }
 
-func (a *app) printSessionReceipts(r client.Report) {
+func (a *app) printSessionReceipts(r status.Report) {
 	if len(r.Sessions) == 0 {
 		return
 	}
@@ -97,7 +99,7 @@ func (a *app) printSessionReceipts(r client.Report) {
 	for _, s := range r.Sessions {
 		ids = append(ids, s.ID)
 	}
-	short := client.ShortIDs(ids)
+	short := status.ShortIDs(ids)
 	var rows [][]string
 	for _, s := range r.Sessions {
 		rows = append(rows, []string{short[s.ID] + "@" + s.Machine, a.paint(s.State)})

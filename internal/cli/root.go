@@ -6,16 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
 	"meshd/internal/hook/harness"
-	"meshd/internal/ledger"
 	"meshd/internal/store"
-	"meshd/internal/team"
 	"meshd/internal/version"
 	"meshd/steer"
 )
@@ -117,7 +114,7 @@ func (a *app) action(run func(ctx context.Context, args []string) error) func(*c
 // withStore is action for a command that needs a store to be there.
 func (a *app) withStore(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
 	return a.action(func(ctx context.Context, args []string) error {
-		c, err := a.open(ctx)
+		c, err := a.open()
 		if err != nil {
 			return err
 		}
@@ -140,12 +137,12 @@ func arity(least, most int) cobra.PositionalArgs {
 
 func (a *app) dir() (store.Dir, error) { return store.Locate(a.store, a.Getenv) }
 
-func (a *app) open(ctx context.Context) (*client.Client, error) {
+func (a *app) open() (*client.Client, error) {
 	dir, err := a.dir()
 	if err != nil {
 		return nil, err
 	}
-	return client.Open(ctx, dir, a.Getenv("HOME"))
+	return client.Open(dir, a.Getenv("HOME"))
 }
 
 // openOrCreate opens the store, and first makes a local one if there is none.
@@ -155,19 +152,11 @@ func (a *app) openOrCreate(ctx context.Context, name string) (c *client.Client, 
 	if err != nil {
 		return nil, false, err
 	}
-	if name == "" {
-		name = hostName()
-	}
-	if made, err = ledger.Create(ctx, dir, name); err != nil {
+	if made, err = client.Create(ctx, dir, name); err != nil {
 		return nil, false, err
 	}
-	c, err = a.open(ctx)
+	c, err = a.open()
 	return c, made, err
-}
-
-func hostName() string {
-	host, _ := os.Hostname()
-	return team.DefaultName(host)
 }
 
 // forPeople makes a command refuse inside an agent's own shell, where it would

@@ -17,8 +17,7 @@ import (
 	"meshd/internal/cli"
 	"meshd/internal/control"
 	"meshd/internal/hook"
-	"meshd/internal/hook/match"
-	"meshd/internal/presence"
+	meshstatus "meshd/internal/status"
 	"meshd/internal/store"
 )
 
@@ -29,7 +28,7 @@ func TestMain(m *testing.M) {
 		},
 		"old-daemon": oldDaemon,
 		"meshd-hook": func() {
-			os.Exit(hook.Run(context.Background(), hook.Process{Blocks: match.Blocks, Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
+			os.Exit(hook.Run(context.Background(), hook.Process{Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 		},
 	})
 }
@@ -41,7 +40,7 @@ func oldDaemon() {
 	server, err := control.Listen(store.Dir(os.Getenv("MESHD_HOME")))
 	if err == nil {
 		err = server.Serve(ctx, func(_ context.Context, _ control.Request, send func(control.Answer) error) {
-			_ = send(control.Answer{View: presence.View{Version: "0.0.1"}})
+			_ = send(control.Answer{Network: meshstatus.Network{Version: "0.0.1"}})
 		})
 	}
 	if err != nil {

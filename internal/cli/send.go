@@ -11,6 +11,7 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/hook/match"
+	"meshd/internal/words"
 	"meshd/steer"
 )
 
@@ -59,7 +60,7 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 		if s.order.AlsoNew && s.order.To.Session != "" {
 			return usagef("--also-new does not go with %q, which is one session", args[0])
 		}
-		s.order.Unseen = made && kind == steer.Pause
+		s.order.Unseen = made && kind.Traits().Holds
 		return a.send(ctx, c, s)
 	})
 	return cmd, s
@@ -72,7 +73,7 @@ func (s *sending) read(args []string) error {
 		return errors.New("too many arguments: put the text, and each pattern, in quotes")
 	}
 	o.Text = strings.TrimSpace(strings.ReplaceAll(strings.Join(args[1:], " "), "\r\n", "\n"))
-	if o.Text == "" && (o.Kind == steer.Veto || o.Kind == steer.Tell) {
+	if o.Text == "" && o.Kind.Traits().Shown {
 		return errors.New("the text is empty")
 	}
 	if d := s.lifetime.Duration; s.lifetime.given && (d < time.Millisecond || d > steer.TTL) {
@@ -91,10 +92,10 @@ func (s *sending) read(args []string) error {
 // address that can mean something there.
 func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bool, err error) {
 	_, _, lane := client.CutLane(to)
-	if to = strings.ToLower(strings.TrimSpace(to)); lane || to == "all" || to == steer.Here || to == hostName() {
+	if to = strings.ToLower(strings.TrimSpace(to)); lane || to == "all" || to == steer.Here || to == client.HostName() {
 		return a.openOrCreate(ctx, "")
 	}
-	if c, err = a.open(ctx); err != nil {
+	if c, err = a.open(); err != nil {
 		err = errors.Join(errors.New("cannot resolve the address "+to), err)
 	}
 	return c, false, err
@@ -105,7 +106,7 @@ func (a *app) send(ctx context.Context, c *client.Client, s *sending) error {
 	if err != nil {
 		return err
 	}
-	if warning := c.Warning(sent); warning != "" && a.json {
+	if warning := words.Warning(c.Team(), sent); warning != "" && a.json {
 		a.warn(warning)
 	}
 	return a.conclude(report)

@@ -185,7 +185,7 @@ func (s *serviced) ask(ctx context.Context, dir store.Dir, retryFor time.Duratio
 	defer cancel()
 	for tick := time.Tick(waitStep); ; <-tick {
 		_ = control.Call(ctx, dir, control.Request{Wake: true}, func(answer control.Answer) bool {
-			s.Running, s.Version = true, answer.View.Version
+			s.Running, s.Version = true, answer.Network.Version
 			return false
 		})
 		if s.Running || ctx.Err() != nil || time.Now().After(deadline) {

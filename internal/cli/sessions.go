@@ -10,6 +10,7 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/human"
+	"meshd/internal/status"
 )
 
 func (a *app) sessions() *cobra.Command {
@@ -20,11 +21,11 @@ func (a *app) sessions() *cobra.Command {
 		Example: "  meshd sessions\n  meshd sessions --all --json",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			n := c.Network(ctx)
-			machines, err := c.Machines(n)
+			s, err := c.Look(ctx)
 			if err != nil {
 				return err
 			}
+			n, machines := s.Network, s.Machines()
 			if !n.Running && len(machines) > 1 {
 				trouble := "is not running"
 				if n.Stuck {
@@ -32,7 +33,7 @@ func (a *app) sessions() *cobra.Command {
 				}
 				a.warn("the daemon " + trouble + ", so other machines' sessions are as it last heard")
 			}
-			sessions := client.Sessions(machines, all)
+			sessions := status.Sessions(machines, all)
 			return emit(a, sessions, func() { a.printSessions(sessions) })
 		}),
 	}
@@ -40,7 +41,7 @@ func (a *app) sessions() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printSessions(sessions []client.Session) {
+func (a *app) printSessions(sessions []status.Session) {
 	if len(sessions) == 0 {
 		a.say("no sessions; one is listed from its first hook event (meshd doctor checks the hooks)")
 		return
@@ -49,7 +50,7 @@ func (a *app) printSessions(sessions []client.Session) {
 	for _, s := range sessions {
 		ids = append(ids, s.ID)
 	}
-	short, now := client.ShortIDs(ids), time.Now()
+	short, now := status.ShortIDs(ids), time.Now()
 	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "LANE", "SEEN", "STATE"}}
 	for _, s := range sessions {
 		state := []string{a.paint(s.State)}

@@ -11,11 +11,14 @@ import (
 	"meshd/internal/client"
 	"meshd/internal/config"
 	"meshd/internal/human"
+	"meshd/internal/status"
 	"meshd/internal/version"
+	"meshd/internal/words"
 	"meshd/membership"
 )
 
-type status struct {
+// overview is what status prints.
+type overview struct {
 	Collective string           `json:"collective"`
 	Share      config.Share     `json:"share"`
 	Name       string           `json:"name"`
@@ -23,9 +26,9 @@ type status struct {
 	Role       string           `json:"role"`
 	Running    bool             `json:"running"`
 	Addrs      []string         `json:"addrs"`
-	Peers      []client.Machine `json:"peers"`
-	InForce    []client.Line    `json:"in_force"`
-	Evicted    []client.Line    `json:"evicted"`
+	Peers      []status.Machine `json:"peers"`
+	InForce    []status.Line    `json:"in_force"`
+	Evicted    []status.Line    `json:"evicted"`
 	Trouble    string           `json:"trouble,omitempty"`
 }
 
@@ -37,27 +40,31 @@ func (a *app) status() *cobra.Command {
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			n := c.Wake(ctx)
-			machines, err := c.Machines(n)
+			snapshot, err := c.Snapshot(n)
 			if err != nil {
 				return err
 			}
-			s := status{
-				Collective: c.Team().CollectiveName(), Share: config.Local, Name: c.Team().Name(), Node: c.Team().Key(),
-				Role: c.Role(), Running: n.Running, Addrs: []string{}, Peers: machines[1:], Trouble: n.Trouble,
+			if snapshot.Behind() {
+				a.warn(words.Behind)
 			}
-			if c.Shared() != nil {
+			machines := snapshot.Machines()
+			s := overview{
+				Collective: c.Team().Collective, Share: config.Local, Name: c.Team().Name, Node: c.Team().Self,
+				Role: c.Team().Role(), Running: n.Running, Addrs: []string{}, Peers: machines[1:], Trouble: n.Trouble,
+			}
+			if c.Team().Sharing {
 				s.Share = config.Team
 			}
 			if n.Running {
 				s.Addrs = append(s.Addrs, n.Addrs...)
 			}
-			s.InForce, s.Evicted = c.InForce()
+			s.InForce, s.Evicted = snapshot.InForce()
 			return emit(a, s, func() { a.printStatus(s, n, machines[0]) })
 		}),
 	}
 }
 
-func (a *app) printStatus(s status, n client.Network, self client.Machine) {
+func (a *app) printStatus(s overview, n status.Network, self status.Machine) {
 	now := time.Now()
 	standing := a.paint(s.Role) + " in " + s.Collective
 	switch {
@@ -83,12 +90,12 @@ func (a *app) printStatus(s status, n client.Network, self client.Machine) {
 	for _, addr := range s.Addrs {
 		rows = append(rows, []string{"", addr})
 	}
-	a.table("", append(rows, []string{"sessions", client.Tally(self)}))
+	a.table("", append(rows, []string{"sessions", words.Tally(self)}))
 
 	if len(s.Peers) > 0 {
 		rows = nil
 		for _, m := range s.Peers {
-			rows = append(rows, []string{m.Name, m.Role, a.link(m, now), client.Tally(m)})
+			rows = append(rows, []string{m.Name, m.Role, a.link(m, now), words.Tally(m)})
 		}
 		a.say("", "peers:")
 		a.table("  ", rows)
@@ -100,20 +107,27 @@ func (a *app) printStatus(s status, n client.Network, self client.Machine) {
 	a.printLasting(fmt.Sprintf("NO LONGER in force, pushed out by %d newer steers:", admission.Keep), s.Evicted, now)
 }
 
-func (a *app) printLasting(title string, lines []client.Line, now time.Time) {
+// inForce returns what is in force now, to set against what is after a change.
+func inForce(c *client.Client) []status.Line {
+	s, _ := c.Snapshot(status.Network{}) // The change will say what is wrong with the store.
+	lines, _ := s.InForce()
+	return lines
+}
+
+func (a *app) printLasting(title string, lines []status.Line, now time.Time) {
 	if len(lines) == 0 {
 		return
 	}
 	var rows [][]string
 	for _, l := range lines {
-		rows = append(rows, []string{l.ID[:8], string(l.Kind) + " " + l.To, fmt.Sprintf("%s (%s)", l.From, l.Role), human.Span(l.Expires.Sub(now)) + " left", l.Terms()})
+		rows = append(rows, []string{l.ID[:8], string(l.Kind) + " " + l.To, fmt.Sprintf("%s (%s)", l.From, l.Role), human.Span(l.Expires.Sub(now)) + " left", words.Terms(l)})
 	}
 	a.say("", title)
 	a.table("  ", rows)
 }
 
 // link says how a machine can be reached.
-func (a *app) link(m client.Machine, now time.Time) string {
+func (a *app) link(m status.Machine, now time.Time) string {
 	switch {
 	case m.Self:
 		return "this machine"

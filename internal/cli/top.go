@@ -25,23 +25,19 @@ capitals they go to all. Each asks first. When piped it prints one snapshot.`,
 			if a.json {
 				return usagef("top has no %s: status, sessions and log do", "--json")
 			}
-			reading, err := a.open(ctx)
+			c, err := a.open()
 			if err != nil {
 				return err
 			}
 			keys, ok := a.Stdin.(*os.File)
 			if !ok || !term.IsTerminal(int(keys.Fd())) || !a.terminal() || a.Getenv("TERM") == "dumb" {
-				return top.Print(ctx, reading, a.Stdout)
-			}
-			sending, err := a.open(ctx)
-			if err != nil {
-				return err
+				return top.Print(ctx, c, a.Stdout)
 			}
 			o := top.Options{In: keys, Out: a.Stdout, Colour: a.Getenv("NO_COLOR") == ""}
 			if name, inside := harness.InAgentShell(a.Getenv); inside && !force {
 				o.Agent = name
 			}
-			return top.Run(ctx, reading, sending, o)
+			return top.Run(ctx, c, o)
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "let a person resume whose own shell is taken for an agent's; never for an agent")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
+	"meshd/internal/words"
 	"meshd/steer"
 )
 
@@ -67,7 +68,7 @@ func (a *app) awaitLane(ctx context.Context, lane string) error {
 		}
 		if pause.ID != announced {
 			announced = pause.ID
-			fmt.Fprintf(a.Stderr, "lane:%s is paused by %s (%.8s)%s\n", lane, steer.Printable(pause.Name), pause.ID, client.Quote(pause.Text))
+			fmt.Fprintf(a.Stderr, "lane:%s is paused by %s (%.8s)%s\n", lane, steer.Printable(pause.Name), pause.ID, words.Quote(pause.Text))
 		}
 		select {
 		case <-tick:

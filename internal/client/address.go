@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/presence"
+	"meshd/internal/status"
+	"meshd/internal/words"
 	"meshd/membership"
 	"meshd/steer"
 )
 
 const (
 	// minKeyPrefix keeps a short session prefix from being taken for a key.
-	minKeyPrefix  = 4
-	maxCandidates = 12
-	addressHint   = "hint: an address is all, here, a member, a session's id (82671e or 82671e@ben) or lane:PATH"
+	minKeyPrefix = 4
+	addressHint  = "hint: an address is all, here, a member, a session's id (82671e or 82671e@ben) or lane:PATH"
 )
 
 // CutLane returns the lane and the machine of an address such as lane:OPS-152/review@ben.
@@ -62,10 +62,10 @@ func (c *Client) named(name string) (nodes []string) {
 		return []string{""}
 	case steer.Here:
 		return []string{steer.Here}
-	case c.Team().Name():
+	case c.Team().Name:
 		nodes = append(nodes, steer.Here)
 	}
-	for _, m := range c.others() {
+	for _, m := range c.Team().Peers() {
 		if m.Name == name {
 			nodes = append(nodes, m.Key.String())
 		}
@@ -74,7 +74,7 @@ func (c *Client) named(name string) (nodes []string) {
 }
 
 func (c *Client) keyed(prefix string) (nodes []string) {
-	for _, m := range append(c.others(), membership.Entry{Key: c.Team().Key()}) {
+	for _, m := range append(c.Team().Peers(), membership.Entry{Key: c.Team().Self}) {
 		if len(prefix) >= minKeyPrefix && strings.HasPrefix(m.Key.String(), strings.ToLower(prefix)) {
 			nodes = append(nodes, c.addressNode(m.Key))
 		}
@@ -83,7 +83,7 @@ func (c *Client) keyed(prefix string) (nodes []string) {
 }
 
 func (c *Client) addressNode(key membership.Key) string {
-	if key == c.Team().Key() {
+	if key == c.Team().Self {
 		return steer.Here
 	}
 	return key.String()
@@ -100,45 +100,46 @@ func (c *Client) machine(name string) (string, error) {
 	case 1:
 		return nodes[0], nil
 	}
-	return "", fmt.Errorf("%q could be any of: %s\nhint: use the key", name, list(c.describeNodes(nodes)))
+	return "", fmt.Errorf("%q could be any of: %s\nhint: use the key", name, words.List(c.describeNodes(nodes)))
 }
 
 func (c *Client) describeNodes(nodes []string) (names []string) {
 	for _, node := range nodes {
-		key := strings.Replace(node, steer.Here, c.Team().Key().String(), 1)
-		names = append(names, fmt.Sprintf("%.8s (the member %s)", key, c.nodeName(key)))
+		key := strings.Replace(node, steer.Here, c.Team().Self.String(), 1)
+		names = append(names, fmt.Sprintf("%.8s (the member %s)", key, c.Team().NameOf(key)))
 	}
 	return names
 }
 
 func (c *Client) memberNames() string {
-	names := []string{c.Team().Name()}
-	for _, m := range c.others() {
+	names := []string{c.Team().Name}
+	for _, m := range c.Team().Peers() {
 		names = append(names, m.Name)
 	}
-	if len(names) == 1 && len(c.teammates()) > 0 {
-		return list(names) + " (the others are out of reach: this machine is revoked, or set to share = \"local\")"
+	if len(names) == 1 && len(c.Team().Teammates()) > 0 {
+		return words.List(names) + " (the others are out of reach: this machine is revoked, or set to share = \"local\")"
 	}
-	return list(names)
+	return words.List(names)
 }
 
 // session resolves a prefix of a session's id on one node, or on any. Rivals
 // are the members whose key starts the same way.
 func (c *Client) session(ctx context.Context, text, prefix, node string, rivals []string) (steer.Address, error) {
-	machines, err := c.Machines(c.Network(ctx))
+	snapshot, err := c.Look(ctx)
 	if err != nil {
 		return steer.Address{}, err
 	}
-	known := slices.DeleteFunc(Sessions(machines, true), func(s Session) bool { return node != "" && c.addressNode(s.Node) != node })
+	machines := snapshot.Machines()
+	known := slices.DeleteFunc(status.Sessions(machines, true), func(s status.Session) bool { return node != "" && c.addressNode(s.Node) != node })
 	// Each machine's best matches all count, or a member could capture a prefix
 	// by announcing a session with that very id.
-	var found []Session
+	var found []status.Session
 	for _, m := range machines {
 		if node == "" || c.addressNode(m.Node) == node {
 			found = append(found, bestMatches(m.Sessions, prefix)...)
 		}
 	}
-	if open := slices.DeleteFunc(slices.Clone(found), func(s Session) bool { return s.State == presence.Ended }); len(open) > 0 {
+	if open := slices.DeleteFunc(slices.Clone(found), func(s status.Session) bool { return s.State == status.Ended }); len(open) > 0 {
 		found = open
 	}
 	switch {
@@ -147,62 +148,30 @@ func (c *Client) session(ctx context.Context, text, prefix, node string, rivals 
 	case len(found) == 0 && len(rivals) == 1:
 		return steer.Address{Node: rivals[0]}, nil
 	case len(found)+len(rivals) > 1:
-		return steer.Address{}, fmt.Errorf("%q could be any of: %s\nhint: give more of it, or add @MEMBER", text, list(append(c.describeNodes(rivals), sessionNames(found)...)))
+		return steer.Address{}, fmt.Errorf("%q could be any of: %s\nhint: give more of it, or add @MEMBER", text, words.List(append(c.describeNodes(rivals), sessionNames(found)...)))
 	}
-	listed := slices.DeleteFunc(known, func(s Session) bool { return !s.Listed })
-	return steer.Address{}, fmt.Errorf("no member or session is called %q\nmembers: %s\nsessions: %s\n%s", text, c.memberNames(), list(sessionNames(listed)), addressHint)
+	listed := slices.DeleteFunc(known, func(s status.Session) bool { return !s.Listed })
+	return steer.Address{}, fmt.Errorf("no member or session is called %q\nmembers: %s\nsessions: %s\n%s", text, c.memberNames(), words.List(sessionNames(listed)), addressHint)
 }
 
 // bestMatches prefers a whole id to a prefix, and a listed session to another.
-func bestMatches(sessions []Session, prefix string) (found []Session) {
-	starts := func(s Session) bool { return strings.HasPrefix(strings.ToLower(s.ID), strings.ToLower(prefix)) }
-	for _, matches := range []func(Session) bool{
-		func(s Session) bool { return s.ID == steer.CleanSessionID(prefix) },
-		func(s Session) bool { return s.Listed && starts(s) },
+func bestMatches(sessions []status.Session, prefix string) (found []status.Session) {
+	starts := func(s status.Session) bool { return strings.HasPrefix(strings.ToLower(s.ID), strings.ToLower(prefix)) }
+	for _, matches := range []func(status.Session) bool{
+		func(s status.Session) bool { return s.ID == steer.CleanSessionID(prefix) },
+		func(s status.Session) bool { return s.Listed && starts(s) },
 		starts,
 	} {
-		if found = slices.DeleteFunc(slices.Clone(sessions), func(s Session) bool { return !matches(s) }); len(found) > 0 {
+		if found = slices.DeleteFunc(slices.Clone(sessions), func(s status.Session) bool { return !matches(s) }); len(found) > 0 {
 			break
 		}
 	}
 	return found
 }
 
-func sessionNames(sessions []Session) (names []string) {
+func sessionNames(sessions []status.Session) (names []string) {
 	for _, s := range sessions {
 		names = append(names, s.ID+"@"+s.Machine)
 	}
 	return names
-}
-
-func list(items []string) string {
-	switch {
-	case len(items) == 0:
-		return "none"
-	case len(items) > maxCandidates:
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxCandidates], ", "), len(items)-maxCandidates)
-	}
-	return strings.Join(items, ", ")
-}
-
-func (c *Client) nodeName(node string) string {
-	key, err := membership.ParseKey(node)
-	if key == c.Team().Key() {
-		return c.Team().Name()
-	}
-	if roster := c.Team().Roster(); err == nil && roster != nil && roster.Name(key) != "" {
-		return roster.Name(key)
-	}
-	return fmt.Sprintf("%.8s", steer.Printable(node))
-}
-
-// Describe returns an address as a person would type it.
-func (c *Client) Describe(a steer.Address) string {
-	if a.Node != "" && a.Node != steer.Here {
-		a.Node = c.nodeName(a.Node)
-	}
-	if a.Session != "" {
-		return a.Session + "@" + a.Node
-	}
-	return a.String()
 }

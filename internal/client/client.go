@@ -1,60 +1,94 @@
-// Package client is a command's view of a machine: its store, and what the
-// daemon knows if one runs. It returns values, and prints nothing.
+// Package client is what a command, or a program that embeds a node, does with
+// a machine: look at it, resolve a name, send, wait, and change the team. It
+// returns values, and prints nothing.
+//
+// Looking takes no lock and writes nothing.
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
+	"meshd/admission"
+	"meshd/internal/config"
 	"meshd/internal/control"
+	"meshd/internal/daemon/heard"
+	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
-	"meshd/internal/presence"
+	"meshd/internal/status"
 	"meshd/internal/store"
-	"meshd/membership"
+	"meshd/internal/team"
+	"meshd/steer"
 )
 
 // daemonWait is how long a daemon has to answer before it counts as stuck.
 const daemonWait = 3 * time.Second
 
-// Client is an open store. It is for one goroutine at a time.
+// Client is an open store. It is safe for concurrent use.
 type Client struct {
-	*ledger.Ledger
-	table *session.Table
-	home  string
+	ledger   *ledger.Ledger
+	sessions *session.Table
+	home     string
+}
+
+// Create makes a store that shares nothing, unless there is a store. An empty name means the host's.
+func Create(ctx context.Context, dir store.Dir, name string) (made bool, err error) {
+	return ledger.Create(ctx, dir, cmp.Or(name, HostName()))
+}
+
+// HostName returns the name that a new store has by default.
+func HostName() string {
+	host, _ := os.Hostname()
+	return team.DefaultName(host)
 }
 
 // Open opens a store, in whose settings ~ stands for home.
-func Open(ctx context.Context, dir store.Dir, home string) (*Client, error) {
-	l, err := ledger.Open(ctx, dir, ledger.Options{Now: time.Now, Home: home})
+func Open(dir store.Dir, home string) (*Client, error) {
+	l, err := ledger.Read(dir, ledger.Options{Now: time.Now, Home: home})
 	if err != nil {
 		return nil, err
 	}
-	return &Client{l, session.NewTable(dir), home}, nil
+	return New(l, home), nil
 }
 
-// Network is the daemon's view of the other machines: live if it runs, and
-// else as it was last saved.
-type Network struct {
-	presence.View
-	Running bool
-	// Stuck is set if a daemon has the socket and does not answer.
-	Stuck bool
+// New returns a client that shares an open ledger.
+func New(l *ledger.Ledger, home string) *Client {
+	return &Client{l, session.NewTable(l.Dir()), home}
 }
 
-// Network asks the daemon for its view.
-func (c *Client) Network(ctx context.Context) Network { return c.ask(ctx, control.Request{}) }
+// Dir returns where the store is.
+func (c *Client) Dir() store.Dir { return c.ledger.Dir() }
+
+// Team returns who this machine is, as of the last look or change.
+func (c *Client) Team() status.Team { return c.ledger.Membership() }
+
+// Config returns the settings, as of the last look or change.
+func (c *Client) Config() config.Config { return c.ledger.Config() }
+
+// Refusals returns the refusal log.
+func (c *Client) Refusals() ([]admission.Refusal, error) { return c.ledger.Refusals() }
+
+// Repair brings the hook's files into line with the log and the settings.
+func (c *Client) Repair(ctx context.Context) error { return c.ledger.Round(ctx) }
+
+// Network asks the daemon for its view, or else returns the one that it last saved.
+func (c *Client) Network(ctx context.Context) status.Network { return c.ask(ctx, control.Request{}) }
 
 // Wake has the daemon take up what was just written, and returns its view after that.
-func (c *Client) Wake(ctx context.Context) Network { return c.ask(ctx, control.Request{Wake: true}) }
+func (c *Client) Wake(ctx context.Context) status.Network {
+	return c.ask(ctx, control.Request{Wake: true})
+}
 
-func (c *Client) ask(ctx context.Context, r control.Request) (n Network) {
+func (c *Client) ask(ctx context.Context, r control.Request) (n status.Network) {
 	ctx, cancel := context.WithTimeout(ctx, daemonWait)
 	defer cancel()
 	err := control.Call(ctx, c.Dir(), r, func(a control.Answer) bool {
-		n = Network{View: a.View, Running: true}
+		n = a.Network
 		return false
 	})
 	if err != nil {
@@ -63,49 +97,49 @@ func (c *Client) ask(ctx context.Context, r control.Request) (n Network) {
 	return n
 }
 
-func (c *Client) offline(cause error) Network {
-	return Network{View: presence.Load(c.Dir()), Stuck: !errors.Is(cause, control.ErrDown)}
+func (c *Client) offline(cause error) status.Network {
+	n := heard.LoadNetwork(c.Dir())
+	n.Stuck = !errors.Is(cause, control.ErrDown)
+	return n
 }
 
-// Scene reads this machine's sessions.
-func (c *Client) Scene() (*presence.Scene, error) {
-	sessions, err := c.table.Read(c.Config().PrivatePaths)
-	return presence.NewScene(c.Ledger, sessions), err
+// Look returns the machine as it is now, with the daemon's view.
+func (c *Client) Look(ctx context.Context) (*status.Snapshot, error) {
+	return c.Snapshot(c.Network(ctx))
 }
 
-// Role returns this node's role: "local" in no team, "revoked" once it knows that it is out of one.
-func (c *Client) Role() string {
-	roster := c.Team().Roster()
-	if roster == nil {
-		return "local"
+// Snapshot returns the store as it is now, with a view of the network. With an
+// error it still returns what could be read.
+func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
+	// A writer puts a line into the log a moment before it is in the hook's files.
+	const tries, step = 5, 10 * time.Millisecond
+	for try := 1; ; try++ {
+		stale := c.ledger.Refresh()
+		private := index.ReadPrivate(c.Dir())
+		sessions, err := c.sessions.Read(private)
+		for _, r := range sessions {
+			r.Hidden = index.Private(c.Config().PrivatePaths).Holds(r.Cwd)
+		}
+		s := c.ledger.Snapshot(sessions)
+		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().PrivatePaths)
+		if try == tries || !s.Behind() {
+			return s, errors.Join(stale, err)
+		}
+		time.Sleep(step)
 	}
-	if m, ok := roster.Member(c.Team().Key()); ok {
-		return string(m.Role)
-	}
-	return string(membership.Revoked)
 }
 
-// teammates returns the other members on the roster, by name.
-func (c *Client) teammates() []membership.Entry {
-	roster := c.Team().Roster()
-	if roster == nil {
-		return nil
+// Holding returns the pause that would hold a session that started now, in the
+// given lane and folder on this machine. It reads what the hook reads.
+func Holding(dir store.Dir, lane, cwd string, now time.Time) (*steer.Message, error) {
+	steers, err := index.OpenSteers(dir, now)
+	if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(roster.Members()), func(m membership.Entry) bool { return m.Key == c.Team().Key() })
-}
-
-// others returns those of them that this machine shares with.
-func (c *Client) others() []membership.Entry {
-	if c.Shared() == nil || c.Role() == string(membership.Revoked) {
-		return nil
+	defer steers.Close()
+	next := steer.Session{Lane: lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd)}
+	if pause := steers.Holding(&next, now); pause != nil {
+		return steers.Fetch(pause), nil
 	}
-	return c.teammates()
-}
-
-// Instant converts Unix milliseconds; zero, which means never, becomes the zero time.
-func Instant(ms int64) time.Time {
-	if ms == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms).UTC()
+	return nil, nil
 }

@@ -1,33 +1,39 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"meshd/internal/control"
-	"meshd/internal/hook/index"
-	"meshd/internal/ledger"
-	"meshd/internal/receipt"
-	"meshd/internal/store"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/internal/words"
 	"meshd/membership"
 	"meshd/steer"
 )
 
 // Steer sends an order, and waits at most timeout for the connected machines' receipts.
-func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*ledger.Held, Report, error) {
-	sent, err := c.Send(ctx, order)
+func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
+	sent, err := c.ledger.Send(ctx, order)
 	// After an error the line may be in the log all the same.
 	running := (err != nil || timeout == 0) && control.Wake(ctx, c.Dir())
 	if err != nil {
-		return nil, Report{}, err
+		return nil, status.Report{}, err
 	}
-	var r Report
+	var r status.Report
 	if timeout == 0 {
-		r, err = c.report(sent[0], Network{Running: running}, nil)
-		r.unasked = true
+		var s *status.Snapshot
+		s, err = c.Snapshot(status.Network{Running: running})
+		r = c.report(s, sent[0])
+		r.Unasked = true
 	} else {
-		r, err = c.Await(ctx, sent[0], timeout)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		r, err = c.Follow(ctx, sent[0], UntilAnswered())
 	}
 	if err != nil {
 		err = fmt.Errorf("sent as %.8s, but there is no report: %w", sent[0].ID, err)
@@ -35,24 +41,57 @@ func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Dura
 	return sent[0], r, err
 }
 
-// Await returns a line's report once the connected machines have answered, or after timeout.
-func (c *Client) Await(ctx context.Context, h *ledger.Held, timeout time.Duration) (Report, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return c.Follow(ctx, h, untilAnswered())
-}
-
-// untilAnswered waits for every machine that is connected at any time during the
-// wait. The line itself may show that a connection is dead, and its redial is quick.
-func untilAnswered() func(Report) (more bool) {
+// UntilAnswered returns a test for [Client.Follow] that waits for every machine
+// that is connected at any time during the wait. The line itself may show that
+// a connection is dead, and its redial is quick.
+func UntilAnswered() func(status.Report) (more bool) {
 	awaited := map[membership.Key]bool{}
-	return func(r Report) (more bool) {
+	return func(r status.Report) (more bool) {
 		for _, m := range r.Machines {
 			awaited[m.Node] = awaited[m.Node] || m.Connected
-			more = more || awaited[m.Node] && m.State == receipt.Pending
+			more = more || awaited[m.Node] && m.State == status.Pending
 		}
-		return more && r.daemonUp
+		return more && r.DaemonUp
 	}
+}
+
+// Follow wakes the daemon and hands a line's report to each, again whenever it
+// may have changed, until each returns false or ctx ends. It returns the last.
+func (c *Client) Follow(ctx context.Context, h *line.Held, each func(status.Report) (more bool)) (r status.Report, err error) {
+	// Which pauses a resume ends can depend on the lanes of the other machines' sessions.
+	request := control.Request{Wake: true, Watch: h.ID, Subscribe: h.Kind.Traits().Frees && h.To.Lane+h.To.Session != ""}
+	// No other machine has a say in a line that stays here, so the daemon is not waited for.
+	c.watch(ctx, request, h.LocalOnly, func(s *status.Snapshot, failure error) bool {
+		h = cmp.Or(c.ledger.Line(h.Hash), h)
+		r, err = c.report(s, h), failure
+		return err == nil && each(r)
+	})
+	return r, err
+}
+
+func (c *Client) report(s *status.Snapshot, h *line.Held) status.Report {
+	store := string(c.Dir())
+	if rest, ok := strings.CutPrefix(store, c.home+"/"); ok && c.home != "" {
+		store = "~/" + rest
+	}
+	return words.Explain(s, h, s.Report(h), store)
+}
+
+// Find returns the line whose id starts with prefix, as of the last look or change.
+func (c *Client) Find(prefix string) (*line.Held, error) {
+	clean := strings.ToLower(strings.Trim(prefix, " \t\r\n()"))
+	found := slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool { return clean == "" || !strings.HasPrefix(h.ID, clean) })
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("no line has an id that starts with %q\nhint: meshd log lists the lines held", prefix)
+	case 1:
+		return found[0], nil
+	}
+	var candidates []string
+	for _, h := range found {
+		candidates = append(candidates, fmt.Sprintf("%.12s (%s from %s)", h.ID, steer.Printable(string(h.Kind)), h.Name))
+	}
+	return nil, fmt.Errorf("%q is the start of %d ids: %s", prefix, len(found), words.List(candidates))
 }
 
 // LiftOrder returns the order that ends a standing veto, or a line sent to new
@@ -62,10 +101,10 @@ func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) 
 	if err != nil {
 		return steer.Order{}, err
 	}
-	switch {
-	case h.Kind == steer.Pause:
-		return steer.Order{}, fmt.Errorf("%.8s is a pause\nhint: meshd resume %s ends it", h.ID, c.Describe(h.To))
-	case h.Kind != steer.Veto && h.Kind != steer.Tell:
+	switch traits := h.Kind.Traits(); {
+	case traits.Holds:
+		return steer.Order{}, fmt.Errorf("%.8s is a pause\nhint: meshd resume %s ends it", h.ID, c.Team().Describe(h.To))
+	case !traits.Shown:
 		return steer.Order{}, fmt.Errorf("%.8s is a %s, and only a veto or a tell can be lifted", h.ID, steer.Printable(string(h.Kind)))
 	}
 	order := steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID}
@@ -73,19 +112,4 @@ func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) 
 		order.To.Node = steer.Here
 	}
 	return order, nil
-}
-
-// Holding returns the pause that would hold a session that started now, in the
-// given lane and folder on this machine. It reads what the hook reads.
-func Holding(dir store.Dir, lane, cwd string, now time.Time) (*steer.Message, error) {
-	steers, err := index.OpenSteers(dir, now)
-	if err != nil {
-		return nil, err
-	}
-	defer steers.Close()
-	next := steer.Session{Lane: lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd)}
-	if pause := steers.Holding(&next, now); pause != nil {
-		return steers.Fetch(pause), nil
-	}
-	return nil, nil
 }

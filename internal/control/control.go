@@ -13,12 +13,19 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
+	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
 )
+
+// Version is that of this protocol. Release 1 named none, and counts as 0: its
+// daemon knows no subscription, and is silent while a watched line has no news.
+const Version = 1
+
+// Heartbeat is the longest that a daemon leaves a subscriber without an answer.
+const Heartbeat = time.Second
 
 // maxPath is the longest path of a socket that every platform takes.
 const maxPath = 103
@@ -28,17 +35,21 @@ var ErrDown = errors.New("the daemon is not running")
 
 // Request is the one message of a command.
 type Request struct {
+	Version int `json:"v,omitempty"`
 	// Wake has the daemon take up the store's files before it answers.
 	Wake bool `json:"wake,omitempty"`
-	// Watch is the id of a line whose receipts are wanted. The daemon then
-	// answers again at each change, and leaves sessions out of the view.
+	// Subscribe has it answer again whenever a line, a session, a peer or a receipt changes.
+	Subscribe bool `json:"subscribe,omitempty"`
+	// Watch is the id of a line whose receipts are wanted. That subscribes too,
+	// but leaves the peers' sessions out unless Subscribe is set.
 	Watch string `json:"watch,omitempty"`
 }
 
 // Answer is what the daemon knows.
 type Answer struct {
-	View     presence.View                      `json:"view"`
-	Receipts map[membership.Key]receipt.Receipt `json:"receipts,omitempty"`
+	Version  int                               `json:"v,omitempty"`
+	Network  status.Network                    `json:"view"`
+	Receipts map[membership.Key]status.Receipt `json:"receipts,omitempty"`
 }
 
 // Handler answers a request until it has no more to say, send fails, or ctx
@@ -113,7 +124,10 @@ func serve(ctx context.Context, conn net.Conn, handle Handler) {
 		cancel()
 	})
 	enc := json.NewEncoder(conn)
-	handle(ctx, r, func(a Answer) error { return enc.Encode(a) })
+	handle(ctx, r, func(a Answer) error {
+		a.Version = Version
+		return enc.Encode(a)
+	})
 }
 
 // Call sends a request and hands each answer to each, until that returns false
@@ -128,6 +142,7 @@ func Call(ctx context.Context, dir store.Dir, r Request, each func(Answer) (more
 		return ErrDown
 	}
 	defer conn.Close()
+	r.Version = Version
 	// The request goes out even if ctx is over, so that a wake is never lost.
 	if err := json.NewEncoder(conn).Encode(r); err != nil {
 		return ErrDown
@@ -140,6 +155,7 @@ func Call(ctx context.Context, dir store.Dir, r Request, each func(Answer) (more
 		} else if err != nil {
 			return ErrDown
 		}
+		a.Network.Running = true
 		if !each(a) {
 			return nil
 		}

@@ -17,13 +17,13 @@ import (
 func TestSteersComeFirstAndEachLineOnce(t *testing.T) {
 	for _, event := range []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"} {
 		m := started(t)
-		m.send(order(steer.Tell, "tell-1"), order(steer.Veto, "veto-1"), order(steer.Tell, "tell-2"), order(steer.Veto, "veto-2"))
+		m.Steer(order(steer.Tell, "tell-1"), order(steer.Veto, "veto-1"), order(steer.Tell, "tell-2"), order(steer.Veto, "veto-2"))
 		m.reads("PreToolUse")
 		m.reads(event, "veto-1", "veto-2", "tell-1", "tell-2")
 		m.reads(event)
 		// A rebuilt index moves every cursor.
-		m.must(os.RemoveAll(m.dir.Path("index")))
-		m.send(order(steer.Veto, "veto-3"))
+		m.Must(os.RemoveAll(m.Store.Path("index")))
+		m.Steer(order(steer.Veto, "veto-3"))
 		if got := m.claude(event); strings.Count(got, "[meshd]") != 1 || !strings.Contains(got, "veto-3") {
 			t.Errorf("%s: got %q", event, got)
 		}
@@ -32,7 +32,7 @@ func TestSteersComeFirstAndEachLineOnce(t *testing.T) {
 
 func TestOnlyTheLatestPauseOrResumeIsShown(t *testing.T) {
 	m := started(t)
-	m.send(order(steer.Pause, "p1"), order(steer.Resume, "r1"), order(steer.Pause, "p2"), order(steer.Resume, "r2"))
+	m.Steer(order(steer.Pause, "p1"), order(steer.Resume, "r1"), order(steer.Pause, "p2"), order(steer.Resume, "r2"))
 	if got := m.claude("PostToolUse"); strings.Count(got, "[meshd]") != 1 || !strings.HasSuffix(got, "r2") {
 		t.Errorf("got %q", got)
 	}
@@ -41,17 +41,17 @@ func TestOnlyTheLatestPauseOrResumeIsShown(t *testing.T) {
 
 func TestSessionIsToldOnceThatItsPauseLapsed(t *testing.T) {
 	m := started(t)
-	m.send(order(steer.Pause, "stop"))
+	m.Steer(order(steer.Pause, "stop"))
 	m.reads("PostToolUse", "pause from ana", "stop")
 	m.reads("PostToolUse")
-	m.must(os.Remove(m.dir.Path(store.Admitted)))
+	m.Must(os.Remove(m.Store.Path(store.Admitted)))
 	m.reads("UserPromptSubmit", "has ended")
 	m.reads("PostToolUse")
 }
 
 func TestHooksAtOneMomentShowALineOnce(t *testing.T) {
 	m := started(t)
-	m.send(order(steer.Veto, "once"))
+	m.Steer(order(steer.Veto, "once"))
 	answers := make([]string, 16)
 	var hooks sync.WaitGroup
 	for i := range answers {
@@ -69,14 +69,14 @@ func (brokenPipe) Write([]byte) (int, error) { return 0, errors.New("broken pipe
 
 func TestLineThatCouldNotBeWrittenStaysDue(t *testing.T) {
 	m := started(t)
-	m.send(order(steer.Tell, "hello"))
-	hook.Run(t.Context(), m.process(strings.NewReader(m.payload("PostToolUse")), brokenPipe{}, "claude"))
+	m.Steer(order(steer.Tell, "hello"))
+	hook.Run(t.Context(), m.Process(strings.NewReader(m.payload("PostToolUse")), brokenPipe{}, "claude"))
 	m.reads("PostToolUse", "hello")
 }
 
 func TestLaterSessionGetsOnlyWhatWasSentForIt(t *testing.T) {
-	m := newMachine(t)
-	m.send(order(steer.Tell, "old"), order(steer.Veto, "old"), order(steer.Resume, "old"),
+	m := newDesk(t)
+	m.Steer(order(steer.Tell, "old"), order(steer.Veto, "old"), order(steer.Resume, "old"),
 		steer.Order{Kind: steer.Tell, Text: "old", AlsoNew: true, ForMS: 1000}, steer.Order{Kind: steer.Tell, Text: "for all", AlsoNew: true})
 	m.later(time.Minute)
 	if got := m.claude("SessionStart"); strings.Contains(got, "old") || !strings.Contains(got, "for all") {
@@ -86,7 +86,7 @@ func TestLaterSessionGetsOnlyWhatWasSentForIt(t *testing.T) {
 
 func TestSubagentsAndLateEventsClaimNothing(t *testing.T) {
 	m := started(t)
-	m.send(order(steer.Veto, "for the session"))
+	m.Steer(order(steer.Veto, "for the session"))
 	for _, event := range []string{"SubagentStart", "PostToolUse.in-subagent", "SubagentStop", "SessionEnd", "PostToolUse", "Stop"} {
 		m.reads(event)
 	}
@@ -96,7 +96,7 @@ func TestSubagentsAndLateEventsClaimNothing(t *testing.T) {
 func TestWhatDoesNotFitStaysDue(t *testing.T) {
 	m := started(t)
 	for i := range 5 {
-		m.send(order(steer.Tell, fmt.Sprint("tell-", i, strings.Repeat("x", 3000))))
+		m.Steer(order(steer.Tell, fmt.Sprint("tell-", i, strings.Repeat("x", 3000))))
 	}
 	var all string
 	for range 3 {
@@ -115,14 +115,14 @@ func TestWhatDoesNotFitStaysDue(t *testing.T) {
 
 func TestStopIsBlockedOnceATurn(t *testing.T) {
 	m := started(t)
-	m.send(order(steer.Resume, "no reason to block"))
+	m.Steer(order(steer.Resume, "no reason to block"))
 	m.reads("Stop")
-	m.send(order(steer.Tell, "first"))
+	m.Steer(order(steer.Tell, "first"))
 	m.reads("Stop", "first")
-	m.send(order(steer.Tell, "second"))
+	m.Steer(order(steer.Tell, "second"))
 	m.reads("Stop.continued")
 	m.reads("UserPromptSubmit", "second")
-	m.send(order(steer.Tell, "third"))
+	m.Steer(order(steer.Tell, "third"))
 	m.reads("Stop", "third")
 }
 
@@ -131,7 +131,7 @@ func TestInnerStopCommand(t *testing.T) {
 	stop := m.payload("Stop")
 	inner := func(input string, args ...string) (ran bool) {
 		t.Helper()
-		out, status := m.run(input, append(args, "--", "sh", "-c", "cat; exit 2")...)
+		out, status := m.Hook(input, append(args, "--", "sh", "-c", "cat; exit 2")...)
 		if ran = status == 2; ran && out != input {
 			t.Errorf("the command printed %q", out)
 		}
@@ -143,16 +143,16 @@ func TestInnerStopCommand(t *testing.T) {
 	if inner(m.payload("PostToolUse"), "claude") {
 		t.Error("the command ran at another event")
 	}
-	m.send(order(steer.Tell, "one more thing"))
+	m.Steer(order(steer.Tell, "one more thing"))
 	if inner(stop, "claude") {
 		t.Error("the command ran although the stop was answered")
 	}
-	m.send(order(steer.Pause, ""), order(steer.Veto, "waits"))
+	m.Steer(order(steer.Pause, ""), order(steer.Veto, "waits"))
 	if inner(stop, "claude") {
 		t.Error("the command ran in a paused session")
 	}
 	m.reads("Stop")
-	m.must(os.RemoveAll(string(m.dir)))
+	m.Must(os.RemoveAll(string(m.Store)))
 	if !inner(stop, "claude") {
 		t.Error("the command did not run without a store")
 	}
@@ -160,7 +160,7 @@ func TestInnerStopCommand(t *testing.T) {
 
 func TestExpiredPauseDoesNotUncoverAnOldResume(t *testing.T) {
 	m := started(t)
-	m.send(order(steer.Resume, "long ago"), steer.Order{Kind: steer.Pause, ForMS: 1000})
+	m.Steer(order(steer.Resume, "long ago"), steer.Order{Kind: steer.Pause, ForMS: 1000})
 	m.reads("PreToolUse", "paused by")
 	m.later(time.Second)
 	m.reads("PostToolUse", "has ended")

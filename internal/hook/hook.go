@@ -1,6 +1,5 @@
-// Package hook is what a harness runs at each event of a session. It enforces
-// pauses and standing vetoes and hands over the lines that are due, from the
-// store's files alone: no daemon, key or network.
+// Package hook is what a harness runs at each event of a session. It reads the
+// event, has package gate decide, and answers in the harness's own form.
 //
 // It fails open. Whatever goes wrong, it prints nothing and its status is 0.
 package hook
@@ -15,8 +14,9 @@ import (
 	"sync"
 	"time"
 
+	"meshd/gate"
 	"meshd/internal/hook/harness"
-	"meshd/internal/hook/match/sieve"
+	"meshd/internal/hook/request"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -25,12 +25,10 @@ const (
 	// patience is how long the hook tries before it lets the session go on.
 	patience = 2 * time.Second
 	maxInput = 64 << 20
-	// budget is the most bytes of context in one answer; harnesses cut off more.
-	budget = 8000
+	// parkMargin is the most that a parked call is refused ahead of the harness's
+	// timeout, at which the harness would run the tool.
+	parkMargin = 10 * time.Second
 )
-
-// Matcher reports whether a tool call falls under a standing veto.
-type Matcher func(veto *steer.Message, call sieve.Call) bool
 
 // Process is the hook's view of the world.
 type Process struct {
@@ -39,8 +37,6 @@ type Process struct {
 	Now            func() time.Time
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Blocks is match.Blocks. It is given, so that the shell parser need not be imported.
-	Blocks Matcher
 	// Exit, if set, is called from another goroutine when the hook gives up on
 	// work that hangs.
 	Exit func(status int)
@@ -50,12 +46,10 @@ type Process struct {
 type call struct {
 	Process
 	arguments
-	dir   store.Dir
 	event harness.Event
-	// id is the session that the event counts for: a subagent's is its parent's.
-	id string
-	// deadline is when to stop waiting for a lock.
-	deadline time.Time
+	// watchdog gives up on work that hangs, and parent is the process that started the hook.
+	watchdog *time.Timer
+	parent   int
 
 	// mu orders the work against giving up on it.
 	mu     sync.Mutex
@@ -68,25 +62,22 @@ type call struct {
 // Run answers one event and returns the exit status, which is 0 unless it is
 // that of the user's own stop command.
 func Run(ctx context.Context, p Process) int {
-	c := &call{Process: p, deadline: time.Now().Add(patience)}
+	c := &call{Process: p, parent: os.Getppid()}
 	var bad error
 	c.arguments, bad = parseArguments(p.Args)
 	finish := sync.OnceValue(func() int { return c.finish(ctx) })
-	watchdog := time.AfterFunc(patience, func() {
+	c.watchdog = time.AfterFunc(patience, func() {
 		if status := finish(); p.Exit != nil {
 			p.Exit(status)
 		}
 	})
 	func() {
 		defer func() { _ = recover() }()
-		if c.read() != nil || bad != nil {
-			return
-		}
-		if park, _ := c.handle(ctx); park && watchdog.Stop() {
-			c.park(ctx)
+		if c.read() == nil && bad == nil {
+			_ = c.handle(ctx)
 		}
 	}()
-	watchdog.Stop()
+	c.watchdog.Stop()
 	return finish()
 }
 
@@ -108,39 +99,37 @@ func (c *call) read() error {
 	input := buffer.Bytes()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.input = input; len(input) > maxInput {
+	c.input = input
+	if len(input) > maxInput {
 		return errors.New("the input is too large")
 	}
 	return err
 }
 
-// handle reports whether the tool call is to be parked.
-func (c *call) handle(ctx context.Context) (park bool, err error) {
-	if c.dir, err = store.Locate(c.store, c.Getenv); err != nil {
-		return false, err
+func (c *call) handle(ctx context.Context) error {
+	dir, err := store.Locate(c.store, c.Getenv)
+	if err != nil {
+		return err
 	}
-	if harness.PlainPreTool(c.harness, c.arguments.event, c.input) {
-		if _, err := os.Stat(c.dir.Path(store.Admitted)); err != nil {
-			c.dropInner()
-			return false, nil
-		}
-	}
-	if c.event, err = harness.Parse(c.harness, c.arguments.event, c.input, c.Getenv); err != nil {
-		return false, err
-	}
-	if c.event.Phase == harness.Ignored || c.event.Session == "" {
-		return false, nil
+	if c.event, err = harness.Parse(c.harness, c.arguments.event, c.input, c.Getenv); err != nil || c.event.Phase == harness.Ignored {
+		return err
 	}
 	if c.event.Phase != harness.Stop {
 		c.dropInner()
 	}
-	if c.event.Phase == harness.PreTool {
-		return c.preTool(ctx)
-	}
-	if err := c.dir.Check(); err != nil {
-		return false, err
-	}
-	return false, c.observe(ctx)
+	return gate.Serve(ctx, request.Request{
+		Dir: dir, Now: c.Now, Event: c.event, Caller: c,
+		Wait: c.timeout - min(c.timeout/4, parkMargin), HasStopCommand: len(c.inner) > 0,
+	})
+}
+
+// Paused keeps the user's stop command from pushing a paused session on.
+func (c *call) Paused() { c.dropInner() }
+
+// Waiting keeps the watchdog off a parked call, and reports whether the harness is still there.
+func (c *call) Waiting() bool {
+	c.watchdog.Stop()
+	return os.Getppid() == c.parent
 }
 
 func (c *call) dropInner() {
@@ -149,8 +138,8 @@ func (c *call) dropInner() {
 	c.skipInner = true
 }
 
-// answer prints the hook's one answer, unless it is too late for one.
-func (c *call) answer(a harness.Answer) error {
+// Answer prints the hook's one answer, unless it is too late for one.
+func (c *call) Answer(a harness.Answer) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	out := c.event.Render(a)

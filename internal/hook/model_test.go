@@ -11,9 +11,8 @@ import (
 	"time"
 
 	"meshd/internal/hook/session"
-	"meshd/internal/ledger"
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/steer"
 )
 
@@ -26,7 +25,7 @@ type modelSession struct {
 
 type modelLine struct {
 	steer.Order
-	held    *ledger.Held
+	held    *line.Held
 	sent    int
 	expired bool
 	shown   []*modelSession
@@ -35,7 +34,7 @@ type modelLine struct {
 }
 
 type model struct {
-	*machine
+	*desk
 	rand     *rand.Rand
 	step     int
 	sessions []*modelSession
@@ -119,11 +118,11 @@ type modelEvent struct {
 
 type modelAnswer struct{ Deny, Context string }
 
-func modelHook(m *machine, e modelEvent) (a modelAnswer) {
+func modelHook(m *desk, e modelEvent) (a modelAnswer) {
 	input, err := json.Marshal(e)
-	m.must(err)
-	if out, _ := m.run(string(input), "generic"); out != "" {
-		m.must(json.Unmarshal([]byte(out), &a))
+	m.Must(err)
+	if out, _ := m.Hook(string(input), "generic"); out != "" {
+		m.Must(json.Unmarshal([]byte(out), &a))
 	}
 	return a
 }
@@ -135,7 +134,7 @@ func (m *model) call(s *modelSession, event string) {
 	if event == "subagent" {
 		e = modelEvent{Event: "post-tool", Session: "child-of-" + s.id, Parent: s.id, Lane: s.lane}
 	}
-	answer := modelHook(m.machine, e)
+	answer := modelHook(m.desk, e)
 	if refused := answer.Deny != ""; refused != (event == "pre-tool" && m.paused(s)) {
 		m.fail("refusal %q, and the model says that paused is %v", answer.Deny, m.paused(s))
 	}
@@ -208,22 +207,22 @@ func (m *model) note(l *modelLine, s *modelSession) {
 // checkReceipts wants the receipts to say what the sessions have read and will read.
 func (m *model) checkReceipts(table *session.Table) {
 	records, err := table.Read(nil)
-	m.must(err)
-	scene := presence.NewScene(m.ledger, records)
+	m.Must(err)
+	local := m.Local(records)
 	for _, l := range m.lines {
 		if l.Kind != steer.Tell && l.Kind != steer.Veto {
 			continue
 		}
-		var want []receipt.Session
+		var want []status.SessionState
 		for _, s := range m.sessions {
 			if l.wasShown(s) {
-				want = append(want, receipt.Session{ID: s.id, State: receipt.Shown})
+				want = append(want, status.SessionState{ID: s.id, State: status.Shown})
 			} else if s.ended == 0 && m.owed(l, s) {
-				want = append(want, receipt.Session{ID: s.id, State: receipt.Due})
+				want = append(want, status.SessionState{ID: s.id, State: status.Due})
 			}
 		}
-		r := receipt.For(l.held, scene)
-		got := slices.DeleteFunc(r.Sessions, func(s receipt.Session) bool { return s.State == receipt.Dropped })
+		r := local.Receipt(l.held)
+		got := slices.DeleteFunc(r.Sessions, func(s status.SessionState) bool { return s.State == status.Dropped })
 		if !slices.Equal(got, want) || r.Reached != (len(l.shown) > 0) {
 			m.fail("the receipt of %s has %v and reached %v, want %v", l.Text, got, r.Reached, want)
 		}
@@ -247,8 +246,8 @@ func (m *model) sendAny() {
 		o.Text = fmt.Sprintf("line-%d", len(m.lines))
 	}
 	m.trace = append(m.trace, fmt.Sprintf("%s %s %s, also new %v, for %d ms", o.Kind, o.To, o.Text, o.AlsoNew, o.ForMS))
-	held, err := m.ledger.Send(m.Context(), o)
-	m.must(err)
+	held, err := m.Send(m.Context(), o)
+	m.Must(err)
 	m.lines = append(m.lines, &modelLine{Order: o, held: held[0], sent: m.step})
 }
 
@@ -282,8 +281,8 @@ func TestHookAndReceiptsFollowTheModel(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(runs) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m := &model{machine: newMachine(t), rand: rand.New(rand.NewPCG(seed, 0)), seen: seen}
-			table := session.NewTable(m.dir)
+			m := &model{desk: newDesk(t), rand: rand.New(rand.NewPCG(seed, 0)), seen: seen}
+			table := session.NewTable(m.Store)
 			for m.step = 1; m.step <= steps; m.step++ {
 				m.later(10 * time.Millisecond)
 				m.act()
@@ -304,8 +303,8 @@ func TestHookAndReceiptsFollowTheModel(t *testing.T) {
 // BenchmarkHookAmongSessions has a pause elsewhere and a lane's tell in the store, so that no shortcut for an empty one applies.
 func BenchmarkHookAmongSessions(b *testing.B) {
 	for _, sessions := range []int{1, 200} {
-		m := newMachine(b)
-		m.send(steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "other"}}, steer.Order{Kind: steer.Tell, To: steer.Address{Lane: "run"}, Text: "hello"})
+		m := newDesk(b)
+		m.Steer(steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "other"}}, steer.Order{Kind: steer.Tell, To: steer.Address{Lane: "run"}, Text: "hello"})
 		for i := range sessions {
 			modelHook(m, modelEvent{Event: "start", Session: fmt.Sprint("s", i), Lane: fmt.Sprint("run/", i)})
 		}
@@ -319,7 +318,7 @@ func BenchmarkHookAmongSessions(b *testing.B) {
 		b.Run(fmt.Sprintf("new-line-to-the-lane/%d", sessions), func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
-				m.send(steer.Order{Kind: steer.Tell, To: steer.Address{Lane: "run"}, Text: "news"})
+				m.Steer(steer.Order{Kind: steer.Tell, To: steer.Address{Lane: "run"}, Text: "news"})
 				b.StartTimer()
 				if modelHook(m, modelEvent{Event: "post-tool", Session: "s0"}).Context == "" {
 					b.Fatal("the line was not shown")

@@ -13,18 +13,18 @@ import (
 )
 
 // parked runs a test with a tool call that has been waiting for a minute.
-func parked(t *testing.T, test func(t *testing.T, m *machine, answer chan string)) {
+func parked(t *testing.T, test func(t *testing.T, m *desk, answer chan string)) {
 	synctest.Test(t, func(t *testing.T) {
 		m := started(t)
-		m.send(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true, ForMS: time.Hour.Milliseconds()})
+		m.Steer(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true, ForMS: time.Hour.Milliseconds()})
 		answer := make(chan string, 1)
 		go func() { answer <- m.claude("PreToolUse", "--timeout", "2m") }()
 		time.Sleep(time.Minute)
-		if r, _ := session.Read(m.dir, "s"); len(answer) > 0 || !r.Parked || !session.Waiting(m.dir, "s") {
+		if r, _ := session.Read(m.Store, "s"); len(answer) > 0 || !r.Parked || !session.Waiting(m.Store, "s") {
 			t.Fatalf("the call is not parked: %+v", r)
 		}
 		test(t, m, answer)
-		if r, _ := session.Read(m.dir, "s"); r.Parked || session.Waiting(m.dir, "s") {
+		if r, _ := session.Read(m.Store, "s"); r.Parked || session.Waiting(m.Store, "s") {
 			t.Errorf("the call is still parked: %+v", r)
 		}
 	})
@@ -32,19 +32,19 @@ func parked(t *testing.T, test func(t *testing.T, m *machine, answer chan string
 
 func TestParkedCallEndsWithThePause(t *testing.T) {
 	for name, c := range map[string]struct {
-		end  func(*machine)
+		end  func(*desk)
 		want string
 	}{
-		"resume":      {func(m *machine) { m.send(order(steer.Resume, "")) }, ""},
-		"expiry":      {func(m *machine) { m.later(time.Hour) }, ""},
-		"lapse":       {func(m *machine) { m.must(os.Remove(m.dir.Path(store.Admitted))) }, ""},
-		"plain pause": {func(m *machine) { m.send(order(steer.Pause, "stop for good")) }, "stop for good"},
-		"resume under a standing veto": {func(m *machine) {
-			m.send(steer.Order{Kind: steer.Veto, Text: "freeze", Commands: []string{"touch *"}}, order(steer.Resume, ""))
+		"resume":      {func(m *desk) { m.Steer(order(steer.Resume, "")) }, ""},
+		"expiry":      {func(m *desk) { m.later(time.Hour) }, ""},
+		"lapse":       {func(m *desk) { m.Must(os.Remove(m.Store.Path(store.Admitted))) }, ""},
+		"plain pause": {func(m *desk) { m.Steer(order(steer.Pause, "stop for good")) }, "stop for good"},
+		"resume under a standing veto": {func(m *desk) {
+			m.Steer(steer.Order{Kind: steer.Veto, Text: "freeze", Commands: []string{"touch *"}}, order(steer.Resume, ""))
 		}, "freeze"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			parked(t, func(t *testing.T, m *machine, answer chan string) {
+			parked(t, func(t *testing.T, m *desk, answer chan string) {
 				c.end(m)
 				start := time.Now()
 				if got := <-answer; !strings.Contains(got, c.want) || (got == "") != (c.want == "") || time.Since(start) > 200*time.Millisecond {
@@ -56,7 +56,7 @@ func TestParkedCallEndsWithThePause(t *testing.T) {
 }
 
 func TestParkedCallIsRefusedBeforeTheHarnessTimesOut(t *testing.T) {
-	parked(t, func(t *testing.T, _ *machine, answer chan string) {
+	parked(t, func(t *testing.T, _ *desk, answer chan string) {
 		start := time.Now().Add(-time.Minute)
 		if got := <-answer; !strings.Contains(got, "hold on") || time.Since(start) > 2*time.Minute-5*time.Second {
 			t.Errorf("got %q after %v", got, time.Since(start))
@@ -66,12 +66,12 @@ func TestParkedCallIsRefusedBeforeTheHarnessTimesOut(t *testing.T) {
 
 func TestSessionAboutToParkIsNotToldToEndItsTurn(t *testing.T) {
 	m := started(t)
-	m.send(steer.Order{Kind: steer.Pause, Park: true})
+	m.Steer(steer.Order{Kind: steer.Pause, Park: true})
 	m.reads("PostToolUse", "will wait: carry on")
 }
 
 func TestHookWithNoTimeoutDoesNotPark(t *testing.T) {
 	m := started(t)
-	m.send(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true})
+	m.Steer(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true})
 	m.reads("PreToolUse", "hold on")
 }

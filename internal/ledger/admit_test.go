@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"bytes"
@@ -13,6 +13,8 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/config"
+	"meshd/internal/ledger"
+	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"
@@ -34,7 +36,7 @@ func TestBadLinesAreLoggedOnceAndNeitherStoredNorPassedOn(t *testing.T) {
 		[]byte("junk"),
 	}
 	for _, raw := range slices.Concat(bad, bad) {
-		if ben.offer(raw) {
+		if ben.Offer(raw) {
 			t.Errorf("passed on: %.300s", raw)
 		}
 	}
@@ -50,7 +52,7 @@ func TestAMembersPauseHoldsOnlyItsOwnMachineEvenAfterPromotion(t *testing.T) {
 		t.Errorf("it is not passed on, or its sender has %v", cy.roles())
 	}
 	ana.set("cy", membership.Admin)
-	ana.restart()
+	ana.Restart()
 	ana.hear(p)
 	ana.wantInForce()
 	ana.wantLogged(1)
@@ -62,9 +64,9 @@ func TestAReplayChangesNothing(t *testing.T) {
 	p := ben.send(pause())
 	ana.hear(p, p)
 	ana.send(resume())
-	before := ana.read(store.Admitted)
+	before := ana.ReadFile(store.Admitted)
 	ana.wait(time.Hour)
-	if ana.hear(p); ana.read(store.Admitted) != before {
+	if ana.hear(p); ana.ReadFile(store.Admitted) != before {
 		t.Error("the admissions changed")
 	}
 	ana.wantLogged(2)
@@ -126,17 +128,17 @@ func TestALineThatOutrunsItsEditCountsOnceThatHasCome(t *testing.T) {
 
 func TestTheAdmissionsDoNotDependOnTheOrderOfArrival(t *testing.T) {
 	ana, ben, cy := acme(t)
-	lines := []*Held{ben.send(pause()), ana.send(veto()), ben.send(resume())}
+	lines := []*line.Held{ben.send(pause()), ana.send(veto()), ben.send(resume())}
 	ana.set("ben", membership.Member)
 	ana.set("ben", membership.Admin)
 	ben.learn(ana)
 	lines = append(lines, ben.send(pause()), ben.send(lift(lines[1])))
 	want := map[string]steer.Role{lines[1].ID: steer.Admin, lines[3].ID: steer.Admin, lines[4].ID: steer.Admin}
-	edits := cy.read(store.Edits)
+	edits := cy.ReadFile(store.Edits)
 	for seed := range uint64(30) {
-		cy.write(store.Edits, edits)
-		cy.write(store.Log, "")
-		cy.restart()
+		cy.WriteFile(store.Edits, edits)
+		cy.WriteFile(store.Log, "")
+		cy.Restart()
 		for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(lines) + 1) {
 			if i == len(lines) {
 				cy.learn(ana)
@@ -154,13 +156,13 @@ func TestGoingLocalEndsOthersSteersAndSharesNothing(t *testing.T) {
 	ana, ben, _ := acme(t)
 	p := ana.send(pause())
 	ben.hear(p)
-	ben.share(config.Local)
+	ben.Share(config.Local)
 	own := ben.send(veto())
 	if buckets, _ := ben.Buckets(); ben.hear(p) || ben.hear(ana.send(pause())) || len(buckets) > 0 {
 		t.Errorf("it passes lines on, or offers %v", buckets)
 	}
 	ben.wantInForce(own)
-	ben.share(config.Team)
+	ben.Share(config.Team)
 	if buckets, _ := ben.Buckets(); len(buckets) != 1 || buckets[0].Node != ana.Team().Key() {
 		t.Errorf("what was sent while local is offered: %v", buckets)
 	}
@@ -211,7 +213,7 @@ func TestATellTakesNoAdmissionAndFollowsTheSettings(t *testing.T) {
 	if ana.wantInForce(told); len(ana.roles()) > 0 {
 		t.Errorf("admitted %v", ana.roles())
 	}
-	ana.write(store.Config, `accept_tells = "steerers"`)
+	ana.WriteFile(store.Config, `accept_tells = "steerers"`)
 	must(t, ana.Sync(t.Context()))
 	ana.wantInForce()
 }
@@ -228,9 +230,9 @@ func TestOneBadOrderSendsNone(t *testing.T) {
 
 func TestAPauseIsQueuedWhileTellsWaitForRoom(t *testing.T) {
 	ana, ben, cy := acme(t)
-	tells, p := cy.flood(queueSize+1, tell()), ben.send(pause())
+	tells, p := cy.flood(ledger.QueueSize+1, tell()), ben.send(pause())
 	synctest.Test(t, func(t *testing.T) {
-		q := NewQueue(ana.Ledger, slog.New(slog.DiscardHandler))
+		q := ledger.NewQueue(ana.Ledger, slog.New(slog.DiscardHandler))
 		go func() {
 			for _, h := range tells {
 				q.Offer(t.Context(), h.Raw)
@@ -241,5 +243,5 @@ func TestAPauseIsQueuedWhileTellsWaitForRoom(t *testing.T) {
 		go q.Run(t.Context())
 		synctest.Wait()
 	})
-	ana.wantInForce(append([]*Held{p}, tells...)...)
+	ana.wantInForce(append([]*line.Held{p}, tells...)...)
 }

@@ -12,7 +12,7 @@ import (
 
 // A slot is a line's place in the log.
 type slot struct {
-	held *Held
+	held *line.Held
 	// dead is set once the line is pruned. It is on disk until the log is compacted.
 	dead bool
 	// fresh is set until the line is first judged, if this process was the first to take it up.

@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"errors"
@@ -9,14 +9,16 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/ledger"
+	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/steer"
 )
 
 // busy returns a machine with a pause, a standing veto and a tell in force.
-func busy(t testing.TB) (*machine, []*Held) {
+func busy(t testing.TB) (*member, []*line.Held) {
 	ana, ben, _ := acme(t)
-	lines := []*Held{ben.send(pause()), ana.send(veto()), ben.send(tell())}
+	lines := []*line.Held{ben.send(pause()), ana.send(veto()), ben.send(tell())}
 	ana.hear(lines...)
 	return ana, lines
 }
@@ -25,7 +27,7 @@ func TestALineAddedByHandDoesNothingUntilItPassesTheChecks(t *testing.T) {
 	ana, ben, cy := acme(t)
 	forged := strings.Replace(string(ben.send(resume()).Raw), "resume", "pause", 1)
 	p := ben.send(pause())
-	ana.write(store.Log, fmt.Sprintf("%s\n%s\n%s\n", forged, cy.send(veto()).Raw, p.Raw))
+	ana.WriteFile(store.Log, fmt.Sprintf("%s\n%s\n%s\n", forged, cy.send(veto()).Raw, p.Raw))
 	ana.wantInForce()
 	ana.wait(0)
 	ana.wantInForce(p)
@@ -35,15 +37,15 @@ func TestALineAddedByHandDoesNothingUntilItPassesTheChecks(t *testing.T) {
 
 func TestALineAlteredOnDiskIsNotTrustedForItsArrival(t *testing.T) {
 	ana, lines := busy(t)
-	ana.write(store.Log, strings.Replace(ana.read(store.Log), "Bash", "Edit", 1))
-	ana.restart()
+	ana.WriteFile(store.Log, strings.Replace(ana.ReadFile(store.Log), "Bash", "Edit", 1))
+	ana.Restart()
 	ana.wantInForce(lines[0], lines[2])
 	ana.wantRefusals("bad signature")
 }
 
 func TestAnAdmissionAddedByHandGoesAtTheNextTransaction(t *testing.T) {
 	ana := alone(t, "ana")
-	ana.write(store.Admitted, fmt.Sprintf(`{"id":"x","kind":"pause","role":"admin","also_new":true,"ms":%d}`, ana.now.UnixMilli()))
+	ana.WriteFile(store.Admitted, fmt.Sprintf(`{"id":"x","kind":"pause","role":"admin","also_new":true,"ms":%d}`, ana.now.UnixMilli()))
 	if len(ana.inForce()) != 1 {
 		t.Fatal("the hook does not read the admission")
 	}
@@ -58,13 +60,13 @@ func TestACommitInterruptedAfterEachStepIsFinishedByTheNextWriter(t *testing.T) 
 		daemon := ana.Ledger
 		before := map[string]string{}
 		for _, file := range steps[done:] {
-			before[file] = ana.read(file)
+			before[file] = ana.ReadFile(file)
 		}
-		ana.restart()
+		ana.Restart()
 		sent, err := ana.Send(t.Context(), resume(), tell())
 		must(t, err)
 		for file, content := range before {
-			ana.write(file, content)
+			ana.WriteFile(file, content)
 		}
 		must(t, daemon.Sync(t.Context()))
 		ana.wantInForce(lines[1], lines[2], sent[1])
@@ -74,11 +76,11 @@ func TestACommitInterruptedAfterEachStepIsFinishedByTheNextWriter(t *testing.T) 
 func TestEachDerivedFileCutAtEveryByteIsMadeAgain(t *testing.T) {
 	for _, file := range []string{store.Arrivals, store.Admitted, store.SteerIndex, store.TellIndex} {
 		ana, lines := busy(t)
-		whole := ana.read(file)
+		whole := ana.ReadFile(file)
 		for i := range len(whole) {
-			ana.write(file, whole[:i])
+			ana.WriteFile(file, whole[:i])
 			if i%2 == 0 {
-				ana.restart()
+				ana.Restart()
 			} else {
 				must(t, ana.Sync(t.Context()))
 			}
@@ -91,17 +93,17 @@ func TestEachDerivedFileCutAtEveryByteIsMadeAgain(t *testing.T) {
 
 func TestALogCutAtEveryByteKeepsItsWholeLinesAndTakesMore(t *testing.T) {
 	ana, _ := busy(t)
-	whole, held := ana.read(store.Log), ana.Lines()
+	whole, held := ana.ReadFile(store.Log), ana.Lines()
 	for i := range len(whole) {
-		ana.write(store.Log, whole[:i])
+		ana.WriteFile(store.Log, whole[:i])
 		kept := held[:strings.Count(whole[:i+1], "\n")]
 		if i%2 == 0 {
-			ana.restart()
+			ana.Restart()
 		}
 		next := ana.send(tell())
-		ana.restart()
+		ana.Restart()
 		ana.wantLogged(len(kept) + 1)
-		for _, h := range append([]*Held{next}, kept...) {
+		for _, h := range append([]*line.Held{next}, kept...) {
 			if got := ana.Line(h.Hash); got == nil || !got.Counts() {
 				t.Fatalf("cut at byte %d, the %s is lost", i, h.Kind)
 			}
@@ -112,30 +114,31 @@ func TestALogCutAtEveryByteKeepsItsWholeLinesAndTakesMore(t *testing.T) {
 func TestAnArrivalKeepsItsTimeThroughCompactionAndRestart(t *testing.T) {
 	ana, lines := busy(t)
 	came := ana.now.UnixMilli()
-	must(t, store.Append(ana.dir.Path(store.Log), []byte("torn")))
+	must(t, store.Append(ana.Store.Path(store.Log), []byte("torn")))
 	ana.wait(time.Hour)
-	if ana.restart(); ana.Line(lines[0].Hash).Arrived != came {
+	if ana.Restart(); ana.Line(lines[0].Hash).Arrived != came {
 		t.Errorf("it arrived at %d, and now at %d", came, ana.Line(lines[0].Hash).Arrived)
 	}
 }
 
 func TestACompactionRemovesWhatAKilledOneLeft(t *testing.T) {
 	ana, _ := busy(t)
-	ana.write("."+store.Log+"12345", "half")
-	if ana.wait(26 * time.Hour); ana.read("."+store.Log+"12345") != "" {
+	ana.WriteFile("."+store.Log+"12345", "half")
+	if ana.wait(26 * time.Hour); ana.ReadFile("."+store.Log+"12345") != "" {
 		t.Error("the temporary file is still there")
 	}
 }
 
 func TestAFailedWriteOfTheAdmissionsIsReportedAndTriedAgain(t *testing.T) {
 	ana := alone(t, "ana")
-	var reported []*Held
-	ana.opts.Changed = func(lines []*Held) { reported = append(reported, lines...) }
-	must(t, os.MkdirAll(ana.dir.Path(store.Admitted, "x"), 0o700))
+	var reported []*line.Held
+	ana.Options.Changed = func(lines []*line.Held) { reported = append(reported, lines...) }
+	ana.Restart()
+	must(t, os.MkdirAll(ana.Store.Path(store.Admitted, "x"), 0o700))
 	if _, err := ana.Send(t.Context(), pause()); err == nil || !strings.Contains(err.Error(), "may not be in force") || len(reported) > 0 {
 		t.Fatalf("got %v, and %d lines were reported", err, len(reported))
 	}
-	must(t, errors.Join(os.RemoveAll(ana.dir.Path(store.Admitted)), ana.Sync(t.Context())))
+	must(t, errors.Join(os.RemoveAll(ana.Store.Path(store.Admitted)), ana.Sync(t.Context())))
 	if ana.wantInForce(reported...); len(reported) != 1 {
 		t.Errorf("%d lines were reported", len(reported))
 	}
@@ -143,16 +146,16 @@ func TestAFailedWriteOfTheAdmissionsIsReportedAndTriedAgain(t *testing.T) {
 
 func TestARefusalLogThatCannotBeWrittenHoldsUpNothing(t *testing.T) {
 	ana, ben, cy := acme(t)
-	must(t, os.MkdirAll(ana.dir.Path(store.Dropped), 0o700))
+	must(t, os.MkdirAll(ana.Store.Path(store.Dropped), 0o700))
 	p := ben.send(pause())
-	ana.offer([]byte("junk"), cy.send(resume()).Raw, p.Raw)
+	ana.Offer([]byte("junk"), cy.send(resume()).Raw, p.Raw)
 	ana.wantInForce(p)
 }
 
 func TestARemovedStoreIsNotMadeAgainByItsDaemon(t *testing.T) {
 	ana := alone(t, "ana")
-	must(t, os.RemoveAll(string(ana.dir)))
-	if err := ana.Round(t.Context()); err == nil || store.StampOf(string(ana.dir)) != (store.Stamp{}) {
+	must(t, os.RemoveAll(string(ana.Store)))
+	if err := ana.Round(t.Context()); err == nil || store.StampOf(string(ana.Store)) != (store.Stamp{}) {
 		t.Errorf("the round gave %v, or the folder is back", err)
 	}
 }
@@ -161,16 +164,16 @@ func TestTwoLedgersOnOneStoreLoseNothing(t *testing.T) {
 	const each = 40
 	ana := alone(t, "ana")
 	first := ana.Ledger
-	ana.restart()
+	ana.Restart()
 	var writers sync.WaitGroup
-	for _, l := range []*Ledger{first, ana.Ledger} {
+	for _, l := range []*ledger.Ledger{first, ana.Ledger} {
 		writers.Go(func() {
 			for range each {
 				_, err := l.Send(t.Context(), veto(), tell())
-				unlock, lockErr := l.dir.Lock(t.Context())
+				unlock, lockErr := l.Dir().Lock(t.Context())
 				if lockErr == nil {
 					// Waste makes the round rewrite the log under the other ledger.
-					lockErr = store.Append(l.dir.Path(store.Log), []byte("\n"))
+					lockErr = store.Append(l.Dir().Path(store.Log), []byte("\n"))
 					unlock()
 				}
 				if err := errors.Join(err, lockErr, l.Round(t.Context())); err != nil {
@@ -191,14 +194,14 @@ func FuzzArrivals(f *testing.F) {
 	ana := alone(f, "ana")
 	sent, err := ana.Send(f.Context(), steer.Order{Kind: steer.Pause}, tell())
 	must(f, err)
-	f.Add(ana.read(store.Arrivals))
-	f.Add(fmt.Sprintf("%s -5 %s\n%s x %s", sent[0].ID, checksum(sent[0].Raw), sent[1].ID, checksum(sent[1].Raw)))
+	f.Add(ana.ReadFile(store.Arrivals))
+	f.Add(fmt.Sprintf("%s -5 %s\n%s x %s", sent[0].ID, ledger.Checksum(sent[0].Raw), sent[1].ID, ledger.Checksum(sent[1].Raw)))
 	f.Add(`[null,{"kind":"resume","node":"x","ms":1,"ends":["y"]}]`)
 	f.Fuzz(func(t *testing.T, data string) {
-		ana.t = t
-		ana.write(store.Arrivals, data)
-		ana.write(store.Tombstones, data)
-		ana.restart()
+		ana.T = t
+		ana.WriteFile(store.Arrivals, data)
+		ana.WriteFile(store.Tombstones, data)
+		ana.Restart()
 		ana.wantInForce(sent...)
 	})
 }

@@ -76,7 +76,7 @@ func (l *Ledger) recover(raw []byte) *line.Line {
 		err = verify(ln, roster)
 	}
 	if err != nil {
-		l.refusals.Log(refusal(ln, err.Error()))
+		l.dirty.refuse(refusal(ln, err.Error()))
 		return nil
 	}
 	return ln
@@ -89,10 +89,9 @@ func refusal(ln *line.Line, reason string) admission.Refusal {
 // Commit stores a batch of checked lines and admits or refuses each, with one
 // append and one wait for the disk.
 func (l *Ledger) Commit(ctx context.Context, batch ...Offered) error {
-	return l.transact(ctx, false, func() error {
+	return l.transact(ctx, func() error {
 		now := l.opts.Now()
 		var lines []*line.Line
-		var refused []admission.Refusal
 		taken := map[[32]byte]bool{}
 		for _, o := range batch {
 			if o.err == nil {
@@ -100,13 +99,12 @@ func (l *Ledger) Commit(ctx context.Context, batch ...Offered) error {
 			}
 			switch {
 			case o.err != nil:
-				refused = append(refused, refusal(o.line, o.err.Error()))
+				l.dirty.refuse(refusal(o.line, o.err.Error()))
 			case !taken[o.line.Hash] && l.log.wants(o.line, now):
 				taken[o.line.Hash] = true
 				lines = append(lines, o.line)
 			}
 		}
-		l.refusals.Log(refused...)
 		return l.log.append(lines, now, l.took)
 	})
 }

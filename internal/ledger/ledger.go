@@ -1,7 +1,8 @@
-// Package ledger is the one transaction that changes a store's log, its
+// Package ledger is a store's log and what follows from it: the verdicts, the
 // admissions and the hook's indexes. Commands and the daemon use it alike.
 //
-// Files are the truth. Each transaction takes the store's lock, takes up what
+// Files are the truth. [Read] and [Ledger.Refresh] take them up with no lock,
+// and write nothing. Each transaction takes the store's lock, takes up what
 // other processes wrote, appends to the log and waits for the disk, and then
 // brings the derived files into line. Whichever step a crash interrupts, the
 // next transaction finishes it.
@@ -24,24 +25,6 @@ import (
 	"meshd/steer"
 )
 
-// Held is a line of the log and what this machine makes of it. A Held never
-// changes: a new verdict makes a new one.
-type Held struct {
-	line.Line
-	Verdict admission.Verdict
-	// ForThisMachine is set if the line is addressed to this machine.
-	ForThisMachine bool
-	// Lifted is set if a lift ended it here.
-	Lifted bool
-	// Evicted is set on a steer that would count, but for the limit on admissions.
-	Evicted bool
-	// New is set if this is the first verdict on the line in this process.
-	New bool
-}
-
-// Counts reports whether the line counts on this machine, its expiry aside.
-func (h *Held) Counts() bool { return h.Verdict.State == admission.Confirmed && !h.Evicted }
-
 // Options are a ledger's ties to the world.
 type Options struct {
 	Now func() time.Time
@@ -49,10 +32,10 @@ type Options struct {
 	Home string
 	// Stored, if set, is given each line of this node's that is for other
 	// machines, as soon as it is on disk. It must not block or call the ledger.
-	Stored func(line []byte)
+	Stored func(raw []byte)
 	// Changed, if set, is given the lines that a transaction took up or judged
 	// anew, once they are in force. It must not block or call the ledger.
-	Changed func([]*Held)
+	Changed func([]*line.Held)
 }
 
 // Ledger is an open store. It is safe for concurrent use.
@@ -78,9 +61,12 @@ type Ledger struct {
 		self                  membership.Key
 		config                store.Stamp
 		steers, tells, hidden [2]store.Stamp
-		floor                 int64
+		tombstone             admission.Tombstone
 	}
-	owed work
+	dirty dirty
+	// revision counts the changes to the lines and their verdicts.
+	revision int
+	enforced enforced
 	// scratch is room for the admissions, kept from one steer to the next.
 	scratch []admission.Admission
 }
@@ -107,33 +93,53 @@ func Create(ctx context.Context, dir store.Dir, name string) (made bool, err err
 	return true, dir.Mark()
 }
 
-// Open reads a store and repairs what a crash left unfinished. A store that
-// cannot be written still opens, and its next transaction says why.
-func Open(ctx context.Context, dir store.Dir, opts Options) (*Ledger, error) {
+// Read takes up a store as it is. It takes no lock and writes nothing.
+func Read(dir store.Dir, opts Options) (*Ledger, error) {
 	if err := dir.Check(); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no store in %s\nhint: meshd init COLLECTIVE, meshd join TICKET or meshd init --local makes one", dir)
 	} else if err != nil {
 		return nil, err
 	}
-	unlock, err := dir.Lock(ctx)
+	t, err := team.Load(dir)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
-	l := &Ledger{dir: dir, opts: opts, log: newLog(dir), book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
-	if l.team, err = team.Load(dir); err != nil {
+	l := &Ledger{dir: dir, opts: opts, team: t, log: newLog(dir), book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
+	l.dirty.everything()
+	l.dirty.compaction = true
+	if err := l.Refresh(); err != nil {
 		return nil, err
 	}
-	if err := l.refresh(); err != nil || l.trouble != nil {
-		return nil, errors.Join(err, l.trouble)
-	}
-	l.owed.everything()
-	_ = l.settle(true)
 	return l, nil
 }
 
+// Open is Read for a writer, which also repairs what a crash left unfinished. A
+// store that cannot be written still opens, and its next transaction says why.
+func Open(ctx context.Context, dir store.Dir, opts Options) (*Ledger, error) {
+	l, err := Read(dir, opts)
+	if err == nil {
+		_ = l.Sync(ctx)
+	}
+	return l, err
+}
+
+// Refresh takes up what other processes wrote, and what time has changed. It
+// takes no lock and writes nothing.
+func (l *Ledger) Refresh() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.refresh(false); err != nil {
+		return err
+	}
+	now := l.opts.Now()
+	l.log.expire(now)
+	l.retryDeferred()
+	l.judge(now)
+	return l.trouble
+}
+
 // transact runs change between taking up the files and bringing them into line.
-func (l *Ledger) transact(ctx context.Context, compact bool, change func() error) error {
+func (l *Ledger) transact(ctx context.Context, change func() error) error {
 	// Taking the lock would make the folder again, in the way of a backup.
 	if !l.dir.Exists() {
 		return fmt.Errorf("the store in %s is gone", l.dir)
@@ -148,28 +154,29 @@ func (l *Ledger) transact(ctx context.Context, compact bool, change func() error
 	if err := l.dir.Check(); err != nil {
 		return err
 	}
-	if err := l.refresh(); err != nil {
+	if err := l.refresh(true); err != nil {
 		return err
 	}
 	err = change()
-	return errors.Join(err, l.settle(compact))
+	return errors.Join(err, l.settle())
 }
 
 // refresh takes up what other processes wrote.
-func (l *Ledger) refresh() error {
-	l.refreshStanding()
-	whole, err := l.log.refresh(l.opts.Now(), l.recover, l.took)
+func (l *Ledger) refresh(locked bool) error {
+	l.refreshSettings()
+	whole, err := l.log.refresh(locked, l.opts.Now(), l.recover, l.took)
 	if whole {
-		l.owed.everything()
+		l.dirty.everything()
+		l.revision++
 	}
 	return err
 }
 
-func (l *Ledger) refreshStanding() {
+func (l *Ledger) refreshSettings() {
 	_, l.trouble = l.team.Refresh()
 	if roster, self := l.team.Roster(), l.team.Key(); roster != l.seen.roster || self != l.seen.self {
 		l.seen.roster, l.seen.self = roster, self
-		l.owed.verdicts = true
+		l.dirty.verdicts = true
 	}
 	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config && !l.midSave(stamp) {
 		c, err := config.Load(l.dir, l.opts.Home)
@@ -178,7 +185,7 @@ func (l *Ledger) refreshStanding() {
 			return
 		}
 		l.config, l.seen.config = c, stamp
-		l.owed.verdicts, l.owed.private = true, true
+		l.dirty.verdicts, l.dirty.private = true, true
 	}
 }
 
@@ -195,23 +202,16 @@ func (l *Ledger) midSave(config store.Stamp) bool {
 	return l.opts.Now().Sub(l.vanished) < saveWait
 }
 
-// Unwritten returns why the hook's files are behind the log, if they are.
-func (l *Ledger) Unwritten() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.unwritten
-}
-
 // Sync takes up what other processes wrote. It is cheap when they wrote nothing.
 func (l *Ledger) Sync(ctx context.Context) error {
-	return l.transact(ctx, false, func() error { return l.trouble })
+	return l.transact(ctx, func() error { return l.trouble })
 }
 
 // Round judges every line again, so that those which no longer count lapse and
 // those whose time has come begin, and compacts the log.
 func (l *Ledger) Round(ctx context.Context) error {
-	return l.transact(ctx, true, func() error {
-		l.owed.verdicts = true
+	return l.transact(ctx, func() error {
+		l.dirty.verdicts, l.dirty.compaction = true, true
 		return l.trouble
 	})
 }
@@ -219,14 +219,14 @@ func (l *Ledger) Round(ctx context.Context) error {
 // Edit lets change alter the membership, the invites or the settings under the
 // store's lock, and applies the outcome to the admissions at once.
 func (l *Ledger) Edit(ctx context.Context, change func(*team.Team) error) error {
-	return l.transact(ctx, false, func() error {
+	return l.transact(ctx, func() error {
 		self := l.team.Key()
 		err := change(l.team)
-		l.refreshStanding()
+		l.refreshSettings()
 		if l.team.Key() != self {
 			// A new key starts a new log: nothing that the old one held counts.
 			err = errors.Join(err, l.log.clear())
-			l.owed.everything()
+			l.dirty.everything()
 		}
 		return err
 	})

@@ -2,12 +2,9 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"meshd/internal/line"
@@ -16,12 +13,13 @@ import (
 	"meshd/steer"
 )
 
-// log is messages.jsonl in memory. Beside it, the arrivals file has a line of
-// "<id> <ms> <checksum>" for each line that passed the checks: when it came,
-// and that its bytes need not be verified again.
+// log is messages.jsonl in memory.
 type log struct {
-	lines, arrivals tail
-	byHash          map[[32]byte]*slot
+	lines    tail
+	arrivals arrivals
+	// unrecorded has the lines that passed the checks here, and have no arrival on disk.
+	unrecorded []*slot
+	byHash     map[[32]byte]*slot
 	// order has the slots as they lie on disk, dead ones too.
 	order   []*slot
 	buckets map[bucketKey]*bucket
@@ -35,7 +33,7 @@ type log struct {
 }
 
 func newLog(dir store.Dir) *log {
-	g := &log{lines: tail{path: dir.Path(store.Log)}, arrivals: tail{path: dir.Path(store.Arrivals)}, tombstones: tombstones{path: dir.Path(store.Tombstones)}}
+	g := &log{lines: tail{path: dir.Path(store.Log)}, arrivals: arrivals{tail: tail{path: dir.Path(store.Arrivals)}}, tombstones: tombstones{path: dir.Path(store.Tombstones)}}
 	g.reset()
 	return g
 }
@@ -47,23 +45,12 @@ func (g *log) reset() {
 	g.byHash, g.buckets, g.order, g.live = map[[32]byte]*slot{}, map[bucketKey]*bucket{}, nil, 0
 }
 
-type arrival struct {
-	ms  int64
-	sum string
-}
-
-func checksum(raw []byte) string { return strconv.FormatUint(uint64(crc32.ChecksumIEEE(raw)), 16) }
-
-func appendArrival(b []byte, l *line.Line) []byte {
-	return fmt.Appendf(b, "%s %d %s\n", l.ID, l.Arrived, checksum(l.Raw))
-}
-
 // refresh reads what was added to the file, or all of it if it was replaced. A
 // line with no arrival is an interrupted commit, or was added by hand: it is
 // kept only if it passes check.
-func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took func(*slot)) (whole bool, err error) {
-	data, whole, err := g.lines.read()
-	if err != nil || len(data) == 0 && !whole {
+func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.Line, took func(*slot)) (whole bool, err error) {
+	data, whole, err := g.lines.read(locked)
+	if err != nil || len(data) == 0 && !whole && len(g.unrecorded) == 0 {
 		return false, err
 	}
 	before := g.byHash
@@ -72,59 +59,61 @@ func (g *log) refresh(now time.Time, check func(raw []byte) *line.Line, took fun
 		g.arrivals.rewind()
 		g.tombstones.load()
 	}
-	arrivals, err := g.readArrivals()
-	if err != nil {
+	if err := g.arrivals.refresh(locked); err != nil {
 		g.lines.rewind()
 		return whole, err
 	}
-	var recovered []byte
 	for raw := range store.Lines(data) {
 		l, err := line.Parse(bytes.Clone(raw))
-		came, known := arrivals[l.ID]
-		if known = known && err == nil && came.sum == checksum(raw); !known {
-			if l = check(l.Raw); l == nil {
-				continue
-			}
+		came, checked := g.arrivals.claim(l)
+		if checked = checked && err == nil; !checked && g.byHash[l.Hash] == nil {
+			l = check(l.Raw)
 		}
-		if g.byHash[l.Hash] != nil {
+		if l == nil || g.byHash[l.Hash] != nil {
 			continue
 		}
 		old := before[l.Hash]
-		if l.Arrived = came.ms; l.Arrived == 0 && old != nil {
-			l.Arrived = old.held.Arrived
-		} else if l.Arrived == 0 {
-			l.Arrived = now.UnixMilli()
+		if old != nil {
+			came = cmp.Or(came, old.held.Arrived)
 		}
-		if !known {
-			recovered = appendArrival(recovered, l)
+		l.Arrived = cmp.Or(came, now.UnixMilli())
+		in := g.add(l, !checked)
+		if !checked {
+			g.unrecorded = append(g.unrecorded, in)
 		}
-		in := g.add(l, !known)
 		if old != nil && old.held.Arrived == l.Arrived {
-			in.held = old.held // It is no news.
+			in.held, in.fresh = old.held, old.fresh // It is no news.
 		}
 		took(in)
 	}
-	if len(recovered) > 0 {
-		_ = g.arrivals.append(recovered, store.AppendDerived) // or the next writer checks them again
-	}
+	g.recordArrivals(locked, took)
 	return whole, nil
 }
 
-func (g *log) readArrivals() (map[string]arrival, error) {
-	data, _, err := g.arrivals.read()
-	arrivals := map[string]arrival{}
-	for text := range strings.Lines(string(data)) {
-		if f := strings.Fields(text); len(f) == 3 {
-			if ms, err := strconv.ParseInt(f[1], 10, 64); err == nil && ms > 0 {
-				arrivals[f[0]] = arrival{ms, f[2]}
-			}
+// recordArrivals settles when each line without an arrival came. Its writer may
+// have said so since; if not, and the lock shows that none is at work, it came
+// when it was first seen here.
+func (g *log) recordArrivals(locked bool, took func(*slot)) {
+	var data []byte
+	g.unrecorded = slices.DeleteFunc(g.unrecorded, func(s *slot) bool {
+		came, checked := g.arrivals.claim(&s.held.Line)
+		if checked {
+			next := *s.held
+			next.Arrived = came
+			s.held = &next
+			took(s)
+		} else if locked && !s.dead {
+			data = appendArrival(data, &s.held.Line)
 		}
+		return checked || locked
+	})
+	if len(data) > 0 {
+		_ = g.arrivals.append(data, store.AppendDerived) // or the next writer checks them again
 	}
-	return arrivals, err
 }
 
 // find returns the line with the given id, or nil.
-func (g *log) find(id string) *Held {
+func (g *log) find(id string) *line.Held {
 	if hash, err := membership.ParseID(id); err == nil && g.byHash[hash] != nil {
 		return g.byHash[hash].held
 	}
@@ -161,16 +150,17 @@ func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error 
 }
 
 func (g *log) add(l *line.Line, fresh bool) *slot {
-	in := &slot{held: &Held{Line: *l}, fresh: fresh}
+	in := &slot{held: &line.Held{Line: *l}, fresh: fresh}
 	key := keyOf(l)
 	if g.buckets[key] == nil {
 		g.buckets[key] = &bucket{}
 	}
 	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(len(l.Raw)+1)
 	s := g.buckets[key]
-	if s.insert(in); len(s.slots) > key.quota() {
+	s.insert(in)
+	if len(s.slots) > key.quota() {
 		oldest := s.removeOldest()
-		if m := &oldest.held.Message; m.Kind == steer.Resume || m.Kind == steer.Lift {
+		if m := &oldest.held.Message; m.Kind.Traits().Ends {
 			g.pushedOut = append(g.pushedOut, m)
 		}
 		g.kill(oldest)

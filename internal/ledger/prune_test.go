@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"
@@ -21,7 +22,7 @@ func TestALineStopsAfterADayAndLeavesTheDiskAnHourLater(t *testing.T) {
 	ana.wait(time.Hour)
 	ana.wantLogged(1)
 	ana.wait(time.Millisecond)
-	if ana.wantLogged(0); store.StampOf(ana.dir.Path(store.Admitted)) != (store.Stamp{}) {
+	if ana.wantLogged(0); store.StampOf(ana.Store.Path(store.Admitted)) != (store.Stamp{}) {
 		t.Error("the empty admissions have a file")
 	}
 }
@@ -32,17 +33,17 @@ func TestEachQuotaKeepsItsNewestInAnyOrderAndTouchesNoOther(t *testing.T) {
 	here := filler()
 	here.To.Node = steer.Here
 	own, steers, tells := cy.send(here), cy.flood(501, filler()), cy.flood(2001, tell())
-	lines := slices.Concat(steers, tells, []*Held{p})
+	lines := slices.Concat(steers, tells, []*line.Held{p})
 	slices.Reverse(lines)
 	ana.hear(lines...)
 	cy.hear(p)
-	for m, n := range map[*machine]int{ana: 2501, cy: 2502} {
+	for m, n := range map[*member]int{ana: 2501, cy: 2502} {
 		m.wait(0)
 		if m.wantLogged(n); m.Line(steers[0].Hash) != nil || m.Line(tells[0].Hash) != nil {
 			t.Error("the oldest is still held")
 		}
 	}
-	ana.wantInForce(append([]*Held{p}, lines[1:2001]...)...)
+	ana.wantInForce(append([]*line.Held{p}, lines[1:2001]...)...)
 	if _, commit := ana.Check(tells[0].Raw); commit || cy.Line(own.Hash) == nil {
 		t.Error("a pruned line is wanted again, or one that stays was pruned")
 	}
@@ -55,7 +56,7 @@ func TestAFloodDoesNotGrowTheLogUntilTheRound(t *testing.T) {
 	for range 3 {
 		ana.flood(500, long)
 	}
-	if size, live := len(ana.read(store.Log)), 500*(len(ana.Lines()[0].Raw)+1); size > 2*live+1<<20 {
+	if size, live := len(ana.ReadFile(store.Log)), 500*(len(ana.Lines()[0].Raw)+1); size > 2*live+1<<20 {
 		t.Errorf("%d bytes on disk for %d live", size, live)
 	}
 }
@@ -103,7 +104,7 @@ func TestResumesThatClaimToOutlastDoNotCrowdOutAPause(t *testing.T) {
 		ben.now = ben.now.Add(time.Millisecond)
 		lines = append(lines, ben.seal(`"class":"steer","kind":"resume","outlast":99999999999999,"grant":"`+grant+`"`))
 	}
-	ana.offer(lines...)
+	ana.Offer(lines...)
 	ana.wantInForce(ana.send(pause()))
 }
 
@@ -117,7 +118,7 @@ func TestWhatWasEndedStaysEndedWhenItsAnswerIsPruned(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ana, ben, cy := acme(t)
 			ana.wait(c.pauseAhead)
-			ended := []*Held{ana.send(pause()), ana.send(veto()), ana.send(tell())}
+			ended := []*line.Held{ana.send(pause()), ana.send(veto()), ana.send(tell())}
 			ben.hear(ended...)
 			cy.hear(append(ended, ben.send(resume()), ben.send(lift(ended[1])), ben.send(lift(ended[2])))...)
 			ben.wait(c.floodAhead)
@@ -126,7 +127,7 @@ func TestWhatWasEndedStaysEndedWhenItsAnswerIsPruned(t *testing.T) {
 				cy.wantInForce()
 				cy.wait(time.Hour)
 				cy.wantInForce()
-				cy.restart()
+				cy.Restart()
 			}
 		})
 	}
@@ -158,7 +159,7 @@ func TestAPrunedResumeStopsCountingWhenItsSenderIsDemoted(t *testing.T) {
 func TestAMembersPrunedResumesLeaveNoFloor(t *testing.T) {
 	ana, _, cy := acme(t)
 	ana.hear(cy.flood(510, resume())...)
-	if ana.wait(0); ana.read(store.Tombstones) != "" {
-		t.Errorf("tombstones: %s", ana.read(store.Tombstones))
+	if ana.wait(0); ana.ReadFile(store.Tombstones) != "" {
+		t.Errorf("tombstones: %s", ana.ReadFile(store.Tombstones))
 	}
 }

@@ -17,23 +17,21 @@ import (
 // Send signs the orders, puts them on disk and admits them here, all or none.
 // It does not need the daemon, which passes them on when it next looks. Lines
 // that come with an error are in the log, but may not be in force here yet.
-func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, error) {
+func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held, error) {
 	for _, o := range orders {
 		if err := checkOrder(o); err != nil {
 			return nil, err
 		}
 	}
 	var slots []*slot
-	err := l.transact(ctx, false, func() error {
+	err := l.transact(ctx, func() error {
 		if l.trouble != nil {
 			return l.trouble
 		}
 		now := l.opts.Now()
 		// The new lines are dated after what other processes have just added, and
 		// after those whose time has come since the last round.
-		for s := range l.log.steers {
-			l.owed.verdicts = l.owed.verdicts || s.held.Verdict.State == admission.Deferred
-		}
+		l.retryDeferred()
 		l.judge(now)
 		lines, err := l.sign(orders, now)
 		if err != nil {
@@ -49,7 +47,7 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, erro
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	sent := make([]*Held, len(slots))
+	sent := make([]*line.Held, len(slots))
 	for i, s := range slots {
 		sent[i] = s.held
 	}
@@ -60,7 +58,7 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*Held, erro
 }
 
 func checkOrder(o steer.Order) error {
-	if !o.Kind.Steers() && o.Kind != steer.Tell {
+	if !o.Kind.Known() {
 		return fmt.Errorf("%q is not a kind of line", o.Kind)
 	}
 	if o.Standing() {
@@ -87,7 +85,7 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 		}
 	}
 	slices.SortFunc(held, steer.Compare)
-	last := max(l.log.lastDate(self, now), l.threshold(held, now))
+	last := max(l.log.lastDate(self, now), admission.Threshold(held, l.seen.tombstone, now))
 	var lines []*line.Line
 	for _, o := range orders {
 		if o.To.Node == self.String() {
@@ -123,7 +121,7 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 // kept for as long as the deferred pauses that it ends, so it passes over those
 // that will not count, or not in a century: else any member could make every
 // resume outlive its TTL, or fall outside the range of dates.
-func (l *Ledger) answers(h *Held, now time.Time) bool {
+func (l *Ledger) answers(h *line.Held, now time.Time) bool {
 	if h.Verdict.State != admission.Deferred {
 		return h.Verdict.State == admission.Confirmed
 	}
@@ -152,36 +150,20 @@ func (g *log) lastDate(node membership.Key, now time.Time) (ms int64) {
 	return ms
 }
 
-// threshold returns the date that a new steer must be after to be admitted, when
-// a faster clock has filled the admissions.
-func (l *Ledger) threshold(held []*steer.Message, now time.Time) int64 {
-	ms, room := l.seen.floor, admission.Keep
-	for _, h := range slices.Backward(held) {
-		if h.Role == "" {
-			continue
-		}
-		if room--; room == 0 {
-			ms = max(ms, h.MS)
-			break
-		}
-	}
-	return min(ms, now.Add(steer.Skew).UnixMilli())
-}
-
 // answerable returns the lines that a new one is dated by, given the steers held.
 func (g *log) answerable(m *steer.Message, held []*steer.Message) []*steer.Message {
 	// A line that is refused here still counts on its sender's machine.
 	if h := g.find(m.Lifts); h != nil && !slices.Contains(held, &h.Message) {
 		return append(slices.Clip(held), &h.Message)
 	}
-	if m.Kind != steer.Resume {
+	if !m.Kind.Traits().Frees {
 		return held
 	}
 	// A resume that ends a pause by id is kept for as long as that pause. Were
 	// each to name one that is dated next year, they would fill the quota.
 	ended := map[string]bool{}
 	for _, h := range held {
-		if h.Kind == steer.Resume && h.Role != "" && h.Node == m.Node && h.Grant == m.Grant && h.To == m.To {
+		if h.Kind == m.Kind && h.Role != "" && h.Node == m.Node && h.Grant == m.Grant && h.To == m.To {
 			for _, id := range h.Ends {
 				ended[id] = true
 			}

@@ -10,10 +10,10 @@ import (
 	"meshd/internal/store"
 )
 
-// A tail follows a file that other processes append to or replace, under the
-// same lock as its reader.
+// A tail follows a file of lines that other processes append to or replace.
 type tail struct {
-	path  string
+	path string
+	// stamp is the file's as far as it was read: its size leaves out a line that was left for later.
 	stamp store.Stamp
 	// last is the final bytes read. Inodes are reused and a backup can be copied
 	// over a file, so only these show that the file has merely grown.
@@ -26,61 +26,68 @@ const tailProof = 512
 // rewind makes the next read start over.
 func (t *tail) rewind() { t.rewound = true }
 
-// read returns what is new, and whether that is the whole file.
-func (t *tail) read() (data []byte, whole bool, err error) {
-	stamp := store.StampOf(t.path)
-	if stamp == t.stamp && !t.rewound {
+// read returns what is new, and whether that is the whole file. Without the
+// store's lock, a last line that has no end may still be being written, and is
+// left for later. With the lock, it was torn.
+func (t *tail) read(locked bool) (data []byte, whole bool, err error) {
+	if store.StampOf(t.path) == t.stamp && !t.rewound {
 		return nil, false, nil
 	}
-	whole = t.rewound || stamp.Inode != t.stamp.Inode || stamp.Size <= t.stamp.Size
-	if !whole {
-		data, err = t.readFrom(t.stamp.Size - int64(len(t.last)))
-		var grew bool
-		data, grew = bytes.CutPrefix(data, t.last)
-		whole = !grew
-	}
-	if whole {
-		t.last = nil
-		data, err = store.Read(t.path)
-	}
-	if t.rewound = err != nil; err == nil {
-		t.note(data)
-	}
-	return data, whole, err
-}
-
-func (t *tail) readFrom(offset int64) ([]byte, error) {
 	f, err := os.Open(t.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		*t = tail{path: t.path}
+		return nil, true, nil
 	} else if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer f.Close()
-	if _, err := f.Seek(offset, io.SeekStart); err != nil {
-		return nil, err
+	info, err := f.Stat()
+	if err != nil {
+		return nil, false, err
 	}
-	return io.ReadAll(f)
+	stamp := store.StampFrom(info)
+	readFrom := func(offset int64) ([]byte, error) {
+		data := make([]byte, stamp.Size-offset)
+		n, err := f.ReadAt(data, offset)
+		if errors.Is(err, io.EOF) { // A failed append was just cut off.
+			stamp.Size, err = offset+int64(n), nil
+		}
+		return data[:n], err
+	}
+	grew := !t.rewound && stamp.Inode == t.stamp.Inode && stamp.Size > t.stamp.Size
+	if grew {
+		data, err = readFrom(t.stamp.Size - int64(len(t.last)))
+		data, grew = bytes.CutPrefix(data, t.last)
+	}
+	if !grew {
+		t.last = nil
+		data, err = readFrom(0)
+	}
+	t.rewound = err != nil
+	if !locked {
+		finished := bytes.LastIndexByte(data, '\n') + 1
+		stamp.Size, data = stamp.Size-int64(len(data)-finished), data[:finished]
+	}
+	t.note(stamp, data)
+	return data, !grew, err
 }
 
 // note records that the file now ends with data.
-func (t *tail) note(data []byte) {
-	t.stamp = store.StampOf(t.path)
-	t.last = bytes.Clone(data[max(len(data)-tailProof, 0):])
+func (t *tail) note(stamp store.Stamp, data []byte) {
+	if t.stamp = stamp; len(data) > 0 {
+		t.last = bytes.Clone(data[max(len(data)-tailProof, 0):])
+	}
 }
 
 func (t *tail) append(data []byte, write func(string, []byte) error) error {
 	err := write(t.path, data)
 	if err == nil {
-		t.note(data)
+		t.note(store.StampOf(t.path), data)
 	}
 	return err
 }
 
 func (t *tail) replace(data []byte) error {
-	err := store.Replace(t.path, data)
-	if err == nil {
-		t.note(data)
-	}
-	return err
+	t.last = nil
+	return t.append(data, store.Replace)
 }

@@ -10,17 +10,17 @@ import (
 	"meshd/steer"
 )
 
-// tombstones remembers, for each grant, the newest resume or lift that its sender's quota
-// pushed out of the log. No pause older than such a resume is admitted, or the
-// pause that it ended would come back. The limit on admissions has usually
-// removed those pauses already, but not if the lines that pushed the resume out
-// do not count.
+// tombstones remembers, for each grant, the newest resume or lift that its
+// sender's quota pushed out of the log. No pause older than such a resume is
+// admitted, or the pause that it ended would come back. The limit on admissions
+// has usually removed those pauses already, but not if the lines that pushed the
+// resume out do not count.
 type tombstones struct {
 	path    string
 	resumes []*steer.Message
 }
 
-// raise merges a resume or lift into its grant's floor. The floor's Ends are the
+// raise merges a resume or lift into its grant's tombstone, whose Ends are the
 // lines that were ended by id, which its date does not cover.
 func (f *tombstones) raise(m *steer.Message, ends []string) {
 	i := slices.IndexFunc(f.resumes, func(r *steer.Message) bool { return r.Node == m.Node && r.Grant == m.Grant })
@@ -37,24 +37,23 @@ func (f *tombstones) raise(m *steer.Message, ends []string) {
 	}
 }
 
-// level returns the date up to which steers are not admitted, and the lines
-// that stay ended whatever their date.
-func (f *tombstones) level(policy admission.Policy, now time.Time) (ms int64, ended map[string]bool) {
-	ended = map[string]bool{}
+// sum adds up the tombstones whose senders may still steer.
+func (f *tombstones) sum(policy admission.Policy, now time.Time) admission.Tombstone {
+	sum := admission.Tombstone{Ended: map[string]bool{}}
 	for _, r := range f.resumes {
 		if policy.Judge(r, now).State == admission.Confirmed {
 			// Its own date, not Outlast, which could be above every steer to come.
-			ms = max(ms, r.MS)
+			sum.Before = max(sum.Before, r.MS)
 			for _, id := range r.Ends {
-				ended[id] = true
+				sum.Ended[id] = true
 			}
 		}
 	}
-	return ms, ended
+	return sum
 }
 
 // keepTombstones takes in what the quotas pushed out. Only a line that counted
-// leaves a floor, so that a member cannot use up the room for them.
+// leaves a tombstone, so that a member cannot use up the room for them.
 func (l *Ledger) keepTombstones(now time.Time) {
 	g := l.log
 	if len(g.pushedOut) == 0 {

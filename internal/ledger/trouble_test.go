@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"fmt"
@@ -7,18 +7,19 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/ledger"
 	"meshd/internal/store"
 )
 
 func TestAPauseFromTheEndOfTimeCannotSpoilAResume(t *testing.T) {
 	ana, ben, cy := acme(t)
-	grant := func(m *machine) string {
+	grant := func(m *member) string {
 		entry, _ := m.Team().Roster().Member(m.Team().Key())
 		return entry.Grant.String()
 	}
 	cy.now, ben.now = ana.now.Add(time.Hour), time.UnixMilli(1<<47)
 	const fields = `"class":"steer","kind":"pause","to":"all","grant":%q`
-	ana.offer(cy.seal(fmt.Sprintf(fields, strings.Repeat("0", 64))), ben.seal(fmt.Sprintf(fields, grant(ben))))
+	ana.Offer(cy.seal(fmt.Sprintf(fields, strings.Repeat("0", 64))), ben.seal(fmt.Sprintf(fields, grant(ben))))
 	ana.wantLogged(2)
 	if r := ana.send(resume()); len(r.Ends) > 0 {
 		t.Errorf("the resume ends %v, and is kept until %d", r.Ends, r.Outlast)
@@ -27,29 +28,29 @@ func TestAPauseFromTheEndOfTimeCannotSpoilAResume(t *testing.T) {
 
 func TestALineThatIsNotInForceSaysSo(t *testing.T) {
 	ana := alone(t, "ana")
-	blocker := ana.dir.Path("messages", ".admitted.jsonl.new")
+	blocker := ana.Store.Path("messages", ".admitted.jsonl.new")
 	must(t, os.MkdirAll(blocker, 0o700))
 	sent, err := ana.Send(t.Context(), pause())
-	if len(sent) != 1 || err == nil || ana.Unwritten() == nil {
-		t.Fatalf("sent %d, with the error %v; unwritten: %v", len(sent), err, ana.Unwritten())
+	if len(sent) != 1 || err == nil || ana.Local(nil).Unwritten == nil {
+		t.Fatalf("sent %d, with the error %v; unwritten: %v", len(sent), err, ana.Local(nil).Unwritten)
 	}
 	must(t, os.Remove(blocker))
 	must(t, ana.Round(t.Context()))
-	must(t, ana.Unwritten())
+	must(t, ana.Local(nil).Unwritten)
 	ana.wantInForce(sent...)
 }
 
 func TestSettingsThatAreBeingSavedStayInForce(t *testing.T) {
 	ana := alone(t, "ana")
-	ana.write(store.Config, `private_paths = ["/secret"]`)
+	ana.WriteFile(store.Config, `private_paths = ["/secret"]`)
 	must(t, ana.Sync(t.Context()))
-	ana.write(store.Config, "")
+	ana.WriteFile(store.Config, "")
 	must(t, ana.Sync(t.Context()))
-	if got := ana.read(store.Private); got != "/secret" {
+	if got := ana.ReadFile(store.Private); got != "/secret" {
 		t.Errorf("in mid-save the private folders are %q", got)
 	}
-	ana.wait(saveWait)
-	if got := ana.read(store.Private); got != "" {
+	ana.wait(ledger.SaveWait)
+	if got := ana.ReadFile(store.Private); got != "" {
 		t.Errorf("settings that stay empty leave the private folders %q", got)
 	}
 }

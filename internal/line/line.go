@@ -136,14 +136,15 @@ func Parse(raw []byte) (*Line, error) {
 		return l, errors.New("the line does not begin with an id and a signature")
 	}
 	l.ID = string(raw[len(idOpen):idEnd])
-	known := b.V == version && (b.Kind.Steers() || b.Kind == steer.Tell)
+	known := b.V == version && b.Kind.Known()
 	if understood != nil || !known {
 		var e envelope
 		if err := json.Unmarshal(raw, &e); err != nil {
 			return l, fmt.Errorf("the line is malformed: %w", err)
 		}
 		b.header, l.Message = e.header, steer.Message{ID: l.ID, Node: e.Node, MS: e.MS, Outlast: e.Outlast}
-		if l.Kind = e.Kind; e.Kind.Steers() || e.Kind == steer.Tell {
+		l.Kind = e.Kind
+		if e.Kind.Known() {
 			if e.V == version {
 				return l, fmt.Errorf("the line is malformed: %w", understood)
 			}
@@ -152,7 +153,8 @@ func Parse(raw []byte) (*Line, error) {
 	} else if b.Class != classOf(b.Kind) {
 		return l, fmt.Errorf("a %s cannot be of the class %q", b.Kind, b.Class)
 	}
-	if l.Class, l.LocalOnly = Other, b.LocalOnly; b.Class == Steer {
+	l.Class, l.LocalOnly = Other, b.LocalOnly
+	if b.Class == Steer {
 		l.Class = Steer
 	}
 	return l, l.checkEnvelope()
@@ -177,7 +179,7 @@ func (l *Line) checkReferences() error {
 		return errors.New("the line's grant, lifts or ends is not a whole id")
 	}
 	// Any other line would count for longer than the TTL.
-	if (l.Kind == steer.Pause || l.Kind == steer.Veto || l.Kind == steer.Tell) && (l.Outlast != 0 || len(l.Ends) > 0) {
+	if l.Kind.Known() && !l.Kind.Traits().Ends && (l.Outlast != 0 || len(l.Ends) > 0) {
 		return fmt.Errorf("a %s cannot end or outlast another line", l.Kind)
 	}
 	return nil

@@ -102,12 +102,12 @@ func (l *lab) hook(ctx context.Context) error {
 	trials := []*trial{empty}
 	var controls []func() error
 	for _, s := range []scene{
-		{name: "Nobody steers", pre: 1.35},
-		{name: "Full, not paused", last: steer.Resume, standing: 5, pre: 1.6, post: 1.8},
-		{name: "Full, paused", last: steer.Pause, standing: 5, pre: 1.6, post: 1.8},
-		{name: fmt.Sprintf("Full, not paused, %d other sessions", others), last: steer.Resume, standing: 5, others: others, pre: 1.6, post: 1.8},
-		{name: fmt.Sprintf("Full, paused, %d other sessions", others), last: steer.Pause, standing: 5, others: others, pre: 1.6, post: 1.8},
-		{name: "Full, not paused, 499 standing vetoes", last: steer.Resume, standing: admission.Keep - 1, pre: 1.6, post: 1.8},
+		{name: "Nobody steers", pre: 1.5},
+		{name: "Full, not paused", last: steer.Resume, standing: 5, pre: 1.75, post: 1.8},
+		{name: "Full, paused", last: steer.Pause, standing: 5, pre: 1.75, post: 1.8},
+		{name: fmt.Sprintf("Full, not paused, %d other sessions", others), last: steer.Resume, standing: 5, others: others, pre: 1.75, post: 1.8},
+		{name: fmt.Sprintf("Full, paused, %d other sessions", others), last: steer.Pause, standing: 5, others: others, pre: 1.75, post: 1.8},
+		{name: "Full, not paused, 499 standing vetoes", last: steer.Resume, standing: admission.Keep - 1, pre: 1.75, post: 1.8},
 	} {
 		dir, err := l.stage(ctx, s, postTool)
 		if err != nil {

@@ -13,7 +13,8 @@ import (
 	"meshd/admission"
 	"meshd/internal/control"
 	"meshd/internal/ledger"
-	"meshd/internal/presence"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/steer"
 	"meshd/test/bench/wire"
@@ -59,7 +60,7 @@ func (l *lab) foundTeam(ctx context.Context, size int, f form) (*team, error) {
 	if err := t.run(ctx, founder); err != nil {
 		return nil, err
 	}
-	if err := founder.awaitView(ctx, func(v presence.View) bool { return len(v.Addrs) > 0 }); err != nil {
+	if err := founder.awaitView(ctx, func(v status.Network) bool { return len(v.Addrs) > 0 }); err != nil {
 		return nil, err
 	}
 	out, _, err := l.meshd(ctx, founder.dir, "invite", "--json", "--role", "steer", "--uses", "1000")
@@ -142,7 +143,7 @@ func (t *team) awaitConnected(ctx context.Context) error {
 		waited = false
 		for _, m := range t.machines {
 			connected := 0
-			err := m.awaitView(ctx, func(v presence.View) bool {
+			err := m.awaitView(ctx, func(v status.Network) bool {
 				connected = 0
 				for _, p := range v.Peers {
 					if p.Connected {
@@ -160,12 +161,12 @@ func (t *team) awaitConnected(ctx context.Context) error {
 	return nil
 }
 
-func (m *machine) awaitView(ctx context.Context, wanted func(presence.View) bool) error {
+func (m *machine) awaitView(ctx context.Context, wanted func(status.Network) bool) error {
 	for {
 		done := false
 		// An error means that the daemon is not up yet, or that ctx has ended.
 		_ = control.Call(ctx, m.dir, control.Request{}, func(a control.Answer) bool {
-			done = wanted(a.View)
+			done = wanted(a.Network)
 			return false
 		})
 		if done {
@@ -197,7 +198,7 @@ func (t *team) steerAll(ctx context.Context, kind steer.Kind) (time.Duration, er
 }
 
 // commit sends orders from a store without a command for each.
-func commit(ctx context.Context, dir store.Dir, orders ...steer.Order) ([]*ledger.Held, error) {
+func commit(ctx context.Context, dir store.Dir, orders ...steer.Order) ([]*line.Held, error) {
 	book, err := ledger.Open(ctx, dir, ledger.Options{Now: time.Now})
 	if err != nil {
 		return nil, err

@@ -11,21 +11,20 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
 	"meshd/internal/store"
 	"meshd/steer"
 )
 
 func TestTheGoldenStoreOpensWhole(t *testing.T) {
 	m := golden(t)
-	must(t, m.open())
+	must(t, open(m))
 	var got []string
 	for _, member := range m.Shared().Members() {
 		got = append(got, fmt.Sprint(member.Name, " is ", member.Role))
 	}
-	invites, err := m.Team().Invites(*m.now)
+	invites, err := m.Team().Invites(m.Now())
 	must(t, err)
 	for _, v := range invites {
 		got = append(got, fmt.Sprintf("invite for %s, used %d of %d", v.Role, v.Used, v.Uses))
@@ -33,7 +32,7 @@ func TestTheGoldenStoreOpensWhole(t *testing.T) {
 	for _, h := range m.Lines() {
 		must(t, h.Verify(m.Shared().Collective()))
 		got = append(got, fmt.Sprintf("%ds %s %s %q %s %s", time.UnixMilli(h.Arrived).Sub(noon())/time.Second, h.Name, h.Kind, h.Text, h.Verdict.State, h.Role))
-		for node, r := range receipt.OpenBox(m.dir).Of(h.ID) {
+		for node, r := range heard.OpenReceipts(m.Store).Of(h.ID) {
 			got = append(got, fmt.Sprintf("  on %s %s, %s %s", m.Shared().Name(node), r.State, r.Sessions[0].ID, r.Sessions[0].State))
 		}
 	}
@@ -42,7 +41,7 @@ func TestTheGoldenStoreOpensWhole(t *testing.T) {
 	for _, r := range refusals {
 		got = append(got, fmt.Sprint("refused ", r.Kind, ": ", r.Reason))
 	}
-	for node, peer := range presence.Load(m.dir).Peers {
+	for node, peer := range heard.LoadNetwork(m.Store).Peers {
 		got = append(got, fmt.Sprint(m.Shared().Name(node), " was seen with ", peer.Sessions[0].ID))
 	}
 	want := []string{
@@ -66,7 +65,7 @@ func TestTheGoldenStoreOpensWhole(t *testing.T) {
 		t.Error(diff)
 	}
 	for _, file := range []string{store.Key, store.Edits, store.Log} {
-		if !bytes.Equal(read(t, m.dir.Path(file)), read(t, format1+"/store/"+file)) {
+		if !bytes.Equal(read(t, m.Store.Path(file)), read(t, format1+"/store/"+file)) {
 			t.Errorf("opening changed %s", file)
 		}
 	}
@@ -76,7 +75,7 @@ func TestTheHookEnforcesTheGoldenStoreBeforeAndAfterAWriterOpensIt(t *testing.T)
 	for _, opened := range []bool{false, true} {
 		m := golden(t)
 		if opened {
-			must(t, m.open())
+			must(t, open(m))
 		}
 		for _, c := range []struct {
 			event
@@ -90,7 +89,7 @@ func TestTheHookEnforcesTheGoldenStoreBeforeAndAfterAWriterOpensIt(t *testing.T)
 			{event{Event: "prompt", Session: "held"}, "lunch at one: café", "retry logic"},
 			{event{Event: "start", Session: "reviewer", Lane: "OPS-152/review/2"}, "check the retry logic", "lunch"},
 		} {
-			if out := m.hook(c.event); !strings.Contains(out, c.want) || strings.Contains(out, c.not) {
+			if out := fire(m, c.event); !strings.Contains(out, c.want) || strings.Contains(out, c.not) {
 				t.Errorf("opened %v, %+v: got %s", opened, c, out)
 			}
 		}
@@ -100,23 +99,23 @@ func TestTheHookEnforcesTheGoldenStoreBeforeAndAfterAWriterOpensIt(t *testing.T)
 func TestUnknownFieldsAndKindsPassThroughANodeAndACompaction(t *testing.T) {
 	later := read(t, format1+"/later.jsonl")
 	m := golden(t)
-	must(t, m.open())
+	must(t, open(m))
 	for raw := range store.Lines(later) {
-		m.hear(raw)
+		hear(m, raw)
 	}
-	must(t, store.Append(m.dir.Path(store.Log), []byte("torn")))
+	must(t, store.Append(m.Store.Path(store.Log), []byte("torn")))
 	must(t, m.Round(t.Context()))
-	if log := read(t, m.dir.Path(store.Log)); !bytes.Equal(log, slices.Concat(read(t, format1+"/store/"+store.Log), later)) {
+	if log := read(t, m.Store.Path(store.Log)); !bytes.Equal(log, slices.Concat(read(t, format1+"/store/"+store.Log), later)) {
 		t.Fatalf("after a compaction the log is:\n%s", log)
 	}
 
-	must(t, m.open())
+	must(t, open(m))
 	next := golden(t)
-	must(t, next.open())
+	must(t, open(next))
 	buckets, _ := m.Buckets()
 	for _, s := range buckets {
 		for _, e := range s.Entries {
-			next.hear(m.Line(e.ID).Raw)
+			hear(next, m.Line(e.ID).Raw)
 		}
 	}
 	for raw := range store.Lines(later) {
@@ -126,26 +125,26 @@ func TestUnknownFieldsAndKindsPassThroughANodeAndACompaction(t *testing.T) {
 			t.Errorf("the next node has %+v for %s", h, raw)
 		}
 	}
-	if out := next.hook(event{Event: "pre-tool", Session: "free", Tool: "Read"}); !strings.Contains(out, "from the future") {
+	if out := fire(next, event{Event: "pre-tool", Session: "free", Tool: "Read"}); !strings.Contains(out, "from the future") {
 		t.Errorf("the pause with an unknown field does not hold: %s", out)
 	}
 }
 
 func TestANewerStoreIsRefusedUntouchedAndTheHookFailsOpen(t *testing.T) {
 	m := golden(t)
-	must(t, m.open())
-	must(t, os.WriteFile(m.dir.Path(store.FormatFile), fmt.Appendln(nil, store.Format+1), 0o600))
+	must(t, open(m))
+	must(t, os.WriteFile(m.Store.Path(store.FormatFile), fmt.Appendln(nil, store.Format+1), 0o600))
 	_, running := m.Send(t.Context(), steer.Order{Kind: steer.Pause})
-	for _, err := range []error{running, m.open()} {
+	for _, err := range []error{running, open(m)} {
 		if err == nil || !strings.Contains(err.Error(), fmt.Sprint("has format ", store.Format+1)) || !strings.Contains(err.Error(), "upgrade meshd") {
 			t.Errorf("got %v", err)
 		}
 	}
-	if !bytes.Equal(read(t, m.dir.Path(store.Log)), read(t, format1+"/store/"+store.Log)) {
+	if !bytes.Equal(read(t, m.Store.Path(store.Log)), read(t, format1+"/store/"+store.Log)) {
 		t.Error("the log changed")
 	}
 	for _, phase := range []string{"pre-tool", "prompt", "stop"} {
-		if out := m.hook(event{Event: phase, Session: "held", Tool: "Read"}); out != "" {
+		if out := fire(m, event{Event: phase, Session: "held", Tool: "Read"}); out != "" {
 			t.Errorf("at %s the hook printed %s", phase, out)
 		}
 	}

@@ -1,17 +1,14 @@
 package format
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
-	"strings"
 	"testing"
 	"time"
 
-	"meshd/internal/hook"
-	"meshd/internal/hook/match"
 	"meshd/internal/ledger"
 	"meshd/internal/store"
+	"meshd/test/fixture"
 )
 
 const format1 = "testdata/format1"
@@ -33,34 +30,24 @@ func read(t *testing.T, path string) []byte {
 	return data
 }
 
-// machine is a store and its clock.
-type machine struct {
-	*ledger.Ledger
-	t   *testing.T
-	dir store.Dir
-	now *time.Time
-}
-
 // golden returns a copy of the store of format 1, an hour on and not yet opened.
-func golden(t *testing.T) *machine {
-	m := &machine{t: t, dir: store.Dir(t.TempDir()), now: new(noon().Add(time.Hour))}
-	must(t, os.CopyFS(string(m.dir), os.DirFS(format1+"/store")))
-	must(t, os.Chmod(m.dir.Path(store.Key), 0o600)) // Git keeps no modes.
+func golden(t *testing.T) *fixture.Machine {
+	m := &fixture.Machine{T: t, Store: store.Dir(t.TempDir())}
+	m.Options = ledger.Options{Now: func() time.Time { return noon().Add(time.Hour) }, Home: "/home/ana"}
+	must(t, os.CopyFS(string(m.Store), os.DirFS(format1+"/store")))
+	must(t, os.Chmod(m.Store.Path(store.Key), 0o600)) // Git keeps no modes.
 	return m
 }
 
-func (m *machine) clock() time.Time { return *m.now }
-
-func (m *machine) open() (err error) {
-	m.Ledger, err = ledger.Open(m.t.Context(), m.dir, ledger.Options{Now: m.clock, Home: "/home/ana"})
+func open(m *fixture.Machine) (err error) {
+	m.Ledger, err = ledger.Open(m.T.Context(), m.Store, m.Options)
 	return err
 }
 
-func (m *machine) hear(raw []byte) {
-	m.t.Helper()
-	o, _ := m.Check(raw)
-	if must(m.t, m.Commit(m.t.Context(), o)); !o.Valid() {
-		m.t.Fatalf("refused: %s", raw)
+func hear(m *fixture.Machine, raw []byte) {
+	m.T.Helper()
+	if !m.Offer(raw) {
+		m.T.Fatalf("refused: %s", raw)
 	}
 }
 
@@ -73,18 +60,14 @@ type event struct {
 	Command string `json:"command"`
 }
 
-// hook returns what the generic hook prints.
-func (m *machine) hook(e event) string {
-	m.t.Helper()
+// fire returns what the generic hook prints.
+func fire(m *fixture.Machine, e event) string {
+	m.T.Helper()
 	input, err := json.Marshal(e)
-	must(m.t, err)
-	var out strings.Builder
-	status := hook.Run(m.t.Context(), hook.Process{
-		Blocks: match.Blocks, Args: []string{"--store", string(m.dir), "generic"}, Getenv: func(string) string { return "" },
-		Now: m.clock, Stdin: bytes.NewReader(input), Stdout: &out, Stderr: &out,
-	})
+	m.Must(err)
+	out, status := m.Hook(string(input), "generic")
 	if status != 0 {
-		m.t.Fatalf("the hook exited with %d", status)
+		m.T.Fatalf("the hook exited with %d", status)
 	}
-	return out.String()
+	return out
 }

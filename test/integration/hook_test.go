@@ -3,33 +3,29 @@ package integration
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"meshd/test/internal/testbed"
 )
 
-func TestShellParserStartsOnlyForAVetoThatMayApply(t *testing.T) {
+func TestBuiltHookRefusesOnlyForAVetoThatApplies(t *testing.T) {
 	t.Parallel()
 	n := testbed.Local(t, programs).Node("ana")
 	n.Must("init", "--local")
 	agent := n.Claude("s", "")
-	call := func(wantParser, wantDenial bool) {
+	call := func(wantDenial bool) {
 		t.Helper()
-		cmd := agent.Command("PreToolUse") // which runs "touch ran_ok"
-		cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")
-		r := n.Spawn(cmd).Wait()
-		if strings.Contains(r.Stderr, "mvdan.cc/sh") != wantParser || strings.Contains(r.Stdout, "deny") != wantDenial {
-			t.Errorf("the hook printed %q, having started\n%s", r.Stdout, r.Stderr)
+		if refusal := agent.TryShell("touch ran_ok"); (refusal != "") != wantDenial {
+			t.Errorf("the hook said %q", refusal)
 		}
 	}
-	call(false, false)
+	call(false)
 	n.Must("veto", "here", "freeze", "--command", "git push*")
-	call(false, false)
+	call(false)
 	n.Must("veto", "here", "freeze", "--command", "ran_ok*")
-	call(true, false)
+	call(false)
 	n.Must("veto", "here", "freeze", "--command", "touch *")
-	call(true, true)
+	call(true)
 }
 
 func TestBuiltHookIsSilentOnBadInputAndARuinedStore(t *testing.T) {

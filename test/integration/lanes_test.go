@@ -183,7 +183,7 @@ func TestOwnersResumeHereTurnsTheReceiptToOverridden(t *testing.T) {
 func TestPrivateSessionIsNotListedElsewhereAndObeysNobodyElse(t *testing.T) {
 	onOneMachineAndAcrossTwo(t, func(s steering) {
 		s.worker.WriteFile("config.toml", `private_paths = ["~/personal"]`)
-		s.worker.Status() // Any command takes up the settings, as does a daemon.
+		s.worker.Status() // This has the daemon, if there is one, take up the settings.
 		event := func(name, id, folder string) testbed.Answer {
 			return s.worker.Generic(testbed.Event{Event: name, Session: id, Lane: "OPS-152", Cwd: s.worker.Home + folder})
 		}

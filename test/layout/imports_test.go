@@ -35,6 +35,15 @@ func TestImportsWithinTheModule(t *testing.T) {
 		"meshd/admission":      {"meshd/steer", "meshd/internal/store"},
 		"meshd/mesh":           {"meshd/membership", "meshd/internal/catchup"},
 		"meshd/internal/store": nil,
+		"meshd/gate": {
+			"meshd/steer", "meshd/internal/store",
+			"meshd/internal/hook/harness", "meshd/internal/hook/index", "meshd/internal/hook/match", "meshd/internal/hook/request", "meshd/internal/hook/session",
+		},
+		"meshd/internal/hook":  {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/hook/harness", "meshd/internal/hook/request"},
+		"meshd/cmd/meshd-hook": {"meshd/internal/hook"},
+		"meshd/internal/status": {
+			"meshd/steer", "meshd/admission", "meshd/membership", "meshd/internal/line", "meshd/internal/hook/session", "meshd/internal/version",
+		},
 	} {
 		if len(imports[pkg]) == 0 {
 			t.Errorf("there is no package %s", pkg)
@@ -50,12 +59,21 @@ func TestImportsWithinTheModule(t *testing.T) {
 			if path == "meshd/node" && !under(pkg, "meshd/internal/cli", "meshd/test/internal/testbed") {
 				t.Errorf("%s imports node, which only the command line and the test cluster may", pkg)
 			}
+			if under(path, "meshd/test") && !under(pkg, "meshd/test") {
+				t.Errorf("%s imports %s, which is for tests", pkg, path)
+			}
+			if path == "meshd/internal/ledger" && under(pkg, "meshd/internal/cli") && pkg != "meshd/internal/cli/doctor" {
+				t.Errorf("%s imports the ledger, and is to ask the client", pkg)
+			}
+			if path == "unsafe" && !under(pkg, "meshd/test") {
+				t.Errorf("%s imports unsafe", pkg)
+			}
 			if under(path, "github.com/libp2p", "github.com/multiformats") && pkg != "meshd/mesh" && !strings.HasSuffix(path, "/gologshim") {
 				t.Errorf("%s imports %s, which only mesh may", pkg, path)
 			}
 		}
 	}
-	for _, pure := range []string{"meshd/steer", "meshd/membership", "meshd/internal/catchup"} {
+	for _, pure := range []string{"meshd/steer", "meshd/membership", "meshd/internal/catchup", "meshd/internal/status", "meshd/internal/words"} {
 		for _, path := range imports[pure] {
 			if under(path, "os", "net", "syscall", "context") {
 				t.Errorf("%s is to be pure, and imports %s", pure, path)
@@ -68,6 +86,7 @@ func TestWhatEachPackageLinks(t *testing.T) {
 	deps := list(t, "Deps")
 	for pkg, banned := range map[string][]string{
 		"meshd/cmd/meshd-hook":  {"net", "crypto", "golang.org/x/crypto", "github.com/libp2p"},
+		"meshd/gate":            {"net", "crypto", "github.com/libp2p"},
 		"meshd/steer":           {"crypto"},
 		"meshd/admission":       {"crypto"},
 		"meshd/internal/ledger": {"github.com/libp2p"},

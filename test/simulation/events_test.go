@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"meshd/internal/catchup"
-	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -57,7 +56,7 @@ func (w *world) step() {
 	}
 }
 
-func (w *world) anyOrder(m *machine) steer.Order {
+func (w *world) anyOrder(m *member) steer.Order {
 	o := steer.Order{Kind: pick(w, steer.Pause, steer.Pause, steer.Resume, steer.Resume, steer.Veto, steer.Lift, steer.Tell), Text: "because"}
 	if m.knows(m) {
 		o.To = pick(w, steer.Address{}, steer.Address{}, steer.Address{}, steer.Address{Node: steer.Here},
@@ -65,7 +64,7 @@ func (w *world) anyOrder(m *machine) steer.Order {
 	}
 	switch o.Kind {
 	case steer.Lift:
-		lines := slices.DeleteFunc(m.ledger.Lines(), func(h *ledger.Held) bool { return h.Kind != steer.Veto && h.Kind != steer.Tell })
+		lines := slices.DeleteFunc(m.Lines(), func(h *line.Held) bool { return h.Kind != steer.Veto && h.Kind != steer.Tell })
 		if len(lines) == 0 {
 			return w.anyOrder(m)
 		}
@@ -79,8 +78,8 @@ func (w *world) anyOrder(m *machine) steer.Order {
 }
 
 // send sends as the daemon does, or as a command in a process of its own. It returns what leaves the machine.
-func (w *world) send(m *machine, orders ...steer.Order) (lines [][]byte) {
-	l := m.ledger
+func (w *world) send(m *member, orders ...steer.Order) (lines [][]byte) {
+	l := m.Ledger
 	if w.oneIn(6) {
 		l = w.open(m)
 	}
@@ -90,7 +89,7 @@ func (w *world) send(m *machine, orders ...steer.Order) (lines [][]byte) {
 		return nil
 	}
 	w.must(err)
-	w.must(m.ledger.Sync(w.t.Context()))
+	w.must(m.Sync(w.t.Context()))
 	for _, h := range sent {
 		if w.record(&h.Line); !h.LocalOnly {
 			lines = append(lines, h.Raw)
@@ -108,8 +107,8 @@ func (w *world) record(l *line.Line) {
 }
 
 // counterfeit returns a pause that m has no right to.
-func (w *world) counterfeit(m *machine) []byte {
-	key, collective := m.ledger.Team().Private(), m.roster().Collective()
+func (w *world) counterfeit(m *member) []byte {
+	key, collective := m.Team().Private(), m.roster().Collective()
 	pause := steer.Message{Order: steer.Order{Kind: steer.Pause, Text: "mine"}, Grant: w.edits[0].id.String(), MS: w.now.UnixMilli()}
 	way := pick(w, "altered", "foreign", "stranger's", "borrowed")
 	switch way {
@@ -132,7 +131,7 @@ func (w *world) counterfeit(m *machine) []byte {
 	return l.Raw
 }
 
-func (w *world) changeRole(m *machine) {
+func (w *world) changeRole(m *member) {
 	founder, role := w.machines[0], w.anyRole()
 	if w.oneIn(12) {
 		role = membership.Revoked
@@ -142,7 +141,7 @@ func (w *world) changeRole(m *machine) {
 		return
 	}
 	before := founder.roster().Edits()
-	w.edit(founder, func(t *team.Team) error {
+	founder.Change(func(t *team.Team) error {
 		_, err := t.Change(team.Change{Member: m.name, Role: role}, w.clock(founder))
 		return err
 	})
@@ -156,28 +155,28 @@ func (w *world) changeRole(m *machine) {
 }
 
 // restart may follow a crash, which loses what was not waited for and can tear a line.
-func (w *world) restart(m *machine) {
+func (w *world) restart(m *member) {
 	lost := pick(w, "", store.Log, store.Arrivals, store.Admitted, store.SteerIndex, store.TellIndex)
 	w.note(fmt.Sprintf("%s restarts, with damage to %q", m.name, lost))
 	if lost == store.Log {
-		data, err := store.Read(m.dir.Path(lost))
+		data, err := store.Read(m.Store.Path(lost))
 		w.must(err)
-		w.must(os.WriteFile(m.dir.Path(lost), append(data, `{"id":"12`...), 0o600))
+		w.must(os.WriteFile(m.Store.Path(lost), append(data, `{"id":"12`...), 0o600))
 	} else if lost != "" {
-		w.must(store.Remove(m.dir.Path(lost)))
+		w.must(store.Remove(m.Store.Path(lost)))
 	}
-	m.ledger, m.cache = w.open(m), &catchup.Cache{}
+	m.Ledger, m.cache = w.open(m), &catchup.Cache{}
 	w.check(m)
 	w.checkCompact(m)
 }
 
-func (w *world) round(m *machine) {
-	w.must(m.ledger.Round(w.t.Context()))
+func (w *world) round(m *member) {
+	w.must(m.Round(w.t.Context()))
 	w.check(m)
 	w.checkCompact(m)
 }
 
-func (w *world) setClock(m *machine, skew time.Duration) {
+func (w *world) setClock(m *member, skew time.Duration) {
 	w.note(fmt.Sprintf("the clock of %s is off by %v", m.name, skew))
 	if skew < m.skew {
 		// What a fast clock has pruned is gone, and what it let in is early again.

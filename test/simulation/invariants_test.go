@@ -10,7 +10,6 @@ import (
 	"meshd/admission"
 	"meshd/internal/catchup"
 	"meshd/internal/hook/index"
-	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/membership"
@@ -28,12 +27,12 @@ const (
 	lifetime     = day + time.Hour
 )
 
-func (m *machine) held(id string) *ledger.Held {
+func (m *member) held(id string) *line.Held {
 	hash, _ := membership.ParseID(id)
-	return m.ledger.Line(hash)
+	return m.Line(hash)
 }
 
-func (m *machine) size(file string) int64 { return store.StampOf(m.dir.Path(file)).Size }
+func (m *member) size(file string) int64 { return store.StampOf(m.Store.Path(file)).Size }
 
 func rank(role membership.Role) int {
 	return slices.Index([]membership.Role{membership.Revoked, membership.Observe, membership.Member, membership.Steer, membership.Admin}, role)
@@ -50,7 +49,7 @@ type judge struct {
 	has  []bool
 }
 
-func (w *world) judgeOn(m *machine) judge {
+func (w *world) judgeOn(m *member) judge {
 	j := judge{self: m.key.String(), now: w.clock(m), edits: w.edits, held: map[string]int{}}
 	for i, e := range w.edits {
 		_, _, held := m.roster().Grant(e.id)
@@ -92,9 +91,9 @@ func (j judge) role(l *steer.Message) (role steer.Role, sure bool) {
 }
 
 // check holds after every transaction. It reads what the hook reads.
-func (w *world) check(m *machine) {
+func (w *world) check(m *member) {
 	j := w.judgeOn(m)
-	steers, err := index.OpenSteers(m.dir, j.now)
+	steers, err := index.OpenSteers(m.Store, j.now)
 	w.must(err)
 	defer steers.Close()
 	if !steers.Indexed {
@@ -103,7 +102,7 @@ func (w *world) check(m *machine) {
 	for _, l := range steers.All() {
 		w.checkRole(m, j, l)
 	}
-	lines := m.ledger.Lines()
+	lines := m.Lines()
 	for _, h := range lines {
 		if w.sent[h.ID] == nil {
 			w.t.Fatalf("%s stores the %s, which no member signed", m.name, describe(&h.Message))
@@ -127,7 +126,7 @@ func (w *world) saw(m milestone, now bool) {
 	}
 }
 
-func (w *world) checkRole(m *machine, j judge, l *steer.Message) {
+func (w *world) checkRole(m *member, j judge, l *steer.Message) {
 	signed := w.sent[l.ID]
 	if signed == nil {
 		w.t.Fatalf("on %s the %s counts, which no member signed", m.name, describe(l))
@@ -139,7 +138,7 @@ func (w *world) checkRole(m *machine, j judge, l *steer.Message) {
 
 // checkNothingReturns holds every resume and lift that ever counted here, and
 // whose sender still may steer, against what is in force now.
-func (w *world) checkNothingReturns(m *machine, j judge, steers *index.Steers, lines []*ledger.Held) {
+func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers, lines []*line.Held) {
 	lifted := map[string]bool{}
 	var resumes []*steer.Message
 	for _, a := range m.answers {
@@ -160,12 +159,12 @@ func (w *world) checkNothingReturns(m *machine, j judge, steers *index.Steers, l
 		}
 	}
 	if i := slices.IndexFunc(resumes, func(r *steer.Message) bool { return m.held(r.ID) == nil && j.now.UnixMilli() < r.Expires() }); i >= 0 {
-		w.saw(sawPruned, slices.ContainsFunc(lines, func(h *ledger.Held) bool { return h.Kind == steer.Pause && h.MS < resumes[i].MS }))
+		w.saw(sawPruned, slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Kind == steer.Pause && h.MS < resumes[i].MS }))
 	}
 	if len(lifted) == 0 {
 		return
 	}
-	tells, _, err := index.ReadTells(m.dir, index.Cursor{})
+	tells, _, err := index.ReadTells(m.Store, index.Cursor{})
 	w.must(err)
 	inForce := steers.Standing(func(*steer.Message) bool { return true })
 	for _, t := range tells {
@@ -178,7 +177,7 @@ func (w *world) checkNothingReturns(m *machine, j judge, steers *index.Steers, l
 	}
 }
 
-func (w *world) checkBounds(m *machine, lines []*ledger.Held) {
+func (w *world) checkBounds(m *member, lines []*line.Held) {
 	type bucket struct {
 		node         membership.Key
 		steer, stays bool
@@ -208,15 +207,15 @@ func (w *world) checkBounds(m *machine, lines []*ledger.Held) {
 }
 
 // checkCompact holds after a round: the files have no more than the live lines.
-func (w *world) checkCompact(m *machine) {
-	lines := m.ledger.Lines()
+func (w *world) checkCompact(m *member) {
+	lines := m.Lines()
 	for _, h := range lines {
 		if w.clock(m).Sub(time.UnixMilli(h.Kept())) > lifetime {
 			w.t.Fatalf("%s keeps the %s past its time", m.name, describe(&h.Message))
 		}
 	}
 	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: keep, store.SteerIndex: keep + 1} {
-		data, err := store.Read(m.dir.Path(file))
+		data, err := store.Read(m.Store.Path(file))
 		w.must(err)
 		if n := bytes.Count(data, []byte{'\n'}); n > most {
 			w.t.Fatalf("on %s, %s has %d lines, and at most %d are live", m.name, file, n, most)
@@ -227,9 +226,9 @@ func (w *world) checkCompact(m *machine) {
 // checkAgreement holds once the members are connected and their clocks are right.
 func (w *world) checkAgreement() {
 	founder, horizon := w.machines[0], w.now.Add(-day).UnixMilli()
-	current := func(m *machine) map[string]bool {
+	current := func(m *member) map[string]bool {
 		ids := map[string]bool{}
-		for _, h := range m.ledger.Lines() {
+		for _, h := range m.Lines() {
 			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon {
 				ids[h.ID] = true
 			}
@@ -256,15 +255,15 @@ func (w *world) checkAgreement() {
 }
 
 // checkAdmissions compares admitted.jsonl with the lines held.
-func (w *world) checkAdmissions(m *machine) {
-	book, err := admission.OpenBook(string(m.dir))
+func (w *world) checkAdmissions(m *member) {
+	book, err := admission.OpenBook(string(m.Store))
 	w.must(err)
 	j, roles := w.judgeOn(m), book.Roles()
 	for id, role := range roles {
 		w.checkRole(m, j, &steer.Message{ID: id, Role: role})
 	}
 	var missing, entitled []*steer.Message
-	for _, h := range m.ledger.Lines() {
+	for _, h := range m.Lines() {
 		if role, sure := j.role(&h.Message); h.Kind.Steers() && role != "" {
 			if entitled = append(entitled, &h.Message); sure && roles[h.ID] == "" {
 				missing = append(missing, &h.Message)

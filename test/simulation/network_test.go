@@ -12,7 +12,7 @@ import (
 
 // packet is a piece of gossip, or one turn of a catch-up.
 type packet struct {
-	from, to *machine
+	from, to *member
 	edits    []membership.Edit
 	lines    [][]byte
 	compare  []byte
@@ -49,7 +49,7 @@ func (w *world) receive(p packet) (reply packet, ok bool) {
 	m := p.to
 	w.note(fmt.Sprintf("%s gets %d edits, %d lines and %d bytes of catch-up from %s", m.name, len(p.edits), len(p.lines), len(p.compare), p.from.name))
 	if len(p.edits) > 0 {
-		w.edit(m, func(t *team.Team) error {
+		m.Change(func(t *team.Team) error {
 			_, err := t.Add(p.edits, w.clock(m))
 			return err
 		})
@@ -60,12 +60,12 @@ func (w *world) receive(p packet) (reply packet, ok bool) {
 	}
 	var batch []ledger.Offered
 	for _, raw := range p.lines {
-		if o, commit := m.ledger.Check(raw); commit {
+		if o, commit := m.Check(raw); commit {
 			batch = append(batch, o)
 		}
 	}
 	if len(batch) > 0 {
-		w.must(m.ledger.Commit(w.t.Context(), batch...))
+		w.must(m.Commit(w.t.Context(), batch...))
 		w.check(m)
 	}
 	if p.compare == nil {
@@ -86,23 +86,23 @@ func (w *world) answer(p packet) packet {
 		return reply
 	}
 	for _, id := range turn.Send {
-		reply.lines = append(reply.lines, p.to.ledger.Line(id).Raw)
+		reply.lines = append(reply.lines, p.to.Line(id).Raw)
 	}
 	return reply
 }
 
-func (m *machine) view() *catchup.View {
+func (m *member) view() *catchup.View {
 	var edits []catchup.Entry
 	for _, e := range m.roster().Edits() {
 		edits = append(edits, catchup.Entry{ID: e.ID()})
 	}
 	slices.SortFunc(edits, catchup.Compare)
-	lines, horizon := m.ledger.Buckets()
+	lines, horizon := m.Buckets()
 	return catchup.NewView(edits, nil, lines, horizon, m.cache)
 }
 
 // greeting opens a catch-up, with the proof of membership that a connection starts with.
-func greeting(from, to *machine) packet {
+func greeting(from, to *member) packet {
 	p := packet{from: from, to: to, compare: from.view().Open()}
 	if !to.knows(from) {
 		p.edits = from.roster().Proof(from.key)
@@ -111,7 +111,7 @@ func greeting(from, to *machine) packet {
 }
 
 // catchUp runs a whole exchange with no faults, and returns how many items it moved.
-func (w *world) catchUp(a, b *machine) (items int) {
+func (w *world) catchUp(a, b *member) (items int) {
 	for p, ok := greeting(a, b), true; ok; p, ok = w.receive(p) {
 		items += len(p.edits) + len(p.lines)
 	}

@@ -3,18 +3,15 @@ package simulation
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"testing"
 	"testing/cryptotest"
 	"time"
 
 	"meshd/internal/catchup"
-	"meshd/internal/config"
 	"meshd/internal/ledger"
-	"meshd/internal/store"
-	"meshd/internal/team"
 	"meshd/membership"
 	"meshd/steer"
+	"meshd/test/fixture"
 )
 
 // world is one run: the machines, the network between them, and a record of
@@ -23,7 +20,7 @@ type world struct {
 	t        *testing.T
 	rand     *rand.Rand
 	now      time.Time
-	machines []*machine // the first is the founder, who makes every edit
+	machines []*member // the first is the founder, who makes every edit
 	inFlight []packet
 	// sent has every line that a member signed, and edits every edit, in order.
 	sent    map[string]*steer.Message
@@ -33,13 +30,13 @@ type world struct {
 	reached map[milestone]bool
 }
 
-type machine struct {
-	name   string
-	key    membership.Key
-	dir    store.Dir
-	ledger *ledger.Ledger
-	cache  *catchup.Cache
-	skew   time.Duration
+// member is a machine, and what the world knows of it.
+type member struct {
+	*fixture.Machine
+	name  string
+	key   membership.Key
+	cache *catchup.Cache
+	skew  time.Duration
 	// latest is the furthest that its clock has been.
 	latest time.Time
 	// side is its side of a partition.
@@ -64,19 +61,10 @@ func newWorld(t *testing.T, seed uint64) *world {
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		sent: map[string]*steer.Message{}, reached: map[milestone]bool{},
 	}
-	// In memory, waiting for the disk costs nothing.
-	root, err := os.MkdirTemp("/dev/shm", "meshd-simulation") //nolint:usetesting
-	if err != nil {
-		root = t.TempDir()
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(root) })
 	for i, name := range []string{"ana", "ben", "cy", "dee"}[:3+w.rand.IntN(2)] {
-		m := &machine{name: name, dir: store.Dir(root + "/" + name), answers: map[string]*steer.Message{}}
-		_, err := ledger.Create(t.Context(), m.dir, name)
-		w.must(err)
-		w.must(config.SetShare(m.dir, config.Team))
-		m.ledger, m.cache = w.open(m), &catchup.Cache{}
-		m.key = m.ledger.Team().Key()
+		m := &member{name: name, cache: &catchup.Cache{}, answers: map[string]*steer.Message{}}
+		m.Machine = fixture.New(t, name, func() time.Time { return w.clock(m) })
+		m.key = m.Team().Key()
 		w.machines = append(w.machines, m)
 		w.join(m, []membership.Role{membership.Admin, membership.Steer, w.anyRole(), w.anyRole()}[i])
 	}
@@ -84,35 +72,24 @@ func newWorld(t *testing.T, seed uint64) *world {
 }
 
 // join tells only the founder and the newcomer, so the others have to catch up.
-func (w *world) join(m *machine, role membership.Role) {
+func (w *world) join(m *member, role membership.Role) {
 	founder := w.machines[0]
 	if m == founder {
-		w.edit(m, func(t *team.Team) error {
-			_, err := t.Found("acme", m.name, w.now)
-			return err
-		})
+		m.Found()
 	} else {
-		var ticket membership.Ticket
-		var edits []membership.Edit
-		w.edit(founder, func(t *team.Team) (err error) {
-			if _, ticket, err = t.Invite(role, time.Hour, 1, nil, w.now); err == nil {
-				edits, err = t.Redeem(m.key, ticket.Secret, m.name, w.now)
-			}
-			return err
-		})
-		w.edit(m, func(t *team.Team) error { return t.Enter(ticket, edits, w.now) })
+		founder.Admit(m.Machine, role, 1)
 	}
 	entry, _ := founder.roster().Member(m.key)
 	w.edits = append(w.edits, edit{entry.Grant, m.key.String(), membership.Revoked, role})
 }
 
-func (w *world) open(m *machine) *ledger.Ledger {
-	l, err := ledger.Open(w.t.Context(), m.dir, ledger.Options{Now: func() time.Time { return w.clock(m) }})
+func (w *world) open(m *member) *ledger.Ledger {
+	l, err := ledger.Open(w.t.Context(), m.Store, m.Options)
 	w.must(err)
 	return l
 }
 
-func (w *world) clock(m *machine) time.Time {
+func (w *world) clock(m *member) time.Time {
 	now := w.now.Add(m.skew)
 	if now.After(m.latest) {
 		m.latest = now
@@ -120,19 +97,15 @@ func (w *world) clock(m *machine) time.Time {
 	return now
 }
 
-func (w *world) edit(m *machine, change func(*team.Team) error) {
-	w.must(m.ledger.Edit(w.t.Context(), change))
-}
+func (m *member) roster() *membership.Roster { return m.Team().Roster() }
 
-func (m *machine) roster() *membership.Roster { return m.ledger.Team().Roster() }
-
-func (m *machine) knows(other *machine) bool {
+func (m *member) knows(other *member) bool {
 	_, ok := m.roster().Member(other.key)
 	return ok
 }
 
 // members returns the machines that are not revoked.
-func (w *world) members() (members []*machine) {
+func (w *world) members() (members []*member) {
 	for _, m := range w.machines {
 		if w.machines[0].knows(m) {
 			members = append(members, m)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"meshd/internal/hook"
-	"meshd/internal/hook/match"
 )
 
 // The outcomes of a tool call.
@@ -50,7 +49,7 @@ func (m *machine) fire(event, command string) answer {
 	var out struct{ HookSpecificOutput answer }
 	err := json.NewEncoder(&stdin).Encode(e)
 	status := hook.Run(m.ctx, hook.Process{
-		Blocks: match.Blocks, Args: []string{"--timeout", "5m", "claude"}, Getenv: m.getenv, Now: time.Now,
+		Args: []string{"--timeout", "5m", "claude"}, Getenv: m.getenv, Now: time.Now,
 		Stdin: &stdin, Stdout: &stdout, Stderr: &stderr,
 	})
 	if err == nil && stdout.Len() > 0 {

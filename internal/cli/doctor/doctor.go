@@ -57,17 +57,16 @@ func (f *Findings) fail(check string, err error, mend string) {
 }
 
 // Examine checks env's store and the harnesses' settings: the user's, and those
-// of env's project. It never makes a store, but opening one repairs the files
+// of env's project. It never makes a store, but it repairs the files
 // that can be made again, and the findings say so.
 func Examine(ctx context.Context, env install.Env) Findings {
 	var f Findings
 	if c := f.store(ctx, store.Dir(env.Store), env.Home); c != nil {
-		n := c.Network(ctx)
+		s, _ := c.Look(ctx) // The store's findings have named what cannot be read.
 		f.team(c)
-		f.daemon(n, c.Shared() != nil)
-		// The store's findings have named the sessions that cannot be read.
-		machines, _ := c.Machines(n)
-		f.peers(machines[0], machines[1:], c.Now())
+		f.daemon(s.Network, s.Sharing)
+		machines := s.Machines()
+		f.peers(machines[0], machines[1:], s.Now)
 	}
 	f.harnesses(env)
 	return f

@@ -6,6 +6,7 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/human"
+	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/version"
 	"meshd/membership"
@@ -15,18 +16,18 @@ import (
 const restart = "restart it: meshd service restart"
 
 func (f *Findings) team(c *client.Client) {
-	switch name := c.Team().CollectiveName(); {
-	case c.Team().Roster() == nil:
-	case c.Role() == string(membership.Revoked):
+	switch name := c.Team().Collective; {
+	case c.Team().Roster == nil:
+	case c.Team().Role() == string(membership.Revoked):
 		f.add("team", Broken, "this machine is revoked from "+name, "meshd leave, and then meshd join with a new ticket")
-	case c.Shared() == nil:
+	case !c.Team().Sharing:
 		f.add("team", Warning, "this machine is in "+name+", but neither sends nor gets its pauses", `set share = "team" in `+c.Dir().Path(store.Config))
 	default:
-		f.add("team", OK, fmt.Sprintf("%s is in %s, with the role %s", c.Team().Name(), name, c.Role()), "")
+		f.add("team", OK, fmt.Sprintf("%s is in %s, with the role %s", c.Team().Name, name, c.Team().Role()), "")
 	}
 }
 
-func (f *Findings) daemon(n client.Network, shares bool) {
+func (f *Findings) daemon(n status.Network, shares bool) {
 	switch {
 	case n.Stuck:
 		f.add("daemon", Broken, "it does not answer", restart)
@@ -44,7 +45,7 @@ func (f *Findings) daemon(n client.Network, shares bool) {
 }
 
 // peers says nothing without a daemon, when all would be out of reach for that one reason.
-func (f *Findings) peers(self client.Machine, peers []client.Machine, now time.Time) {
+func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.Time) {
 	if !self.Connected {
 		return
 	}
@@ -67,7 +68,7 @@ func (f *Findings) peers(self client.Machine, peers []client.Machine, now time.T
 	}
 }
 
-func (f *Findings) clock(m client.Machine) {
+func (f *Findings) clock(m status.Machine) {
 	const mend = "switch on network time on both machines"
 	text, late := fmt.Sprintf("%s's clock is %s ahead of this one", m.Name, human.Span(m.Ahead)), "its pauses take effect late here"
 	if m.Ahead < 0 {

@@ -16,6 +16,7 @@ import (
 	"meshd/internal/hook/session"
 	"meshd/internal/human"
 	"meshd/internal/ledger"
+	"meshd/internal/status"
 	"meshd/internal/store"
 )
 
@@ -35,10 +36,10 @@ func (f *Findings) store(ctx context.Context, dir store.Dir, home string) *clien
 		return nil
 	}
 	before := survey(ctx, dir)
-	c, err := client.Open(ctx, dir, home)
+	c, err := client.Open(dir, home)
 	if err != nil {
 		f.fail("store", err, "correct that, and run meshd doctor again")
-	} else if err := c.Sync(ctx); err != nil {
+	} else if err := c.Repair(ctx); err != nil {
 		f.fail("store", fmt.Errorf("the store cannot be written: %w", err), "free some space, or move that file away")
 	}
 	after := survey(ctx, dir)
@@ -51,7 +52,8 @@ func (f *Findings) store(ctx context.Context, dir store.Dir, home string) *clien
 	}
 	f.sessions(dir)
 	if len(*f) == found {
-		f.add("store", OK, fmt.Sprintf("%s, with %s", dir, human.Count(len(c.Lines()), "line")), "")
+		s, _ := c.Snapshot(status.Network{})
+		f.add("store", OK, fmt.Sprintf("%s, with %s", dir, human.Count(len(s.Lines), "line")), "")
 	}
 	return c
 }
@@ -88,7 +90,7 @@ func othersMay(path string) fs.FileMode {
 	return info.Mode() & 0o077
 }
 
-// damage is of a file that opening the store writes anew.
+// damage is of a file that a repair writes anew.
 type damage struct {
 	path, text string
 	// repaired is what is left to say once it has.
@@ -98,7 +100,7 @@ type damage struct {
 // survey reads the files as the hook does.
 func survey(ctx context.Context, dir store.Dir) (found []damage) {
 	// A writer's work in progress would look like damage. If there is no lock to
-	// be had, opening the store says why.
+	// be had, the repair says why.
 	if unlock, err := dir.Lock(ctx); err == nil {
 		defer unlock()
 	}

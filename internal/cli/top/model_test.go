@@ -12,18 +12,18 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/google/go-cmp/cmp"
 
-	"meshd/internal/client"
+	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"
 )
 
 // teamOf returns n connected machines, m0 to m(n-1), with a session each.
 func teamOf(n int) snapshot {
-	s := snapshot{now: time.Unix(1_800_000_000, 0), collective: "acme", sharing: true, network: client.Network{Running: true}}
+	s := snapshot{now: time.Unix(1_800_000_000, 0), collective: "acme", sharing: true, network: status.Network{Running: true}}
 	for i := range n {
-		s.members = append(s.members, client.Machine{
+		s.members = append(s.members, status.Machine{
 			Name: fmt.Sprint("m", i), Node: membership.Key{byte(i + 1)}, Role: "admin", Connected: true, Self: i == 0,
-			Sessions: []client.Session{{ID: fmt.Sprint("s", i), Harness: "claude", Project: "shop", Lane: "OPS-1/review", State: "working", Seen: s.now, Listed: true}},
+			Sessions: []status.Session{{ID: fmt.Sprint("s", i), Harness: "claude", Project: "shop", Lane: "OPS-1/review", State: "working", Seen: s.now, Listed: true}},
 		})
 	}
 	return s

@@ -9,10 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"meshd/admission"
-	"meshd/internal/client"
 	"meshd/internal/human"
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
+	"meshd/internal/status"
+	"meshd/internal/words"
 )
 
 // panel is a title over a list, of which only the lines in sight are drawn.
@@ -46,7 +45,7 @@ func (m *model) machines() panel {
 	return panel{count: len(m.rows), lines: draw}
 }
 
-func (m *model) listOf(title, none string, lines []client.Line, cells func(client.Line) []cell) panel {
+func (m *model) listOf(title, none string, lines []status.Line, cells func(status.Line) []cell) panel {
 	if len(lines) == 0 {
 		return fixed(title, []string{m.line(cell{"  " + none, faint})})
 	}
@@ -60,7 +59,7 @@ func (m *model) listOf(title, none string, lines []client.Line, cells func(clien
 }
 
 // action is a line's kind and address, with a session's id cut short so that its machine shows.
-func action(l client.Line) string {
+func action(l status.Line) string {
 	if id, machine, ok := strings.Cut(l.To, "@"); ok && !strings.HasPrefix(id, "lane:") {
 		return fmt.Sprintf("%s %.8s@%s", l.Kind, id, machine)
 	}
@@ -68,8 +67,8 @@ func action(l client.Line) string {
 }
 
 func (m *model) inForce() panel {
-	return m.listOf("In force", "no pause or standing veto", m.lasting, func(l client.Line) []cell {
-		cells := []cell{{action(l), wary}, {"by " + l.From, normal}, {human.Span(max(0, l.Expires.Sub(m.now))) + " left", normal}, {l.Terms(), normal}}
+	return m.listOf("In force", "no pause or standing veto", m.lasting, func(l status.Line) []cell {
+		cells := []cell{{action(l), wary}, {"by " + l.From, normal}, {human.Span(max(0, l.Expires.Sub(m.now))) + " left", normal}, {words.Terms(l), normal}}
 		if m.page == inForcePage || m.plain {
 			return append([]cell{{fmt.Sprintf("%.8s", l.ID), faint}}, cells...)
 		}
@@ -82,8 +81,8 @@ func (m *model) recent() panel {
 	if m.refused > 0 {
 		title += fmt.Sprintf(", with %d refused here", m.refused)
 	}
-	return m.listOf(title, "no lines", m.newest, func(l client.Line) []cell {
-		text := l.Terms()
+	return m.listOf(title, "no lines", m.newest, func(l status.Line) []cell {
+		text := words.Terms(l)
 		if l.Reason != "" {
 			text = "(" + l.Reason + ") " + text
 		}
@@ -104,15 +103,15 @@ func (m *model) receipts() panel {
 		return fixed(title, []string{m.line(cell{"  sending…", wary})})
 	}
 	r := *o.report
-	rank := map[admission.State]int{receipt.Pending: 1, admission.Confirmed: 2}
-	machines := slices.SortedStableFunc(slices.Values(r.Machines), func(a, b client.MachineReceipt) int {
+	rank := map[admission.State]int{status.Pending: 1, admission.Confirmed: 2}
+	machines := slices.SortedStableFunc(slices.Values(r.Machines), func(a, b status.MachineReceipt) int {
 		return cmp.Or(rank[a.State]-rank[b.State], len(b.Warning)-len(a.Warning))
 	})
 	var rows [][]cell
 	for _, machine := range machines {
-		rows = append(rows, []cell{{}, {machine.Name, normal}, stated(string(machine.State)), {r.Detail(machine, m.now), normal}})
+		rows = append(rows, []cell{{}, {machine.Name, normal}, stated(string(machine.State)), {words.Detail(r, machine, m.now), normal}})
 	}
-	lines := append([]string{m.line(cell{"  ", normal}, verdict(r), cell{": " + r.Headline(m.now), normal})}, m.table(rows)...)
+	lines := append([]string{m.line(cell{"  ", normal}, verdict(r), cell{": " + words.Headline(r, m.now), normal})}, m.table(rows)...)
 	for _, note := range r.Notes {
 		// The hints are written for the command line.
 		note, _, _ = strings.Cut(strings.Replace(note, "add --also-new", `choose "new sessions too"`, 1), "; follow it with")
@@ -123,7 +122,7 @@ func (m *model) receipts() panel {
 	return fixed(fmt.Sprintf("%s (%.8s)", title, r.ID), lines)
 }
 
-func verdict(r client.Report) cell {
+func verdict(r status.Report) cell {
 	failed, working := 0, 0
 	for _, machine := range r.Machines {
 		if machine.State == admission.Refused || machine.State == admission.Deferred {
@@ -131,12 +130,12 @@ func verdict(r client.Report) cell {
 		}
 	}
 	for _, s := range r.Sessions {
-		if s.State == presence.Working {
+		if s.State == status.Working {
 			working++
 		}
 	}
 	switch all := len(r.Machines); {
-	case r.State == client.Expired:
+	case r.State == status.Expired:
 		return cell{"OVER", normal}
 	case failed > 0 || all == 0:
 		return cell{fmt.Sprintf("FAILED on %d of %d", failed, all), bad}

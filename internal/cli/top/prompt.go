@@ -61,7 +61,7 @@ func (p *prompt) order() (steer.Order, error) {
 	if p.lifetime() != steer.TTL {
 		o.ForMS = p.lifetime().Milliseconds()
 	}
-	if o.Text == "" && (o.Kind == steer.Veto || o.Kind == steer.Tell) {
+	if o.Text == "" && o.Kind.Traits().Shown {
 		return o, errors.New("a " + string(o.Kind) + " needs a text")
 	}
 	return o, o.Check()
@@ -133,7 +133,7 @@ func (p *prompt) input(c canvas) (line string, column int) {
 	before, after := label+clean(string(p.text[from:p.cursor])), cell{string(p.text[p.cursor:min(len(p.text), p.cursor+c.width)]), normal}
 	if len(p.text) == 0 {
 		after = cell{"(what the agents are told)", faint}
-		if p.kind == steer.Pause || p.kind == steer.Resume {
+		if !p.kind.Traits().Shown {
 			after.text = "(optional: the reason, which the agents are told)"
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/client"
 	"meshd/internal/human"
-	"meshd/internal/presence"
+	"meshd/internal/status"
+	"meshd/internal/words"
 	"meshd/steer"
 )
 
@@ -19,13 +19,13 @@ type row struct {
 	to steer.Address
 	// name is its address as a person would type it, and whom the same in words.
 	name, whom string
-	machine    *client.Machine
-	session    *client.Session
+	machine    *status.Machine
+	session    *status.Session
 	// gone is set on a selected row that has left the list.
 	gone bool
 }
 
-func rowsOf(members []client.Machine) []row {
+func rowsOf(members []status.Machine) []row {
 	rows := []row{{name: "all", whom: "ALL sessions on " + human.Count(len(members), "machine")}}
 	for i := range members {
 		m := &members[i]
@@ -34,13 +34,13 @@ func rowsOf(members []client.Machine) []row {
 			node = steer.Here
 		}
 		rows = append(rows, row{to: steer.Address{Node: node}, name: m.Name, whom: "every session on " + m.Name, machine: m})
-		sessions := client.Sessions(members[i:i+1], false)
-		slices.SortFunc(sessions, func(a, b client.Session) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
+		sessions := status.Sessions(members[i:i+1], false)
+		slices.SortFunc(sessions, func(a, b status.Session) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
 		var ids []string
 		for _, s := range sessions {
 			ids = append(ids, s.ID)
 		}
-		short := client.ShortIDs(ids)
+		short := status.ShortIDs(ids)
 		for _, s := range sessions {
 			rows = append(rows, row{
 				to: steer.Address{Node: node, Session: s.ID}, name: short[s.ID] + "@" + m.Name,
@@ -51,7 +51,7 @@ func rowsOf(members []client.Machine) []row {
 	return rows
 }
 
-func (r row) cells(members []client.Machine, now time.Time) []cell {
+func (r row) cells(members []status.Machine, now time.Time) []cell {
 	name := cell{r.name, strong}
 	if r.session != nil {
 		name = cell{"  " + strings.TrimSuffix(r.name, "@"+r.machine.Name), normal}
@@ -60,10 +60,10 @@ func (r row) cells(members []client.Machine, now time.Time) []cell {
 	case r.gone:
 		return []cell{name, {"gone", faint}, {}}
 	case r.machine == nil:
-		return []cell{name, {client.Tally(members...), normal}}
+		return []cell{name, {words.Tally(members...), normal}}
 	case r.session == nil:
 		link, about := link(r.machine, now)
-		return []cell{name, link, {r.machine.Role + ", " + client.Tally(*r.machine) + about, faint}}
+		return []cell{name, link, {r.machine.Role + ", " + words.Tally(*r.machine) + about, faint}}
 	}
 	s := r.session
 	return []cell{
@@ -72,7 +72,7 @@ func (r row) cells(members []client.Machine, now time.Time) []cell {
 	}
 }
 
-func link(m *client.Machine, now time.Time) (state cell, about string) {
+func link(m *status.Machine, now time.Time) (state cell, about string) {
 	switch {
 	case m.Self:
 		return cell{"this machine", normal}, ""
@@ -84,14 +84,14 @@ func link(m *client.Machine, now time.Time) (state cell, about string) {
 	return cell{"NOT CONNECTED", bad}, ", last seen " + human.Ago(m.Seen, now)
 }
 
-func sessionState(s *client.Session) cell {
+func sessionState(s *status.Session) cell {
 	state := stated(s.State)
 	switch {
 	case s.Stale:
 		return cell{"was " + s.State, faint}
 	case s.Paused:
 		state = cell{s.State + ", paused", wary}
-	case s.Interrupted && s.State == presence.Idle:
+	case s.Interrupted && s.State == status.Idle:
 		state = cell{"idle, interrupted", wary}
 	}
 	if s.Private {

@@ -9,18 +9,13 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"meshd/internal/client"
-	"meshd/internal/ledger"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/steer"
 )
 
-const (
-	// sendWait is the longest that an order waits for the store's lock.
-	sendWait = 10 * time.Second
-	// answerWait is how long receipts are followed closely; after that they are
-	// looked up once a receiptStep, since an idle session may take hours.
-	answerWait  = 3 * time.Second
-	receiptStep = time.Second
-)
+// sendWait is the longest that an order waits for the store's lock.
+const sendWait = 10 * time.Second
 
 // request is an order, numbered so that an earlier one's receipts are not taken for its own.
 type request struct {
@@ -31,16 +26,15 @@ type request struct {
 // outcome is what has become of a request so far.
 type outcome struct {
 	serial int
-	report *client.Report
+	report *status.Report
 	// unsent is why the order failed, and err why there is no report.
 	unsent, err error
 }
 
 // sender sends orders one after another, and follows the latest.
 type sender struct {
-	client  *client.Client
-	post    func(tea.Msg)
-	refresh chan<- struct{}
+	client *client.Client
+	post   func(tea.Msg)
 }
 
 // serve sends every request, even after ctx has ended: a pause that was
@@ -60,10 +54,6 @@ func (s sender) serve(ctx context.Context, requests <-chan request) (unshown err
 			}
 			continue
 		}
-		select {
-		case s.refresh <- struct{}{}:
-		default:
-		}
 		following, end := context.WithCancel(ctx)
 		done := make(chan struct{})
 		go func() {
@@ -76,25 +66,12 @@ func (s sender) serve(ctx context.Context, requests <-chan request) (unshown err
 	return unshown
 }
 
-func (s sender) follow(ctx context.Context, serial int, line *ledger.Held) {
-	for closely, tick := true, time.Tick(receiptStep); ctx.Err() == nil; closely = false {
-		limited, cancel := context.WithTimeout(ctx, answerWait)
-		_, err := s.client.Follow(limited, line, func(r client.Report) bool {
-			if ctx.Err() == nil {
-				s.post(outcome{serial: serial, report: &r})
-			}
-			return closely
-		})
-		cancel()
-		if err != nil {
-			s.post(outcome{serial: serial, err: err})
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-		}
-		if s.client.Sync(ctx) == nil && s.client.Line(line.Hash) != nil {
-			line = s.client.Line(line.Hash)
-		}
+func (s sender) follow(ctx context.Context, serial int, sent *line.Held) {
+	_, err := s.client.Follow(ctx, sent, func(r status.Report) bool {
+		s.post(outcome{serial: serial, report: &r})
+		return true
+	})
+	if err != nil {
+		s.post(outcome{serial: serial, err: err})
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"meshd/internal/client"
+	"meshd/internal/status"
 )
 
 // Options are the terminal and the person at it.
@@ -32,20 +33,25 @@ type Options struct {
 // queued is how many orders may wait for a store that is locked.
 const queued = 16
 
-// Run shows the live view until the person quits or ctx ends. A client is for
-// one goroutine, so it takes two on the same store.
-func Run(ctx context.Context, reading, sending *client.Client, o Options) error {
+// Run shows the live view until the person quits or ctx ends.
+func Run(ctx context.Context, c *client.Client, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	requests, refresh := make(chan request, queued), make(chan struct{}, 1)
+	requests := make(chan request, queued)
 	program := tea.NewProgram(newModel(o, requests),
 		tea.WithInput(o.In), tea.WithOutput(o.Out), tea.WithoutSignalHandler(), tea.WithColorProfile(colorprofile.ANSI))
 	context.AfterFunc(ctx, program.Quit)
 
 	var workers sync.WaitGroup
 	var unsent error
-	workers.Go(func() { (&reader{client: reading}).watch(ctx, refresh, program.Send) })
-	workers.Go(func() { unsent = sender{sending, program.Send, refresh}.serve(ctx, requests) })
+	workers.Go(func() {
+		r := &reader{client: c}
+		c.Watch(ctx, func(s *status.Snapshot, err error) bool {
+			program.Send(r.read(s, err))
+			return true
+		})
+	})
+	workers.Go(func() { unsent = sender{c, program.Send}.serve(ctx, requests) })
 	_, err := program.Run()
 	cancel()
 	close(requests)
@@ -60,7 +66,7 @@ func Run(ctx context.Context, reading, sending *client.Client, o Options) error 
 func Print(ctx context.Context, c *client.Client, out io.Writer) error {
 	m := newModel(Options{}, nil)
 	m.width, m.plain = math.MaxInt32, true
-	m.take((&reader{client: c}).read(ctx))
+	m.take((&reader{client: c}).read(c.Look(ctx)))
 	lines := m.header()
 	for _, p := range []panel{m.machines(), m.inForce(), m.recent()} {
 		if lines = append(lines, ""); p.title != "" {

@@ -12,38 +12,24 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/client"
-	"meshd/internal/ledger"
-	"meshd/internal/store"
 	"meshd/steer"
+	"meshd/test/fixture"
 )
 
-// localStore makes a store with no daemon, and returns a way to open it.
-func localStore(t testing.TB) (open func() *client.Client) {
-	dir := store.Dir(t.TempDir() + "/store")
-	if _, err := ledger.Create(t.Context(), dir, "ana"); err != nil {
-		t.Fatal(err)
-	}
-	return func() *client.Client {
-		c, err := client.Open(t.Context(), dir, string(dir))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return c
-	}
-}
-
-func send(t testing.TB, c *client.Client, orders ...steer.Order) {
-	if _, err := c.Send(t.Context(), orders...); err != nil {
-		t.Fatal(err)
-	}
+// localStore makes a store with no daemon, and opens it a second time as top would.
+func localStore(t testing.TB) (*fixture.Machine, *client.Client) {
+	m := fixture.New(t, "ana", time.Now)
+	c, err := client.Open(m.Store, "")
+	m.Must(err)
+	return m, c
 }
 
 func TestPipedSnapshotIsPlainAndWhole(t *testing.T) {
-	open := localStore(t)
+	m, c := localStore(t)
 	text := strings.Repeat("long ", 14) + "end"
-	send(t, open(), steer.Order{Kind: steer.Veto, Text: text, Commands: []string{"git push*"}})
+	m.Steer(steer.Order{Kind: steer.Veto, Text: text, Commands: []string{"git push*"}})
 	var out strings.Builder
-	if err := Print(t.Context(), open(), &out); err != nil {
+	if err := Print(t.Context(), c, &out); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"daemon is not running", "this machine", "In force", "left  [command git push*] " + text} {
@@ -54,13 +40,13 @@ func TestPipedSnapshotIsPlainAndWhole(t *testing.T) {
 }
 
 func TestPauseConfirmedJustBeforeQuittingGoesOut(t *testing.T) {
-	open := localStore(t)
+	_, c := localStore(t)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if err := Run(ctx, open(), open(), Options{In: strings.NewReader("Pstop\rq"), Out: io.Discard}); err != nil || ctx.Err() != nil {
+	if err := Run(ctx, c, Options{In: strings.NewReader("Pstop\rq"), Out: io.Discard}); err != nil || ctx.Err() != nil {
 		t.Fatal(err, ctx.Err())
 	}
-	if got, _ := open().InForce(); len(got) != 1 || got[0].Kind != steer.Pause || got[0].Text != "stop" {
+	if got := (&reader{client: c}).read(c.Look(ctx)).lasting; len(got) != 1 || got[0].Kind != steer.Pause || got[0].Text != "stop" {
 		t.Errorf("in force: %+v", got)
 	}
 }
@@ -68,7 +54,8 @@ func TestPauseConfirmedJustBeforeQuittingGoesOut(t *testing.T) {
 func TestEachOrderGetsItsOwnReceipts(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	requests, done, reports := make(chan request), make(chan error), make(chan outcome, 1024)
-	s := sender{client: localStore(t)(), post: func(msg tea.Msg) { reports <- msg.(outcome) }}
+	_, c := localStore(t)
+	s := sender{client: c, post: func(msg tea.Msg) { reports <- msg.(outcome) }}
 	go func() { done <- s.serve(ctx, requests) }()
 	defer func() {
 		cancel()
@@ -93,24 +80,24 @@ func TestEachOrderGetsItsOwnReceipts(t *testing.T) {
 }
 
 func TestReaderGoesThroughTheLogOnlyWhenItChanges(t *testing.T) {
-	open := localStore(t)
-	r := reader{client: open()}
-	r.read(t.Context())
-	send(t, open(), steer.Order{Kind: steer.Pause})
-	r.read(t.Context())
-	a, b := r.read(t.Context()), r.read(t.Context())
+	m, c := localStore(t)
+	r := reader{client: c}
+	r.read(c.Look(t.Context()))
+	m.Steer(steer.Order{Kind: steer.Pause})
+	r.read(c.Look(t.Context()))
+	a, b := r.read(c.Look(t.Context())), r.read(c.Look(t.Context()))
 	if len(b.lasting) != 1 || &a.lasting[0] != &b.lasting[0] {
 		t.Errorf("want the same one pause twice, got %p %v and %p %v", a.lasting, a.lasting, b.lasting, b.lasting)
 	}
 }
 
 func TestExpiredPauseLeavesWithNoDaemon(t *testing.T) {
-	open := localStore(t)
-	r := reader{client: open()}
-	send(t, open(), steer.Order{Kind: steer.Pause, ForMS: 500})
+	m, c := localStore(t)
+	r := reader{client: c}
+	m.Steer(steer.Order{Kind: steer.Pause, ForMS: 500})
 	deadline := time.Now().Add(time.Minute)
 	for range time.Tick(20 * time.Millisecond) {
-		if s := r.read(t.Context()); len(s.lasting) == 0 && len(s.newest) == 1 {
+		if s := r.read(c.Look(t.Context())); len(s.lasting) == 0 && len(s.newest) == 1 {
 			return
 		} else if time.Now().After(deadline) {
 			t.Fatalf("still in force: %+v", s.lasting)
@@ -119,13 +106,13 @@ func TestExpiredPauseLeavesWithNoDaemon(t *testing.T) {
 }
 
 func BenchmarkIdleFrameWithAFullLog(b *testing.B) {
-	c := localStore(b)()
-	send(b, c, slices.Repeat([]steer.Order{{Kind: steer.Pause, Text: "stop"}}, 500)...)
-	send(b, c, slices.Repeat([]steer.Order{{Kind: steer.Tell, Text: "hello"}}, 2000)...)
+	host, c := localStore(b)
+	host.Steer(slices.Repeat([]steer.Order{{Kind: steer.Pause, Text: "stop"}}, 500)...)
+	host.Steer(slices.Repeat([]steer.Order{{Kind: steer.Tell, Text: "hello"}}, 2000)...)
 	r, m := reader{client: c}, newModel(Options{}, nil)
-	r.read(b.Context())
+	r.read(c.Look(b.Context()))
 	for b.Loop() {
-		m.Update(r.read(b.Context()))
+		m.Update(r.read(c.Look(b.Context())))
 		m.View()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"meshd/internal/human"
+	"meshd/internal/words"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -139,6 +140,7 @@ func (m *model) header() []string {
 	alarm(m.network.Running && m.network.Trouble != "", "OFF THE NETWORK: "+m.network.Trouble)
 	alarm(self.Role == string(membership.Revoked), "REVOKED: this machine steers only itself")
 	alarm(m.evicted > 0, fmt.Sprintf("%s NO LONGER in force, pushed out by newer ones: meshd status", human.Count(m.evicted, "steer")))
+	alarm(m.behind, words.Behind)
 	if m.err != nil {
 		alarm(true, "CANNOT READ THE STORE: "+m.err.Error())
 	}

@@ -13,8 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"meshd/admission"
-	"meshd/internal/client"
-	"meshd/internal/receipt"
+	"meshd/internal/status"
 	"meshd/steer"
 )
 
@@ -24,17 +23,17 @@ func incident(machines int, text string) snapshot {
 	s.collective, s.members[1].Name = text, text
 	session := &s.members[1].Sessions[0]
 	session.Project, session.Lane, session.Harness, session.State = text, text, text, text
-	pause := client.Line{ID: text, Kind: steer.Pause, From: text, To: "all", Text: text, Time: s.now, Expires: s.now.Add(30 * time.Minute), State: "admitted"}
-	s.lasting = []client.Line{pause}
-	s.newest = []client.Line{{Kind: steer.Kind(text), To: text, State: "refused", Reason: text, Time: s.now}, pause}
+	pause := status.Line{ID: text, Kind: steer.Pause, From: text, To: "all", Text: text, Time: s.now, Expires: s.now.Add(30 * time.Minute), State: "admitted"}
+	s.lasting = []status.Line{pause}
+	s.newest = []status.Line{{Kind: steer.Kind(text), To: text, State: "refused", Reason: text, Time: s.now}, pause}
 	return s
 }
 
 // reportOf has every machine confirm but the last, which is in the given state.
-func reportOf(s snapshot, last admission.State, reason string) *client.Report {
-	r := &client.Report{ID: "7f3a9c21", Kind: steer.Pause, Expires: s.now.Add(time.Hour), Notes: []string{reason}}
+func reportOf(s snapshot, last admission.State, reason string) *status.Report {
+	r := &status.Report{ID: "7f3a9c21", Kind: steer.Pause, Expires: s.now.Add(time.Hour), Notes: []string{reason}}
 	for _, m := range s.members {
-		r.Machines = append(r.Machines, client.MachineReceipt{Name: m.Name, Node: m.Node, State: admission.Confirmed, Connected: true})
+		r.Machines = append(r.Machines, status.MachineReceipt{Name: m.Name, Node: m.Node, State: admission.Confirmed, Connected: true})
 	}
 	r.Machines[len(r.Machines)-1].State, r.Machines[len(r.Machines)-1].Reason = last, reason
 	return r
@@ -101,7 +100,7 @@ func TestOneBadReceiptAmongAHundredIsInSight(t *testing.T) {
 	for state, want := range map[admission.State][]string{
 		admission.Confirmed: {"OK on 100 of 100"},
 		admission.Refused:   {"FAILED on 1 of 100", "m99 refused why"},
-		receipt.Pending:     {"WAITING for 1 of 100", "m99 pending"},
+		status.Pending:      {"WAITING for 1 of 100", "m99 pending"},
 	} {
 		s := teamOf(100)
 		d := sit(t, Options{}, s)
@@ -134,7 +133,7 @@ func TestNoColourLeavesTheSelectionVisible(t *testing.T) {
 func TestDaemonTroubleIsSaid(t *testing.T) {
 	s := teamOf(2)
 	s.members[1].Connected, s.members[1].Sessions[0].Stale = false, true
-	s.network = client.Network{}
+	s.network = status.Network{}
 	sit(t, Options{}, s).shows("DAEMON DOWN", "meshd run", "m1 NOT CONNECTED", "s1 was working")
 	s.network.Stuck = true
 	sit(t, Options{}, s).shows("DAEMON NOT ANSWERING")

@@ -3,7 +3,7 @@ package reporter
 import (
 	"time"
 
-	"meshd/internal/ledger"
+	"meshd/internal/line"
 	"meshd/membership"
 )
 
@@ -11,12 +11,12 @@ import (
 type deadlines []deadline
 
 type deadline struct {
-	held *ledger.Held
+	held *line.Held
 	by   time.Time
 }
 
 // await sets the times at which to chase the answers to one of this machine's lines.
-func (c *Reporter) await(h *ledger.Held, now time.Time) {
+func (c *Reporter) await(h *line.Held, now time.Time) {
 	c.toAsk = append(c.toAsk, deadline{h, now.Add(askWait)})
 	if !h.Kind.Steers() {
 		return
@@ -67,10 +67,10 @@ func (d deadlines) next(now time.Time) time.Duration {
 }
 
 // silent returns the members that a line is addressed to and that have not answered.
-func (c *Reporter) silent(h *ledger.Held) (peers []membership.Key) {
+func (c *Reporter) silent(h *line.Held) (peers []membership.Key) {
 	if roster := c.ledger.Shared(); roster != nil {
 		for _, m := range roster.Members() {
-			if _, answered := c.Box.Get(h.ID, m.Key); !answered && m.Key != h.Sender && addressedTo(h, m.Key) {
+			if _, answered := c.Receipts.Get(h.ID, m.Key); !answered && m.Key != h.Sender && addressedTo(h, m.Key) {
 				peers = append(peers, m.Key)
 			}
 		}

@@ -6,35 +6,32 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"meshd/internal/config"
-	"meshd/internal/hook"
-	"meshd/internal/ledger"
-	"meshd/internal/receipt"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/internal/store"
-	"meshd/internal/team"
 	"meshd/membership"
 	"meshd/steer"
+	"meshd/test/fixture"
 )
 
 // maxNote is the size past which the mesh refuses a note.
 const maxNote = 1 << 20
 
-// machine is a real store and reporter on a network that is a function call.
-type machine struct {
+// member is a machine and its reporter, on a network that is a function call.
+type member struct {
 	*Reporter
-	t   testing.TB
-	key membership.Key
+	host *fixture.Machine
+	t    testing.TB
+	key  membership.Key
 
 	mu     sync.Mutex
-	links  map[membership.Key]*machine
+	links  map[membership.Key]*member
 	sent   []note
 	times  []time.Time
 	probes map[membership.Key]int
@@ -50,43 +47,31 @@ func must(t testing.TB, err error) {
 }
 
 // newTeam returns members that are not connected, and whose reporters do not run yet. The first is the founder.
-func newTeam(t testing.TB, names ...string) (machines []*machine) {
-	ctx := t.Context()
-	for _, name := range names {
-		m := &machine{t: t, links: map[membership.Key]*machine{}, probes: map[membership.Key]int{}}
-		dir := store.Dir(filepath.Join(t.TempDir(), name))
-		_, err := ledger.Create(ctx, dir, name)
-		must(t, err)
-		l, err := ledger.Open(ctx, dir, ledger.Options{Now: time.Now, Changed: func(lines []*ledger.Held) {
+func newTeam(t testing.TB, names ...string) (machines []*member) {
+	for i, name := range names {
+		m := &member{t: t, host: fixture.New(t, name, time.Now), links: map[membership.Key]*member{}, probes: map[membership.Key]int{}}
+		machines = append(machines, m)
+		if i == 0 {
+			m.host.Found()
+		} else {
+			machines[0].host.Admit(m.host, membership.Steer, 1)
+		}
+	}
+	for _, m := range machines {
+		m.host.Options.Changed = func(lines []*line.Held) {
 			if m.Reporter != nil {
 				m.LinesChanged(lines)
 			}
-		}})
-		must(t, err)
-		m.Reporter, m.key = New(l, m, slog.New(slog.DiscardHandler)), l.Team().Key()
-		machines = append(machines, m)
-	}
-	var ticket membership.Ticket
-	var edits []membership.Edit
-	must(t, machines[0].ledger.Edit(ctx, func(founder *team.Team) (err error) {
-		_, err = founder.Found("acme", "", time.Now())
-		must(t, err)
-		_, ticket, err = founder.Invite(membership.Steer, time.Hour, len(names), nil, time.Now())
-		for i := 1; i < len(names) && err == nil; i++ {
-			edits, err = founder.Redeem(machines[i].key, ticket.Secret, names[i], time.Now())
 		}
-		return err
-	}))
-	for _, m := range machines {
-		must(t, m.ledger.Edit(ctx, func(joiner *team.Team) error {
-			return errors.Join(joiner.Enter(ticket, edits, time.Now()), config.SetShare(m.ledger.Dir(), config.Team))
-		}))
+		m.host.Restart()
+		m.host.Learn(machines[0].host.Shared().Edits()...)
+		m.Reporter, m.key = New(m.host.Ledger, m, slog.New(slog.DiscardHandler)), m.host.Team().Key()
 	}
 	return machines
 }
 
 // running is newTeam inside a bubble, with every reporter running and connected to the founder.
-func running(t *testing.T, names ...string) []*machine {
+func running(t *testing.T, names ...string) []*member {
 	machines := newTeam(t, names...)
 	for _, m := range machines {
 		go m.Run(t.Context())
@@ -104,13 +89,13 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (m *machine) set(change func()) {
+func (m *member) set(change func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	change()
 }
 
-func connect(a, b *machine) {
+func connect(a, b *member) {
 	a.set(func() { a.links[b.key] = b })
 	b.set(func() { b.links[a.key] = a })
 	a.Connected(b.key)
@@ -118,7 +103,7 @@ func connect(a, b *machine) {
 	synctest.Wait()
 }
 
-func disconnect(a, b *machine) {
+func disconnect(a, b *member) {
 	a.set(func() { delete(a.links, b.key) })
 	b.set(func() { delete(b.links, a.key) })
 	a.Disconnected(b.key)
@@ -126,7 +111,7 @@ func disconnect(a, b *machine) {
 	synctest.Wait()
 }
 
-func (m *machine) Tell(_ context.Context, peer membership.Key, body []byte) error {
+func (m *member) Tell(_ context.Context, peer membership.Key, body []byte) error {
 	var n note
 	if err := json.Unmarshal(body, &n); err != nil {
 		return err
@@ -144,64 +129,56 @@ func (m *machine) Tell(_ context.Context, peer membership.Key, body []byte) erro
 	return nil
 }
 
-func (m *machine) Probe(peer membership.Key) { m.set(func() { m.probes[peer]++ }) }
+func (m *member) Probe(peer membership.Key) { m.set(func() { m.probes[peer]++ }) }
 
-func (m *machine) probed(peer *machine) (n int) {
+func (m *member) probed(peer *member) (n int) {
 	m.set(func() { n = m.probes[peer.key] })
 	return n
 }
 
 // drain returns the notes sent since the last call, and when each was.
-func (m *machine) drain() (notes []note, times []time.Time) {
+func (m *member) drain() (notes []note, times []time.Time) {
 	m.set(func() { notes, times, m.sent, m.times = m.sent, m.times, nil, nil })
 	return notes, times
 }
 
 // send signs a line, and hands it to the receivers as the mesh would.
-func (m *machine) send(o steer.Order, receivers ...*machine) *ledger.Held {
+func (m *member) send(o steer.Order, receivers ...*member) *line.Held {
 	m.t.Helper()
-	sent, err := m.ledger.Send(m.t.Context(), o)
-	must(m.t, err)
+	sent := m.host.Steer(o)
 	for _, r := range receivers {
 		r.receive(sent[0])
 	}
 	return sent[0]
 }
 
-func (m *machine) receive(h *ledger.Held) {
-	offered, _ := m.ledger.Check(h.Raw)
-	must(m.t, m.ledger.Commit(m.t.Context(), offered))
-}
+func (m *member) receive(h *line.Held) { m.host.Offer(h.Raw) }
 
 // hookUnwatched runs the generic hook, before the daemon's watch has reported it.
-func (m *machine) hookUnwatched(event, session string) {
+func (m *member) hookUnwatched(event, session string) {
 	input, err := json.Marshal(map[string]string{"event": event, "session": session, "cwd": "/src/shop"})
 	must(m.t, err)
-	var out strings.Builder
-	hook.Run(m.t.Context(), hook.Process{
-		Args: []string{"--store", string(m.ledger.Dir()), "generic"}, Getenv: func(string) string { return "" },
-		Now: time.Now, Stdin: strings.NewReader(string(input)), Stdout: &out, Stderr: &out,
-	})
+	m.host.Hook(string(input), "generic")
 }
 
-func (m *machine) hook(event, session string) {
+func (m *member) hook(event, session string) {
 	m.hookUnwatched(event, session)
 	m.SessionsChanged()
 	synctest.Wait()
 }
 
-func (m *machine) configure(text string) {
+func (m *member) configure(text string) {
 	must(m.t, os.WriteFile(m.ledger.Dir().Path(store.Config), []byte(text), 0o600))
 	must(m.t, errors.Join(m.ledger.Round(m.t.Context()), m.Round()))
 }
 
 // wantReceipt checks what the sender holds from a peer: its state, and then each session's id and state.
-func (m *machine) wantReceipt(h *ledger.Held, from *machine, want ...string) {
+func (m *member) wantReceipt(h *line.Held, from *member, want ...string) {
 	m.t.Helper()
 	synctest.Wait()
-	r, ok := m.Box.Get(h.ID, from.key)
+	r, ok := m.Receipts.Get(h.ID, from.key)
 	if !ok {
-		r.State = receipt.Pending
+		r.State = status.Pending
 	}
 	got := []string{string(r.State)}
 	for _, s := range r.Sessions {
@@ -212,10 +189,10 @@ func (m *machine) wantReceipt(h *ledger.Held, from *machine, want ...string) {
 	}
 }
 
-func (m *machine) wantSessions(of *machine, want ...string) {
+func (m *member) wantSessions(of *member, want ...string) {
 	m.t.Helper()
 	var got []string
-	for _, s := range m.Board.Peers(time.Now(), false)[of.key].Sessions {
+	for _, s := range m.Peers.All(time.Now(), false)[of.key].Sessions {
 		got = append(got, s.ID+" "+s.State)
 	}
 	if !slices.Equal(got, want) {

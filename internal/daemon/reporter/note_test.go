@@ -9,13 +9,12 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/ledger"
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/steer"
 )
 
-func (m *machine) hears(from *machine, n note) {
+func (m *member) hears(from *member, n note) {
 	body, err := json.Marshal(n)
 	must(m.t, err)
 	m.Note(from.key, body)
@@ -27,10 +26,10 @@ func TestPeerSpeaksOnlyForItself(t *testing.T) {
 	pause := ana.send(pauseAll())
 	ana.Note(cy.key, []byte(strings.NewReplacer("BEN", ben.key.String(), "ID", pause.ID).Replace(
 		`{"node":"BEN","presence":{"node":"BEN","sessions":[{"id":"s"}]},"receipts":[{"node":"BEN","id":"ID","state":"confirmed"}]}`)))
-	if got := ana.Box.Of(pause.ID); len(got) != 1 || got[cy.key].State != admission.Confirmed {
+	if got := ana.Receipts.Of(pause.ID); len(got) != 1 || got[cy.key].State != admission.Confirmed {
 		t.Errorf("receipts %v, want cy's alone", got)
 	}
-	if got := ana.Board.Peers(time.Now(), false); len(got) != 1 || len(got[cy.key].Sessions) != 1 {
+	if got := ana.Peers.All(time.Now(), false); len(got) != 1 || len(got[cy.key].Sessions) != 1 {
 		t.Errorf("presence %v, want cy's alone", got)
 	}
 }
@@ -40,7 +39,7 @@ func TestPeerHasNoSayInLinesThatAreNotItsBusiness(t *testing.T) {
 		team := running(t, "ana", "ben", "cy")
 		ana, ben, cy := team[0], team[1], team[2]
 		ids := []string{"", "../key", strings.Repeat("0", 64), strings.ToUpper(ana.send(pauseAll()).ID)}
-		for _, h := range []*ledger.Held{
+		for _, h := range []*line.Held{
 			ana.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: ben.key.String()}}),
 			ana.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: steer.Here}}),
 			ben.send(pauseAll(), ana),
@@ -51,8 +50,8 @@ func TestPeerHasNoSayInLinesThatAreNotItsBusiness(t *testing.T) {
 		pass(time.Minute)
 		ana.drain()
 		for _, id := range ids {
-			ana.hears(cy, note{Receipts: []receipt.Receipt{{ID: id, State: admission.Confirmed}}, Ask: []string{id}})
-			if got := ana.Box.Of(id); len(got) != 0 {
+			ana.hears(cy, note{Receipts: []status.Receipt{{ID: id, State: admission.Confirmed}}, Ask: []string{id}})
+			if got := ana.Receipts.Of(id); len(got) != 0 {
 				t.Errorf("filed %v for %q", got, id)
 			}
 		}
@@ -64,10 +63,10 @@ func TestPeerHasNoSayInLinesThatAreNotItsBusiness(t *testing.T) {
 }
 
 // wantTame checks that all that is kept of a peer is bounded and safe to print.
-func wantTame(t *testing.T, m, peer *machine, id string) {
+func wantTame(t *testing.T, m, peer *member, id string) {
 	t.Helper()
-	p := m.Board.Peers(time.Now(), false)[peer.key]
-	r, filed := m.Box.Get(id, peer.key)
+	p := m.Peers.All(time.Now(), false)[peer.key]
+	r, filed := m.Receipts.Get(id, peer.key)
 	texts, instants := []string{p.Version, r.Reason}, []int64{p.Clock, p.LastHook}
 	for _, s := range p.Sessions {
 		texts, instants = append(texts, s.ID, s.Harness, s.Lane, s.Project, s.State), append(instants, s.Started, s.Seen)
@@ -85,7 +84,7 @@ func wantTame(t *testing.T, m, peer *machine, id string) {
 			t.Fatalf("kept the instant %d", ms)
 		}
 	}
-	if len(p.Sessions) > presence.MaxSessions || len(r.Sessions) > presence.MaxSessions {
+	if len(p.Sessions) > status.MaxSessions || len(r.Sessions) > status.MaxSessions {
 		t.Fatalf("kept %d sessions and %d of a receipt", len(p.Sessions), len(r.Sessions))
 	}
 	if filed && !slices.Contains([]admission.State{admission.Confirmed, admission.Deferred, admission.Refused}, r.State) {
@@ -98,13 +97,13 @@ func TestOversizedNoteWithControlCharactersIsCutDown(t *testing.T) {
 	ana, ben := team[0], team[1]
 	pause := ana.send(pauseAll())
 	bad := "\x1b[2J\n\u202e" + strings.Repeat("é", 150)
-	s := presence.Session{ID: bad, Harness: bad, Lane: bad, Project: bad, State: bad, Started: -1 << 63, Seen: 1<<63 - 1}
+	s := status.Announced{ID: bad, Harness: bad, Lane: bad, Project: bad, State: bad, Started: -1 << 63, Seen: 1<<63 - 1}
 	ana.hears(ben, note{
-		Presence: &presence.Snapshot{Version: bad, Clock: 1<<63 - 1, Sessions: slices.Repeat([]presence.Session{s}, 501)},
-		Receipts: []receipt.Receipt{{ID: pause.ID, State: admission.State(bad), Sessions: slices.Repeat([]receipt.Session{{ID: bad, State: bad}}, 501)}},
+		Presence: &status.Presence{Version: bad, Clock: 1<<63 - 1, Sessions: slices.Repeat([]status.Announced{s}, 501)},
+		Receipts: []status.Receipt{{ID: pause.ID, State: admission.State(bad), Sessions: slices.Repeat([]status.SessionState{{ID: bad, State: bad}}, 501)}},
 	})
 	wantTame(t, ana, ben, pause.ID)
-	if r, _ := ana.Box.Get(pause.ID, ben.key); r.State != admission.Refused {
+	if r, _ := ana.Receipts.Get(pause.ID, ben.key); r.State != admission.Refused {
 		t.Errorf("an unknown answer counts as %q", r.State)
 	}
 }

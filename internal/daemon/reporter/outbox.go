@@ -7,8 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
+	"meshd/internal/status"
 	"meshd/membership"
 )
 
@@ -25,8 +24,8 @@ type outbox struct {
 	kick chan struct{}
 
 	mu       sync.Mutex
-	receipts map[string]receipt.Receipt
-	presence *presence.Snapshot
+	receipts map[string]status.Receipt
+	presence *status.Presence
 	ask      []string
 }
 
@@ -34,7 +33,7 @@ func (c *Reporter) outboxFor(ctx context.Context, senders *sync.WaitGroup, peer 
 	if out := c.outboxes[peer]; out != nil {
 		return out
 	}
-	out := &outbox{kick: make(chan struct{}, 1), receipts: map[string]receipt.Receipt{}}
+	out := &outbox{kick: make(chan struct{}, 1), receipts: map[string]status.Receipt{}}
 	ctx, out.stop = context.WithCancel(ctx)
 	c.outboxes[peer] = out
 	senders.Go(func() { c.send(ctx, peer, out) })
@@ -51,9 +50,9 @@ func (o *outbox) put(change func()) {
 	}
 }
 
-func (o *outbox) putReceipt(r receipt.Receipt)    { o.put(func() { o.receipts[r.ID] = r }) }
-func (o *outbox) putPresence(s presence.Snapshot) { o.put(func() { o.presence = &s }) }
-func (o *outbox) putAsk(ids []string)             { o.put(func() { o.addAsk(ids) }) }
+func (o *outbox) putReceipt(r status.Receipt)   { o.put(func() { o.receipts[r.ID] = r }) }
+func (o *outbox) putPresence(s status.Presence) { o.put(func() { o.presence = &s }) }
+func (o *outbox) putAsk(ids []string)           { o.put(func() { o.addAsk(ids) }) }
 
 func (o *outbox) addAsk(ids []string) {
 	o.ask = append(o.ask, ids...)

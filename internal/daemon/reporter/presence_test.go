@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"meshd/internal/hook/session"
-	"meshd/internal/presence"
+	"meshd/internal/status"
 	"meshd/steer"
 )
 
@@ -87,7 +87,7 @@ func TestLargestPresenceFitsANote(t *testing.T) {
 			team := running(t, "ana", "ben")
 			ana, ben := team[0], team[1]
 			long := strings.Repeat(char, 200)
-			for i := range presence.MaxSessions {
+			for i := range status.MaxSessions {
 				r := session.Record{
 					Session:  steer.Session{ID: fmt.Sprintf("%0128d", i), Lane: long, Ended: int64(i / 450)},
 					Progress: session.Progress{Harness: strings.Repeat("h", 128), Cwd: "/" + long, Seen: time.Now().UnixMilli()},
@@ -96,7 +96,7 @@ func TestLargestPresenceFitsANote(t *testing.T) {
 			}
 			ben.SessionsChanged()
 			pass(2 * time.Second)
-			if got := len(ana.Board.Peers(time.Now(), false)[ben.key].Sessions); got != presence.MaxSessions {
+			if got := len(ana.Peers.All(time.Now(), false)[ben.key].Sessions); got != status.MaxSessions {
 				t.Errorf("with names of %s, %d sessions arrived", char, got)
 			}
 		})

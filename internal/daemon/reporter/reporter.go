@@ -1,4 +1,4 @@
-// Package reporter is the daemon's correspondence: it keeps each sender's
+// Package reporter keeps each sender's
 // receipts and every member's view of this machine current, and files what the
 // others send. None of it is a line, and none of it is passed on.
 package reporter
@@ -10,10 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"meshd/internal/daemon/heard"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/membership"
 )
 
@@ -40,25 +41,25 @@ type Network interface {
 
 // note is what goes over the wire. Unknown fields are ignored.
 type note struct {
-	Presence *presence.Snapshot `json:"presence,omitempty"`
-	Receipts []receipt.Receipt  `json:"receipts,omitempty"`
+	Presence *status.Presence `json:"presence,omitempty"`
+	Receipts []status.Receipt `json:"receipts,omitempty"`
 	// Ask lists the lines whose receipts the sender wants again.
 	Ask []string `json:"ask,omitempty"`
 }
 
 // Reporter is safe for concurrent use. The methods that report events never block on the network.
 type Reporter struct {
-	ledger  *ledger.Ledger
-	network Network
-	logger  *slog.Logger
-	Board   *presence.Board
-	Box     *receipt.Box
+	ledger   *ledger.Ledger
+	network  Network
+	logger   *slog.Logger
+	Peers    *heard.Peers
+	Receipts *heard.Receipts
 
 	kick chan struct{}
 
 	mu      sync.Mutex
 	pending events
-	// news is closed, and replaced, whenever a receipt or a peer changes.
+	// news is closed, and replaced, whenever anything changes that a view shows.
 	news chan struct{}
 
 	// The rest belongs to Run.
@@ -69,13 +70,13 @@ type Reporter struct {
 	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
 	toProbe, toAsk deadlines
 	// snapshot is what every connected peer was last told.
-	snapshot presence.Snapshot
+	snapshot status.Presence
 	told     time.Time
 }
 
 // events is what has happened since Run last looked.
 type events struct {
-	lines []*ledger.Held
+	lines []*line.Held
 	// links has the peers that came (true) or went.
 	links    map[membership.Key]bool
 	asked    map[string]membership.Key
@@ -86,7 +87,7 @@ type events struct {
 func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 	return &Reporter{
 		ledger: l, network: network, logger: logger,
-		Board: presence.NewBoard(l.Dir()), Box: receipt.OpenBox(l.Dir()),
+		Peers: heard.OpenPeers(l.Dir()), Receipts: heard.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
 		table: session.NewTable(l.Dir()), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{},
 	}
@@ -106,7 +107,7 @@ func (c *Reporter) record(change func(*events)) {
 }
 
 // LinesChanged reports lines that were committed or judged anew.
-func (c *Reporter) LinesChanged(lines []*ledger.Held) {
+func (c *Reporter) LinesChanged(lines []*line.Held) {
 	c.record(func(e *events) { e.lines = append(e.lines, lines...) })
 }
 
@@ -120,7 +121,7 @@ func (c *Reporter) Connected(peer membership.Key) { c.link(peer, true) }
 func (c *Reporter) Disconnected(peer membership.Key) { c.link(peer, false) }
 
 func (c *Reporter) link(peer membership.Key, up bool) {
-	c.Board.Connect(peer, up, c.ledger.Now())
+	c.Peers.Connect(peer, up, c.ledger.Now())
 	c.record(func(e *events) { e.links[peer] = up })
 	c.announce()
 }
@@ -134,17 +135,18 @@ func (c *Reporter) Note(peer membership.Key, body []byte) {
 		return
 	}
 	if n.Presence != nil {
-		c.Board.Post(peer, *n.Presence, c.ledger.Now())
+		c.Peers.Post(peer, *n.Presence, c.ledger.Now())
+		c.announce()
 	}
 	self := c.ledger.Team().Key()
-	var receipts []receipt.Receipt
+	var receipts []status.Receipt
 	for _, r := range n.Receipts {
 		if h := c.line(r.ID); h != nil && h.Sender == self && addressedTo(h, peer) {
 			receipts = append(receipts, r)
 		}
 	}
 	if len(receipts) > 0 {
-		if err := c.Box.Put(peer, receipts); err != nil {
+		if err := c.Receipts.Put(peer, receipts); err != nil {
 			c.logger.Warn("cannot file receipts", "error", err)
 		}
 		c.announce()
@@ -156,7 +158,7 @@ func (c *Reporter) Note(peer membership.Key, body []byte) {
 	}
 }
 
-func (c *Reporter) line(id string) *ledger.Held {
+func (c *Reporter) line(id string) *line.Held {
 	parsed, err := membership.ParseID(id)
 	if h := c.ledger.Line(parsed); err == nil && h != nil && h.ID == id {
 		return h
@@ -164,11 +166,11 @@ func (c *Reporter) line(id string) *ledger.Held {
 	return nil
 }
 
-func addressedTo(h *ledger.Held, peer membership.Key) bool {
+func addressedTo(h *line.Held, peer membership.Key) bool {
 	return !h.LocalOnly && h.To.Reaches(peer.String(), h.Node)
 }
 
-// News returns a channel that is closed when a receipt next comes, or a peer comes or goes.
+// News returns a channel that is closed when a line, a session, a peer or a receipt next changes.
 func (c *Reporter) News() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -184,7 +186,7 @@ func (c *Reporter) announce() {
 
 // Round forgets what is no longer wanted, and looks at the sessions again.
 func (c *Reporter) Round() error {
-	c.Board.Retain(c.ledger.Shared())
+	c.Peers.Retain(c.ledger.Shared())
 	c.SessionsChanged()
-	return c.Box.Retain(func(id string) bool { return c.line(id) != nil })
+	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil })
 }

@@ -8,19 +8,18 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/hook/session"
-	"meshd/internal/ledger"
-	"meshd/internal/presence"
-	"meshd/internal/receipt"
+	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/membership"
 )
 
 // tracked is another machine's line whose receipt may still change.
 type tracked struct {
-	held *ledger.Held
-	sent receipt.Receipt
+	held *line.Held
+	sent status.Receipt
 }
 
-// Run does the correspondence until ctx ends.
+// Run keeps the others informed until ctx ends.
 func (c *Reporter) Run(ctx context.Context) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
@@ -28,7 +27,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		c.track(h)
 	}
 	c.readSessions()
-	c.snapshot = presence.NewScene(c.ledger, c.sessions).Snapshot()
+	c.snapshot = c.ledger.Local(c.sessions).Presence()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var reviewed time.Time
@@ -50,17 +49,20 @@ func (c *Reporter) Run(ctx context.Context) {
 		if e.sessions || slices.ContainsFunc(e.lines, c.answers) || c.anyParked() {
 			c.readSessions()
 		}
-		scene := presence.NewScene(c.ledger, c.sessions)
+		if e.sessions || len(e.lines) > 0 {
+			c.announce()
+		}
+		local := c.ledger.Local(c.sessions)
 		for peer, up := range e.links {
 			c.relink(ctx, &senders, peer, up)
 		}
 		for _, h := range e.lines {
 			review = review || h.Kind.Steers()
-			c.take(h, scene, now)
+			c.take(h, local, now)
 		}
 		for id, peer := range e.asked {
 			if h := c.line(id); h != nil && h.ForThisMachine && c.outboxes[peer] != nil {
-				c.outboxes[peer].putReceipt(receipt.For(h, scene))
+				c.outboxes[peer].putReceipt(local.Receipt(h))
 			}
 		}
 
@@ -68,9 +70,9 @@ func (c *Reporter) Run(ctx context.Context) {
 		if review = review || e.sessions || c.anyParked(); review && now.Sub(reviewed) >= settleStep {
 			reviewed = now
 			for _, t := range c.open {
-				c.answer(t, scene)
+				c.answer(t, local)
 			}
-			review = c.present(scene, now)
+			review = c.present(local, now)
 		}
 		if review {
 			wake = min(wake, settleStep)
@@ -95,11 +97,11 @@ func (c *Reporter) anyParked() bool {
 }
 
 // answers reports whether this machine owes another a receipt for the line.
-func (c *Reporter) answers(h *ledger.Held) bool {
+func (c *Reporter) answers(h *line.Held) bool {
 	return h.ForThisMachine && h.Sender != c.ledger.Team().Key()
 }
 
-func (c *Reporter) track(h *ledger.Held) *tracked {
+func (c *Reporter) track(h *line.Held) *tracked {
 	if !c.answers(h) {
 		return nil
 	}
@@ -111,31 +113,32 @@ func (c *Reporter) track(h *ledger.Held) *tracked {
 }
 
 // take answers another machine's line at once, and awaits the answers to one of this one's.
-func (c *Reporter) take(h *ledger.Held, scene *presence.Scene, now time.Time) {
+func (c *Reporter) take(h *line.Held, local *status.Local, now time.Time) {
 	if t := c.track(h); t != nil {
-		c.answer(t, scene)
+		c.answer(t, local)
 	} else if h.New && !h.LocalOnly && h.Sender == c.ledger.Team().Key() {
 		c.await(h, now)
 	}
 }
 
 // answer sends a line's receipt if it has changed. A sender that is away asks when it is back.
-func (c *Reporter) answer(t *tracked, scene *presence.Scene) {
-	r := receipt.For(t.held, scene)
+func (c *Reporter) answer(t *tracked, local *status.Local) {
+	r := local.Receipt(t.held)
 	if r.State == admission.Deferred && t.sent.State == admission.Deferred {
 		r = t.sent
 	}
 	if out := c.outboxes[t.held.Sender]; out != nil && !r.Equal(t.sent) {
 		out.putReceipt(r)
 	}
-	if t.sent = r; r.Settled || c.ledger.Line(t.held.Hash) == nil {
+	t.sent = r
+	if r.Settled || c.ledger.Line(t.held.Hash) == nil {
 		delete(c.open, t.held.ID)
 	}
 }
 
 // present tells the others of a change here, and reports whether one has to wait.
-func (c *Reporter) present(scene *presence.Scene, now time.Time) (waiting bool) {
-	snapshot := scene.Snapshot()
+func (c *Reporter) present(local *status.Local, now time.Time) (waiting bool) {
+	snapshot := local.Presence()
 	news, life := snapshot.Differs(c.snapshot)
 	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep {
 		c.snapshot, c.told = snapshot, now
@@ -164,7 +167,7 @@ func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer mem
 			continue
 		}
 		// A change of settings or of the roster can reverse a refusal.
-		if r, _ := c.Box.Get(h.ID, peer); !r.Settled || r.State == admission.Refused && now < h.Expires() {
+		if r, _ := c.Receipts.Get(h.ID, peer); !r.Settled || r.State == admission.Refused && now < h.Expires() {
 			ask = append(ask, h.ID)
 		}
 	}

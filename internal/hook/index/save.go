@@ -32,14 +32,14 @@ const (
 )
 
 func sectionOf(m *steer.Message) section {
-	switch {
-	case m.Kind == steer.Resume && len(m.Ends) > 0:
+	switch traits := m.Kind.Traits(); {
+	case traits.Frees && len(m.Ends) > 0:
 		return endings
-	case m.Kind == steer.Pause || m.Kind == steer.Resume:
+	case traits.Holds || traits.Frees:
 		return pauses
 	case m.Standing():
 		return standing
-	case m.Kind == steer.Veto:
+	case traits.Shown:
 		return vetoes
 	}
 	return sections

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unsafe"
 
 	"meshd/admission"
 	"meshd/internal/store"
@@ -96,7 +95,7 @@ type visitor func(m *steer.Message, keep func() *steer.Message) (more bool)
 
 // scan reports false if it met damage. The snapshot has then turned to the
 // admissions, and the caller starts over.
-func (s *Steers) scan(which section, visit visitor) (ok bool) {
+func (s *Steers) scan(which section, visit visitor) bool {
 	if !s.Indexed {
 		for _, m := range s.parsed {
 			if sectionOf(m) == which && !visit(m, func() *steer.Message { return m }) {
@@ -112,17 +111,16 @@ func (s *Steers) scan(which section, visit visitor) (ok bool) {
 	lines := bufio.NewScanner(io.NewSectionReader(s.index, s.bounds[which], left))
 	lines.Buffer(s.buffer, bufio.MaxScanTokenSize)
 	var scratch placed
-	var text []byte
+	var text string
 	keep := func() *steer.Message {
 		kept := &placed{}
-		kept.parse(string(text))
+		kept.parse(text)
 		s.kept = append(s.kept, kept)
 		return &kept.Message
 	}
 	for left > 0 && lines.Scan() {
-		// The hook's time goes into touching fresh memory, so a line that is not
-		// kept is read where it lies.
-		if text, ok = checked(lines.Bytes()); !ok || !scratch.parse(unsafe.String(unsafe.SliceData(text), len(text))) {
+		line, whole := checked(lines.Bytes())
+		if text = string(line); !whole || !scratch.parse(text) {
 			break
 		}
 		if left -= int64(len(lines.Bytes()) + 1); !visit(&scratch.Message, keep) {
@@ -138,7 +136,8 @@ func (s *Steers) scan(which section, visit visitor) (ok bool) {
 // Latest returns the latest unexpired pause or resume that covers a session, or
 // nil. It reads no further than the answer.
 func (s *Steers) Latest(session *steer.Session, now time.Time) *steer.Message {
-	counts := func(m *steer.Message) bool { return now.UnixMilli() < m.Expires() && m.Covers(session) }
+	one := []*steer.Session{session}
+	counts := func(m *steer.Message) bool { return len(steer.Force(m, nil, one, now).For) > 0 }
 	candidates := s.filter(counts, endings)
 	latest := steer.Latest(candidates, session, now)
 	ok := s.scan(pauses, func(m *steer.Message, keep func() *steer.Message) bool {
@@ -159,7 +158,7 @@ func (s *Steers) Latest(session *steer.Session, now time.Time) *steer.Message {
 
 // Holding returns the pause that holds a session, or nil.
 func (s *Steers) Holding(session *steer.Session, now time.Time) *steer.Message {
-	if m := s.Latest(session, now); m != nil && m.Kind == steer.Pause {
+	if m := s.Latest(session, now); m != nil && m.Kind.Traits().Holds {
 		return m
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 // A commandPattern is a pattern in the form that commands are brought into:
 // words without their quotes, one space apart.
 type commandPattern struct {
-	given string
 	parts []string // the text between the stars
 	// withFolder is set for a pattern such as ./scripts/*, which would match
 	// everything if its folder were left off.
@@ -37,7 +36,6 @@ func parseCommandPattern(given string) (commandPattern, error) {
 		words[0] = program
 	}
 	return commandPattern{
-		given:      given,
 		parts:      strings.Split(strings.Join(words, " "), "*"),
 		withFolder: strings.Contains(words[0], "/"),
 	}, nil
@@ -59,22 +57,14 @@ func (p commandPattern) matches(text string) bool {
 	return strings.HasSuffix(text, p.parts[last])
 }
 
-func matchCommand(given []string, script string) (pattern string, ok bool) {
-	if len(given) == 0 || script == "" {
-		return "", false
-	}
-	var patterns []commandPattern
-	for _, g := range given {
-		if p, err := parseCommandPattern(g); err == nil {
-			patterns = append(patterns, p)
-		}
-	}
-	eachCommand(script, func(folder, command string) {
-		for _, p := range patterns {
-			if !ok && (p.matches(command) || p.withFolder && p.matches(folder+command)) {
-				pattern, ok = p.given, true
-			}
-		}
-	})
-	return pattern, ok
+func (p commandPattern) matchesCommand(c command) bool {
+	return p.matches(c.text) || p.withFolder && p.matches(c.folder+c.text)
+}
+
+// A command is a simple command's words, and apart from them the folder of its program.
+type command struct{ folder, text string }
+
+func commandsIn(script string) (commands []command) {
+	eachCommand(script, func(folder, text string) { commands = append(commands, command{folder, text}) })
+	return commands
 }

@@ -9,11 +9,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"meshd/internal/hook/match/sieve"
 	"meshd/steer"
 )
 
@@ -29,11 +30,27 @@ type Patterns struct {
 }
 
 // A Call is a tool call that is about to run.
-type Call = sieve.Call
+type Call struct {
+	Tool, Command string
+	Paths         []string // the files that it writes, absolute or relative to Cwd
+	Project, Cwd  string   // absolute; each stands in for the other if that is empty
+}
 
-// Blocks reports whether a call falls under a standing veto.
-func Blocks(veto *steer.Message, c Call) bool {
-	_, ok := Of(&veto.Order).Match(c)
+// A Checker holds one call against any number of standing vetoes. It parses the
+// call's shell text once, and only if a pattern needs it.
+type Checker struct {
+	sieve
+	commands func() []command
+}
+
+// NewChecker returns the checker for a call.
+func NewChecker(c Call) *Checker {
+	return &Checker{newSieve(c), sync.OnceValue(func() []command { return commandsIn(c.Command) })}
+}
+
+// Blocks reports whether the call falls under a standing veto.
+func (k *Checker) Blocks(veto *steer.Order) bool {
+	_, ok := k.match(Of(veto))
 	return ok
 }
 
@@ -72,7 +89,10 @@ func checkGlob(pattern string) error {
 
 // Match returns a pattern that the call falls under, as it was given. A
 // pattern that Check would refuse does not keep the others from matching.
-func (p Patterns) Match(c Call) (pattern string, ok bool) {
+func (p Patterns) Match(c Call) (pattern string, ok bool) { return NewChecker(c).match(p) }
+
+func (k *Checker) match(p Patterns) (pattern string, ok bool) {
+	c := k.call
 	for _, pattern := range p.Tools {
 		if c.Tool != "" && glob(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(c.Tool)) {
 			return pattern, true
@@ -83,7 +103,12 @@ func (p Patterns) Match(c Call) (pattern string, ok bool) {
 			return pattern, true
 		}
 	}
-	return matchCommand(p.Commands, c.Command)
+	for _, given := range p.Commands {
+		if parsed, err := parseCommandPattern(given); c.Command != "" && err == nil && slices.ContainsFunc(k.commands(), parsed.matchesCommand) {
+			return given, true
+		}
+	}
+	return "", false
 }
 
 func glob(pattern, name string) bool {

@@ -3,6 +3,8 @@ package match
 import (
 	"strings"
 	"testing"
+
+	"meshd/steer"
 )
 
 func blocks(pattern, command string) bool {
@@ -168,4 +170,19 @@ func FuzzCommand(f *testing.F) {
 			t.Errorf("%q hides the line before it", text)
 		}
 	})
+}
+
+func TestACallIsParsedOnceHoweverManyVetoesThereAre(t *testing.T) {
+	call := Call{Command: strings.Repeat("git status; ", 1000)}
+	cost := func(vetoes int) float64 {
+		return testing.AllocsPerRun(1, func() {
+			k := NewChecker(call)
+			for range vetoes {
+				k.Blocks(&steer.Order{Commands: []string{"git push*"}})
+			}
+		})
+	}
+	if one, many := cost(1), cost(20); many > 2*one {
+		t.Errorf("%v allocations for one veto, and %v for twenty", one, many)
+	}
 }

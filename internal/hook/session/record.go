@@ -22,6 +22,8 @@ import (
 type Record struct {
 	steer.Session
 	Progress
+	// Hidden is set if the settings make it private, which the hook may have yet to hear of.
+	Hidden bool `json:"-"`
 }
 
 // Progress is the part of a record that changes from event to event.

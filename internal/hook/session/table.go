@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"meshd/internal/hook/index"
@@ -24,8 +25,9 @@ const (
 )
 
 // Table reads all of a store's sessions, and again only those that changed. It
-// is for one goroutine at a time.
+// is safe for concurrent use, but for Damaged.
 type Table struct {
+	mu    sync.Mutex
 	dir   store.Dir
 	files map[string]file
 	// Damaged has the paths of the records that the last Read could not parse.
@@ -42,6 +44,8 @@ func NewTable(dir store.Dir) *Table { return &Table{dir: dir} }
 
 // Read returns every session known, in the order of their start.
 func (t *Table) Read(private index.Private) ([]*Record, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	names, err := os.ReadDir(t.dir.Path(store.Sessions))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

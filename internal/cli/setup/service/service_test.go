@@ -13,9 +13,9 @@ import (
 	"testing/synctest"
 )
 
-// A machine notes the commands that it is given, and fails those that start
+// A fakeManager notes the commands that it is given, and fails those that start
 // with one of failing.
-type machine struct {
+type fakeManager struct {
 	Env
 	commands []string
 	failing  []string
@@ -24,8 +24,8 @@ type machine struct {
 	unloading int
 }
 
-func newMachine(t *testing.T, goos string) *machine {
-	m := &machine{}
+func newFakeManager(t *testing.T, goos string) *fakeManager {
+	m := &fakeManager{}
 	m.Env = Env{
 		OS: goos, Getenv: func(string) string { return "" }, Home: t.TempDir(), UID: 501, Program: "/bin/meshd", Store: "/store",
 		Run: func(_ context.Context, program string, args ...string) ([]byte, error) {
@@ -42,7 +42,7 @@ func newMachine(t *testing.T, goos string) *machine {
 
 // launchdRefuses plays an unload, after which the agent is listed for a while,
 // and cannot be loaded for a little longer.
-func (m *machine) launchdRefuses(command string) bool {
+func (m *fakeManager) launchdRefuses(command string) bool {
 	switch {
 	case strings.HasPrefix(command, "launchctl bootout"):
 		m.unloading = 5
@@ -55,7 +55,7 @@ func (m *machine) launchdRefuses(command string) bool {
 }
 
 // expect runs an action and checks the commands with which it changed anything.
-func (m *machine) expect(t *testing.T, action func(context.Context) (Result, error), changed bool, want ...string) Result {
+func (m *fakeManager) expect(t *testing.T, action func(context.Context) (Result, error), changed bool, want ...string) Result {
 	t.Helper()
 	m.commands = nil
 	r, err := action(t.Context())
@@ -80,7 +80,7 @@ func content(t *testing.T, path string) string {
 
 func TestLifeOfASystemdUnit(t *testing.T) {
 	const ctl = "systemctl --user "
-	m := newMachine(t, "linux")
+	m := newFakeManager(t, "linux")
 	m.Program, m.Store = "/my $apps/100%/meshd", `/a "b"\$c%h`
 	r := m.expect(t, m.Install, true, ctl+"daemon-reload", ctl+"enable meshd.service", ctl+"restart meshd.service")
 	want := `ExecStart="/my $apps/100%%/meshd" --store "/a \"b\"\\$$c%%h" run` + "\nRestart=on-failure\n"
@@ -111,7 +111,7 @@ func TestSystemdAcceptsTheUnitForAnyPath(t *testing.T) {
 		t.Skip(err)
 	}
 	for _, folder := range []string{"plain", "it's", `a "b" $c 100%`, `back\slash`, "a=b; [c]*", "$HOME %h"} {
-		m := newMachine(t, "linux")
+		m := newFakeManager(t, "linux")
 		m.Program, m.Store = filepath.Join(m.Home, folder, "meshd"), filepath.Join(m.Home, folder, "store")
 		if err := errors.Join(write(m.Program, []byte("#!/bin/sh\n")), os.Chmod(m.Program, 0o700)); err != nil {
 			t.Fatal(err)
@@ -131,7 +131,7 @@ func TestSystemdAcceptsTheUnitForAnyPath(t *testing.T) {
 func TestLifeOfALaunchdAgent(t *testing.T) { synctest.Test(t, lifeOfALaunchdAgent) }
 
 func lifeOfALaunchdAgent(t *testing.T) {
-	m := newMachine(t, "darwin")
+	m := newFakeManager(t, "darwin")
 	m.Store = `/R&D/<it's "a">`
 	path := m.Home + "/Library/LaunchAgents/meshd.plist"
 	m.failing = []string{"launchctl print gui/501/meshd"}
@@ -153,7 +153,7 @@ func lifeOfALaunchdAgent(t *testing.T) {
 
 func TestNothingIsWrittenWithoutAManager(t *testing.T) {
 	for _, goos := range []string{"linux", "darwin", "plan9"} {
-		m := newMachine(t, goos)
+		m := newFakeManager(t, goos)
 		m.failing = []string{""}
 		_, err := m.Install(t.Context())
 		if files, _ := os.ReadDir(m.Home); !errors.Is(err, ErrNoManager) || !strings.Contains(err.Error(), "meshd run") || len(files) > 0 {
@@ -163,7 +163,7 @@ func TestNothingIsWrittenWithoutAManager(t *testing.T) {
 }
 
 func TestUnitThatFailedToStartCanBeRemovedWithoutAManager(t *testing.T) {
-	m := newMachine(t, "linux")
+	m := newFakeManager(t, "linux")
 	m.failing = []string{"systemctl --user restart"}
 	if _, err := m.Install(t.Context()); err == nil || !strings.Contains(err.Error(), "it went wrong") {
 		t.Errorf("got %v, want what systemctl said", err)
@@ -175,7 +175,7 @@ func TestUnitThatFailedToStartCanBeRemovedWithoutAManager(t *testing.T) {
 }
 
 func TestPathCannotAddALineToTheUnit(t *testing.T) {
-	m := newMachine(t, "linux")
+	m := newFakeManager(t, "linux")
 	m.Store = "/a\nUser=root"
 	if _, err := m.Install(t.Context()); err == nil {
 		t.Error("a path with a line break was accepted")

@@ -1,0 +1,132 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/match"
+	"meshd/internal/hook/session"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// parkStep is how often a parked call looks at the admissions' stamp. A watch
+// would spend one of the user's 128 inotify instances on each call.
+const parkStep = 50 * time.Millisecond
+
+// obstacle returns the pause or standing veto that is in the tool call's way,
+// if any, and whether the session's record has yet to say so.
+func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
+	now := c.Now()
+	steers, err := index.OpenSteers(c.Dir, now)
+	if err != nil {
+		return nil, false, err
+	}
+	defer steers.Close()
+	if steers.Version == "" {
+		return nil, false, nil
+	}
+	r, known, err := c.find()
+	if err != nil {
+		return nil, false, err
+	}
+	if pause := steers.Holding(&r.Session, now); pause != nil {
+		recorded := r.Blocked == pause.ID && !r.Parked && r.Working && r.KnowsPaused && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
+		return steers.Fetch(pause), !recorded, nil
+	}
+	call := match.NewChecker(match.Call{Tool: c.Event.Tool, Command: c.Event.Command, Paths: c.Event.Paths, Project: r.Cwd, Cwd: c.Event.Cwd})
+	blocking := steers.Standing(func(v *steer.Message) bool {
+		return call.MayBlock(&v.Order) && len(steer.Force(v, nil, []*steer.Session{&r.Session}, now).For) > 0 && call.Blocks(&v.Order)
+	})
+	if len(blocking) > 0 {
+		return steers.Fetch(blocking[0]), !known, nil
+	}
+	return nil, !known, nil
+}
+
+func (c *event) parks(m *steer.Message) bool {
+	return m != nil && m.Kind.Traits().Holds && m.Park && c.Wait > 0
+}
+
+// check refuses a tool call, parks it, or lets it pass.
+func (c *event) check(ctx context.Context) error {
+	m, unrecorded, err := c.obstacle()
+	if err != nil {
+		return err
+	}
+	if c.parks(m) {
+		m, unrecorded = c.park(ctx), true
+	}
+	return c.conclude(ctx, m, unrecorded)
+}
+
+// conclude gives the answer first and keeps the books after, so that no lock
+// stands between a pause and its refusal.
+func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bool) error {
+	if obstacle != nil {
+		if err := c.Caller.Answer(harness.Answer{Deny: obstacle.Refusal()}); err != nil {
+			return err
+		}
+	}
+	paused := obstacle != nil && obstacle.Kind.Traits().Holds
+	delegates := obstacle == nil && c.Event.Delegates
+	if !delegates && !record {
+		return nil
+	}
+	if err := c.Dir.Check(); err != nil {
+		return err
+	}
+	if _, _, err := c.find(); err != nil {
+		return err
+	}
+	return c.update(ctx, func(r *session.Record) error {
+		if r.Ended != 0 {
+			return nil
+		}
+		r.Working = r.Working || !c.Event.Subagent
+		r.Blocked, r.Parked = "", false
+		if paused {
+			r.Blocked, r.KnowsPaused, r.Interrupted = obstacle.ID, true, true
+			if !r.Heard(obstacle) {
+				r.LastShown, r.LastShownMS = "", obstacle.MS // The older resumes are then not shown later.
+			}
+		}
+		if delegates {
+			r.Delegating++
+		}
+		return nil
+	})
+}
+
+// park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.
+func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
+	start := time.Now()
+	if release, err := session.Park(c.Dir, c.id); err == nil {
+		defer release()
+	}
+	var stamp store.Stamp
+	for tick := time.Tick(parkStep); ; <-tick {
+		waiting := c.Caller.Waiting()
+		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || c.Now().UnixMilli() >= obstacle.Expires() {
+			stamp = now
+			obstacle, _, _ = c.obstacle()
+			if c.parks(obstacle) {
+				c.noteParked(ctx, obstacle)
+			}
+		}
+		if !c.parks(obstacle) || !waiting || ctx.Err() != nil || time.Since(start)+parkStep > c.Wait {
+			return obstacle
+		}
+	}
+}
+
+func (c *event) noteParked(ctx context.Context, pause *steer.Message) {
+	ctx, cancel := context.WithTimeout(ctx, 2*parkStep)
+	defer cancel()
+	_ = c.update(ctx, func(r *session.Record) error {
+		r.Blocked, r.Parked, r.Working = pause.ID, true, true
+		return nil
+	})
+}

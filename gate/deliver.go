@@ -1,0 +1,146 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/steer"
+)
+
+const pauseOver = "[meshd] The pause on this session has ended, by expiry or because its sender may no longer steer. Work may go on."
+
+// delivery is one answer's worth of what is due to a session.
+type delivery struct {
+	labels []string
+	size   int
+	// ids has the vetoes and tells among the labels.
+	ids []string
+	// told is the pause or resume among them; over is set for the end of a pause.
+	told *steer.Message
+	over bool
+	// full is set if something did not fit, and stays due.
+	full bool
+
+	steers string
+	tells  index.Cursor
+}
+
+func (d *delivery) add(label string) bool {
+	d.full = d.full || d.size+len(label) >= budget
+	if d.full {
+		return false
+	}
+	d.labels, d.size = append(d.labels, label), d.size+len(label)+1
+	return true
+}
+
+// collect gathers what is due: steers before tells, and oldest first.
+func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
+	d := delivery{steers: steers.Version}
+	inbox := inbox{event: c, record: r, now: c.Now().UnixMilli()}
+	var due []*steer.Message
+	if steers.Version != r.Steers {
+		due = steers.Vetoes(inbox.due)
+	}
+	if latest := steers.Latest(&r.Session, c.Now()); latest != nil && news(r, latest) {
+		due = append(due, latest)
+	} else if r.KnowsPaused && (latest == nil || latest.Kind.Traits().Frees) {
+		d.over = d.add(pauseOver)
+	}
+	slices.SortFunc(due, steer.Compare)
+	for _, m := range due {
+		if !d.add(steers.Fetch(m).Label()) {
+			break
+		}
+		if m.Kind.Traits().Shown {
+			d.ids = append(d.ids, m.ID)
+		} else {
+			d.told = m
+		}
+	}
+
+	var tells []*index.Tell
+	tells, d.tells, _ = index.ReadTells(c.Dir, r.Tells)
+	tells = slices.DeleteFunc(tells, func(t *index.Tell) bool { return !inbox.due(&t.Message) })
+	slices.SortFunc(tells, func(a, b *index.Tell) int { return steer.Compare(&a.Message, &b.Message) })
+	for _, t := range tells {
+		if d.full {
+			break
+		}
+		if m := t.Fetch(); m != nil && d.add(m.Label()) {
+			d.ids = append(d.ids, m.ID)
+		}
+	}
+	return d
+}
+
+// news reports whether the session has yet to hear of its latest pause or resume.
+func news(r *session.Record, latest *steer.Message) bool {
+	if latest.Kind.Traits().Holds {
+		return latest.ID != r.LastShown || !r.KnowsPaused
+	}
+	if r.Heard(latest) {
+		return false
+	}
+	return r.KnowsPaused || len(steer.Audience(latest, []*steer.Session{&r.Session})) > 0
+}
+
+// deliver writes the answer, and only then records it as shown.
+func (c *event) deliver(r *session.Record, d delivery) error {
+	if len(d.labels) > 0 {
+		if err := c.Caller.Answer(harness.Answer{Context: strings.Join(d.labels, "\n")}); err != nil {
+			return err
+		}
+	}
+	if err := r.Show(c.Dir, d.ids, c.Now().UnixMilli()); err != nil {
+		return err
+	}
+	if d.told != nil {
+		r.LastShown, r.LastShownMS, r.KnowsPaused = d.told.ID, d.told.MS, d.told.Kind.Traits().Holds
+	}
+	r.KnowsPaused = r.KnowsPaused && !d.over
+	if !d.full {
+		r.Steers, r.Tells = d.steers, d.tells
+	}
+	return nil
+}
+
+// inbox decides which vetoes and tells are due to a session. It reads what the
+// session was shown, and its lane's history, only if a line calls for them.
+type inbox struct {
+	event  *event
+	record *session.Record
+	now    int64
+	lane   []*steer.Session
+}
+
+func (in *inbox) due(m *steer.Message) bool {
+	r := in.record
+	heir := r.Lane != "" && m.To.Session != ""
+	if in.now >= m.Expires() || !heir && !m.To.Names(&r.Session) {
+		return false
+	}
+	if r.Shown == nil {
+		_ = r.ReadShown(in.event.Dir) // Showing a line twice beats losing it.
+	}
+	if _, shown := r.Shown[m.ID]; shown {
+		return false
+	}
+	sessions := []*steer.Session{&r.Session}
+	// A line for this very session, or for a lane that it was in when the line came, owes nothing to the others.
+	if heir && m.To.Session != r.ID || m.To.Lane != "" && !m.AlsoNew && r.Started >= m.Arrived {
+		if in.lane == nil {
+			private := index.ReadPrivate(in.event.Dir)
+			in.lane = sessions
+			for _, mate := range r.Mates(in.event.Dir) {
+				mate.Private = private.Holds(mate.Cwd)
+				in.lane = append(in.lane, &mate.Session)
+			}
+		}
+		sessions = in.lane
+	}
+	return slices.Contains(steer.Audience(m, sessions), &r.Session)
+}

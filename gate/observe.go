@@ -1,0 +1,93 @@
+package gate
+
+import (
+	"context"
+
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/steer"
+)
+
+// observe handles every event but pre-tool: it follows the session's state,
+// and hands over what is due.
+func (c *event) observe(ctx context.Context) error {
+	steers, err := index.OpenSteers(c.Dir, c.Now())
+	if err != nil {
+		return err
+	}
+	defer steers.Close()
+	r, _, err := c.find()
+	if err != nil {
+		return err
+	}
+	// Settled before the lock, which a store that cannot be written does not give.
+	paused := steers.Holding(&r.Session, c.Now()) != nil
+	if paused {
+		c.Caller.Paused()
+	}
+	return c.update(ctx, func(r *session.Record) error {
+		if claims, err := c.follow(r, paused); err != nil || !claims {
+			return err
+		}
+		post := c.collect(r, steers)
+		if c.Event.Phase == harness.Stop {
+			return c.stop(r, post, paused)
+		}
+		return c.deliver(r, post)
+	})
+}
+
+// follow applies the event to the record, and reports whether it may claim lines.
+func (c *event) follow(r *session.Record, paused bool) (claims bool, err error) {
+	e := c.Event
+	if e.Subagent {
+		return false, nil
+	}
+	switch e.Phase {
+	case harness.Start:
+		r.Ended = 0
+	case harness.Prompt:
+		r.Ended, r.Working, r.Delegating = 0, true, 0
+		r.Interrupted = r.Interrupted && paused
+		r.StopBlocked = r.StopBlocked && e.MayEcho
+	case harness.PostTool:
+		if r.Ended != 0 {
+			return false, nil
+		}
+		r.Working, r.Interrupted = true, r.Interrupted && paused
+		if e.Delegates {
+			r.Delegating = max(r.Delegating-1, 0)
+		}
+	case harness.Stop:
+		r.Working, r.Delegating = false, 0
+		r.StopBlocked = r.StopBlocked && e.Continued
+	case harness.Interrupt:
+		r.Working, r.Delegating = false, 0
+		return false, nil
+	case harness.End:
+		return false, r.End(c.Dir, c.Now().UnixMilli())
+	}
+	if !paused {
+		r.Blocked, r.Parked = "", false
+	}
+	return r.Ended == 0 && r.Delegating == 0, nil
+}
+
+func (c *event) stop(r *session.Record, post delivery, paused bool) error {
+	switch steer.Around(paused, len(post.ids) > 0, r.StopBlocked) {
+	case steer.Deliver:
+		// Saved first: were it lost, every stop would be blocked for ever.
+		r.StopBlocked, r.Working = true, true
+		if err := r.Save(c.Dir); err != nil {
+			return err
+		}
+		return c.deliver(r, post)
+	case steer.LetStop:
+		r.Interrupted = r.Interrupted || c.HasStopCommand
+	case steer.RunInner:
+		// The user's command may yet keep this turn going.
+		r.StopBlocked = r.StopBlocked && c.HasStopCommand
+	}
+	return nil
+}

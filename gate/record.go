@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/steer"
+)
+
+// seenStep is how stale a record's last sight may get, so that a busy session
+// does not write at every tool call.
+const seenStep = 10 * time.Second
+
+// find returns the session's record, or the one it would have if it started now.
+func (c *event) find() (r *session.Record, known bool, err error) {
+	if c.id == "" {
+		c.id = steer.CleanSessionID(c.Event.Session)
+		if c.Event.Parent != "" {
+			c.id = session.Root(c.Dir, steer.CleanSessionID(c.Event.Parent))
+		}
+	}
+	if r, err = session.Read(c.Dir, c.id); err != nil {
+		return nil, false, err
+	}
+	if known = r != nil; !known {
+		r = &session.Record{Session: steer.Session{ID: c.id, Started: c.Now().UnixMilli(), MidRun: c.Event.Phase != harness.Start}}
+		r.Lane, _ = steer.CleanLane(c.Event.Lane) // a wrong lane is worse than none
+	}
+	if r.Harness == "" {
+		r.Harness = steer.CleanSessionID(c.Event.Harness)
+	}
+	if r.Cwd == "" {
+		r.Cwd = c.Event.Cwd
+	}
+	r.Private = index.ReadPrivate(c.Dir).Holds(r.Cwd)
+	return r, known, nil
+}
+
+// update changes the session's record under its lock, and saves it if it differs.
+func (c *event) update(ctx context.Context, change func(*session.Record) error) error {
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	unlock, err := session.Lock(ctx, c.Dir, c.id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	r, known, err := c.find()
+	if err != nil {
+		return err
+	}
+	if !known {
+		if err := r.Register(c.Dir); err != nil {
+			return err
+		}
+	}
+	if c.Event.Parent != "" {
+		if err := session.Adopt(c.Dir, steer.CleanSessionID(c.Event.Session), c.id); err != nil {
+			return err
+		}
+	}
+	before, ended := r.Progress, r.Ended
+	err = change(r)
+	now := c.Now().UnixMilli()
+	if !known || r.Progress != before || r.Ended != ended || now-r.Seen > seenStep.Milliseconds() {
+		r.Seen = now
+		err = errors.Join(err, r.Save(c.Dir))
+	}
+	return err
+}

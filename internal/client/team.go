@@ -1,0 +1,130 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"meshd/internal/config"
+	"meshd/internal/status"
+	"meshd/internal/store"
+	"meshd/internal/team"
+	"meshd/membership"
+	"meshd/mesh"
+)
+
+// edit changes the team under the store's lock, and has the daemon take that up.
+func (c *Client) edit(ctx context.Context, change func(*team.Team, time.Time) error) (status.Network, error) {
+	err := c.ledger.Edit(ctx, func(t *team.Team) error { return change(t, c.ledger.Now()) })
+	return c.Wake(ctx), err
+}
+
+// Found founds a team with this machine as its first admin, under the node's
+// own name if name is empty. A recovery key that comes with an error must be
+// shown all the same, since it exists nowhere else.
+func (c *Client) Found(ctx context.Context, collective, name string) (recoveryKey string, err error) {
+	_, err = c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
+		if recoveryKey, err = t.Found(collective, name, now); err != nil {
+			return err
+		}
+		return config.SetShare(c.Dir(), config.Team)
+	})
+	return recoveryKey, err
+}
+
+// Join redeems a ticket, under this node's name if name is empty. If it fails
+// the store is as it was.
+func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string) error {
+	switch t := c.Team(); {
+	case t.Revoked():
+		return fmt.Errorf("this machine's key was revoked from %s, and cannot join again\nhint: meshd leave makes a new one", t.Collective)
+	case t.Roster != nil:
+		return fmt.Errorf("this machine is already a member of %s\nhint: run meshd leave first, or use --store for a second collective", t.Collective)
+	}
+	edits, addresses, err := mesh.Join(ctx, c.ledger.Team().Private(), ticket, cmp.Or(name, c.Team().Name))
+	if err != nil {
+		return err
+	}
+	_, err = c.edit(ctx, func(t *team.Team, now time.Time) error {
+		// The addresses come first: a daemon starts dialling as soon as it sees the team.
+		book := c.Dir().Path(store.Addresses)
+		if err := store.Replace(book, addresses); err != nil {
+			return err
+		}
+		if err := t.Enter(ticket, edits, now); err != nil {
+			return errors.Join(err, store.Remove(book))
+		}
+		return config.SetShare(c.Dir(), config.Team)
+	})
+	return err
+}
+
+// Leave goes back to a store that shares nothing, with a new key and an empty log.
+func (c *Client) Leave(ctx context.Context) error {
+	_, err := c.edit(ctx, func(t *team.Team, _ time.Time) error {
+		if err := t.Leave(); err != nil {
+			return err
+		}
+		return config.SetShare(c.Dir(), config.Local)
+	})
+	return err
+}
+
+// Change gives a member a role, and reports whether a daemon is there to tell the others.
+func (c *Client) Change(ctx context.Context, change team.Change) (o team.Outcome, running bool, err error) {
+	n, err := c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
+		o, err = t.Change(change, now)
+		return err
+	})
+	return o, n.Running, err
+}
+
+// An Invitation is a new invite, and the ticket for it.
+type Invitation struct {
+	team.Invite
+	Ticket string `json:"ticket"`
+	// Network has the addresses that the ticket was made from.
+	Network status.Network `json:"-"`
+}
+
+// Invite makes a ticket that holds the daemon's addresses.
+func (c *Client) Invite(ctx context.Context, role membership.Role, expires time.Duration, uses int) (made Invitation, err error) {
+	t := c.Team()
+	if t.Roster == nil {
+		return made, errors.New("this machine is in no team\nhint: meshd init COLLECTIVE founds one")
+	}
+	if err := t.Roster.CanAdmit(t.Self, role); err != nil {
+		return made, err
+	}
+	if !t.Sharing {
+		return made, errors.New("this machine opens no network socket\nhint: set share = \"team\" in " + c.Dir().Path(store.Config))
+	}
+	switch made.Network = c.Wake(ctx); {
+	case made.Network.Trouble != "":
+		return made, errors.New("the daemon is off the network: " + made.Network.Trouble)
+	case len(made.Network.Addrs) == 0:
+		return made, errors.New("a ticket holds the daemon's addresses, and it has none\nhint: start it with meshd run or meshd setup")
+	}
+	err = c.ledger.Edit(ctx, func(t *team.Team) error {
+		invite, ticket, err := t.Invite(role, expires, uses, made.Network.Addrs, c.ledger.Now())
+		if err == nil {
+			made.Invite, made.Ticket = invite, ticket.String()
+		}
+		return err
+	})
+	return made, err
+}
+
+// Invites returns the invites that can still be redeemed here.
+func (c *Client) Invites() ([]team.Invite, error) { return c.ledger.Team().Invites(c.ledger.Now()) }
+
+// Withdraw ends the invite whose id starts with a prefix.
+func (c *Client) Withdraw(ctx context.Context, idPrefix string) (invite team.Invite, err error) {
+	err = c.ledger.Edit(ctx, func(t *team.Team) (err error) {
+		invite, err = t.Withdraw(idPrefix)
+		return err
+	})
+	return invite, err
+}

@@ -1,0 +1,96 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"meshd/internal/control"
+	"meshd/internal/daemon/heard"
+	"meshd/internal/status"
+)
+
+const (
+	// pollStep is how often the files are looked at while no daemon says when they change.
+	pollStep = 100 * time.Millisecond
+	// redialStep is how often a daemon is looked for then.
+	redialStep = 500 * time.Millisecond
+)
+
+// Watch hands each a snapshot whenever the machine may have changed, and at
+// least once a second, until each returns false or ctx ends. It subscribes to
+// the daemon, and polls only while there is none.
+func (c *Client) Watch(ctx context.Context, each func(*status.Snapshot, error) (more bool)) {
+	c.watch(ctx, control.Request{Subscribe: true}, false, each)
+}
+
+// watch calls each one last time when ctx ends. If eager is set, the first
+// snapshot does not wait for the daemon.
+func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each func(*status.Snapshot, error) (more bool)) {
+	ctx, cancel := context.WithCancel(ctx)
+	answers := make(chan control.Answer)
+	var subscriber sync.WaitGroup
+	subscriber.Go(func() { c.subscribe(ctx, r, answers) })
+	defer subscriber.Wait()
+	defer cancel()
+
+	var last control.Answer
+	// live is set while the daemon owes an answer, so that silence means that it is stuck.
+	live := !eager
+	wait := daemonWait
+	if eager {
+		wait = 0
+	}
+	for heardAny := eager; ; heardAny = true {
+		select {
+		case last = <-answers:
+			live = last.Version >= control.Version
+		case <-time.After(wait):
+			if live {
+				last, live = c.offlineAnswer(r, context.DeadlineExceeded), false
+			}
+		case <-ctx.Done():
+			if !heardAny {
+				last = c.offlineAnswer(r, ctx.Err())
+			}
+		}
+		s, err := c.Snapshot(last.Network)
+		if s.Receipts = last.Receipts; !each(s, err) || ctx.Err() != nil {
+			return
+		}
+		if wait = pollStep; live {
+			wait = daemonWait
+		}
+	}
+}
+
+// subscribe passes on the daemon's answers, and in their absence what it last saved.
+func (c *Client) subscribe(ctx context.Context, r control.Request, answers chan<- control.Answer) {
+	pass := func(a control.Answer) bool {
+		select {
+		case answers <- a:
+		case <-ctx.Done():
+		}
+		// A daemon of release 1 answers once, unless a line is watched, and is asked again.
+		return a.Version >= control.Version || r.Watch != ""
+	}
+	for tick := time.Tick(redialStep); ; {
+		if err := control.Call(ctx, c.Dir(), r, pass); errors.Is(err, control.ErrDown) {
+			pass(c.offlineAnswer(r, err))
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *Client) offlineAnswer(r control.Request, cause error) control.Answer {
+	a := control.Answer{Network: c.offline(cause)}
+	if r.Watch != "" {
+		a.Receipts = heard.OpenReceipts(c.Dir()).Of(r.Watch)
+	}
+	return a
+}

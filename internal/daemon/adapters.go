@@ -1,0 +1,81 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"meshd/internal/ledger"
+	"meshd/internal/store"
+	"meshd/internal/team"
+	"meshd/membership"
+	"meshd/mesh"
+)
+
+// meshLog is the ledger as the mesh sees it.
+type meshLog struct {
+	ledger *ledger.Ledger
+	intake *ledger.Queue
+}
+
+func (m meshLog) Shelves() (shelves []mesh.Shelf, horizon int64) {
+	buckets, horizon := m.ledger.Buckets()
+	for _, b := range buckets {
+		shelves = append(shelves, mesh.Shelf(b))
+	}
+	return shelves, horizon
+}
+
+func (m meshLog) Line(id [32]byte) ([]byte, bool) {
+	if h := m.ledger.Line(id); h != nil && !h.LocalOnly {
+		return h.Raw, true
+	}
+	return nil, false
+}
+
+func (m meshLog) Offer(ctx context.Context, _ membership.Key, line []byte) bool {
+	return m.intake.Offer(ctx, line)
+}
+
+// meshMembers is the membership as the mesh sees it.
+type meshMembers struct {
+	ledger *ledger.Ledger
+	// first stands in from when the store leaves the collective until the mesh has stopped.
+	first  *membership.Roster
+	logger *slog.Logger
+}
+
+func (m *meshMembers) Roster() *membership.Roster {
+	if r := m.ledger.Team().Roster(); r != nil && r.Collective() == m.first.Collective() {
+		return r
+	}
+	return m.first
+}
+
+func (m *meshMembers) AddEdits(ctx context.Context, edits []membership.Edit) error {
+	return m.ledger.Edit(ctx, func(t *team.Team) error {
+		_, err := t.Add(edits, m.ledger.Now())
+		return err
+	})
+}
+
+func (m *meshMembers) Redeem(ctx context.Context, joiner membership.Key, secret []byte, name string) (edits []membership.Edit, refusal error) {
+	// The joiner may be anyone, so it hears the refusal and nothing of the store.
+	refusal = errors.New("the inviter cannot write to its store")
+	err := m.ledger.Edit(ctx, func(t *team.Team) error {
+		edits, refusal = t.Redeem(joiner, secret, name, m.ledger.Now())
+		return nil
+	})
+	if refusal == nil {
+		m.logger.Info("admitted a joiner", "node", joiner.Short(), "name", name)
+	} else { // Anyone can be refused at will.
+		m.logger.Debug("refused a joiner", "node", joiner.Short(), "reason", refusal, "error", errors.Join(errors.Unwrap(refusal), err))
+	}
+	return edits, refusal
+}
+
+// addressBook is the path of the mesh's file.
+type addressBook string
+
+func (path addressBook) Load() ([]byte, error)  { return store.Read(string(path)) }
+func (path addressBook) Save(book []byte) error { return store.Replace(string(path), book) }

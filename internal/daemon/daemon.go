@@ -1,0 +1,235 @@
+// Package daemon is one run of a node: its rounds, its network, and its answers
+// to the commands on its store.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"meshd/internal/control"
+	"meshd/internal/daemon/reporter"
+	"meshd/internal/hook/session"
+	"meshd/internal/ledger"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/internal/store"
+	"meshd/internal/version"
+	"meshd/steer"
+)
+
+const (
+	// expiryStep is how often the sessions of long ago are looked for.
+	expiryStep = time.Hour
+	// saveWait lets an editor finish saving config.toml.
+	saveWait = 100 * time.Millisecond
+	// viewStep is the least time between two answers that list every peer's sessions.
+	viewStep = 100 * time.Millisecond
+)
+
+// Options override the store's config.toml, where they are set. They are those of package node.
+type Options struct {
+	Listen, Announce []string
+	Round            time.Duration
+	Relay, LAN       *bool
+	Logger           *slog.Logger
+}
+
+// Daemon is one run of a node.
+type Daemon struct {
+	ledger   *ledger.Ledger
+	logger   *slog.Logger
+	round    time.Duration
+	network  *network
+	reporter *reporter.Reporter
+	// news has the steers that wait to be logged.
+	news chan *line.Held
+}
+
+// New returns a daemon that has yet to run.
+func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
+	network, err := newNetwork(l, opts)
+	if err != nil {
+		return nil, err
+	}
+	d := &Daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *line.Held, 16)}
+	d.reporter = reporter.New(l, network, opts.Logger)
+	network.config.Events = d.reporter
+	return d, nil
+}
+
+// Run runs the daemon until ctx ends.
+func (d *Daemon) Run(ctx context.Context) error {
+	dir := d.ledger.Dir()
+	unlock, ok, err := store.TryLock(dir.Path(store.DaemonLock))
+	if err != nil {
+		return err
+	} else if !ok {
+		return fmt.Errorf("a daemon is already running on %s\nhint: meshd status shows it", dir)
+	}
+	defer unlock()
+	watcher, err := watch(dir)
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+
+	d.warn(d.ledger.Round(ctx))
+	defer func() { d.warn(d.reporter.Peers.Save(dir, d.view(false), time.Now())) }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer d.network.close()
+	defer cancel()
+	if err := d.network.follow(ctx); err != nil {
+		return err
+	}
+	server, err := control.Listen(dir)
+	if err != nil {
+		return err
+	}
+	d.logger.Info("running", "name", d.ledger.Team().Name(), "node", d.ledger.Team().Key().Short(), "store", dir)
+
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		return server.Serve(ctx, func(asked context.Context, r control.Request, send func(control.Answer) error) {
+			d.answer(ctx, asked, r, send)
+		})
+	})
+	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate} {
+		tasks.Go(func() error { task(ctx); return nil })
+	}
+	tasks.Go(func() error { d.rounds(ctx, watcher); return nil })
+	return tasks.Wait()
+}
+
+func watch(dir store.Dir) (*fsnotify.Watcher, error) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, fmt.Errorf("cannot watch the store: %w", err)
+	}
+	sessions := dir.Path(store.Sessions)
+	if err := errors.Join(os.MkdirAll(sessions, 0o700), watcher.Add(sessions)); err != nil {
+		return nil, fmt.Errorf("cannot watch the store: %w", errors.Join(err, watcher.Close()))
+	}
+	return watcher, nil
+}
+
+// rounds checks everything again each round, and at once what a watch reports.
+func (d *Daemon) rounds(ctx context.Context, watcher *fsnotify.Watcher) {
+	dir := d.ledger.Dir()
+	ticker := time.NewTicker(d.round)
+	defer ticker.Stop()
+	var expired time.Time
+	saved := time.After(saveWait) // for a change since the start
+	var lastTrouble string
+	// Watching the store's folder instead would wake the daemon at each of its own writes.
+	watchConfig := func() { _ = watcher.Add(dir.Path(store.Config)) }
+	watchConfig()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case err := <-watcher.Errors:
+			d.logger.Debug("the watch of the store missed changes", "error", err)
+			d.reporter.SessionsChanged()
+			continue
+		case e := <-watcher.Events:
+			if filepath.Dir(e.Name) == dir.Path(store.Sessions) && filepath.Base(e.Name)[0] != '.' {
+				d.reporter.SessionsChanged()
+			} else if e.Name == dir.Path(store.Config) {
+				saved = time.After(saveWait)
+			}
+			continue
+		case <-saved:
+		case <-ticker.C:
+		}
+		watchConfig() // It may be a new file.
+		now := time.Now()
+		err := errors.Join(d.ledger.Round(ctx), d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now))
+		if now.Sub(expired) > expiryStep {
+			expired, err = now, errors.Join(err, session.NewTable(dir).Expire(now))
+		}
+		// A trouble that lasts is logged once.
+		if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
+			lastTrouble = trouble
+			d.warn(err)
+		}
+	}
+}
+
+func (d *Daemon) warn(err error) {
+	if err != nil {
+		d.logger.Warn(err.Error())
+	}
+}
+
+// Stored is to be told by the ledger of each new line of this node's.
+func (d *Daemon) Stored(raw []byte) { d.network.queue(raw) }
+
+// Changed is to be told by the ledger of each commit. The store's lock is held, so
+// the logging is left to narrate: a log that nobody reads must not stop a pause.
+func (d *Daemon) Changed(lines []*line.Held) {
+	d.reporter.LinesChanged(lines)
+	for _, h := range lines {
+		if h.Kind.Steers() && !h.Evicted {
+			select {
+			case d.news <- h:
+			default:
+			}
+		}
+	}
+}
+
+func (d *Daemon) narrate(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case h := <-d.news:
+			// Any member can have steers refused at will, and dropped.jsonl has those.
+			level := slog.LevelDebug
+			if h.Counts() {
+				level = slog.LevelInfo
+			}
+			d.logger.Log(ctx, level, string(h.Kind), "id", h.ID[:8], "from", h.Name, "state", h.Verdict.State,
+				"reason", h.Verdict.Reason, "text", fmt.Sprintf("%.200s", steer.Printable(h.Text)))
+		}
+	}
+}
+
+// answer serves a command. A wake runs on the daemon's context, since the
+// command need not wait for it.
+func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func(control.Answer) error) {
+	if r.Wake {
+		d.warn(errors.Join(d.ledger.Sync(ctx), d.network.follow(ctx)))
+	}
+	brief := r.Watch != "" && !r.Subscribe
+	pace := rate.NewLimiter(rate.Every(viewStep), 3)
+	for brief || pace.Wait(asked) == nil {
+		news := d.reporter.News()
+		if send(control.Answer{Network: d.view(brief), Receipts: d.reporter.Receipts.Of(r.Watch)}) != nil || r.Watch == "" && !r.Subscribe {
+			return
+		}
+		select {
+		case <-news:
+		case <-time.After(control.Heartbeat):
+		case <-asked.Done():
+			return
+		}
+	}
+}
+
+func (d *Daemon) view(brief bool) status.Network {
+	v := status.Network{Version: version.String(), Peers: d.reporter.Peers.All(time.Now(), brief)}
+	if !brief {
+		d.network.describe(&v)
+	}
+	return v
+}

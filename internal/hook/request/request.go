@@ -1,0 +1,32 @@
+// Package request is what the hook asks of package gate. It is internal, so
+// that the harnesses' peculiarities stay out of that package's public API.
+package request
+
+import (
+	"time"
+
+	"meshd/internal/hook/harness"
+	"meshd/internal/store"
+)
+
+// A Request is one event of a session.
+type Request struct {
+	Dir   store.Dir
+	Now   func() time.Time
+	Event harness.Event
+	// Wait is the longest that a tool call may be parked before it is refused.
+	Wait time.Duration
+	// HasStopCommand is set if a command of the user's may keep the turn going at a stop.
+	HasStopCommand bool
+	Caller         Caller
+}
+
+// A Caller is whoever waits for the answer.
+type Caller interface {
+	// Answer is called at most once. What it takes without an error counts as shown.
+	Answer(harness.Answer) error
+	// Paused is called, before any lock is taken, if the session is paused.
+	Paused()
+	// Waiting is called for as long as a call is parked, and reports whether the caller still waits.
+	Waiting() bool
+}

@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/line"
+	"meshd/steer"
+)
+
+// retryDeferred has the lines judged again if any waits for its time to come.
+func (l *Ledger) retryDeferred() {
+	for s := range l.log.steers {
+		l.dirty.verdicts = l.dirty.verdicts || s.held.Verdict.State == admission.Deferred
+	}
+}
+
+// judge brings the verdicts up to date, in memory alone.
+func (l *Ledger) judge(now time.Time) {
+	l.keepTombstones(now)
+	if l.log.steerPruned {
+		l.dirty.evictions, l.dirty.steers, l.log.steerPruned = true, true, false
+	}
+	slots := l.dirty.unjudged
+	if l.dirty.verdicts {
+		slots = l.log.order
+	}
+	if len(slots) > 0 || l.dirty.evictions {
+		l.judgeEach(slots, now)
+	}
+	if l.dirty.evictions {
+		l.evict(now)
+	}
+	l.dirty.unjudged, l.dirty.verdicts, l.dirty.evictions = nil, false, false
+}
+
+func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
+	policy := l.policy()
+	gone := l.log.tombstones.sum(policy, now)
+	if gone.Before != l.seen.tombstone.Before || !maps.Equal(gone.Ended, l.seen.tombstone.Ended) {
+		l.seen.tombstone, l.dirty.evictions = gone, true
+	}
+	lifted := maps.Clone(gone.Ended)
+	for s := range l.log.steers {
+		m := &s.held.Message
+		if m.Kind == steer.Lift && m.To.Reaches(policy.Self, m.Node) && policy.Judge(m, now).State == admission.Confirmed {
+			lifted[m.Lifts] = true
+		}
+	}
+	for _, s := range slots {
+		if s.dead {
+			continue
+		}
+		old, next := s.held, *s.held
+		next.New = old.Verdict.State == ""
+		next.Verdict = policy.Judge(&next.Message, now)
+		next.Role, next.Name = next.Verdict.Role, l.nameOf(&next.Line)
+		next.ForThisMachine = next.To.Reaches(policy.Self, next.Node)
+		next.Lifted = lifted[next.ID] && next.Kind.Traits().Shown
+		next.Evicted = next.Evicted && next.Verdict.State == admission.Confirmed
+		first := s.fresh || old.Verdict.State == admission.Deferred
+		if first && next.Verdict.State == admission.Refused && next.Kind.Steers() {
+			l.dirty.refuse(refusal(&next.Line, next.Verdict.Reason))
+		}
+		s.fresh = false
+		l.replace(s, &next)
+	}
+}
+
+func admissionOf(h *line.Held) admission.Admission {
+	return admission.Admission{Message: h.Message, Idle: !h.ForThisMachine || h.Lifted}
+}
+
+// evict marks the steers that would count, but for the limit on admissions.
+func (l *Ledger) evict(now time.Time) {
+	confirmed := l.scratch[:0]
+	for s := range l.log.steers {
+		if s.held.Verdict.State == admission.Confirmed {
+			confirmed = append(confirmed, admissionOf(s.held))
+		}
+	}
+	l.scratch = confirmed
+	sorted := make([]*admission.Admission, len(confirmed))
+	for i := range confirmed {
+		sorted[i] = &confirmed[i]
+	}
+	slices.SortFunc(sorted, func(a, b *admission.Admission) int { return steer.Compare(&a.Message, &b.Message) })
+	evicted := admission.Evicted(sorted, l.seen.tombstone, now)
+	for s := range l.log.steers {
+		if evicted[s.held.ID] != s.held.Evicted {
+			next := *s.held
+			next.Evicted, next.New = !next.Evicted, false
+			l.replace(s, &next)
+		}
+	}
+}
+
+// replace gives a slot its new verdict, and notes which files that touches.
+func (l *Ledger) replace(s *slot, next *line.Held) {
+	old := s.held
+	if old.Verdict == next.Verdict && old.Name == next.Name && old.ForThisMachine == next.ForThisMachine && old.Lifted == next.Lifted && old.Evicted == next.Evicted {
+		return
+	}
+	s.held = next
+	l.revision++
+	if old.Verdict.State == admission.Deferred && next.Verdict.State == admission.Deferred {
+		return // Only the difference between the clocks has moved.
+	}
+	if l.opts.Changed != nil {
+		l.dirty.unreported = append(l.dirty.unreported, s)
+	}
+	switch {
+	case next.Kind.Steers():
+		l.dirty.evictions, l.dirty.steers = true, true
+	case old.Verdict.State != "":
+		l.dirty.tells = l.dirty.tells || s.indexed || isTold(next)
+	case isTold(next):
+		l.dirty.newTells = append(l.dirty.newTells, s)
+	}
+}
+
+// isTold reports whether the line belongs in the index of tells.
+func isTold(h *line.Held) bool {
+	return h.Kind == steer.Tell && h.Counts() && h.ForThisMachine && !h.Lifted
+}
+
+func (l *Ledger) nameOf(ln *line.Line) string {
+	if ln.Sender == l.team.Key() {
+		return l.team.Name()
+	}
+	if roster := l.team.Roster(); roster != nil {
+		return roster.Name(ln.Sender)
+	}
+	return ""
+}

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"meshd/admission"
+	"meshd/internal/catchup"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// Lines returns the lines held, in the order of their arrival.
+func (l *Ledger) Lines() []*line.Held {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	lines := make([]*line.Held, 0, len(l.log.byHash))
+	for _, s := range l.log.order {
+		if !s.dead {
+			lines = append(lines, s.held)
+		}
+	}
+	return lines
+}
+
+// enforced is what the hook's files held when they were last read.
+type enforced struct {
+	stamps [2]store.Stamp
+	steers []*steer.Message
+}
+
+// Local sets this machine's sessions against the steers that the hook enforces.
+// It reads those from the hook's own files, so that nothing which is built on it
+// can claim more than the hook does.
+func (l *Ledger) Local(sessions []*session.Record) *status.Local {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.opts.Now()
+	if stamps := l.stamps(store.Admitted, store.SteerIndex); stamps != l.enforced.stamps {
+		l.enforced = enforced{stamps: stamps}
+		l.revision++
+		// What the hook cannot read, it does not enforce.
+		if steers, err := index.OpenSteers(l.dir, now); err == nil {
+			l.enforced.steers = steers.All()
+			steers.Close()
+		}
+		for _, m := range l.enforced.steers {
+			m.To.Node = "" // All are for this machine, however they name it.
+		}
+	}
+	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten}
+}
+
+// Snapshot returns the store as of the last refresh or transaction, as plain values.
+func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
+	s := &status.Snapshot{Local: l.Local(sessions), Team: l.Membership(), Lines: l.Lines()}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.Revision = l.revision
+	return s
+}
+
+// Membership returns who this machine is in its team.
+func (l *Ledger) Membership() status.Team {
+	t := l.team
+	return status.Team{Self: t.Key(), Name: t.Name(), Collective: t.CollectiveName(), Roster: t.Roster(), Sharing: l.Shared() != nil}
+}
+
+// Line returns the line with the given id, or nil.
+func (l *Ledger) Line(id [32]byte) *line.Held {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s := l.log.byHash[id]; s != nil {
+		return s.held
+	}
+	return nil
+}
+
+// Buckets returns the current members' lines that may leave this machine, and
+// the date before which it wants none.
+func (l *Ledger) Buckets() (buckets []catchup.Bucket, horizon int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if roster := l.shared(); roster != nil {
+		for key, s := range l.log.buckets {
+			if _, ok := roster.Member(key.node); ok && !key.localOnly {
+				buckets = append(buckets, s.snapshot(key))
+			}
+		}
+	}
+	slices.SortFunc(buckets, func(a, b catchup.Bucket) int { return cmp.Or(bytes.Compare(a.Node[:], b.Node[:]), a.Class-b.Class) })
+	return buckets, l.opts.Now().Add(-steer.TTL).UnixMilli()
+}
+
+// Refusals returns the refusal log.
+func (l *Ledger) Refusals() ([]admission.Refusal, error) {
+	return admission.OpenRefusals(string(l.dir)).List()
+}
+
+// Damaged counts the lines of the log's file that cannot be parsed. The next
+// transaction removes them.
+func Damaged(data []byte) (n int) {
+	for raw := range bytes.Lines(data) {
+		if raw = bytes.TrimSpace(raw); len(raw) > 0 {
+			if _, err := line.Parse(raw); err != nil {
+				n++
+			}
+		}
+	}
+	return n
+}

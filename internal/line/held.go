@@ -1,0 +1,19 @@
+package line
+
+import "meshd/admission"
+
+// Held is a line of the log and what this machine makes of it. A Held never
+// changes: a new verdict makes a new one.
+type Held struct {
+	Line
+	Verdict admission.Verdict
+	// ForThisMachine is set if the line is addressed to this machine.
+	ForThisMachine bool
+	// Evicted is set on a steer that would count, but for the limit on admissions.
+	Evicted bool
+	// New is set if this is the first verdict on the line in this process.
+	New bool
+}
+
+// Counts reports whether the line counts on this machine, its expiry aside.
+func (h *Held) Counts() bool { return h.Verdict.State == admission.Confirmed && !h.Evicted }

@@ -1,0 +1,119 @@
+package status
+
+import (
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/line"
+	"meshd/steer"
+)
+
+// Line is a line of the log, and what became of it on this machine.
+type Line struct {
+	ID   string     `json:"id"`
+	Kind steer.Kind `json:"kind"`
+	From string     `json:"from"`
+	Node string     `json:"node"`
+	To   string     `json:"to"`
+	Text string     `json:"text"`
+	Time time.Time  `json:"time"`
+	// Role is what it counts under here, if it does.
+	Role steer.Role `json:"role"`
+	// State is admitted, deferred, refused, evicted, lifted, resumed or expired.
+	State    string    `json:"state"`
+	Reason   string    `json:"reason"`
+	Expires  time.Time `json:"expires,omitzero"`
+	AlsoNew  bool      `json:"also_new,omitempty"`
+	Park     bool      `json:"park,omitempty"`
+	Commands []string  `json:"commands,omitempty"`
+	Paths    []string  `json:"paths,omitempty"`
+	Tools    []string  `json:"tools,omitempty"`
+	// Except lists the parts of a pause's address that a later resume has freed.
+	Except []string `json:"except,omitempty"`
+}
+
+// The states of a line, besides deferred and refused.
+const (
+	Admitted = "admitted"
+	Evicted  = "evicted"
+	lifted   = "lifted"
+	resumed  = "resumed"
+	Expired  = "expired"
+)
+
+// Log returns the lines held, in the order of their arrival.
+func (s *Snapshot) Log() []Line {
+	lines := make([]Line, len(s.Lines))
+	for i, h := range s.Lines {
+		lines[i] = s.describeLine(h)
+	}
+	return lines
+}
+
+func (s *Snapshot) describeLine(h *line.Held) Line {
+	verdict, effect := s.verdict(h), s.Effect(h, s.Resumes())
+	if m := s.enforced(h.ID); m != nil {
+		verdict = admission.Verdict{State: admission.Confirmed, Role: m.Role}
+	}
+	l := Line{
+		ID: h.ID, Kind: h.Kind, From: s.NameOf(h.Node), Node: h.Node, To: s.Describe(h.To), Text: h.Text, Time: Instant(h.MS),
+		Role: verdict.Role, State: Admitted, Reason: verdict.Reason, Expires: Instant(h.Expires()),
+		AlsoNew: h.AlsoNew, Park: h.Park, Commands: h.Commands, Paths: h.Paths, Tools: h.Tools,
+	}
+	for _, a := range effect.Except {
+		if a.Node == s.Self.String() {
+			a.Node = steer.Here
+		}
+		l.Except = append(l.Except, s.Describe(a))
+	}
+	if effect.OnlyPrivate {
+		l.Except = []string{"all but this machine's private sessions"}
+	}
+	switch {
+	case verdict.State != admission.Confirmed:
+		l.State = string(verdict.State)
+	case effect.Lifted:
+		l.State = lifted
+	case effect.Resumed:
+		l.State = resumed
+	case effect.Expired:
+		l.State = Expired
+	case !s.Counts(h):
+		l.State = Evicted
+	}
+	return l
+}
+
+// InForce returns the pauses, the standing vetoes, and the other lines that
+// wait for new sessions, which count now. Evicted has those that would, but for
+// the limit on admissions.
+func (s *Snapshot) InForce() (inForce, evicted []Line) {
+	lasting := slices.DeleteFunc(slices.Clone(s.Lines), func(h *line.Held) bool { return !h.Kind.Traits().Holds && !h.Standing() && !h.AlsoNew })
+	slices.SortFunc(lasting, func(a, b *line.Held) int { return steer.Compare(&a.Message, &b.Message) })
+	inForce, evicted = []Line{}, []Line{}
+	for _, h := range lasting {
+		switch l := s.describeLine(h); l.State {
+		case Admitted:
+			inForce = append(inForce, l)
+		case Evicted:
+			evicted = append(evicted, l)
+		}
+	}
+	return inForce, evicted
+}
+
+// Refused returns the lines that do not count here, and those in the refusal log that were never stored.
+func (s *Snapshot) Refused(refusals []admission.Refusal) []Line {
+	lines := slices.DeleteFunc(s.Log(), func(l Line) bool { return l.State != string(admission.Refused) })
+	for _, r := range refusals {
+		if !slices.ContainsFunc(lines, func(l Line) bool { return l.ID == r.ID && l.Reason == r.Reason }) {
+			lines = append(lines, Line{
+				ID: r.ID, Kind: r.Kind, From: s.NameOf(r.Node), Node: r.Node,
+				Time: Instant(min(max(r.MS, 0), 1<<47)), State: string(admission.Refused), Reason: r.Reason,
+			})
+		}
+	}
+	slices.SortStableFunc(lines, func(a, b Line) int { return a.Time.Compare(b.Time) })
+	return lines
+}

@@ -1,0 +1,108 @@
+package status
+
+import (
+	"errors"
+	"io/fs"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/hook/session"
+	"meshd/internal/line"
+	"meshd/steer"
+)
+
+// The states of a session.
+const (
+	Idle    = "idle"
+	Working = "working"
+	Blocked = "blocked"
+	Ended   = "ended"
+)
+
+// Local is this machine at one instant, as its hook sees it. Presence and
+// receipts are both read off it. It is for one goroutine at a time.
+type Local struct {
+	Now      time.Time
+	Sessions []*session.Record
+	// Enforced are the steers in the hook's files, oldest first.
+	Enforced []*steer.Message
+	// Harnesses has those whose hook has ever run here.
+	Harnesses []string
+	// Unwritten is why this process could not bring the hook's files up to date.
+	Unwritten error
+
+	byID    map[string]*steer.Message
+	holding map[*session.Record]*steer.Message
+}
+
+// enforced returns the steer with an id as the hook has it, or nil.
+func (l *Local) enforced(id string) *steer.Message {
+	if l.byID == nil {
+		l.byID = make(map[string]*steer.Message, len(l.Enforced))
+		for _, m := range l.Enforced {
+			l.byID[m.ID] = m
+		}
+	}
+	return l.byID[id]
+}
+
+// paused reports whether a pause holds one of the sessions.
+func (l *Local) paused(r *session.Record) bool {
+	pause, known := l.holding[r]
+	if !known {
+		if l.holding == nil {
+			l.holding = map[*session.Record]*steer.Message{}
+		}
+		pause = steer.Holding(l.Enforced, &r.Session, l.Now)
+		l.holding[r] = pause
+	}
+	return pause != nil
+}
+
+func (l *Local) state(r *session.Record) string {
+	switch {
+	case r.Ended != 0:
+		return Ended
+	case l.paused(r) && (r.Parked || l.heldSinceRefusal(r)):
+		return Blocked
+	case r.Working:
+		return Working
+	}
+	return Idle
+}
+
+// heldSinceRefusal reports whether the pause that last refused a session's call
+// still holds it. Only then does that refusal show that the session has stopped.
+func (l *Local) heldSinceRefusal(r *session.Record) bool {
+	blocker := l.enforced(r.Blocked)
+	return blocker != nil && len(steer.Force(blocker, l.Enforced, []*steer.Session{&r.Session}, l.Now).For) > 0
+}
+
+// verdict is the line's own, unless the hook's files do not have it yet.
+func (l *Local) verdict(h *line.Held) admission.Verdict {
+	if !l.lacks(h) {
+		return h.Verdict
+	}
+	reason := "it is not in force: the hook's files are behind the log"
+	if cause := l.Unwritten; cause != nil {
+		if path, ok := errors.AsType[*fs.PathError](cause); ok {
+			cause = path.Err // The path is nobody else's business.
+		}
+		reason = "it may not be in force: the store cannot be written: " + cause.Error()
+	}
+	return admission.Verdict{State: admission.Deferred, Reason: reason}
+}
+
+// lacks reports whether a line should be in force here, and has not reached the hook.
+func (l *Local) lacks(h *line.Held) bool {
+	switch {
+	case !h.Counts() || !h.ForThisMachine || !steer.Force(&h.Message, nil, nil, l.Now).InForce():
+		return false
+	case !h.Kind.Steers():
+		return l.Unwritten != nil
+	case h.Kind == steer.Lift:
+		lifted := l.enforced(h.Lifts)
+		return lifted != nil && lifted.Kind.Traits().Shown
+	}
+	return l.enforced(h.ID) == nil
+}

@@ -1,0 +1,128 @@
+package status
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"meshd/internal/hook/session"
+	"meshd/internal/version"
+	"meshd/membership"
+)
+
+// Machine is a member, with what is known of it.
+type Machine struct {
+	Name string         `json:"name"`
+	Node membership.Key `json:"node"`
+	Role string         `json:"role"`
+	// Connected is, for this machine, whether its daemon runs.
+	Connected bool      `json:"connected"`
+	Self      bool      `json:"self"`
+	Relayed   bool      `json:"relayed"`
+	Version   string    `json:"version"`
+	Seen      time.Time `json:"seen,omitzero"`
+	LastHook  time.Time `json:"last_hook,omitzero"`
+	// Ahead is how far its clock is ahead of this one.
+	Ahead    time.Duration `json:"-"`
+	Sessions []Session     `json:"-"`
+}
+
+// Session is a session of any member.
+type Session struct {
+	ID          string    `json:"id"`
+	Machine     string    `json:"machine"`
+	Harness     string    `json:"harness"`
+	Lane        string    `json:"lane"`
+	Project     string    `json:"project"`
+	State       string    `json:"state"`
+	Paused      bool      `json:"paused"`
+	Interrupted bool      `json:"interrupted"`
+	Started     time.Time `json:"started"`
+	Seen        time.Time `json:"seen"`
+	// Private is set on a session of this machine's that is not announced.
+	Private bool `json:"private"`
+	// Stale is set if its machine is not connected, so that this is only the last that was heard.
+	Stale bool           `json:"stale"`
+	Node  membership.Key `json:"node"`
+	// Listed is false for a session that has ended or has long been silent.
+	Listed bool `json:"-"`
+}
+
+// Machines returns this machine and then the other members, each with all its known sessions.
+func (s *Snapshot) Machines() []Machine { return s.machines(s.Peers()) }
+
+// Members returns the roster as this machine knows it, by name, even if it does not share.
+func (s *Snapshot) Members() []Machine {
+	machines := s.machines(s.Teammates())
+	if s.Revoked() {
+		machines = machines[1:]
+	}
+	slices.SortStableFunc(machines, func(a, b Machine) int { return strings.Compare(a.Name, b.Name) })
+	return machines
+}
+
+func (s *Snapshot) machines(others []membership.Entry) []Machine {
+	self := Machine{
+		Name: s.Name, Node: s.Self, Role: s.Role(), Connected: s.Network.Running,
+		Self: true, Version: version.String(), Seen: Instant(s.Now.UnixMilli()),
+	}
+	var lastHook int64
+	for _, r := range s.Sessions {
+		own := self.session(s.announce(r))
+		own.Private, own.Listed, lastHook = r.Private || r.Hidden, r.Listed(s.Now), max(lastHook, r.Seen)
+		self.Sessions = append(self.Sessions, own)
+	}
+	self.LastHook = Instant(lastHook)
+	machines := []Machine{self}
+	for _, member := range others {
+		p := s.Network.Peers[member.Key]
+		m := Machine{
+			Name: member.Name, Node: member.Key, Role: string(member.Role), Connected: p.Connected, Relayed: p.Relayed,
+			Version: p.Version, Seen: Instant(p.Seen), LastHook: Instant(p.LastHook), Ahead: time.Duration(p.AheadMS) * time.Millisecond,
+		}
+		for _, heard := range p.Sessions {
+			theirs := m.session(heard)
+			alive := theirs.State == Blocked && p.Connected || s.Now.Add(m.Ahead).Sub(theirs.Seen) < session.Silence
+			theirs.Stale, theirs.Listed = !p.Connected, theirs.State != Ended && alive
+			m.Sessions = append(m.Sessions, theirs)
+		}
+		machines = append(machines, m)
+	}
+	return machines
+}
+
+func (m *Machine) session(s Announced) Session {
+	return Session{
+		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Project: s.Project, State: s.State,
+		Paused: s.Paused, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
+	}
+}
+
+// Sessions returns the machines' sessions; the ended and long silent ones only if all is set.
+func Sessions(machines []Machine, all bool) []Session {
+	sessions := []Session{}
+	for _, m := range machines {
+		for _, s := range m.Sessions {
+			if all || s.Listed {
+				sessions = append(sessions, s)
+			}
+		}
+	}
+	return sessions
+}
+
+// ShortIDs returns, for each id, its shortest prefix of at least 8 characters
+// that no other starts with. Ids that begin with a date share many.
+func ShortIDs(ids []string) map[string]string {
+	short := make(map[string]string, len(ids))
+	for _, id := range ids {
+		n := 8
+		for _, other := range ids {
+			for other != id && n < len(id) && n <= len(other) && other[:n] == id[:n] {
+				n++
+			}
+		}
+		short[id] = id[:min(n, len(id))]
+	}
+	return short
+}

@@ -1,0 +1,143 @@
+package status
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"meshd/internal/hook/session"
+	"meshd/internal/version"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+const (
+	// MaxSessions is the most sessions that a machine reports.
+	MaxSessions = 500
+	// maxUnlisted is the most of them that are ended or long silent.
+	maxUnlisted = 50
+	maxField    = 200
+)
+
+// Announced is what members see of a session. Instants are Unix milliseconds.
+type Announced struct {
+	ID          string `json:"id"`
+	Harness     string `json:"harness"`
+	Lane        string `json:"lane,omitempty"`
+	Project     string `json:"project,omitempty"`
+	State       string `json:"state"`
+	Paused      bool   `json:"paused,omitempty"`
+	Interrupted bool   `json:"interrupted,omitempty"`
+	Started     int64  `json:"started"`
+	Seen        int64  `json:"seen"`
+}
+
+// Presence is what members see of a machine. It never holds a prompt, a command
+// or a file, nor anything of a private session.
+type Presence struct {
+	Version string `json:"version"`
+	// Clock is the machine's time when it sent this.
+	Clock int64 `json:"clock"`
+	// LastHook is its latest hook event, or zero.
+	LastHook int64       `json:"last_hook,omitempty"`
+	Sessions []Announced `json:"sessions,omitempty"`
+}
+
+// Peer is what is known of another member's machine.
+type Peer struct {
+	Presence
+	Connected bool `json:"connected"`
+	Relayed   bool `json:"relayed,omitempty"`
+	// Seen is when it was last connected, on this machine's clock.
+	Seen int64 `json:"seen"`
+	// AheadMS is how far its clock was ahead of this one when it last spoke.
+	AheadMS int64 `json:"ahead_ms"`
+}
+
+// Network is a daemon's knowledge of the network.
+type Network struct {
+	// Version and Addrs are the daemon's own.
+	Version string                  `json:"version"`
+	Addrs   []string                `json:"addrs"`
+	Peers   map[membership.Key]Peer `json:"peers"`
+	// Trouble says why the daemon is not on the network, if it should be.
+	Trouble string `json:"trouble,omitempty"`
+	// Running is set if the daemon has just said this, and it is not what was last
+	// saved. Stuck is set if a daemon has the socket and does not answer.
+	Running bool `json:"-"`
+	Stuck   bool `json:"-"`
+}
+
+// announce returns what is shown of one of this machine's sessions.
+func (s *Local) announce(r *session.Record) Announced {
+	out := Announced{
+		ID: r.ID, Harness: r.Harness, Lane: r.Lane, State: s.state(r),
+		Paused: r.Ended == 0 && s.paused(r), Interrupted: r.Interrupted, Started: r.Started, Seen: r.Seen,
+	}
+	if r.Cwd != "" {
+		out.Project = Clean(filepath.Base(r.Cwd))
+	}
+	return out
+}
+
+// Presence returns what this machine tells the others.
+func (s *Local) Presence() Presence {
+	out := Presence{Version: version.String()}
+	var listed, others []*session.Record
+	for _, r := range s.Sessions {
+		switch {
+		case r.Private:
+			continue
+		case r.Listed(s.Now):
+			listed = append(listed, r)
+		default:
+			others = append(others, r)
+		}
+		out.LastHook = max(out.LastHook, r.Seen)
+	}
+	for _, r := range append(latest(listed, MaxSessions-maxUnlisted), latest(others, maxUnlisted)...) {
+		out.Sessions = append(out.Sessions, s.announce(r))
+	}
+	slices.SortFunc(out.Sessions, func(a, b Announced) int {
+		return cmp.Or(cmp.Compare(a.Started, b.Started), strings.Compare(a.ID, b.ID))
+	})
+	return out
+}
+
+func latest(records []*session.Record, n int) []*session.Record {
+	slices.SortStableFunc(records, func(a, b *session.Record) int { return cmp.Compare(b.Seen, a.Seen) })
+	return records[:min(n, len(records))]
+}
+
+// Differs compares two presences. Mere signs of life are told apart from news,
+// because they can wait.
+func (s Presence) Differs(old Presence) (news, life bool) {
+	news = (s.LastHook == 0) != (old.LastHook == 0) || !slices.EqualFunc(s.Sessions, old.Sessions, func(a, b Announced) bool {
+		a.Seen = b.Seen
+		return a == b
+	})
+	return news, s.LastHook != old.LastHook
+}
+
+// Clean makes a short text from another machine safe to keep and to print.
+func Clean(text string) string {
+	clip := func(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxField)], "") }
+	return clip(steer.Printable(clip(text)))
+}
+
+// Cleaned returns another machine's presence within the limits.
+func (s Presence) Cleaned() Presence {
+	s.Version = Clean(s.Version)
+	s.Sessions = slices.Clone(s.Sessions[:min(len(s.Sessions), MaxSessions)])
+	for i := range s.Sessions {
+		e := &s.Sessions[i]
+		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
+		e.Started, e.Seen = plausible(e.Started), plausible(e.Seen)
+	}
+	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
+	return s
+}
+
+// plausible keeps an instant near enough for its distance from now to fit a Duration.
+func plausible(ms int64) int64 { return min(max(ms, 0), 1<<43) }

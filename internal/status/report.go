@@ -1,0 +1,141 @@
+package status
+
+import (
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/line"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// The states of a report, besides expired.
+const (
+	Queued    = "queued"
+	Delivered = "delivered"
+)
+
+// Report says what became of a line on the machines that it is addressed to.
+type Report struct {
+	ID      string     `json:"id"`
+	Kind    steer.Kind `json:"kind"`
+	To      string     `json:"to"`
+	State   string     `json:"state"`
+	Expires time.Time  `json:"expires"`
+	// Standing is set for a veto that blocks tool calls, and is not lifted here.
+	Standing bool             `json:"standing,omitempty"`
+	Machines []MachineReceipt `json:"machines"`
+	Sessions []SessionReceipt `json:"sessions"`
+	// Notes say what a person would otherwise get wrong.
+	Notes []string `json:"notes"`
+	// Unasked is set if the daemon was not waited for, so that who is connected is not known.
+	Unasked bool `json:"-"`
+	// DaemonUp is set while receipts can still arrive.
+	DaemonUp bool `json:"-"`
+}
+
+// MachineReceipt is one machine's part of a report.
+type MachineReceipt struct {
+	Name    string          `json:"name"`
+	Node    membership.Key  `json:"node"`
+	State   admission.State `json:"state"`
+	Reason  string          `json:"reason"`
+	Warning string          `json:"warning"`
+	// NoHook is set if no hook has ever run there.
+	NoHook bool `json:"-"`
+	// Overridden is set if a later resume has ended all of a pause there.
+	Overridden bool      `json:"overridden"`
+	Connected  bool      `json:"connected"`
+	Seen       time.Time `json:"seen,omitzero"`
+}
+
+// SessionReceipt is one session's part of a report.
+type SessionReceipt struct {
+	ID          string         `json:"id"`
+	Machine     string         `json:"machine"`
+	Node        membership.Key `json:"node"`
+	State       string         `json:"state"`
+	NeedsPrompt bool           `json:"needs_prompt,omitempty"`
+}
+
+// Failed reports whether the line was refused, deferred or overridden on an addressed machine.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool {
+		return m.State == admission.Refused || m.State == admission.Deferred || m.Overridden
+	}) ||
+		r.Has(Overridden)
+}
+
+// Resumed reports whether a pause has been ended on every machine that confirmed it.
+func (r Report) Resumed() bool {
+	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.Overridden }) &&
+		!slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.State == admission.Confirmed && !m.Overridden })
+}
+
+// Pending counts the addressed machines that have not answered.
+func (r Report) Pending() (n int) {
+	for _, m := range r.Machines {
+		if m.State == Pending {
+			n++
+		}
+	}
+	return n
+}
+
+// Settled reports whether every connected machine has answered, and no session is working or has the line due.
+func (r Report) Settled() bool {
+	return !slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.Connected && m.State == Pending }) &&
+		!r.Has(Working) && !r.Has(Due)
+}
+
+// Has reports whether any session is in the state.
+func (r Report) Has(state string) bool {
+	return slices.ContainsFunc(r.Sessions, func(s SessionReceipt) bool { return s.State == state })
+}
+
+// Report says what became of a line, from the receipts in the snapshot. Its notes and warnings are empty.
+func (s *Snapshot) Report(h *line.Held) Report {
+	r := Report{
+		ID: h.ID, Kind: h.Kind, To: s.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Standing: h.Standing() && !h.Lifted,
+		Machines: []MachineReceipt{}, Sessions: []SessionReceipt{}, Notes: []string{}, DaemonUp: s.Network.Running,
+	}
+	if h.ForThisMachine {
+		own := s.Receipt(h)
+		own.NoHook = own.NoHook && !h.Unseen // Without a store, a hook that ran left no trace.
+		r.add(MachineReceipt{Name: s.Name, Node: s.Self, Connected: true}, own)
+	}
+	for _, m := range s.Teammates() {
+		if h.Sender != s.Self || !h.To.Reaches(m.Key.String(), h.Node) {
+			continue
+		}
+		got, ok := s.Receipts[m.Key]
+		if h.LocalOnly {
+			got.State, got.Reason = admission.Refused, "never sent to it"
+		} else if !ok {
+			got.State = Pending
+		}
+		peer := s.Network.Peers[m.Key]
+		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen)}, got)
+	}
+	if over := steer.Force(&h.Message, nil, nil, s.Now).Expired; over && h.Kind.Traits().Holds {
+		r.State, r.Sessions = Expired, []SessionReceipt{}
+	} else if over && r.State == Queued {
+		r.State = Expired
+	}
+	return r
+}
+
+func (r *Report) add(m MachineReceipt, got Receipt) {
+	m.State, m.Reason, m.Overridden, m.NoHook = got.State, got.Reason, got.Overridden, got.NoHook
+	if got.Reached {
+		r.State = Delivered
+	}
+	r.Machines = append(r.Machines, m)
+	for _, s := range got.Sessions {
+		r.Sessions = append(r.Sessions, SessionReceipt{s.ID, m.Name, m.Node, s.State, s.NeedsPrompt})
+	}
+}
+
+// OK reports whether the line has done all that it was sent for.
+func (r Report) OK() bool { return !r.Failed() && r.Pending() == 0 }

@@ -1,0 +1,127 @@
+// Package status says how things stand: sessions, presence, lines, receipts and
+// reports. It is plain values and functions of them. It reads no file and no
+// clock, and leaves the wording to package words.
+//
+// Whether a line is in force is asked of [steer.Force], and for this machine of
+// the steers in the hook's own files.
+package status
+
+import (
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/line"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// A Snapshot is all that a machine knows at one instant. It is for one goroutine at a time.
+type Snapshot struct {
+	*Local
+	Team
+	// Lines are those held, in the order of their arrival.
+	Lines []*line.Held
+	// Revision differs between two snapshots of one ledger if their lines may.
+	Revision int
+	Network  Network
+	// Receipts are the other machines', for the line that is being watched.
+	Receipts map[membership.Key]Receipt
+	// PrivateBehind is set if the hook's list of private folders is not that of the settings.
+	PrivateBehind bool
+
+	// resumes and named are what deciding about a pause takes, found once.
+	resumes []*steer.Message
+	named   []*steer.Session
+	found   bool
+}
+
+// Behind reports whether the hook's files lack a change to the log or the settings.
+func (s *Snapshot) Behind() bool {
+	current := 0
+	for _, h := range s.Lines {
+		if s.lacks(h) {
+			return true
+		}
+		if h.Counts() && !h.Lifted && s.enforced(h.ID) != nil && s.Now.UnixMilli() < h.Expires() {
+			current++
+		}
+	}
+	for _, m := range s.Enforced {
+		if s.Now.UnixMilli() < m.Expires() {
+			current--
+		}
+	}
+	return current != 0 || s.PrivateBehind
+}
+
+// Counts reports whether a line counts here, its expiry aside. If the hook's
+// files and the log differ, it is the hook that is believed.
+func (s *Snapshot) Counts(h *line.Held) bool {
+	return s.enforced(h.ID) != nil || h.Counts() && !s.lacks(h)
+}
+
+// Placed returns a line with the address at which it counts, in which a key
+// stands for "here". One that is refused here counts on its sender's machine.
+func (s *Snapshot) Placed(h *line.Held) *steer.Message {
+	m := h.Message
+	if s.enforced(h.ID) != nil {
+		m.Lifted = false
+	}
+	if h.LocalOnly || h.Verdict.State == admission.Refused && !s.Counts(h) {
+		m.To.Node = h.Node
+	}
+	return &m
+}
+
+// Resumes returns the resumes that count here, as [Snapshot.Placed] does, oldest first.
+func (s *Snapshot) Resumes() []*steer.Message {
+	s.find()
+	return s.resumes
+}
+
+// Effect says whether a line is in force anywhere, given some resumes.
+func (s *Snapshot) Effect(h *line.Held, resumes []*steer.Message) steer.Effect {
+	s.find()
+	return steer.Force(s.Placed(h), resumes, s.named, s.Now)
+}
+
+// find gathers the resumes, and the sessions on which it depends whether one
+// ends a pause: those that a line names, and the private ones.
+func (s *Snapshot) find() {
+	if s.found {
+		return
+	}
+	s.found = true
+	ids := map[string]bool{}
+	for _, h := range s.Lines {
+		if h.Kind.Steers() {
+			ids[h.To.Session] = true
+		}
+		if h.Kind.Traits().Frees && s.Counts(h) {
+			s.resumes = append(s.resumes, s.Placed(h))
+		}
+	}
+	slices.SortFunc(s.resumes, steer.Compare)
+	for _, r := range s.Sessions {
+		if own := r.Session; ids[r.ID] || r.Private && r.Listed(s.Now) {
+			own.Node = s.Self.String()
+			s.named = append(s.named, &own)
+		}
+	}
+	for key, peer := range s.Network.Peers {
+		for _, heard := range peer.Sessions {
+			if ids[heard.ID] {
+				s.named = append(s.named, &steer.Session{ID: heard.ID, Lane: heard.Lane, Node: key.String(), Started: heard.Started})
+			}
+		}
+	}
+}
+
+// Instant converts Unix milliseconds; zero, which means never, becomes the zero time.
+func Instant(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
+}

@@ -1,0 +1,173 @@
+package words
+
+import (
+	"fmt"
+	"slices"
+
+	"meshd/admission"
+	"meshd/internal/human"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// Explain adds to a line's report what a person would otherwise get wrong. The
+// store is named as given.
+func Explain(s *status.Snapshot, h *line.Held, r status.Report, store string) status.Report {
+	for i, m := range r.Machines {
+		if m.NoHook {
+			r.Machines[i].Warning = "no hook has ever run there: meshd doctor on that machine says why"
+		}
+	}
+	r.Notes = notesOn(s, h, r, steer.Printable(store))
+	return r
+}
+
+func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []string {
+	n := s.Network
+	notes := []string{}
+	note := func(when bool, text string) {
+		if when {
+			notes = append(notes, text)
+		}
+	}
+	own, live := h.Sender == s.Self, r.State != status.Expired
+	counts := live && !r.Resumed() && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.State == admission.Confirmed })
+	wholeMachines := h.To.Lane == "" && h.To.Session == ""
+
+	note(!own, "only "+h.Name+", who sent it, gets the other machines' receipts")
+	note(own && Warning(s.Team, h) != "", Warning(s.Team, h))
+	waits := live && r.Pending() > 0 && !n.Running
+	note(waits && !n.Stuck, "the daemon is not running, so this goes out when it starts: meshd run")
+	note(waits && n.Stuck, "the daemon does not answer, so this may not have gone out: restart it")
+
+	note(h.To.Session != "", "this is for one session alone: "+r.To)
+	note(h.To.Node == "" && s.Roster == nil, "this machine is in no team, so no other machine gets this")
+
+	switch h.Kind {
+	case steer.Pause:
+		note(counts && h.Unseen, "this machine had no store, and now has one in "+store+
+			": a running session is paused at its next tool call if its hook reads that store (meshd doctor checks)")
+		others, coverNew := beside(s, h)
+		note(counts && len(r.Sessions) == 0 && !h.Unseen, "no session was there to be paused")
+		note(counts && wholeMachines && !h.AlsoNew && !coverNew, "sessions that start from now on are not paused: add --also-new")
+		note(counts && wholeMachines && !h.AlsoNew && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Warning != "" }),
+			"a session that was running before its hook was installed counts as new until the hook has seen it")
+		notes = append(notes, others...)
+		note(r.Has(status.Working), "a working session stops at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
+		note(counts && r.Has(status.Overridden), "a later resume has overridden this pause for some sessions")
+	case steer.Resume:
+		notes = append(notes, endedBy(s, h)...)
+		var waiting []string
+		for _, s := range r.Sessions {
+			if s.NeedsPrompt {
+				waiting = append(waiting, fmt.Sprintf("%.13s@%s", s.ID, s.Machine))
+			}
+		}
+		note(len(waiting) > 0, "these sessions had ended their turn, and need a prompt to go on: "+List(waiting))
+	case steer.Veto, steer.Tell:
+		nobody := counts && len(r.Sessions) == 0
+		queued := h.To.Lane != "" || h.AlsoNew
+		note(nobody && queued, "no session was there to be told: it waits for the next one at that address")
+		note(nobody && !queued && wholeMachines, "no session was there to be told, and later ones will not be: add --also-new")
+		note(nobody && h.To.Session != "", "that session has ended: the next one in its lane gets this")
+		note(h.To.Session != "" && r.Has(status.Dropped), "no session was there to be told: that one has ended, and has no lane")
+		note(counts && h.Standing() && !h.Lifted, "it blocks matching tool calls until it expires, or: meshd lift "+h.ID[:8])
+	}
+	return notes
+}
+
+// Warning says why one of this machine's lines does less than its address asks, if it does.
+func Warning(s status.Team, h *line.Held) string {
+	role := s.Role()
+	switch {
+	case h.To.Node == steer.Here || role == "local":
+		return ""
+	case h.LocalOnly && role == string(membership.Revoked):
+		return "this node is revoked, so this holds on this machine alone"
+	case h.LocalOnly:
+		return `this machine was not sharing (share = "local"), so this holds on it alone`
+	}
+	grant, _ := membership.ParseID(h.Grant)
+	granted, _, _ := s.Roster.Grant(grant)
+	if h.Kind.Steers() && !steer.Role(granted.Role).Steers() || granted.Role == membership.Observe {
+		return fmt.Sprintf("this node's role is %s, so other machines refuse its %s; an admin can change that: meshd members set %s steer", granted.Role, h.Kind, s.Name)
+	}
+	return ""
+}
+
+// beside names the other pauses that keep a pause's sessions stopped after it
+// has expired, and reports whether one stops the new sessions at its address.
+func beside(s *status.Snapshot, pause *line.Held) (notes []string, coverNew bool) {
+	for _, p := range pausesIn(s) {
+		longer := p.Expires() > pause.Expires()
+		if p.ID == pause.ID || !s.Counts(p) || !longer && !p.AlsoNew {
+			continue
+		}
+		// What a resume at its address would end is what it has in common with this pause.
+		twin := &steer.Message{Order: steer.Order{Kind: steer.Resume, To: s.Placed(p).To}, Role: steer.Local, Ends: []string{pause.ID}}
+		shared, own := s.Effect(pause, []*steer.Message{twin}), s.Effect(p, s.Resumes())
+		if !own.InForce() || !touched(shared) {
+			continue
+		}
+		coverNew = coverNew || p.AlsoNew && shared.Resumed && !touched(own)
+		if longer && len(notes) < 3 {
+			notes = append(notes, fmt.Sprintf("%s's pause of %s (%.8s) lasts longer, until %s; only a resume shortens a pause",
+				p.Name, s.Describe(p.To), p.ID, human.Clock(status.Instant(p.Expires()), s.Now)))
+		}
+	}
+	return notes, coverNew
+}
+
+// touched reports whether a resume has ended some or all of a pause.
+func touched(e steer.Effect) bool { return e.Resumed || e.OnlyPrivate || len(e.Except) > 0 }
+
+// pausesIn returns the pauses held, newest first.
+func pausesIn(s *status.Snapshot) []*line.Held {
+	pauses := slices.DeleteFunc(slices.Clone(s.Lines), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
+	slices.SortFunc(pauses, func(a, b *line.Held) int { return steer.Compare(&b.Message, &a.Message) })
+	return pauses
+}
+
+// endedBy says whose pauses a resume ended.
+func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
+	earlier := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return steer.Compare(m, &resume.Message) >= 0 })
+	for _, p := range pausesIn(s) {
+		// A pause that is refused here still holds on its sender's machine.
+		holdsAtSender := p.Verdict.State == admission.Refused && p.To.Reaches(p.Node, p.Node) &&
+			slices.ContainsFunc(s.Peers(), func(m membership.Entry) bool { return m.Key == p.Sender })
+		if !s.Counts(p) && !holdsAtSender || p.Expires() <= resume.MS {
+			continue
+		}
+		effect := s.Effect(p, []*steer.Message{s.Placed(resume)})
+		if !touched(effect) || s.Effect(p, earlier).Resumed {
+			continue
+		}
+		if len(notes) == maxListed {
+			return append(notes, "and more: see meshd log")
+		}
+		verb := "ends"
+		if len(effect.Except) > 0 {
+			verb = "ends, for " + s.Describe(resume.To) + " only,"
+		}
+		notes = append(notes, fmt.Sprintf("%s %s's pause of %s (%.8s)%s", verb, p.Name, s.Describe(p.To), p.ID, Quote(p.Text)))
+	}
+	if len(notes) == 0 {
+		return []string{"no pause was in force at that address"}
+	}
+	return notes
+}
+
+// Quote returns the start of a line's text, to follow a mention of the line.
+func Quote(text string) string {
+	const most = 80
+	switch runes := []rune(steer.Printable(text)); {
+	case len(runes) == 0:
+		return ""
+	case len(runes) > most:
+		return ": " + string(runes[:most]) + "…"
+	default:
+		return ": " + string(runes)
+	}
+}

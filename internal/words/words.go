@@ -1,0 +1,153 @@
+// Package words puts the values of package status into sentences, for every view to share.
+package words
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/human"
+	"meshd/internal/status"
+	"meshd/steer"
+)
+
+// Behind is the warning for a snapshot that is [status.Snapshot.Behind].
+const Behind = "the hook has yet to hear of a change to the log or the settings; meshd doctor tells it"
+
+// Headline says in a few words what the line does. It claims no more than the
+// machines have confirmed.
+func Headline(r status.Report, now time.Time) string {
+	confirmed, overridden := 0, r.Has(status.Overridden)
+	for _, m := range r.Machines {
+		overridden = overridden || m.Overridden
+		if m.State == admission.Confirmed {
+			confirmed++
+		}
+	}
+	until := " until " + human.Clock(r.Expires, now)
+	var text string
+	switch {
+	case r.State == status.Expired:
+		return fmt.Sprintf("the %s expired at %s", steer.Printable(string(r.Kind)), human.Clock(r.Expires, now))
+	case confirmed == 0:
+		return steer.Printable(string(r.Kind)) + " sent, but NOT confirmed"
+	case r.Resumed():
+		return "NOT paused any more: a later resume has ended it"
+	case r.Kind == steer.Pause && overridden:
+		text = "paused only in part" + until
+	case r.Kind == steer.Pause:
+		text = "paused" + until
+	case r.Kind == steer.Resume:
+		text = "resumed"
+	case r.Kind == steer.Lift:
+		text = "lifted"
+	case r.Standing:
+		text = "veto in force" + until
+	case r.State == status.Queued && r.Has(status.Dropped) && !r.Has(status.Due):
+		text = string(r.Kind) + " reached no session"
+	case r.State == status.Queued:
+		text = string(r.Kind) + " queued" + until
+	default:
+		text = string(r.Kind) + " delivered"
+	}
+	if confirmed < len(r.Machines) {
+		text += fmt.Sprintf(", but confirmed by only %d of %d machines", confirmed, len(r.Machines))
+	}
+	return text
+}
+
+// Detail says how things stand on one of the report's machines.
+func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
+	switch {
+	case m.State == status.Pending && !now.Before(r.Expires):
+		return "never answered"
+	case m.State == status.Pending && r.Unasked:
+		return "not waited for: meshd receipts " + r.ID[:8]
+	case m.State == status.Pending && m.Connected:
+		return "connected, but has not answered yet"
+	case m.State == status.Pending && m.Seen.IsZero():
+		return "not connected; gets it when it is"
+	case m.State == status.Pending:
+		return "last seen " + human.Ago(m.Seen, now) + "; gets it when it is back"
+	case m.State != admission.Confirmed:
+		return m.Reason
+	}
+	counts := map[string]int{}
+	for _, s := range r.Sessions {
+		if s.Node == m.Node {
+			counts[s.State]++
+		}
+	}
+	var parts []string
+	for _, state := range slices.Backward(slices.Sorted(maps.Keys(counts))) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+	}
+	parts = []string{strings.Join(parts, ", "), m.Reason, m.Warning}
+	if len(counts) == 0 && r.Kind != steer.Lift && r.State != status.Expired {
+		parts[0] = "no sessions"
+	}
+	if len(counts) == 0 && m.Overridden {
+		parts[0] = "overridden by a later resume"
+	}
+	if !m.Connected && !m.Seen.IsZero() {
+		parts = append(parts, "last seen "+human.Ago(m.Seen, now))
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "; ")
+}
+
+// Terms says what a line in force does beyond its kind, and then its text.
+func Terms(l status.Line) string {
+	var terms []string
+	add := func(prefix string, values ...string) {
+		for _, v := range values {
+			terms = append(terms, prefix+steer.Printable(v))
+		}
+	}
+	add("command ", l.Commands...)
+	add("path ", l.Paths...)
+	add("tool ", l.Tools...)
+	if l.AlsoNew {
+		add("", "new sessions too")
+	}
+	if l.Park {
+		add("", "parks")
+	}
+	add("resumed for ", l.Except...)
+	text := strings.TrimPrefix(Quote(l.Text), ": ")
+	if len(terms) == 0 {
+		return text
+	}
+	return strings.TrimSpace("[" + strings.Join(terms, "; ") + "] " + text)
+}
+
+// Tally counts the machines' listed sessions in words, as in "3 sessions, 1 paused".
+func Tally(machines ...status.Machine) string {
+	sessions, paused := status.Sessions(machines, false), 0
+	for _, s := range sessions {
+		if s.Paused {
+			paused++
+		}
+	}
+	count := human.Count(len(sessions), "session")
+	if paused > 0 {
+		count += fmt.Sprintf(", %d paused", paused)
+	}
+	return count
+}
+
+// maxListed is the most items that a sentence lists.
+const maxListed = 12
+
+// List returns items for a sentence, and only the first of many.
+func List(items []string) string {
+	switch {
+	case len(items) == 0:
+		return "none"
+	case len(items) > maxListed:
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], ", "), len(items)-maxListed)
+	}
+	return strings.Join(items, ", ")
+}

@@ -1,0 +1,141 @@
+package steer
+
+import (
+	"slices"
+	"time"
+)
+
+// An Effect says whether a line is in force, and for which sessions.
+type Effect struct {
+	// Expired, Lifted and Resumed say what has ended the line. Resumed is set
+	// once later resumes have ended all of a pause.
+	Expired, Lifted, Resumed bool
+	// For are the sessions that it is in force for, and Freed those that it
+	// would be but for a later resume.
+	For, Freed []*Session
+	// Except are the addresses of the resumes that ended a part of a pause.
+	Except []Address
+	// OnlyPrivate is set if a pause is left with only the private sessions,
+	// which another machine's resume does not reach.
+	OnlyPrivate bool
+}
+
+// InForce reports whether nothing has ended the line.
+func (e Effect) InForce() bool { return !e.Expired && !e.Lifted && !e.Resumed }
+
+// Force is the one answer to whether a line is in force, and for which of the
+// given sessions. Lines are those that count beside it.
+//
+// Whether a resume of a lane ends a pause of one session depends on that
+// session's lane. If the session is not among those given, the pause is taken
+// to hold on, with the lane as an exception.
+func Force(m *Message, lines []*Message, sessions []*Session, now time.Time) Effect {
+	e := Effect{Expired: now.UnixMilli() >= m.Expires(), Lifted: m.Lifted}
+	for _, s := range sessions {
+		switch {
+		case m.inForce(s, lines, now):
+			e.For = append(e.For, s)
+		case m.inForce(s, nil, now):
+			e.Freed = append(e.Freed, s)
+		}
+	}
+	if !m.Kind.holds() {
+		return e
+	}
+	paused := m.To.located(sessions)
+	for _, r := range lines {
+		if !r.Kind.frees() || !r.Answers(m) {
+			continue
+		}
+		switch freed := r.To.located(sessions); {
+		case freed.contains(paused):
+			e.OnlyPrivate = slices.ContainsFunc(e.For, func(s *Session) bool { return s.Private })
+			e.Resumed, e.Except = !e.OnlyPrivate, nil
+			return e
+		case freed.overlaps(paused) && !slices.Contains(e.Except, r.To):
+			e.Except = append(e.Except, r.To)
+		}
+	}
+	return e
+}
+
+// inForce is the rule itself, for one session.
+func (m *Message) inForce(s *Session, lines []*Message, now time.Time) bool {
+	if now.UnixMilli() >= m.Expires() || m.Lifted || !m.Covers(s) {
+		return false
+	}
+	ends := func(r *Message) bool { return r.Kind.frees() && r.Answers(m) && r.Covers(s) }
+	return !m.Kind.holds() || !slices.ContainsFunc(lines, ends)
+}
+
+// Latest returns the latest pause or resume that is in force for a session, or
+// nil. The session is paused if that is a pause.
+func Latest(lines []*Message, s *Session, now time.Time) *Message {
+	var latest *Message
+	for _, m := range slices.Backward(lines) {
+		later := latest == nil || Compare(m, latest) > 0
+		if later && (m.Kind.holds() || m.Kind.frees()) && m.inForce(s, lines, now) {
+			latest = m
+		}
+	}
+	return latest
+}
+
+// Holding returns the pause that holds a session, or nil.
+func Holding(lines []*Message, s *Session, now time.Time) *Message {
+	if m := Latest(lines, s, now); m != nil && m.Kind.holds() {
+		return m
+	}
+	return nil
+}
+
+// Covers reports whether a pause, a resume or a standing veto bears on a session.
+func (m *Message) Covers(s *Session) bool {
+	if !s.obeys(m) || !m.To.Names(s) {
+		return false
+	}
+	wholeMachines := m.To.Lane == "" && m.To.Session == ""
+	if m.Kind.holds() && wholeMachines {
+		return m.AlsoNew || m.Unseen && s.MidRun || s.startedBy(m)
+	}
+	return true
+}
+
+// Answers reports whether a resume ends a pause, for the sessions that both cover.
+func (m *Message) Answers(pause *Message) bool {
+	return Compare(m, pause) > 0 || slices.Contains(m.Ends, pause.ID)
+}
+
+// A place is an address, with the session that it names if that is known.
+type place struct {
+	Address
+	session *Session
+}
+
+func (a Address) located(sessions []*Session) place {
+	if a.Session != "" {
+		if i := slices.IndexFunc(sessions, a.Names); i >= 0 {
+			return place{a, sessions[i]}
+		}
+	}
+	return place{a, nil}
+}
+
+// contains reports whether every session at the other place is at this one.
+func (p place) contains(other place) bool {
+	typical := other.session
+	if typical == nil {
+		typical = &Session{ID: other.Session, Lane: other.Lane}
+	}
+	return (p.Node == "" || p.Node == other.Node) && p.Names(typical)
+}
+
+// overlaps reports whether two places may have a session in common.
+func (p place) overlaps(other place) bool {
+	if p.Node != "" && other.Node != "" && p.Node != other.Node {
+		return false
+	}
+	p.Node, other.Node = "", ""
+	unknownSession := func(a, b place) bool { return a.Session != "" && a.session == nil && b.Session == "" }
+	return p.contains(other) || other.contains(p) || unknownSession(p, other) || unknownSession(other, p)
+}
