@@ -5,12 +5,12 @@
 package hook
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +54,7 @@ type call struct {
 	// mu orders the work against giving up on it.
 	mu     sync.Mutex
 	gaveUp bool
-	input  []byte
+	input  string
 	// skipInner is set once the user's stop command is known not to be wanted.
 	skipInner bool
 }
@@ -94,9 +94,9 @@ func (c *call) finish(ctx context.Context) int {
 }
 
 func (c *call) read() error {
-	buffer := bytes.NewBuffer(make([]byte, 0, 4096))
-	_, err := buffer.ReadFrom(io.LimitReader(c.Stdin, maxInput+1))
-	input := buffer.Bytes()
+	var buffer strings.Builder
+	_, err := io.CopyBuffer(&buffer, io.LimitReader(c.Stdin, maxInput+1), make([]byte, 4096))
+	input := buffer.String()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.input = input
@@ -151,9 +151,9 @@ func (c *call) Answer(a harness.Answer) error {
 	return err
 }
 
-func (c *call) runInner(ctx context.Context, input []byte) int {
+func (c *call) runInner(ctx context.Context, input string) int {
 	cmd := exec.CommandContext(ctx, c.inner[0], c.inner[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), c.Stdout, c.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), c.Stdout, c.Stderr
 	if len(input) > maxInput {
 		cmd.Stdin = io.MultiReader(cmd.Stdin, c.Stdin)
 	}

@@ -2,38 +2,10 @@ package harness
 
 import (
 	"cmp"
-	"encoding/json"
 )
 
 // claude adapts Claude Code.
 type claude struct{}
-
-// claudeInput is Claude Code's input, which the other harnesses took as their
-// model, with the fields by which they differ.
-type claudeInput struct {
-	Event          string   `json:"hook_event_name"`
-	Session        string   `json:"session_id"`
-	Cwd            string   `json:"cwd"`
-	Agent          string   `json:"agent_id"`
-	Tool           string   `json:"tool_name"`
-	Args           toolArgs `json:"tool_input"`
-	StopHookActive bool     `json:"stop_hook_active"`
-	IsInterrupt    bool     `json:"is_interrupt"`
-
-	// Copilot and VS Code.
-	Timestamp   json.RawMessage `json:"timestamp"`
-	ParentAgent string          `json:"parent_agent_id"`
-	CallID      string          `json:"tool_use_id"`
-	Transcript  string          `json:"transcript_path"`
-	StopReason  string          `json:"stop_reason"`
-
-	// Cursor.
-	CursorVersion  json.RawMessage `json:"cursor_version"`
-	Conversation   string          `json:"conversation_id"`
-	WorkspaceRoots []string        `json:"workspace_roots"`
-	Status         string          `json:"status"`
-	LoopCount      int             `json:"loop_count"`
-}
 
 type claudeOutput struct {
 	Decision      string       `json:"decision,omitempty"`
@@ -52,37 +24,33 @@ type hookSpecific struct {
 	StopReason   string `json:"reason,omitempty"`
 }
 
-// event fills in what every harness that uses these fields means by them.
-func (in claudeInput) event(harness string, caller dialect, name string) Event {
-	command, paths := in.Args.effects(in.Tool)
-	return Event{
+// claudeEvent reads the keys of Claude Code's input, which the other harnesses took as their model.
+func claudeEvent(in object, harness string, caller dialect, name string) Event {
+	e := Event{
 		Harness:   harness,
-		Session:   in.Session,
-		Subagent:  in.Agent != "",
-		Cwd:       in.Cwd,
-		Tool:      in.Tool,
-		Command:   command,
-		Paths:     paths,
-		Continued: in.StopHookActive,
+		Session:   in.text("session_id"),
+		Subagent:  in.text("agent_id") != "",
+		Cwd:       in.text("cwd"),
+		Tool:      in.text("tool_name"),
+		Continued: in.flag("stop_hook_active"),
 		caller:    caller,
-		name:      cmp.Or(in.Event, name),
+		name:      cmp.Or(in.text("hook_event_name"), name),
 	}
+	e.Command, e.Paths = effects(e.Tool, in.object("tool_input"))
+	return e
 }
 
-func (c claude) parse(event string, input []byte) (Event, error) {
-	in, err := decode[claudeInput](input)
+func (c claude) parse(event string, in object) (Event, error) {
 	// Cursor, Copilot and VS Code run Claude's hook entries as well as their own.
 	switch {
-	case err != nil:
-		return Event{}, err
-	case in.CursorVersion != nil:
+	case in["cursor_version"].Exists():
 		return cursor{}.event(event, in), nil
-	case in.Timestamp != nil:
+	case in["timestamp"].Exists():
 		return copilot{}.claudeStyleEvent(event, in), nil
 	}
-	e := in.event("claude", c, event)
+	e := claudeEvent(in, "claude", c, event)
 	e.Phase = claudePhase(e.name)
-	if in.IsInterrupt {
+	if in.flag("is_interrupt") {
 		e.Phase = Interrupt
 	}
 	return e, nil

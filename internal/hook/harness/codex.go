@@ -11,12 +11,8 @@ import (
 // other keys than they have now: "continue", above all, makes it run the tool.
 type codex struct{ claude }
 
-func (c codex) parse(event string, input []byte) (Event, error) {
-	in, err := decode[claudeInput](input)
-	if err != nil {
-		return Event{}, err
-	}
-	e := in.event("codex", c, event)
+func (c codex) parse(event string, in object) (Event, error) {
+	e := claudeEvent(in, "codex", c, event)
 	e.Phase = claudePhase(e.name)
 	return e, nil
 }

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"errors"
 )
 
@@ -13,22 +12,6 @@ type copilot struct {
 	claudeStyle bool
 }
 
-type copilotInput struct {
-	Session        string   `json:"sessionId"`
-	Cwd            string   `json:"cwd"`
-	Agent          string   `json:"agentId"`
-	ParentAgent    string   `json:"parentAgentId"`
-	Tool           string   `json:"toolName"`
-	Args           toolArgs `json:"toolArgs"`
-	StopHookActive bool     `json:"stop_hook_active"`
-	ClaudeEvent    string   `json:"hook_event_name"`
-}
-
-// copilotTextArgs reads arguments that came as a string.
-type copilotTextArgs struct {
-	Text string `json:"toolArgs"`
-}
-
 type copilotOutput struct {
 	Permission       string       `json:"permissionDecision,omitempty"`
 	PermissionReason string       `json:"permissionDecisionReason,omitempty"`
@@ -38,69 +21,44 @@ type copilotOutput struct {
 	Specific         hookSpecific `json:"hookSpecificOutput,omitzero"`
 }
 
-func (c copilot) parse(event string, input []byte) (Event, error) {
-	in, err := decode[copilotInput](input)
+func (c copilot) parse(event string, in object) (Event, error) {
 	switch {
-	case err != nil:
-		return Event{}, err
-	case in.ClaudeEvent != "":
-		styled, err := decode[claudeInput](input)
-		return c.claudeStyleEvent(event, styled), err
+	case in.text("hook_event_name") != "":
+		return c.claudeStyleEvent(event, in), nil
 	case event == "":
 		return Event{}, errors.New("it does not name its event\nhint: put the event in the command, as in \"meshd-hook copilot preToolUse\"")
 	}
-	if command, paths := in.Args.effects(in.Tool); in.Tool != "" && command == "" && paths == nil {
-		in.Args = copilotArgsFromText(input)
+	e := Event{
+		Harness: "copilot", Session: in.text("sessionId"), Subagent: in.text("agentId") != "", Cwd: in.text("cwd"),
+		Tool: in.text("toolName"), Continued: in.flag("stop_hook_active"), caller: c,
 	}
-	return c.event(copilotPhase(event), in), nil
+	args := in.object("toolArgs")
+	// Arguments that come as a string are JSON from older versions, or the bare text of a patch.
+	if text := in.text("toolArgs"); text != "" {
+		var err error
+		if args, err = decode(text); err != nil {
+			args = object{"patch": in["toolArgs"]}
+		}
+	}
+	e.Command, e.Paths = effects(e.Tool, args)
+	return c.complete(e, copilotPhase(event), in.text("parentAgentId")), nil
 }
 
-// copilotArgsFromText reads arguments given as a string: JSON from older
-// versions, or the bare text of a patch.
-func copilotArgsFromText(input []byte) toolArgs {
-	in, _ := decode[copilotTextArgs](input) // the caller has decoded it once
-	args, err := decode[toolArgs]([]byte(in.Text))
-	if err != nil {
-		return toolArgs{Patch: in.Text}
-	}
-	return args
-}
-
-func (copilot) claudeStyleEvent(event string, in claudeInput) Event {
-	if in.isVSCode() {
+func (copilot) claudeStyleEvent(event string, in object) Event {
+	if isVSCode(in) {
 		return vscode{}.event(event, in)
 	}
-	name := cmp.Or(in.Event, event)
-	e := copilot{claudeStyle: true}.event(claudePhase(name), copilotInput{
-		Session:        in.Session,
-		Cwd:            in.Cwd,
-		Agent:          in.Agent,
-		ParentAgent:    in.ParentAgent,
-		Tool:           in.Tool,
-		Args:           in.Args,
-		StopHookActive: in.StopHookActive,
-	})
-	e.name = name
-	return e
+	c := copilot{claudeStyle: true}
+	e := claudeEvent(in, "copilot", c, event)
+	return c.complete(e, claudePhase(e.name), in.text("parent_agent_id"))
 }
 
-func (c copilot) event(phase Phase, in copilotInput) Event {
-	e := Event{
-		Phase:     phase,
-		Harness:   "copilot",
-		Session:   in.Session,
-		Subagent:  in.Agent != "" || in.ParentAgent != "",
-		Cwd:       in.Cwd,
-		Tool:      in.Tool,
-		Continued: in.StopHookActive,
-		MayEcho:   phase == Prompt,
-		caller:    c,
-	}
+func (copilot) complete(e Event, phase Phase, parent string) Event {
+	e.Phase, e.MayEcho, e.Subagent = phase, phase == Prompt, e.Subagent || parent != ""
 	// The events that announce a subagent carry the parent's id in both fields.
-	if in.ParentAgent != in.Session {
-		e.Parent = in.ParentAgent
+	if parent != e.Session {
+		e.Parent = parent
 	}
-	e.Command, e.Paths = in.Args.effects(in.Tool)
 	return e
 }
 

@@ -14,16 +14,16 @@ type cursorOutput struct {
 	Followup     string `json:"followup_message,omitempty"`
 }
 
-func (c cursor) event(name string, in claudeInput) Event {
-	e := in.event("cursor", c, name)
+func (c cursor) event(name string, in object) Event {
+	e := claudeEvent(in, "cursor", c, name)
 	e.Phase = cursorPhase(e.name)
-	e.Session = cmp.Or(in.Conversation, in.Session)
-	e.Continued = in.LoopCount > 0
-	if e.Phase == Stop && (in.Status == "aborted" || in.Status == "error") {
+	e.Session = cmp.Or(in.text("conversation_id"), e.Session)
+	e.Continued = in.number("loop_count") > 0
+	if e.Phase == Stop && (in.text("status") == "aborted" || in.text("status") == "error") {
 		e.Phase = Interrupt
 	}
-	if e.Cwd == "" && len(in.WorkspaceRoots) > 0 {
-		e.Cwd = in.WorkspaceRoots[0]
+	if roots := in.texts("workspace_roots"); e.Cwd == "" && len(roots) > 0 {
+		e.Cwd = roots[0]
 	}
 	return e
 }

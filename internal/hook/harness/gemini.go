@@ -3,15 +3,11 @@ package harness
 // gemini adapts Gemini CLI, whose answers are Claude's but for a denial.
 type gemini struct{ claude }
 
-func (g gemini) parse(event string, input []byte) (Event, error) {
-	in, err := decode[claudeInput](input)
-	if err != nil {
-		return Event{}, err
-	}
-	e := in.event("gemini", g, event)
+func (g gemini) parse(event string, in object) (Event, error) {
+	e := claudeEvent(in, "gemini", g, event)
 	e.Phase = geminiPhase(e.name)
 	e.MayEcho = e.Phase == Prompt
-	e.Delegates = in.Tool == "invoke_agent"
+	e.Delegates = e.Tool == "invoke_agent"
 	return e, nil
 }
 

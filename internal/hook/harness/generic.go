@@ -9,43 +9,28 @@ import (
 // agents.
 type generic struct{}
 
-type genericInput struct {
-	Event   string   `json:"event"`
-	Session string   `json:"session"`
-	Parent  string   `json:"parent"`
-	Harness string   `json:"harness"`
-	Lane    string   `json:"lane"`
-	Cwd     string   `json:"cwd"`
-	Tool    string   `json:"tool"`
-	Command string   `json:"command"`
-	Paths   []string `json:"paths"`
-}
-
 type genericOutput struct {
 	Deny    string `json:"deny,omitempty"`
 	Context string `json:"context,omitempty"`
 }
 
-func (g generic) parse(event string, input []byte) (Event, error) {
-	in, err := decode[genericInput](input)
-	if err != nil {
-		return Event{}, err
-	}
-	phase, err := genericPhase(cmp.Or(in.Event, event))
-	if in.Parent == in.Session {
-		in.Parent = ""
+func (g generic) parse(event string, in object) (Event, error) {
+	phase, err := genericPhase(cmp.Or(in.text("event"), event))
+	parent := in.text("parent")
+	if parent == in.text("session") {
+		parent = ""
 	}
 	return Event{
 		Phase:     phase,
-		Harness:   cmp.Or(in.Harness, "generic"),
-		Session:   in.Session,
-		Parent:    in.Parent,
-		Subagent:  in.Parent != "",
-		Lane:      in.Lane,
-		Cwd:       in.Cwd,
-		Tool:      in.Tool,
-		Command:   in.Command,
-		Paths:     in.Paths,
+		Harness:   cmp.Or(in.text("harness"), "generic"),
+		Session:   in.text("session"),
+		Parent:    parent,
+		Subagent:  parent != "",
+		Lane:      in.text("lane"),
+		Cwd:       in.text("cwd"),
+		Tool:      in.text("tool"),
+		Command:   in.text("command"),
+		Paths:     in.texts("paths"),
 		Continued: phase == Stop,
 		caller:    g,
 	}, err

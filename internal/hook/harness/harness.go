@@ -10,7 +10,6 @@ package harness
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 )
 
@@ -76,7 +75,7 @@ type Answer struct {
 type adapter interface {
 	// parse may hand the event to another dialect, if the input shows that the
 	// caller is another harness.
-	parse(event string, input []byte) (Event, error)
+	parse(event string, in object) (Event, error)
 	dialect
 }
 
@@ -105,12 +104,16 @@ func adapterFor(name string) (adapter, error) {
 
 // Parse reads the input of the hook that was installed for the named harness.
 // The event's name is needed only where the input has none.
-func Parse(name, event string, input []byte, getenv func(string) string) (Event, error) {
+func Parse(name, event, input string, getenv func(string) string) (Event, error) {
 	a, err := adapterFor(name)
 	if err != nil {
 		return Event{}, err
 	}
-	e, err := a.parse(event, input)
+	var e Event
+	in, err := decode(input)
+	if err == nil {
+		e, err = a.parse(event, in)
+	}
 	if err != nil {
 		return Event{}, fmt.Errorf("cannot read the %s hook's input: %w", name, err)
 	}
@@ -153,17 +156,6 @@ func (e Event) Render(a Answer) []byte {
 		return caller.inform(e.name, a.Context)
 	}
 	return nil
-}
-
-// decode leaves a field of an unexpected type empty. A tool may give its
-// arguments any shape, and an error here would let a paused session through.
-func decode[T claudeInput | copilotInput | copilotTextArgs | genericInput | toolArgs](input []byte) (T, error) {
-	var v T
-	err := json.Unmarshal(bytes.TrimPrefix(input, []byte("\uFEFF")), &v)
-	if _, odd := errors.AsType[*json.UnmarshalTypeError](err); odd {
-		return v, nil
-	}
-	return v, err
 }
 
 // encode takes a type per harness, because Codex drops a whole answer, and

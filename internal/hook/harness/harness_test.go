@@ -44,7 +44,7 @@ func commandLine(name string) (harness, event string) {
 
 func parse(t *testing.T, harness, event, input string) Event {
 	t.Helper()
-	e, err := Parse(harness, event, []byte(input), noEnv)
+	e, err := Parse(harness, event, input, noEnv)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -173,7 +173,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{"copilot", `{"sessionId":"s"}`, "does not name its event"},
 		{"generic", `{"event":"pretool","session":"s"}`, `unknown event "pretool"`},
 	} {
-		if _, err := Parse(tt.harness, "", []byte(tt.input), noEnv); err == nil || !strings.Contains(err.Error(), tt.want) {
+		if _, err := Parse(tt.harness, "", tt.input, noEnv); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%s %s: got %v, want %q", tt.harness, tt.input, err, tt.want)
 		}
 	}
@@ -241,7 +241,7 @@ func TestLaneComesOnlyFromTheSessionsOwnEnvironment(t *testing.T) {
 		{"generic", `{"event":"stop","session":"s"}`, "env"},
 		{"generic", `{"event":"stop","session":"s","lane":"own"}`, "own"},
 	} {
-		if e, err := Parse(tt.harness, "", []byte(tt.input), only("MESHD_LANE", "env")); err != nil || e.Lane != tt.want {
+		if e, err := Parse(tt.harness, "", tt.input, only("MESHD_LANE", "env")); err != nil || e.Lane != tt.want {
 			t.Errorf("%s: lane %q, %v; want %q", tt.input, e.Lane, err, tt.want)
 		}
 	}
@@ -281,7 +281,7 @@ func TestInspectProcessReadsThisProcess(t *testing.T) {
 
 func TestBigResponseIsNotCopied(t *testing.T) {
 	big := strings.Repeat("x", 4<<20)
-	input := []byte(`{"hook_event_name":"PostToolUse","session_id":"s","tool_input":{"content":"` + big + `"},"tool_response":"` + big + `"}`)
+	input := `{"hook_event_name":"PostToolUse","session_id":"s","tool_input":{"content":"` + big + `"},"tool_response":"` + big + `"}`
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	_, err := Parse("claude", "", input, noEnv)
@@ -313,7 +313,7 @@ func FuzzToolArguments(f *testing.F) {
 		input := `{"tool_input":` + args + `,"toolArgs":` + args + `,"paths":` + args + `,"tool_name":` + string(name) + `,"toolName":` + string(name) +
 			`,"session_id":"s","sessionId":"s","session":"s"}`
 		for harness, event := range map[string]string{"claude": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool", "copilot": "preToolUse", "generic": "pre-tool"} {
-			e, err := Parse(harness, event, []byte(input), noEnv)
+			e, err := Parse(harness, event, input, noEnv)
 			if !json.Valid([]byte(args)) || !json.Valid([]byte(input)) {
 				continue
 			}

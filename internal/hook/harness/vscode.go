@@ -8,12 +8,12 @@ type vscode struct{ claude }
 // isVSCode tells VS Code from Copilot CLI, whose input has the same form under
 // Claude's names. Copilot gives no id for a call, and a transcript only beside
 // the reason for a stop.
-func (in claudeInput) isVSCode() bool {
-	return in.CallID != "" || in.Transcript != "" && in.StopReason == ""
+func isVSCode(in object) bool {
+	return in.text("tool_use_id") != "" || in.text("transcript_path") != "" && in.text("stop_reason") == ""
 }
 
-func (v vscode) event(name string, in claudeInput) Event {
-	e := in.event("vscode", v, name)
+func (v vscode) event(name string, in object) Event {
+	e := claudeEvent(in, "vscode", v, name)
 	e.Phase = claudePhase(e.name)
 	return e
 }

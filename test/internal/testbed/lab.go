@@ -109,7 +109,7 @@ func (h *host) guest(name string) machine {
 	return &guest
 }
 
-func (h *host) ip() (string, error) { return h.ips[office], nil }
+func (h *host) ip() (string, error) { return h.ips[office], nil } //nolint:unparam // A container can fail to say.
 
 func (h *host) move() error {
 	if err := h.ns.ip("link delete dev " + office.bridge); err != nil {

@@ -1,0 +1,37 @@
+package harness
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// An object is a hook's input, or a part of it. A key that is missing or of an
+// unexpected type reads as empty: a tool may give its arguments any shape, and
+// an error would let a paused session through.
+//
+// It is not a struct for encoding/json, whose reflection would be a sixth of the hook's time.
+type object map[string]gjson.Result
+
+func decode(input string) (object, error) {
+	input = strings.TrimPrefix(input, "\uFEFF")
+	if !json.Valid([]byte(input)) {
+		return nil, json.Unmarshal([]byte(input), new(struct{}))
+	}
+	return gjson.Parse(input).Map(), nil
+}
+
+func (o object) text(key string) string   { return o[key].Str }
+func (o object) flag(key string) bool     { return o[key].Type == gjson.True }
+func (o object) number(key string) int    { return int(o[key].Num) }
+func (o object) object(key string) object { return o[key].Map() }
+
+func (o object) texts(key string) (texts []string) {
+	for _, item := range o[key].Array() {
+		if o[key].IsArray() && item.Str != "" {
+			texts = append(texts, item.Str)
+		}
+	}
+	return texts
+}
