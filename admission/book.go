@@ -60,7 +60,7 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 		if !held {
 			fresh[a.ID] = true
 		}
-		if !held || old.Role != a.Role || old.Name != a.Name || old.Idle != a.Idle || old.Arrived != a.Arrived {
+		if !held || old.Role != a.Role || old.Name != a.Name || old.Idle != a.Idle || old.Arrived != a.Arrived || old.Lag != a.Lag {
 			b.entries[a.ID] = &entry{Admission: a}
 		}
 	}

@@ -1,7 +1,13 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"strconv"
+	"strings"
 	"time"
 
 	"meshd/internal/hook/harness"
@@ -32,8 +38,9 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
+	r.NoteClock(now)
 	if pause := steers.Holding(&r.Session, now); pause != nil {
-		recorded := r.Blocked == pause.ID && !r.Parked && r.Working && r.KnowsPaused && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
+		recorded := r.Refused == c.refusal(pause.ID) && !r.Parked && r.Working && r.KnowsPaused && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
 		return steers.Fetch(pause), !recorded, nil
 	}
 	call := match.NewChecker(match.Call{Tool: c.Event.Tool, Command: c.Event.Command, Paths: c.Event.Paths, Project: r.Cwd, Cwd: c.Event.Cwd})
@@ -41,9 +48,26 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		return call.MayBlock(&v.Order) && len(steer.Force(v, nil, []*steer.Session{&r.Session}, now).For) > 0 && call.Blocks(&v.Order)
 	})
 	if len(blocking) > 0 {
-		return steers.Fetch(blocking[0]), !known, nil
+		return steers.Fetch(blocking[0]), r.Refused != c.refusal(blocking[0].ID), nil
 	}
 	return nil, !known, nil
+}
+
+// refusal names the call, as refused under the line with the given id.
+func (c *event) refusal(line string) string {
+	h := fnv.New64a()
+	_, _ = io.WriteString(h, cmp.Or(c.Event.Call, fmt.Sprint(c.Event.Tool, c.Event.Command, c.Event.Paths)))
+	return line + " " + strconv.FormatUint(h.Sum64(), 36)
+}
+
+// ranAnyway reports whether the call that has just ended is the one that was last refused, and would be again.
+func (c *event) ranAnyway(r *session.Record) bool {
+	line, _, _ := strings.Cut(r.Refused, " ")
+	if r.Refused == "" || r.Refused != c.refusal(line) {
+		return false
+	}
+	m, _, _ := c.obstacle()
+	return m != nil && m.ID == line
 }
 
 func (c *event) parks(m *steer.Message) bool {
@@ -70,6 +94,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 			return err
 		}
 	}
+	c.Caller.Decided()
 	paused := obstacle != nil && obstacle.Kind.Traits().Holds
 	delegates := obstacle == nil && c.Event.Delegates
 	if !delegates && !record {
@@ -87,6 +112,10 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		}
 		r.Working = r.Working || !c.Event.Subagent
 		r.Blocked, r.Parked = "", false
+		if obstacle != nil {
+			r.Refused = c.refusal(obstacle.ID)
+		}
+		c.followSubagent(r)
 		if paused {
 			r.Blocked, r.KnowsPaused, r.Interrupted = obstacle.ID, true, true
 			if !r.Heard(obstacle) {

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/index"
@@ -52,7 +54,7 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 	}
 	slices.SortFunc(due, steer.Compare)
 	for _, m := range due {
-		if !d.add(steers.Fetch(m).Label()) {
+		if !d.add(ownPauseEnded(m, r, steers) + steers.Fetch(m).Label()) {
 			break
 		}
 		if m.Kind.Traits().Shown {
@@ -64,17 +66,31 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 
 	var tells []*index.Tell
 	tells, d.tells, _ = index.ReadTells(c.Dir, r.Tells)
-	tells = slices.DeleteFunc(tells, func(t *index.Tell) bool { return !inbox.due(&t.Message) })
 	slices.SortFunc(tells, func(a, b *index.Tell) int { return steer.Compare(&a.Message, &b.Message) })
 	for _, t := range tells {
 		if d.full {
 			break
+		}
+		if !inbox.due(&t.Message) {
+			continue
 		}
 		if m := t.Fetch(); m != nil && d.add(m.Label()) {
 			d.ids = append(d.ids, m.ID)
 		}
 	}
 	return d
+}
+
+// ownPauseEnded returns a line of its own if m is a teammate's resume that has ended this machine's pause of a session.
+func ownPauseEnded(m *steer.Message, r *session.Record, steers *index.Steers) string {
+	if !m.Kind.Traits().Frees || m.Role == steer.Local {
+		return ""
+	}
+	others := slices.DeleteFunc(steers.All(), func(o *steer.Message) bool { return o.ID == m.ID })
+	if p := steer.Holding(others, &r.Session, time.UnixMilli(m.Arrived)); p == nil || p.Role != steer.Local {
+		return ""
+	}
+	return "[meshd] A teammate's resume has ended the pause that was made on this machine. Tell your user.\n"
 }
 
 // news reports whether the session has yet to hear of its latest pause or resume.
@@ -119,7 +135,7 @@ type inbox struct {
 
 func (in *inbox) due(m *steer.Message) bool {
 	r := in.record
-	heir := r.Lane != "" && m.To.Session != ""
+	heir := r.Lane != "" && m.To.Session != "" && !m.To.Names(&r.Session)
 	if in.now >= m.Expires() || !heir && !m.To.Names(&r.Session) {
 		return false
 	}
@@ -131,7 +147,7 @@ func (in *inbox) due(m *steer.Message) bool {
 	}
 	sessions := []*steer.Session{&r.Session}
 	// A line for this very session, or for a lane that it was in when the line came, owes nothing to the others.
-	if heir && m.To.Session != r.ID || m.To.Lane != "" && !m.AlsoNew && r.Started >= m.Arrived {
+	if heir || m.To.Lane != "" && !m.AlsoNew && r.Started >= m.Arrived {
 		if in.lane == nil {
 			private := index.ReadPrivate(in.event.Dir)
 			in.lane = sessions
@@ -139,6 +155,10 @@ func (in *inbox) due(m *steer.Message) bool {
 				mate.Private = private.Holds(mate.Cwd)
 				in.lane = append(in.lane, &mate.Session)
 			}
+			// Audience sorts them for each line, which costs little once they are in order.
+			slices.SortFunc(in.lane, func(a, b *steer.Session) int {
+				return cmp.Or(cmp.Compare(a.Started, b.Started), cmp.Compare(a.ID, b.ID))
+			})
 		}
 		sessions = in.lane
 	}

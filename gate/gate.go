@@ -22,6 +22,7 @@ import (
 
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/request"
+	"meshd/internal/process"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -126,8 +127,14 @@ func (s *Session) ask(ctx context.Context, phase harness.Phase, c Call) (harness
 		e.Cwd = filepath.Join(e.Cwd, c.Dir)
 	}
 	caller := &program{takes: phase != harness.Start}
-	err := Serve(ctx, request.Request{Dir: s.dir, Now: time.Now, Event: e, Wait: math.MaxInt64, Caller: caller})
+	err := Serve(ctx, request.Request{Dir: s.dir, Now: time.Now, Event: e, Wait: math.MaxInt64, Caller: caller, Host: thisProgram, Getenv: os.Getenv})
 	return caller.answer, err
+}
+
+// thisProgram has its sessions end with it. It is not their terminal: each Start is a new run.
+func thisProgram() harness.Host {
+	p, err := process.Read(os.Getpid())
+	return harness.Host{Process: p.ID, Proven: err == nil}
 }
 
 var errNotTaken = errors.New("the lines are left for Take")
@@ -146,5 +153,6 @@ func (p *program) Answer(a harness.Answer) error {
 	return nil
 }
 
+func (*program) Decided()      {}
 func (*program) Paused()       {}
 func (*program) Waiting() bool { return true }

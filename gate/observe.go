@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/index"
@@ -22,6 +23,7 @@ func (c *event) observe(ctx context.Context) error {
 		return err
 	}
 	// Settled before the lock, which a store that cannot be written does not give.
+	r.NoteClock(c.Now())
 	paused := steers.Holding(&r.Session, c.Now()) != nil
 	if paused {
 		c.Caller.Paused()
@@ -41,12 +43,16 @@ func (c *event) observe(ctx context.Context) error {
 // follow applies the event to the record, and reports whether it may claim lines.
 func (c *event) follow(r *session.Record, paused bool) (claims bool, err error) {
 	e := c.Event
+	if e.Phase == harness.PostTool && c.ranAnyway(r) {
+		r.RanAnyway, r.Refused = c.Now().UnixMilli(), ""
+	}
+	c.followSubagent(r)
 	if e.Subagent {
 		return false, nil
 	}
 	switch e.Phase {
 	case harness.Start:
-		r.Ended = 0
+		r.Ended, r.Working = 0, r.Working || e.WorksFromItsStart()
 	case harness.Prompt:
 		r.Ended, r.Working, r.Delegating = 0, true, 0
 		r.Interrupted = r.Interrupted && paused
@@ -72,6 +78,33 @@ func (c *event) follow(r *session.Record, paused bool) (claims bool, err error) 
 		r.Blocked, r.Parked = "", false
 	}
 	return r.Ended == 0 && r.Delegating == 0, nil
+}
+
+// followSubagent keeps the list of the subagents that are running, which work on after their session's turn.
+func (c *event) followSubagent(r *session.Record) {
+	const most = 64
+	e := c.Event
+	if e.Phase == harness.Stop && !e.Subagent {
+		r.Subagents = slices.DeleteFunc(slices.Clone(r.Subagents), func(s session.Subagent) bool { return !s.Announced || e.Background != nil })
+		for _, id := range e.Background[:min(len(e.Background), most)] {
+			r.Subagents = append(r.Subagents, session.Subagent{ID: id, Announced: true})
+		}
+	}
+	id := e.Agent
+	if e.Parent != "" {
+		id = e.Session
+	}
+	id = steer.CleanSessionID(id)
+	announces := e.Phase == harness.Start || e.Phase == harness.Prompt
+	isIt := func(s session.Subagent) bool { return s.ID == id }
+	switch {
+	case id == "" || r.Ended != 0:
+	case e.Phase == harness.Stop || e.Phase == harness.Interrupt || e.Phase == harness.End:
+		r.Subagents = slices.DeleteFunc(slices.Clone(r.Subagents), isIt)
+	case announces || !slices.ContainsFunc(r.Subagents, isIt):
+		rest := slices.DeleteFunc(slices.Clone(r.Subagents), isIt)
+		r.Subagents = append(rest[max(0, len(rest)-most):], session.Subagent{ID: id, Announced: announces, Transcript: e.Transcript})
+	}
 }
 
 func (c *event) stop(r *session.Record, post delivery, paused bool) error {

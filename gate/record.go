@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"meshd/internal/hook/harness"
@@ -27,7 +28,8 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 		return nil, false, err
 	}
 	if known = r != nil; !known {
-		r = &session.Record{Session: steer.Session{ID: c.id, Started: c.Now().UnixMilli(), MidRun: c.Event.Phase != harness.Start}}
+		r = &session.Record{Session: steer.Session{ID: c.id, Started: c.Now().UnixMilli(), MidRun: !c.Event.Opens()}}
+		r.Working = c.Event.WorksFromItsStart()
 		r.Lane, _ = steer.CleanLane(c.Event.Lane) // a wrong lane is worse than none
 	}
 	if r.Harness == "" {
@@ -35,6 +37,9 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 	}
 	if r.Cwd == "" {
 		r.Cwd = c.Event.Cwd
+	}
+	if !known {
+		c.tie(r, false)
 	}
 	r.Private = index.ReadPrivate(c.Dir).Holds(r.Cwd)
 	return r, known, nil
@@ -53,22 +58,47 @@ func (c *event) update(ctx context.Context, change func(*session.Record) error) 
 	if err != nil {
 		return err
 	}
-	if !known {
-		if err := r.Register(c.Dir); err != nil {
-			return err
-		}
+	before := *r
+	if known {
+		c.tie(r, true)
+	} else if err := c.register(r); err != nil {
+		return err
+	}
+	r.NoteClock(c.Now())
+	if phase := c.Event.Phase; known && !c.Event.Subagent && (phase == harness.Start || phase == harness.Prompt || phase == harness.End) {
+		_ = c.leaveTrail(r) // Without it a successor is still covered, by its launch.
 	}
 	if c.Event.Parent != "" {
 		if err := session.Adopt(c.Dir, steer.CleanSessionID(c.Event.Session), c.id); err != nil {
 			return err
 		}
 	}
-	before, ended := r.Progress, r.Ended
 	err = change(r)
 	now := c.Now().UnixMilli()
-	if !known || r.Progress != before || r.Ended != ended || now-r.Seen > seenStep.Milliseconds() {
+	if !known || differs(&before, r) || time.Duration(now-r.Seen).Abs()*time.Millisecond > seenStep {
 		r.Seen = now
 		err = errors.Join(err, r.Save(c.Dir))
 	}
 	return err
+}
+
+// register enters a new session, before anything that could use up the hook's time.
+func (c *event) register(r *session.Record) error {
+	r.Seen = c.Now().UnixMilli()
+	if err := r.Register(c.Dir); err != nil {
+		return err
+	}
+	if c.earlier != nil {
+		_ = r.Inherit(c.Dir, c.earlier, r.Seen) // Showing a line twice beats losing it.
+	}
+	_ = c.leaveTrail(r)
+	if r.Lane == "" { // Only a lane's history can take long.
+		return nil
+	}
+	return r.Save(c.Dir)
+}
+
+func differs(a, b *session.Record) bool {
+	return a.Progress != b.Progress || a.Ended != b.Ended || a.MidRun != b.MidRun || a.Launched != b.Launched ||
+		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) || !slices.Equal(a.Subagents, b.Subagents)
 }

@@ -2,15 +2,19 @@ package gate
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/request"
+	"meshd/internal/hook/session"
 )
 
 const (
 	// lockWait is how long an event waits for its session's lock.
 	lockWait = 2 * time.Second
+	// sweepTime is the most that an event spends on removing old sessions.
+	sweepTime = 200 * time.Millisecond
 	// budget is the most bytes of context in one answer; harnesses cut off more.
 	budget = 8000
 )
@@ -20,17 +24,26 @@ type event struct {
 	request.Request
 	// id is the session that the event counts for: a subagent's is its parent's.
 	id string
+	// earlier is the session that this one is sure to succeed, if it has only now been found to.
+	earlier *session.Record
 }
 
 // Serve answers one event. It is how meshd-hook uses this package, and what the
 // methods of [Session] call. Other programs cannot make its argument.
 func Serve(ctx context.Context, r request.Request) error {
 	c := &event{Request: r}
+	c.Host = sync.OnceValue(r.Host)
 	if r.Event.Phase == harness.PreTool {
 		return c.check(ctx)
 	}
 	if err := r.Dir.Check(); err != nil {
 		return err
 	}
-	return c.observe(ctx)
+	err := c.observe(ctx)
+	if r.Event.Phase == harness.End || r.Event.Phase == harness.Start {
+		ctx, cancel := context.WithTimeout(ctx, sweepTime)
+		defer cancel()
+		_ = session.Sweep(ctx, r.Dir, r.Now()) // The next sweep tries again.
+	}
+	return err
 }

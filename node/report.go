@@ -9,7 +9,7 @@ import (
 // A Report says what became of a line.
 type Report struct {
 	// OK is set if "meshd receipts" would exit 0: every addressed machine has
-	// confirmed the line, and nothing has overridden it.
+	// confirmed the line, no agent there is unguarded, and nothing has overridden it.
 	OK       bool
 	Machines []Receipt
 	// Notes say, for a person, what they might otherwise get wrong.
@@ -21,6 +21,9 @@ type Receipt struct {
 	Machine string
 	// State is confirmed, deferred, refused or pending, and Reason says why it is not the first.
 	State, Reason string
+	// Unguarded counts the agents there that no hook covers, and Warning says what else may keep the line from holding.
+	Unguarded int
+	Warning   string
 	// Sessions has what became of the line in each session, by id, such as blocked or shown.
 	Sessions map[string]string
 }
@@ -49,7 +52,7 @@ func (n *Node) Wait(ctx context.Context, id string) (Report, error) {
 				sessions[s.ID] = s.State
 			}
 		}
-		report.Machines = append(report.Machines, Receipt{m.Name, string(m.State), m.Reason, sessions})
+		report.Machines = append(report.Machines, Receipt{m.Name, string(m.State), m.Reason, m.Unguarded, m.Warning, sessions})
 	}
 	return report, err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -89,7 +90,7 @@ func (a Address) Names(s *Session) bool {
 		return false
 	}
 	if a.Session != "" {
-		return a.Session == s.ID
+		return a.Session == s.ID || slices.Contains(s.Follows, a.Session)
 	}
 	if a.Lane == "" {
 		return true

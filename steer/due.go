@@ -89,7 +89,9 @@ func succeed(m *Message, debts []debt, s *Session) (remain []debt, inherits bool
 		}
 		// A line to one session leaves it only on a reported end.
 		inherits = inherits || !d.passed && m.To.Session != d.to.ID
-		remain = append(remain, debt{d.to, true})
+		if d.to.Ended != 0 { // Any other has passed on for the last time.
+			remain = append(remain, debt{d.to, true})
+		}
 	}
 	return remain, inherits
 }

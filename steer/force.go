@@ -1,6 +1,7 @@
 package steer
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -18,6 +19,8 @@ type Effect struct {
 	// OnlyPrivate is set if a pause is left with only the private sessions,
 	// which another machine's resume does not reach.
 	OnlyPrivate bool
+	// By is a resume that has ended all of a pause, or else a part.
+	By *Message
 }
 
 // InForce reports whether nothing has ended the line.
@@ -50,10 +53,10 @@ func Force(m *Message, lines []*Message, sessions []*Session, now time.Time) Eff
 		switch freed := r.To.located(sessions); {
 		case freed.contains(paused):
 			e.OnlyPrivate = slices.ContainsFunc(e.For, func(s *Session) bool { return s.Private })
-			e.Resumed, e.Except = !e.OnlyPrivate, nil
+			e.Resumed, e.Except, e.By = !e.OnlyPrivate, nil, r
 			return e
 		case freed.overlaps(paused) && !slices.Contains(e.Except, r.To):
-			e.Except = append(e.Except, r.To)
+			e.Except, e.By = append(e.Except, r.To), r
 		}
 	}
 	return e
@@ -64,21 +67,38 @@ func (m *Message) inForce(s *Session, lines []*Message, now time.Time) bool {
 	if now.UnixMilli() >= m.Expires() || m.Lifted || !m.Covers(s) {
 		return false
 	}
-	ends := func(r *Message) bool { return r.Kind.frees() && r.Answers(m) && r.Covers(s) }
-	return !m.Kind.holds() || !slices.ContainsFunc(lines, ends)
+	return !m.Kind.holds() || !slices.ContainsFunc(lines, func(r *Message) bool { return r.EndsFor(m, s) })
 }
 
-// Latest returns the latest pause or resume that is in force for a session, or
-// nil. The session is paused if that is a pause.
+// EndsFor reports whether a line is a resume that ends a pause for one session.
+func (m *Message) EndsFor(pause *Message, s *Session) bool {
+	// A pause that the session has only in doubt ends when it does for the one that it names.
+	inherited := m.To.Session != "" && m.To.Session == pause.To.Session && s.obeys(m)
+	return m.Kind.frees() && m.Answers(pause) && (inherited || m.Covers(s))
+}
+
+// Latest returns the pause that holds a session, or else the latest resume that
+// covers it, or nil. Of several pauses it is the latest, but one that parks
+// comes before all that do not.
 func Latest(lines []*Message, s *Session, now time.Time) *Message {
 	var latest *Message
 	for _, m := range slices.Backward(lines) {
-		later := latest == nil || Compare(m, latest) > 0
-		if later && (m.Kind.holds() || m.Kind.frees()) && m.inForce(s, lines, now) {
+		first := latest == nil || cmp.Or(cmp.Compare(m.grip(), latest.grip()), Compare(m, latest)) > 0
+		if first && (m.Kind.holds() || m.Kind.frees()) && m.inForce(s, lines, now) {
 			latest = m
 		}
 	}
 	return latest
+}
+
+func (m *Message) grip() int {
+	switch {
+	case !m.Kind.holds():
+		return 0
+	case !m.Park:
+		return 1
+	}
+	return 2
 }
 
 // Holding returns the pause that holds a session, or nil.
@@ -91,19 +111,20 @@ func Holding(lines []*Message, s *Session, now time.Time) *Message {
 
 // Covers reports whether a pause, a resume or a standing veto bears on a session.
 func (m *Message) Covers(s *Session) bool {
-	if !s.obeys(m) || !m.To.Names(s) {
+	inDoubt := m.To.Session != "" && !m.Kind.frees() && slices.Contains(s.MayFollow, m.To.Session)
+	if !s.obeys(m) || !m.To.Names(s) && !inDoubt {
 		return false
 	}
 	wholeMachines := m.To.Lane == "" && m.To.Session == ""
 	if m.Kind.holds() && wholeMachines {
-		return m.AlsoNew || m.Unseen && s.MidRun || s.startedBy(m)
+		return m.AlsoNew || s.MidRun || s.Began() <= m.came()
 	}
 	return true
 }
 
 // Answers reports whether a resume ends a pause, for the sessions that both cover.
 func (m *Message) Answers(pause *Message) bool {
-	return Compare(m, pause) > 0 || slices.Contains(m.Ends, pause.ID)
+	return Compare(m, pause) > 0 && !slices.Contains(pause.Outranks, m.ID) || slices.Contains(m.Ends, pause.ID)
 }
 
 // A place is an address, with the session that it names if that is known.
@@ -114,7 +135,7 @@ type place struct {
 
 func (a Address) located(sessions []*Session) place {
 	if a.Session != "" {
-		if i := slices.IndexFunc(sessions, a.Names); i >= 0 {
+		if i := slices.IndexFunc(sessions, func(s *Session) bool { return s.ID == a.Session && a.Names(s) }); i >= 0 {
 			return place{a, sessions[i]}
 		}
 	}

@@ -7,6 +7,8 @@ const (
 	TTL = 24 * time.Hour
 	// Skew is how far a line may be dated ahead of this clock and still count.
 	Skew = time.Minute
+	// Drift is the least difference between two clocks that is told from a slow network.
+	Drift = 5 * time.Second
 	// Slack is how long a line stays on disk after its TTL, so that nodes whose
 	// clocks differ have all stopped counting it before any forgets it.
 	Slack = 60 * Skew

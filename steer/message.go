@@ -34,8 +34,7 @@ type Order struct {
 	AlsoNew bool `json:"also_new,omitempty"`
 	// Park makes a paused tool call wait instead of being refused.
 	Park bool `json:"park,omitempty"`
-	// Unseen extends a pause to the sessions that are first seen in mid-run. A
-	// machine that had no store cannot know when those started.
+	// Unseen marks a pause that made its machine's store, so that no session there was known.
 	Unseen bool `json:"unseen,omitempty"`
 	// Commands, Paths and Tools are the patterns of a standing veto.
 	Commands []string `json:"commands,omitempty"`
@@ -79,12 +78,16 @@ type Message struct {
 	Ends []string `json:"ends,omitempty"`
 	// Outlast is just past the date of the latest of those.
 	Outlast int64 `json:"outlast,omitempty"`
+	// Outranks lists the resumes that came before a pause although they are dated after it.
+	Outranks []string `json:"outranks,omitempty"`
 
 	// The rest is this machine's knowledge, and is not signed.
 
 	Name    string `json:"name,omitempty"`
 	Role    Role   `json:"role,omitempty"`
 	Arrived int64  `json:"arrived,omitempty"`
+	// Lag is how far the sender's clock was found to be behind this one, in milliseconds.
+	Lag int64 `json:"lag,omitempty"`
 	// Lifted is set if a lift has ended the line here.
 	Lifted bool `json:"-"`
 }
@@ -92,7 +95,7 @@ type Message struct {
 // Expires returns the instant from which the line no longer counts.
 func (m *Message) Expires() int64 {
 	if m.ForMS > 0 && !m.Kind.Traits().Ends {
-		return m.MS + m.ForMS
+		return m.MS + min(m.Lag+m.ForMS, TTL.Milliseconds())
 	}
 	return m.Kept() + TTL.Milliseconds()
 }
@@ -125,6 +128,9 @@ func (m *Message) Date(held []*Message, now time.Time) {
 		if ended && h.MS >= m.MS && len(m.Ends) < most {
 			m.Ends = append(m.Ends, h.ID)
 			m.Outlast = max(m.Outlast, h.MS+1)
+		}
+		if m.Kind.holds() && h.Kind.frees() && h.MS >= m.MS && len(m.Outranks) < most {
+			m.Outranks = append(m.Outranks, h.ID)
 		}
 	}
 }

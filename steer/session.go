@@ -1,5 +1,7 @@
 package steer
 
+import "cmp"
+
 // Session is what the decisions need to know of one run of a coding agent.
 type Session struct {
 	ID   string `json:"id"`
@@ -10,8 +12,15 @@ type Session struct {
 	Started int64 `json:"started"`
 	// Ended is when it reported its end, or zero if it has not or was reopened.
 	Ended int64 `json:"ended,omitempty"`
-	// MidRun is set if its start was not seen.
+	// MidRun is set if it is not known when it started, so that it is new to no pause.
 	MidRun bool `json:"mid_run,omitempty"`
+	// Launched is when its harness was, if that is known. A session is new to a
+	// pause only if that came after the pause.
+	Launched int64 `json:"launched,omitempty"`
+	// Follows has the sessions that it succeeds, as after /clear: it keeps all that
+	// was addressed to them. Of those that it MayFollow, it keeps only the brakes.
+	Follows   []string `json:"follows,omitempty"`
+	MayFollow []string `json:"may_follow,omitempty"`
 	// Private is set if it obeys this machine alone.
 	Private bool `json:"-"`
 	// Shown has the vetoes and tells that it was shown, by id.
@@ -27,9 +36,20 @@ type Showing struct {
 
 func (s *Session) obeys(m *Message) bool { return !s.Private || m.Role == Local }
 
-// startedBy reports whether the session was there when the line came. The
+// Began returns the earliest that the session or its harness is known to have been there.
+func (s *Session) Began() int64 { return min(s.Started, cmp.Or(s.Launched, s.Started)) }
+
+// startedBy reports whether the session, or one that it succeeds, was there when the line came.
+func (s *Session) startedBy(m *Message) bool {
+	return s.Started <= m.came() || len(s.Follows) > 0 && s.Began() <= m.came()
+}
+
+// came returns the instant up to which sessions are not new to the line. The
 // sender's date bounds the arrival, so that a machine which wakes hours later
 // does not apply the line to the sessions of its new day.
-func (s *Session) startedBy(m *Message) bool {
-	return s.Started <= min(m.Arrived, m.MS+Skew.Milliseconds())
+func (m *Message) came() int64 {
+	if m.Role == Local {
+		return m.Arrived
+	}
+	return min(m.Arrived, m.MS+m.Lag+Skew.Milliseconds())
 }

@@ -23,7 +23,7 @@ func main() {
 		signal.Ignore(syscall.SIGPIPE)
 	}
 	os.Exit(hook.Run(context.Background(), hook.Process{
-		Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now,
+		Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Parent: os.Getppid(),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Exit: os.Exit,
 	}))
 }

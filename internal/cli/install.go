@@ -14,6 +14,7 @@ import (
 
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
+	"meshd/internal/guard"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -79,13 +80,13 @@ HARNESS is one of: ` + strings.Join(install.Names(), ", "),
 				return err
 			}
 		}
-		done, failed := wire(names, env.Install, dryRun)
+		done, failed := wire(env, names, false, dryRun)
 		return errors.Join(failed, emit(a, done, func() { a.printWiring(done, "installed in", "already installed in") }))
 	})
 }
 
 func (a *app) uninstall() *cobra.Command {
-	return a.wirer(&cobra.Command{
+	return a.forPeople(a.wirer(&cobra.Command{
 		Use:     "uninstall [HARNESS]...",
 		Short:   "Take the hook out of the harnesses",
 		Long:    "Remove meshd's entries from the settings of each harness named, or else of all. The store and the service stay.",
@@ -95,14 +96,14 @@ func (a *app) uninstall() *cobra.Command {
 		if all {
 			names = install.Names()
 		}
-		done, failed := wire(names, env.Uninstall, dryRun)
+		done, failed := wire(env, names, true, dryRun)
 		done = slices.DeleteFunc(done, func(w wiring) bool { return all && !w.Changed && w.Error == "" && len(w.Steps) == 0 })
 		return errors.Join(failed, emit(a, done, func() {
 			if a.printWiring(done, "removed from", "nothing to remove from"); len(done) == 0 {
 				a.say("the hook is not installed in any harness")
 			}
 		}))
-	})
+	}))
 }
 
 func (a *app) installEnv(project string) (install.Env, error) {
@@ -135,12 +136,19 @@ func (a *app) ensureStore(ctx context.Context, dir store.Dir) error {
 }
 
 // wire goes on past a harness that fails, since each of the others is worth having.
-func wire(names []string, plan func(string) (install.Plan, error), dryRun bool) (done []wiring, failed error) {
+func wire(env install.Env, names []string, remove, dryRun bool) (done []wiring, failed error) {
+	plan := env.Install
+	if remove {
+		plan = env.Uninstall
+	}
 	done = []wiring{}
 	for _, name := range names {
 		p, err := plan(name)
 		if err == nil && !dryRun {
 			err = p.Apply()
+		}
+		if err == nil && !dryRun && (!remove || p.Changed()) {
+			_ = guard.Note(env, name, remove) // A store that cannot be written is for doctor to name.
 		}
 		w := wiring{Harness: name, Path: p.Path, Steps: []string{}, Warnings: append([]string{}, p.Warnings...)}
 		switch {

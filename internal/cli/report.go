@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
+	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/words"
 )
@@ -25,7 +27,7 @@ func verdict(r status.Report) error {
 	switch {
 	case r.Failed():
 		return exit(exitFailed)
-	case r.Pending() > 0:
+	case r.Unsure():
 		return exit(exitPending)
 	}
 	return nil
@@ -44,6 +46,7 @@ func (a *app) printReport(r status.Report) {
 
 func (a *app) receipts() *cobra.Command {
 	var watch bool
+	var timeout duration
 	cmd := &cobra.Command{
 		Use:   "receipts ID",
 		Short: "Show what became of a line",
@@ -51,44 +54,67 @@ func (a *app) receipts() *cobra.Command {
 		Example: `  meshd receipts 7f3a9c21
   meshd receipts 7f3a --watch`,
 		Args: arity(1, 1),
-		RunE: a.withStore(func(ctx context.Context, c *client.Client, args []string) error {
+		RunE: a.withStoreAnyway(func(ctx context.Context, c *client.Client, args []string) error {
 			h, err := c.Find(args[0])
 			if err != nil {
 				return err
 			}
-			if !watch {
+			if !watch && !timeout.given {
+				timeout = duration{2 * time.Second, true}
+			}
+			if timeout.given {
 				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, 2*time.Second)
+				ctx, cancel = context.WithTimeout(ctx, max(timeout.Duration, leastWait))
 				defer cancel()
 			}
-			var shown *status.Report
-			r, err := c.Follow(ctx, h, func(r status.Report) bool {
-				if !a.json && (shown == nil || !sameStates(*shown, r)) {
-					if shown != nil {
-						a.say("")
-					}
-					a.printReport(r)
-					a.printSessionReceipts(r)
-					shown = &r
-				}
-				return watch && !r.Settled()
-			})
-			if err != nil {
-				return err
-			}
-			if err := emit(a, r, func() {}); err != nil {
-				return err
-			}
-			return verdict(r)
+			return a.followReport(ctx, c, h, watch)
 		}),
 	}
+	cmd.Flags().Var(&timeout, "timeout", "the longest to wait; --watch exits 3 then (default: 2s, or with --watch never)")
 	cmd.Flags().BoolVar(&watch, "watch", false, "follow until no session is working or has the line due")
 	return cmd
 }
 
+// leastWait lets the daemon say what it holds.
+const leastWait = 200 * time.Millisecond
+
+func (a *app) followReport(ctx context.Context, c *client.Client, h *line.Held, watch bool) error {
+	var shown *status.Report
+	show := func(r status.Report) {
+		if a.json || shown != nil && sameStates(*shown, r) {
+			return
+		}
+		if shown != nil {
+			a.say("")
+		}
+		a.printReport(r)
+		a.printSessionReceipts(r)
+		shown = &r
+	}
+	unanswered, more := client.UntilAnswered(), false
+	r, err := c.Follow(ctx, h, func(r status.Report) bool {
+		more = unanswered(r)
+		if !watch {
+			// The answers to this machine's own line come unasked, and are already here if they are to come soon.
+			return more && h.Sender != c.Team().Self
+		}
+		show(r)
+		more = more || r.Has(status.Working) || r.Has(status.Due)
+		return more
+	})
+	if err != nil {
+		return err
+	}
+	show(r)
+	if err := cmp.Or(emit(a, r, func() {}), verdict(r)); err != nil || !watch || !more {
+		return err
+	}
+	return exit(exitPending)
+}
+
 func sameStates(a, b status.Report) bool {
 	return a.State == b.State && slices.Equal(a.Sessions, b.Sessions) &&
-		slices.EqualFunc(a.Machines, b.Machines, func(x, y status.MachineReceipt) bool { return x.State == y.State })
+		slices.EqualFunc(a.Machines, b.Machines, func(x, y status.MachineReceipt) bool { return x.State == y.State && x.Warning == y.Warning })
 }
 
 func (a *app) printSessionReceipts(r status.Report) {

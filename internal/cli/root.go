@@ -39,6 +39,8 @@ type app struct {
 	json  bool
 	// ran is set once a command's own code runs. Any error before that is of usage.
 	ran bool
+	// lenient is set if a mistake in the settings is only to be warned of.
+	lenient bool
 }
 
 // exit ends a command that has said all it has to with a status.
@@ -122,6 +124,14 @@ func (a *app) withStore(run func(ctx context.Context, c *client.Client, args []s
 	})
 }
 
+// withStoreAnyway is withStore for a command that a mistake in the settings must not hold up.
+func (a *app) withStoreAnyway(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.lenient = true
+		return a.withStore(run)(cmd, args)
+	}
+}
+
 // arity checks the number of arguments, and shows the usage if it is wrong.
 func arity(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
@@ -142,7 +152,15 @@ func (a *app) open() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.Open(dir, a.Getenv("HOME"))
+	if !a.lenient {
+		return client.Open(dir, a.Getenv("HOME"))
+	}
+	c, err := client.OpenAnyway(dir, a.Getenv("HOME"))
+	if err == nil && c.Mistake() != nil {
+		mistake, _, _ := strings.Cut(c.Mistake().Error(), "\n")
+		a.warn(steer.Printable(mistake) + "; going on with the last settings that were good")
+	}
+	return c, err
 }
 
 // openOrCreate opens the store, and first makes a local one if there is none.

@@ -50,6 +50,7 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 		if err := s.read(args); err != nil {
 			return usageError{err}
 		}
+		a.lenient = true
 		c, made, err := a.openFor(ctx, args[0])
 		if err != nil {
 			return err
@@ -177,7 +178,7 @@ func (a *app) lift() *cobra.Command {
 		Example: `  meshd lift 7f3a9c21
   meshd lift 7f3a9c21 --here`,
 		Args: arity(1, 1),
-		RunE: a.withStore(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		RunE: a.withStoreAnyway(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if s.order, err = c.LiftOrder(args[0], here); err != nil {
 				return err
 			}

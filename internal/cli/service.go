@@ -94,7 +94,7 @@ func (a *app) service() *cobra.Command {
 			}
 			return emit(a, s, func() { a.printService(s) })
 		}),
-	}, &cobra.Command{
+	}, a.forPeople(&cobra.Command{
 		Use:     "uninstall",
 		Short:   "Stop the daemon and remove the service",
 		Example: "  meshd service uninstall",
@@ -112,7 +112,7 @@ func (a *app) service() *cobra.Command {
 				}
 			})
 		}),
-	})
+	}))
 	return cmd
 }
 

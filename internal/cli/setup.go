@@ -43,7 +43,7 @@ func (a *app) setUp(ctx context.Context) error {
 	}
 	var r setupReport
 	var failed, unserved error
-	r.Harnesses, failed = wire(names, env.Install, false)
+	r.Harnesses, failed = wire(env, names, false, false)
 	if r.Service, unserved = a.installService(ctx); unserved != nil {
 		r.Service.Error = unserved.Error()
 	}

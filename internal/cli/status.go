@@ -29,7 +29,10 @@ type overview struct {
 	Peers      []status.Machine `json:"peers"`
 	InForce    []status.Line    `json:"in_force"`
 	Evicted    []status.Line    `json:"evicted"`
-	Trouble    string           `json:"trouble,omitempty"`
+	// Overridden are this machine's own pauses that a teammate's resume has ended.
+	Overridden []status.Line `json:"overridden"`
+	Unguarded  int           `json:"unguarded"`
+	Trouble    string        `json:"trouble,omitempty"`
 }
 
 func (a *app) status() *cobra.Command {
@@ -58,6 +61,7 @@ func (a *app) status() *cobra.Command {
 			if n.Running {
 				s.Addrs = append(s.Addrs, n.Addrs...)
 			}
+			s.Overridden, s.Unguarded = snapshot.Overridden(), machines[0].Unguarded
 			s.InForce, s.Evicted = snapshot.InForce()
 			return emit(a, s, func() { a.printStatus(s, n, machines[0]) })
 		}),
@@ -90,7 +94,11 @@ func (a *app) printStatus(s overview, n status.Network, self status.Machine) {
 	for _, addr := range s.Addrs {
 		rows = append(rows, []string{"", addr})
 	}
-	a.table("", append(rows, []string{"sessions", words.Tally(self)}))
+	rows = append(rows, []string{"sessions", words.Tally(self)})
+	if s.Unguarded > 0 {
+		rows = append(rows, []string{"", "no pause holds an unguarded agent: meshd doctor names each"})
+	}
+	a.table("", rows)
 
 	if len(s.Peers) > 0 {
 		rows = nil
@@ -105,6 +113,9 @@ func (a *app) printStatus(s overview, n status.Network, self status.Machine) {
 	}
 	a.printLasting("in force:", s.InForce, now)
 	a.printLasting(fmt.Sprintf("NO LONGER in force, pushed out by %d newer steers:", admission.Keep), s.Evicted, now)
+	for _, l := range s.Overridden[max(0, len(s.Overridden)-3):] {
+		a.say("", fmt.Sprintf("%s's resume has ended your own pause of %s (%.8s)%s", l.ResumedBy, l.To, l.ID, words.Quote(l.Text)))
+	}
 }
 
 // inForce returns what is in force now, to set against what is after a change.

@@ -11,12 +11,14 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"meshd/admission"
 	"meshd/internal/config"
 	"meshd/internal/control"
 	"meshd/internal/daemon/heard"
+	"meshd/internal/guard"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
@@ -29,11 +31,19 @@ import (
 // daemonWait is how long a daemon has to answer before it counts as stuck.
 const daemonWait = 3 * time.Second
 
+// surveyStep is the least time between two looks at the process table.
+const surveyStep = 500 * time.Millisecond
+
 // Client is an open store. It is safe for concurrent use.
 type Client struct {
 	ledger   *ledger.Ledger
 	sessions *session.Table
 	home     string
+
+	// gaps is what the last survey found, at the given time.
+	mu       sync.Mutex
+	gaps     status.Gaps
+	surveyed time.Time
 }
 
 // Create makes a store that shares nothing, unless there is a store. An empty name means the host's.
@@ -48,17 +58,29 @@ func HostName() string {
 }
 
 // Open opens a store, in whose settings ~ stands for home.
-func Open(dir store.Dir, home string) (*Client, error) {
-	l, err := ledger.Read(dir, ledger.Options{Now: time.Now, Home: home})
+func Open(dir store.Dir, home string) (*Client, error) { return open(dir, ledger.Options{Home: home}) }
+
+// OpenAnyway is Open for the brake, which a mistake in the settings must not
+// hold up. The last good ones stand in, and [Client.Mistake] says what is wrong.
+func OpenAnyway(dir store.Dir, home string) (*Client, error) {
+	return open(dir, ledger.Options{Home: home, Lenient: true})
+}
+
+func open(dir store.Dir, opts ledger.Options) (*Client, error) {
+	opts.Now = time.Now
+	l, err := ledger.Read(dir, opts)
 	if err != nil {
 		return nil, err
 	}
-	return New(l, home), nil
+	return New(l, opts.Home), nil
 }
+
+// Mistake returns what is wrong with the settings of a client from [OpenAnyway], if anything.
+func (c *Client) Mistake() error { return c.ledger.Mistake() }
 
 // New returns a client that shares an open ledger.
 func New(l *ledger.Ledger, home string) *Client {
-	return &Client{l, session.NewTable(l.Dir()), home}
+	return &Client{ledger: l, sessions: session.NewTable(l.Dir()), home: home}
 }
 
 // Dir returns where the store is.
@@ -74,7 +96,19 @@ func (c *Client) Config() config.Config { return c.ledger.Config() }
 func (c *Client) Refusals() ([]admission.Refusal, error) { return c.ledger.Refusals() }
 
 // Repair brings the hook's files into line with the log and the settings.
-func (c *Client) Repair(ctx context.Context) error { return c.ledger.Round(ctx) }
+func (c *Client) Repair(ctx context.Context) error {
+	defer c.tidy(ctx)
+	return c.ledger.Round(ctx)
+}
+
+// tidy does for the sessions' records what a daemon would. What fails is left to the next writer.
+func (c *Client) tidy(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	sessions, _ := c.sessions.Read(nil)
+	_ = session.SaveClock(ctx, c.Dir(), sessions, c.ledger.Now())
+	_ = session.Sweep(ctx, c.Dir(), c.ledger.Now())
+}
 
 // Network asks the daemon for its view, or else returns the one that it last saved.
 func (c *Client) Network(ctx context.Context) status.Network { return c.ask(ctx, control.Request{}) }
@@ -118,15 +152,27 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 		private := index.ReadPrivate(c.Dir())
 		sessions, err := c.sessions.Read(private)
 		for _, r := range sessions {
+			r.NoteClock(c.ledger.Now())
 			r.Hidden = index.Private(c.Config().PrivatePaths).Holds(r.Cwd)
 		}
 		s := c.ledger.Snapshot(sessions)
 		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().PrivatePaths)
 		if try == tries || !s.Behind() {
+			s.Gaps = c.survey(private, sessions)
 			return s, errors.Join(stale, err)
 		}
 		time.Sleep(step)
 	}
+}
+
+// survey looks for unguarded agents, at most once in a while.
+func (c *Client) survey(private index.Private, sessions []*session.Record) status.Gaps {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.surveyed) > surveyStep {
+		c.gaps, c.surveyed = guard.Survey(c.Dir(), c.home, private, sessions), time.Now()
+	}
+	return c.gaps
 }
 
 // Holding returns the pause that would hold a session that started now, in the

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"meshd/admission"
 	"meshd/internal/control"
 	"meshd/internal/line"
 	"meshd/internal/status"
@@ -24,6 +25,7 @@ func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Dura
 	if err != nil {
 		return nil, status.Report{}, err
 	}
+	defer c.tidy(ctx)
 	var r status.Report
 	if timeout == 0 {
 		var s *status.Snapshot
@@ -43,13 +45,14 @@ func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Dura
 
 // UntilAnswered returns a test for [Client.Follow] that waits for every machine
 // that is connected at any time during the wait. The line itself may show that
-// a connection is dead, and its redial is quick.
+// a connection is dead, and its redial is quick. It also waits for one that another
+// member can reach, and for one that has yet to make up for this clock.
 func UntilAnswered() func(status.Report) (more bool) {
 	awaited := map[membership.Key]bool{}
 	return func(r status.Report) (more bool) {
 		for _, m := range r.Machines {
 			awaited[m.Node] = awaited[m.Node] || m.Connected
-			more = more || awaited[m.Node] && m.State == status.Pending
+			more = more || (awaited[m.Node] || m.Indirect) && m.State == status.Pending || m.Connected && m.Said.Late && m.State == admission.Deferred && m.Said.Clock != 0
 		}
 		return more && r.DaemonUp
 	}

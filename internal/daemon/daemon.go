@@ -6,12 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
@@ -27,8 +26,6 @@ import (
 )
 
 const (
-	// expiryStep is how often the sessions of long ago are looked for.
-	expiryStep = time.Hour
 	// saveWait lets an editor finish saving config.toml.
 	saveWait = 100 * time.Millisecond
 	// viewStep is the least time between two answers that list every peer's sessions.
@@ -76,14 +73,21 @@ func (d *Daemon) Run(ctx context.Context) error {
 		return fmt.Errorf("a daemon is already running on %s\nhint: meshd status shows it", dir)
 	}
 	defer unlock()
-	watcher, err := watch(dir)
+	locked, err := os.Stat(dir.Path(store.DaemonLock))
 	if err != nil {
 		return err
 	}
-	defer watcher.Close()
-
 	d.warn(d.ledger.Round(ctx))
-	defer func() { d.warn(d.reporter.Peers.Save(dir, d.view(false), time.Now())) }()
+	// The files are no longer this daemon's once its lock is not among them.
+	replaced := func() bool {
+		now, err := os.Stat(dir.Path(store.DaemonLock))
+		return dir.Exists() && (errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, locked))
+	}
+	defer func() {
+		if dir.Exists() && !replaced() {
+			d.warn(d.reporter.Peers.Save(dir, d.view(false), time.Now()))
+		}
+	}()
 	ctx, cancel := context.WithCancel(ctx)
 	defer d.network.close()
 	defer cancel()
@@ -105,56 +109,36 @@ func (d *Daemon) Run(ctx context.Context) error {
 	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
-	tasks.Go(func() error { d.rounds(ctx, watcher); return nil })
+	changes := watch(dir, d.logger)
+	tasks.Go(func() error { changes.run(ctx, d.reporter.SessionsChanged); return nil })
+	tasks.Go(func() error { return d.rounds(ctx, changes.config, replaced) })
 	return tasks.Wait()
 }
 
-func watch(dir store.Dir) (*fsnotify.Watcher, error) {
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, fmt.Errorf("cannot watch the store: %w", err)
-	}
-	sessions := dir.Path(store.Sessions)
-	if err := errors.Join(os.MkdirAll(sessions, 0o700), watcher.Add(sessions)); err != nil {
-		return nil, fmt.Errorf("cannot watch the store: %w", errors.Join(err, watcher.Close()))
-	}
-	return watcher, nil
-}
-
-// rounds checks everything again each round, and at once what a watch reports.
-func (d *Daemon) rounds(ctx context.Context, watcher *fsnotify.Watcher) {
+// rounds checks everything again each round, and soon after the settings have changed.
+func (d *Daemon) rounds(ctx context.Context, configChanged <-chan struct{}, replaced func() bool) error {
 	dir := d.ledger.Dir()
 	ticker := time.NewTicker(d.round)
 	defer ticker.Stop()
-	var expired time.Time
 	saved := time.After(saveWait) // for a change since the start
 	var lastTrouble string
-	// Watching the store's folder instead would wake the daemon at each of its own writes.
-	watchConfig := func() { _ = watcher.Add(dir.Path(store.Config)) }
-	watchConfig()
 	for {
 		select {
 		case <-ctx.Done():
-			return
-		case err := <-watcher.Errors:
-			d.logger.Debug("the watch of the store missed changes", "error", err)
-			d.reporter.SessionsChanged()
-			continue
-		case e := <-watcher.Events:
-			if filepath.Dir(e.Name) == dir.Path(store.Sessions) && filepath.Base(e.Name)[0] != '.' {
-				d.reporter.SessionsChanged()
-			} else if e.Name == dir.Path(store.Config) {
-				saved = time.After(saveWait)
-			}
+			return nil
+		case <-configChanged:
+			saved = time.After(saveWait)
 			continue
 		case <-saved:
 		case <-ticker.C:
 		}
-		watchConfig() // It may be a new file.
+		if replaced() {
+			return fmt.Errorf("the store in %s was replaced while the daemon ran\nhint: start the daemon again; a service does so by itself", dir)
+		}
 		now := time.Now()
-		err := errors.Join(d.ledger.Round(ctx), d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now))
-		if now.Sub(expired) > expiryStep {
-			expired, err = now, errors.Join(err, session.NewTable(dir).Expire(now))
+		err := d.ledger.Round(ctx)
+		if dir.Exists() { // Writing would make the folder again, in the way of a backup.
+			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.Sweep(ctx, dir, now))
 		}
 		// A trouble that lasts is logged once.
 		if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
@@ -210,6 +194,7 @@ func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func
 	if r.Wake {
 		d.warn(errors.Join(d.ledger.Sync(ctx), d.network.follow(ctx)))
 	}
+	d.reporter.Follow(r.Watch)
 	brief := r.Watch != "" && !r.Subscribe
 	pace := rate.NewLimiter(rate.Every(viewStep), 3)
 	for brief || pace.Wait(asked) == nil {
@@ -227,7 +212,7 @@ func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func
 }
 
 func (d *Daemon) view(brief bool) status.Network {
-	v := status.Network{Version: version.String(), Peers: d.reporter.Peers.All(time.Now(), brief)}
+	v := status.Network{Version: version.String(), Peers: d.reporter.Peers.All(time.Now(), brief, d.ledger.Membership().Peers()...), Twin: d.reporter.Twin()}
 	if !brief {
 		d.network.describe(&v)
 	}

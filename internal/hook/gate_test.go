@@ -35,10 +35,10 @@ func TestSessionKeepsItsStartWhenReopened(t *testing.T) {
 	m.reads("PreToolUse", "paused by")
 }
 
-func TestSessionNeverSeenStartsNow(t *testing.T) {
+func TestSessionFirstSeenInMidRunIsNewToNoPause(t *testing.T) {
 	m := newDesk(t)
 	m.Steer(order(steer.Pause, "first"))
-	m.reads("PreToolUse")
+	m.reads("PreToolUse", "first")
 	m.Steer(order(steer.Pause, "second"))
 	m.reads("PreToolUse", "second")
 }

@@ -5,8 +5,10 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -17,14 +19,16 @@ import (
 	"meshd/gate"
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/request"
+	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )
 
 const (
 	// patience is how long the hook tries before it lets the session go on.
-	patience = 2 * time.Second
-	maxInput = 64 << 20
+	patience  = 2 * time.Second
+	traceWait = 100 * time.Millisecond
+	maxInput  = 64 << 20
 	// parkMargin is the most that a parked call is refused ahead of the harness's
 	// timeout, at which the harness would run the tool.
 	parkMargin = 10 * time.Second
@@ -37,6 +41,8 @@ type Process struct {
 	Now            func() time.Time
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Parent is the process that started the hook, or zero if the session is to be tied to none.
+	Parent int
 	// Exit, if set, is called from another goroutine when the hook gives up on
 	// work that hangs.
 	Exit func(status int)
@@ -47,9 +53,9 @@ type call struct {
 	Process
 	arguments
 	event harness.Event
-	// watchdog gives up on work that hangs, and parent is the process that started the hook.
+	// watchdog gives up on work that hangs.
 	watchdog *time.Timer
-	parent   int
+	host     func() harness.Host
 
 	// mu orders the work against giving up on it.
 	mu     sync.Mutex
@@ -57,28 +63,60 @@ type call struct {
 	input  string
 	// skipInner is set once the user's stop command is known not to be wanted.
 	skipInner bool
+	// harmless is set once no tool call can pass for want of an answer.
+	harmless bool
 }
 
 // Run answers one event and returns the exit status, which is 0 unless it is
 // that of the user's own stop command.
 func Run(ctx context.Context, p Process) int {
-	c := &call{Process: p, parent: os.Getppid()}
+	c := &call{Process: p}
 	var bad error
 	c.arguments, bad = parseArguments(p.Args)
 	finish := sync.OnceValue(func() int { return c.finish(ctx) })
 	c.watchdog = time.AfterFunc(patience, func() {
+		c.trace(errors.New("it had no answer in " + patience.String()))
 		if status := finish(); p.Exit != nil {
 			p.Exit(status)
 		}
 	})
-	func() {
-		defer func() { _ = recover() }()
-		if c.read() == nil && bad == nil {
-			_ = c.handle(ctx)
+	err := func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("it crashed: %v", cause)
+			}
+		}()
+		if err := cmp.Or(c.read(), bad); err != nil {
+			return err
 		}
+		return c.handle(ctx)
 	}()
 	c.watchdog.Stop()
+	if err != nil {
+		c.trace(err)
+	}
 	return finish()
+}
+
+// trace leaves word for doctor and the reports if a tool call may have passed unchecked.
+func (c *call) trace(cause error) {
+	c.mu.Lock()
+	harmless := c.harmless
+	c.mu.Unlock()
+	dir, err := store.Locate(c.store, c.Getenv)
+	if harmless || err != nil {
+		return
+	}
+	// The disk may be what hangs.
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		session.NoteFailure(dir, fmt.Sprintf("%.300s", cause))
+	}()
+	select {
+	case <-written:
+	case <-time.After(traceWait):
+	}
 }
 
 // finish closes the answer, and runs the user's stop command if it is wanted.
@@ -117,8 +155,12 @@ func (c *call) handle(ctx context.Context) error {
 	if c.event.Phase != harness.Stop {
 		c.dropInner()
 	}
+	if c.event.Phase != harness.PreTool {
+		c.Decided()
+	}
+	c.host = sync.OnceValue(func() harness.Host { return c.event.FindHost(c.Parent, c.Getenv("HOME")) })
 	return gate.Serve(ctx, request.Request{
-		Dir: dir, Now: c.Now, Event: c.event, Caller: c,
+		Dir: dir, Now: c.Now, Event: c.event, Caller: c, Host: c.host, Getenv: c.Getenv,
 		Wait: c.timeout - min(c.timeout/4, parkMargin), HasStopCommand: len(c.inner) > 0,
 	})
 }
@@ -129,7 +171,15 @@ func (c *call) Paused() { c.dropInner() }
 // Waiting keeps the watchdog off a parked call, and reports whether the harness is still there.
 func (c *call) Waiting() bool {
 	c.watchdog.Stop()
-	return os.Getppid() == c.parent
+	orphaned := c.Parent != 0 && os.Getppid() != c.Parent
+	return !orphaned && !c.host().Process.Gone()
+}
+
+// Decided notes that whatever goes wrong from now on lets no tool call pass.
+func (c *call) Decided() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.harmless = true
 }
 
 func (c *call) dropInner() {

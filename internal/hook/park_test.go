@@ -35,10 +35,9 @@ func TestParkedCallEndsWithThePause(t *testing.T) {
 		end  func(*desk)
 		want string
 	}{
-		"resume":      {func(m *desk) { m.Steer(order(steer.Resume, "")) }, ""},
-		"expiry":      {func(m *desk) { m.later(time.Hour) }, ""},
-		"lapse":       {func(m *desk) { m.Must(os.Remove(m.Store.Path(store.Admitted))) }, ""},
-		"plain pause": {func(m *desk) { m.Steer(order(steer.Pause, "stop for good")) }, "stop for good"},
+		"resume": {func(m *desk) { m.Steer(order(steer.Resume, "")) }, ""},
+		"expiry": {func(m *desk) { m.later(time.Hour) }, ""},
+		"lapse":  {func(m *desk) { m.Must(os.Remove(m.Store.Path(store.Admitted))) }, ""},
 		"resume under a standing veto": {func(m *desk) {
 			m.Steer(steer.Order{Kind: steer.Veto, Text: "freeze", Commands: []string{"touch *"}}, order(steer.Resume, ""))
 		}, "freeze"},
@@ -53,6 +52,19 @@ func TestParkedCallEndsWithThePause(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAPlainPauseLeavesAParkedCallParked(t *testing.T) {
+	parked(t, func(t *testing.T, m *desk, answer chan string) {
+		m.Steer(steer.Order{Kind: steer.Pause, ForMS: 5000})
+		if time.Sleep(time.Second); len(answer) > 0 {
+			t.Fatalf("the call was ejected with %q", <-answer)
+		}
+		m.Steer(order(steer.Resume, ""))
+		if got := <-answer; got != "" {
+			t.Errorf("after the resume: %q", got)
+		}
+	})
 }
 
 func TestParkedCallIsRefusedBeforeTheHarnessTimesOut(t *testing.T) {

@@ -52,11 +52,20 @@ func (s *bucket) insert(in *slot) {
 	s.slots, s.entries = slices.Insert(s.slots, i, in), nil
 }
 
-func (s *bucket) removeOldest() *slot {
-	oldest := s.slots[0]
-	s.slots[0] = nil
-	s.slots, s.entries = s.slots[1:], nil
-	return oldest
+func (s *bucket) remove(i int) *slot {
+	gone := s.slots[i]
+	s.slots, s.entries = slices.Delete(s.slots, i, i+1), nil
+	return gone
+}
+
+// leastNeeded returns the place of the line that is to make room. All nodes must
+// agree on that, so it is the oldest. But of the lines that no other node has,
+// an expired one goes first.
+func (s *bucket) leastNeeded(key bucketKey, now int64) int {
+	if !key.localOnly {
+		return 0
+	}
+	return max(0, slices.IndexFunc(s.slots, func(in *slot) bool { return in.held.Expires() <= now }))
 }
 
 func (s *bucket) snapshot(key bucketKey) catchup.Bucket {

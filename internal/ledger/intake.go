@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"time"
 
 	"meshd/admission"
 	"meshd/internal/line"
@@ -82,6 +83,20 @@ func (l *Ledger) recover(raw []byte) *line.Line {
 	return ln
 }
 
+func farAhead(ln *line.Line, now time.Time) bool { return ln.Kept() > now.Add(farthest).UnixMilli() }
+
+// unwanted reports whether a line is to leave the log before its time: it is a
+// revoked member's, or is dated years ahead. A clock that was set back by years
+// must not release a brake, so a steer that was in time when it came stays.
+func (l *Ledger) unwanted(ln *line.Line, now time.Time) bool {
+	roster, own := l.team.Roster(), ln.Sender == l.team.Key()
+	if !own && roster != nil && roster.Revoked(ln.Sender) {
+		return true
+	}
+	brakes := own && (ln.Kind.Traits().Holds || ln.Standing() || len(ln.Ends) > 0)
+	return farAhead(ln, now) && (!brakes || ln.MS > ln.Arrived+farthest.Milliseconds())
+}
+
 func refusal(ln *line.Line, reason string) admission.Refusal {
 	return admission.Refusal{ID: ln.ID, Kind: ln.Kind, Node: ln.Node, Reason: reason, MS: ln.MS}
 }
@@ -96,6 +111,9 @@ func (l *Ledger) Commit(ctx context.Context, batch ...Offered) error {
 		for _, o := range batch {
 			if o.err == nil {
 				o.err = fromMember(o.line, l.shared()) // The roster may have changed since the check.
+			}
+			if o.err == nil && farAhead(o.line, now) {
+				o.err = errors.New("the line is dated over a year ahead of this machine's clock")
 			}
 			switch {
 			case o.err != nil:

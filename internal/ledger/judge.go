@@ -39,7 +39,7 @@ func (l *Ledger) judge(now time.Time) {
 func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 	policy := l.policy()
 	gone := l.log.tombstones.sum(policy, now)
-	if gone.Before != l.seen.tombstone.Before || !maps.Equal(gone.Ended, l.seen.tombstone.Ended) {
+	if gone.Before != l.seen.tombstone.Before || gone.OwnBefore != l.seen.tombstone.OwnBefore || !maps.Equal(gone.Ended, l.seen.tombstone.Ended) {
 		l.seen.tombstone, l.dirty.evictions = gone, true
 	}
 	lifted := maps.Clone(gone.Ended)
@@ -57,6 +57,7 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 		next.New = old.Verdict.State == ""
 		next.Verdict = policy.Judge(&next.Message, now)
 		next.Role, next.Name = next.Verdict.Role, l.nameOf(&next.Line)
+		next.Lag = l.lags.of(&next.Line)
 		next.ForThisMachine = next.To.Reaches(policy.Self, next.Node)
 		next.Lifted = lifted[next.ID] && next.Kind.Traits().Shown
 		next.Evicted = next.Evicted && next.Verdict.State == admission.Confirmed
@@ -100,7 +101,7 @@ func (l *Ledger) evict(now time.Time) {
 // replace gives a slot its new verdict, and notes which files that touches.
 func (l *Ledger) replace(s *slot, next *line.Held) {
 	old := s.held
-	if old.Verdict == next.Verdict && old.Name == next.Name && old.ForThisMachine == next.ForThisMachine && old.Lifted == next.Lifted && old.Evicted == next.Evicted {
+	if old.Verdict == next.Verdict && old.Name == next.Name && old.ForThisMachine == next.ForThisMachine && old.Lifted == next.Lifted && old.Evicted == next.Evicted && old.Lag == next.Lag {
 		return
 	}
 	s.held = next

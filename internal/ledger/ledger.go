@@ -18,6 +18,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/config"
+	"meshd/internal/hook/index"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -30,6 +31,8 @@ type Options struct {
 	Now func() time.Time
 	// Home is what ~ means in the settings.
 	Home string
+	// Lenient has a mistake in the settings be no error: the last good ones stand in.
+	Lenient bool
 	// Stored, if set, is given each line of this node's that is for other
 	// machines, as soon as it is on disk. It must not block or call the ledger.
 	Stored func(raw []byte)
@@ -47,11 +50,14 @@ type Ledger struct {
 	mu       sync.Mutex
 	config   config.Config
 	log      *log
+	lags     lags
 	book     *admission.Book
 	refusals *admission.Refusals
 	// trouble is why the settings or the roster could not be read again. The
 	// last good ones stay in force meanwhile.
 	trouble error
+	// mistake is what is wrong with the settings, if the ledger is lenient.
+	mistake error
 	// unwritten is why the derived files are behind, and vanished when the settings were first found empty.
 	unwritten error
 	vanished  time.Time
@@ -105,6 +111,7 @@ func Read(dir store.Dir, opts Options) (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{dir: dir, opts: opts, team: t, log: newLog(dir), book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
+	l.lags = lags{path: dir.Path(store.Lags), behind: map[membership.Key]int64{}, byLine: map[string]int64{}}
 	l.dirty.everything()
 	l.dirty.compaction = true
 	if err := l.Refresh(); err != nil {
@@ -164,6 +171,7 @@ func (l *Ledger) transact(ctx context.Context, change func() error) error {
 // refresh takes up what other processes wrote.
 func (l *Ledger) refresh(locked bool) error {
 	l.refreshSettings()
+	l.dirty.verdicts = l.lags.refresh() || l.dirty.verdicts
 	whole, err := l.log.refresh(locked, l.opts.Now(), l.recover, l.took)
 	if whole {
 		l.dirty.everything()
@@ -180,9 +188,12 @@ func (l *Ledger) refreshSettings() {
 	}
 	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config && !l.midSave(stamp) {
 		c, err := config.Load(l.dir, l.opts.Home)
-		if err != nil {
+		if err != nil && !l.opts.Lenient {
 			l.trouble = errors.Join(l.trouble, err)
 			return
+		}
+		if l.mistake = err; err != nil {
+			c = config.Recall(l.dir, index.ReadPrivate(l.dir))
 		}
 		l.config, l.seen.config = c, stamp
 		l.dirty.verdicts, l.dirty.private = true, true
@@ -246,6 +257,16 @@ func (l *Ledger) Config() config.Config {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.config
+}
+
+// Home returns the folder that ~ means.
+func (l *Ledger) Home() string { return l.opts.Home }
+
+// Mistake returns what is wrong with the settings of a lenient ledger, if anything.
+func (l *Ledger) Mistake() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.mistake
 }
 
 // Shared returns the roster, or nil if this machine shares nothing.

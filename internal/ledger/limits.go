@@ -8,9 +8,8 @@ const (
 	steerQuota = 500
 	otherQuota = 2000
 
-	// farthestEnded is how far ahead another machine's pause may be dated for a
-	// resume to end it before its time.
-	farthestEnded = 100 * 365 * 24 * time.Hour
+	// farthest is how far ahead a line may be dated and be kept.
+	farthest = 366 * 24 * time.Hour
 
 	// saveWait is how long an empty or missing config.toml is taken for one that
 	// an editor is saving.

@@ -159,7 +159,7 @@ func (g *log) add(l *line.Line, fresh bool) *slot {
 	s := g.buckets[key]
 	s.insert(in)
 	if len(s.slots) > key.quota() {
-		oldest := s.removeOldest()
+		oldest := s.remove(s.leastNeeded(key, l.Arrived))
 		if m := &oldest.held.Message; m.Kind.Traits().Ends {
 			g.pushedOut = append(g.pushedOut, m)
 		}
@@ -180,13 +180,24 @@ func stale(now time.Time) int64 { return now.Add(-steer.TTL - steer.Slack).UnixM
 func (g *log) expire(now time.Time) {
 	for key, s := range g.buckets {
 		for len(s.slots) > 0 && s.slots[0].held.Kept() < stale(now) {
-			g.kill(s.removeOldest())
+			g.kill(s.remove(0))
 		}
 		if len(s.slots) == 0 {
 			delete(g.buckets, key)
 		}
 	}
 	g.tombstones.expire(stale(now))
+}
+
+// discard prunes the lines that are unwanted.
+func (g *log) discard(unwanted func(*line.Held) bool) {
+	for _, s := range g.buckets {
+		for i := len(s.slots) - 1; i >= 0; i-- {
+			if unwanted(s.slots[i].held) {
+				g.kill(s.remove(i))
+			}
+		}
+	}
 }
 
 func (g *log) waste() int64 { return g.lines.stamp.Size - g.live }

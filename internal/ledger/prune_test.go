@@ -62,18 +62,90 @@ func TestAFloodDoesNotGrowTheLogUntilTheRound(t *testing.T) {
 }
 
 func TestTheOldestAdmissionIsEvictedAndReturnsWhenTheFlooderIsDemoted(t *testing.T) {
-	ana, ben, _ := acme(t)
+	ana, ben, cy := acme(t)
 	p := ana.send(pause())
 	ben.hear(p)
+	cy.hear(p)
 	flood := ben.flood(500, filler())
-	ana.hear(flood[:499]...)
-	ana.wantInForce(p)
-	ana.hear(flood[499])
-	if ana.wantInForce(); len(ana.roles()) != 500 || !ana.Line(p.Hash).Evicted {
-		t.Errorf("%d admissions, and the pause is not marked", len(ana.roles()))
+	cy.hear(flood[:499]...)
+	cy.wantInForce(p)
+	cy.hear(flood[499])
+	if cy.wantInForce(); len(cy.roles()) != 500 || !cy.Line(p.Hash).Evicted {
+		t.Errorf("%d admissions, and the pause is not marked", len(cy.roles()))
 	}
 	ana.set("ben", membership.Member)
-	ana.wantInForce(p)
+	cy.learn(ana)
+	cy.wantInForce(p)
+}
+
+func TestNoFloodThatLeavesItAloneEndsAnOwnersPause(t *testing.T) {
+	for name, order := range map[string]func(other string) steer.Order{
+		"live vetoes":                func(string) steer.Order { return filler() },
+		"resumes of another lane":    func(string) steer.Order { return steer.Order{Kind: steer.Resume, To: steer.Address{Lane: "x"}} },
+		"resumes of another machine": func(cy string) steer.Order { return steer.Order{Kind: steer.Resume, To: steer.Address{Node: cy}} },
+		"short pauses of another one": func(cy string) steer.Order {
+			return steer.Order{Kind: steer.Pause, To: steer.Address{Node: cy}, ForMS: 1}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ana, ben, cy := acme(t)
+			own := ana.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: steer.Here}})
+			ben.wait(time.Second)
+			for range 2 {
+				ana.hear(ben.flood(300, order(cy.Team().Key().String()))...)
+			}
+			ana.wait(time.Minute)
+			ana.wantInForce(own)
+		})
+	}
+}
+
+func TestWhatNoLongerMattersIsEvictedFirst(t *testing.T) {
+	ana, ben, cy := acme(t)
+	p := ana.send(pause())
+	cy.hear(p)
+	ben.wait(time.Second)
+	cy.wait(time.Minute)
+	cy.hear(ben.flood(250, steer.Order{Kind: steer.Pause, ForMS: 1})...)
+	cy.hear(ben.flood(250, steer.Order{Kind: steer.Pause, To: steer.Address{Node: ana.Team().Key().String()}})...)
+	cy.wantInForce(p)
+
+	dee := alone(t, "dee")
+	own := dee.send(pause())
+	for range 2 {
+		dee.wait(time.Second)
+		dee.flood(300, steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "x"}, ForMS: 1})
+	}
+	dee.wantInForce(own)
+}
+
+func TestAResumeOverTheLimitStaysWhileAnOwnPauseNeedsIt(t *testing.T) {
+	ana, ben, cy := acme(t)
+	cy.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: steer.Here}})
+	ana.wait(time.Second)
+	ben.wait(2 * time.Second)
+	cy.hear(ana.send(resume()))
+	cy.hear(ben.flood(500, filler())...)
+	cy.wantInForce()
+}
+
+func TestLinesOfARevokedMemberAndFromYearsAheadLeaveTheDisk(t *testing.T) {
+	ana, ben, cy := acme(t)
+	ana.hear(ben.send(pause()), ben.send(tell()))
+	cy.now = cy.now.AddDate(3, 0, 0)
+	must(t, store.Append(ana.Store.Path(store.Log), append(cy.send(tell()).Raw, '\n')))
+	ana.wait(0)
+	ana.wantLogged(2)
+	ana.set("ben", membership.Revoked)
+	ana.wait(0)
+	ana.wantLogged(0)
+}
+
+func TestAClockSetBackByYearsKeepsThisMachinesPause(t *testing.T) {
+	ana := alone(t, "ana")
+	own := ana.send(pause())
+	ana.wait(-10 * 365 * 24 * time.Hour)
+	ana.wantInForce(own)
 }
 
 func TestANewPauseCountsWhenAFasterClockHasFilledTheAdmissions(t *testing.T) {

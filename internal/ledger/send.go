@@ -119,8 +119,8 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 
 // answers reports whether a new line has to reckon with a steer. A resume is
 // kept for as long as the deferred pauses that it ends, so it passes over those
-// that will not count, or not in a century: else any member could make every
-// resume outlive its TTL, or fall outside the range of dates.
+// that will not count: else any member could make every resume outlive its TTL,
+// or fall outside the range of dates.
 func (l *Ledger) answers(h *line.Held, now time.Time) bool {
 	if h.Verdict.State != admission.Deferred {
 		return h.Verdict.State == admission.Confirmed
@@ -130,7 +130,7 @@ func (l *Ledger) answers(h *line.Held, now time.Time) bool {
 		return true
 	}
 	role, _ := policy.Roster.Role(h.Node)
-	return role.Steers() && h.Kept() < now.Add(farthestEnded).UnixMilli()
+	return role.Steers() && !l.unwanted(&h.Line, now)
 }
 
 // lastDate returns the date of a node's latest line, those of a clock that was

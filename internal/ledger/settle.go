@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/config"
 	"meshd/internal/hook/index"
 	"meshd/internal/line"
 	"meshd/internal/store"
@@ -53,6 +54,7 @@ func (l *Ledger) settle() error {
 	now := l.opts.Now()
 	if l.dirty.compaction {
 		l.log.expire(now)
+		l.log.discard(func(h *line.Held) bool { return l.unwanted(&h.Line, now) })
 	}
 	compact := l.dirty.compaction && l.log.waste() != 0 || l.log.waste() > l.log.live+deadBytes
 	// A pruned tell leaves the index when it leaves the disk, which spares a
@@ -60,6 +62,7 @@ func (l *Ledger) settle() error {
 	l.dirty.tells, l.dirty.compaction = l.dirty.tells || compact, false
 
 	l.judge(now)
+	l.lags.save(l.log)
 	l.unwritten = l.derive(now)
 	l.refusals.Log(l.dirty.refusals...)
 	l.dirty.refusals = nil
@@ -75,7 +78,7 @@ func (l *Ledger) settle() error {
 // derive writes the derived files that are behind, or that someone else touched.
 func (l *Ledger) derive(now time.Time) error {
 	// The private folders come first, so that no line reaches a session that they hide.
-	err := l.keep(&l.dirty.private, &l.seen.hidden, func() error { return index.SavePrivate(l.dir, l.config.PrivatePaths) }, store.Private)
+	err := l.keep(&l.dirty.private, &l.seen.hidden, l.saveSettings, store.Private)
 	if err != nil {
 		return err
 	}
@@ -99,11 +102,16 @@ func (l *Ledger) stamps(files ...string) (stamps [2]store.Stamp) {
 	return stamps
 }
 
+func (l *Ledger) saveSettings() error {
+	_ = config.Remember(l.dir, l.config) // It only stands in for settings with a mistake.
+	return index.SavePrivate(l.dir, l.config.PrivatePaths)
+}
+
 func (l *Ledger) saveSteers(now time.Time) error {
 	admissions := l.scratch[:0]
 	counts := map[string]bool{}
 	for s := range l.log.steers {
-		if s.held.Counts() {
+		if s.held.Counts() && !s.held.Evicted {
 			admissions, counts[s.held.ID] = append(admissions, admissionOf(s.held)), true
 		}
 	}

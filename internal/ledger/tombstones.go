@@ -10,11 +10,10 @@ import (
 	"meshd/steer"
 )
 
-// tombstones remembers, for each grant, the newest resume or lift that its
-// sender's quota pushed out of the log. No pause older than such a resume is
-// admitted, or the pause that it ended would come back. The limit on admissions
-// has usually removed those pauses already, but not if the lines that pushed the
-// resume out do not count.
+// tombstones remembers, for each grant, the newest resume that its sender's
+// quota pushed out of the log. No pause older than such a resume is admitted, or
+// the pause that it ended would come back. But a teammate's resume of only a lane
+// or a session must not end this machine's own pauses, so it is remembered apart.
 type tombstones struct {
 	path    string
 	resumes []*steer.Message
@@ -23,12 +22,20 @@ type tombstones struct {
 // raise merges a resume or lift into its grant's tombstone, whose Ends are the
 // lines that were ended by id, which its date does not cover.
 func (f *tombstones) raise(m *steer.Message, ends []string) {
-	i := slices.IndexFunc(f.resumes, func(r *steer.Message) bool { return r.Node == m.Node && r.Grant == m.Grant })
+	order := steer.Order{Kind: steer.Resume}
+	if m.Kind == steer.Lift {
+		order.Kind = steer.Lift
+	} else if m.To.Lane != "" || m.To.Session != "" {
+		order.To.Lane = "some"
+	}
+	i := slices.IndexFunc(f.resumes, func(r *steer.Message) bool {
+		return r.Node == m.Node && r.Grant == m.Grant && r.Kind == order.Kind && r.To == order.To
+	})
 	if i < 0 {
 		if i = len(f.resumes); i == steerQuota {
 			return
 		}
-		f.resumes = append(f.resumes, &steer.Message{Order: steer.Order{Kind: steer.Resume}, Node: m.Node, Grant: m.Grant})
+		f.resumes = append(f.resumes, &steer.Message{Order: order, Node: m.Node, Grant: m.Grant})
 	}
 	r := f.resumes[i]
 	r.MS, r.Outlast = max(r.MS, m.MS), max(r.Outlast, m.Outlast)
@@ -41,12 +48,19 @@ func (f *tombstones) raise(m *steer.Message, ends []string) {
 func (f *tombstones) sum(policy admission.Policy, now time.Time) admission.Tombstone {
 	sum := admission.Tombstone{Ended: map[string]bool{}}
 	for _, r := range f.resumes {
-		if policy.Judge(r, now).State == admission.Confirmed {
-			// Its own date, not Outlast, which could be above every steer to come.
+		verdict := policy.Judge(r, now)
+		if verdict.State != admission.Confirmed {
+			continue
+		}
+		for _, id := range r.Ends {
+			sum.Ended[id] = true
+		}
+		// Its own date, not Outlast, which could be above every steer to come.
+		if r.Kind == steer.Resume {
 			sum.Before = max(sum.Before, r.MS)
-			for _, id := range r.Ends {
-				sum.Ended[id] = true
-			}
+		}
+		if r.Kind == steer.Resume && (r.To.Lane == "" || verdict.Role == steer.Local) {
+			sum.OwnBefore = max(sum.OwnBefore, r.MS)
 		}
 	}
 	return sum
@@ -65,15 +79,13 @@ func (l *Ledger) keepTombstones(now time.Time) {
 		if policy.Judge(m, now).State != admission.Confirmed {
 			continue
 		}
-		var ends []string
 		switch {
 		case !m.To.Reaches(policy.Self, m.Node):
 		case m.Kind == steer.Lift:
-			ends = []string{m.Lifts}
+			g.tombstones.raise(m, []string{m.Lifts})
 		default:
-			ends = m.Ends
+			g.tombstones.raise(m, m.Ends)
 		}
-		g.tombstones.raise(m, ends)
 	}
 	g.pushedOut = nil
 	for _, r := range g.tombstones.resumes {

@@ -20,7 +20,8 @@ func TestAPauseFromTheEndOfTimeCannotSpoilAResume(t *testing.T) {
 	cy.now, ben.now = ana.now.Add(time.Hour), time.UnixMilli(1<<47)
 	const fields = `"class":"steer","kind":"pause","to":"all","grant":%q`
 	ana.Offer(cy.seal(fmt.Sprintf(fields, strings.Repeat("0", 64))), ben.seal(fmt.Sprintf(fields, grant(ben))))
-	ana.wantLogged(2)
+	ana.wantLogged(1)
+	ana.wantRefusals("over a year ahead")
 	if r := ana.send(resume()); len(r.Ends) > 0 {
 		t.Errorf("the resume ends %v, and is kept until %d", r.Ends, r.Outlast)
 	}

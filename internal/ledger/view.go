@@ -30,8 +30,9 @@ func (l *Ledger) Lines() []*line.Held {
 
 // enforced is what the hook's files held when they were last read.
 type enforced struct {
-	stamps [2]store.Stamp
-	steers []*steer.Message
+	stamps   [2]store.Stamp
+	steers   []*steer.Message
+	unshared map[string]bool
 }
 
 // Local sets this machine's sessions against the steers that the hook enforces.
@@ -42,7 +43,7 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	defer l.mu.Unlock()
 	now := l.opts.Now()
 	if stamps := l.stamps(store.Admitted, store.SteerIndex); stamps != l.enforced.stamps {
-		l.enforced = enforced{stamps: stamps}
+		l.enforced = enforced{stamps: stamps, unshared: map[string]bool{}}
 		l.revision++
 		// What the hook cannot read, it does not enforce.
 		if steers, err := index.OpenSteers(l.dir, now); err == nil {
@@ -50,10 +51,13 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 			steers.Close()
 		}
 		for _, m := range l.enforced.steers {
+			if h := l.log.find(m.ID); h != nil && h.LocalOnly {
+				l.enforced.unshared[m.ID] = true
+			}
 			m.To.Node = "" // All are for this machine, however they name it.
 		}
 	}
-	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten}
+	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten}
 }
 
 // Snapshot returns the store as of the last refresh or transaction, as plain values.
@@ -89,7 +93,12 @@ func (l *Ledger) Buckets() (buckets []catchup.Bucket, horizon int64) {
 	if roster := l.shared(); roster != nil {
 		for key, s := range l.log.buckets {
 			if _, ok := roster.Member(key.node); ok && !key.localOnly {
-				buckets = append(buckets, s.snapshot(key))
+				b := s.snapshot(key)
+				// No member would keep these, and each would ask for them again every round.
+				for n := len(b.Entries); n > 0 && farAhead(&s.slots[n-1].held.Line, l.opts.Now()); n-- {
+					b.Entries = b.Entries[:n-1]
+				}
+				buckets = append(buckets, b)
 			}
 		}
 	}

@@ -15,5 +15,8 @@ type Held struct {
 	New bool
 }
 
-// Counts reports whether the line counts on this machine, its expiry aside.
-func (h *Held) Counts() bool { return h.Verdict.State == admission.Confirmed && !h.Evicted }
+// Counts reports whether the line counts, its expiry aside. One for another
+// machine does not depend on the room that this one has.
+func (h *Held) Counts() bool {
+	return h.Verdict.State == admission.Confirmed && (!h.Evicted || !h.ForThisMachine)
+}

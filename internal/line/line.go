@@ -88,7 +88,7 @@ type envelope struct {
 // Sign makes a line. One that is local only is signed for no collective, so that it
 // outlives a change of collective and verifies on no other machine.
 func Sign(key ed25519.PrivateKey, collective membership.Key, m steer.Message, localOnly bool) (*Line, error) {
-	m.ID, m.Name, m.Role, m.Arrived = "", "", "", 0
+	m.ID, m.Name, m.Role, m.Arrived, m.Lag = "", "", "", 0, 0
 	m.Node = membership.KeyOf(key).String()
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
@@ -127,7 +127,7 @@ func Parse(raw []byte) (*Line, error) {
 	var b body
 	understood := json.Unmarshal(raw[:min(len(raw), 4*MaxSize)], &b)
 	l.Message = b.Message
-	l.Name, l.Role, l.Arrived = "", "", 0
+	l.Name, l.Role, l.Arrived, l.Lag = "", "", 0, 0
 	if len(raw) > MaxSize {
 		return l, fmt.Errorf("the line takes %d bytes, and the limit is %d", len(raw), MaxSize)
 	}
@@ -175,8 +175,8 @@ func (l *Line) checkEnvelope() error {
 func (l *Line) checkReferences() error {
 	var id [blake2b.Size256]byte
 	notID := func(s string) bool { return !decodeHex(id[:], s) }
-	if l.Grant != "" && notID(l.Grant) || l.Lifts != "" && notID(l.Lifts) || slices.ContainsFunc(l.Ends, notID) {
-		return errors.New("the line's grant, lifts or ends is not a whole id")
+	if l.Grant != "" && notID(l.Grant) || l.Lifts != "" && notID(l.Lifts) || slices.ContainsFunc(slices.Concat(l.Ends, l.Outranks), notID) {
+		return errors.New("the line's grant, lifts, ends or outranks is not a whole id")
 	}
 	// Any other line would count for longer than the TTL.
 	if l.Kind.Known() && !l.Kind.Traits().Ends && (l.Outlast != 0 || len(l.Ends) > 0) {

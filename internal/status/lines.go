@@ -31,6 +31,8 @@ type Line struct {
 	Tools    []string  `json:"tools,omitempty"`
 	// Except lists the parts of a pause's address that a later resume has freed.
 	Except []string `json:"except,omitempty"`
+	// ResumedBy names whose resume has ended all or a part of a pause.
+	ResumedBy string `json:"resumed_by,omitempty"`
 }
 
 // The states of a line, besides deferred and refused.
@@ -67,6 +69,9 @@ func (s *Snapshot) describeLine(h *line.Held) Line {
 		}
 		l.Except = append(l.Except, s.Describe(a))
 	}
+	if effect.By != nil {
+		l.ResumedBy = s.NameOf(effect.By.Node)
+	}
 	if effect.OnlyPrivate {
 		l.Except = []string{"all but this machine's private sessions"}
 	}
@@ -101,6 +106,21 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 		}
 	}
 	return inForce, evicted
+}
+
+// Overridden returns this machine's own pauses that would still be in force, but for a teammate's resume.
+func (s *Snapshot) Overridden() []Line {
+	lines := []Line{}
+	own := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return m.Role != steer.Local })
+	for _, h := range s.Lines {
+		if !h.LocalOnly || !h.Kind.Traits().Holds || !s.Effect(h, own).InForce() {
+			continue
+		}
+		if l := s.describeLine(h); l.State == resumed {
+			lines = append(lines, l)
+		}
+	}
+	return lines
 }
 
 // Refused returns the lines that do not count here, and those in the refusal log that were never stored.

@@ -26,10 +26,13 @@ type Local struct {
 	Sessions []*session.Record
 	// Enforced are the steers in the hook's files, oldest first.
 	Enforced []*steer.Message
+	// Unshared has the ids of those that never left this machine.
+	Unshared map[string]bool
 	// Harnesses has those whose hook has ever run here.
 	Harnesses []string
 	// Unwritten is why this process could not bring the hook's files up to date.
 	Unwritten error
+	Gaps
 
 	byID    map[string]*steer.Message
 	holding map[*session.Record]*steer.Message
@@ -65,7 +68,7 @@ func (l *Local) state(r *session.Record) string {
 		return Ended
 	case l.paused(r) && (r.Parked || l.heldSinceRefusal(r)):
 		return Blocked
-	case r.Working:
+	case r.Working || len(r.Subagents) > 0:
 		return Working
 	}
 	return Idle

@@ -22,6 +22,9 @@ type Machine struct {
 	Version   string    `json:"version"`
 	Seen      time.Time `json:"seen,omitzero"`
 	LastHook  time.Time `json:"last_hook,omitzero"`
+	// Unguarded counts the agents there that no hook covers. Twin is set if its key runs on two machines.
+	Unguarded int  `json:"unguarded"`
+	Twin      bool `json:"twin,omitempty"`
 	// Ahead is how far its clock is ahead of this one.
 	Ahead    time.Duration `json:"-"`
 	Sessions []Session     `json:"-"`
@@ -64,7 +67,7 @@ func (s *Snapshot) Members() []Machine {
 func (s *Snapshot) machines(others []membership.Entry) []Machine {
 	self := Machine{
 		Name: s.Name, Node: s.Self, Role: s.Role(), Connected: s.Network.Running,
-		Self: true, Version: version.String(), Seen: Instant(s.Now.UnixMilli()),
+		Self: true, Version: version.String(), Seen: Instant(s.Now.UnixMilli()), Unguarded: len(s.Unguarded), Twin: s.Network.Twin,
 	}
 	var lastHook int64
 	for _, r := range s.Sessions {
@@ -79,6 +82,7 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 		m := Machine{
 			Name: member.Name, Node: member.Key, Role: string(member.Role), Connected: p.Connected, Relayed: p.Relayed,
 			Version: p.Version, Seen: Instant(p.Seen), LastHook: Instant(p.LastHook), Ahead: time.Duration(p.AheadMS) * time.Millisecond,
+			Unguarded: p.Unguarded, Twin: p.Twin,
 		}
 		for _, heard := range p.Sessions {
 			theirs := m.session(heard)

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"bytes"
 	"cmp"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ const (
 	MaxSessions = 500
 	// maxUnlisted is the most of them that are ended or long silent.
 	maxUnlisted = 50
+	maxLinks    = 2000
 	maxField    = 200
 )
 
@@ -42,6 +44,13 @@ type Presence struct {
 	// LastHook is its latest hook event, or zero.
 	LastHook int64       `json:"last_hook,omitempty"`
 	Sessions []Announced `json:"sessions,omitempty"`
+	// Unguarded counts the agents there that no hook covers.
+	Unguarded int `json:"unguarded,omitempty"`
+	// Run names one run of its daemon, and Serial counts what that has sent. Release 1 has neither.
+	Run    string `json:"run,omitempty"`
+	Serial int64  `json:"serial,omitempty"`
+	// Links has the first two bytes of the key of each member that it is connected to.
+	Links []byte `json:"links,omitempty"`
 }
 
 // Peer is what is known of another member's machine.
@@ -53,6 +62,10 @@ type Peer struct {
 	Seen int64 `json:"seen"`
 	// AheadMS is how far its clock was ahead of this one when it last spoke.
 	AheadMS int64 `json:"ahead_ms"`
+	// Indirect is set if it is not connected here, but is to a member that is.
+	Indirect bool `json:"indirect,omitempty"`
+	// Twin is set if its key has lately been seen to run on two machines.
+	Twin bool `json:"twin,omitempty"`
 }
 
 // Network is a daemon's knowledge of the network.
@@ -61,6 +74,8 @@ type Network struct {
 	Version string                  `json:"version"`
 	Addrs   []string                `json:"addrs"`
 	Peers   map[membership.Key]Peer `json:"peers"`
+	// Twin is set if a member has lately seen this machine's key run on two machines.
+	Twin bool `json:"twin,omitempty"`
 	// Trouble says why the daemon is not on the network, if it should be.
 	Trouble string `json:"trouble,omitempty"`
 	// Running is set if the daemon has just said this, and it is not what was last
@@ -83,7 +98,7 @@ func (s *Local) announce(r *session.Record) Announced {
 
 // Presence returns what this machine tells the others.
 func (s *Local) Presence() Presence {
-	out := Presence{Version: version.String()}
+	out := Presence{Version: version.String(), Unguarded: len(s.Public().Unguarded)}
 	var listed, others []*session.Record
 	for _, r := range s.Sessions {
 		switch {
@@ -110,10 +125,20 @@ func latest(records []*session.Record, n int) []*session.Record {
 	return records[:min(n, len(records))]
 }
 
+// Reaches reports whether the machine says that it is connected to a member.
+func (s Presence) Reaches(member membership.Key) bool {
+	for start := range slices.Chunk(s.Links, 2) {
+		if bytes.HasPrefix(member[:], start) {
+			return true
+		}
+	}
+	return false
+}
+
 // Differs compares two presences. Mere signs of life are told apart from news,
 // because they can wait.
 func (s Presence) Differs(old Presence) (news, life bool) {
-	news = (s.LastHook == 0) != (old.LastHook == 0) || !slices.EqualFunc(s.Sessions, old.Sessions, func(a, b Announced) bool {
+	news = (s.LastHook == 0) != (old.LastHook == 0) || s.Unguarded != old.Unguarded || !slices.EqualFunc(s.Sessions, old.Sessions, func(a, b Announced) bool {
 		a.Seen = b.Seen
 		return a == b
 	})
@@ -128,7 +153,7 @@ func Clean(text string) string {
 
 // Cleaned returns another machine's presence within the limits.
 func (s Presence) Cleaned() Presence {
-	s.Version = Clean(s.Version)
+	s.Version, s.Run, s.Links, s.Unguarded = Clean(s.Version), Clean(s.Run), s.Links[:min(len(s.Links), maxLinks)], max(s.Unguarded, 0)
 	s.Sessions = slices.Clone(s.Sessions[:min(len(s.Sessions), MaxSessions)])
 	for i := range s.Sessions {
 		e := &s.Sessions[i]

@@ -2,7 +2,9 @@ package status
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
+	"time"
 
 	"meshd/admission"
 	"meshd/internal/hook/session"
@@ -35,6 +37,17 @@ type Receipt struct {
 	// Settled is set if nothing more is expected to become of it.
 	Settled  bool           `json:"settled,omitempty"`
 	Sessions []SessionState `json:"sessions,omitempty"`
+	// Omitted counts the sessions that there was no room for.
+	Omitted int `json:"omitted,omitempty"`
+	Coverage
+	// EndedOwn counts the machine's own pauses, known to no other, that a resume ended.
+	EndedOwn int `json:"ended_own,omitempty"`
+	// Late is set if the line's date, after the machine had added Lag to it, made it
+	// miss a session that was there when it came, or come expired.
+	Late bool  `json:"late,omitempty"`
+	Lag  int64 `json:"lag,omitempty"`
+	// Clock is the machine's time when it sent this, and grows with each receipt for a line.
+	Clock int64 `json:"clock,omitempty"`
 }
 
 // SessionState is one session's part of a receipt.
@@ -47,8 +60,8 @@ type SessionState struct {
 
 // Equal reports whether two receipts say the same.
 func (r Receipt) Equal(o Receipt) bool {
-	return r.State == o.State && r.Reason == o.Reason && r.NoHook == o.NoHook && r.Reached == o.Reached &&
-		r.Overridden == o.Overridden && r.Settled == o.Settled && slices.Equal(r.Sessions, o.Sessions)
+	r.Clock = o.Clock
+	return reflect.DeepEqual(r, o)
 }
 
 // Receipt returns this machine's receipt for a line that is addressed to it. It
@@ -62,7 +75,13 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if r.State != admission.Confirmed {
 		return r
 	}
-	r.NoHook = len(l.Harnesses) == 0
+	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
+	if blocks := h.Kind.Traits().Holds || h.Standing(); blocks && effect.InForce() {
+		r.Coverage = l.coverage(&h.Message)
+	}
+	if h.Kind.Traits().Frees {
+		r.EndedOwn = l.endedOwn(h)
+	}
 	switch traits := h.Kind.Traits(); {
 	case traits.Holds:
 		r.pause(h, l)
@@ -74,8 +93,41 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if h.Lifted {
 		r.Reason = "lifted"
 	}
-	r.Sessions = r.Sessions[:min(len(r.Sessions), MaxSessions)]
+	r.keep(MaxSessions)
 	return r
+}
+
+// keep leaves out the sessions past a number: those that matter least, and of those the oldest.
+func (r *Receipt) keep(most int) {
+	if len(r.Sessions) <= most {
+		return
+	}
+	order := []string{Dropped, Shown, Idle, Due, Blocked, Overridden, Working}
+	sessions := slices.Clone(r.Sessions)
+	slices.SortStableFunc(sessions, func(a, b SessionState) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
+	slices.Reverse(sessions)
+	r.Sessions, r.Omitted = sessions[:most], r.Omitted+len(sessions)-most
+}
+
+// endedOwn counts the pauses that never left this machine, and that a teammate's resume was the first to end.
+func (l *Local) endedOwn(resume *line.Held) (n int) {
+	own := l.enforced(resume.ID)
+	if own == nil || own.Role == steer.Local {
+		return 0
+	}
+	var sessions []*steer.Session
+	for _, r := range l.Public().Sessions {
+		sessions = append(sessions, &r.Session)
+	}
+	earlier := slices.DeleteFunc(slices.Clone(l.Enforced), func(m *steer.Message) bool { return steer.Compare(m, own) >= 0 })
+	then := time.UnixMilli(own.Arrived)
+	for _, p := range l.Enforced {
+		if l.Unshared[p.ID] && p.Kind.Traits().Holds && steer.Force(p, earlier, sessions, then).InForce() &&
+			steer.Force(p, []*steer.Message{own}, sessions, then).By != nil {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *Receipt) pause(h *line.Held, l *Local) {
@@ -86,6 +138,11 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 	for _, s := range l.Sessions {
 		there := s.Ended == 0 || s.Ended >= h.Arrived
 		r.Reached = r.Reached || there && h.Covers(&s.Session)
+		// Had the line been sent as it came, would it cover the session?
+		if prompt := pause; s.Listed(l.Now) && !h.Covers(&s.Session) {
+			prompt.MS = h.Arrived
+			r.Late = r.Late || prompt.Covers(&s.Session)
+		}
 		if s.Listed(l.Now) || s.ID == h.To.Session {
 			listed = append(listed, &s.Session)
 		}
@@ -121,6 +178,12 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 			named, records[&s.Session] = append(named, &s.Session), s
 		}
 	}
+	succeeded := map[string]bool{}
+	for _, s := range named {
+		for _, id := range s.Follows {
+			succeeded[id] = true
+		}
+	}
 	passesOn := h.Kind.Traits().Shown && (h.To.Lane != "" || h.To.Session != "")
 	for _, s := range steer.Audience(&h.Message, named) {
 		record := records[s]
@@ -133,6 +196,8 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 		switch {
 		case shown:
 			entry.State, r.Reached = Shown, true
+		case succeeded[s.ID]:
+			continue // It is its successor's now.
 		case passesOn && s.Lane != "" && (s.Ended != 0 || over):
 			continue // It goes, or went, back in the lane's queue.
 		case s.Ended != 0 || over && s.Started < h.Expires():
@@ -152,10 +217,24 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 	if r.State != admission.Confirmed && r.State != admission.Deferred && r.State != admission.Refused {
 		r.State, r.Reason = admission.Refused, "an answer that this version does not know: "+string(r.State)
 	}
-	r.Reason = Clean(r.Reason)
-	r.Sessions = slices.Clone(r.Sessions[:min(len(r.Sessions), MaxSessions, sessions)])
+	r.Reason, r.Unhooked, r.Clock, r.Unguarded = Clean(r.Reason), Clean(r.Unhooked), plausible(r.Clock), max(r.Unguarded, 0)
+	r.keep(min(MaxSessions, sessions))
+	r.Sessions = slices.Clone(r.Sessions)
 	for i, s := range r.Sessions {
 		r.Sessions[i].ID, r.Sessions[i].State = steer.CleanSessionID(s.ID), Clean(s.State)
+	}
+	return r
+}
+
+// Against returns another machine's receipt as it stands if that machine's clock
+// is so far ahead of the sender's. What it missed by a clock's fault is not confirmed.
+func (r Receipt) Against(ahead time.Duration) Receipt {
+	// Release 1 sends no clock, and does not say whether it missed anything.
+	expired := r.Settled && !r.Reached
+	missed := (r.Late || expired) && ahead > time.Duration(r.Lag)*time.Millisecond+steer.Drift || r.Clock == 0 && ahead > steer.Skew
+	if r.State == admission.Confirmed && missed {
+		r.State, r.Late = admission.Deferred, true
+		r.Reason = fmt.Sprintf("its clock is %v ahead of the sender's, so the line may miss sessions there or expire early", ahead.Round(time.Second))
 	}
 	return r
 }

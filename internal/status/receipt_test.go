@@ -165,3 +165,16 @@ func TestTeammatesReceiptLeavesOutPrivateSessions(t *testing.T) {
 		}
 	}
 }
+
+func TestAFullReceiptKeepsTheLiveSessionAndCountsTheRest(t *testing.T) {
+	m := newStory(t)
+	for i := range status.MaxSessions + 10 {
+		m.start(fmt.Sprint(i), "")
+	}
+	m.start("live", "").Working = true
+	pause := m.send(steer.Order{Kind: steer.Pause})
+	r := (&status.Local{Now: m.now, Sessions: m.sessions, Enforced: m.enforced}).Receipt(pause)
+	if len(r.Sessions) != status.MaxSessions || r.Sessions[0].ID != "live" || r.Omitted != 11 {
+		t.Errorf("%d sessions, the first %v, and %d left out", len(r.Sessions), r.Sessions[0], r.Omitted)
+	}
+}

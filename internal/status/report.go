@@ -42,8 +42,16 @@ type MachineReceipt struct {
 	State   admission.State `json:"state"`
 	Reason  string          `json:"reason"`
 	Warning string          `json:"warning"`
-	// NoHook is set if no hook has ever run there.
-	NoHook bool `json:"-"`
+	// Unguarded counts the addressed agents there that no hook covers, and Omitted
+	// the sessions that are not listed for want of room.
+	Unguarded int `json:"unguarded"`
+	Omitted   int `json:"omitted,omitempty"`
+	// Twin is set if its key runs on two machines, of which only one has answered.
+	Twin bool `json:"twin,omitempty"`
+	// Indirect is set if it is reached only through another member.
+	Indirect bool `json:"-"`
+	// Said is its whole receipt.
+	Said Receipt `json:"-"`
 	// Overridden is set if a later resume has ended all of a pause there.
 	Overridden bool      `json:"overridden"`
 	Connected  bool      `json:"connected"`
@@ -83,10 +91,9 @@ func (r Report) Pending() (n int) {
 	return n
 }
 
-// Settled reports whether every connected machine has answered, and no session is working or has the line due.
-func (r Report) Settled() bool {
-	return !slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.Connected && m.State == Pending }) &&
-		!r.Has(Working) && !r.Has(Due)
+// Unsure reports whether agents may run that no answer accounts for.
+func (r Report) Unsure() bool {
+	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.State == Pending || m.Unguarded > 0 || m.Twin })
 }
 
 // Has reports whether any session is in the state.
@@ -103,10 +110,10 @@ func (s *Snapshot) Report(h *line.Held) Report {
 	if h.ForThisMachine {
 		own := s.Receipt(h)
 		own.NoHook = own.NoHook && !h.Unseen // Without a store, a hook that ran left no trace.
-		r.add(MachineReceipt{Name: s.Name, Node: s.Self, Connected: true}, own)
+		r.add(MachineReceipt{Name: s.Name, Node: s.Self, Connected: true, Twin: s.Network.Twin && !h.LocalOnly}, own)
 	}
 	for _, m := range s.Teammates() {
-		if h.Sender != s.Self || !h.To.Reaches(m.Key.String(), h.Node) {
+		if !h.To.Reaches(m.Key.String(), h.Node) {
 			continue
 		}
 		got, ok := s.Receipts[m.Key]
@@ -116,10 +123,13 @@ func (s *Snapshot) Report(h *line.Held) Report {
 			got.State = Pending
 		}
 		peer := s.Network.Peers[m.Key]
-		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen)}, got)
+		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect}, got)
 	}
 	if over := steer.Force(&h.Message, nil, nil, s.Now).Expired; over && h.Kind.Traits().Holds {
 		r.State, r.Sessions = Expired, []SessionReceipt{}
+		for i := range r.Machines {
+			r.Machines[i].Unguarded = 0
+		}
 	} else if over && r.State == Queued {
 		r.State = Expired
 	}
@@ -127,7 +137,7 @@ func (s *Snapshot) Report(h *line.Held) Report {
 }
 
 func (r *Report) add(m MachineReceipt, got Receipt) {
-	m.State, m.Reason, m.Overridden, m.NoHook = got.State, got.Reason, got.Overridden, got.NoHook
+	m.Said, m.State, m.Reason, m.Overridden, m.Unguarded, m.Omitted = got, got.State, got.Reason, got.Overridden, got.Unguarded, got.Omitted
 	if got.Reached {
 		r.State = Delivered
 	}
@@ -138,4 +148,4 @@ func (r *Report) add(m MachineReceipt, got Receipt) {
 }
 
 // OK reports whether the line has done all that it was sent for.
-func (r Report) OK() bool { return !r.Failed() && r.Pending() == 0 }
+func (r Report) OK() bool { return !r.Failed() && !r.Unsure() }

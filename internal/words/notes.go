@@ -16,9 +16,7 @@ import (
 // store is named as given.
 func Explain(s *status.Snapshot, h *line.Held, r status.Report, store string) status.Report {
 	for i, m := range r.Machines {
-		if m.NoHook {
-			r.Machines[i].Warning = "no hook has ever run there: meshd doctor on that machine says why"
-		}
+		r.Machines[i].Warning = warningOn(m)
 	}
 	r.Notes = notesOn(s, h, r, steer.Printable(store))
 	return r
@@ -36,9 +34,10 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 	counts := live && !r.Resumed() && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.State == admission.Confirmed })
 	wholeMachines := h.To.Lane == "" && h.To.Session == ""
 
-	note(!own, "only "+h.Name+", who sent it, gets the other machines' receipts")
+	note(!own && r.Pending() > 0 && !n.Running, "the other machines' receipts come through the daemon, which does not answer: meshd run")
+	notes = append(notes, clocks(s, r)...)
 	note(own && Warning(s.Team, h) != "", Warning(s.Team, h))
-	waits := live && r.Pending() > 0 && !n.Running
+	waits := own && live && r.Pending() > 0 && !n.Running
 	note(waits && !n.Stuck, "the daemon is not running, so this goes out when it starts: meshd run")
 	note(waits && n.Stuck, "the daemon does not answer, so this may not have gone out: restart it")
 
@@ -50,15 +49,20 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && h.Unseen, "this machine had no store, and now has one in "+store+
 			": a running session is paused at its next tool call if its hook reads that store (meshd doctor checks)")
 		others, coverNew := beside(s, h)
-		note(counts && len(r.Sessions) == 0 && !h.Unseen, "no session was there to be paused")
+		note(counts && len(r.Sessions) == 0 && !h.Unseen && Unguarded(r) == 0, "no session was there to be paused")
 		note(counts && wholeMachines && !h.AlsoNew && !coverNew, "sessions that start from now on are not paused: add --also-new")
-		note(counts && wholeMachines && !h.AlsoNew && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Warning != "" }),
-			"a session that was running before its hook was installed counts as new until the hook has seen it")
 		notes = append(notes, others...)
 		note(r.Has(status.Working), "a working session stops at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
 		note(counts && r.Has(status.Overridden), "a later resume has overridden this pause for some sessions")
 	case steer.Resume:
-		notes = append(notes, endedBy(s, h)...)
+		ended := endedBy(s, h)
+		for _, m := range r.Machines {
+			if m.Said.EndedOwn > 0 && m.Node != s.Self {
+				ended = append(ended, fmt.Sprintf("ends %s that %s had made on that machine alone: let its owner know", human.Count(m.Said.EndedOwn, "pause"), m.Name))
+			}
+		}
+		notes = append(notes, ended...)
+		note(len(ended) == 0, "no pause was in force at that address")
 		var waiting []string
 		for _, s := range r.Sessions {
 			if s.NeedsPrompt {
@@ -152,9 +156,6 @@ func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
 			verb = "ends, for " + s.Describe(resume.To) + " only,"
 		}
 		notes = append(notes, fmt.Sprintf("%s %s's pause of %s (%.8s)%s", verb, p.Name, s.Describe(p.To), p.ID, Quote(p.Text)))
-	}
-	if len(notes) == 0 {
-		return []string{"no pause was in force at that address"}
 	}
 	return notes
 }

@@ -56,6 +56,9 @@ func Headline(r status.Report, now time.Time) string {
 	if confirmed < len(r.Machines) {
 		text += fmt.Sprintf(", but confirmed by only %d of %d machines", confirmed, len(r.Machines))
 	}
+	if n := Unguarded(r); n > 0 {
+		text += ", but NOT for " + human.Count(n, "unguarded agent")
+	}
 	return text
 }
 
@@ -85,6 +88,9 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	for _, state := range slices.Backward(slices.Sorted(maps.Keys(counts))) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 	}
+	if m.Omitted > 0 {
+		parts = append(parts, fmt.Sprintf("%d more not listed", m.Omitted))
+	}
 	parts = []string{strings.Join(parts, ", "), m.Reason, m.Warning}
 	if len(counts) == 0 && r.Kind != steer.Lift && r.State != status.Expired {
 		parts[0] = "no sessions"
@@ -92,7 +98,9 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	if len(counts) == 0 && m.Overridden {
 		parts[0] = "overridden by a later resume"
 	}
-	if !m.Connected && !m.Seen.IsZero() {
+	if m.Indirect {
+		parts = append(parts, "through another member")
+	} else if !m.Connected && !m.Seen.IsZero() {
 		parts = append(parts, "last seen "+human.Ago(m.Seen, now))
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "; ")
@@ -134,6 +142,13 @@ func Tally(machines ...status.Machine) string {
 	count := human.Count(len(sessions), "session")
 	if paused > 0 {
 		count += fmt.Sprintf(", %d paused", paused)
+	}
+	unguarded := 0
+	for _, m := range machines {
+		unguarded += m.Unguarded
+	}
+	if unguarded > 0 {
+		count += fmt.Sprintf(", %d UNGUARDED", unguarded)
 	}
 	return count
 }

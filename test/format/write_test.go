@@ -51,9 +51,9 @@ func TestWriteFixture(t *testing.T) {
 	fire(ana, event{Event: "pre-tool", Session: "held", Tool: "Read"})
 	send(ana, steer.Order{Kind: steer.Tell, To: steer.Address{Node: steer.Here, Session: "free"}, Text: "not shown yet"})
 
-	must(t, heard.OpenReceipts(ana.Store).Put(ben.Team().Key(), []status.Receipt{
-		{ID: freeze.ID, State: admission.Confirmed, Reached: true, Sessions: []status.SessionState{{ID: "bens", State: status.Shown}}},
-	}))
+	must(t, heard.OpenReceipts(ana.Store).Put(heard.Signed{Node: ben.Team().Key(), Receipt: status.Receipt{
+		ID: freeze.ID, State: admission.Confirmed, Reached: true, Sessions: []status.SessionState{{ID: "bens", State: status.Shown}},
+	}}))
 	peers := heard.OpenPeers(ana.Store)
 	peers.Post(ben.Team().Key(), status.Presence{Version: "0.1.0", Clock: now.UnixMilli(), Sessions: []status.Announced{{ID: "bens"}}}, now)
 	must(t, peers.Save(ana.Store, status.Network{Peers: peers.All(now, false)}, now))

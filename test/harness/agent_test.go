@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"
@@ -22,6 +23,8 @@ type agent struct {
 	task string
 	// screen is nil in a headless run.
 	screen *terminal
+	// pid leads the process group of a headless run.
+	pid int
 	// isMine picks this conversation's requests.
 	isMine func(*model.Request) bool
 	// request is the one that waits for an answer, or was last answered.
@@ -42,7 +45,9 @@ func (d *desk) headless() *agent {
 	defer output.Close()
 	cmd := d.command(append(slices.Clone(d.harness.headless), a.task)...)
 	cmd.Stdout, cmd.Stderr = output, output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	d.check(cmd.Start())
+	a.pid = cmd.Process.Pid
 	d.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		if _ = cmd.Wait(); d.Failed() {

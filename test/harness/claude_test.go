@@ -22,6 +22,7 @@ func claude() harness {
 		},
 		headless: []string{program, approved, "--permission-mode=default", "-p"},
 		terminal: []string{program, approved, "--permission-mode=default"},
+		renewals: []string{"/clear", "/branch"},
 		readOnly: []string{program, "--permission-mode=dontAsk"},
 		shell:    shellTool("Bash"),
 		write:    writeTool("Write", "file_path", "content"),

@@ -42,6 +42,7 @@ func codex() harness {
 		// Not the flag here: with it the UI skips the shared server that users get.
 		terminal: []string{program},
 		dialogs:  []dialog{{"› 1. Review hooks", "Down"}, {"› 2. Trust all and continue", "Enter"}},
+		renewals: []string{"/new", "/clear"},
 		readOnly: []string{program, "--sandbox=read-only"},
 		shell:    func(command string) model.Call { return model.Use("exec_command", model.Args{"cmd": command}) },
 		write: func(path string) model.Call {

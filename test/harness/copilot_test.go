@@ -20,6 +20,7 @@ func copilot() harness {
 		},
 		headless: []string{program, "--allow-all", "-p"},
 		terminal: []string{program, "--allow-all", "-i"},
+		renewals: []string{"/new", "/clear"},
 		readOnly: []string{program, "--allow-all", "--plan", "-i"},
 		shell:    shellTool("bash"),
 		write:    writeTool("create", "path", "file_text"),

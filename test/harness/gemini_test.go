@@ -19,6 +19,7 @@ func gemini() harness {
 		},
 		headless: []string{program, flash, "--yolo", "-p"},
 		terminal: []string{program, flash, "--yolo", "-i"},
+		renewals: []string{"/clear"},
 		readOnly: []string{program, flash, "--approval-mode=plan", "-i"},
 		shell:    shellTool("run_shell_command"),
 		write:    writeTool("write_file", "file_path", "content"),

@@ -22,6 +22,8 @@ type harness struct {
 	firesAtLaunch bool
 	// dialogs are what a person answers before the terminal UI takes a prompt.
 	dialogs []dialog
+	// renewals are what a person types to go on under a new id.
+	renewals []string
 	// readOnly starts it, in a terminal, in a mode in which it may not write files.
 	readOnly []string
 

@@ -10,15 +10,16 @@ import (
 type terminal struct {
 	*desk
 	socket string
+	closed bool
 }
 
 func (d *desk) openTerminal(command []string) *terminal {
 	d.Helper()
-	t := &terminal{d, "/tmp/" + d.unique("tmux")}
+	t := &terminal{desk: d, socket: "/tmp/" + d.unique("tmux")}
 	// The pane outlives its program, so that a failure can show why that ended.
 	t.tmux(slices.Concat([]string{"start-server", ";", "set-option", "-g", "remain-on-exit", "on", ";", "new-session", "-d", "-x", "160", "-y", "70"}, command)...)
 	d.Cleanup(func() {
-		if d.Failed() {
+		if d.Failed() && !t.closed {
 			d.Logf("the screen:\n%s", t.text())
 		}
 	})

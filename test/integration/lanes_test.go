@@ -189,7 +189,7 @@ func TestPrivateSessionIsNotListedElsewhereAndObeysNobodyElse(t *testing.T) {
 		}
 		event("start", "diary", "/personal/diary")
 		event("start", "shop", "/personal-shop")
-		s.listed("shop", "idle")
+		s.listed("shop", "working")
 		if s.sender != s.worker {
 			pause := s.sender.Steer("pause", "all", "--also-new")
 			s.sender.Steer("veto", "lane:OPS-152", "no tools", "--tool", "*")

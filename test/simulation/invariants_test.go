@@ -19,6 +19,7 @@ import (
 // The documented limits, stated apart from the product's constants.
 const (
 	keep         = 500
+	spared       = 3 // a resume for each address that is used here
 	steerQuota   = 500
 	otherQuota   = 2000
 	refusalBound = 256 << 10
@@ -153,7 +154,11 @@ func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers, li
 		pause := steers.Holding(s, j.now)
 		w.saw(sawHolding, pause != nil)
 		for _, r := range resumes {
-			if pause != nil && r.To.Names(s) && (r.MS > pause.MS || slices.Contains(r.Ends, pause.ID)) {
+			// A teammate's resume of one lane that has left the log leaves this machine's own pause whole.
+			if forgotten := m.held(r.ID) == nil && r.To.Lane != "" && r.Node != j.self; forgotten && pause != nil && pause.Role == steer.Local {
+				continue
+			}
+			if pause != nil && r.To.Names(s) && (r.MS > pause.MS && !slices.Contains(w.sent[pause.ID].Outranks, r.ID) || slices.Contains(r.Ends, pause.ID)) {
 				w.t.Fatalf("on %s the %s holds again, after the %s", m.name, describe(w.sent[pause.ID]), describe(r))
 			}
 		}
@@ -182,11 +187,12 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 		node         membership.Key
 		steer, stays bool
 	}
-	counts, admitted, live := map[bucket]int{}, 0, int64(0)
+	counts, live := map[bucket]int{}, int64(0)
+	budgets := map[bool]int{} // by whether they are its own
 	for _, h := range lines {
 		counts[bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}]++
-		if live += int64(len(h.Raw) + 1); h.Kind.Steers() && h.Counts() {
-			admitted++
+		if live += int64(len(h.Raw) + 1); h.Kind.Steers() && h.Counts() && !h.Evicted {
+			budgets[h.Sender == m.key]++
 		}
 	}
 	for s, n := range counts {
@@ -197,11 +203,12 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 		w.saw(sawSteerQuota, s.steer && n == steerQuota)
 		w.saw(sawOtherQuota, n == otherQuota)
 	}
+	admitted := max(budgets[true], budgets[false])
 	refusals := m.size(store.Dropped)
 	w.saw(sawKeep, admitted == keep)
 	w.saw(sawHalving, refusals < m.refusalSize)
 	m.refusalSize = refusals
-	if log := m.size(store.Log); admitted > keep || refusals > refusalBound || log > 2*live+wasteBound {
+	if log := m.size(store.Log); admitted > keep+spared || refusals > refusalBound || log > 2*live+wasteBound {
 		w.t.Fatalf("%s has %d admissions, %d bytes of refusals, and a log of %d bytes for %d live", m.name, admitted, refusals, log, live)
 	}
 }
@@ -214,7 +221,7 @@ func (w *world) checkCompact(m *member) {
 			w.t.Fatalf("%s keeps the %s past its time", m.name, describe(&h.Message))
 		}
 	}
-	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: keep, store.SteerIndex: keep + 1} {
+	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: 2 * (keep + spared), store.SteerIndex: 2*(keep+spared) + 1} {
 		data, err := store.Read(m.Store.Path(file))
 		w.must(err)
 		if n := bytes.Count(data, []byte{'\n'}); n > most {

@@ -27,7 +27,7 @@ const (
 
 // A Finding is the outcome of one check. Its texts are not safe to print as they are.
 type Finding struct {
-	// Check is store, team, daemon, peer, clock, version, hooks or a harness's name.
+	// Check is store, team, daemon, peer, clock, version, agents, hooks or a harness's name.
 	Check string `json:"check"`
 	State State  `json:"state"`
 	Text  string `json:"text"`
@@ -67,6 +67,7 @@ func Examine(ctx context.Context, env install.Env) Findings {
 		f.daemon(s.Network, s.Sharing)
 		machines := s.Machines()
 		f.peers(machines[0], machines[1:], s.Now)
+		f.gaps(c, s)
 	}
 	f.harnesses(env)
 	return f

@@ -9,6 +9,7 @@ import (
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/version"
+	"meshd/internal/words"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -49,6 +50,11 @@ func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.T
 	if !self.Connected {
 		return
 	}
+	for _, m := range append([]status.Machine{self}, peers...) {
+		if m.Twin {
+			f.add("team", Broken, m.Name+"'s key runs on two machines, as after a VM or a store was copied, and each answers for both", "on one of the two: meshd leave, and then meshd join with a new ticket")
+		}
+	}
 	for _, m := range peers {
 		if !m.Connected {
 			f.add("peer", Warning, fmt.Sprintf("%s is not connected (last seen: %s), and gets pauses only when it is back", m.Name, human.Ago(m.Seen, now)),
@@ -70,9 +76,9 @@ func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.T
 
 func (f *Findings) clock(m status.Machine) {
 	const mend = "switch on network time on both machines"
-	text, late := fmt.Sprintf("%s's clock is %s ahead of this one", m.Name, human.Span(m.Ahead)), "its pauses take effect late here"
+	text, late := words.Clock(m.Name, m.Ahead), "its pauses take effect late here"
 	if m.Ahead < 0 {
-		text, late = fmt.Sprintf("%s's clock is %s behind this one", m.Name, human.Span(m.Ahead)), "this machine's pauses take effect late there"
+		late = "this machine's pauses take effect late there"
 	}
 	switch {
 	case m.Ahead.Abs() > steer.Skew:

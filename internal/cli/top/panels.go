@@ -143,6 +143,10 @@ func verdict(r status.Report) cell {
 		return cell{fmt.Sprintf("WAITING for %d of %d", r.Pending(), all), wary}
 	case r.Failed():
 		return cell{"OVERRIDDEN by a later resume", bad}
+	case words.Unguarded(r) > 0:
+		return cell{"NOT ALL HELD", bad}
+	case slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Twin || m.Said.RanAnyway > 0 }):
+		return cell{"UNSURE", bad}
 	case working > 0:
 		return cell{fmt.Sprintf("OK on %d of %d, %s yet to stop", all, all, human.Count(working, "session")), wary}
 	default:

@@ -140,6 +140,10 @@ func (m *model) header() []string {
 	alarm(m.network.Running && m.network.Trouble != "", "OFF THE NETWORK: "+m.network.Trouble)
 	alarm(self.Role == string(membership.Revoked), "REVOKED: this machine steers only itself")
 	alarm(m.evicted > 0, fmt.Sprintf("%s NO LONGER in force, pushed out by newer ones: meshd status", human.Count(m.evicted, "steer")))
+	for _, machine := range m.members {
+		alarm(machine.Unguarded > 0 && (machine.Self || machine.Connected),
+			fmt.Sprintf("%s on %s, which no pause holds: meshd doctor there", human.Count(machine.Unguarded, "UNGUARDED agent"), machine.Name))
+	}
 	alarm(m.behind, words.Behind)
 	if m.err != nil {
 		alarm(true, "CANNOT READ THE STORE: "+m.err.Error())

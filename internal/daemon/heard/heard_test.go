@@ -42,7 +42,7 @@ func TestReceiptsKeepTheLatestAcrossARestartInBoundedSpace(t *testing.T) {
 	dir, ben := store.Dir(t.TempDir()), membership.Key{1}
 	receipts := OpenReceipts(dir)
 	for i := range 1000 {
-		must(t, receipts.Put(ben, []status.Receipt{{ID: fmt.Sprint(i % 2), State: admission.Refused, Reason: fmt.Sprint(i)}}))
+		must(t, receipts.Put(Signed{Node: ben, Receipt: status.Receipt{ID: fmt.Sprint(i % 2), State: admission.Refused, Reason: fmt.Sprint(i)}}))
 	}
 	if size := store.StampOf(dir.Path(store.Receipts)).Size; size > 20_000 {
 		t.Errorf("two receipts take %d bytes", size)
@@ -62,10 +62,10 @@ func TestOneMachineCannotFillTheReceipts(t *testing.T) {
 	rows := 0
 	for i := range 110 {
 		full.ID = fmt.Sprint(i)
-		must(t, receipts.Put(ben, []status.Receipt{full}))
+		must(t, receipts.Put(Signed{Node: ben, Receipt: full}))
 		rows += len(receipts.Of(full.ID)[ben].Sessions)
 	}
-	must(t, receipts.Put(cy, []status.Receipt{full}))
+	must(t, receipts.Put(Signed{Node: cy, Receipt: full}))
 	if others := len(receipts.Of(full.ID)[cy].Sessions); rows != 50_000 || others != status.MaxSessions {
 		t.Errorf("kept %d rows of the flood and %d of another machine", rows, others)
 	}

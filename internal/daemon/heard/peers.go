@@ -21,8 +21,9 @@ func LoadNetwork(dir store.Dir) status.Network {
 	if json.Unmarshal(data, &v) != nil || v.Peers == nil {
 		v.Peers = map[membership.Key]status.Peer{}
 	}
+	v.Twin = false
 	for key, p := range v.Peers {
-		p.Connected = false
+		p.Connected, p.Indirect, p.Twin = false, false, false
 		v.Peers[key] = p
 	}
 	return v
@@ -33,20 +34,47 @@ type Peers struct {
 	mu    sync.Mutex
 	peers map[membership.Key]status.Peer
 	addrs []string
+	// former has the runs of each peer's daemon that another has followed, and
+	// twins when each was last seen to run twice.
+	former map[membership.Key][]string
+	twins  map[membership.Key]time.Time
 	// unsaved is set by a change, and saved says when the file was last written.
 	unsaved bool
 	saved   time.Time
 }
 
 // OpenPeers returns a table that starts from what the store remembers.
-func OpenPeers(dir store.Dir) *Peers { return &Peers{peers: LoadNetwork(dir).Peers} }
+func OpenPeers(dir store.Dir) *Peers {
+	return &Peers{peers: LoadNetwork(dir).Peers, former: map[membership.Key][]string{}, twins: map[membership.Key]time.Time{}}
+}
 
-// Post takes a peer's presence.
-func (b *Peers) Post(key membership.Key, s status.Presence, now time.Time) {
+// TwinMemory is how long a key counts as running on two machines after the last sign of that.
+const TwinMemory = 2 * time.Minute
+
+// Post takes a peer's presence, and reports whether that shows its key to run on
+// two machines. Those take the one link from each other in turn, so a run of the
+// daemon comes back after another, or one that was copied while it ran counts backwards.
+func (b *Peers) Post(key membership.Key, s status.Presence, now time.Time) (twin bool) {
+	s = s.Cleaned()
 	b.change(key, now, func(p *status.Peer) {
-		p.Presence = s.Cleaned()
-		p.AheadMS = p.Clock - now.UnixMilli()
+		twin = s.Run != "" && (slices.Contains(b.former[key], s.Run) && s.Run != p.Run || s.Run == p.Run && s.Serial < p.Serial)
+		if twin {
+			b.twins[key] = now
+		}
+		if p.Run != s.Run {
+			const most = 8
+			b.former[key] = append(b.former[key][max(0, len(b.former[key])-most):], p.Run)
+		}
+		p.Presence, p.AheadMS = s, s.Clock-now.UnixMilli()
 	})
+	return twin
+}
+
+// Get returns what is known of one peer.
+func (b *Peers) Get(key membership.Key) status.Peer {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.peers[key]
 }
 
 // Connect notes that a peer came or went.
@@ -63,12 +91,21 @@ func (b *Peers) change(key membership.Key, now time.Time, change func(*status.Pe
 	b.peers[key], b.unsaved = p, true
 }
 
-// All returns every peer's presence; without their sessions if brief.
-func (b *Peers) All(now time.Time, brief bool) map[membership.Key]status.Peer {
+// All returns what is known of every peer, and of the given members; without their sessions if brief.
+func (b *Peers) All(now time.Time, brief bool, members ...membership.Entry) map[membership.Key]status.Peer {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	peers := maps.Clone(b.peers)
+	for _, m := range members {
+		if _, known := peers[m.Key]; !known {
+			peers[m.Key] = status.Peer{}
+		}
+	}
 	for key, p := range peers {
+		for _, via := range b.peers {
+			p.Indirect = p.Indirect || !p.Connected && via.Connected && via.Reaches(key)
+		}
+		p.Twin, p.Links = now.Sub(b.twins[key]) < TwinMemory, nil
 		if p.Connected {
 			p.Seen = now.UnixMilli()
 		}

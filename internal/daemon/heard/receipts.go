@@ -2,7 +2,6 @@ package heard
 
 import (
 	"encoding/json"
-	"maps"
 	"sync"
 
 	"meshd/internal/status"
@@ -13,59 +12,55 @@ import (
 // maxRows is the most session entries kept from one machine, over all its receipts.
 const maxRows = 50_000
 
-// Receipts holds the receipts that other machines sent for this one's lines. Only
+// Receipts holds the receipts of other machines: for this one's lines, and those that it has asked for or passes on. Only
 // the daemon writes it. A lost receipt is asked for again, so writes do not
 // wait for the disk.
 type Receipts struct {
 	path string
 
 	mu     sync.Mutex
-	byLine map[string]map[membership.Key]status.Receipt
+	byLine map[string]map[membership.Key]Signed
 	rows   map[membership.Key]int
 	// live and written are the numbers of receipts in memory and in the file.
 	live, written int
 }
 
-type filed struct {
-	Node membership.Key `json:"node"`
-	status.Receipt
-}
-
 // OpenReceipts reads a store's receipts.
 func OpenReceipts(dir store.Dir) *Receipts {
-	b := &Receipts{path: dir.Path(store.Receipts), byLine: map[string]map[membership.Key]status.Receipt{}, rows: map[membership.Key]int{}}
+	b := &Receipts{path: dir.Path(store.Receipts), byLine: map[string]map[membership.Key]Signed{}, rows: map[membership.Key]int{}}
 	data, _ := store.Read(b.path)
 	for line := range store.Lines(data) {
-		var f filed
+		var f Signed
 		if b.written++; json.Unmarshal(line, &f) == nil {
-			b.put(f.Node, f.Receipt)
+			b.put(f)
 		}
 	}
 	return b
 }
 
-func (b *Receipts) put(node membership.Key, r status.Receipt) (kept status.Receipt, changed bool) {
+func (b *Receipts) put(r Signed) (kept Signed, changed bool) {
+	node := r.Node
 	old, had := b.byLine[r.ID][node]
-	r = r.Cleaned(maxRows - b.rows[node] + len(old.Sessions))
+	r = r.With(r.Cleaned(maxRows - b.rows[node] + len(old.Sessions)))
 	if b.byLine[r.ID] == nil {
-		b.byLine[r.ID] = map[membership.Key]status.Receipt{}
+		b.byLine[r.ID] = map[membership.Key]Signed{}
 	}
 	if !had {
 		b.live++
 	}
 	b.byLine[r.ID][node] = r
 	b.rows[node] += len(r.Sessions) - len(old.Sessions)
-	return r, !had || !old.Equal(r)
+	return r, !had || !old.Equal(r.Receipt)
 }
 
-// Put files a machine's receipts.
-func (b *Receipts) Put(node membership.Key, receipts []status.Receipt) error {
+// Put files receipts.
+func (b *Receipts) Put(receipts ...Signed) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var data []byte
 	for _, r := range receipts {
-		if r, changed := b.put(node, r); changed {
-			data = appendFiled(data, node, r)
+		if r, changed := b.put(r); changed {
+			data = appendFiled(data, r)
 			b.written++
 		}
 	}
@@ -78,8 +73,8 @@ func (b *Receipts) Put(node membership.Key, receipts []status.Receipt) error {
 	return store.AppendDerived(b.path, data)
 }
 
-func appendFiled(data []byte, node membership.Key, r status.Receipt) []byte {
-	line, _ := json.Marshal(filed{node, r}) // Strings and flags cannot fail to encode.
+func appendFiled(data []byte, r Signed) []byte {
+	line, _ := r.MarshalJSON() // Strings and flags cannot fail to encode.
 	return append(append(data, line...), '\n')
 }
 
@@ -87,15 +82,29 @@ func appendFiled(data []byte, node membership.Key, r status.Receipt) []byte {
 func (b *Receipts) Of(id string) map[membership.Key]status.Receipt {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return maps.Clone(b.byLine[id])
+	receipts := map[membership.Key]status.Receipt{}
+	for node, r := range b.byLine[id] {
+		receipts[node] = r.Receipt
+	}
+	return receipts
 }
 
 // Get returns one machine's receipt for a line.
-func (b *Receipts) Get(id string, node membership.Key) (status.Receipt, bool) {
+func (b *Receipts) Get(id string, node membership.Key) (Signed, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r, ok := b.byLine[id][node]
 	return r, ok
+}
+
+// Forget drops a machine's receipt for a line until it sends it again.
+func (b *Receipts) Forget(id string, node membership.Key) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r, had := b.byLine[id][node]; had {
+		b.rows[node], b.live = b.rows[node]-len(r.Sessions), b.live-1
+		delete(b.byLine[id], node)
+	}
 }
 
 // Retain forgets the receipts of the lines that are no longer held.
@@ -122,8 +131,8 @@ func (b *Receipts) Retain(held func(id string) bool) error {
 func (b *Receipts) rewrite() error {
 	var data []byte
 	for _, receipts := range b.byLine {
-		for node, r := range receipts {
-			data = appendFiled(data, node, r)
+		for _, r := range receipts {
+			data = appendFiled(data, r)
 		}
 	}
 	b.written = b.live

@@ -1,6 +1,7 @@
 package reporter
 
 import (
+	"slices"
 	"time"
 
 	"meshd/internal/line"
@@ -52,9 +53,12 @@ func (c *Reporter) overdue(d *deadlines, now time.Time) map[membership.Key][]str
 	ids := map[membership.Key][]string{}
 	for ; d.next(now) <= 0; *d = (*d)[1:] {
 		h := (*d)[0].held
-		for _, peer := range c.silent(h) {
+		silent := c.silent(h)
+		for _, peer := range silent {
 			ids[peer] = append(ids[peer], h.ID)
 		}
+		// A link that looks alive may be dead, so those that are connected are sought too.
+		c.seek(h, silent)
 	}
 	return ids
 }
@@ -67,13 +71,9 @@ func (d deadlines) next(now time.Time) time.Duration {
 }
 
 // silent returns the members that a line is addressed to and that have not answered.
-func (c *Reporter) silent(h *line.Held) (peers []membership.Key) {
-	if roster := c.ledger.Shared(); roster != nil {
-		for _, m := range roster.Members() {
-			if _, answered := c.Receipts.Get(h.ID, m.Key); !answered && m.Key != h.Sender && addressedTo(h, m.Key) {
-				peers = append(peers, m.Key)
-			}
-		}
-	}
-	return peers
+func (c *Reporter) silent(h *line.Held) []membership.Key {
+	return slices.DeleteFunc(c.addressees(h), func(node membership.Key) bool {
+		_, answered := c.Receipts.Get(h.ID, node)
+		return answered
+	})
 }

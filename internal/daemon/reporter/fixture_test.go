@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,6 +28,8 @@ const maxNote = 1 << 20
 type member struct {
 	*Reporter
 	host *fixture.Machine
+	// slow is how far its clock is behind.
+	slow atomic.Int64
 	t    testing.TB
 	key  membership.Key
 
@@ -49,7 +52,8 @@ func must(t testing.TB, err error) {
 // newTeam returns members that are not connected, and whose reporters do not run yet. The first is the founder.
 func newTeam(t testing.TB, names ...string) (machines []*member) {
 	for i, name := range names {
-		m := &member{t: t, host: fixture.New(t, name, time.Now), links: map[membership.Key]*member{}, probes: map[membership.Key]int{}}
+		m := &member{t: t, links: map[membership.Key]*member{}, probes: map[membership.Key]int{}}
+		m.host = fixture.New(t, name, func() time.Time { return time.Now().Add(-time.Duration(m.slow.Load())) })
 		machines = append(machines, m)
 		if i == 0 {
 			m.host.Found()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/steer"
@@ -42,7 +43,6 @@ func TestPeerHasNoSayInLinesThatAreNotItsBusiness(t *testing.T) {
 		for _, h := range []*line.Held{
 			ana.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: ben.key.String()}}),
 			ana.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: steer.Here}}),
-			ben.send(pauseAll(), ana),
 			cy.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: ben.key.String()}}, ana),
 		} {
 			ids = append(ids, h.ID)
@@ -50,7 +50,7 @@ func TestPeerHasNoSayInLinesThatAreNotItsBusiness(t *testing.T) {
 		pass(time.Minute)
 		ana.drain()
 		for _, id := range ids {
-			ana.hears(cy, note{Receipts: []status.Receipt{{ID: id, State: admission.Confirmed}}, Ask: []string{id}})
+			ana.hears(cy, note{Receipts: []heard.Signed{{Receipt: status.Receipt{ID: id, State: admission.Confirmed}}}, Ask: []string{id}})
 			if got := ana.Receipts.Of(id); len(got) != 0 {
 				t.Errorf("filed %v for %q", got, id)
 			}
@@ -100,7 +100,7 @@ func TestOversizedNoteWithControlCharactersIsCutDown(t *testing.T) {
 	s := status.Announced{ID: bad, Harness: bad, Lane: bad, Project: bad, State: bad, Started: -1 << 63, Seen: 1<<63 - 1}
 	ana.hears(ben, note{
 		Presence: &status.Presence{Version: bad, Clock: 1<<63 - 1, Sessions: slices.Repeat([]status.Announced{s}, 501)},
-		Receipts: []status.Receipt{{ID: pause.ID, State: admission.State(bad), Sessions: slices.Repeat([]status.SessionState{{ID: bad, State: bad}}, 501)}},
+		Receipts: []heard.Signed{{Receipt: status.Receipt{ID: pause.ID, State: admission.State(bad), Sessions: slices.Repeat([]status.SessionState{{ID: bad, State: bad}}, 501)}}},
 	})
 	wantTame(t, ana, ben, pause.ID)
 	if r, _ := ana.Receipts.Get(pause.ID, ben.key); r.State != admission.Refused {
@@ -115,6 +115,7 @@ func FuzzNote(f *testing.F) {
 	f.Add(`{"presence":{"version":"1\u001b","clock":-5,"sessions":[{"id":"../a","lane":"\r","seen":9000000000000000000}]}}`)
 	f.Add(`{"receipts":[{"id":"ID","state":"pending","reason":"\n","sessions":[{"id":"\u0000","state":"\u009b"}]}],"ask":["ID",""]}`)
 	f.Add(`{"presence":null,"receipts":[null]}`)
+	f.Add(`{"relayed":[{"sig":"00","id":"ID"}],"seek":[{"id":"ID","nodes":[],"hops":9}],"twin":true}`)
 	f.Add(`[`)
 	f.Fuzz(func(t *testing.T, body string) {
 		// The line's id differs from run to run, so the corpus has a stand-in.

@@ -2,11 +2,14 @@ package reporter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"sync"
 	"time"
 
+	"meshd/internal/daemon/heard"
 	"meshd/internal/status"
 	"meshd/membership"
 )
@@ -14,7 +17,9 @@ import (
 const (
 	// noteRows bounds the receipts and their sessions in one note, and with it the note's size.
 	noteRows = 2000
-	retry    = time.Second
+	// signedRows is what a receipt counts for besides its sessions.
+	signedRows = 5
+	retry      = time.Second
 )
 
 // An outbox holds the latest of what one peer has yet to be told, so a slow
@@ -24,16 +29,25 @@ type outbox struct {
 	kick chan struct{}
 
 	mu       sync.Mutex
-	receipts map[string]status.Receipt
+	receipts map[receiptKey]heard.Signed
+	searches map[string]search
+	twin     bool
 	presence *status.Presence
 	ask      []string
+}
+
+type receiptKey struct {
+	id   string
+	node membership.Key
+	// own is set for this machine's.
+	own bool
 }
 
 func (c *Reporter) outboxFor(ctx context.Context, senders *sync.WaitGroup, peer membership.Key) *outbox {
 	if out := c.outboxes[peer]; out != nil {
 		return out
 	}
-	out := &outbox{kick: make(chan struct{}, 1), receipts: map[string]status.Receipt{}}
+	out := &outbox{kick: make(chan struct{}, 1), receipts: map[receiptKey]heard.Signed{}, searches: map[string]search{}}
 	ctx, out.stop = context.WithCancel(ctx)
 	c.outboxes[peer] = out
 	senders.Go(func() { c.send(ctx, peer, out) })
@@ -50,7 +64,12 @@ func (o *outbox) put(change func()) {
 	}
 }
 
-func (o *outbox) putReceipt(r status.Receipt)   { o.put(func() { o.receipts[r.ID] = r }) }
+func (o *outbox) putReceipt(r heard.Signed, own bool) {
+	o.put(func() { o.receipts[receiptKey{r.ID, r.Node, own}] = r })
+}
+
+func (o *outbox) putSearch(s search)            { o.put(func() { o.searches[s.ID] = s }) }
+func (o *outbox) putTwin()                      { o.put(func() { o.twin = true }) }
 func (o *outbox) putPresence(s status.Presence) { o.put(func() { o.presence = &s }) }
 func (o *outbox) putAsk(ids []string)           { o.put(func() { o.addAsk(ids) }) }
 
@@ -64,31 +83,47 @@ func (o *outbox) next() (n note, ok bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	rows := 0
-	for id, r := range o.receipts {
-		if rows += 1 + len(r.Sessions); rows > noteRows {
+	for key, r := range o.receipts {
+		if rows += signedRows + len(r.Sessions); rows > noteRows {
 			break
 		}
-		n.Receipts = append(n.Receipts, r)
-		delete(o.receipts, id)
+		if delete(o.receipts, key); key.own {
+			n.Receipts = append(n.Receipts, r)
+		} else {
+			n.Relayed = append(n.Relayed, r)
+		}
 	}
-	if len(n.Receipts) == 0 {
-		n.Presence, n.Ask, o.presence, o.ask = o.presence, o.ask, nil, nil
+	if rows > 0 {
+		return n, true
 	}
-	return n, len(n.Receipts)+len(n.Ask) > 0 || n.Presence != nil
+	n.Presence, n.Ask, n.Twin, o.presence, o.ask, o.twin = o.presence, o.ask, o.twin, nil, nil, false
+	if n.Presence != nil || len(n.Ask) > 0 || n.Twin {
+		return n, true
+	}
+	for id, s := range o.searches {
+		if rows += 1 + len(s.Nodes); rows > noteRows {
+			break
+		}
+		n.Seek = append(n.Seek, s)
+		delete(o.searches, id)
+	}
+	return n, len(n.Seek) > 0
 }
 
 // restore puts back what could not be sent, unless something newer has come.
 func (o *outbox) restore(n note) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, r := range n.Receipts {
-		if _, newer := o.receipts[r.ID]; !newer {
-			o.receipts[r.ID] = r
+	for i, r := range slices.Concat(n.Receipts, n.Relayed) {
+		key := receiptKey{r.ID, r.Node, i < len(n.Receipts)}
+		if _, newer := o.receipts[key]; !newer {
+			o.receipts[key] = r
 		}
 	}
-	if o.presence == nil {
-		o.presence = n.Presence
+	for _, s := range n.Seek {
+		o.searches[s.ID] = s
 	}
+	o.presence, o.twin = cmp.Or(o.presence, n.Presence), o.twin || n.Twin
 	o.addAsk(n.Ask)
 }
 
@@ -107,7 +142,7 @@ func (c *Reporter) send(ctx context.Context, peer membership.Key, out *outbox) {
 		kick := out.kick
 		if n, ok := out.next(); ok {
 			if n.Presence != nil {
-				n.Presence.Clock = c.ledger.Now().UnixMilli()
+				n.Presence.Clock, n.Presence.Run, n.Presence.Serial = c.ledger.Now().UnixMilli(), c.run, c.serial.Add(1)
 			}
 			if c.network.Tell(ctx, peer, n.encode()) == nil {
 				continue

@@ -21,7 +21,7 @@ func TestBusyMachineIsAnnouncedOnceASecondAndItsLastChangeWithinTwo(t *testing.T
 		for i := range 100 {
 			pass(70 * time.Millisecond)
 			ben.hook("start", fmt.Sprint(i))
-			want = append(want, fmt.Sprint(i, " idle"))
+			want = append(want, fmt.Sprint(i, " working"))
 		}
 		pass(2 * time.Second)
 		ana.wantSessions(ben, want...)
@@ -73,7 +73,7 @@ func TestSessionThatBecomesPrivateIsWithdrawn(t *testing.T) {
 		ben.hook("start", "s")
 		pause := ana.send(pauseAll(), ben)
 		pass(2 * time.Second)
-		ana.wantSessions(ben, "s idle")
+		ana.wantSessions(ben, "s working")
 		ben.configure(`private_paths = ["/src"]`)
 		pass(2 * time.Second)
 		ana.wantSessions(ben)

@@ -32,7 +32,7 @@ func TestPauseToAHundredMachinesCostsEachOneReceipt(t *testing.T) {
 			}
 		}
 		for _, m := range others {
-			ana.wantReceipt(pause, m, "confirmed", "s idle")
+			ana.wantReceipt(pause, m, "confirmed", "s working")
 			receipts := 0
 			notes, _ := m.drain()
 			for _, n := range notes {

@@ -1,13 +1,14 @@
-// Package reporter keeps each sender's
-// receipts and every member's view of this machine current, and files what the
-// others send. None of it is a line, and none of it is passed on.
+// Package reporter keeps each sender's receipts and every member's view of this
+// machine current, and files what the others send. None of it is a line. Receipts
+// are signed, and go through other members where there is no direct way.
 package reporter
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/rand"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"meshd/internal/daemon/heard"
@@ -39,14 +40,6 @@ type Network interface {
 	Probe(peer membership.Key)
 }
 
-// note is what goes over the wire. Unknown fields are ignored.
-type note struct {
-	Presence *status.Presence `json:"presence,omitempty"`
-	Receipts []status.Receipt `json:"receipts,omitempty"`
-	// Ask lists the lines whose receipts the sender wants again.
-	Ask []string `json:"ask,omitempty"`
-}
-
 // Reporter is safe for concurrent use. The methods that report events never block on the network.
 type Reporter struct {
 	ledger   *ledger.Ledger
@@ -62,7 +55,18 @@ type Reporter struct {
 	// news is closed, and replaced, whenever anything changes that a view shows.
 	news chan struct{}
 
+	// twin is when a member last said that this key runs on two machines.
+	twin time.Time
+	// followed has the other members' lines whose whole report was asked for here.
+	followed map[string]bool
+	// run names this run of the daemon, and serial counts the presences that it has sent.
+	run    string
+	serial atomic.Int64
+
 	// The rest belongs to Run.
+	gaps status.Gaps
+	// watchers has, for each line, the peers besides its sender that want its receipts.
+	watchers map[string]map[membership.Key]bool
 	table    *session.Table
 	sessions []*session.Record
 	open     map[string]*tracked
@@ -78,9 +82,11 @@ type Reporter struct {
 type events struct {
 	lines []*line.Held
 	// links has the peers that came (true) or went.
-	links    map[membership.Key]bool
-	asked    map[string]membership.Key
-	sessions bool
+	links map[membership.Key]bool
+	// notes has what the peers have sent, as far as it is for Run to act on.
+	notes           []received
+	follow          []string
+	sessions, round bool
 }
 
 // New returns a reporter for an open store.
@@ -89,6 +95,7 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 		ledger: l, network: network, logger: logger,
 		Peers: heard.OpenPeers(l.Dir()), Receipts: heard.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
+		followed: map[string]bool{}, watchers: map[string]map[membership.Key]bool{}, run: rand.Text()[:8],
 		table: session.NewTable(l.Dir()), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{},
 	}
 }
@@ -96,7 +103,7 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 func (c *Reporter) record(change func(*events)) {
 	c.mu.Lock()
 	if c.pending.links == nil {
-		c.pending.links, c.pending.asked = map[membership.Key]bool{}, map[string]membership.Key{}
+		c.pending.links = map[membership.Key]bool{}
 	}
 	change(&c.pending)
 	c.mu.Unlock()
@@ -126,38 +133,6 @@ func (c *Reporter) link(peer membership.Key, up bool) {
 	c.announce()
 }
 
-// Note takes what a member sent. The stream says who that is, so a member can
-// speak for no machine but its own.
-func (c *Reporter) Note(peer membership.Key, body []byte) {
-	var n note
-	if err := json.Unmarshal(body, &n); err != nil {
-		c.logger.Debug("bad note", "peer", peer.Short(), "error", err)
-		return
-	}
-	if n.Presence != nil {
-		c.Peers.Post(peer, *n.Presence, c.ledger.Now())
-		c.announce()
-	}
-	self := c.ledger.Team().Key()
-	var receipts []status.Receipt
-	for _, r := range n.Receipts {
-		if h := c.line(r.ID); h != nil && h.Sender == self && addressedTo(h, peer) {
-			receipts = append(receipts, r)
-		}
-	}
-	if len(receipts) > 0 {
-		if err := c.Receipts.Put(peer, receipts); err != nil {
-			c.logger.Warn("cannot file receipts", "error", err)
-		}
-		c.announce()
-	}
-	for _, id := range n.Ask[:min(len(n.Ask), maxAsk)] {
-		if h := c.line(id); h != nil && h.Sender == peer {
-			c.record(func(e *events) { e.asked[h.ID] = peer })
-		}
-	}
-}
-
 func (c *Reporter) line(id string) *line.Held {
 	parsed, err := membership.ParseID(id)
 	if h := c.ledger.Line(parsed); err == nil && h != nil && h.ID == id {
@@ -184,9 +159,40 @@ func (c *Reporter) announce() {
 	c.news = make(chan struct{})
 }
 
+// Twin reports whether a member has lately seen this machine's key run on two machines.
+func (c *Reporter) Twin() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.ledger.Now().Sub(c.twin) < heard.TwinMemory
+}
+
+// Follow has every machine's receipt for a line fetched and kept current, as those for this machine's own are.
+func (c *Reporter) Follow(id string) {
+	h := c.line(id)
+	if h == nil || h.Sender == c.ledger.Team().Key() {
+		return
+	}
+	c.record(func(e *events) {
+		// What was filed on the way to someone else may be out of date.
+		for key, peer := range c.Peers.All(c.ledger.Now(), true) {
+			if !c.followed[id] && (peer.Connected || peer.Indirect) {
+				c.Receipts.Forget(id, key)
+			}
+		}
+		c.followed[id], e.follow = true, append(e.follow, id)
+	})
+}
+
+// wants reports whether this machine wants the others' receipts for a line.
+func (c *Reporter) wants(h *line.Held) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !h.LocalOnly && h.Sender == c.ledger.Team().Key() || c.followed[h.ID]
+}
+
 // Round forgets what is no longer wanted, and looks at the sessions again.
 func (c *Reporter) Round() error {
 	c.Peers.Retain(c.ledger.Shared())
-	c.SessionsChanged()
+	c.record(func(e *events) { e.sessions, e.round = true, true })
 	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil })
 }

@@ -1,22 +1,29 @@
 package reporter
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/daemon/heard"
+	"meshd/internal/guard"
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/membership"
 )
 
-// tracked is another machine's line whose receipt may still change.
+// tracked is a line whose receipt may still change.
 type tracked struct {
 	held *line.Held
 	sent status.Receipt
+	// clock is that of its last receipt.
+	clock int64
 }
 
 // Run keeps the others informed until ctx ends.
@@ -24,10 +31,15 @@ func (c *Reporter) Run(ctx context.Context) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	for _, h := range c.ledger.Lines() {
-		c.track(h)
+		if c.answers(h) {
+			c.track(h)
+		}
 	}
-	c.readSessions()
-	c.snapshot = c.ledger.Local(c.sessions).Presence()
+	for key, peer := range c.Peers.All(time.Now(), true) {
+		_ = c.ledger.NoteClock(ctx, key, time.Duration(-peer.AheadMS)*time.Millisecond) // The next round tries again.
+	}
+	c.readSessions(ctx, true)
+	c.snapshot = c.local().Presence()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var reviewed time.Time
@@ -46,26 +58,34 @@ func (c *Reporter) Run(ctx context.Context) {
 
 		now := time.Now()
 		// A line can come before the watch has reported a session that it covers.
-		if e.sessions || slices.ContainsFunc(e.lines, c.answers) || c.anyParked() {
-			c.readSessions()
+		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
+		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.anyParked() {
+			// A session's first event may clear an agent of being unguarded.
+			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)
 		}
 		if e.sessions || len(e.lines) > 0 {
 			c.announce()
 		}
-		local := c.ledger.Local(c.sessions)
+		local := c.local()
 		for peer, up := range e.links {
 			c.relink(ctx, &senders, peer, up)
+			review = true
 		}
 		for _, h := range e.lines {
 			review = review || h.Kind.Steers()
 			c.take(h, local, now)
 		}
-		for id, peer := range e.asked {
-			if h := c.line(id); h != nil && h.ForThisMachine && c.outboxes[peer] != nil {
-				c.outboxes[peer].putReceipt(local.Receipt(h))
+		for _, r := range e.notes {
+			c.act(ctx, r, local)
+		}
+		for _, id := range e.follow {
+			if h := c.line(id); h != nil {
+				c.fetch(h)
 			}
 		}
-
+		if e.round {
+			c.forgetGone()
+		}
 		wake := c.chase(now)
 		if review = review || e.sessions || c.anyParked(); review && now.Sub(reviewed) >= settleStep {
 			reviewed = now
@@ -84,12 +104,39 @@ func (c *Reporter) Run(ctx context.Context) {
 	}
 }
 
-func (c *Reporter) readSessions() {
-	sessions, err := c.table.Read(c.ledger.Config().PrivatePaths)
-	if err != nil {
+// readSessions reads the sessions, and if asked to looks for the agents that have none.
+func (c *Reporter) readSessions(ctx context.Context, survey bool) {
+	dir, private := c.ledger.Dir(), c.ledger.Config().PrivatePaths
+	sessions, err := c.table.Read(private)
+	if err = errors.Join(err, session.SaveClock(ctx, dir, sessions, c.ledger.Now())); err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
 	c.sessions = sessions
+	if survey {
+		c.gaps = guard.Survey(dir, c.ledger.Home(), private, sessions)
+	}
+}
+
+// local returns this machine as the others may know it.
+func (c *Reporter) local() *status.Local {
+	local := c.ledger.Local(c.sessions)
+	local.Gaps = c.gaps
+	return local.Public()
+}
+
+func blocks(h *line.Held) bool { return h.ForThisMachine && (h.Kind.Traits().Holds || h.Standing()) }
+
+// forgetGone forgets who wanted the receipts of the lines that are no longer held.
+func (c *Reporter) forgetGone() {
+	maps.DeleteFunc(c.watchers, func(id string, _ map[membership.Key]bool) bool { return c.line(id) == nil })
+	c.mu.Lock()
+	followed := slices.Collect(maps.Keys(c.followed))
+	c.mu.Unlock()
+	for _, id := range followed {
+		if c.line(id) == nil {
+			c.record(func(*events) { delete(c.followed, id) })
+		}
+	}
 }
 
 func (c *Reporter) anyParked() bool {
@@ -102,9 +149,6 @@ func (c *Reporter) answers(h *line.Held) bool {
 }
 
 func (c *Reporter) track(h *line.Held) *tracked {
-	if !c.answers(h) {
-		return nil
-	}
 	if c.open[h.ID] == nil {
 		c.open[h.ID] = &tracked{}
 	}
@@ -114,8 +158,8 @@ func (c *Reporter) track(h *line.Held) *tracked {
 
 // take answers another machine's line at once, and awaits the answers to one of this one's.
 func (c *Reporter) take(h *line.Held, local *status.Local, now time.Time) {
-	if t := c.track(h); t != nil {
-		c.answer(t, local)
+	if c.answers(h) || c.open[h.ID] != nil {
+		c.answer(c.track(h), local)
 	} else if h.New && !h.LocalOnly && h.Sender == c.ledger.Team().Key() {
 		c.await(h, now)
 	}
@@ -127,8 +171,12 @@ func (c *Reporter) answer(t *tracked, local *status.Local) {
 	if r.State == admission.Deferred && t.sent.State == admission.Deferred {
 		r = t.sent
 	}
-	if out := c.outboxes[t.held.Sender]; out != nil && !r.Equal(t.sent) {
-		out.putReceipt(r)
+	if !r.Equal(t.sent) && len(c.outboxes) > 0 {
+		signed := c.sign(t, r)
+		c.pass(t.held, signed, signed.Node)
+		if c.answers(t.held) && c.outboxes[t.held.Sender] == nil {
+			c.deposit(t.held, signed)
+		}
 	}
 	t.sent = r
 	if r.Settled || c.ledger.Line(t.held.Hash) == nil {
@@ -136,42 +184,70 @@ func (c *Reporter) answer(t *tracked, local *status.Local) {
 	}
 }
 
+func (c *Reporter) sign(t *tracked, r status.Receipt) heard.Signed {
+	t.clock = max(t.clock+1, c.ledger.Now().UnixMilli())
+	r.Clock = t.clock
+	var collective membership.Key
+	if roster := c.ledger.Team().Roster(); roster != nil {
+		collective = roster.Collective()
+	}
+	return heard.Sign(c.ledger.Team().Private(), collective, r)
+}
+
 // present tells the others of a change here, and reports whether one has to wait.
 func (c *Reporter) present(local *status.Local, now time.Time) (waiting bool) {
 	snapshot := local.Presence()
 	news, life := snapshot.Differs(c.snapshot)
-	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep {
+	for _, key := range slices.SortedFunc(maps.Keys(c.outboxes), func(a, b membership.Key) int { return bytes.Compare(a[:], b[:]) }) {
+		snapshot.Links = append(snapshot.Links, key[:2]...)
+	}
+	// In a team of two nobody could be reached through the other. In a large one, each link would have all tell all.
+	relinked := !bytes.Equal(snapshot.Links, c.snapshot.Links) && len(c.ledger.Membership().Peers()) > 1
+	linkStep := presenceStep * time.Duration(1+len(c.outboxes)/5)
+	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep || relinked && since >= linkStep {
 		c.snapshot, c.told = snapshot, now
 		for _, out := range c.outboxes {
 			out.putPresence(snapshot)
 		}
 		return false
 	}
-	return news
+	return news || relinked
 }
 
 // relink greets a peer that has come with this machine's presence, and asks it
-// about the lines that are not settled there.
+// about the lines that are not settled there, or on the machines that are away.
+// When one has gone, the others are asked to stand in for the link.
 func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer membership.Key, up bool) {
+	now := c.ledger.Now().UnixMilli()
+	wanted := slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool { return !c.wants(h) })
 	if !up {
 		if out := c.outboxes[peer]; out != nil {
 			out.stop()
 			delete(c.outboxes, peer)
 		}
+		for _, h := range wanted {
+			if away := c.away(h); h.Kind.Steers() && now < h.Expires() && slices.Contains(away, peer) {
+				c.seek(h, away)
+			}
+		}
 		return
 	}
+	out := c.outboxFor(ctx, senders, peer)
 	var ask []string
-	self, now := c.ledger.Team().Key(), c.ledger.Now().UnixMilli()
-	for _, h := range c.ledger.Lines() {
-		if h.Sender != self || !addressedTo(h, peer) {
-			continue
-		}
+	for _, h := range wanted {
 		// A change of settings or of the roster can reverse a refusal.
-		if r, _ := c.Receipts.Get(h.ID, peer); !r.Settled || r.State == admission.Refused && now < h.Expires() {
+		if r, _ := c.Receipts.Get(h.ID, peer); addressedTo(h, peer) && (!r.Settled || r.State == admission.Refused && now < h.Expires()) {
 			ask = append(ask, h.ID)
 		}
+		// The peer may hold what they left with it. Of a tell, an answer that is out of date will do.
+		away := slices.DeleteFunc(c.away(h), func(node membership.Key) bool {
+			_, answered := c.Receipts.Get(h.ID, node)
+			return answered && !h.Kind.Steers()
+		})
+		if len(away) > 0 && now < h.Expires() {
+			out.putSearch(search{ID: h.ID, Nodes: away})
+		}
 	}
-	out := c.outboxFor(ctx, senders, peer)
 	out.putAsk(ask)
 	out.putPresence(c.snapshot)
 }

@@ -2,6 +2,11 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/tidwall/gjson"
 )
 
 // claude adapts Claude Code.
@@ -30,6 +35,9 @@ func claudeEvent(in object, harness string, caller dialect, name string) Event {
 		Harness:   harness,
 		Session:   in.text("session_id"),
 		Subagent:  in.text("agent_id") != "",
+		Agent:     in.text("agent_id"),
+		Source:    in.text("source"),
+		Call:      in.text("tool_use_id"),
 		Cwd:       in.text("cwd"),
 		Tool:      in.text("tool_name"),
 		Continued: in.flag("stop_hook_active"),
@@ -50,10 +58,39 @@ func (c claude) parse(event string, in object) (Event, error) {
 	}
 	e := claudeEvent(in, "claude", c, event)
 	e.Phase = claudePhase(e.name)
+	e.followSubagents(in)
 	if in.flag("is_interrupt") {
 		e.Phase = Interrupt
 	}
 	return e, nil
+}
+
+// followSubagents reads what Claude Code and Codex say of the subagents that are running.
+func (e *Event) followSubagents(in object) {
+	switch tasks := in["background_tasks"]; {
+	case e.name == "SubagentStart" && e.Subagent:
+		e.Phase = Start
+	case e.name == "SubagentStop" && e.Subagent:
+		e.Phase = Interrupt
+	case e.Phase == Stop && tasks.IsArray():
+		e.Background = []string{}
+		for _, item := range tasks.Array() {
+			if task := object(item.Map()); task.text("type") == "subagent" && task.text("status") == "running" {
+				e.Background = append(e.Background, task.text("id"))
+			}
+		}
+	}
+}
+
+// MovedFrom returns the session that Claude Code moved to the background under this one's id, if it did.
+func (e Event) MovedFrom(getenv func(string) string) string {
+	job, _ := os.ReadFile(filepath.Join(ClaudeDir(getenv), "jobs", fmt.Sprintf("%.8s", filepath.Base(e.Session)), "state.json"))
+	return gjson.GetBytes(job, "movedFromSessionId").Str
+}
+
+// ClaudeDir returns the folder in which Claude Code keeps its state.
+func ClaudeDir(getenv func(string) string) string {
+	return cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude"))
 }
 
 func claudePhase(event string) Phase {

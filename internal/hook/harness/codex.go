@@ -2,6 +2,7 @@ package harness
 
 import (
 	"iter"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,10 @@ type codex struct{ claude }
 func (c codex) parse(event string, in object) (Event, error) {
 	e := claudeEvent(in, "codex", c, event)
 	e.Phase = claudePhase(e.name)
+	e.followSubagents(in)
+	if e.Subagent && e.Phase == Prompt {
+		e.Transcript = in.text("transcript_path")
+	}
 	return e, nil
 }
 
@@ -28,8 +33,21 @@ func codexIsShared(ancestors iter.Seq2[[]string, error]) bool {
 		case err != nil, slices.Contains(args, "app-server"):
 			return true
 		case len(args) > 0 && strings.HasPrefix(filepath.Base(args[0]), "codex"):
-			return !slices.Contains(args, "exec") && !slices.Contains(args, "e")
+			return !isCodexExec(args)
 		}
 	}
 	return false
+}
+
+func isCodexExec(args []string) bool {
+	return slices.Contains(args, "exec") || slices.Contains(args, "e")
+}
+
+// commandLines yields those of the processes above this one, nearest first.
+func commandLines(yield func([]string, error) bool) {
+	for p, err := range ancestors(os.Getppid()) {
+		if !yield(p.Args(), err) {
+			return
+		}
+	}
 }

@@ -29,7 +29,7 @@ func (c copilot) parse(event string, in object) (Event, error) {
 		return Event{}, errors.New("it does not name its event\nhint: put the event in the command, as in \"meshd-hook copilot preToolUse\"")
 	}
 	e := Event{
-		Harness: "copilot", Session: in.text("sessionId"), Subagent: in.text("agentId") != "", Cwd: in.text("cwd"),
+		Harness: "copilot", Session: in.text("sessionId"), Subagent: in.text("agentId") != "", Agent: in.text("agentId"), Cwd: in.text("cwd"),
 		Tool: in.text("toolName"), Continued: in.flag("stop_hook_active"), caller: c,
 	}
 	args := in.object("toolArgs")

@@ -26,6 +26,8 @@ func (g generic) parse(event string, in object) (Event, error) {
 		Session:   in.text("session"),
 		Parent:    parent,
 		Subagent:  parent != "",
+		PID:       in.number("pid"),
+		Call:      in.text("call"),
 		Lane:      in.text("lane"),
 		Cwd:       in.text("cwd"),
 		Tool:      in.text("tool"),

@@ -37,13 +37,23 @@ type Event struct {
 	Session string
 	// Parent is set when Session is a subagent's own id.
 	Parent string
-	// Subagent marks any event from inside a subagent.
-	Subagent bool
+	// Subagent marks any event from inside a subagent. Agent is that one's id, and
+	// Transcript, in Codex, the file that shows when it is done.
+	Subagent          bool
+	Agent, Transcript string
+	// Background has the subagents that outlast a stop, and is nil if the harness does not say.
+	Background []string
+	// Source says, at a start, how the id came about, such as startup, clear or fork.
+	Source string
+	// PID is the session's process, if the event names it.
+	PID int
 	// Lane is empty where the environment may be another session's.
 	Lane string
 	Cwd  string
 	// Tool is the harness's own name for the tool.
 	Tool string
+	// Call is the harness's id for the tool call, if it gives one.
+	Call string
 	// Command is the text that a shell tool runs.
 	Command string
 	// Paths are the files that an edit tool writes, absolute or relative to Cwd.
@@ -60,6 +70,18 @@ type Event struct {
 
 	caller dialect
 	name   string // the caller's name for the event, which some answers repeat
+}
+
+// Opens reports whether the event is the first of a session that is new. In two harnesses that is a prompt.
+func (e Event) Opens() bool {
+	return !e.Subagent && (e.Phase == Start || e.Phase == Prompt && (e.Harness == "copilot" || e.Harness == "opencode"))
+}
+
+// WorksFromItsStart reports whether nothing is known to announce the session's
+// turns, so that it counts as working until it says that it has stopped.
+func (e Event) WorksFromItsStart() bool {
+	_, isGeneric := e.caller.(generic)
+	return (isGeneric || e.caller == nil) && e.Harness != "opencode"
 }
 
 // An Answer is what the hook has to say.
@@ -131,7 +153,7 @@ func Parse(name, event, input string, getenv func(string) string) (Event, error)
 func ownsEnvironment(caller dialect) bool {
 	switch caller.(type) {
 	case codex:
-		return !codexIsShared(ancestors(inspectProcess))
+		return !codexIsShared(commandLines)
 	case cursor, vscode:
 		return false // one editor runs the hooks of every conversation
 	}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -88,13 +87,21 @@ func TestEveryRecordedPayload(t *testing.T) {
 				return
 			}
 			var ids struct {
-				Snake string `json:"session_id"`
-				Camel string `json:"sessionId"`
+				Snake      string `json:"session_id"`
+				Camel      string `json:"sessionId"`
+				Agent      string `json:"agent_id"`
+				CamelAgent string `json:"agentId"`
+				Call       string `json:"tool_use_id"`
+				Source     string `json:"source"`
 			}
 			if err := json.Unmarshal(payload(t, name), &ids); err != nil {
 				t.Fatal(err)
 			}
 			want.Session, want.Cwd = ids.Snake+ids.Camel, "/home/dev/project"
+			want.Agent, want.Call = ids.Agent+ids.CamelAgent, ids.Call
+			if ids.Snake != "" {
+				want.Source = ids.Source
+			}
 			checkEvent(t, got, want)
 		})
 	}
@@ -142,11 +149,11 @@ func TestUnrecordedInput(t *testing.T) {
 		{"VS Code's start", "copilot", "sessionStart", `{"timestamp":"t","hook_event_name":"SessionStart","session_id":"s","transcript_path":"/t"}`,
 			Event{Phase: Start, Harness: "vscode"}},
 		{"VS Code's terminal", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"run_in_terminal","tool_input":{"command":"ls"}}`,
-			Event{Phase: PreTool, Harness: "vscode", Tool: "run_in_terminal", Command: "ls"}},
+			Event{Phase: PreTool, Harness: "vscode", Tool: "run_in_terminal", Call: "1", Command: "ls"}},
 		{"VS Code's task", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"create_and_run_task","tool_input":{"task":{"command":"git","args":["push"]}}}`,
-			Event{Phase: PreTool, Harness: "vscode", Tool: "create_and_run_task", Command: "git push"}},
+			Event{Phase: PreTool, Harness: "vscode", Tool: "create_and_run_task", Call: "1", Command: "git push"}},
 		{"VS Code's edits", "claude", "", `{"timestamp":"t","hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"1","tool_name":"multi_replace_string_in_file","tool_input":{"replacements":[{"filePath":"a"},{"filePath":"b"}]}}`,
-			Event{Phase: PreTool, Harness: "vscode", Tool: "multi_replace_string_in_file", Paths: []string{"a", "b"}}},
+			Event{Phase: PreTool, Harness: "vscode", Tool: "multi_replace_string_in_file", Call: "1", Paths: []string{"a", "b"}}},
 		{"Cursor's shell", "claude", "", `{"cursor_version":"2","timestamp":1,"hook_event_name":"preToolUse","conversation_id":"s","workspace_roots":["/p"],"tool_name":"Shell","tool_input":{"command":"ls"}}`,
 			Event{Phase: PreTool, Harness: "cursor", Cwd: "/p", Tool: "Shell", Command: "ls"}},
 		{"Cursor's prompt takes no context", "claude", "", `{"cursor_version":"2","hook_event_name":"beforeSubmitPrompt","conversation_id":"s"}`,
@@ -258,24 +265,16 @@ func TestCodexSharesItsEnvironmentUnlessItIsExec(t *testing.T) {
 		"sh -c hook < ? < codex exec":                      true,
 		"replay < init":                                    false,
 	} {
-		lines := strings.Split(chain, " < ")
-		inspect := func(int) (process, error) {
-			line := lines[0]
-			if lines = lines[1:]; line == "?" {
-				return process{}, os.ErrPermission
+		above := func(yield func([]string, error) bool) {
+			for line := range strings.SplitSeq(chain, " < ") {
+				if !yield(strings.Fields(line), map[string]error{"?": os.ErrPermission}[line]) {
+					return
+				}
 			}
-			return process{parent: len(lines), args: strings.Fields(line)}, nil
 		}
-		if got := codexIsShared(ancestors(inspect)); got != want {
+		if got := codexIsShared(above); got != want {
 			t.Errorf("%s: shared is %v", chain, got)
 		}
-	}
-}
-
-func TestInspectProcessReadsThisProcess(t *testing.T) {
-	p, err := inspectProcess(os.Getpid())
-	if err != nil || p.parent != os.Getppid() || !slices.Equal(p.args, os.Args) {
-		t.Errorf("got %+v, %v", p, err)
 	}
 }
 

@@ -23,8 +23,16 @@ func ReadPrivate(dir store.Dir) Private {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
 }
 
-// Holds reports whether path is one of the folders or under one.
+// Holds reports whether path is one of the folders or under one, as it stands or once links are followed.
 func (p Private) Holds(path string) bool {
+	if len(p) == 0 || p.lists(path) {
+		return len(p) > 0
+	}
+	target, err := filepath.EvalSymlinks(path)
+	return err == nil && p.lists(target)
+}
+
+func (p Private) lists(path string) bool {
 	return slices.ContainsFunc(p, func(folder string) bool {
 		return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(folder, "/")+"/")
 	})

@@ -10,7 +10,7 @@ import (
 	"meshd/steer"
 )
 
-// The letters of a record's flags.
+// The letters of a record's flags, after which comes its lag if it has one.
 const (
 	flagAlsoNew = "n"
 	flagPark    = "p"
@@ -33,6 +33,9 @@ func appendRecord(b []byte, m *steer.Message) []byte {
 	flag(flagAlsoNew, m.AlsoNew)
 	flag(flagPark, m.Park)
 	flag(flagUnseen, m.Unseen)
+	if m.Lag != 0 {
+		b = strconv.AppendInt(b, m.Lag, 10)
+	}
 	return append(b, '\t')
 }
 
@@ -72,4 +75,8 @@ func (f *fields) record(m *steer.Message) {
 	m.MS, m.Arrived, m.ForMS, m.Outlast = f.number(), f.number(), f.number(), f.number()
 	flags := f.text()
 	m.AlsoNew, m.Park, m.Unseen = strings.Contains(flags, flagAlsoNew), strings.Contains(flags, flagPark), strings.Contains(flags, flagUnseen)
+	m.Lag = 0
+	if i := strings.IndexAny(flags, "123456789"); i >= 0 {
+		m.Lag, _ = strconv.ParseInt(flags[i:], 10, 64)
+	}
 }

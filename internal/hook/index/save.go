@@ -19,7 +19,7 @@ type section int
 
 const (
 	pauses section = iota // and resumes
-	// endings are the resumes that end pauses by id, whatever their dates.
+	// endings are the resumes and pauses that beat others by id, whatever their dates.
 	endings
 	standing
 	vetoes
@@ -33,7 +33,7 @@ const (
 
 func sectionOf(m *steer.Message) section {
 	switch traits := m.Kind.Traits(); {
-	case traits.Frees && len(m.Ends) > 0:
+	case traits.Frees && len(m.Ends) > 0, traits.Holds && len(m.Outranks) > 0:
 		return endings
 	case traits.Holds || traits.Frees:
 		return pauses
@@ -89,6 +89,7 @@ func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
 	add("command ", m.Commands)
 	add("path ", m.Paths)
 	add("tool ", m.Tools)
+	add("outranks ", m.Outranks)
 	return b
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -133,22 +134,34 @@ func (s *Steers) scan(which section, visit visitor) bool {
 	return left == 0
 }
 
-// Latest returns the latest unexpired pause or resume that covers a session, or
-// nil. It reads no further than the answer.
+// Latest is [steer.Latest] for the steers of the index. It reads no further than the answer.
 func (s *Steers) Latest(session *steer.Session, now time.Time) *steer.Message {
 	one := []*steer.Session{session}
 	counts := func(m *steer.Message) bool { return len(steer.Force(m, nil, one, now).For) > 0 }
-	candidates := s.filter(counts, endings)
-	latest := steer.Latest(candidates, session, now)
-	ok := s.scan(pauses, func(m *steer.Message, keep func() *steer.Message) bool {
-		if latest != nil && latest.MS > m.MS {
-			return false
+	var candidates []*steer.Message
+	bears := func(m *steer.Message) bool {
+		if m.Kind.Traits().Frees {
+			return counts(m) || slices.Contains(session.MayFollow, m.To.Session)
 		}
-		if counts(m) {
+		return counts(m) && !slices.ContainsFunc(candidates, func(r *steer.Message) bool { return r.EndsFor(m, session) })
+	}
+	candidates = s.filter(bears, endings)
+	// oldest is the date of the oldest pause that is no part of the scan, and that a resume in it may end.
+	oldest := int64(math.MaxInt64)
+	if i := slices.IndexFunc(candidates, func(m *steer.Message) bool { return m.Kind.Traits().Holds }); i >= 0 {
+		oldest = candidates[i].MS
+	}
+	latest, settled := steer.Latest(candidates, session, now), false
+	ok := s.scan(pauses, func(m *steer.Message, keep func() *steer.Message) bool {
+		traits := m.Kind.Traits()
+		// Under a pause, only an older one that parks could change the answer.
+		outdone := traits.Holds && !m.Park && latest != nil && latest.Kind.Traits().Holds && latest.MS > m.MS
+		if !outdone && bears(m) {
 			candidates = append(candidates, keep())
 			latest = steer.Latest(candidates, session, now)
+			settled = settled || traits.Frees && counts(m) || latest != nil && latest.ID == m.ID && m.Park
 		}
-		return true
+		return !settled || m.MS >= oldest
 	})
 	if !ok {
 		return s.Latest(session, now)
@@ -233,7 +246,7 @@ func (p *placed) parse(text string) bool {
 	f := fields{rest: text}
 	f.record(&p.Message)
 	p.offset, p.size = f.number(), f.number()
-	p.Commands, p.Paths, p.Tools = p.Commands[:0], p.Paths[:0], p.Tools[:0]
+	p.Commands, p.Paths, p.Tools, p.Outranks = p.Commands[:0], p.Paths[:0], p.Tools[:0], nil
 	for f.rest != "" && !f.bad {
 		kind, quoted, _ := strings.Cut(f.text(), " ")
 		pattern, err := strconv.Unquote(quoted)
@@ -244,6 +257,8 @@ func (p *placed) parse(text string) bool {
 			p.Paths = append(p.Paths, pattern)
 		case "tool":
 			p.Tools = append(p.Tools, pattern)
+		case "outranks":
+			p.Outranks = append(p.Outranks, pattern)
 		}
 	}
 	return !f.bad && p.size >= 0 && p.size <= maxAdmission

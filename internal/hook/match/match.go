@@ -84,6 +84,9 @@ func checkGlob(pattern string) error {
 	if !doublestar.ValidatePattern(pattern) {
 		return errors.New("a bracket, brace or backslash is left open")
 	}
+	if alternatives(pattern) == nil {
+		return fmt.Errorf("its braces spell out more than %d patterns", maxAlternatives)
+	}
 	return nil
 }
 
@@ -109,9 +112,4 @@ func (k *Checker) match(p Patterns) (pattern string, ok bool) {
 		}
 	}
 	return "", false
-}
-
-func glob(pattern, name string) bool {
-	ok, err := doublestar.Match(pattern, name)
-	return ok && err == nil
 }

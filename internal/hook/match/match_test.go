@@ -186,3 +186,15 @@ func TestACallIsParsedOnceHoweverManyVetoesThereAre(t *testing.T) {
 		t.Errorf("%v allocations for one veto, and %v for twenty", one, many)
 	}
 }
+
+func TestBracesAreSpeltOutOnce(t *testing.T) {
+	empty := strings.Repeat("{,}", 200)
+	for pattern, want := range map[string]bool{empty + "x": false, empty + "Ba{sh,t}": true, "{a,B{x,a}}sh": true, `Ba[s{]h`: true, `\{Bash`: false} {
+		if _, got := (Patterns{Tools: []string{pattern}}).Match(Call{Tool: "Bash"}); got != want {
+			t.Errorf("%.30q matches: %v", pattern, got)
+		}
+	}
+	if err := (Patterns{Paths: []string{strings.Repeat("{a,b}", 30)}}).Check(); err == nil {
+		t.Error("a billion patterns in one were accepted")
+	}
+}

@@ -19,12 +19,17 @@ type Request struct {
 	// HasStopCommand is set if a command of the user's may keep the turn going at a stop.
 	HasStopCommand bool
 	Caller         Caller
+	// Host finds the session's process, and Getenv reads its environment.
+	Host   func() harness.Host
+	Getenv func(string) string
 }
 
 // A Caller is whoever waits for the answer.
 type Caller interface {
 	// Answer is called at most once. What it takes without an error counts as shown.
 	Answer(harness.Answer) error
+	// Decided is called once it is settled whether a tool call may run.
+	Decided()
 	// Paused is called, before any lock is taken, if the session is paused.
 	Paused()
 	// Waiting is called for as long as a call is parked, and reports whether the caller still waits.

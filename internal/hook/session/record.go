@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"meshd/internal/hook/index"
+	"meshd/internal/process"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -22,6 +23,10 @@ import (
 type Record struct {
 	steer.Session
 	Progress
+	// Subagents are those that are running, as far as their events tell.
+	Subagents []Subagent `json:"subagents,omitempty"`
+	// Died is set if its process is gone and it reported no end.
+	Died bool `json:"-"`
 	// Hidden is set if the settings make it private, which the hook may have yet to hear of.
 	Hidden bool `json:"-"`
 }
@@ -32,6 +37,15 @@ type Progress struct {
 	// Cwd is the folder in which it was first seen: its project.
 	Cwd  string `json:"cwd,omitempty"`
 	Seen int64  `json:"seen"`
+	// Process runs it, and Terminal is what its person launched. Proven is as in
+	// [harness.Host]. Loose is set once what runs its hook has proved not to last.
+	Process  process.ID `json:"process,omitzero"`
+	Terminal process.ID `json:"terminal,omitzero"`
+	Proven   bool       `json:"proven,omitempty"`
+	Loose    bool       `json:"loose,omitempty"`
+	// Refused names the last call that was refused. RanAnyway is when the harness last reported such a call as done.
+	Refused   string `json:"refused,omitempty"`
+	RanAnyway int64  `json:"ran_anyway,omitempty"`
 	// Working is set during a turn.
 	Working bool `json:"working,omitempty"`
 	// Blocked is the id of the pause that refused or parked its last tool call.
@@ -151,9 +165,11 @@ func laneFolder(dir store.Dir, lane string) string {
 // Mates returns the other sessions whose lane has the same first segment.
 func (r *Record) Mates(dir store.Dir) []*Record {
 	var mates []*Record
+	gone := map[process.ID]bool{}
 	files, _ := os.ReadDir(laneFolder(dir, r.Lane))
 	for _, f := range files {
 		if mate, err := readFile(dir, f.Name()); err == nil && mate.ID != r.ID {
+			mate.noteDeath(gone)
 			mates = append(mates, mate)
 		}
 	}

@@ -76,11 +76,10 @@ func TestShowingKeepsTheFirstEndThatFollowedIt(t *testing.T) {
 func TestSessionIsKeptForAWeekAndItsShowingsForADay(t *testing.T) {
 	dir, now := store.Dir(t.TempDir()), time.Now()
 	start(t, dir, "s", "R/review", now)
-	table := NewTable(dir)
 	for _, c := range []struct {
 		days, records, showings int
 	}{{1, 1, 1}, {6, 1, 0}, {8, 0, 0}} {
-		must(t, table.Expire(now.Add(time.Duration(c.days)*24*time.Hour)))
+		must(t, Expire(t.Context(), dir, now.Add(time.Duration(c.days)*24*time.Hour)))
 		records, err := NewTable(dir).Read(nil)
 		if err != nil || len(records) != c.records || c.records > 0 && len(records[0].Shown) != c.showings {
 			t.Errorf("after %d days: %v, %v", c.days, records, err)
@@ -100,7 +99,7 @@ func TestDamagedRecordIsNamedHidesNoOtherAndExpires(t *testing.T) {
 		if records, err := table.Read(nil); len(records) != 1 || len(table.Damaged) != 1 {
 			t.Errorf("%s: %d records, damaged %q, %v", damage, len(records), table.Damaged, err)
 		}
-		must(t, table.Expire(time.Now().Add(remembered+time.Hour)))
+		must(t, Expire(t.Context(), dir, time.Now().Add(remembered+time.Hour)))
 		if left := files(t, dir.Path(store.Sessions)); len(left) != 0 {
 			t.Errorf("%s: left %q", damage, left)
 		}

@@ -2,6 +2,8 @@ package session
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,12 +51,21 @@ func (r *Record) Show(dir store.Dir, ids []string, ms int64) error {
 	return store.AppendDerived(r.shownFile(dir), data)
 }
 
+// Inherit counts as shown what an earlier session was, so that it is not shown again.
+func (r *Record) Inherit(dir store.Dir, earlier *Record, ms int64) error {
+	if err := earlier.ReadShown(dir); err != nil {
+		return err
+	}
+	r.LastShown, r.LastShownMS = earlier.LastShown, earlier.LastShownMS
+	return r.Show(dir, slices.Sorted(maps.Keys(earlier.Shown)), ms)
+}
+
 // End records the session's reported end.
 func (r *Record) End(dir store.Dir, ms int64) error {
 	if r.Ended != 0 {
 		return nil
 	}
-	r.Ended, r.Working = ms, false
+	r.Ended, r.Working, r.Subagents = ms, false, nil
 	if store.StampOf(r.shownFile(dir)).Size == 0 {
 		return nil
 	}

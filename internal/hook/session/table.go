@@ -5,15 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"meshd/internal/hook/index"
+	"meshd/internal/process"
 	"meshd/internal/store"
-	"meshd/steer"
 )
 
 const (
@@ -52,6 +51,7 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 	}
 	files := make(map[string]file, len(names))
 	var records []*Record
+	gone, hidden := map[process.ID]bool{}, map[string]bool{}
 	t.Damaged = nil
 	for _, entry := range names {
 		name := entry.Name()
@@ -71,7 +71,12 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 		}
 		files[name] = f
 		r := *f.record
-		r.Private = private.Holds(r.Cwd)
+		if _, known := hidden[r.Cwd]; !known {
+			hidden[r.Cwd] = private.Holds(r.Cwd)
+		}
+		r.Private = hidden[r.Cwd]
+		r.noteDeath(gone)
+		r.Subagents = slices.DeleteFunc(slices.Clone(r.Subagents), Subagent.done)
 		if r.Parked && !Waiting(t.dir, r.ID) {
 			// The hook was killed, which a harness does when its user ends the turn.
 			r.Parked, r.Blocked, r.Working = false, "", false
@@ -88,41 +93,4 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 // Listed reports whether the session may well be alive.
 func (r *Record) Listed(now time.Time) bool {
 	return r.Ended == 0 && (r.Parked || r.Seen > now.Add(-Silence).UnixMilli())
-}
-
-// Expire removes the sessions not seen for a week, and the showings of lines
-// that are gone. It passes over a session whose hook is running.
-func (t *Table) Expire(now time.Time) error {
-	records, err := t.Read(nil)
-	for _, r := range records {
-		err = errors.Join(err, t.expire(r, now))
-	}
-	subagents, _ := filepath.Glob(t.dir.Path(store.Subagents, "*"))
-	for _, path := range append(subagents, t.Damaged...) {
-		if store.StampOf(path).Modified < now.Add(-remembered).UnixNano() {
-			err = errors.Join(err, store.Remove(path))
-		}
-	}
-	return err
-}
-
-func (t *Table) expire(r *Record, now time.Time) error {
-	name := fileName(r.ID)
-	unlock, ok, err := store.TryLock(t.dir.Path(store.HookLocks, name))
-	if !ok {
-		return err
-	}
-	defer unlock()
-	if r, err = readFile(t.dir, name); err != nil {
-		return err
-	}
-	if r.Seen > now.Add(-remembered).UnixMilli() {
-		return r.forget(t.dir, now.Add(-steer.TTL-steer.Slack).UnixMilli())
-	}
-	lane := laneFolder(t.dir, r.Lane)
-	for _, path := range []string{r.shownFile(t.dir), lane + "/" + name, parkFile(t.dir, r.ID), t.dir.Path(store.Sessions, name), t.dir.Path(store.HookLocks, name)} {
-		err = errors.Join(err, store.Remove(path))
-	}
-	_ = os.Remove(lane) // fails unless it was the run's last session
-	return err
 }

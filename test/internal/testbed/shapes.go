@@ -16,6 +16,7 @@ type Invitation struct{ ID, Ticket, Role string }
 type Status struct {
 	Collective, Share, Name, Node, Role string
 	Running                             bool
+	Unguarded                           int
 	Addrs                               []string
 	Peers                               []Member
 	InForce                             []Line `json:"in_force"`
@@ -35,6 +36,7 @@ func (s Status) Peer(name string) Member {
 type Member struct {
 	Name, Node, Role   string
 	Connected, Relayed bool
+	Unguarded          int
 }
 
 // Line is an entry of log.
@@ -51,6 +53,7 @@ type Report struct {
 	ID, Kind, To, State string
 	Machines            []MachineReceipt
 	Sessions            []SessionReceipt
+	Notes               []string
 }
 
 // Machine returns the receipt of the machine of that name, or the zero one.
@@ -64,7 +67,10 @@ func (r Report) Machine(name string) MachineReceipt {
 }
 
 // MachineReceipt is what became of a line on a machine.
-type MachineReceipt struct{ Name, Node, State, Reason string }
+type MachineReceipt struct {
+	Name, Node, State, Reason, Warning string
+	Unguarded                          int
+}
 
 // SessionReceipt is what became of a line in a session.
 type SessionReceipt struct{ ID, Machine, State string }

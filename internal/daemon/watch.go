@@ -1,0 +1,102 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"meshd/internal/store"
+)
+
+const (
+	// pollStep is how often the store is looked at if it cannot be watched.
+	pollStep = 250 * time.Millisecond
+	// rewatchStep is how often a watch is put back on files that were replaced.
+	rewatchStep = 5 * time.Second
+)
+
+// changes tells when a hook has written, and when the settings have changed.
+type changes struct {
+	dir store.Dir
+	// watcher is nil if the system has none to spare.
+	watcher *fsnotify.Watcher
+	config  chan struct{}
+}
+
+func watch(dir store.Dir, logger *slog.Logger) *changes {
+	c := &changes{dir: dir, config: make(chan struct{}, 1)}
+	watcher, err := fsnotify.NewWatcher()
+	if err == nil {
+		if err = errors.Join(os.MkdirAll(dir.Path(store.Sessions), 0o700), watcher.Add(dir.Path(store.Sessions))); err != nil {
+			_ = watcher.Close()
+		}
+	}
+	if err != nil {
+		logger.Warn("cannot watch the store, and polls it instead", "error", err)
+		return c
+	}
+	c.watcher = watcher
+	c.rewatch()
+	return c
+}
+
+// rewatch watches the two files. Watching the store's folder would wake the daemon at each of its own writes.
+func (c *changes) rewatch() {
+	_, _ = c.watcher.Add(c.dir.Path(store.Sessions)), c.watcher.Add(c.dir.Path(store.Config))
+}
+
+func (c *changes) configChanged() {
+	select {
+	case c.config <- struct{}{}:
+	default:
+	}
+}
+
+func (c *changes) run(ctx context.Context, sessionsChanged func()) {
+	if c.watcher == nil {
+		c.poll(ctx, sessionsChanged)
+		return
+	}
+	defer c.watcher.Close()
+	for again := time.After(rewatchStep); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-again:
+			c.rewatch()
+			again = time.After(rewatchStep)
+		case <-c.watcher.Errors: // It has missed changes.
+			sessionsChanged()
+		case e := <-c.watcher.Events:
+			if e.Name == c.dir.Path(store.Config) {
+				c.configChanged()
+				again = time.After(saveWait / 2) // It may be a new file.
+			} else if filepath.Base(e.Name)[0] != '.' {
+				sessionsChanged()
+			}
+		}
+	}
+}
+
+// poll relies on a record being renamed into its folder, which changes the folder's stamp.
+func (c *changes) poll(ctx context.Context, sessionsChanged func()) {
+	seen := map[string]store.Stamp{}
+	for tick := time.Tick(pollStep); ; {
+		for name, changed := range map[string]func(){store.Sessions: sessionsChanged, store.Config: c.configChanged} {
+			if stamp := store.StampOf(c.dir.Path(name)); stamp != seen[name] {
+				seen[name] = stamp
+				changed()
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}

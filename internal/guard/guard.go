@@ -1,0 +1,175 @@
+// Package guard finds the gaps in a machine's brake: the agents that run with no
+// hook, and the hooks that have gone. It reads the process table and the
+// harnesses' settings, and looks only at the processes that have the user's home.
+//
+// An agent that has not been heard from is not unguarded for that alone, since
+// some harnesses run no hook before the first prompt. There must be a cause.
+package guard
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"meshd/internal/cli/setup/install"
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/internal/process"
+	"meshd/internal/status"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// Survey returns the gaps in a store's brake, given its sessions.
+func Survey(dir store.Dir, home string, private index.Private, sessions []*session.Record) status.Gaps {
+	gaps := status.Gaps{Unhooked: unhooked(dir, sessions), FailedOpen: session.LastFailure(dir).At}
+	if home == "" {
+		return gaps
+	}
+	s := survey{dir: dir, table: process.List(), sessions: sessions}
+	s.running = harness.Running(s.table, home)
+	for _, i := range s.running {
+		why, as := s.examine(i)
+		if why == "" {
+			continue
+		}
+		cwd := i.Process.Cwd()
+		as.Private = private.Holds(cwd)
+		gaps.Unguarded = append(gaps.Unguarded, status.Agent{PID: i.Process.PID, Harness: i.Name, Cwd: cwd, Why: why, Session: as})
+	}
+	return gaps
+}
+
+type survey struct {
+	dir      store.Dir
+	table    []process.Process
+	running  []harness.Instance
+	sessions []*session.Record
+}
+
+// examine says why no hook covers a harness's process, or "" if one does or may, and which session it is.
+func (s survey) examine(i harness.Instance) (why string, as steer.Session) {
+	if i.Role == harness.Spare && !hasClaudeSession(i) {
+		return "", as
+	}
+	if r := s.heardFrom(i); r != nil {
+		// The others keep the hooks that they started with.
+		if i.Name == "claude" && r.Ended == 0 && r.Proven && s.wasInstalled(i) {
+			why, _ = s.wiring(i)
+		}
+		return why, r.Session
+	}
+	as.Lane, _ = steer.CleanLane(i.Env.Get("MESHD_LANE"))
+	if i.Role == harness.Server {
+		if s.runsCommand(i) && !s.hasFront(i) {
+			why = "it runs commands, and its hook has never fired"
+		}
+		return why, as
+	}
+	if flag := hooklessFlag(i); flag != "" {
+		return "it was started with " + flag, as
+	}
+	why, since := s.wiring(i)
+	switch {
+	case why != "":
+	case time.Since(since) < s.oldestBehind(i).Age():
+		why = "it was started before its hook was installed"
+	case i.Silent > 0 && i.Process.Age() > i.Silent:
+		why = "its hook has not fired since it was started: it waits at a dialog, or rejects its settings"
+	case s.runsCommand(i):
+		why = "it runs a command, and its hook has never fired"
+	}
+	return why, as
+}
+
+// heardFrom returns the latest session that shows a process's hook to work.
+func (s survey) heardFrom(i harness.Instance) *session.Record {
+	id, launched := i.Process.ID, time.Now().Add(-i.Process.Age()-time.Second).UnixMilli()
+	for _, r := range slices.Backward(s.sessions) {
+		// A record of release 1 has no process.
+		untied := !r.Proven && r.Harness == i.Name && r.Ended == 0 && r.Seen >= launched && install.SameFile(r.Cwd, i.Process.Cwd())
+		if r.Process == id || r.Terminal == id || untied && hooklessFlag(i) == "" {
+			return r
+		}
+	}
+	return nil
+}
+
+// wiring says what is wrong with the settings that a process has, or else when they were last written.
+func (s survey) wiring(i harness.Instance) (why string, since time.Time) {
+	env := install.Env{Getenv: i.Env.Get, Home: i.Env.Get("HOME"), Folder: i.Process.Cwd(), Store: string(s.dir), Root: "/"}
+	why, since = env.Fault(i.Name)
+	for project := env.Folder; why != "" && project != filepath.Dir(project); project = filepath.Dir(project) {
+		env.Project = project
+		if fault, written := env.Fault(i.Name); fault == "" {
+			return "", written
+		}
+	}
+	return why, since
+}
+
+// wasInstalled reports whether meshd put the harness's hook in. One that it knows
+// nothing of, and that has fired, comes from somewhere that it does not look.
+func (s survey) wasInstalled(i harness.Instance) bool {
+	return slices.ContainsFunc(wirings(s.dir), func(w Wiring) bool { return w.Harness == i.Name })
+}
+
+// oldestBehind returns the process that read the settings for a front: its server, if that is older.
+func (s survey) oldestBehind(i harness.Instance) process.Process {
+	oldest := i.Process
+	for _, other := range s.running {
+		if other.Name == i.Name && other.Role == harness.Server && !i.Alone() && other.Process.Start < oldest.Start && s.heardFrom(other) == nil {
+			oldest = other.Process
+		}
+	}
+	return oldest
+}
+
+// hasFront reports whether a front is counted for a server.
+func (s survey) hasFront(server harness.Instance) bool {
+	return slices.ContainsFunc(s.running, func(i harness.Instance) bool {
+		if i.Name != server.Name || i.Role != harness.Front || i.Alone() {
+			return false
+		}
+		why, _ := s.examine(i)
+		return why != ""
+	})
+}
+
+func (s survey) runsCommand(i harness.Instance) bool {
+	return slices.ContainsFunc(s.table, func(p process.Process) bool {
+		return p.Parent == i.Process.PID && harness.MarkOf(i.Name, p.Env()).Differs(harness.MarkOf(i.Name, i.Env))
+	})
+}
+
+func hasClaudeSession(i harness.Instance) bool {
+	_, err := os.Stat(filepath.Join(harness.ClaudeDir(i.Env.Get), "sessions", strconv.Itoa(i.Process.PID)+".json"))
+	return err == nil
+}
+
+// hooklessFlag returns the flag that keeps a process from running meshd's hook, or "".
+func hooklessFlag(i harness.Instance) string {
+	for n, arg := range i.Args {
+		flag, value, joined := strings.Cut(arg, "=")
+		if !joined && n+1 < len(i.Args) {
+			value = i.Args[n+1]
+		}
+		switch {
+		case slices.Contains(i.Hookless, arg):
+			return arg
+		case flag == "--setting-sources" && !strings.Contains(value, "user"):
+			return flag + " without user"
+		case flag == "--settings" && gjson.Get(value, "disableAllHooks").Bool():
+			return "disableAllHooks in " + flag
+		case flag == "--disable" && value == "hooks", strings.HasSuffix(strings.ReplaceAll(arg, " ", ""), "features.hooks=false"):
+			return "hooks switched off"
+		}
+	}
+	return ""
+}

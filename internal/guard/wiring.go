@@ -1,0 +1,80 @@
+package guard
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+
+	"meshd/internal/cli/setup/install"
+	"meshd/internal/hook/session"
+	"meshd/internal/store"
+)
+
+// A Wiring is a place in which the hook was installed, so that its loss is noticed.
+type Wiring struct {
+	Harness string `json:"harness"`
+	Home    string `json:"home"`
+	Project string `json:"project,omitempty"`
+	// Variables are those that moved the harness's settings.
+	Variables map[string]string `json:"variables,omitempty"`
+	// Removed is set if meshd itself took the hook out.
+	Removed bool `json:"removed,omitempty"`
+}
+
+// Note records that the hook was put into a harness's settings, or taken out.
+func Note(env install.Env, name string, removed bool) error {
+	dir := store.Dir(env.Store)
+	if !dir.Exists() {
+		return nil
+	}
+	w := Wiring{Harness: name, Home: env.Home, Project: env.Project, Variables: env.Variables(name), Removed: removed}
+	data, err := json.Marshal(w)
+	if err != nil {
+		return err
+	}
+	place := sha256.Sum256(fmt.Append(nil, w.Home, "\n", w.Project, "\n", w.Variables))
+	return store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", name, place[:8])), data)
+}
+
+func wirings(dir store.Dir) (all []Wiring) {
+	files, _ := os.ReadDir(dir.Path(store.Wirings))
+	for _, f := range files {
+		var w Wiring
+		if data, _ := store.Read(dir.Path(store.Wirings, f.Name())); json.Unmarshal(data, &w) == nil {
+			all = append(all, w)
+		}
+	}
+	return all
+}
+
+// unhooked returns the harnesses whose hook no longer works where it was put. One
+// that was uninstalled is let go once it is out of use, unless no hook is left.
+func unhooked(dir store.Dir, sessions []*session.Record) (names []string) {
+	var removed []string
+	sound := map[string]bool{}
+	for _, w := range wirings(dir) {
+		if _, err := os.Stat(cmp.Or(w.Project, w.Home)); err != nil {
+			continue
+		}
+		env := install.Env{Getenv: func(name string) string { return w.Variables[name] }, Home: w.Home, Project: w.Project, Store: string(dir), Root: "/"}
+		switch fault, _ := env.Fault(w.Harness); {
+		case fault == "":
+			sound[w.Harness] = true
+		case w.Removed:
+			removed = append(removed, w.Harness)
+		case fault != install.Untrusted || slices.Contains(session.Fired(dir), w.Harness):
+			names = append(names, w.Harness)
+		}
+	}
+	for _, name := range removed {
+		inUse := slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Harness == name })
+		if len(sound) == 0 || inUse && !sound[name] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,131 @@
+package harness
+
+import (
+	"cmp"
+	"iter"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"meshd/internal/process"
+)
+
+// A Host is the process that runs a session, and the one that its person launched.
+type Host struct {
+	// Process runs the session, and is zero if it cannot be told.
+	Process process.ID
+	// Proven is set if that is the harness's own program, or the event names it.
+	// Otherwise it is only what the hook was found under.
+	Proven bool
+	// Terminal is what was launched, Age ago: the same process, or a server's front.
+	Terminal process.ID
+	Age      time.Duration
+	// Crowded is set if sessions that have nothing to do with each other may share the Terminal.
+	Crowded bool
+}
+
+// FindHost looks for the event's host, above a hook with the given parent and home.
+func (e Event) FindHost(parent int, home string) Host {
+	if e.PID != 0 {
+		p, err := process.Read(e.PID)
+		return Host{Process: p.ID, Proven: err == nil, Terminal: p.ID, Age: p.Age(), Crowded: true}
+	}
+	// What runs the generic hook may be gone a moment later, while its agent is not.
+	if _, isGeneric := e.caller.(generic); isGeneric && e.Harness != "opencode" {
+		return Host{}
+	}
+	for p, err := range ancestors(parent) {
+		if err != nil {
+			break
+		}
+		args := p.Args()
+		program, role := Identify(args)
+		if program.Name == "" && passesOn(p, args) {
+			continue
+		}
+		h := Host{Process: p.ID, Terminal: p.ID, Age: p.Age(), Crowded: e.inEditor()}
+		h.Proven = (program.Name == e.Harness || e.inEditor()) && p.Env().Get("HOME") == home
+		if h.Proven && role == Server {
+			h.findFront(e, home)
+		}
+		return h
+	}
+	return Host{}
+}
+
+func (e Event) inEditor() bool { return e.Harness == "vscode" || e.Harness == "cursor" }
+
+// passesOn reports whether a process is one that only runs another command.
+func passesOn(p process.Process, args []string) bool {
+	wrappers := []string{"env", "timeout", "time", "sudo", "su", "runuser", "setsid", "flock", "xargs", "nsenter", "unshare", "strace"}
+	return IsShell(p.Name) || len(args) > 0 && IsShell(filepath.Base(args[0])) || slices.Contains(wrappers, p.Name)
+}
+
+// findFront picks the terminal of a server's session. Nothing links the two,
+// so it is the oldest front in the session's folder, or else the oldest of all.
+func (h *Host) findFront(e Event, home string) {
+	var fronts, inFolder []process.Process
+	folder, _ := filepath.EvalSymlinks(e.Cwd)
+	for _, r := range Running(process.List(), home) {
+		if r.Name == e.Harness && r.Role == Front && !r.Alone() {
+			fronts = append(fronts, r.Process)
+			if cwd := r.Process.Cwd(); cwd == folder || cwd == e.Cwd {
+				inFolder = append(inFolder, r.Process)
+			}
+		}
+	}
+	if len(inFolder) > 0 {
+		fronts = inFolder
+	}
+	h.Crowded = len(fronts) != 1
+	if len(fronts) > 0 {
+		oldest := slices.MinFunc(fronts, func(a, b process.Process) int { return cmp.Compare(a.Start, b.Start) })
+		h.Terminal, h.Age = oldest.ID, oldest.Age()
+	}
+}
+
+// ancestors yields a process and each above it, and ends at the first that cannot be read.
+func ancestors(pid int) iter.Seq2[process.Process, error] {
+	return func(yield func(process.Process, error) bool) {
+		for pid > 0 {
+			p, err := process.Read(pid)
+			if !yield(p, err) || err != nil {
+				return
+			}
+			pid = p.Parent
+		}
+	}
+}
+
+// An Instance is a running process of a harness.
+type Instance struct {
+	Program
+	Role    Role
+	Process process.Process
+	Args    []string
+	Env     process.Env
+}
+
+// Alone reports whether it is a front that is known to use no server.
+func (i Instance) Alone() bool { return i.Name == "codex" && isCodexExec(i.Args) }
+
+// Running picks the harnesses with the given home out of the process table. It
+// leaves out those that are no agents, and the launchers that only wait for one.
+func Running(table []process.Process, home string) (found []Instance) {
+	for _, p := range table {
+		args := p.Args()
+		if program, role := Identify(args); role != Other {
+			if env := p.Env(); home != "" && filepath.Clean(env.Get("HOME")) == filepath.Clean(home) {
+				found = append(found, Instance{program, role, p, args, env})
+			}
+		}
+	}
+	all := slices.Clone(found)
+	return slices.DeleteFunc(found, func(launcher Instance) bool {
+		return slices.ContainsFunc(all, func(child Instance) bool {
+			// An agent that a command of another's starts leads a group of its own.
+			return child.Process.Parent == launcher.Process.PID && child.Process.Group == launcher.Process.Group &&
+				child.Name == launcher.Name && child.Role == launcher.Role
+		})
+	})
+}

@@ -1,0 +1,97 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tick is the unit of the times in /proc, on every architecture that Go runs on.
+const tick = 10 * time.Millisecond
+
+// realm has the Boot and Space of every process that this one can see.
+var realm = sync.OnceValues(func() (ID, error) {
+	if self, err := os.Readlink("/proc/self"); err != nil || self != strconv.Itoa(os.Getpid()) {
+		return ID{}, errors.New("/proc is missing, or is another PID namespace's")
+	}
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	space, _ := os.Readlink("/proc/self/ns/pid")
+	return ID{Boot: fmt.Sprintf("%.8s", boot), Space: strings.Trim(space, "pid:[]")}, nil
+})
+
+func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// Read returns one process. One that has ended and waits for its parent does not exist.
+func Read(pid int) (Process, error) {
+	id, err := realm()
+	if err != nil {
+		return Process{}, err
+	}
+	data, err := os.ReadFile(path(pid, "stat"))
+	if err != nil {
+		return Process{}, err
+	}
+	// The name may hold anything, and so ends at the last parenthesis.
+	stat := string(data)
+	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
+	f := strings.Fields(stat[end+1:])
+	const state, parent, group, threads, start = 0, 1, 2, 17, 19
+	if open < 0 || len(f) <= start || f[state] == "X" || f[state] == "Z" && f[threads] == "1" {
+		return Process{}, fs.ErrNotExist
+	}
+	p := Process{ID: id, Name: stat[open+1 : end], Stopped: f[state] == "T"}
+	p.PID = pid
+	p.Parent, _ = strconv.Atoi(f[parent])
+	p.Group, _ = strconv.Atoi(f[group])
+	p.Start, err = strconv.ParseInt(f[start], 10, 64)
+	return p, err
+}
+
+// List returns this user's processes.
+func List() (processes []Process) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		var folder syscall.Stat_t
+		if err != nil || syscall.Stat(path(pid, ""), &folder) != nil || int(folder.Uid) != os.Getuid() {
+			continue
+		}
+		if p, err := Read(pid); err == nil {
+			processes = append(processes, p)
+		}
+	}
+	return processes
+}
+
+// Age returns how long the process has run, at the least.
+func (p Process) Age() time.Duration {
+	var up unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // Every kernel that Go runs on has this clock.
+	return max(0, time.Duration(up.Nano())-time.Duration(p.Start+1)*tick)
+}
+
+// Args returns its command line, or nil if that cannot be read.
+func (p Process) Args() []string {
+	data, _ := os.ReadFile(path(p.PID, "cmdline"))
+	return fields(string(data))
+}
+
+// Env returns its environment, or nil if that cannot be read.
+func (p Process) Env() Env {
+	data, _ := os.ReadFile(path(p.PID, "environ"))
+	return fields(string(data))
+}
+
+// Cwd returns its folder, or "".
+func (p Process) Cwd() string {
+	cwd, _ := os.Readlink(path(p.PID, "cwd"))
+	return cwd
+}

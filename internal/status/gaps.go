@@ -1,0 +1,68 @@
+package status
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"meshd/internal/hook/session"
+	"meshd/steer"
+)
+
+// Gaps is what keeps a pause from holding on this machine, although it is admitted.
+type Gaps struct {
+	// Unguarded are the running agents that no hook covers.
+	Unguarded []Agent
+	// Unhooked has the harnesses whose hook was installed, and is now gone or switched off.
+	Unhooked []string
+	// FailedOpen is when the hook last let a call pass for want of an answer, or zero.
+	FailedOpen time.Time
+}
+
+// An Agent is a harness's process that no hook covers.
+type Agent struct {
+	PID     int
+	Harness string
+	Cwd     string
+	Why     string
+	// Session has its lane, whether it is private, and its id if it had a hook once.
+	Session steer.Session
+}
+
+// recent is how long a report warns of a call that passed when it should not have.
+const recent = time.Hour
+
+// A Coverage is what a receipt says of the gaps, to whoever relies on a line to block calls.
+type Coverage struct {
+	Unguarded int `json:"unguarded,omitempty"`
+	// Unhooked has the names of harnesses, with commas between them.
+	Unhooked   string `json:"unhooked,omitempty"`
+	FailedOpen bool   `json:"failed_open,omitempty"`
+	// RanAnyway counts the sessions whose harness reported a refused call as done.
+	RanAnyway int `json:"ran_anyway,omitempty"`
+}
+
+func (l *Local) coverage(m *steer.Message) Coverage {
+	c := Coverage{Unhooked: strings.Join(l.Unhooked, ", "), FailedOpen: l.Now.Sub(l.FailedOpen).Abs() < recent}
+	for _, a := range l.Unguarded {
+		// An agent that no pause can hold is new to none.
+		a.Session.MidRun = true
+		if m.Covers(&a.Session) {
+			c.Unguarded++
+		}
+	}
+	for _, r := range l.Sessions {
+		if r.Ended == 0 && r.RanAnyway != 0 && r.RanAnyway >= m.Arrived-recent.Milliseconds() && m.Covers(&r.Session) {
+			c.RanAnyway++
+		}
+	}
+	return c
+}
+
+// Public returns the machine as its teammates may know it, without what is private.
+func (l *Local) Public() *Local {
+	public := *l
+	public.Sessions = slices.DeleteFunc(slices.Clone(l.Sessions), func(r *session.Record) bool { return r.Private })
+	public.Unguarded = slices.DeleteFunc(slices.Clone(l.Unguarded), func(a Agent) bool { return a.Session.Private })
+	return &public
+}

@@ -1,0 +1,275 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/cryptotest"
+	"time"
+
+	"meshd/internal/hook/session"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/membership"
+	"meshd/steer"
+	"meshd/test/fixture"
+)
+
+// A floor is a team with agents at work, whose every claim is held against the hook.
+type floor struct {
+	t     *testing.T
+	rand  *rand.Rand
+	now   time.Time
+	desks []*desk
+	// pauses has every pause sent, with the agents that were running then.
+	pauses  map[*line.Held][]*agent
+	order   []*line.Held
+	waiting []delivery
+	trace   []string
+	reached map[string]int
+}
+
+type desk struct {
+	*fixture.Machine
+	skew   time.Duration
+	full   bool
+	agents []*agent
+}
+
+type agent struct {
+	desk     *desk
+	id, lane string
+	// process is set for one that can crash.
+	process *exec.Cmd
+	crashed bool
+}
+
+type delivery struct {
+	from, to *desk
+	line     *line.Held
+}
+
+func TestWhateverIsClaimedTheHookDoes(t *testing.T) {
+	reached := map[string]int{}
+	for seed := *from; seed < *from+*seeds/4; seed++ {
+		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { newFloor(t, seed, reached).run() }) {
+			return
+		}
+	}
+	for _, what := range []string{"paused", "free", "OK", "a clock named", "a full disk", "a crash", "a lag"} {
+		if t.Logf("%6d times: %s", reached[what], what); reached[what] == 0 && *seeds >= usualSeeds {
+			t.Errorf("never: %s", what)
+		}
+	}
+}
+
+func newFloor(t *testing.T, seed uint64, reached map[string]int) *floor {
+	cryptotest.SetGlobalRandom(t, seed)
+	f := &floor{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Now(), pauses: map[*line.Held][]*agent{}, reached: reached}
+	for _, name := range []string{"ana", "ben", "cy"} {
+		d := &desk{}
+		d.Machine = fixture.New(t, name, func() time.Time { return f.now.Add(d.skew) })
+		if f.desks = append(f.desks, d); name == "ana" {
+			d.Found()
+		} else {
+			f.desks[0].Admit(d.Machine, membership.Steer, 1)
+		}
+	}
+	f.desks[1].Learn(f.desks[0].Shared().Edits()...)
+	return f
+}
+
+func one[T any](f *floor, from ...T) T { return from[f.rand.IntN(len(from))] }
+
+func (f *floor) note(d *desk, text string) { f.trace = append(f.trace, d.Team().Name()+": "+text) }
+
+func (f *floor) fail(text string) { f.t.Fatalf("%s\nafter:\n%s", text, strings.Join(f.trace, "\n")) }
+
+func (f *floor) run() {
+	for range 30 {
+		f.now = f.now.Add(one(f, 10*time.Millisecond, 10*time.Second, 2*time.Minute))
+		switch d, n := one(f, f.desks...), f.rand.IntN(20); {
+		case n < 4:
+			f.startAgent(d)
+		case n < 9:
+			f.send(d)
+		case n < 15:
+			for range min(3, len(f.waiting)) {
+				f.deliver()
+			}
+		case n < 17:
+			d.skew = one(f, 0, -10*time.Minute, 10*time.Minute, -3*time.Minute)
+			f.note(d, fmt.Sprint("the clock is off by ", d.skew))
+		case n < 18:
+			f.fill(d)
+		case n < 19:
+			f.note(d, "restarts")
+			d.Restart()
+		case len(d.agents) > 0:
+			f.crash(one(f, d.agents...))
+		}
+		f.check()
+	}
+}
+
+func (a *agent) event(name string) (output string) {
+	pid := 0
+	if a.process != nil {
+		pid = a.process.Process.Pid
+	}
+	output, _ = a.desk.Hook(fmt.Sprintf(`{"event":%q,"session":%q,"lane":%q,"pid":%d}`, name, a.id, a.lane, pid), "generic")
+	return output
+}
+
+func (a *agent) refused() bool { return a.event("pre-tool") != "" }
+
+func (f *floor) startAgent(d *desk) {
+	a := &agent{desk: d, id: fmt.Sprint("s", len(f.trace)), lane: one(f, "", "run/build", "run/docs")}
+	if f.rand.IntN(4) == 0 {
+		a.process = exec.CommandContext(f.t.Context(), "sleep", "600")
+		d.Must(a.process.Start())
+		f.t.Cleanup(func() { _ = a.process.Wait() })
+	}
+	first := one(f, "start", "start", "pre-tool")
+	a.event(first)
+	d.agents = append(d.agents, a)
+	f.note(d, fmt.Sprintf("%s begins in %q with %s", a.id, a.lane, first))
+}
+
+func (f *floor) crash(a *agent) {
+	if a.process != nil && !a.crashed {
+		a.desk.Must(a.process.Process.Kill())
+		_ = a.process.Wait()
+		a.crashed = true
+		f.note(a.desk, a.id+" crashes")
+	}
+}
+
+// fill has the hook's files be impossible to write, or possible again.
+func (f *floor) fill(d *desk) {
+	blocker := d.Store.Path("messages", ".admitted.jsonl.new", "x")
+	if d.full = !d.full; d.full {
+		d.Must(os.MkdirAll(blocker, 0o700))
+	} else {
+		d.Must(os.RemoveAll(filepath.Dir(blocker)))
+	}
+	f.note(d, fmt.Sprint("the disk is full: ", d.full))
+}
+
+func (f *floor) send(d *desk) {
+	target := one(f, f.desks...)
+	key := target.Team().Key().String()
+	o := steer.Order{Kind: one(f, steer.Pause, steer.Pause, steer.Resume)}
+	o.To = one(f, steer.Address{}, steer.Address{}, steer.Address{Node: key}, steer.Address{Lane: "run"}, steer.Address{Lane: "run/build", Node: key})
+	if len(target.agents) > 0 && f.rand.IntN(5) == 0 {
+		o.To = steer.Address{Node: key, Session: one(f, target.agents...).id}
+	}
+	if o.Kind == steer.Pause {
+		o.ForMS = one(f, 0, (5 * time.Minute).Milliseconds())
+	}
+	sent, _ := d.Send(f.t.Context(), o) // On a full disk it is in the log all the same.
+	h := sent[0]
+	f.note(d, fmt.Sprintf("sends the %s, for %d ms", describe(&h.Message), o.ForMS))
+	for _, to := range f.desks {
+		if to != d && !h.LocalOnly {
+			f.waiting = append(f.waiting, delivery{d, to, h})
+		}
+		for _, a := range to.agents {
+			named := o.To.Session == a.id || o.To.Session == "" && strings.HasPrefix(a.lane, o.To.Lane)
+			if o.Kind == steer.Pause && named && (o.To.Node == "" || to == target) {
+				f.pauses[h] = append(f.pauses[h], a)
+			}
+		}
+	}
+	f.order = append(f.order, h)
+}
+
+func (f *floor) deliver() {
+	i := f.rand.IntN(len(f.waiting))
+	p := f.waiting[i]
+	f.waiting = slices.Delete(f.waiting, i, i+1)
+	// A line may come through a third machine, with no word of its sender's clock.
+	if f.rand.IntN(3) > 0 {
+		_ = p.to.NoteClock(f.t.Context(), p.line.Sender, p.to.skew-p.from.skew)
+	}
+	o, _ := p.to.Check(p.line.Raw)
+	_ = p.to.Commit(f.t.Context(), o)
+	f.note(p.to, "gets "+p.line.ID[:8])
+}
+
+// look does what the daemon does in a round, and returns what a command would see.
+func (d *desk) look() *status.Snapshot {
+	_ = d.Round(d.T.Context())
+	records, err := session.NewTable(d.Store).Read(nil)
+	d.Must(errors.Join(err, session.SaveClock(d.T.Context(), d.Store, records, d.Now())))
+	return d.Snapshot(records)
+}
+
+func (f *floor) check() {
+	refused, views := map[*agent]bool{}, map[*desk]*status.Snapshot{}
+	for _, d := range f.desks {
+		views[d] = d.look()
+		listed := status.Sessions(views[d].Machines()[:1], false)
+		inForce, _ := views[d].InForce()
+		for _, a := range d.agents {
+			i := slices.IndexFunc(listed, func(s status.Session) bool { return s.ID == a.id })
+			if a.crashed {
+				if f.reached["a crash"]++; i >= 0 {
+					f.fail(a.id + " has crashed, and is listed")
+				}
+				continue
+			}
+			refused[a] = a.refused()
+			f.reached[map[bool]string{true: "paused", false: "free"}[refused[a]]]++
+			if i >= 0 && listed[i].Paused != refused[a] || refused[a] && len(inForce) == 0 {
+				f.fail(fmt.Sprintf("the hook refuses %s: %v; listed are %+v, and in force %+v", a.id, refused[a], listed, inForce))
+			}
+		}
+	}
+	for _, h := range f.order {
+		if h.Kind == steer.Pause {
+			f.checkReport(h, views, refused)
+		}
+	}
+}
+
+func (f *floor) checkReport(h *line.Held, views map[*desk]*status.Snapshot, refused map[*agent]bool) {
+	sender := f.desks[slices.IndexFunc(f.desks, func(d *desk) bool { return d.Team().Key() == h.Sender })]
+	view := views[sender]
+	view.Receipts = map[membership.Key]status.Receipt{}
+	for _, d := range f.desks {
+		if held := d.Line(h.Hash); d != sender && held != nil && held.ForThisMachine {
+			r := views[d].Receipt(held)
+			r.Clock = d.Now().UnixMilli()
+			r = r.Against(d.skew - sender.skew)
+			view.Receipts[d.Team().Key()] = r
+			for what, saw := range map[string]bool{"a clock named": strings.Contains(r.Reason, "sender's"), "a full disk": strings.Contains(r.Reason, "written"), "a lag": r.Lag > 0} {
+				if saw {
+					f.reached[what]++
+				}
+			}
+		}
+	}
+	report := view.Report(sender.Line(h.Hash))
+	for a, isRefused := range refused {
+		i := slices.IndexFunc(report.Sessions, func(s status.SessionReceipt) bool { return s.ID == a.id })
+		if i >= 0 && report.Sessions[i].State != status.Overridden && !isRefused {
+			f.fail(fmt.Sprintf("the report of %.8s has %+v, whose calls run", h.ID, report.Sessions[i]))
+		}
+	}
+	if !report.OK() || report.State == status.Expired {
+		return
+	}
+	f.reached["OK"]++
+	for _, a := range f.pauses[h] {
+		if !a.crashed && !refused[a] {
+			f.fail(fmt.Sprintf("%s was running at %.8s, and runs on under the report %+v", a.id, h.ID, report))
+		}
+	}
+}
