@@ -41,7 +41,7 @@ func codex() harness {
 		headless: []string{program, "exec", "--dangerously-bypass-hook-trust"},
 		// Not the flag here: with it the UI skips the shared server that users get.
 		terminal: []string{program},
-		dialogs:  []dialog{{"› 1. Review hooks", "Down"}, {"› 2. Trust all and continue", "Enter"}},
+		dialogs:  []dialog{{"› 1. Review hooks", "Down"}, {"› 2. Trust all and continue", "Enter"}, {"› 1. Use current Git worktree", "Enter"}},
 		renewals: []string{"/new", "/clear"},
 		readOnly: []string{program, "--sandbox=read-only"},
 		shell:    func(command string) model.Call { return model.Use("exec_command", model.Args{"cmd": command}) },

@@ -37,10 +37,18 @@ func (t *terminal) typeUntilShown(text string) {
 	})
 }
 
-// submit sends the first prompt, which has been typed.
+// submit sends the first prompt. A UI that is still starting may lose what was typed.
 func (a *agent) submit() {
 	a.Helper()
-	a.screen.answer([]dialog{{a.task, "Enter"}}, a.asks)
+	seen := time.Now()
+	a.screen.answer([]dialog{{a.task, "Enter"}}, func() bool {
+		if strings.Contains(a.screen.text(), a.task) {
+			seen = time.Now()
+		} else if time.Since(seen) > 5*time.Second {
+			a.screen.typeUntilShown(a.task)
+		}
+		return a.asks()
+	})
 }
 
 // renew types a command that gives the terminal a new session, and prompts that.
