@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"meshd/internal/history"
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/match"
@@ -81,6 +82,8 @@ func (c *event) check(ctx context.Context) error {
 		return err
 	}
 	if c.parks(m) {
+		c.noteBlocked(m)
+		c.parked = true
 		m, unrecorded = c.park(ctx), true
 	}
 	return c.conclude(ctx, m, unrecorded)
@@ -95,6 +98,9 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		}
 	}
 	c.Caller.Decided()
+	if obstacle != nil && !c.parked {
+		c.noteBlocked(obstacle)
+	}
 	paused := obstacle != nil && obstacle.Kind.Traits().Holds
 	delegates := obstacle == nil && c.Event.Delegates
 	if !delegates && !record {
@@ -127,6 +133,14 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		}
 		return nil
 	})
+}
+
+// noteBlocked enters a call that was refused or parked in the history. Failing to is no reason to let it run.
+func (c *event) noteBlocked(by *steer.Message) {
+	what := cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " "))
+	_ = history.Block(c.Dir, history.Event{
+		Time: c.Now(), Line: by.ID, Kind: by.Verb(), From: by.Name, Session: c.id, Tool: c.Event.Tool, Private: c.private,
+	}, what)
 }
 
 // park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.

@@ -46,6 +46,9 @@ func (c *event) follow(r *session.Record, paused bool) (claims bool, err error) 
 	if e.Phase == harness.PostTool && c.ranAnyway(r) {
 		r.RanAnyway, r.Refused = c.Now().UnixMilli(), ""
 	}
+	if e.Phase == harness.PostTool {
+		_ = r.CountCall(c.Dir, c.Now().UnixMilli()) // Only a figure is lost.
+	}
 	c.followSubagent(r)
 	if e.Subagent {
 		return false, nil

@@ -42,6 +42,7 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 		c.tie(r, false)
 	}
 	r.Private = index.ReadPrivate(c.Dir).Holds(r.Cwd)
+	c.private = r.Private
 	return r, known, nil
 }
 

@@ -24,6 +24,8 @@ type event struct {
 	request.Request
 	// id is the session that the event counts for: a subagent's is its parent's.
 	id string
+	// private is set if the session is, and parked once its call has been.
+	private, parked bool
 	// earlier is the session that this one is sure to succeed, if it has only now been found to.
 	earlier *session.Record
 }

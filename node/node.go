@@ -102,6 +102,7 @@ func (n *Node) Send(ctx context.Context, orders ...steer.Order) (ids []string, e
 	}
 	if n.running.Load() == nil {
 		control.Wake(ctx, n.ledger.Dir())
+		_, _ = n.client.ApplyStops(ctx) // Wait reports what is left running.
 	}
 	return ids, err
 }

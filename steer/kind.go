@@ -43,6 +43,9 @@ func (k Kind) Traits() Traits {
 	return Traits{}
 }
 
+// Liftable reports whether a lift can end a line of the kind.
+func (k Kind) Liftable() bool { return k.Known() && !k.Traits().Ends }
+
 // Known reports whether this version knows the kind.
 func (k Kind) Known() bool { return k.Traits() != Traits{} }
 

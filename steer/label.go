@@ -47,6 +47,8 @@ func (m *Message) headline() string {
 		return fmt.Sprintf("standing veto %.8s from %s%s, on%s", m.ID, m.sender(), m.until(), m.patterns())
 	case m.Kind == Veto:
 		return "veto from " + m.sender() + ", asking you to drop what it names"
+	case m.Stops() != Leave:
+		return "stop from " + m.sender() + m.until() + ", so running commands may have been suspended or ended, and your next tool call will wait: do not start them again"
 	case m.Kind == Pause && m.Park:
 		// Told to end its turn, an unattended run would lose the place that parking keeps.
 		return "pause from " + m.sender() + m.until() + ", so your next tool call will wait: carry on as usual"

@@ -16,6 +16,7 @@ const (
 	MaxText = 4000
 
 	maxPatternBytes = 2000
+	maxKey          = 200
 	maxLane         = 200
 	maxSessionID    = 128
 )

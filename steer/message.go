@@ -34,6 +34,10 @@ type Order struct {
 	AlsoNew bool `json:"also_new,omitempty"`
 	// Park makes a paused tool call wait instead of being refused.
 	Park bool `json:"park,omitempty"`
+	// Stop says what a pause does to the commands that are running. Release 1 ignores it.
+	Stop Stop `json:"stop,omitempty"`
+	// Key names the line, so that a later one of its sender's with that key replaces it.
+	Key string `json:"key,omitempty"`
 	// Unseen marks a pause that made its machine's store, so that no session there was known.
 	Unseen bool `json:"unseen,omitempty"`
 	// Commands, Paths and Tools are the patterns of a standing veto.
@@ -49,6 +53,14 @@ func (o *Order) Standing() bool {
 	return o.Kind == Veto && len(o.Commands)+len(o.Paths)+len(o.Tools) > 0
 }
 
+// Verb returns the command that sends such an order: its kind, or stop.
+func (o *Order) Verb() string {
+	if o.Stops() != Leave {
+		return "stop"
+	}
+	return string(o.Kind)
+}
+
 // Check returns an error if the order exceeds a limit.
 func (o *Order) Check() error {
 	if n := len(inert(o.Text)); n > MaxText {
@@ -59,6 +71,9 @@ func (o *Order) Check() error {
 	}
 	if o.ForMS < 0 || o.ForMS > TTL.Milliseconds() {
 		return fmt.Errorf("a line cannot last %v: the limit is %v", time.Duration(o.ForMS)*time.Millisecond, TTL)
+	}
+	if len(o.Key) > maxKey || Printable(o.Key) != o.Key {
+		return fmt.Errorf("a key is printable text of at most %d bytes", maxKey)
 	}
 	if o.Kind == Lift && o.Lifts == "" {
 		return errors.New("a lift must name the line that it ends")
@@ -88,7 +103,7 @@ type Message struct {
 	Arrived int64  `json:"arrived,omitempty"`
 	// Lag is how far the sender's clock was found to be behind this one, in milliseconds.
 	Lag int64 `json:"lag,omitempty"`
-	// Lifted is set if a lift has ended the line here.
+	// Lifted is set if a lift, or a later line with its key, has ended the line here.
 	Lifted bool `json:"-"`
 }
 

@@ -194,7 +194,7 @@ func lineChoices(c *client.Client, toLift bool) (choices []cobra.Completion) {
 				continue
 			}
 		}
-		choices = append(choices, choice(l.ID[:8], fmt.Sprintf("%s %s from %s%s", l.Kind, l.To, l.From, words.Quote(l.Text))))
+		choices = append(choices, choice(l.ID[:8], fmt.Sprintf("%s %s from %s%s", l.Verb(), l.To, l.From, words.Quote(l.Text))))
 	}
 	return choices
 }

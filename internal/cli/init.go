@@ -86,6 +86,7 @@ func (a *app) initLocal(c *client.Client, name string) error {
 }
 
 func (a *app) found(ctx context.Context, c *client.Client, collective, name string) error {
+	a.changed = c
 	recovery, err := c.Found(ctx, collective, name)
 	if recovery == "" {
 		return err
@@ -112,6 +113,7 @@ machine's own pauses too. The old key stays on the roster until an admin revokes
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			old := identityOf(c)
+			a.changed = c
 			lapsed := inForce(c)
 			if err := c.Leave(ctx); err != nil {
 				return err

@@ -15,6 +15,7 @@ import (
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
 	"meshd/internal/guard"
+	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -89,14 +90,20 @@ func (a *app) uninstall() *cobra.Command {
 	return a.forPeople(a.wirer(&cobra.Command{
 		Use:     "uninstall [HARNESS]...",
 		Short:   "Take the hook out of the harnesses",
-		Long:    "Remove meshd's entries from the settings of each harness named, or else of all. The store and the service stay.",
+		Long:    "Remove meshd's entries from the settings of each harness named, or else of all. The store and the service stay, and suspended commands go on.",
 		Example: "  meshd uninstall\n  meshd uninstall claude --project . --dry-run",
-	}, func(_ context.Context, env install.Env, names []string, dryRun bool) error {
+	}, func(ctx context.Context, env install.Env, names []string, dryRun bool) error {
 		all := len(names) == 0
 		if all {
 			names = install.Names()
 		}
 		done, failed := wire(env, names, true, dryRun)
+		if c, err := client.OpenAnyway(store.Dir(env.Store), env.Home); err == nil && !dryRun {
+			if all {
+				names = append(names, session.Fired(c.Dir())...)
+			}
+			failed = errors.Join(failed, c.Release(ctx, names))
+		}
 		done = slices.DeleteFunc(done, func(w wiring) bool { return all && !w.Changed && w.Error == "" && len(w.Steps) == 0 })
 		return errors.Join(failed, emit(a, done, func() {
 			if a.printWiring(done, "removed from", "nothing to remove from"); len(done) == 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/membership"
+	"meshd/steer"
 )
 
 // maxPaste bounds a ticket or a key that is read from a stream.
@@ -45,6 +46,7 @@ func (a *app) join() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.changed = c
 			if err := c.Join(ctx, ticket, name); err != nil {
 				return err
 			}
@@ -53,8 +55,10 @@ func (a *app) join() *cobra.Command {
 				a.say(fmt.Sprintf("joined %s as %s (%s), with the role %s", id.Collective, id.Name, id.Node.Short(), id.Role), "",
 					"You may "+powers(membership.Role(id.Role))+".",
 					"Members with the role admin or steer can pause, resume and veto your sessions.",
+					stopsMay(c.Config().Stops()),
 					"All members see each session's id, harness, lane, project folder's name, state",
-					"and times, and never a prompt, command or file. To keep a folder's sessions",
+					"and times, the names of the programs that it runs and of the tools that it was",
+					"refused, and never a prompt, an argument or a file. To keep a folder's sessions",
 					"out of this, list it under private_paths in "+c.Dir().Path("config.toml"), "",
 					nextSetup)
 			})
@@ -74,4 +78,14 @@ func powers(role membership.Role) string {
 		return "tell any session, and pause, resume and veto only your own"
 	}
 	return "see sessions and lines, and steer only your own sessions"
+}
+
+func stopsMay(most steer.Stop) string {
+	switch most {
+	case steer.Kill:
+		return "Their stop can suspend or kill your agents' running commands (accept_stops)."
+	case steer.Suspend:
+		return "Their stop can suspend your agents' running commands, but not kill them (accept_stops)."
+	}
+	return "Their stop leaves your agents' running commands alone (accept_stops)."
 }

@@ -68,7 +68,7 @@ func (a *app) logRows(lines []status.Line, when func(t, now time.Time) string) (
 		if l.ResumedBy != "" && l.ResumedBy != l.From {
 			text = strings.TrimSpace("(resumed by " + l.ResumedBy + ") " + text)
 		}
-		id, kind := fmt.Sprintf("%.8s", steer.Printable(l.ID)), fmt.Sprintf("%.16s", steer.Printable(string(l.Kind)))
+		id, kind := fmt.Sprintf("%.8s", steer.Printable(l.ID)), fmt.Sprintf("%.16s", steer.Printable(l.Verb()))
 		rows = append(rows, []string{cmp.Or(id, "-"), when(l.Time, now), cmp.Or(kind, "-"), cmp.Or(from, "-"), cmp.Or(l.To, "-"), a.paint(l.State), text})
 	}
 	return rows

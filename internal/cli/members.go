@@ -125,6 +125,7 @@ type changed struct {
 }
 
 func (a *app) change(ctx context.Context, c *client.Client, change team.Change) error {
+	a.changed = c
 	before := inForce(c)
 	o, running, err := c.Change(ctx, change)
 	if err != nil {

@@ -128,7 +128,7 @@ func (a *app) printSessionReceipts(r status.Report) {
 	short := status.ShortIDs(ids)
 	var rows [][]string
 	for _, s := range r.Sessions {
-		rows = append(rows, []string{short[s.ID] + "@" + s.Machine, a.paint(s.State)})
+		rows = append(rows, []string{short[s.ID] + "@" + s.Machine, a.paint(s.State), words.Processes(s)})
 	}
 	a.say("sessions:")
 	a.table("  ", rows)

@@ -30,6 +30,8 @@ type Process struct {
 	Getenv         func(string) string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Self is the path of this program, if it may start itself again.
+	Self string
 }
 
 // app is one run of the command line.
@@ -41,6 +43,8 @@ type app struct {
 	ran bool
 	// lenient is set if a mistake in the settings is only to be warned of.
 	lenient bool
+	// changed is the client of a command that may have changed the steers or the team.
+	changed *client.Client
 }
 
 // exit ends a command that has said all it has to with a status.
@@ -57,6 +61,11 @@ func usagef(format string, value string) error { return usageError{fmt.Errorf(fo
 func Run(ctx context.Context, p Process) int {
 	a := &app{Process: p}
 	cmd, err := a.root().ExecuteContextC(ctx)
+	if a.changed != nil {
+		if err := a.changed.Record(ctx); err != nil {
+			a.warn(steer.Printable(err.Error()))
+		}
+	}
 	if status, ok := errors.AsType[exit](err); ok || err == nil {
 		return int(status)
 	}
@@ -78,7 +87,7 @@ func (a *app) root() *cobra.Command {
 		Use:   "meshd",
 		Short: "The pause button for a team's coding agents",
 		Example: `  meshd demo
-  meshd pause all "prod migration is running" --for 30m
+  meshd stop all "something is hammering production"
   meshd resume all`,
 		Version:       version.String(),
 		SilenceErrors: true,
@@ -97,10 +106,11 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Steer", a.pause(), a.resume(), a.veto(), a.lift(), a.tell(), a.wait())
-	group("Look", a.status(), a.sessions(), a.receipts(), a.log(), a.top(), a.demo())
+	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.tell(), a.wait())
+	group("Look", a.status(), a.sessions(), a.receipts(), a.log(), a.history(), a.top(), a.demo())
 	group("Team", a.init(), a.invite(), a.join(), a.members(), a.leave())
 	group("This machine", a.setup(), a.doctor(), a.install(), a.uninstall(), a.service(), a.run(), a.version())
+	root.AddCommand(a.keep())
 	a.complete(root)
 	return root
 }

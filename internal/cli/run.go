@@ -48,6 +48,7 @@ config.toml. meshd setup installs it as a service.`,
 		if err != nil {
 			return err
 		}
+		defer a.keepStops(ctx)
 		return errors.Join(n.Run(ctx), n.Close())
 	})
 	cmd.Flags().StringArrayVar(&opts.Listen, "listen", nil, "listen on this `multiaddr` (default port 7433 on all interfaces, TCP and QUIC)")

@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/hook/match"
+	"meshd/internal/human"
 	"meshd/internal/words"
 	"meshd/steer"
 )
@@ -28,6 +31,7 @@ TO is one of:
 type sending struct {
 	order    steer.Order
 	lifetime duration
+	until    string
 	timeout  duration
 }
 
@@ -38,7 +42,14 @@ func (s *sending) waits(cmd *cobra.Command) {
 
 func (s *sending) lasts(cmd *cobra.Command) {
 	cmd.Flags().Var(&s.lifetime, "for", "how long it counts, up to the default of 24h")
-	cmd.Flags().BoolVar(&s.order.AlsoNew, "also-new", false, "also reach the sessions that start later")
+	cmd.Flags().StringVar(&s.until, "until", "", `the `+"`time`"+` at which it ends, such as "Fri 18:00"`)
+	cmd.MarkFlagsMutuallyExclusive("for", "until")
+	if s.order.Stop == steer.Leave {
+		cmd.Flags().BoolVar(&s.order.AlsoNew, "also-new", false, "also reach the sessions that start later")
+	}
+	if s.order.Kind.Steers() {
+		cmd.Flags().StringVar(&s.order.Key, "key", "", "replace this machine's earlier line with this `name`")
+	}
 }
 
 // sender completes a command that sends a line of the given kind.
@@ -58,6 +69,13 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 		if s.order.To, err = c.Resolve(ctx, args[0]); err != nil {
 			return err
 		}
+		if second := secondAddress(ctx, c, kind, args[1:]); second != "" {
+			return usageError{fmt.Errorf("%q is an address, and meshd %s takes only one, so nothing was sent\n"+
+				"hint: run it once for each, or for all; if that was the text, put it in quotes with another word", second, cmd.Name())}
+		}
+		if s.order.Stop != steer.Leave {
+			s.order.Park, s.order.AlsoNew = true, s.order.To.Session == ""
+		}
 		if s.order.AlsoNew && s.order.To.Session != "" {
 			return usagef("--also-new does not go with %q, which is one session", args[0])
 		}
@@ -65,6 +83,21 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 		return a.send(ctx, c, s)
 	})
 	return cmd, s
+}
+
+// secondAddress returns an address that stands where the text should, as in "pause ben cy".
+func secondAddress(ctx context.Context, c *client.Client, kind steer.Kind, text []string) string {
+	var addresses []string
+	rest := slices.DeleteFunc(slices.Clone(text), func(word string) bool { return word == "and" || word == "," })
+	for len(rest) > 0 && c.IsAddress(ctx, strings.Trim(rest[0], ", ")) {
+		addresses, rest = append(addresses, strings.Trim(rest[0], ", ")), rest[1:]
+	}
+	// Unquoted words may well begin with a name, as in "cy is out today" or "all clear".
+	sentence := len(rest) > 0 && !strings.Contains(rest[0], " ")
+	if len(addresses) == 0 || sentence && (kind.Traits().Shown || len(rest) > 1 || addresses[0] == "all" || addresses[0] == steer.Here) {
+		return ""
+	}
+	return addresses[0]
 }
 
 // read checks all but the address, before anything is touched.
@@ -76,6 +109,16 @@ func (s *sending) read(args []string) error {
 	o.Text = strings.TrimSpace(strings.ReplaceAll(strings.Join(args[1:], " "), "\r\n", "\n"))
 	if o.Text == "" && o.Kind.Traits().Shown {
 		return errors.New("the text is empty")
+	}
+	o.Key = strings.TrimSpace(o.Key)
+	if s.until != "" {
+		end, err := human.ParseUntil(s.until, time.Now())
+		if err != nil {
+			return err
+		}
+		if s.lifetime.Duration = time.Until(end); s.lifetime.Duration <= 0 || s.lifetime.Duration > steer.TTL {
+			return usagef("--until is %s, and must be within the next 24h", end.Format(time.DateTime))
+		}
 	}
 	if d := s.lifetime.Duration; s.lifetime.given && (d < time.Millisecond || d > steer.TTL) {
 		return usagef("--for is %s, and must be above 0 and at most 24h", d.String())
@@ -103,6 +146,7 @@ func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bo
 }
 
 func (a *app) send(ctx context.Context, c *client.Client, s *sending) error {
+	a.changed, c.Unkept = c, func() { a.startKeeper(c) }
 	sent, report, err := c.Steer(ctx, s.order, s.timeout.Duration)
 	if err != nil {
 		return err
@@ -113,11 +157,34 @@ func (a *app) send(ctx context.Context, c *client.Client, s *sending) error {
 	return a.conclude(report)
 }
 
+func (a *app) stop() *cobra.Command {
+	cmd, s := a.sender(steer.Pause, &cobra.Command{
+		Use:   "stop TO [TEXT]",
+		Short: "Stop sessions now, with the commands that they are running",
+		Long: `The emergency brake. It parks every tool call, in later sessions too, and suspends
+the commands that the sessions are running. After a resume or a lift each goes on where it was.`,
+		Example: `  meshd stop all "something is hammering production"
+  meshd stop 82671e@ben --kill`,
+		Args: arity(1, math.MaxInt),
+	})
+	s.order.Stop = steer.Suspend
+	s.lasts(cmd)
+	// A command has two seconds to end before it is made to.
+	s.timeout.Duration, cmd.Flags().Lookup("timeout").DefValue = 5*time.Second, "5s"
+	kill := cmd.Flags().Bool("kill", false, "end the commands instead, on the machines that allow it")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if *kill {
+			s.order.Stop = steer.Kill
+		}
+	}
+	return cmd
+}
+
 func (a *app) pause() *cobra.Command {
 	cmd, s := a.sender(steer.Pause, &cobra.Command{
 		Use:   "pause TO [TEXT]",
 		Short: "Stop sessions at their next tool call",
-		Long:  "Stop sessions at their next tool call, until a resume. A command that is already running is not killed.",
+		Long:  "Stop sessions at their next tool call, until a resume. A command that is already running goes on: meshd stop suspends it.",
 		Example: `  meshd pause all "prod migration is running" --for 30m --also-new
   meshd pause lane:OPS-152 --park`,
 		Args: arity(1, math.MaxInt),
@@ -171,14 +238,25 @@ func (a *app) tell() *cobra.Command {
 func (a *app) lift() *cobra.Command {
 	var s sending
 	var here bool
+	var key string
 	cmd := &cobra.Command{
 		Use:   "lift ID",
-		Short: "End a standing veto",
-		Long:  "End a standing veto, or a veto or tell that still waits for sessions. meshd status lists their ids.",
+		Short: "End one pause, stop or veto, and leave the rest",
+		Long:  "End one pause, stop or standing veto, or a veto or tell that still waits for sessions. meshd status lists their ids.",
 		Example: `  meshd lift 7f3a9c21
-  meshd lift 7f3a9c21 --here`,
-		Args: arity(1, 1),
+  meshd lift 7f3a9c21 --here
+  meshd lift --key db-alert`,
+		Args: arity(0, 1),
 		RunE: a.withStoreAnyway(func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if key = strings.TrimSpace(key); (key == "") == (len(args) == 0) {
+				return usageError{errors.New("give either a line's id or --key")}
+			}
+			if key != "" {
+				args = []string{""}
+				if args[0], err = c.FindKey(key); err != nil {
+					return err
+				}
+			}
 			if s.order, err = c.LiftOrder(args[0], here); err != nil {
 				return err
 			}
@@ -186,6 +264,7 @@ func (a *app) lift() *cobra.Command {
 		}),
 	}
 	s.waits(cmd)
+	cmd.Flags().StringVar(&key, "key", "", "end this machine's line with this `name`")
 	cmd.Flags().BoolVar(&here, "here", false, "end it on this machine alone")
 	return a.forPeople(cmd)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"meshd/internal/client"
 	"meshd/internal/human"
 	"meshd/internal/status"
+	"meshd/internal/words"
 )
 
 func (a *app) sessions() *cobra.Command {
@@ -51,7 +53,7 @@ func (a *app) printSessions(sessions []status.Session) {
 		ids = append(ids, s.ID)
 	}
 	short, now := status.ShortIDs(ids), time.Now()
-	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "LANE", "SEEN", "STATE"}}
+	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "LANE", "SEEN", "STATE", "CALLS/MIN", "RUNNING"}}
 	for _, s := range sessions {
 		state := []string{a.paint(s.State)}
 		add := func(when bool, word string) {
@@ -63,7 +65,10 @@ func (a *app) printSessions(sessions []status.Session) {
 		add(s.Interrupted && !s.Paused, "interrupted")
 		add(s.Private, "private")
 		add(s.Stale, "machine not connected")
-		rows = append(rows, []string{short[s.ID], s.Machine, s.Harness, cmp.Or(s.Project, "-"), cmp.Or(s.Lane, "-"), human.Ago(s.Seen, now), strings.Join(state, ", ")})
+		rows = append(rows, []string{
+			short[s.ID], s.Machine, s.Harness, cmp.Or(s.Project, "-"), cmp.Or(s.Lane, "-"), human.Ago(s.Seen, now), strings.Join(state, ", "),
+			strconv.Itoa(s.Calls), words.Running(s, now),
+		})
 	}
 	a.table("", rows)
 }

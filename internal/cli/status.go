@@ -131,7 +131,7 @@ func (a *app) printLasting(title string, lines []status.Line, now time.Time) {
 	}
 	var rows [][]string
 	for _, l := range lines {
-		rows = append(rows, []string{l.ID[:8], string(l.Kind) + " " + l.To, fmt.Sprintf("%s (%s)", l.From, l.Role), human.Span(l.Expires.Sub(now)) + " left", words.Terms(l)})
+		rows = append(rows, []string{l.ID[:8], l.Verb() + " " + l.To, fmt.Sprintf("%s (%s)", l.From, l.Role), human.Span(l.Expires.Sub(now)) + " left", words.Terms(l)})
 	}
 	a.say("", title)
 	a.table("  ", rows)

@@ -17,8 +17,8 @@ func (a *app) top() *cobra.Command {
 		Use:   "top",
 		Short: "Watch and steer every session, live",
 		Long: `Show every machine and session, the steers in force and the newest lines.
-The keys p, r, v and t pause, resume, veto and tell the selected row; in
-capitals they go to all. Each asks first. When piped it prints one snapshot.`,
+The keys s, p, r, v and t stop, pause, resume, veto and tell the selected row; in
+capitals they go to all. Each asks first, and ? explains the rest. When piped it prints one snapshot.`,
 		Example: "  meshd top\n  meshd top | grep blocked",
 		Args:    arity(0, 0),
 		RunE: a.action(func(ctx context.Context, _ []string) error {
@@ -33,6 +33,7 @@ capitals they go to all. Each asks first. When piped it prints one snapshot.`,
 			if !ok || !term.IsTerminal(int(keys.Fd())) || !a.terminal() || a.Getenv("TERM") == "dumb" {
 				return top.Print(ctx, c, a.Stdout)
 			}
+			a.changed, c.Unkept = c, func() { a.startKeeper(c) }
 			o := top.Options{In: keys, Out: a.Stdout, Colour: a.Getenv("NO_COLOR") == ""}
 			if name, inside := harness.InAgentShell(a.Getenv); inside && !force {
 				o.Agent = name

@@ -175,3 +175,15 @@ func sessionNames(sessions []status.Session) (names []string) {
 	}
 	return names
 }
+
+// IsAddress reports whether a word is sure to be meant as one: a member's name, a lane, or the start of a session's id.
+func (c *Client) IsAddress(ctx context.Context, word string) bool {
+	if word == "" || strings.ContainsAny(word, " \t\n") {
+		return false
+	}
+	if _, _, lane := CutLane(word); lane || len(c.named(word)) > 0 {
+		return true
+	}
+	a, err := c.Resolve(ctx, word)
+	return err == nil && (len(word) >= 6 || a.Session == word)
+}

@@ -15,10 +15,12 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/brake"
 	"meshd/internal/config"
 	"meshd/internal/control"
 	"meshd/internal/daemon/heard"
 	"meshd/internal/guard"
+	"meshd/internal/history"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
@@ -36,8 +38,12 @@ const surveyStep = 500 * time.Millisecond
 
 // Client is an open store. It is safe for concurrent use.
 type Client struct {
+	// Unkept, if set, is called when a stop holds and no daemon is there to keep it. See [Client.Keep].
+	Unkept func()
+
 	ledger   *ledger.Ledger
 	sessions *session.Table
+	brake    *brake.Brake
 	home     string
 
 	// gaps is what the last survey found, at the given time.
@@ -80,7 +86,7 @@ func (c *Client) Mistake() error { return c.ledger.Mistake() }
 
 // New returns a client that shares an open ledger.
 func New(l *ledger.Ledger, home string) *Client {
-	return &Client{ledger: l, sessions: session.NewTable(l.Dir()), home: home}
+	return &Client{ledger: l, sessions: session.NewTable(l.Dir()), brake: brake.New(l.Dir(), home), home: home}
 }
 
 // Dir returns where the store is.
@@ -98,7 +104,9 @@ func (c *Client) Refusals() ([]admission.Refusal, error) { return c.ledger.Refus
 // Repair brings the hook's files into line with the log and the settings.
 func (c *Client) Repair(ctx context.Context) error {
 	defer c.tidy(ctx)
-	return c.ledger.Round(ctx)
+	err := c.ledger.Round(ctx)
+	_, unapplied := c.ApplyStops(ctx)
+	return errors.Join(err, unapplied)
 }
 
 // tidy does for the sessions' records what a daemon would. What fails is left to the next writer.
@@ -108,6 +116,7 @@ func (c *Client) tidy(ctx context.Context) {
 	sessions, _ := c.sessions.Read(nil)
 	_ = session.SaveClock(ctx, c.Dir(), sessions, c.ledger.Now())
 	_ = session.Sweep(ctx, c.Dir(), c.ledger.Now())
+	_ = history.Trim(c.Dir(), c.ledger.Now().Add(-c.Config().History()))
 }
 
 // Network asks the daemon for its view, or else returns the one that it last saved.
@@ -158,7 +167,7 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 		s := c.ledger.Snapshot(sessions)
 		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().PrivatePaths)
 		if try == tries || !s.Behind() {
-			s.Gaps = c.survey(private, sessions)
+			s.Gaps, s.Work = c.survey(private, sessions), c.brake.Look(sessions, c.Config().Stops(), s.Now)
 			return s, errors.Join(stale, err)
 		}
 		time.Sleep(step)

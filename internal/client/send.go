@@ -19,13 +19,20 @@ import (
 
 // Steer sends an order, and waits at most timeout for the connected machines' receipts.
 func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
-	sent, err := c.ledger.Send(ctx, order)
+	sent, err := c.ledger.Send(ctx, append([]steer.Order{order}, c.outOfReach(order)...)...)
 	// After an error the line may be in the log all the same.
 	running := (err != nil || timeout == 0) && control.Wake(ctx, c.Dir())
 	if err != nil {
 		return nil, status.Report{}, err
 	}
 	defer c.tidy(ctx)
+	if order.Stops() != steer.Leave {
+		control.Wake(ctx, c.Dir()) // The other machines are not to wait for this one's commands.
+	}
+	// The report shows what is left running.
+	if active, _ := c.ApplyStops(ctx); active && c.Unkept != nil && !c.DaemonRuns(ctx) {
+		c.Unkept()
+	}
 	var r status.Report
 	if timeout == 0 {
 		var s *status.Snapshot
@@ -43,6 +50,45 @@ func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Dura
 	return sent[0], r, err
 }
 
+// outOfReach returns the lifts that an order needs beside it. One that stays on
+// this machine replaces the earlier lines with its key only here.
+func (c *Client) outOfReach(order steer.Order) (lifts []steer.Order) {
+	for _, h := range c.withKey(order.Key) {
+		if order.To.Node == steer.Here && !h.LocalOnly {
+			lifts = append(lifts, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
+		}
+	}
+	return lifts
+}
+
+// withKey returns this machine's lines with a key that have not been lifted or replaced, nor expired.
+func (c *Client) withKey(key string) []*line.Held {
+	if key == "" {
+		return nil
+	}
+	self, now := c.Team().Self, c.ledger.Now().UnixMilli()
+	return slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool {
+		// One that was lifted here alone still holds elsewhere.
+		by := c.line(h.EndedBy)
+		ended := by != nil && (h.LocalOnly || !by.LocalOnly || by.Kind != steer.Lift)
+		return h.Key != key || h.Sender != self || ended || h.Expires() <= now
+	})
+}
+
+func (c *Client) line(id string) *line.Held {
+	hash, _ := membership.ParseID(id)
+	return c.ledger.Line(hash)
+}
+
+// FindKey returns the id of this machine's line with a key.
+func (c *Client) FindKey(key string) (string, error) {
+	lines := c.withKey(key)
+	if len(lines) == 0 {
+		return "", fmt.Errorf("this machine has sent no line with the key %q that still stands\nhint: meshd status lists the keys", key)
+	}
+	return lines[len(lines)-1].ID, nil
+}
+
 // UntilAnswered returns a test for [Client.Follow] that waits for every machine
 // that is connected at any time during the wait. The line itself may show that
 // a connection is dead, and its redial is quick. It also waits for one that another
@@ -54,7 +100,8 @@ func UntilAnswered() func(status.Report) (more bool) {
 			awaited[m.Node] = awaited[m.Node] || m.Connected
 			more = more || (awaited[m.Node] || m.Indirect) && m.State == status.Pending || m.Connected && m.Said.Late && m.State == admission.Deferred && m.Said.Clock != 0
 		}
-		return more && r.DaemonUp
+		stopping := slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Connected && m.Said.Stopping() })
+		return more && r.DaemonUp || stopping
 	}
 }
 
@@ -97,18 +144,15 @@ func (c *Client) Find(prefix string) (*line.Held, error) {
 	return nil, fmt.Errorf("%q is the start of %d ids: %s", prefix, len(found), words.List(candidates))
 }
 
-// LiftOrder returns the order that ends a standing veto, or a line sent to new
-// sessions too: wherever it went, or on this machine alone.
+// LiftOrder returns the order that ends a pause, a veto or a tell:
+// wherever it went, or on this machine alone.
 func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) {
 	h, err := c.Find(idPrefix)
 	if err != nil {
 		return steer.Order{}, err
 	}
-	switch traits := h.Kind.Traits(); {
-	case traits.Holds:
-		return steer.Order{}, fmt.Errorf("%.8s is a pause\nhint: meshd resume %s ends it", h.ID, c.Team().Describe(h.To))
-	case !traits.Shown:
-		return steer.Order{}, fmt.Errorf("%.8s is a %s, and only a veto or a tell can be lifted", h.ID, steer.Printable(string(h.Kind)))
+	if !h.Kind.Liftable() {
+		return steer.Order{}, fmt.Errorf("%.8s is a %s, and only a pause, a stop, a veto or a tell can be lifted", h.ID, steer.Printable(string(h.Kind)))
 	}
 	order := steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID}
 	if hereOnly || h.LocalOnly {

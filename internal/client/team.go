@@ -17,7 +17,9 @@ import (
 
 // edit changes the team under the store's lock, and has the daemon take that up.
 func (c *Client) edit(ctx context.Context, change func(*team.Team, time.Time) error) (status.Network, error) {
+	_ = c.Record(ctx) // A steer that the change ends is to be in the history first. The caller records again.
 	err := c.ledger.Edit(ctx, func(t *team.Team) error { return change(t, c.ledger.Now()) })
+	_, _ = c.ApplyStops(ctx) // What fails here, the daemon or doctor tries again.
 	return c.Wake(ctx), err
 }
 

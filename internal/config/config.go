@@ -3,6 +3,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"meshd/admission"
 	"meshd/internal/human"
 	"meshd/internal/store"
+	"meshd/steer"
 )
 
 // Share says whether a machine takes part in a team.
@@ -44,11 +46,15 @@ type Config struct {
 	Share        Share           `toml:"share"`
 	PrivatePaths []string        `toml:"private_paths"`
 	AcceptTells  admission.Tells `toml:"accept_tells"`
-	Listen       []string        `toml:"listen"`
-	Announce     []string        `toml:"announce"`
-	Round        string          `toml:"round"`
-	Relay        bool            `toml:"relay"`
-	LAN          bool            `toml:"lan"`
+	// AcceptStops is "kill", "suspend" or "none", or empty for the second.
+	AcceptStops string   `toml:"accept_stops"`
+	Notify      []string `toml:"notify"`
+	HistoryDays *int     `toml:"history_days"`
+	Listen      []string `toml:"listen"`
+	Announce    []string `toml:"announce"`
+	Round       string   `toml:"round"`
+	Relay       bool     `toml:"relay"`
+	LAN         bool     `toml:"lan"`
 }
 
 const template = `# "team" steers with the other members; "local" opens no network socket.
@@ -59,6 +65,13 @@ share = "local"
 
 # Whose tells reach this machine's sessions: "members", "steerers" or "none".
 # accept_tells = "members"
+
+# What a teammate's stop may do to running commands here: "kill", "suspend" or "none".
+# accept_stops = "suspend"
+
+# A program that is given each steer that begins or ends here, as JSON on its input.
+# notify = ["/usr/local/bin/tell-me"]
+# history_days = 90
 
 # The daemon reads these when it starts. The flags of "meshd run" override them.
 # listen = ["/ip4/0.0.0.0/tcp/7433", "/ip4/0.0.0.0/udp/7433/quic-v1"]
@@ -87,7 +100,7 @@ func parse(data []byte, home string) (Config, error) {
 	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		row, _ := unknown.Errors[0].Position()
-		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, accept_tells, listen, announce, round, relay and lan",
+		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, accept_tells, accept_stops, notify, history_days, listen, announce, round, relay and lan",
 			row, strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -109,7 +122,41 @@ func parse(data []byte, home string) (Config, error) {
 	return c, errors.Join(err,
 		choose("share", &c.Share, Team, Local),
 		choose("accept_tells", &c.AcceptTells, admission.Members, admission.Steerers, admission.None),
-		c.expandPaths(home))
+		choose("accept_stops", &c.AcceptStops, "kill", "suspend", "none"),
+		c.checkHistory(home), c.expandPaths(home))
+}
+
+func (c *Config) checkHistory(home string) error {
+	if days := c.HistoryDays; days != nil && (*days < 1 || *days > 3650) {
+		return fmt.Errorf("history_days is %d, and must be from 1 to 3650", *days)
+	}
+	if len(c.Notify) == 0 {
+		return nil
+	}
+	c.Notify[0] = strings.TrimSpace(c.Notify[0])
+	if rest, ok := strings.CutPrefix(c.Notify[0], "~/"); ok && home != "" {
+		c.Notify[0] = filepath.Join(home, rest)
+	}
+	if c.Notify[0] == "" {
+		return errors.New("notify must begin with a program")
+	}
+	return nil
+}
+
+// Stops returns the most that another machine's stop may do here.
+func (c Config) Stops() steer.Stop {
+	switch c.AcceptStops {
+	case "kill":
+		return steer.Kill
+	case "none":
+		return steer.Leave
+	}
+	return steer.Suspend
+}
+
+// History returns how long history is kept.
+func (c Config) History() time.Duration {
+	return time.Duration(*cmp.Or(c.HistoryDays, new(90))) * 24 * time.Hour
 }
 
 func choose[T ~string](key string, value *T, choices ...T) error {

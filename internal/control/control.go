@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"meshd/internal/history"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
@@ -43,6 +44,8 @@ type Request struct {
 	// Watch is the id of a line whose receipts are wanted. That subscribes too,
 	// but leaves the peers' sessions out unless Subscribe is set.
 	Watch string `json:"watch,omitempty"`
+	// History asks for the other members' part of it.
+	History *history.Window `json:"history,omitempty"`
 }
 
 // Answer is what the daemon knows.
@@ -50,6 +53,13 @@ type Answer struct {
 	Version  int                               `json:"v,omitempty"`
 	Network  status.Network                    `json:"view"`
 	Receipts map[membership.Key]status.Receipt `json:"receipts,omitempty"`
+	History  *History                          `json:"history,omitempty"`
+}
+
+// History is the other members' events, with the names of those whose part is missing.
+type History struct {
+	Events  []history.Event `json:"events"`
+	Missing []string        `json:"missing"`
 }
 
 // Handler answers a request until it has no more to say, send fails, or ctx

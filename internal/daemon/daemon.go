@@ -14,8 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"meshd/internal/brake"
 	"meshd/internal/control"
+	"meshd/internal/daemon/archive"
 	"meshd/internal/daemon/reporter"
+	"meshd/internal/history"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
@@ -47,6 +50,12 @@ type Daemon struct {
 	round    time.Duration
 	network  *network
 	reporter *reporter.Reporter
+	archive  *archive.Archive
+	sessions *session.Table
+	stops    *stops
+	// changed is raised when there may be history to record, and notices has what waits for the notify program.
+	changed chan struct{}
+	notices chan history.Event
 	// news has the steers that wait to be logged.
 	news chan *line.Held
 }
@@ -59,6 +68,10 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	}
 	d := &Daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *line.Held, 16)}
 	d.reporter = reporter.New(l, network, opts.Logger)
+	d.sessions, d.changed, d.notices = session.NewTable(l.Dir()), make(chan struct{}, 1), make(chan history.Event, 32)
+	d.stops = &stops{brake: brake.New(l.Dir(), l.Home()), kick: make(chan struct{}, 1)}
+	d.archive = archive.New(l.Dir(), d.snapshot, d.reporter.SendHistory)
+	d.reporter.History = d.archive.Hear
 	network.config.Events = d.reporter
 	return d, nil
 }
@@ -106,7 +119,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 			d.answer(ctx, asked, r, send)
 		})
 	})
-	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate} {
+	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops, d.record, d.notify, d.archive.Run} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
 	changes := watch(dir, d.logger)
@@ -138,8 +151,11 @@ func (d *Daemon) rounds(ctx context.Context, configChanged <-chan struct{}, repl
 		now := time.Now()
 		err := d.ledger.Round(ctx)
 		if dir.Exists() { // Writing would make the folder again, in the way of a backup.
-			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.Sweep(ctx, dir, now))
+			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.Sweep(ctx, dir, now),
+				history.Trim(dir, now.Add(-d.ledger.Config().History())))
 		}
+		raise(d.stops.kick)
+		raise(d.changed)
 		// A trouble that lasts is logged once.
 		if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
 			lastTrouble = trouble
@@ -160,7 +176,8 @@ func (d *Daemon) Stored(raw []byte) { d.network.queue(raw) }
 // Changed is to be told by the ledger of each commit. The store's lock is held, so
 // the logging is left to narrate: a log that nobody reads must not stop a pause.
 func (d *Daemon) Changed(lines []*line.Held) {
-	d.reporter.LinesChanged(lines)
+	d.stops.add(lines)
+	raise(d.changed)
 	for _, h := range lines {
 		if h.Kind.Steers() && !h.Evicted {
 			select {
@@ -193,6 +210,12 @@ func (d *Daemon) narrate(ctx context.Context) {
 func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func(control.Answer) error) {
 	if r.Wake {
 		d.warn(errors.Join(d.ledger.Sync(ctx), d.network.follow(ctx)))
+		raise(d.changed)
+	}
+	if r.History != nil {
+		events, missing := d.archive.Gather(asked, *r.History)
+		_ = send(control.Answer{History: &control.History{Events: events, Missing: missing}}) // The command may have gone.
+		return
 	}
 	d.reporter.Follow(r.Watch)
 	brief := r.Watch != "" && !r.Subscribe

@@ -50,12 +50,7 @@ func (c *changes) rewatch() {
 	_, _ = c.watcher.Add(c.dir.Path(store.Sessions)), c.watcher.Add(c.dir.Path(store.Config))
 }
 
-func (c *changes) configChanged() {
-	select {
-	case c.config <- struct{}{}:
-	default:
-	}
-}
+func (c *changes) configChanged() { raise(c.config) }
 
 func (c *changes) run(ctx context.Context, sessionsChanged func()) {
 	if c.watcher == nil {

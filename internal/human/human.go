@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 const day = 24 * time.Hour
@@ -91,4 +92,32 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 		return now.Add(-d), nil
 	}
 	return time.Time{}, fmt.Errorf(`%q is not a time, such as "2026-03-01 14:30", 2026-03-01T14:30:00Z or "3h ago"`, text)
+}
+
+// ParseUntil reads an instant to come: what ParseTime takes but for "ago", or a
+// time of day with or without a weekday, which means the next such.
+func ParseUntil(text string, now time.Time) (time.Time, error) {
+	words := strings.Fields(strings.ToUpper(strings.ReplaceAll(text, ",", " ")))
+	weekday, days := "", 0
+	if len(words) > 0 && len(words[0]) >= 3 && unicode.IsLetter(rune(words[0][0])) {
+		weekday, words = words[0], words[1:]
+	}
+	if weekday == "TOMORROW" {
+		weekday, days = "", 1
+	}
+	for _, layout := range []string{"15:04", "3:04PM", "3PM"} {
+		clock, err := time.Parse(layout, strings.Join(words, ""))
+		for d := days; err == nil && d <= 7; d++ {
+			t := time.Date(now.Year(), now.Month(), now.Day()+d, clock.Hour(), clock.Minute(), 0, 0, now.Location())
+			if t.After(now) && strings.HasPrefix(strings.ToUpper(t.Weekday().String()), weekday) {
+				return t, nil
+			}
+		}
+	}
+	if _, err := ParseDuration(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text)), "AGO")); err != nil {
+		if t, err := ParseTime(text, now); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf(`%q is not a time, such as "Fri 18:00", "2027-01-04 09:00" or 2027-01-04T09:00:00Z`, text)
 }

@@ -45,3 +45,16 @@ func TestAges(t *testing.T) {
 		}
 	}
 }
+
+func TestParseUntil(t *testing.T) {
+	friday := time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
+	for text, want := range map[string]string{
+		"Fri 18:00": "01-01 18:00", " friday  9:00": "01-08 09:00", "Mon, 6pm": "01-04 18:00", "11:00": "01-02 11:00",
+		"tomorrow 13:00": "01-02 13:00", "2027-01-04 09:00": "01-04 09:00", "2027-01-04T09:00:00Z": "01-04 09:00", "2h": "", "Fry 18:00": "",
+	} {
+		got, err := ParseUntil(text, friday)
+		if (err != nil) != (want == "") || err == nil && got.Format("01-02 15:04") != want {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+}

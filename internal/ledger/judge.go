@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -42,13 +43,7 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 	if gone.Before != l.seen.tombstone.Before || gone.OwnBefore != l.seen.tombstone.OwnBefore || !maps.Equal(gone.Ended, l.seen.tombstone.Ended) {
 		l.seen.tombstone, l.dirty.evictions = gone, true
 	}
-	lifted := maps.Clone(gone.Ended)
-	for s := range l.log.steers {
-		m := &s.held.Message
-		if m.Kind == steer.Lift && m.To.Reaches(policy.Self, m.Node) && policy.Judge(m, now).State == admission.Confirmed {
-			lifted[m.Lifts] = true
-		}
-	}
+	endedBy := l.endings(policy, now)
 	for _, s := range slots {
 		if s.dead {
 			continue
@@ -59,7 +54,8 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 		next.Role, next.Name = next.Verdict.Role, l.nameOf(&next.Line)
 		next.Lag = l.lags.of(&next.Line)
 		next.ForThisMachine = next.To.Reaches(policy.Self, next.Node)
-		next.Lifted = lifted[next.ID] && next.Kind.Traits().Shown
+		next.EndedBy = endedBy[next.ID]
+		next.Lifted = next.Kind.Liftable() && (next.EndedBy != "" || gone.Ended[next.ID] && next.Kind.Traits().Shown)
 		next.Evicted = next.Evicted && next.Verdict.State == admission.Confirmed
 		first := s.fresh || old.Verdict.State == admission.Deferred
 		if first && next.Verdict.State == admission.Refused && next.Kind.Steers() {
@@ -68,6 +64,29 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 		s.fresh = false
 		l.replace(s, &next)
 	}
+}
+
+// endings returns, by id, the lift or the later line with its key that has ended each line.
+func (l *Ledger) endings(policy admission.Policy, now time.Time) map[string]string {
+	endedBy, keyed := map[string]string{}, map[[2]string][]*steer.Message{}
+	for s := range l.log.steers {
+		m := &s.held.Message
+		if m.Kind != steer.Lift && m.Key == "" || policy.Judge(m, now).State != admission.Confirmed {
+			continue
+		}
+		if m.Kind != steer.Lift {
+			keyed[[2]string{m.Node, m.Key}] = append(keyed[[2]string{m.Node, m.Key}], m)
+		} else if m.To.Reaches(policy.Self, m.Node) {
+			endedBy[m.Lifts] = max(endedBy[m.Lifts], m.ID)
+		}
+	}
+	for _, lines := range keyed {
+		slices.SortFunc(lines, steer.Compare)
+		for i, m := range lines[:len(lines)-1] {
+			endedBy[m.ID] = cmp.Or(endedBy[m.ID], lines[i+1].ID)
+		}
+	}
+	return endedBy
 }
 
 func admissionOf(h *line.Held) admission.Admission {

@@ -44,8 +44,8 @@ func (l *Ledger) took(s *slot) {
 		l.opts.Stored(h.Raw)
 	}
 	l.dirty.unjudged = append(l.dirty.unjudged, s)
-	// A lift changes what other lines mean.
-	l.dirty.verdicts = l.dirty.verdicts || s.held.Lifts != ""
+	// A lift or a key changes what other lines mean.
+	l.dirty.verdicts = l.dirty.verdicts || s.held.Lifts != "" || s.held.Key != ""
 	l.revision++
 }
 

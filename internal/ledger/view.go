@@ -69,6 +69,13 @@ func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
 	return s
 }
 
+// Revision returns that of the next snapshot, as far as is known without taking one.
+func (l *Ledger) Revision() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.revision
+}
+
 // Membership returns who this machine is in its team.
 func (l *Ledger) Membership() status.Team {
 	t := l.team

@@ -11,6 +11,8 @@ type Held struct {
 	ForThisMachine bool
 	// Evicted is set on a steer that would count, but for the limit on admissions.
 	Evicted bool
+	// EndedBy is the id of the lift that has ended it here, or of the line that has replaced it.
+	EndedBy string
 	// New is set if this is the first verdict on the line in this process.
 	New bool
 }

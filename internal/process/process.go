@@ -1,10 +1,12 @@
-// Package process reads this user's part of the process table. It knows nothing
+// Package process reads the process table, and signals an entry of it. It knows nothing
 // of harnesses, and is light enough for the hook.
 package process
 
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -29,6 +31,8 @@ type Process struct {
 	Name string
 	// Stopped is set if a signal has suspended it.
 	Stopped bool
+	// Foreign is set, by [All], if it is another user's.
+	Foreign bool
 }
 
 // Gone reports whether the process is known to have ended. Of one in another PID namespace nothing is known.
@@ -39,6 +43,32 @@ func (id ID) Gone() bool {
 	}
 	p, err := Read(id.PID)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || err == nil && p.ID != id
+}
+
+// List returns this user's processes.
+func List() []Process { return slices.DeleteFunc(All(), func(p Process) bool { return p.Foreign }) }
+
+// Visible reports whether the process's number means anything here.
+func (id ID) Visible() bool {
+	here, err := realm()
+	return err == nil && id.Boot == here.Boot && id.Space == here.Space
+}
+
+// Signal signals the process, and never another that has taken its number.
+func (id ID) Signal(signal syscall.Signal) error {
+	if id.PID <= 1 {
+		return os.ErrProcessDone
+	}
+	// On Linux this holds on to the process, so the check that follows stays true.
+	handle, err := os.FindProcess(id.PID)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = handle.Release() }()
+	if p, err := Read(id.PID); err != nil || p.ID != id {
+		return os.ErrProcessDone
+	}
+	return handle.Signal(signal)
 }
 
 // Env is a process's environment as it was started with.

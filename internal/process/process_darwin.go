@@ -26,6 +26,7 @@ func fromKernel(info *unix.KinfoProc) Process {
 		ID:     ID{PID: int(info.Proc.P_pid), Start: info.Proc.P_starttime.Nano() / 1000},
 		Parent: int(info.Eproc.Ppid), Group: int(info.Eproc.Pgid),
 		Name: unix.ByteSliceToString(info.Proc.P_comm[:]), Stopped: info.Proc.P_stat == stopped,
+		Foreign: int(info.Eproc.Ucred.Uid) != os.Getuid(),
 	}
 }
 
@@ -41,9 +42,9 @@ func Read(pid int) (Process, error) {
 	return fromKernel(info), nil
 }
 
-// List returns this user's processes.
-func List() (processes []Process) {
-	all, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+// All returns every process that can be seen.
+func All() (processes []Process) {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	for i := range all {
 		if all[i].Proc.P_stat != zombie {
 			processes = append(processes, fromKernel(&all[i]))

@@ -55,16 +55,17 @@ func Read(pid int) (Process, error) {
 	return p, err
 }
 
-// List returns this user's processes.
-func List() (processes []Process) {
+// All returns every process that can be seen.
+func All() (processes []Process) {
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		var folder syscall.Stat_t
-		if err != nil || syscall.Stat(path(pid, ""), &folder) != nil || int(folder.Uid) != os.Getuid() {
+		if err != nil || syscall.Stat(path(pid, ""), &folder) != nil {
 			continue
 		}
 		if p, err := Read(pid); err == nil {
+			p.Foreign = int(folder.Uid) != os.Getuid()
 			processes = append(processes, p)
 		}
 	}

@@ -20,26 +20,33 @@ type Line struct {
 	Time time.Time  `json:"time"`
 	// Role is what it counts under here, if it does.
 	Role steer.Role `json:"role"`
-	// State is admitted, deferred, refused, evicted, lifted, resumed or expired.
-	State    string    `json:"state"`
-	Reason   string    `json:"reason"`
-	Expires  time.Time `json:"expires,omitzero"`
-	AlsoNew  bool      `json:"also_new,omitempty"`
-	Park     bool      `json:"park,omitempty"`
-	Commands []string  `json:"commands,omitempty"`
-	Paths    []string  `json:"paths,omitempty"`
-	Tools    []string  `json:"tools,omitempty"`
+	// State is admitted, deferred, refused, evicted, lifted, replaced, resumed or expired.
+	State   string    `json:"state"`
+	Reason  string    `json:"reason"`
+	Expires time.Time `json:"expires,omitzero"`
+	AlsoNew bool      `json:"also_new,omitempty"`
+	Park    bool      `json:"park,omitempty"`
+	// Stop is set on a pause that is a stop, to suspend or kill.
+	Stop     steer.Stop `json:"stop,omitempty"`
+	Key      string     `json:"key,omitempty"`
+	Commands []string   `json:"commands,omitempty"`
+	Paths    []string   `json:"paths,omitempty"`
+	Tools    []string   `json:"tools,omitempty"`
 	// Except lists the parts of a pause's address that a later resume has freed.
 	Except []string `json:"except,omitempty"`
 	// ResumedBy names whose resume has ended all or a part of a pause.
 	ResumedBy string `json:"resumed_by,omitempty"`
 }
 
+// Verb returns its kind, or stop.
+func (l Line) Verb() string { return (&steer.Order{Kind: l.Kind, Stop: l.Stop}).Verb() }
+
 // The states of a line, besides deferred and refused.
 const (
 	Admitted = "admitted"
 	Evicted  = "evicted"
 	lifted   = "lifted"
+	replaced = "replaced"
 	resumed  = "resumed"
 	Expired  = "expired"
 )
@@ -48,12 +55,13 @@ const (
 func (s *Snapshot) Log() []Line {
 	lines := make([]Line, len(s.Lines))
 	for i, h := range s.Lines {
-		lines[i] = s.describeLine(h)
+		lines[i] = s.Fate(h)
 	}
 	return lines
 }
 
-func (s *Snapshot) describeLine(h *line.Held) Line {
+// Fate returns a line with what has become of it.
+func (s *Snapshot) Fate(h *line.Held) Line {
 	verdict, effect := s.verdict(h), s.Effect(h, s.Resumes())
 	if m := s.enforced(h.ID); m != nil {
 		verdict = admission.Verdict{State: admission.Confirmed, Role: m.Role}
@@ -61,7 +69,7 @@ func (s *Snapshot) describeLine(h *line.Held) Line {
 	l := Line{
 		ID: h.ID, Kind: h.Kind, From: s.NameOf(h.Node), Node: h.Node, To: s.Describe(h.To), Text: h.Text, Time: Instant(h.MS),
 		Role: verdict.Role, State: Admitted, Reason: verdict.Reason, Expires: Instant(h.Expires()),
-		AlsoNew: h.AlsoNew, Park: h.Park, Commands: h.Commands, Paths: h.Paths, Tools: h.Tools,
+		AlsoNew: h.AlsoNew, Park: h.Park, Stop: h.Stops(), Key: h.Key, Commands: h.Commands, Paths: h.Paths, Tools: h.Tools,
 	}
 	for _, a := range effect.Except {
 		if a.Node == s.Self.String() {
@@ -80,6 +88,9 @@ func (s *Snapshot) describeLine(h *line.Held) Line {
 		l.State = string(verdict.State)
 	case effect.Lifted:
 		l.State = lifted
+		if by := s.Line(h.EndedBy); by != nil && by.Kind != steer.Lift {
+			l.State = replaced
+		}
 	case effect.Resumed:
 		l.State = resumed
 	case effect.Expired:
@@ -98,7 +109,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 	slices.SortFunc(lasting, func(a, b *line.Held) int { return steer.Compare(&a.Message, &b.Message) })
 	inForce, evicted = []Line{}, []Line{}
 	for _, h := range lasting {
-		switch l := s.describeLine(h); l.State {
+		switch l := s.Fate(h); l.State {
 		case Admitted:
 			inForce = append(inForce, l)
 		case Evicted:
@@ -116,7 +127,7 @@ func (s *Snapshot) Overridden() []Line {
 		if !h.LocalOnly || !h.Kind.Traits().Holds || !s.Effect(h, own).InForce() {
 			continue
 		}
-		if l := s.describeLine(h); l.State == resumed {
+		if l := s.Fate(h); l.State == resumed {
 			lines = append(lines, l)
 		}
 	}

@@ -33,6 +33,7 @@ type Local struct {
 	// Unwritten is why this process could not bring the hook's files up to date.
 	Unwritten error
 	Gaps
+	Work
 
 	byID    map[string]*steer.Message
 	holding map[*session.Record]*steer.Message
@@ -63,10 +64,10 @@ func (l *Local) paused(r *session.Record) bool {
 }
 
 func (l *Local) state(r *session.Record) string {
-	switch {
+	switch doing := l.Activity[r.ID]; {
 	case r.Ended != 0:
 		return Ended
-	case l.paused(r) && (r.Parked || l.heldSinceRefusal(r)):
+	case l.paused(r) && (r.Parked || doing.Suspended > 0 && doing.Live == 0 || l.heldSinceRefusal(r)):
 		return Blocked
 	case r.Working || len(r.Subagents) > 0:
 		return Working
@@ -105,7 +106,7 @@ func (l *Local) lacks(h *line.Held) bool {
 		return l.Unwritten != nil
 	case h.Kind == steer.Lift:
 		lifted := l.enforced(h.Lifts)
-		return lifted != nil && lifted.Kind.Traits().Shown
+		return lifted != nil && lifted.Kind.Liftable()
 	}
 	return l.enforced(h.ID) == nil
 }

@@ -42,6 +42,9 @@ type Session struct {
 	Interrupted bool      `json:"interrupted"`
 	Started     time.Time `json:"started"`
 	Seen        time.Time `json:"seen"`
+	// Calls counts its tool calls of the last minute, and Running has the commands that it runs now.
+	Calls   int       `json:"calls_per_minute"`
+	Running []Command `json:"running"`
 	// Private is set on a session of this machine's that is not announced.
 	Private bool `json:"private"`
 	// Stale is set if its machine is not connected, so that this is only the last that was heard.
@@ -72,7 +75,7 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 	var lastHook int64
 	for _, r := range s.Sessions {
 		own := self.session(s.announce(r))
-		own.Private, own.Listed, lastHook = r.Private || r.Hidden, r.Listed(s.Now), max(lastHook, r.Seen)
+		own.Private, own.Listed, lastHook = r.Private || r.Hidden, s.listed(r), max(lastHook, r.Seen)
 		self.Sessions = append(self.Sessions, own)
 	}
 	self.LastHook = Instant(lastHook)
@@ -87,7 +90,7 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 		for _, heard := range p.Sessions {
 			theirs := m.session(heard)
 			alive := theirs.State == Blocked && p.Connected || s.Now.Add(m.Ahead).Sub(theirs.Seen) < session.Silence
-			theirs.Stale, theirs.Listed = !p.Connected, theirs.State != Ended && alive
+			theirs.Stale, theirs.Listed = !p.Connected, theirs.State != Ended && alive || p.Connected && len(theirs.Running) > 0
 			m.Sessions = append(m.Sessions, theirs)
 		}
 		machines = append(machines, m)
@@ -99,7 +102,20 @@ func (m *Machine) session(s Announced) Session {
 	return Session{
 		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Project: s.Project, State: s.State,
 		Paused: s.Paused, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
+		Calls: s.Calls, Running: append([]Command{}, s.Running...),
 	}
+}
+
+// Busier orders sessions with the busiest first: by calls a minute and commands that run, then by being at work.
+func Busier(a, b Session) int {
+	load := func(s Session) []int {
+		live := slices.DeleteFunc(slices.Clone(s.Running), func(c Command) bool { return c.Suspended })
+		if s.Stale {
+			return nil
+		}
+		return []int{s.Calls + len(live), len(s.Running), slices.Index([]string{Blocked, Working}, s.State)}
+	}
+	return slices.Compare(load(b), load(a))
 }
 
 // Sessions returns the machines' sessions; the ended and long silent ones only if all is set.

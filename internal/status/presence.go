@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -33,10 +34,13 @@ type Announced struct {
 	Interrupted bool   `json:"interrupted,omitempty"`
 	Started     int64  `json:"started"`
 	Seen        int64  `json:"seen"`
+	// Calls counts its tool calls of the last minute.
+	Calls   int       `json:"calls,omitempty"`
+	Running []Command `json:"running,omitempty"`
 }
 
-// Presence is what members see of a machine. It never holds a prompt, a command
-// or a file, nor anything of a private session.
+// Presence is what members see of a machine. It never holds a prompt, a command's
+// arguments or a file, nor anything of a private session.
 type Presence struct {
 	Version string `json:"version"`
 	// Clock is the machine's time when it sent this.
@@ -90,6 +94,8 @@ func (s *Local) announce(r *session.Record) Announced {
 		ID: r.ID, Harness: r.Harness, Lane: r.Lane, State: s.state(r),
 		Paused: r.Ended == 0 && s.paused(r), Interrupted: r.Interrupted, Started: r.Started, Seen: r.Seen,
 	}
+	doing := s.Activity[r.ID]
+	out.Seen, out.Calls, out.Running = max(r.Seen, doing.LastCall), doing.Calls, cleanCommands(doing.Running)
 	if r.Cwd != "" {
 		out.Project = Clean(filepath.Base(r.Cwd))
 	}
@@ -104,15 +110,18 @@ func (s *Local) Presence() Presence {
 		switch {
 		case r.Private:
 			continue
-		case r.Listed(s.Now):
+		case s.listed(r):
 			listed = append(listed, r)
 		default:
 			others = append(others, r)
 		}
 		out.LastHook = max(out.LastHook, r.Seen)
 	}
+	room := MaxSessions // for commands
 	for _, r := range append(latest(listed, MaxSessions-maxUnlisted), latest(others, maxUnlisted)...) {
-		out.Sessions = append(out.Sessions, s.announce(r))
+		announced := s.announce(r)
+		announced.Running = announced.Running[:min(len(announced.Running), room)]
+		out.Sessions, room = append(out.Sessions, announced), room-len(announced.Running)
 	}
 	slices.SortFunc(out.Sessions, func(a, b Announced) int {
 		return cmp.Or(cmp.Compare(a.Started, b.Started), strings.Compare(a.ID, b.ID))
@@ -139,10 +148,11 @@ func (s Presence) Reaches(member membership.Key) bool {
 // because they can wait.
 func (s Presence) Differs(old Presence) (news, life bool) {
 	news = (s.LastHook == 0) != (old.LastHook == 0) || s.Unguarded != old.Unguarded || !slices.EqualFunc(s.Sessions, old.Sessions, func(a, b Announced) bool {
-		a.Seen = b.Seen
-		return a == b
+		life = life || a.Seen != b.Seen || a.Calls != b.Calls
+		a.Seen, a.Calls = b.Seen, b.Calls
+		return reflect.DeepEqual(a, b)
 	})
-	return news, s.LastHook != old.LastHook
+	return news, life || s.LastHook != old.LastHook
 }
 
 // Clean makes a short text from another machine safe to keep and to print.
@@ -158,7 +168,7 @@ func (s Presence) Cleaned() Presence {
 	for i := range s.Sessions {
 		e := &s.Sessions[i]
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
-		e.Started, e.Seen = plausible(e.Started), plausible(e.Seen)
+		e.Started, e.Seen, e.Running = plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
 	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
 	return s

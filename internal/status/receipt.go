@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -40,6 +41,9 @@ type Receipt struct {
 	// Omitted counts the sessions that there was no room for.
 	Omitted int `json:"omitted,omitempty"`
 	Coverage
+	// Stops is what a stop does there to the commands that run, and Strays is as in [Work].
+	Stops  steer.Stop `json:"stops,omitempty"`
+	Strays int        `json:"strays,omitempty"`
 	// EndedOwn counts the machine's own pauses, known to no other, that a resume ended.
 	EndedOwn int `json:"ended_own,omitempty"`
 	// Late is set if the line's date, after the machine had added Lag to it, made it
@@ -56,6 +60,11 @@ type SessionState struct {
 	State string `json:"state"`
 	// NeedsPrompt is set if a resumed session had ended its turn under the pause.
 	NeedsPrompt bool `json:"needs_prompt,omitempty"`
+	// These count the processes of its commands, as in [Activity], for a pause.
+	Running   int `json:"running,omitempty"`
+	Suspended int `json:"suspended,omitempty"`
+	Killed    int `json:"killed,omitempty"`
+	Foreign   int `json:"foreign,omitempty"`
 }
 
 // Equal reports whether two receipts say the same.
@@ -104,7 +113,9 @@ func (r *Receipt) keep(most int) {
 	}
 	order := []string{Dropped, Shown, Idle, Due, Blocked, Overridden, Working}
 	sessions := slices.Clone(r.Sessions)
-	slices.SortStableFunc(sessions, func(a, b SessionState) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
+	slices.SortStableFunc(sessions, func(a, b SessionState) int {
+		return cmp.Or(cmp.Compare(a.Running+a.Suspended, b.Running+b.Suspended), slices.Index(order, a.State)-slices.Index(order, b.State))
+	})
 	slices.Reverse(sessions)
 	r.Sessions, r.Omitted = sessions[:most], r.Omitted+len(sessions)-most
 }
@@ -143,12 +154,15 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			prompt.MS = h.Arrived
 			r.Late = r.Late || prompt.Covers(&s.Session)
 		}
-		if s.Listed(l.Now) || s.ID == h.To.Session {
+		if l.listed(s) || l.Activity[s.ID].Killed[h.ID] > 0 || s.ID == h.To.Session {
 			listed = append(listed, &s.Session)
 		}
 	}
 	effect := steer.Force(&pause, l.Enforced, listed, l.Now)
-	r.Reached, r.Overridden = r.Reached && !effect.Expired, effect.Resumed && !effect.Expired
+	r.Reached, r.Overridden = r.Reached && !effect.Expired, (effect.Resumed || effect.Lifted) && !effect.Expired
+	if r.Stops = h.StopsHere(l.AcceptStops); r.Stops != steer.Leave && effect.InForce() && h.To.Session == "" {
+		r.Strays = l.Strays
+	}
 	states := map[*steer.Session]string{}
 	for _, s := range effect.For {
 		states[s] = Blocked
@@ -158,13 +172,16 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 	}
 	for _, s := range l.Sessions {
 		state, covered := states[&s.Session]
-		if !covered || !s.Listed(l.Now) {
+		doing := l.Activity[s.ID]
+		if !covered || !l.listed(s) && doing.Killed[h.ID] == 0 {
 			continue
 		}
 		if state != Overridden {
 			state = l.state(s)
 		}
-		r.Sessions = append(r.Sessions, SessionState{ID: s.ID, State: state})
+		r.Sessions = append(r.Sessions, SessionState{
+			ID: s.ID, State: state, Running: doing.Live, Suspended: doing.Suspended, Killed: doing.Killed[h.ID], Foreign: doing.Foreign,
+		})
 	}
 }
 
@@ -218,6 +235,7 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 		r.State, r.Reason = admission.Refused, "an answer that this version does not know: "+string(r.State)
 	}
 	r.Reason, r.Unhooked, r.Clock, r.Unguarded = Clean(r.Reason), Clean(r.Unhooked), plausible(r.Clock), max(r.Unguarded, 0)
+	r.Stops = steer.Stop(Clean(string(r.Stops)))
 	r.keep(min(MaxSessions, sessions))
 	r.Sessions = slices.Clone(r.Sessions)
 	for i, s := range r.Sessions {

@@ -16,9 +16,13 @@ const (
 	Delivered = "delivered"
 )
 
+// Stop is the kind of a stop's report. Its line is a pause.
+const Stop steer.Kind = "stop"
+
 // Report says what became of a line on the machines that it is addressed to.
 type Report struct {
-	ID      string     `json:"id"`
+	ID string `json:"id"`
+	// Kind is the line's, or stop.
 	Kind    steer.Kind `json:"kind"`
 	To      string     `json:"to"`
 	State   string     `json:"state"`
@@ -50,6 +54,8 @@ type MachineReceipt struct {
 	Twin bool `json:"twin,omitempty"`
 	// Indirect is set if it is reached only through another member.
 	Indirect bool `json:"-"`
+	// Old is set if it has confirmed the line with release 1.
+	Old bool `json:"-"`
 	// Said is its whole receipt.
 	Said Receipt `json:"-"`
 	// Overridden is set if a later resume has ended all of a pause there.
@@ -65,6 +71,11 @@ type SessionReceipt struct {
 	Node        membership.Key `json:"node"`
 	State       string         `json:"state"`
 	NeedsPrompt bool           `json:"needs_prompt,omitempty"`
+	// These count the processes of its commands: those that a stop has suspended or
+	// ended, and those that still run.
+	Suspended int `json:"suspended"`
+	Killed    int `json:"killed"`
+	Running   int `json:"still_running"`
 }
 
 // Failed reports whether the line was refused, deferred or overridden on an addressed machine.
@@ -93,7 +104,9 @@ func (r Report) Pending() (n int) {
 
 // Unsure reports whether agents may run that no answer accounts for.
 func (r Report) Unsure() bool {
-	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.State == Pending || m.Unguarded > 0 || m.Twin })
+	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool {
+		return m.State == Pending || m.Unguarded > 0 || m.Twin || m.Said.Stopping()
+	})
 }
 
 // Has reports whether any session is in the state.
@@ -104,7 +117,7 @@ func (r Report) Has(state string) bool {
 // Report says what became of a line, from the receipts in the snapshot. Its notes and warnings are empty.
 func (s *Snapshot) Report(h *line.Held) Report {
 	r := Report{
-		ID: h.ID, Kind: h.Kind, To: s.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Standing: h.Standing() && !h.Lifted,
+		ID: h.ID, Kind: steer.Kind(h.Verb()), To: s.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Standing: h.Standing() && !h.Lifted,
 		Machines: []MachineReceipt{}, Sessions: []SessionReceipt{}, Notes: []string{}, DaemonUp: s.Network.Running,
 	}
 	if h.ForThisMachine {
@@ -122,13 +135,18 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		} else if !ok {
 			got.State = Pending
 		}
+		// Release 1 confirms any lift, but ends no pause by one.
+		old := ok && got.Clock == 0 && got.State == admission.Confirmed
+		if lifted := s.Line(h.Lifts); old && lifted != nil && lifted.Kind.Traits().Holds {
+			got.State, got.Reason = admission.Refused, "its meshd cannot lift a pause, and needs an upgrade: meshd resume ends it there"
+		}
 		peer := s.Network.Peers[m.Key]
-		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect}, got)
+		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect, Old: old}, got)
 	}
 	if over := steer.Force(&h.Message, nil, nil, s.Now).Expired; over && h.Kind.Traits().Holds {
 		r.State, r.Sessions = Expired, []SessionReceipt{}
 		for i := range r.Machines {
-			r.Machines[i].Unguarded = 0
+			r.Machines[i].Unguarded, r.Machines[i].Said.Sessions = 0, nil
 		}
 	} else if over && r.State == Queued {
 		r.State = Expired
@@ -143,7 +161,7 @@ func (r *Report) add(m MachineReceipt, got Receipt) {
 	}
 	r.Machines = append(r.Machines, m)
 	for _, s := range got.Sessions {
-		r.Sessions = append(r.Sessions, SessionReceipt{s.ID, m.Name, m.Node, s.State, s.NeedsPrompt})
+		r.Sessions = append(r.Sessions, SessionReceipt{s.ID, m.Name, m.Node, s.State, s.NeedsPrompt, s.Suspended, s.Killed, s.Running + s.Foreign})
 	}
 }
 

@@ -36,6 +36,14 @@ type Snapshot struct {
 	found   bool
 }
 
+// Line returns the line with an id, or nil.
+func (s *Snapshot) Line(id string) *line.Held {
+	if i := slices.IndexFunc(s.Lines, func(h *line.Held) bool { return h.ID == id }); id != "" && i >= 0 {
+		return s.Lines[i]
+	}
+	return nil
+}
+
 // Behind reports whether the hook's files lack a change to the log or the settings.
 func (s *Snapshot) Behind() bool {
 	current := 0

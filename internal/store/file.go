@@ -90,6 +90,16 @@ func Append(path string, lines []byte) error { return appendLines(path, lines, t
 // AppendDerived is Append without the wait for the disk.
 func AppendDerived(path string, lines []byte) error { return appendLines(path, lines, false) }
 
+// AppendRaw adds bytes to a file in one write, which needs no lock.
+func AppendRaw(path string, data []byte) error {
+	f, err := create(path, os.O_WRONLY|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Close())
+}
+
 func appendLines(path string, lines []byte, durable bool) error {
 	f, err := create(path, os.O_RDWR|os.O_APPEND)
 	if err != nil {

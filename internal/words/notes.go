@@ -16,7 +16,7 @@ import (
 // store is named as given.
 func Explain(s *status.Snapshot, h *line.Held, r status.Report, store string) status.Report {
 	for i, m := range r.Machines {
-		r.Machines[i].Warning = warningOn(m)
+		r.Machines[i].Warning = warningOn(h, m)
 	}
 	r.Notes = notesOn(s, h, r, steer.Printable(store))
 	return r
@@ -52,7 +52,9 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && len(r.Sessions) == 0 && !h.Unseen && Unguarded(r) == 0, "no session was there to be paused")
 		note(counts && wholeMachines && !h.AlsoNew && !coverNew, "sessions that start from now on are not paused: add --also-new")
 		notes = append(notes, others...)
-		note(r.Has(status.Working), "a working session stops at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
+		note(r.Has(status.Working) && h.Stops() == steer.Leave, "a working session stops at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
+		note(counts && h.Stops() == steer.Leave && stillRunning(r) > 0, "a command is still running, and a pause leaves it alone; to suspend it: meshd stop "+r.To)
+		note(counts && h.Stops() != steer.Leave, "to carry on: meshd lift "+h.ID[:8]+", which leaves any other pause in place")
 		note(counts && r.Has(status.Overridden), "a later resume has overridden this pause for some sessions")
 	case steer.Resume:
 		ended := endedBy(s, h)
@@ -70,6 +72,13 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 			}
 		}
 		note(len(waiting) > 0, "these sessions had ended their turn, and need a prompt to go on: "+List(waiting))
+	case steer.Lift:
+		if lifted := s.Line(h.Lifts); lifted != nil && lifted.Kind.Traits().Holds {
+			inForce, _ := s.InForce()
+			for _, l := range inForce[max(0, len(inForce)-maxListed):] {
+				note(l.Kind.Traits().Holds && l.ID != lifted.ID, fmt.Sprintf("still in force: %s's %s of %s (%.8s)%s", l.From, l.Verb(), l.To, l.ID, Quote(l.Text)))
+			}
+		}
 	case steer.Veto, steer.Tell:
 		nobody := counts && len(r.Sessions) == 0
 		queued := h.To.Lane != "" || h.AlsoNew
@@ -141,7 +150,7 @@ func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
 		// A pause that is refused here still holds on its sender's machine.
 		holdsAtSender := p.Verdict.State == admission.Refused && p.To.Reaches(p.Node, p.Node) &&
 			slices.ContainsFunc(s.Peers(), func(m membership.Entry) bool { return m.Key == p.Sender })
-		if !s.Counts(p) && !holdsAtSender || p.Expires() <= resume.MS {
+		if !s.Counts(p) && !holdsAtSender || p.Lifted || p.Expires() <= resume.MS {
 			continue
 		}
 		effect := s.Effect(p, []*steer.Message{s.Placed(resume)})

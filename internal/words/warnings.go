@@ -2,17 +2,19 @@ package words
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"meshd/admission"
 	"meshd/internal/human"
+	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/steer"
 )
 
 // warningOn says why a machine that has confirmed a line may not be held by it.
-func warningOn(m status.MachineReceipt) string {
+func warningOn(h *line.Held, m status.MachineReceipt) string {
 	var warnings []string
 	warn := func(when bool, text string) {
 		if when {
@@ -30,6 +32,14 @@ func warningOn(m status.MachineReceipt) string {
 		warnings[len(warnings)-1] += ": meshd doctor on that machine says why"
 	}
 	warn(said.Late && m.State == admission.Confirmed, "it came late by its date, and sessions that started meanwhile count as new: send it again")
+	asked, holds := h.Stops(), m.State == admission.Confirmed && !m.Overridden
+	foreign := slices.ContainsFunc(said.Sessions, func(s status.SessionState) bool { return s.Foreign > 0 })
+	warn(m.Old && asked != steer.Leave, "its meshd parks calls but does not stop running commands, and needs an upgrade")
+	warn(m.Old && h.Key != "", "its meshd does not replace a line by its key, and needs an upgrade")
+	warn(holds && !m.Old && asked != steer.Leave && said.Stops == steer.Leave, `its owner has accept_stops = "none", so running commands go on`)
+	warn(holds && asked == steer.Kill && said.Stops == steer.Suspend, `its owner has accept_stops = "suspend", so commands are suspended and not killed`)
+	warn(said.Stops != steer.Leave && foreign, "a command runs as another user, and goes on")
+	warn(said.Strays > 0, "left running: "+processes(said.Strays)+" that a command left behind, naming no session")
 	return strings.Join(warnings, "; ")
 }
 

@@ -2,6 +2,7 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,8 +35,14 @@ func Headline(r status.Report, now time.Time) string {
 		return fmt.Sprintf("the %s expired at %s", steer.Printable(string(r.Kind)), human.Clock(r.Expires, now))
 	case confirmed == 0:
 		return steer.Printable(string(r.Kind)) + " sent, but NOT confirmed"
+	case r.Resumed() && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Reason == "lifted" }):
+		return "NOT paused any more: it was lifted or replaced"
 	case r.Resumed():
 		return "NOT paused any more: a later resume has ended it"
+	case r.Kind == status.Stop && overridden:
+		text = "stopped only in part" + until
+	case r.Kind == status.Stop:
+		text = "stopped" + until
 	case r.Kind == steer.Pause && overridden:
 		text = "paused only in part" + until
 	case r.Kind == steer.Pause:
@@ -55,6 +62,9 @@ func Headline(r status.Report, now time.Time) string {
 	}
 	if confirmed < len(r.Machines) {
 		text += fmt.Sprintf(", but confirmed by only %d of %d machines", confirmed, len(r.Machines))
+	}
+	if n := stillRunning(r); n > 0 && r.Kind == status.Stop {
+		text += ", but with " + processes(n) + " STILL RUNNING"
 	}
 	if n := Unguarded(r); n > 0 {
 		text += ", but NOT for " + human.Count(n, "unguarded agent")
@@ -78,10 +88,11 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	case m.State != admission.Confirmed:
 		return m.Reason
 	}
-	counts := map[string]int{}
+	counts, suspended, killed := map[string]int{}, 0, 0
 	for _, s := range r.Sessions {
 		if s.Node == m.Node {
 			counts[s.State]++
+			suspended, killed = suspended+s.Suspended, killed+s.Killed
 		}
 	}
 	var parts []string
@@ -91,12 +102,21 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	if m.Omitted > 0 {
 		parts = append(parts, fmt.Sprintf("%d more not listed", m.Omitted))
 	}
-	parts = []string{strings.Join(parts, ", "), m.Reason, m.Warning}
+	parts = []string{strings.Join(parts, ", "), "", "", m.Reason, m.Warning}
+	if suspended > 0 {
+		parts[1] = processes(suspended) + " suspended"
+	}
+	if killed > 0 {
+		parts[2] = processes(killed) + " killed"
+	}
 	if len(counts) == 0 && r.Kind != steer.Lift && r.State != status.Expired {
 		parts[0] = "no sessions"
 	}
 	if len(counts) == 0 && m.Overridden {
 		parts[0] = "overridden by a later resume"
+		if m.Reason != "" {
+			parts[0] = ""
+		}
 	}
 	if m.Indirect {
 		parts = append(parts, "through another member")
@@ -117,11 +137,17 @@ func Terms(l status.Line) string {
 	add("command ", l.Commands...)
 	add("path ", l.Paths...)
 	add("tool ", l.Tools...)
-	if l.AlsoNew {
+	if l.AlsoNew && l.Stop == steer.Leave {
 		add("", "new sessions too")
 	}
-	if l.Park {
+	if l.Park && l.Stop == steer.Leave {
 		add("", "parks")
+	}
+	if l.Stop == steer.Kill {
+		add("", "kills")
+	}
+	if l.Key != "" {
+		add("key ", l.Key)
 	}
 	add("resumed for ", l.Except...)
 	text := strings.TrimPrefix(Quote(l.Text), ": ")
@@ -151,6 +177,46 @@ func Tally(machines ...status.Machine) string {
 		count += fmt.Sprintf(", %d UNGUARDED", unguarded)
 	}
 	return count
+}
+
+// Running says what a session runs, as in "curl 3m, make 5s (suspended)".
+func Running(s status.Session, now time.Time) string {
+	var parts []string
+	for _, c := range s.Running {
+		part := c.Program + " " + human.Span(max(0, now.Sub(c.Since)))
+		if c.Suspended {
+			part += " (suspended)"
+		}
+		parts = append(parts, part)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+// Processes says what has become of the processes of a session's commands.
+func Processes(s status.SessionReceipt) string {
+	var parts []string
+	for i, n := range []int{s.Suspended, s.Killed, s.Running} {
+		if n > 0 {
+			parts = append(parts, processes(n)+[]string{" suspended", " killed", " running"}[i])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func processes(n int) string {
+	if n == 1 {
+		return "1 process"
+	}
+	return fmt.Sprint(n, " processes")
+}
+
+func stillRunning(r status.Report) (n int) {
+	for _, s := range r.Sessions {
+		if s.State != status.Overridden {
+			n += s.Running
+		}
+	}
+	return n
 }
 
 // maxListed is the most items that a sentence lists.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -91,6 +92,11 @@ func TestAPauseFollowsTheTerminal(t *testing.T) {
 		if m := d.ana.Steer("pause", "all").Machine("ben"); m.Warning != "" {
 			d.Errorf("a false alarm: %+v", m)
 		}
+		// A session of a server's is in doubt if an older terminal is open in its folder.
+		d.project = d.path("other-project")
+		d.check(os.Mkdir(d.project, 0o700))
+		d.env = append(d.env, "PWD="+d.project, "GEMINI_CLI_TRUST_WORKSPACE=true")
+		d.run("git", "init", "--quiet")
 		d.headless().wantRuns(d.touch, "launched-later")
 	})
 }

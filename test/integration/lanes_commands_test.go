@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ func TestSessionsFollowsASessionFromStartToEnd(t *testing.T) {
 		}
 		want := testbed.Session{ID: "s", Machine: "ben", Harness: "mine", Lane: "OPS-152/review", Project: "shop", State: "working"}
 		event("prompt")
-		if got := s.listed("s", "working"); got != want {
+		if got := s.listed("s", "working"); !reflect.DeepEqual(got, want) {
 			s.Errorf("got %+v, want %+v", got, want)
 		}
 		s.sender.Steer("pause", "lane:OPS-152")

@@ -26,7 +26,7 @@ func TestReadmeQuickStart(t *testing.T) {
 	var agents []*testbed.Agent
 	var ticket string
 	var typed []string
-	varying := regexp.MustCompile(`(\w{3} )?\d\d:\d\d \([0-9a-f]{8}\)`)
+	varying := regexp.MustCompile(`(\w{3} )?\d\d:\d\d \([0-9a-f]{8}\)|lift [0-9a-f]{8}`)
 	for _, step := range regexp.MustCompile("(?m)^(\\w+)\\$ meshd (.*)\n((?:[^`$\n]*\n)*)").FindAllStringSubmatch(string(readme), -1) {
 		n, shown := nodes[step[1]], step[3]
 		args, err := shell.Fields(strings.Replace(step[2], "TICKET", ticket, 1), nil)
@@ -50,7 +50,7 @@ func TestReadmeQuickStart(t *testing.T) {
 			ticket = regexp.MustCompile(`meshd join (\S+)`).FindStringSubmatch(out)[1]
 		}
 		for _, agent := range agents {
-			want := map[string]string{"pause all": "prod migration", "resume all": "", "veto all": "release freeze"}
+			want := map[string]string{"stop all": "hammering production", "resume all": "", "veto all": "release freeze"}
 			if text, ok := want[strings.Join(args[:min(2, len(args))], " ")]; ok {
 				if got := agent.TryShell("git push"); !strings.Contains(got, text) || (got == "") != (text == "") {
 					t.Errorf("after meshd %s, %s's agent got %q", step[2], agent.Node.Name, got)
@@ -58,7 +58,7 @@ func TestReadmeQuickStart(t *testing.T) {
 			}
 		}
 	}
-	for _, command := range []string{"init", "setup", "join", "pause", "resume", "veto"} {
+	for _, command := range []string{"init", "setup", "join", "stop", "pause", "resume", "veto"} {
 		if !slices.Contains(typed, command) {
 			t.Errorf("the README's quick start has no %s", command)
 		}

@@ -36,10 +36,11 @@ func TestImportsWithinTheModule(t *testing.T) {
 		"meshd/mesh":           {"meshd/membership", "meshd/internal/catchup"},
 		"meshd/internal/store": nil,
 		"meshd/gate": {
-			"meshd/steer", "meshd/internal/store", "meshd/internal/process",
+			"meshd/steer", "meshd/internal/store", "meshd/internal/process", "meshd/internal/history",
 			"meshd/internal/hook/harness", "meshd/internal/hook/index", "meshd/internal/hook/match", "meshd/internal/hook/request", "meshd/internal/hook/session",
 		},
 		"meshd/internal/hook":    {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/hook/harness", "meshd/internal/hook/request", "meshd/internal/hook/session"},
+		"meshd/internal/history": {"meshd/internal/store"},
 		"meshd/internal/process": nil,
 		"meshd/cmd/meshd-hook":   {"meshd/internal/hook"},
 		"meshd/internal/status": {

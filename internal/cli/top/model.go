@@ -1,11 +1,15 @@
 package top
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
 
+	"meshd/internal/status"
+	"meshd/internal/words"
 	"meshd/steer"
 )
 
@@ -18,6 +22,8 @@ const (
 	inForcePage
 	recentPage
 	pages
+	// helpPage is not among those that Tab goes through.
+	helpPage
 )
 
 // model is the view's state. It reads nothing: snapshots and outcomes come as messages.
@@ -33,6 +39,12 @@ type model struct {
 
 	page   page
 	scroll int
+	// picked is the id of the line in force that is selected.
+	picked string
+	// filter narrows the rows, and filtering is set while it is being typed.
+	filter    string
+	filtering bool
+
 	prompt *prompt
 	// notice says why the last key did nothing.
 	notice string
@@ -68,16 +80,23 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.PasteMsg:
 		if m.prompt != nil {
 			m.prompt.insert(msg.Content)
+		} else if m.filtering {
+			m.setFilter(m.filter + msg.Content)
 		}
 	case tea.KeyPressMsg:
 		m.notice = ""
 		switch key := msg.String(); {
-		case key == "ctrl+c", key == "q" && m.prompt == nil:
+		case key == "ctrl+c", key == "q" && m.prompt == nil && !m.filtering:
 			return m, tea.Quit
 		case key == "ctrl+z":
 			return m, tea.Suspend
 		case key == "esc":
-			m.prompt, m.page = nil, overview
+			if m.prompt == nil && m.page == overview {
+				m.setFilter("")
+			}
+			m.prompt, m.page, m.filtering = nil, overview, false
+		case m.filtering:
+			m.typeFilter(msg)
 		case m.prompt == nil:
 			m.browse(key)
 		case key == "enter":
@@ -95,7 +114,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) take(s snapshot) {
 	was := m.rows[m.selected]
 	find := func(to steer.Address) int { return slices.IndexFunc(m.rows, func(r row) bool { return r.to == to }) }
-	m.snapshot, m.rows = s, rowsOf(s.members)
+	m.snapshot, m.rows = s, rowsOf(s.members, m.filter)
 	if m.selected = find(was.to); m.selected >= 0 {
 		return
 	}
@@ -106,16 +125,65 @@ func (m *model) take(s snapshot) {
 	m.rows = slices.Insert(m.rows, m.selected, was)
 }
 
+func (m *model) typeFilter(key tea.KeyPressMsg) {
+	switch key.String() {
+	case "enter", "up", "down":
+		m.filtering = false
+	case "backspace", "ctrl+h":
+		_, size := utf8.DecodeLastRuneInString(m.filter)
+		m.setFilter(m.filter[:len(m.filter)-size])
+	default:
+		m.setFilter(m.filter + key.Text)
+	}
+}
+
+// setFilter selects the first session that is left, since the row for all still means every one.
+func (m *model) setFilter(filter string) {
+	if filter == m.filter {
+		return
+	}
+	was := m.rows[m.selected].to
+	m.filter, m.rows = filter, rowsOf(m.members, filter)
+	m.selected = max(0, slices.IndexFunc(m.rows, func(r row) bool { return filter == "" && r.to == was || filter != "" && r.session != nil }))
+}
+
+// lift first shows the lines in force, and then asks about the one that is selected.
+func (m *model) lift() {
+	i := slices.IndexFunc(m.lasting, func(l status.Line) bool { return l.ID == m.picked })
+	switch {
+	case len(m.lasting) == 0:
+		m.notice = "nothing is in force"
+	case m.page != inForcePage || i < 0:
+		m.page, m.scroll, m.picked = inForcePage, 0, m.lasting[0].ID
+	default:
+		l := m.lasting[i]
+		m.ask(steer.Lift, row{name: fmt.Sprintf("%.8s", l.ID), whom: fmt.Sprintf("%s by %s (%.8s)%s", action(l), l.From, l.ID, words.Quote(l.Text))})
+		if m.prompt != nil {
+			m.prompt.lifts = l.ID
+		}
+	}
+}
+
 func (m *model) browse(key string) {
 	const end = 1 << 30
-	kinds := map[string]steer.Kind{"p": steer.Pause, "r": steer.Resume, "v": steer.Veto, "t": steer.Tell}
+	kinds := map[string]steer.Kind{"s": status.Stop, "p": steer.Pause, "r": steer.Resume, "v": steer.Veto, "t": steer.Tell}
 	switch key {
-	case "p", "r", "v", "t":
+	case "s", "p", "r", "v", "t":
 		m.ask(kinds[key], m.rows[m.selected])
-	case "P", "R", "V", "T":
+	case "S", "P", "R", "V", "T":
 		m.ask(kinds[strings.ToLower(key)], m.rows[0])
+	case "l":
+		m.lift()
+	case "/":
+		m.page, m.filtering = overview, true
+	case "?":
+		if m.scroll = 0; m.page == helpPage {
+			m.page = overview
+		} else {
+			m.page = helpPage
+		}
 	case "tab":
-		if m.page, m.scroll = (m.page+1)%pages, 0; m.page == receiptsPage && m.sent == nil {
+		if m.page, m.scroll = (min(m.page, pages-1)+1)%pages, 0; m.page == receiptsPage && m.sent == nil {
 			m.page++
 		}
 	case "up", "k":
@@ -136,6 +204,10 @@ func (m *model) browse(key string) {
 func (m *model) move(by int) {
 	if m.page != overview {
 		m.scroll += by
+		if i := slices.IndexFunc(m.lasting, func(l status.Line) bool { return l.ID == m.picked }); m.page == inForcePage && i >= 0 {
+			i = max(0, min(i+by, len(m.lasting)-1))
+			m.picked, m.scroll = m.lasting[i].ID, i
+		}
 		return
 	}
 	m.selected = max(0, min(m.selected+by, len(m.rows)-1))
@@ -152,8 +224,8 @@ func (m *model) keepInSight() {
 
 func (m *model) ask(kind steer.Kind, target row) {
 	switch {
-	case kind == steer.Resume && m.agent != "":
-		m.notice = "resume is for a person, and this shell belongs to a " + m.agent + " session; if you are an agent, stop and ask your user first"
+	case kind.Traits().Ends && m.agent != "":
+		m.notice = string(kind) + " is for a person, and this shell belongs to a " + m.agent + " session; if you are an agent, stop and ask your user first"
 	case target.gone:
 		m.notice = target.name + " is gone: select another row"
 	default:

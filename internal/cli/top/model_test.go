@@ -179,3 +179,36 @@ func TestMemberIsWarnedBeforeSteeringOthers(t *testing.T) {
 	d.press("P")
 	d.shows("your role is member, so other machines will refuse this")
 }
+
+func TestTheBusiestComeFirstAndAFilterNarrows(t *testing.T) {
+	s := teamOf(3)
+	busy := &s.members[2].Sessions[0]
+	busy.Calls, busy.Running = 40, []status.Command{{Program: "psql", Since: s.now.Add(-3 * time.Minute)}}
+	d := sit(t, Options{}, s)
+	d.shows("s2 working 40 psql 3m")
+	if screen := d.screen(); strings.Index(screen, "s2") > strings.Index(screen, "s0") {
+		t.Errorf("the busy session is not first:\n%s", screen)
+	}
+	d.press("/", "PSQ", "enter")
+	if d.shows("/PSQ", "→ s2@m2"); strings.Contains(d.screen(), "s0") {
+		t.Errorf("the filter leaves s0:\n%s", d.screen())
+	}
+	d.press("esc", "?")
+	d.shows("suspend its running commands")
+	d.press("esc")
+	d.shows("s0")
+}
+
+func TestStopAndLiftFromTheKeyboard(t *testing.T) {
+	s := teamOf(2)
+	s.lasting = []status.Line{{ID: "first", Kind: steer.Pause}, {ID: "second", Kind: steer.Pause, Stop: steer.Suspend}}
+	requests := make(chan request, 2)
+	d := sit(t, Options{}, s)
+	d.model.requests = requests
+	d.press("S", "enter", "l", "j", "l")
+	d.shows("LIFT stop")
+	d.press("enter")
+	if stop, lift := (<-requests).order, (<-requests).order; stop.Verb() != "stop" || !stop.Park || !stop.AlsoNew || lift.Lifts != "second" {
+		t.Errorf("sent %+v and %+v", stop, lift)
+	}
+}

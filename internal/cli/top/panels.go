@@ -28,9 +28,17 @@ func fixed(title string, lines []string) panel {
 
 func (m *model) machines() panel {
 	draw := func(from, n int) []string {
-		rows := [][]cell{{{"MACHINE", faint}, {"STATE", faint}, {"SEEN   ", faint}, {"HARNESS", faint}, {"PROJECT", faint}, {"LANE", faint}}}
+		rows := [][]cell{{{"MACHINE", faint}, {"STATE", faint}, {"/MIN", faint}, {"RUNNING", faint}, {"SEEN   ", faint}, {"HARNESS", faint}, {"PROJECT", faint}, {"LANE", faint}}}
 		for _, r := range m.rows[from : from+n] {
 			rows = append(rows, r.cells(m.members, m.now))
+		}
+		// While nothing runs, the room is better spent on the other columns.
+		if !slices.ContainsFunc(m.rows, func(r row) bool { return r.session != nil && r.session.Calls+len(r.session.Running) > 0 }) {
+			for i, cells := range rows {
+				if len(cells) > 4 {
+					rows[i] = slices.Delete(cells, 2, 4)
+				}
+			}
 		}
 		inner := m.canvas
 		inner.width = max(1, m.width-2)
@@ -61,16 +69,20 @@ func (m *model) listOf(title, none string, lines []status.Line, cells func(statu
 // action is a line's kind and address, with a session's id cut short so that its machine shows.
 func action(l status.Line) string {
 	if id, machine, ok := strings.Cut(l.To, "@"); ok && !strings.HasPrefix(id, "lane:") {
-		return fmt.Sprintf("%s %.8s@%s", l.Kind, id, machine)
+		return fmt.Sprintf("%s %.8s@%s", l.Verb(), id, machine)
 	}
-	return strings.TrimSpace(string(l.Kind) + " " + l.To)
+	return strings.TrimSpace(l.Verb() + " " + l.To)
 }
 
 func (m *model) inForce() panel {
 	return m.listOf("In force", "no pause or standing veto", m.lasting, func(l status.Line) []cell {
 		cells := []cell{{action(l), wary}, {"by " + l.From, normal}, {human.Span(max(0, l.Expires.Sub(m.now))) + " left", normal}, {words.Terms(l), normal}}
 		if m.page == inForcePage || m.plain {
-			return append([]cell{{fmt.Sprintf("%.8s", l.ID), faint}}, cells...)
+			id := cell{fmt.Sprintf("%.8s", l.ID), faint}
+			if l.ID == m.picked {
+				id = cell{"> " + id.text, chosen}
+			}
+			return append([]cell{id}, cells...)
 		}
 		return cells
 	})
@@ -122,6 +134,29 @@ func (m *model) receipts() panel {
 	return fixed(fmt.Sprintf("%s (%.8s)", title, r.ID), lines)
 }
 
+func (m *model) help() panel {
+	var lines []string
+	for _, text := range []string{
+		"s  stop the selected row: park its tool calls, and suspend its running commands",
+		"p  pause it: refuse its tool calls from the next one on",
+		"r  resume it: end every pause and stop on it, whoever sent them",
+		"v  veto: tell it to drop something        t  tell it something",
+		"S P R V T  the same to all sessions. Each asks first, and only Enter sends",
+		"l  lift one pause, stop or veto, and leave the rest: select it, and press l again",
+		"/  show only the rows that have some words. Esc shows all again",
+		"tab  give the window to the receipts, the steers in force, the newest lines",
+		"↑ ↓ j k PgUp PgDn Home End  select or scroll        q  quit",
+		"",
+		"/MIN is tool calls in the last minute. RUNNING is the session's commands, with their age.",
+		"The busiest come first.",
+		"working: in a turn.  idle: waits for its person.  blocked: a call or a command is held.",
+		"paused: its next call will be.  UNGUARDED: an agent with no hook, which nothing holds.",
+	} {
+		lines = append(lines, m.wrapped(text, normal)...)
+	}
+	return fixed("Help", lines)
+}
+
 func verdict(r status.Report) cell {
 	failed, working := 0, 0
 	for _, machine := range r.Machines {
@@ -145,6 +180,8 @@ func verdict(r status.Report) cell {
 		return cell{"OVERRIDDEN by a later resume", bad}
 	case words.Unguarded(r) > 0:
 		return cell{"NOT ALL HELD", bad}
+	case r.Kind == status.Stop && slices.ContainsFunc(r.Sessions, func(s status.SessionReceipt) bool { return s.Running > 0 }):
+		return cell{"STILL RUNNING", bad}
 	case slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Twin || m.Said.RanAnyway > 0 }):
 		return cell{"UNSURE", bad}
 	case working > 0:

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"meshd/internal/human"
+	"meshd/internal/status"
 	"meshd/steer"
 )
 
@@ -21,6 +22,7 @@ const (
 	textField field = iota
 	alsoNewField
 	parkField
+	killField
 	lifetimeField
 )
 
@@ -31,16 +33,21 @@ type prompt struct {
 	text   []rune
 	cursor int
 	// focus indexes fields.
-	focus         int
-	alsoNew, park bool
+	focus               int
+	alsoNew, park, kill bool
+	// lifts is the id of the line that a lift ends.
+	lifts string
 	// shortened counts the changes of its lifetime.
 	shortened int
 }
 
 func (p *prompt) fields() []field {
 	fields := []field{textField}
-	if p.kind == steer.Resume {
+	if p.kind.Traits().Ends {
 		return fields
+	}
+	if p.kind == status.Stop {
+		return append(fields, killField, lifetimeField)
 	}
 	if p.target.session == nil {
 		fields = append(fields, alsoNewField)
@@ -57,7 +64,13 @@ func (p *prompt) lifetime() time.Duration {
 }
 
 func (p *prompt) order() (steer.Order, error) {
-	o := steer.Order{Kind: p.kind, To: p.target.to, Text: strings.TrimSpace(string(p.text)), AlsoNew: p.alsoNew, Park: p.park}
+	o := steer.Order{Kind: p.kind, To: p.target.to, Text: strings.TrimSpace(string(p.text)), AlsoNew: p.alsoNew, Park: p.park, Lifts: p.lifts}
+	if p.kind == status.Stop {
+		o.Kind, o.Stop, o.Park, o.AlsoNew = steer.Pause, steer.Suspend, true, o.To.Session == ""
+	}
+	if p.kill {
+		o.Stop = steer.Kill
+	}
 	if p.lifetime() != steer.TTL {
 		o.ForMS = p.lifetime().Milliseconds()
 	}
@@ -94,6 +107,8 @@ func (p *prompt) press(key tea.KeyPressMsg) {
 			p.alsoNew = !p.alsoNew
 		case parkField:
 			p.park = !p.park
+		case killField:
+			p.kill = !p.kill
 		case lifetimeField:
 			p.shortened++
 		}
@@ -145,6 +160,7 @@ func (p *prompt) options(c canvas) string {
 	labels := map[field]string{
 		alsoNewField:  box[p.alsoNew] + "new sessions too",
 		parkField:     box[p.park] + "park (calls wait, not fail)",
+		killField:     box[p.kill] + "kill commands, not suspend",
 		lifetimeField: "for " + human.Span(p.lifetime()),
 	}
 	var cells []cell

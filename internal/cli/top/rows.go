@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,30 +26,57 @@ type row struct {
 	gone bool
 }
 
-func rowsOf(members []status.Machine) []row {
+// rowsOf lists the machines and the sessions that a filter leaves, each with the busiest first.
+func rowsOf(members []status.Machine, filter string) []row {
 	rows := []row{{name: "all", whom: "ALL sessions on " + human.Count(len(members), "machine")}}
+	var groups [][]row
 	for i := range members {
 		m := &members[i]
 		node := m.Node.String()
 		if m.Self {
 			node = steer.Here
 		}
-		rows = append(rows, row{to: steer.Address{Node: node}, name: m.Name, whom: "every session on " + m.Name, machine: m})
+		group := []row{{to: steer.Address{Node: node}, name: m.Name, whom: "every session on " + m.Name, machine: m}}
 		sessions := status.Sessions(members[i:i+1], false)
-		slices.SortFunc(sessions, func(a, b status.Session) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
+		slices.SortFunc(sessions, func(a, b status.Session) int {
+			return cmp.Or(status.Busier(a, b), a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID))
+		})
 		var ids []string
 		for _, s := range sessions {
 			ids = append(ids, s.ID)
 		}
 		short := status.ShortIDs(ids)
 		for _, s := range sessions {
-			rows = append(rows, row{
+			if !matches(s, filter) {
+				continue
+			}
+			group = append(group, row{
 				to: steer.Address{Node: node, Session: s.ID}, name: short[s.ID] + "@" + m.Name,
 				whom: fmt.Sprintf("session %s on %s", short[s.ID], m.Name), machine: m, session: &s,
 			})
 		}
+		if len(group) > 1 || matches(status.Session{Machine: m.Name}, filter) {
+			groups = append(groups, group)
+		}
 	}
-	return rows
+	// Being at work is not enough to move a machine, or they would never keep still.
+	busiest := func(group []row) (s status.Session) {
+		if len(group) > 1 && !group[1].session.Stale {
+			s.Calls, s.Running = group[1].session.Calls, group[1].session.Running
+		}
+		return s
+	}
+	slices.SortStableFunc(groups, func(a, b []row) int { return status.Busier(busiest(a), busiest(b)) })
+	return append(rows, slices.Concat(groups...)...)
+}
+
+// matches reports whether each word of a filter is somewhere in what is shown of a session, in any letter case.
+func matches(s status.Session, filter string) bool {
+	shown := strings.ToLower(strings.Join([]string{s.ID, s.Machine, s.Harness, s.Project, s.Lane, sessionState(&s).text}, " "))
+	for _, c := range s.Running {
+		shown += " " + strings.ToLower(c.Program)
+	}
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(filter)), func(word string) bool { return !strings.Contains(shown, word) })
 }
 
 func (r row) cells(members []status.Machine, now time.Time) []cell {
@@ -66,8 +94,13 @@ func (r row) cells(members []status.Machine, now time.Time) []cell {
 		return []cell{name, link, {r.machine.Role + ", " + words.Tally(*r.machine) + about, faint}}
 	}
 	s := r.session
+	now = now.Add(r.machine.Ahead)
+	calls, running := cell{strconv.Itoa(s.Calls), normal}, cell{words.Running(*s, now), normal}
+	if s.Stale {
+		calls.tone, running.tone = faint, faint
+	}
 	return []cell{
-		name, sessionState(s), {human.Ago(s.Seen.Add(-r.machine.Ahead), now), normal},
+		name, sessionState(s), calls, running, {human.Ago(s.Seen, now), normal},
 		{s.Harness, normal}, {cmp.Or(s.Project, "-"), normal}, {cmp.Or(s.Lane, "-"), normal},
 	}
 }

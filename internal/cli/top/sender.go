@@ -45,10 +45,10 @@ func (s sender) serve(ctx context.Context, requests <-chan request) (unshown err
 	for r := range requests {
 		stop()
 		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendWait)
-		sent, _, err := s.client.Steer(limited, r.order, 0)
+		sent, err := s.send(limited, r.order)
 		cancel()
 		if sent == nil {
-			err = fmt.Errorf("the %s failed: %w", r.order.Kind, err)
+			err = fmt.Errorf("the %s failed: %w", r.order.Verb(), err)
 			if s.post(outcome{serial: r.serial, unsent: err}); ctx.Err() != nil {
 				unshown = errors.Join(unshown, err)
 			}
@@ -64,6 +64,18 @@ func (s sender) serve(ctx context.Context, requests <-chan request) (unshown err
 	}
 	stop()
 	return unshown
+}
+
+func (s sender) send(ctx context.Context, order steer.Order) (*line.Held, error) {
+	if order.Kind == steer.Lift { // It goes wherever its line went.
+		addressed, err := s.client.LiftOrder(order.Lifts, false)
+		if err != nil {
+			return nil, err
+		}
+		order.To = addressed.To
+	}
+	sent, _, err := s.client.Steer(ctx, order, 0)
+	return sent, err
 }
 
 func (s sender) follow(ctx context.Context, serial int, sent *line.Held) {

@@ -56,6 +56,8 @@ func (m *model) panels() []panel {
 		return []panel{m.receipts()}
 	case inForcePage:
 		return []panel{m.inForce()}
+	case helpPage:
+		return []panel{m.help()}
 	case recentPage:
 		return []panel{m.recent()}
 	}
@@ -163,14 +165,22 @@ func (m *model) footer() []string {
 	if m.page == overview && len(m.rows) > 1 {
 		where = fmt.Sprintf("  (row %d of %d)", m.selected+1, len(m.rows))
 	}
-	keys := append(hints("p", "pause", "r", "resume", "v", "veto", "t", "tell"), cell{"→ ", normal}, cell{target.name, strong}, cell{where, faint})
-	general := hints("P", "pause ALL", "R V T", "the others, to all", "↑↓", "select", "tab", "more", "q", "quit")
+	keys := append(hints("s", "stop", "p", "pause", "r", "resume", "v", "veto", "t", "tell"), cell{"→ ", normal}, cell{target.name, strong}, cell{where, faint})
+	general := hints("S", "stop ALL", "P", "pause ALL", "l", "lift", "/", "filter", "tab", "more", "?", "help", "q", "quit")
 	switch {
 	case m.width < 72:
-		keys = []cell{{"p r v t", strong}, {" → ", normal}, {target.name, strong}}
-		general = hints("P", "pause ALL", "q", "quit", "tab", "more")
+		keys = []cell{{"s p r v t", strong}, {" → ", normal}, {target.name, strong}}
+		general = hints("P", "pause ALL", "q", "quit", "?", "help")
+	case m.page == inForcePage:
+		general = hints("l", "lift", "↑↓", "select", "P", "pause ALL", "tab", "next", "esc", "back", "q", "quit")
 	case m.page != overview:
 		general = hints("P", "pause ALL", "↑↓", "scroll", "tab", "next", "esc", "back", "q", "quit")
+	}
+	if m.filtering {
+		general = hints("enter", "keep the filter", "esc", "drop it")
+	}
+	if m.filtering || m.filter != "" {
+		notice = append(notice, m.line(cell{"/" + m.filter, strong}, cell{"  (all still means every session)", faint}))
 	}
 	return append(notice, m.line(keys...), m.line(general...))
 }
@@ -184,7 +194,7 @@ func (m *model) promptLines(notice []string) []string {
 		lines = append(lines, p.options(m.canvas))
 		keys = append(keys, hints("tab", "next option", "space", "change it")...)
 	}
-	if m.sharing && p.kind.Steers() && p.target.to.Node != steer.Here && !steer.Role(m.members[0].Role).Steers() {
+	if m.sharing && p.kind != steer.Tell && p.target.to.Node != steer.Here && !steer.Role(m.members[0].Role).Steers() {
 		lines = append(lines, m.line(cell{fmt.Sprintf("your role is %s, so other machines will refuse this", m.members[0].Role), bad}))
 	}
 	return append(append(lines, notice...), m.line(keys...))

@@ -1,11 +1,13 @@
 package reporter
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/daemon/archive"
 	"meshd/internal/daemon/heard"
 	"meshd/internal/status"
 	"meshd/membership"
@@ -21,6 +23,8 @@ type note struct {
 	Ask []string `json:"ask,omitempty"`
 	// Seek asks for the receipts of the members that the peer cannot reach.
 	Seek []search `json:"seek,omitempty"`
+	// History is for package archive.
+	History *archive.Message `json:"history,omitempty"`
 	// Twin says that the peer has seen this machine's key run on two machines.
 	Twin bool `json:"twin,omitempty"`
 }
@@ -49,6 +53,12 @@ func (c *Reporter) Note(peer membership.Key, body []byte) {
 	r := received{from: peer}
 	if err := json.Unmarshal(body, &r.note); err != nil {
 		c.logger.Debug("bad note", "peer", peer.Short(), "error", err)
+		return
+	}
+	if r.History != nil {
+		if c.History != nil {
+			c.History(peer, *r.History)
+		}
 		return
 	}
 	if r.Presence != nil {
@@ -84,6 +94,11 @@ func (c *Reporter) Note(peer membership.Key, body []byte) {
 		}
 	})
 	c.announce()
+}
+
+// SendHistory sends a message of package archive.
+func (c *Reporter) SendHistory(ctx context.Context, peer membership.Key, m archive.Message) error {
+	return c.network.Tell(ctx, peer, note{History: &m}.encode())
 }
 
 // isNews reports whether a receipt that came through another member is a member's own, and later than the one held.

@@ -37,17 +37,23 @@ func TestBusyMachineIsAnnouncedOnceASecondAndItsLastChangeWithinTwo(t *testing.T
 	})
 }
 
-func TestMereSignsOfLifeAreSentOnceAMinute(t *testing.T) {
+func TestSignsOfLifeAreSentEveryThreeSecondsAndOnlyWhileThereAreAny(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ben := running(t, "ana", "ben")[1]
 		ben.hook("prompt", "s")
 		ben.drain()
-		for range 10 {
-			pass(15 * time.Second)
+		for range 60 {
+			pass(time.Second / 2)
 			ben.hook("post-tool", "s")
 		}
-		if notes, _ := ben.drain(); len(notes) != 2 {
-			t.Errorf("%d snapshots in 150 s, want 2", len(notes))
+		if notes, _ := ben.drain(); len(notes) < 8 || len(notes) > 11 {
+			t.Errorf("%d snapshots in 30 s, want about 10", len(notes))
+		}
+		pass(2 * time.Minute)
+		ben.drain()
+		pass(time.Hour)
+		if notes, _ := ben.drain(); len(notes) != 0 {
+			t.Errorf("%d snapshots of a quiet hour", len(notes))
 		}
 	})
 }

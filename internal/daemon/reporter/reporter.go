@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"meshd/internal/brake"
+	"meshd/internal/daemon/archive"
 	"meshd/internal/daemon/heard"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
@@ -23,9 +25,11 @@ const (
 	// settleStep gathers a burst of session changes into one set of receipts.
 	settleStep = 100 * time.Millisecond
 	// presenceStep is the least time between two snapshots, and lifeStep that
-	// between two which differ only in when sessions were last seen.
+	// between two which differ only in when and how often sessions were seen. That one grows with the team.
 	presenceStep = time.Second
-	lifeStep     = time.Minute
+	lifeStep     = 3 * time.Second
+	// workStep is how often the commands of busy sessions are looked at.
+	workStep = time.Second
 	// answerWait is how long a steer may go unanswered before the link is probed.
 	answerWait = 750 * time.Millisecond
 	// askWait is how long any line may go unanswered before its receipt is asked for.
@@ -47,6 +51,8 @@ type Reporter struct {
 	logger   *slog.Logger
 	Peers    *heard.Peers
 	Receipts *heard.Receipts
+	// History, if set, is given the messages of package archive. It must not block.
+	History func(membership.Key, archive.Message)
 
 	kick chan struct{}
 
@@ -64,7 +70,11 @@ type Reporter struct {
 	serial atomic.Int64
 
 	// The rest belongs to Run.
-	gaps status.Gaps
+	gaps  status.Gaps
+	brake *brake.Brake
+	// work is what the sessions were doing when they were last looked at.
+	work   status.Work
+	looked time.Time
 	// watchers has, for each line, the peers besides its sender that want its receipts.
 	watchers map[string]map[membership.Key]bool
 	table    *session.Table
@@ -96,6 +106,7 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 		Peers: heard.OpenPeers(l.Dir()), Receipts: heard.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
 		followed: map[string]bool{}, watchers: map[string]map[membership.Key]bool{}, run: rand.Text()[:8],
+		brake: brake.New(l.Dir(), l.Home()),
 		table: session.NewTable(l.Dir()), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{},
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
 	"meshd/internal/status"
+	"meshd/internal/store"
 	"meshd/membership"
 )
 
@@ -43,6 +44,7 @@ func (c *Reporter) Run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var reviewed time.Time
+	var busy bool
 	review := true // every open receipt, and the presence
 	for {
 		select {
@@ -59,6 +61,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		now := time.Now()
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
+		e.sessions = e.sessions || busy && now.Sub(c.looked) >= workStep
 		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.anyParked() {
 			// A session's first event may clear an agent of being unguarded.
 			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)
@@ -100,6 +103,10 @@ func (c *Reporter) Run(ctx context.Context) {
 		if c.anyParked() {
 			wake = min(wake, presenceStep) // A killed hook changes no file.
 		}
+		// A command that starts or ends changes no file, and only teammates depend on this look.
+		if busy = len(c.outboxes) > 0 && local.Busy(); busy {
+			wake = min(wake, workStep)
+		}
 		timer.Reset(wake)
 	}
 }
@@ -112,15 +119,23 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
 	c.sessions = sessions
+	if now := time.Now(); survey || now.Sub(c.looked) >= settleStep || c.stopped() {
+		c.work, c.looked = c.brake.Look(sessions, c.ledger.Config().Stops(), c.ledger.Now()), now
+	}
 	if survey {
 		c.gaps = guard.Survey(dir, c.ledger.Home(), private, sessions)
 	}
 }
 
+// stopped reports whether a stop is at work, so that no look at the commands may be skipped.
+func (c *Reporter) stopped() bool {
+	return store.StampOf(c.ledger.Dir().Path(store.Suspended)) != store.Stamp{}
+}
+
 // local returns this machine as the others may know it.
 func (c *Reporter) local() *status.Local {
 	local := c.ledger.Local(c.sessions)
-	local.Gaps = c.gaps
+	local.Gaps, local.Work = c.gaps, c.work
 	return local.Public()
 }
 
@@ -204,7 +219,7 @@ func (c *Reporter) present(local *status.Local, now time.Time) (waiting bool) {
 	// In a team of two nobody could be reached through the other. In a large one, each link would have all tell all.
 	relinked := !bytes.Equal(snapshot.Links, c.snapshot.Links) && len(c.ledger.Membership().Peers()) > 1
 	linkStep := presenceStep * time.Duration(1+len(c.outboxes)/5)
-	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep || relinked && since >= linkStep {
+	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep*time.Duration(1+len(c.outboxes)/10) || relinked && since >= linkStep {
 		c.snapshot, c.told = snapshot, now
 		for _, out := range c.outboxes {
 			out.putPresence(snapshot)

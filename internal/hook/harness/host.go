@@ -40,11 +40,12 @@ func (e Event) FindHost(parent int, home string) Host {
 		}
 		args := p.Args()
 		program, role := Identify(args)
-		if program.Name == "" && passesOn(p, args) {
+		if program.Name == "" && PassesOn(p, args) {
 			continue
 		}
 		h := Host{Process: p.ID, Terminal: p.ID, Age: p.Age(), Crowded: e.inEditor()}
-		h.Proven = (program.Name == e.Harness || e.inEditor()) && p.Env().Get("HOME") == home
+		env := p.Env() // A program can keep it from being read.
+		h.Proven = (program.Name == e.Harness || e.inEditor()) && (env == nil || env.Get("HOME") == home)
 		if h.Proven && role == Server {
 			h.findFront(e, home)
 		}
@@ -55,9 +56,9 @@ func (e Event) FindHost(parent int, home string) Host {
 
 func (e Event) inEditor() bool { return e.Harness == "vscode" || e.Harness == "cursor" }
 
-// passesOn reports whether a process is one that only runs another command.
-func passesOn(p process.Process, args []string) bool {
-	wrappers := []string{"env", "timeout", "time", "sudo", "su", "runuser", "setsid", "flock", "xargs", "nsenter", "unshare", "strace"}
+// PassesOn reports whether a process is one that only runs another command.
+func PassesOn(p process.Process, args []string) bool {
+	wrappers := []string{"env", "timeout", "time", "sudo", "su", "runuser", "setsid", "flock", "xargs", "nsenter", "unshare", "strace", "nohup", "nice", "bwrap"}
 	return IsShell(p.Name) || len(args) > 0 && IsShell(filepath.Base(args[0])) || slices.Contains(wrappers, p.Name)
 }
 

@@ -15,6 +15,8 @@ const (
 	flagAlsoNew = "n"
 	flagPark    = "p"
 	flagUnseen  = "u"
+	flagSuspend = "s"
+	flagKill    = "k"
 )
 
 // appendRecord writes what the decisions need of a line, each field ended by a tab.
@@ -33,6 +35,8 @@ func appendRecord(b []byte, m *steer.Message) []byte {
 	flag(flagAlsoNew, m.AlsoNew)
 	flag(flagPark, m.Park)
 	flag(flagUnseen, m.Unseen)
+	flag(flagSuspend, m.Stops() == steer.Suspend)
+	flag(flagKill, m.Stops() == steer.Kill)
 	if m.Lag != 0 {
 		b = strconv.AppendInt(b, m.Lag, 10)
 	}
@@ -75,7 +79,12 @@ func (f *fields) record(m *steer.Message) {
 	m.MS, m.Arrived, m.ForMS, m.Outlast = f.number(), f.number(), f.number(), f.number()
 	flags := f.text()
 	m.AlsoNew, m.Park, m.Unseen = strings.Contains(flags, flagAlsoNew), strings.Contains(flags, flagPark), strings.Contains(flags, flagUnseen)
-	m.Lag = 0
+	m.Lag, m.Stop = 0, steer.Leave
+	if strings.Contains(flags, flagKill) {
+		m.Stop = steer.Kill
+	} else if strings.Contains(flags, flagSuspend) {
+		m.Stop = steer.Suspend
+	}
 	if i := strings.IndexAny(flags, "123456789"); i >= 0 {
 		m.Lag, _ = strconv.ParseInt(flags[i:], 10, 64)
 	}

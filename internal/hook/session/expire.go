@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"meshd/internal/history"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -24,7 +25,7 @@ func Sweep(ctx context.Context, dir store.Dir, now time.Time) error {
 	if err := errors.Join(store.Touch(marker), os.Chtimes(marker, now, now)); err != nil {
 		return err
 	}
-	return Expire(ctx, dir, now)
+	return errors.Join(history.Trim(dir, time.Time{}), Expire(ctx, dir, now))
 }
 
 // Expire removes the sessions not seen for a week, and the showings of lines
@@ -70,7 +71,7 @@ func expire(dir store.Dir, name string, now time.Time) (damaged bool, err error)
 		return false, r.forget(dir, now.Add(-steer.TTL-steer.Slack).UnixMilli())
 	}
 	lane := laneFolder(dir, r.Lane)
-	for _, path := range []string{r.shownFile(dir), lane + "/" + name, parkFile(dir, r.ID), dir.Path(store.Sessions, name), dir.Path(store.HookLocks, name)} {
+	for _, path := range []string{r.shownFile(dir), r.callsFile(dir), lane + "/" + name, parkFile(dir, r.ID), dir.Path(store.Sessions, name), dir.Path(store.HookLocks, name)} {
 		err = errors.Join(err, store.Remove(path))
 	}
 	_ = os.Remove(lane) // fails unless it was the run's last session

@@ -46,6 +46,11 @@ type Line struct{ ID, Kind, From, To, Text, Role, State, Reason string }
 type Session struct {
 	ID, Machine, Harness, Lane, Project, State string
 	Paused, Interrupted                        bool
+	Calls                                      int `json:"calls_per_minute"`
+	Running                                    []struct {
+		Program   string
+		Suspended bool
+	}
 }
 
 // Report is the output of a sending command, and of receipts.
@@ -66,6 +71,16 @@ func (r Report) Machine(name string) MachineReceipt {
 	return MachineReceipt{}
 }
 
+// Session returns the receipt of the session with that id, or the zero one.
+func (r Report) Session(id string) SessionReceipt {
+	for _, s := range r.Sessions {
+		if s.ID == id {
+			return s
+		}
+	}
+	return SessionReceipt{}
+}
+
 // MachineReceipt is what became of a line on a machine.
 type MachineReceipt struct {
 	Name, Node, State, Reason, Warning string
@@ -73,10 +88,20 @@ type MachineReceipt struct {
 }
 
 // SessionReceipt is what became of a line in a session.
-type SessionReceipt struct{ ID, Machine, State string }
+type SessionReceipt struct {
+	ID, Machine, State string
+	Suspended, Killed  int
+}
 
 // Record is a line of admitted.jsonl, which has a Role, or of dropped.jsonl, which has a Reason.
 type Record struct {
 	ID, Node, Role, Reason string
 	MS                     int64
+}
+
+// Happening is an entry of history.
+type Happening struct {
+	Event, Machine, Line, Kind, From, To, Text, Session, Tool, How, By, Signed string
+	Count                                                                      int
+	Commands                                                                   []string
 }

@@ -8,7 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
+
+	"meshd/internal/process"
 
 	"github.com/google/renameio/v2"
 )
@@ -72,4 +76,42 @@ func (s *StandIn) Fire(event, session string, members ...string) string {
 func (s *StandIn) Refused(session string) bool {
 	s.Node.t.Helper()
 	return strings.Contains(s.Fire("PreToolUse", session, `"tool_name":"Read"`), "deny")
+}
+
+// A Child is a process that a stand-in has started.
+type Child struct{ process.ID }
+
+// Start runs shell text under the stand-in, with more variables, in a process
+// group that ends with the test. An orphan loses its parent at once, as after nohup.
+func (s *StandIn) Start(variables, text string, orphan bool) Child {
+	s.Node.t.Helper()
+	start := fmt.Sprintf(`env %s setsid sh -c '%s' >/dev/null 2>&1 & echo $!`, variables, text)
+	if orphan {
+		start = "(" + start + ")"
+	}
+	pid, err := strconv.Atoi(strings.TrimSpace(s.Do(start)))
+	s.Node.check(err)
+	var p process.Process
+	s.Node.cluster.Wait("the child leads its group", func() bool {
+		p, err = process.Read(pid)
+		return err != nil || p.Group == pid && p.Name != "setsid"
+	})
+	s.Node.check(err)
+	s.Node.t.Cleanup(func() {
+		if !p.Gone() {
+			_ = syscall.Kill(-pid, syscall.SIGKILL)
+		}
+	})
+	return Child{p.ID}
+}
+
+// State is running, suspended or gone.
+func (c Child) State() string {
+	switch p, err := process.Read(c.PID); {
+	case err != nil || p.ID != c.ID:
+		return "gone"
+	case p.Stopped:
+		return "suspended"
+	}
+	return "running"
 }

@@ -144,6 +144,10 @@ export async function Meshd({ client, directory }) {
       if (text) parts.push({ ...textPart(text), id, sessionID, messageID: message.id });
     },
 
+    // This is how "meshd stop" tells a session's commands from the MCP servers.
+    async "shell.env"({ sessionID }, output) {
+      if (sessionID && output?.env) output.env.MESHD_SESSION = sessionID;
+    },
     "tool.execute.before": ({ sessionID, tool }, output) => meshd.guard(sessionID, tool, output?.args),
 
     async "tool.execute.after"({ sessionID, tool }, output) {

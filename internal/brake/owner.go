@@ -1,0 +1,209 @@
+package brake
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"meshd/internal/hook/harness"
+	"meshd/internal/hook/session"
+	"meshd/internal/process"
+	"meshd/steer"
+)
+
+// A command is a process that provably belongs to a session.
+type command struct {
+	process.Process
+	session *session.Record
+	// shown is set on the first program under the shells and wrappers that started it.
+	shown bool
+}
+
+// A finder goes down the process table once. The proof that a process is a
+// session's is a harness's mark in its environment, or descent from one that has it.
+type finder struct {
+	*Brake
+	children map[int][]process.Process
+	parents  map[int]int
+	byID     map[string]*session.Record
+	// heirs has the successor of each session that has one, and hosted the sessions of each harness's process.
+	heirs     map[string]*session.Record
+	hosted    map[process.ID][]*session.Record
+	harnesses []string
+	// recorded has the sessions of the processes that are suspended, which may since have lost their parents.
+	recorded map[process.ID]string
+
+	commands []command // parents first
+	strays   int
+}
+
+// place is what is known of a process from those above it.
+type place struct {
+	owner *session.Record
+	// covered is set once a program above it is shown.
+	covered bool
+	// env and sessions are those of the nearest harness, or of meshd.
+	env      process.Env
+	sessions []*session.Record
+}
+
+func (b *Brake) find(sessions []*session.Record, held []entry) (commands []command, strays int) {
+	if len(sessions) == 0 {
+		return nil, 0
+	}
+	f := finder{
+		Brake: b, children: map[int][]process.Process{}, parents: map[int]int{}, byID: map[string]*session.Record{},
+		heirs: map[string]*session.Record{}, hosted: map[process.ID][]*session.Record{}, recorded: map[process.ID]string{},
+	}
+	for _, r := range sessions {
+		f.byID[r.ID], f.hosted[r.Process] = r, append(f.hosted[r.Process], r)
+		if r.Terminal != r.Process && f.hosted[r.Terminal] == nil {
+			f.hosted[r.Terminal] = []*session.Record{}
+		}
+		if family := familyOf(r); !slices.Contains(f.harnesses, family) {
+			f.harnesses = append(f.harnesses, family)
+		}
+		for _, id := range r.Follows {
+			f.heirs[id] = r
+		}
+	}
+	for _, e := range held {
+		f.recorded[e.Process] = e.Session
+	}
+	table := process.All()
+	for _, p := range table {
+		f.children[p.Parent], f.parents[p.PID] = append(f.children[p.Parent], p), p.Parent
+	}
+	for _, p := range table {
+		if _, hasParent := f.parents[p.Parent]; !hasParent || p.Parent == p.PID {
+			f.visit(p, place{})
+		}
+	}
+	maps.DeleteFunc(b.known, func(id process.ID, _ details) bool { _, alive := f.parents[id.PID]; return !alive })
+	return f.commands, f.strays
+}
+
+// familyOf returns the harness whose mark a session's commands have.
+func familyOf(r *session.Record) string {
+	if program, _ := harness.Identify([]string{r.Harness}); program.Name != "" {
+		return program.Name
+	}
+	return "generic"
+}
+
+func (f *finder) visit(p process.Process, at place) {
+	sessions, isHarness := f.hosted[p.ID]
+	switch {
+	case p.Foreign:
+	case isHarness || p.Name == "meshd" || p.Name == "meshd-hook" || p.PID == os.Getpid():
+		at = place{env: f.detailsOf(p).env, sessions: sessions}
+	default:
+		at.owner = cmp.Or(f.claim(p, at), at.owner, f.byID[f.recorded[p.ID]])
+	}
+	// What launched a harness may have the mark of its session.
+	if at.owner != nil && f.isAbove(p.PID, at.owner.Process.PID) {
+		at.owner = nil
+	}
+	first := len(f.commands)
+	if at.owner != nil {
+		shown := !at.covered && !f.detailsOf(p).passesOn
+		f.commands, at.covered = append(f.commands, command{p, at.owner, shown}), at.covered || shown
+	}
+	for _, child := range f.children[p.PID] {
+		if child.PID != p.PID {
+			f.visit(child, at)
+		}
+	}
+	if at.owner != nil && !at.covered && len(f.commands) == first+1 {
+		f.commands[first].shown = true // It is a shell with nothing under it.
+	}
+}
+
+func (f *finder) isAbove(pid, below int) bool {
+	for range len(f.parents) {
+		if below = f.parents[below]; below == 0 || below == pid {
+			return below == pid
+		}
+	}
+	return false
+}
+
+// claim returns the session that a process's mark proves it to be of, or nil.
+func (f *finder) claim(p process.Process, at place) *session.Record {
+	env := f.detailsOf(p).env
+	atHome := env.Get("HOME") == "" || filepath.Clean(env.Get("HOME")) == filepath.Clean(f.home)
+	for _, family := range append(f.harnesses, "generic") {
+		mark := harness.MarkOf(family, env)
+		if !mark.Command {
+			continue
+		}
+		named := f.named(mark.Session)
+		if named != nil && family != "generic" && familyOf(named) != family {
+			named = nil
+		}
+		above := slices.Contains(at.sessions, named)
+		switch {
+		case !above && !mark.Differs(harness.MarkOf(family, at.env)): // It is the harness's own, passed on.
+		case named != nil && (above || atHome):
+			return cmp.Or(f.heirs[named.ID], named)
+		case at.owner != nil || !atHome:
+		case family == "gemini" || family == "copilot":
+			// Gemini's commands name no session, nor do those of Copilot's subagents. Each process has one at a time.
+			if r := latest(at.sessions, family); r != nil {
+				return r
+			} else if at.env == nil && p.Parent <= 1 {
+				f.strays++
+			}
+		}
+	}
+	return nil
+}
+
+func (f *finder) named(id string) *session.Record {
+	if id = steer.CleanSessionID(id); id == "" || f.byID[id] != nil {
+		return f.byID[id]
+	}
+	return f.byID[session.Root(f.dir, id)]
+}
+
+func latest(sessions []*session.Record, family string) *session.Record {
+	for _, r := range slices.Backward(sessions) {
+		if r.Harness == family {
+			return r
+		}
+	}
+	return nil
+}
+
+// details are what is costly to read of a process.
+type details struct {
+	name, program string
+	env           process.Env
+	passesOn      bool
+	since         time.Time
+}
+
+func (b *Brake) detailsOf(p process.Process) details {
+	old, known := b.known[p.ID]
+	// A young process may yet exec, and then has another environment.
+	if known && old.name == p.Name && p.Age() > 5*time.Second {
+		return old
+	}
+	args := p.Args()
+	d := details{name: p.Name, program: p.Name, env: p.Env(), since: cmp.Or(old.since, time.Now().Add(-p.Age()))}
+	for _, arg := range args[:min(len(args), 2)] {
+		// The kernel keeps 15 bytes of a name, and Node.js puts its thread's in its place.
+		if base := filepath.Base(arg); len(p.Name) == 15 && strings.HasPrefix(base, p.Name) || d.program == "MainThread" {
+			d.program = base
+		}
+	}
+	// A program may have written its arguments into its name.
+	d.program, _, _ = strings.Cut(d.program, " ")
+	d.passesOn = harness.IsShell(p.Name) || harness.PassesOn(p, nil) || strings.HasPrefix(d.program, "codex")
+	b.known[p.ID] = d
+	return d
+}

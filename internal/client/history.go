@@ -1,0 +1,77 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"meshd/internal/control"
+	"meshd/internal/daemon/archive"
+	"meshd/internal/daemon/heard"
+	"meshd/internal/history"
+	"meshd/internal/history/recorder"
+	"meshd/internal/status"
+)
+
+// Record brings the history up to date and runs the notify program, unless a daemon is there to.
+func (c *Client) Record(ctx context.Context) error {
+	if c.DaemonRuns(ctx) {
+		return nil
+	}
+	notices, _, err := recorder.Record(ctx, c.Dir(), func() *status.Snapshot {
+		s, _ := c.Snapshot(heard.LoadNetwork(c.Dir())) // What could be read is worth recording.
+		return s
+	})
+	for _, e := range notices {
+		err = errors.Join(err, recorder.Notify(ctx, c.Config().Notify, e))
+	}
+	return err
+}
+
+// History returns what happened in a window, on this machine and on the
+// connected ones, and the names of the members whose part is missing.
+func (c *Client) History(ctx context.Context, w history.Window) (events []history.Event, missing []string, err error) {
+	s, err := c.Look(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if oldest := s.Now.Add(-c.Config().History()); w.Since.Before(oldest) {
+		w.Since = oldest
+	}
+	for _, m := range s.Peers() {
+		missing = append(missing, m.Name)
+	}
+	var others []history.Event
+	var asking sync.WaitGroup
+	if s.Network.Running && len(missing) > 0 {
+		asking.Go(func() {
+			// Without an answer, all of them stay missing.
+			_ = control.Call(ctx, c.Dir(), control.Request{History: &w}, func(a control.Answer) bool {
+				if a.History != nil {
+					others, missing = a.History.Events, a.History.Missing
+				}
+				return false
+			})
+		})
+	}
+	events, err = recorder.Read(c.Dir(), s, w)
+	asking.Wait()
+	events = archive.Combine(events, others, s.Team)
+	fillIn(events)
+	return events, missing, err
+}
+
+// fillIn gives the sessions' events the sender and the address of their line.
+func fillIn(events []history.Event) {
+	sent := map[string]history.Event{}
+	for _, e := range events {
+		if e.Event == history.Sent {
+			sent[e.Line] = e
+		}
+	}
+	for i, e := range events {
+		if l, known := sent[e.Line]; known && e.Session != "" {
+			events[i].From, events[i].To, events[i].Text = l.From, l.To, l.Text
+		}
+	}
+}

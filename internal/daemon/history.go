@@ -1,0 +1,86 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"meshd/internal/history"
+	"meshd/internal/history/recorder"
+	"meshd/internal/status"
+	"meshd/membership"
+)
+
+// recordStep gathers a burst of steers into one write, and keeps it out of the way of their receipts.
+const recordStep = 50 * time.Millisecond
+
+func (d *Daemon) snapshot() *status.Snapshot {
+	sessions, _ := d.sessions.Read(d.ledger.Config().PrivatePaths) // The reporter logs why.
+	s := d.ledger.Snapshot(sessions)
+	s.Network.Peers = d.reporter.Peers.All(s.Now, false)
+	return s
+}
+
+// record keeps the history, after each change and at each expiry.
+func (d *Daemon) record(ctx context.Context) {
+	var revision int
+	var roster *membership.Roster
+	var next time.Time
+	for {
+		if d.ledger.Revision() != revision || d.ledger.Team().Roster() != roster || !time.Now().Before(next) {
+			revision, roster, next = d.ledger.Revision(), d.ledger.Team().Roster(), d.nextExpiry()
+			notices, dropped, err := recorder.Record(ctx, d.ledger.Dir(), d.snapshot)
+			if err != nil && ctx.Err() == nil {
+				d.warn(fmt.Errorf("cannot keep the history: %w", err))
+				next = time.Now().Add(time.Minute)
+			}
+			d.queueNotices(notices, dropped)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(next)):
+		case <-d.changed:
+			time.Sleep(recordStep)
+		}
+	}
+}
+
+func (d *Daemon) nextExpiry() time.Time {
+	now := time.Now()
+	next := now.Add(time.Hour)
+	for _, h := range d.ledger.Lines() {
+		if expires := time.UnixMilli(h.Expires()); h.Kind.Steers() && expires.After(now) && expires.Before(next) {
+			next = expires
+		}
+	}
+	return next
+}
+
+func (d *Daemon) queueNotices(notices []history.Event, dropped int) {
+	if len(d.ledger.Config().Notify) == 0 {
+		return
+	}
+	for _, e := range notices {
+		select {
+		case d.notices <- e:
+		default:
+			dropped++
+		}
+	}
+	if dropped > 0 {
+		d.logger.Warn("too many steers for the notify program", "dropped", dropped)
+	}
+}
+
+// notify runs the owner's program for one event at a time, apart from all other work.
+func (d *Daemon) notify(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case e := <-d.notices:
+			d.warn(recorder.Notify(ctx, d.ledger.Config().Notify, e))
+		}
+	}
+}

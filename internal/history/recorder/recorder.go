@@ -1,0 +1,252 @@
+// Package recorder turns the changes to a machine's steers and team into
+// history, and runs the owner's notify program for those that concern it.
+package recorder
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/history"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/internal/store"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+const (
+	stateFile = "state.json"
+	lockFile  = "lock"
+)
+
+// state is how far the history has got. It is saved after the events, so a crash repeats some and loses none.
+type state struct {
+	// Sent has the starts of the ids of the held steers that are in the history.
+	Sent map[string]bool `json:"sent"`
+	// Open has those whose end is not.
+	Open map[string]open `json:"open"`
+	// Members has the last event of each, by key.
+	Members map[string]history.Event `json:"members"`
+	// Joined is when this machine was first seen in Team.
+	Team   string    `json:"team"`
+	Joined time.Time `json:"joined"`
+	// Notified has the times of the last minute's notices.
+	Notified []time.Time `json:"notified"`
+}
+
+type open struct {
+	Sent    history.Event `json:"sent"`
+	Expires time.Time     `json:"expires"`
+	// Here is set if the line is for this machine.
+	Here bool `json:"here"`
+}
+
+func load(dir store.Dir) *state {
+	s := &state{}
+	data, _ := store.Read(dir.Path(store.History, stateFile))
+	if json.Unmarshal(data, s) != nil || s.Sent == nil || s.Open == nil || s.Members == nil {
+		return &state{Sent: map[string]bool{}, Open: map[string]open{}, Members: map[string]history.Event{}}
+	}
+	return s
+}
+
+// Record appends what has changed since it last ran. It returns the events that
+// the owner is to be told of, and how many more there would be but for the rate limit.
+func Record(ctx context.Context, dir store.Dir, look func() *status.Snapshot) (notices []history.Event, dropped int, err error) {
+	if !dir.Exists() {
+		return nil, 0, nil
+	}
+	unlock, err := store.LockFile(ctx, dir.Path(store.History, lockFile))
+	if err != nil {
+		return nil, 0, err
+	}
+	defer unlock()
+	// Looked at under the lock, or an older view could follow a newer one.
+	s, snapshot := load(dir), look()
+	events, notices := s.advance(snapshot)
+	if len(events) == 0 {
+		return nil, 0, nil
+	}
+	bySet := map[history.Set][]history.Event{}
+	for _, e := range events {
+		bySet[setOf(e, snapshot.Team)] = append(bySet[setOf(e, snapshot.Team)], e)
+	}
+	for set, events := range bySet {
+		failure := history.Append(dir, set, snapshot.Now, events)
+		if err = errors.Join(err, failure); failure != nil && !errors.Is(failure, history.ErrFull) {
+			return nil, 0, err
+		}
+	}
+	allowed := s.allow(len(notices), snapshot.Now)
+	data, _ := json.Marshal(s) // Its dates have been encoded before.
+	// The latest say how things stand now.
+	return notices[len(notices)-allowed:], len(notices) - allowed, errors.Join(err, store.ReplaceDerived(dir.Path(store.History, stateFile), data))
+}
+
+func setOf(e history.Event, team status.Team) history.Set {
+	if e.Event == history.Member || e.Node == team.Self.String() || e.By == team.Name {
+		return history.Own
+	}
+	return history.Heard
+}
+
+// Read returns this machine's history, with what has yet to be recorded, and writes nothing.
+func Read(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history.Event, error) {
+	return load(dir).read(dir, snapshot, w)
+}
+
+// Part returns what the machine tells its team of that: nothing private, and nothing from before it joined.
+func Part(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history.Event, error) {
+	s := load(dir)
+	events, err := s.read(dir, snapshot, w, history.Own, history.Calls)
+	for i := range events {
+		events[i].Commands = nil
+	}
+	return slices.DeleteFunc(events, func(e history.Event) bool {
+		if e.Count > 0 { // The hook does not know the team.
+			return e.Private || e.Time.Before(s.Joined)
+		}
+		return e.Private || e.Team != s.Team || setOf(e, snapshot.Team) != history.Own
+	}), err
+}
+
+func (s *state) read(dir store.Dir, snapshot *status.Snapshot, w history.Window, sets ...history.Set) ([]history.Event, error) {
+	pending, _ := s.advance(snapshot)
+	events, err := history.Read(dir, w, sets...)
+	events = append(events, slices.DeleteFunc(pending, func(e history.Event) bool { return !w.Holds(e.Time) })...)
+	for i := range events {
+		events[i].Machine = cmp.Or(events[i].Machine, snapshot.Name)
+	}
+	return history.Merge(events), err
+}
+
+// advance brings the state up to a snapshot, and returns the events between the two.
+func (s *state) advance(now *status.Snapshot) (events, notices []history.Event) {
+	held, sent := map[string]*line.Held{}, map[string]bool{}
+	for _, h := range now.Lines {
+		short := h.ID[:16]
+		held[h.ID] = h
+		if !h.Kind.Steers() || !s.Sent[short] && h.Verdict.State != admission.Confirmed {
+			continue
+		}
+		_, isOpen := s.Open[h.ID]
+		isNew, lasts := !s.Sent[short], h.Kind.Liftable()
+		// One that had ended comes back if what ended it lapses.
+		holds := lasts && !isOpen && now.Fate(h).State == status.Admitted
+		if sent[short] = true; !isNew && !holds {
+			continue
+		}
+		e := Describe(now.Team, &h.Line)
+		if isNew {
+			events = append(events, e)
+		}
+		if holds && h.ForThisMachine {
+			notices = append(notices, e)
+		}
+		if e.Signed = ""; lasts {
+			s.Open[h.ID] = open{e, status.Instant(h.Expires()), h.ForThisMachine}
+		}
+	}
+	s.Sent = sent
+	for _, id := range slices.Sorted(maps.Keys(s.Open)) {
+		o := s.Open[id]
+		if e, over := ending(o, held[id], now); over {
+			delete(s.Open, id)
+			if events = append(events, e); o.Here && now.Now.Sub(e.Time) < time.Hour {
+				notices = append(notices, e)
+			}
+		}
+	}
+	slices.SortStableFunc(notices, func(a, b history.Event) int { return a.Time.Compare(b.Time) })
+	return append(events, s.members(now)...), notices
+}
+
+// Describe returns the event of a steer's being sent.
+func Describe(team status.Team, l *line.Line) history.Event {
+	from := team.NameOf(l.Node)
+	return history.Event{
+		Time: status.Instant(l.MS), Event: history.Sent, Machine: from, Line: l.ID, Kind: l.Verb(), From: from, To: team.Describe(l.To),
+		Text: l.Text, Signed: string(l.Raw), Node: l.Node, Private: l.LocalOnly, Team: TeamOf(team),
+	}
+}
+
+// TeamOf returns what marks the events of the team that a machine is in.
+func TeamOf(team status.Team) string {
+	if team.Roster == nil {
+		return ""
+	}
+	return team.Roster.Collective().Short()
+}
+
+// ending returns the event of a line's end, if it has ended. The line is nil once it has left the log.
+func ending(o open, h *line.Held, now *status.Snapshot) (e history.Event, over bool) {
+	e = o.Sent
+	e.Event, e.Machine, e.Time, e.How = history.Ended, now.Name, now.Now, "lapsed"
+	var by *steer.Message
+	if h != nil {
+		o.Expires = status.Instant(h.Expires())
+		switch state := now.Fate(h).State; state {
+		case status.Admitted, string(admission.Deferred):
+			return e, false
+		case string(admission.Refused):
+		default:
+			e.How, by = state, now.Effect(h, now.Resumes()).By
+		}
+		if lift := now.Line(h.EndedBy); lift != nil {
+			by = &lift.Message
+		}
+	}
+	if by != nil {
+		e.Time, e.By = status.Instant(max(by.MS, h.MS+1)), now.NameOf(by.Node)
+	}
+	if !e.Time.Before(o.Expires) {
+		e.Time, e.How, e.By = o.Expires, status.Expired, ""
+	}
+	return e, true
+}
+
+// members returns an event for each machine that has joined, has another role, or is gone.
+func (s *state) members(now *status.Snapshot) (events []history.Event) {
+	if team := TeamOf(now.Team); team != s.Team {
+		s.Team, s.Joined = team, now.Now
+	}
+	current := map[string]history.Event{}
+	if now.Roster != nil {
+		for _, m := range now.Roster.Members() {
+			current[m.Key.String()] = history.Event{To: m.Name, Kind: string(m.Role), Line: m.Grant.String(), Team: TeamOf(now.Team)}
+		}
+	}
+	for node, old := range s.Members {
+		key, _ := membership.ParseKey(node)
+		if _, stays := current[node]; stays {
+			continue
+		}
+		delete(s.Members, node)
+		if inTeam := old.Team == TeamOf(now.Team); inTeam || old.To == now.Name {
+			gone := history.Event{Time: now.Now, Event: history.Member, Machine: now.Name, To: old.To, Node: node, Line: old.Line, Team: old.Team}
+			gone.Kind, gone.Text = "left", "was "+old.Kind
+			if inTeam && now.Roster.Revoked(key) {
+				gone.Kind = string(membership.Revoked)
+			}
+			events = append(events, gone)
+		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(current)) {
+		e, old := current[node], s.Members[node]
+		if e.Kind == old.Kind {
+			continue
+		}
+		e.Time, e.Event, e.Machine, e.Node, e.Text = now.Now, history.Member, now.Name, node, "joined"
+		if old.Kind != "" {
+			e.Text = "was " + old.Kind
+		}
+		s.Members[node], events = e, append(events, e)
+	}
+	return events
+}

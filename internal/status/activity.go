@@ -1,0 +1,71 @@
+package status
+
+import (
+	"slices"
+	"time"
+
+	"meshd/internal/hook/session"
+	"meshd/steer"
+)
+
+// maxRunning is the most commands that are shown of one session.
+const maxRunning = 8
+
+// A Command is a program that a session is running. It never has the arguments.
+type Command struct {
+	Program   string    `json:"program"`
+	Since     time.Time `json:"since"`
+	Suspended bool      `json:"suspended"`
+}
+
+// Activity is what one session is doing.
+type Activity struct {
+	// Running has its commands, oldest first.
+	Running []Command
+	// Live, Suspended and Foreign count their processes: those that run, those that a
+	// stop has suspended, and those of another user, which meshd never signals.
+	Live, Suspended, Foreign int
+	// Killed counts the processes that each stop has ended, by its id.
+	Killed map[string]int
+	// Calls counts the tool calls of the last minute, and LastCall is the latest, or zero.
+	Calls    int
+	LastCall int64
+}
+
+// Work is what a machine's sessions are doing.
+type Work struct {
+	// Activity is by session.
+	Activity map[string]Activity
+	// Strays counts the processes that an agent's command has left behind, and that name no session.
+	Strays int
+	// AcceptStops is the most that another machine's stop may do here.
+	AcceptStops steer.Stop
+}
+
+// listed reports whether a session may well be alive, or has left a command running.
+func (l *Local) listed(r *session.Record) bool {
+	return r.Listed(l.Now) || len(l.Activity[r.ID].Running) > 0
+}
+
+// Busy reports whether what the sessions are doing may change with no file changing.
+func (l *Local) Busy() bool {
+	return slices.ContainsFunc(l.Sessions, func(r *session.Record) bool {
+		a := l.Activity[r.ID]
+		return a.Calls > 0 || len(a.Running) > 0 || r.Listed(l.Now) && l.state(r) == Working
+	})
+}
+
+// Stopping reports whether the machine is still at work on the commands that a stop is for.
+func (r Receipt) Stopping() bool {
+	return r.Stops != steer.Leave && slices.ContainsFunc(r.Sessions, func(s SessionState) bool {
+		return s.State != Overridden && (s.Running > 0 || r.Stops == steer.Kill && s.Suspended > 0)
+	})
+}
+
+func cleanCommands(commands []Command) []Command {
+	commands = slices.Clone(commands[:min(len(commands), maxRunning)])
+	for i, c := range commands {
+		commands[i].Program, commands[i].Since = Clean(c.Program[:min(len(c.Program), 40)]), Instant(plausible(c.Since.UnixMilli()))
+	}
+	return commands
+}

@@ -1,0 +1,35 @@
+package words
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"meshd/internal/history"
+	"meshd/internal/human"
+)
+
+// Happened says what an event of the history was.
+func Happened(e history.Event) string {
+	steered := fmt.Sprintf("%s %s by %s", e.Kind, e.To, e.From)
+	under := fmt.Sprintf("session %.13s", e.Session)
+	switch e.Event {
+	case history.Sent:
+		return steered + Quote(e.Text)
+	case history.Ended:
+		if e.By != "" {
+			return fmt.Sprintf("%s: %s by %s", steered, e.How, e.By)
+		}
+		return steered + ": " + e.How
+	case history.Member:
+		return fmt.Sprintf("%s: %s (%s)", e.To, e.Kind, e.Text)
+	case history.Blocked:
+		text := fmt.Sprintf("%s: %s of %s", under, human.Count(e.Count, "call"), cmp.Or(e.Tool, "a tool"))
+		if !e.Last.IsZero() {
+			text += ", until " + e.Last.Local().Format(time.TimeOnly)
+		}
+		return text + Quote(strings.Join(e.Commands, "; "))
+	}
+	return under + ": " + processes(e.Count)
+}
