@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -45,9 +47,12 @@ type Config struct {
 	// Share is empty if the file does not say, which means Team once there is one.
 	Share        Share           `toml:"share"`
 	PrivatePaths []string        `toml:"private_paths"`
+	OnlyPaths    []string        `toml:"only_paths"`
 	AcceptTells  admission.Tells `toml:"accept_tells"`
 	// AcceptStops is "kill", "suspend" or "none", or empty for the second.
-	AcceptStops string   `toml:"accept_stops"`
+	AcceptStops string `toml:"accept_stops"`
+	// Wake is "resume", "tell" or "never", or empty for the first.
+	Wake        string   `toml:"wake"`
 	Notify      []string `toml:"notify"`
 	HistoryDays *int     `toml:"history_days"`
 	Listen      []string `toml:"listen"`
@@ -55,6 +60,8 @@ type Config struct {
 	Round       string   `toml:"round"`
 	Relay       bool     `toml:"relay"`
 	LAN         bool     `toml:"lan"`
+	// Web is the address on which the daemon serves the page, or empty.
+	Web string `toml:"web"`
 }
 
 const template = `# "team" steers with the other members; "local" opens no network socket.
@@ -63,11 +70,18 @@ share = "local"
 # Sessions in these folders are not announced, and obey this machine alone.
 # private_paths = ["~/personal"]
 
+# If there are any, the same goes for every session outside these folders.
+# only_paths = ["~/work/acme"]
+
 # Whose tells reach this machine's sessions: "members", "steerers" or "none".
 # accept_tells = "members"
 
 # What a teammate's stop may do to running commands here: "kill", "suspend" or "none".
 # accept_stops = "suspend"
+
+# What may start a turn in an idle session here: "resume" (the end of a pause
+# that interrupted it), "tell" (that, and a tell) or "never".
+# wake = "resume"
 
 # A program that is given each steer that begins or ends here, as JSON on its input.
 # notify = ["/usr/local/bin/tell-me"]
@@ -79,6 +93,7 @@ share = "local"
 # round = "5s"
 # relay = false
 # lan = false
+# web = "127.0.0.1:7434"
 `
 
 // Load reads a store's settings. A leading ~ in a path stands for home.
@@ -100,7 +115,7 @@ func parse(data []byte, home string) (Config, error) {
 	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		row, _ := unknown.Errors[0].Position()
-		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, accept_tells, accept_stops, notify, history_days, listen, announce, round, relay and lan",
+		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, only_paths, accept_tells, accept_stops, wake, notify, history_days, listen, announce, round, relay, lan and web",
 			row, strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -123,7 +138,21 @@ func parse(data []byte, home string) (Config, error) {
 		choose("share", &c.Share, Team, Local),
 		choose("accept_tells", &c.AcceptTells, admission.Members, admission.Steerers, admission.None),
 		choose("accept_stops", &c.AcceptStops, "kill", "suspend", "none"),
-		c.checkHistory(home), c.expandPaths(home))
+		choose("wake", &c.Wake, "resume", "tell", "never"),
+		c.checkHistory(home), c.checkWeb(),
+		expandPaths("private_paths", &c.PrivatePaths, home), expandPaths("only_paths", &c.OnlyPaths, home))
+}
+
+func (c *Config) checkWeb() error {
+	if c.Web = strings.TrimSpace(c.Web); c.Web == "" || strings.EqualFold(c.Web, "off") {
+		c.Web = ""
+		return nil
+	}
+	_, port, err := net.SplitHostPort(c.Web)
+	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil {
+		return fmt.Errorf("web is %q, and must be HOST:PORT, such as \"127.0.0.1:7434\"", c.Web)
+	}
+	return nil
 }
 
 func (c *Config) checkHistory(home string) error {
@@ -168,15 +197,15 @@ func choose[T ~string](key string, value *T, choices ...T) error {
 	return nil
 }
 
-func (c *Config) expandPaths(home string) error {
+func expandPaths(key string, folders *[]string, home string) error {
 	var paths []string
-	for _, given := range c.PrivatePaths {
+	for _, given := range *folders {
 		path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(given), "/**"), "/*")
 		if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && home != "" {
 			path = filepath.Join(home, rest)
 		}
 		if !filepath.IsAbs(path) || strings.ContainsAny(path, "*\n") {
-			return fmt.Errorf("private_paths has %q, which must be a folder that starts with / or ~/", given)
+			return fmt.Errorf("%s has %q, which must be a folder that starts with / or ~/", key, given)
 		}
 		paths = append(paths, filepath.Clean(path))
 		// A harness may report its folder with or without links resolved.
@@ -184,7 +213,7 @@ func (c *Config) expandPaths(home string) error {
 			paths = append(paths, target)
 		}
 	}
-	c.PrivatePaths = paths
+	*folders = paths
 	return nil
 }
 
