@@ -60,12 +60,15 @@ func unhooked(dir store.Dir, sessions []*session.Record) (names []string) {
 			continue
 		}
 		env := install.Env{Getenv: func(name string) string { return w.Variables[name] }, Home: w.Home, Project: w.Project, Store: string(dir), Root: "/"}
-		switch fault, _ := env.Fault(w.Harness); {
+		fault, written := env.Fault(w.Harness)
+		// Codex can be started with a flag that waives trust, and then the hook fires under these very settings.
+		waived := slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Harness == w.Harness && r.Started > written.UnixMilli() })
+		switch {
 		case fault == "":
 			sound[w.Harness] = true
 		case w.Removed:
 			removed = append(removed, w.Harness)
-		case fault != install.Untrusted || slices.Contains(session.Fired(dir), w.Harness):
+		case fault != install.Untrusted || slices.Contains(session.Fired(dir), w.Harness) && !waived:
 			names = append(names, w.Harness)
 		}
 	}

@@ -26,7 +26,7 @@ func TestSessionsFollowsASessionFromStartToEnd(t *testing.T) {
 		event := func(name string) {
 			s.worker.Generic(testbed.Event{Event: name, Session: "s", Harness: "mine", Lane: " OPS-152//review/", Cwd: "/src/shop"})
 		}
-		want := testbed.Session{ID: "s", Machine: "ben", Harness: "mine", Lane: "OPS-152/review", Project: "shop", State: "working"}
+		want := testbed.Session{ID: "s", Machine: "ben", Harness: "mine", Lane: "OPS-152/review", Project: "shop", State: "working", Running: []testbed.Running{}}
 		event("prompt")
 		if got := s.listed("s", "working"); !reflect.DeepEqual(got, want) {
 			s.Errorf("got %+v, want %+v", got, want)

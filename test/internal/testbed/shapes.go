@@ -47,10 +47,13 @@ type Session struct {
 	ID, Machine, Harness, Lane, Project, State string
 	Paused, Interrupted                        bool
 	Calls                                      int `json:"calls_per_minute"`
-	Running                                    []struct {
-		Program   string
-		Suspended bool
-	}
+	Running                                    []Running
+}
+
+// Running is one of a session's commands.
+type Running struct {
+	Program   string
+	Suspended bool
 }
 
 // Report is the output of a sending command, and of receipts.

@@ -42,7 +42,8 @@ func (env Env) Fault(name string) (fault string, written time.Time) {
 	case len(s.Obstacles) > 0:
 		fault = s.Obstacles[0].Text
 	case slices.ContainsFunc(s.Untrusted, isPreTool):
-		fault = Untrusted
+		trust := filepath.Join(codex().configDir(env), "config.toml")
+		return Untrusted, time.Unix(0, max(store.StampOf(s.Path).Modified, store.StampOf(trust).Modified))
 	}
 	return fault, time.Unix(0, store.StampOf(s.Path).Modified)
 }
