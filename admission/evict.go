@@ -30,23 +30,27 @@ func (t Tombstone) buries(a *Admission) bool {
 // those that a line which is gone had ended, and those over the limit.
 //
 // This machine's own steers have a budget of [Keep], and all others' another.
-// From each go first the expired and lifted, then those for other machines, and
+// So it is for the standing vetoes, apart from the rest. From each go first the expired and lifted, then those for other machines, and
 // then the oldest.
 func Evicted(sorted []*Admission, gone Tombstone, now time.Time) map[string]bool {
 	evicted := map[string]bool{}
 	stale := now.Add(-steer.TTL - steer.Slack).UnixMilli()
-	var own, others []*Admission
+	var own, others, ownStanding, othersStanding []*Admission
 	for _, a := range sorted {
 		switch {
 		case a.Kept() < stale || gone.buries(a):
 			evicted[a.ID] = true
+		case a.Standing() && a.Role == steer.Local:
+			ownStanding = append(ownStanding, a)
+		case a.Standing():
+			othersStanding = append(othersStanding, a)
 		case a.Role == steer.Local:
 			own = append(own, a)
 		default:
 			others = append(others, a)
 		}
 	}
-	over := slices.Concat(overBudget(own, now), overBudget(others, now))
+	over := slices.Concat(overBudget(own, now), overBudget(others, now), overBudget(ownStanding, now), overBudget(othersStanding, now))
 	for _, a := range over {
 		evicted[a.ID] = true
 		// The others' pauses that a resume ends by id are dated after it, and go with it.
@@ -70,8 +74,10 @@ func overBudget(budget []*Admission, now time.Time) []*Admission {
 			return 0
 		case a.Idle:
 			return 1
+		case !a.Long():
+			return 2
 		}
-		return 2
+		return 3
 	}
 	slices.SortStableFunc(budget, func(a, b *Admission) int { return worth(a) - worth(b) })
 	return budget[:len(budget)-Keep]
@@ -115,7 +121,7 @@ func spareResumes(over, all []*Admission, evicted map[string]bool, now time.Time
 // held are given oldest first.
 func Threshold(held []*steer.Message, gone Tombstone, now time.Time) int64 {
 	ms := max(gone.Before, gone.OwnBefore)
-	admitted := slices.DeleteFunc(slices.Clone(held), func(m *steer.Message) bool { return m.Role == "" })
+	admitted := slices.DeleteFunc(slices.Clone(held), func(m *steer.Message) bool { return m.Role == "" || m.Standing() })
 	if len(admitted) >= Keep {
 		ms = max(ms, admitted[len(admitted)-Keep].MS)
 	}

@@ -40,16 +40,20 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		return nil, false, err
 	}
 	r.NoteClock(now)
-	if pause := steers.Holding(&r.Session, now); pause != nil {
+	pause := steers.Holding(&r.Session, now)
+	if pause != nil {
 		recorded := r.Refused == c.refusal(pause.ID) && !r.Parked && r.Working && r.KnowsPaused && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
 		return steers.Fetch(pause), !recorded, nil
 	}
-	call := match.NewChecker(match.Call{Tool: c.Event.Tool, Command: c.Event.Command, Paths: c.Event.Paths, Project: r.Cwd, Cwd: c.Event.Cwd})
-	blocking := steers.Standing(func(v *steer.Message) bool {
-		return call.MayBlock(&v.Order) && len(steer.Force(v, nil, []*steer.Session{&r.Session}, now).For) > 0 && call.Blocks(&v.Order)
+	e := c.Event
+	call := match.NewChecker(match.Call{
+		Tool: e.Tool, Command: e.Command, Paths: e.Paths, Project: r.Cwd, Cwd: e.Cwd, Dir: e.Dir, Repo: e.Repo, Home: c.Getenv("HOME"),
 	})
-	if len(blocking) > 0 {
-		return steers.Fetch(blocking[0]), r.Refused != c.refusal(blocking[0].ID), nil
+	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
+		m = steers.Veto(&r.Session, now, call.Blocks)
+	}
+	if m != nil {
+		return steers.Fetch(m), r.Refused != c.refusal(m.ID), nil
 	}
 	return nil, !known, nil
 }
@@ -101,7 +105,6 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 	if obstacle != nil && !c.parked {
 		c.noteBlocked(obstacle)
 	}
-	paused := obstacle != nil && obstacle.Kind.Traits().Holds
 	delegates := obstacle == nil && c.Event.Delegates
 	if !delegates && !record {
 		return nil
@@ -122,7 +125,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 			r.Refused = c.refusal(obstacle.ID)
 		}
 		c.followSubagent(r)
-		if paused {
+		if obstacle != nil && obstacle.Kind.Traits().Holds && obstacle.Covers(&r.Session) {
 			r.Blocked, r.KnowsPaused, r.Interrupted = obstacle.ID, true, true
 			if !r.Heard(obstacle) {
 				r.LastShown, r.LastShownMS = "", obstacle.MS // The older resumes are then not shown later.

@@ -139,6 +139,10 @@ func (in *inbox) due(m *steer.Message) bool {
 	if in.now >= m.Expires() || !heir && !m.To.Names(&r.Session) {
 		return false
 	}
+	// What a session was shown is forgotten after a day, which a long veto outlasts.
+	if dayAgo := in.now - steer.TTL.Milliseconds(); m.Long() && max(m.Arrived, r.Started) < dayAgo {
+		return false
+	}
 	if r.Shown == nil {
 		_ = r.ReadShown(in.event.Dir) // Showing a line twice beats losing it.
 	}

@@ -53,8 +53,8 @@ type Agent struct {
 	Name string
 	// Lane is optional.
 	Lane string
-	// Dir is the project's folder, by default the current one. Path patterns
-	// are relative to it, and it decides whether the session is private.
+	// Dir is the project's folder, by default the current one. It decides which
+	// repository the session is in, and whether it is private.
 	Dir string
 }
 
@@ -121,11 +121,7 @@ func (s *Session) End(ctx context.Context) error {
 func (s *Session) ask(ctx context.Context, phase harness.Phase, c Call) (harness.Answer, error) {
 	e := s.event
 	e.Phase, e.Tool, e.Command, e.Paths = phase, c.Tool, c.Command, c.Paths
-	if filepath.IsAbs(c.Dir) {
-		e.Cwd = c.Dir
-	} else {
-		e.Cwd = filepath.Join(e.Cwd, c.Dir)
-	}
+	e.Dir = c.Dir
 	caller := &program{takes: phase != harness.Start}
 	err := Serve(ctx, request.Request{Dir: s.dir, Now: time.Now, Event: e, Wait: math.MaxInt64, Caller: caller, Host: thisProgram, Getenv: os.Getenv})
 	return caller.answer, err

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
+	"meshd/internal/repo"
 	"meshd/steer"
 )
 
@@ -38,6 +40,11 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 	if r.Cwd == "" {
 		r.Cwd = c.Event.Cwd
 	}
+	// A session stays in its last repository until it is in another.
+	c.saved.repo, c.saved.cwd = r.Repo, r.LastCwd
+	if cwd := c.Event.Cwd; !c.Event.Subagent && cwd != "" && (cwd != r.LastCwd || c.Event.Phase == harness.Prompt) || !known {
+		r.Repo, r.LastCwd = cmp.Or(new(repo.Finder).Name(cwd), r.Repo), cwd
+	}
 	if !known {
 		c.tie(r, false)
 	}
@@ -60,6 +67,7 @@ func (c *event) update(ctx context.Context, change func(*session.Record) error) 
 		return err
 	}
 	before := *r
+	before.Repo, before.LastCwd = c.saved.repo, c.saved.cwd
 	if known {
 		c.tie(r, true)
 	} else if err := c.register(r); err != nil {
@@ -100,6 +108,6 @@ func (c *event) register(r *session.Record) error {
 }
 
 func differs(a, b *session.Record) bool {
-	return a.Progress != b.Progress || a.Ended != b.Ended || a.MidRun != b.MidRun || a.Launched != b.Launched ||
+	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || a.MidRun != b.MidRun || a.Launched != b.Launched ||
 		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) || !slices.Equal(a.Subagents, b.Subagents)
 }

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -96,8 +97,12 @@ func (n *Node) Send(ctx context.Context, orders ...steer.Order) (ids []string, e
 	if n.life.Err() != nil {
 		return nil, errClosed
 	}
-	sent, err := n.ledger.Send(ctx, orders...)
-	for _, h := range sent {
+	all := slices.Clone(orders)
+	for _, o := range orders {
+		all = append(all, n.client.Companions(o)...)
+	}
+	sent, err := n.ledger.Send(ctx, all...)
+	for _, h := range sent[:min(len(sent), len(orders))] {
 		ids = append(ids, h.ID)
 	}
 	if n.running.Load() == nil {

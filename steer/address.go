@@ -19,10 +19,15 @@ const Here = "here"
 type Address struct {
 	// Node is a member's key or [Here]; empty means every member.
 	Node string
-	// At most one of Session and Lane is set. A session needs a Node.
+	// At most one of Session, Lane and Repo is set. A session needs a Node.
 	Session string
 	Lane    string
+	// Repo is a repository, as [CleanRepo] returns it.
+	Repo string
 }
+
+// Whole reports whether the address takes in every session of the machines that it reaches.
+func (a Address) Whole() bool { return a.Session == "" && a.Lane == "" && a.Repo == "" }
 
 // String returns the form in which the address is signed.
 func (a Address) String() string {
@@ -33,6 +38,8 @@ func (a Address) String() string {
 		return "lane:" + a.Lane + "@" + a.Node
 	case a.Lane != "":
 		return "lane:" + a.Lane
+	case a.Repo != "":
+		return strings.TrimSuffix("repo:"+a.Repo+"@"+a.Node, "@")
 	case a.Node == "":
 		return "all"
 	}
@@ -53,6 +60,8 @@ func (a *Address) UnmarshalText(text []byte) error {
 		*a = Address{Node: node, Session: name}
 	case "lane":
 		*a = Address{Node: node, Lane: name}
+	case "repo":
+		*a = Address{Node: node, Repo: name}
 	default:
 		*a = Address{Node: s}
 	}
@@ -68,6 +77,11 @@ func (a Address) check() error {
 	}
 	if a.Session != "" && (a.Node == "" || a.Lane != "" || CleanSessionID(a.Session) != a.Session) {
 		return fmt.Errorf("%q is not the address of one session on one machine", a.String())
+	}
+	if a.Repo != "" {
+		if clean, err := CleanRepo(a.Repo); err != nil || clean != a.Repo || a.Session != "" || a.Lane != "" {
+			return fmt.Errorf("%q is not the address of a repository in its clean form", a.Repo)
+		}
 	}
 	if a.Lane != "" {
 		if clean, err := CleanLane(a.Lane); err != nil || clean != a.Lane {
@@ -93,7 +107,7 @@ func (a Address) Names(s *Session) bool {
 		return a.Session == s.ID || slices.Contains(s.Follows, a.Session)
 	}
 	if a.Lane == "" {
-		return true
+		return a.Repo == "" || a.Repo == s.Repo
 	}
 	rest := s.Lane
 	for want := range strings.SplitSeq(a.Lane, "/") {

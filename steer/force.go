@@ -115,8 +115,7 @@ func (m *Message) Covers(s *Session) bool {
 	if !s.obeys(m) || !m.To.Names(s) && !inDoubt {
 		return false
 	}
-	wholeMachines := m.To.Lane == "" && m.To.Session == ""
-	if m.Kind.holds() && wholeMachines {
+	if m.Kind.holds() && m.To.Whole() {
 		return m.AlsoNew || s.MidRun || s.Began() <= m.came()
 	}
 	return true
@@ -146,7 +145,7 @@ func (a Address) located(sessions []*Session) place {
 func (p place) contains(other place) bool {
 	typical := other.session
 	if typical == nil {
-		typical = &Session{ID: other.Session, Lane: other.Lane}
+		typical = &Session{ID: other.Session, Lane: other.Lane, Repo: other.Repo}
 	}
 	return (p.Node == "" || p.Node == other.Node) && p.Names(typical)
 }
@@ -158,5 +157,6 @@ func (p place) overlaps(other place) bool {
 	}
 	p.Node, other.Node = "", ""
 	unknownSession := func(a, b place) bool { return a.Session != "" && a.session == nil && b.Session == "" }
-	return p.contains(other) || other.contains(p) || unknownSession(p, other) || unknownSession(other, p)
+	crosses := p.Repo != "" && other.Lane != "" || p.Lane != "" && other.Repo != ""
+	return crosses || p.contains(other) || other.contains(p) || unknownSession(p, other) || unknownSession(other, p)
 }

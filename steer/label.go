@@ -34,7 +34,7 @@ func (m *Message) Label() string { return "[meshd] " + m.headline() + m.words() 
 // Refusal returns the reason for which a pause or a standing veto refuses a tool call.
 func (m *Message) Refusal() string {
 	if m.Kind == Pause {
-		return "[meshd] paused by " + m.sender() + m.until() + m.words() +
+		return "[meshd] paused by " + m.sender() + m.where() + m.until() + m.words() +
 			"\nThis tool call did not run. Do not retry it or work around the pause: end your turn now."
 	}
 	return "[meshd] blocked by " + m.headline() + m.words() +
@@ -44,7 +44,7 @@ func (m *Message) Refusal() string {
 func (m *Message) headline() string {
 	switch {
 	case m.Standing():
-		return fmt.Sprintf("standing veto %.8s from %s%s, on%s", m.ID, m.sender(), m.until(), m.patterns())
+		return fmt.Sprintf("standing veto %.8s from %s%s, on%s%s", m.ID, m.sender(), m.until(), m.patterns(), m.where())
 	case m.Kind == Veto:
 		return "veto from " + m.sender() + ", asking you to drop what it names"
 	case m.Stops() != Leave:
@@ -62,6 +62,13 @@ func (m *Message) headline() string {
 
 func (m *Message) sender() string {
 	return fmt.Sprintf("%s (%s), key %.8s", inert(m.Name), inert(string(m.Role)), inert(m.Node))
+}
+
+func (m *Message) where() string {
+	if m.To.Repo == "" {
+		return ""
+	}
+	return " in the repository " + inert(m.To.Repo)
 }
 
 func (m *Message) until() string {

@@ -3,8 +3,10 @@ package steer
 import "time"
 
 const (
-	// TTL is the longest that a line counts.
+	// TTL is the longest that a line counts, but for a standing veto.
 	TTL = 24 * time.Hour
+	// StandingTTL is the longest that a standing veto can be made to count.
+	StandingTTL = 90 * TTL
 	// Skew is how far a line may be dated ahead of this clock and still count.
 	Skew = time.Minute
 	// Drift is the least difference between two clocks that is told from a slow network.

@@ -28,7 +28,7 @@ type Order struct {
 	Kind Kind    `json:"kind"`
 	To   Address `json:"to"`
 	Text string  `json:"text"`
-	// ForMS shortens the TTL, if it is not zero.
+	// ForMS stands in for the TTL, if it is not zero.
 	ForMS int64 `json:"for_ms,omitempty"`
 	// AlsoNew extends the line to sessions that start after it.
 	AlsoNew bool `json:"also_new,omitempty"`
@@ -53,6 +53,17 @@ func (o *Order) Standing() bool {
 	return o.Kind == Veto && len(o.Commands)+len(o.Paths)+len(o.Tools) > 0
 }
 
+// Longest returns the longest that such an order can be made to count.
+func (o *Order) Longest() time.Duration {
+	if o.Standing() {
+		return StandingTTL
+	}
+	return TTL
+}
+
+// Long reports whether the order counts for longer than the TTL.
+func (o *Order) Long() bool { return o.ForMS > TTL.Milliseconds() }
+
 // Verb returns the command that sends such an order: its kind, or stop.
 func (o *Order) Verb() string {
 	if o.Stops() != Leave {
@@ -69,8 +80,8 @@ func (o *Order) Check() error {
 	if n := len(o.patterns()); n > maxPatternBytes {
 		return fmt.Errorf("the patterns take %d bytes, and the limit is %d", n, maxPatternBytes)
 	}
-	if o.ForMS < 0 || o.ForMS > TTL.Milliseconds() {
-		return fmt.Errorf("a line cannot last %v: the limit is %v", time.Duration(o.ForMS)*time.Millisecond, TTL)
+	if o.ForMS < 0 || o.ForMS > o.Longest().Milliseconds() {
+		return fmt.Errorf("a line cannot last %v: the limit is %v", time.Duration(o.ForMS)*time.Millisecond, o.Longest())
 	}
 	if len(o.Key) > maxKey || Printable(o.Key) != o.Key {
 		return fmt.Errorf("a key is printable text of at most %d bytes", maxKey)
@@ -91,7 +102,7 @@ type Message struct {
 	MS    int64  `json:"ms"`
 	// Ends lists the pauses that a resume ends although they are dated after it.
 	Ends []string `json:"ends,omitempty"`
-	// Outlast is just past the date of the latest of those.
+	// Outlast is just past the date of the latest of those. Of a long veto, and of its lift, it is when that expires.
 	Outlast int64 `json:"outlast,omitempty"`
 	// Outranks lists the resumes that came before a pause although they are dated after it.
 	Outranks []string `json:"outranks,omitempty"`
@@ -110,7 +121,7 @@ type Message struct {
 // Expires returns the instant from which the line no longer counts.
 func (m *Message) Expires() int64 {
 	if m.ForMS > 0 && !m.Kind.Traits().Ends {
-		return m.MS + min(m.Lag+m.ForMS, TTL.Milliseconds())
+		return m.MS + min(m.Lag+m.ForMS, max(m.ForMS, TTL.Milliseconds()))
 	}
 	return m.Kept() + TTL.Milliseconds()
 }
@@ -137,7 +148,11 @@ func (m *Message) Date(held []*Message, now time.Time) {
 			m.MS = max(m.MS, h.MS+1)
 		}
 	}
+	m.keepToTheEnd()
 	for _, h := range slices.Backward(held) {
+		if m.Kind == Lift && h.ID == m.Lifts && h.Long() {
+			m.Outlast = max(m.Outlast, h.Outlast)
+		}
 		const most = 200 // keeps the line within its size
 		ended := m.Kind.frees() && h.Kind.holds() || m.Kind == Lift && h.ID == m.Lifts
 		if ended && h.MS >= m.MS && len(m.Ends) < most {
@@ -147,5 +162,13 @@ func (m *Message) Date(held []*Message, now time.Time) {
 		if m.Kind.holds() && h.Kind.frees() && h.MS >= m.MS && len(m.Outranks) < most {
 			m.Outranks = append(m.Outranks, h.ID)
 		}
+	}
+}
+
+// keepToTheEnd has a long veto be kept as if it were dated at its expiry. Every
+// version prunes by that date, so no number of newer lines can push it out.
+func (m *Message) keepToTheEnd() {
+	if m.Long() {
+		m.Outlast = m.MS + m.ForMS
 	}
 }

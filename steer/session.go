@@ -6,6 +6,8 @@ import "cmp"
 type Session struct {
 	ID   string `json:"id"`
 	Lane string `json:"lane,omitempty"`
+	// Repo is the repository that it is in, as [CleanRepo] returns it, if any.
+	Repo string `json:"repo,omitempty"`
 	// Node is its machine's key. It is needed only among the sessions of several machines.
 	Node string `json:"-"`
 	// Started is when the id was first seen.

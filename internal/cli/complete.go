@@ -126,7 +126,7 @@ func (a *app) choices(ctx context.Context, command, placeholder string) (choices
 	}
 	s, _ := c.Look(ctx)
 	machines := s.Machines()
-	return slices.Concat(choices, memberChoices(machines), sessionChoices(machines), laneChoices(status.Sessions(machines, false)))
+	return slices.Concat(choices, memberChoices(machines), sessionChoices(machines), laneChoices(status.Sessions(machines, false)), repoChoices(status.Sessions(machines, false)))
 }
 
 func choice(word, meaning string) cobra.Completion {
@@ -177,6 +177,16 @@ func laneChoices(sessions []status.Session) (choices []cobra.Completion) {
 			if lane := strings.Join(parts, "/"); plain(lane) {
 				choices = append(choices, "lane:"+lane)
 			}
+		}
+	}
+	slices.Sort(choices)
+	return slices.Compact(choices)
+}
+
+func repoChoices(sessions []status.Session) (choices []cobra.Completion) {
+	for _, s := range sessions {
+		if plain(s.Repo) {
+			choices = append(choices, "repo:"+s.Repo)
 		}
 	}
 	slices.Sort(choices)

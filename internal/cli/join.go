@@ -56,7 +56,7 @@ func (a *app) join() *cobra.Command {
 					"You may "+powers(membership.Role(id.Role))+".",
 					"Members with the role admin or steer can pause, resume and veto your sessions.",
 					stopsMay(c.Config().Stops()),
-					"All members see each session's id, harness, lane, project folder's name, state",
+					"All members see each session's id, harness, lane, project, repository, state",
 					"and times, the names of the programs that it runs and of the tools that it was",
 					"refused, and never a prompt, an argument or a file. To keep a folder's sessions",
 					"out of this, list it under private_paths in "+c.Dir().Path("config.toml"), "",

@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +25,8 @@ TO is one of:
   here                  this machine's sessions
   ben                   the sessions on the member called ben
   82671e, 82671e@ben    one session, by the start of its id
-  lane:OPS-152/review   the sessions in that lane or under it; add @ben or @here for one machine`
+  lane:OPS-152/review   the sessions in that lane or under it; add @ben or @here for one machine
+  repo:acme/shop        the sessions and calls in any clone or worktree of it; @ben or @here as above`
 
 // sending is the flags of a sending command.
 type sending struct {
@@ -41,7 +42,7 @@ func (s *sending) waits(cmd *cobra.Command) {
 }
 
 func (s *sending) lasts(cmd *cobra.Command) {
-	cmd.Flags().Var(&s.lifetime, "for", "how long it counts, up to the default of 24h")
+	cmd.Flags().Var(&s.lifetime, "for", "how long it counts, up to the default of 24h; a standing veto, up to 90d")
 	cmd.Flags().StringVar(&s.until, "until", "", `the `+"`time`"+` at which it ends, such as "Fri 18:00"`)
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
 	if s.order.Stop == steer.Leave {
@@ -58,7 +59,7 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 	s.waits(cmd)
 	cmd.Long += addresses
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		if err := s.read(args); err != nil {
+		if err := cmp.Or(unquotedPattern(a.Args, args), s.read(args)); err != nil {
 			return usageError{err}
 		}
 		a.lenient = true
@@ -85,21 +86,6 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 	return cmd, s
 }
 
-// secondAddress returns an address that stands where the text should, as in "pause ben cy".
-func secondAddress(ctx context.Context, c *client.Client, kind steer.Kind, text []string) string {
-	var addresses []string
-	rest := slices.DeleteFunc(slices.Clone(text), func(word string) bool { return word == "and" || word == "," })
-	for len(rest) > 0 && c.IsAddress(ctx, strings.Trim(rest[0], ", ")) {
-		addresses, rest = append(addresses, strings.Trim(rest[0], ", ")), rest[1:]
-	}
-	// Unquoted words may well begin with a name, as in "cy is out today" or "all clear".
-	sentence := len(rest) > 0 && !strings.Contains(rest[0], " ")
-	if len(addresses) == 0 || sentence && (kind.Traits().Shown || len(rest) > 1 || addresses[0] == "all" || addresses[0] == steer.Here) {
-		return ""
-	}
-	return addresses[0]
-}
-
 // read checks all but the address, before anything is touched.
 func (s *sending) read(args []string) error {
 	o := &s.order
@@ -111,17 +97,21 @@ func (s *sending) read(args []string) error {
 		return errors.New("the text is empty")
 	}
 	o.Key = strings.TrimSpace(o.Key)
+	longest := human.Span(o.Longest())
+	if o.Kind == steer.Veto && !o.Standing() {
+		longest += ", unless the veto has a pattern"
+	}
 	if s.until != "" {
 		end, err := human.ParseUntil(s.until, time.Now())
 		if err != nil {
 			return err
 		}
-		if s.lifetime.Duration = time.Until(end); s.lifetime.Duration <= 0 || s.lifetime.Duration > steer.TTL {
-			return usagef("--until is %s, and must be within the next 24h", end.Format(time.DateTime))
+		if s.lifetime.Duration = time.Until(end); s.lifetime.Duration <= 0 || s.lifetime.Duration > o.Longest() {
+			return fmt.Errorf("--until is %s, and must be within the next %s", end.Format(time.DateTime), longest)
 		}
 	}
-	if d := s.lifetime.Duration; s.lifetime.given && (d < time.Millisecond || d > steer.TTL) {
-		return usagef("--for is %s, and must be above 0 and at most 24h", d.String())
+	if d := s.lifetime.Duration; s.lifetime.given && (d < time.Millisecond || d > o.Longest()) {
+		return fmt.Errorf("--for is %s, and must be above 0 and at most %s", d, longest)
 	}
 	o.ForMS = s.lifetime.Milliseconds()
 	if o.Standing() {
@@ -135,8 +125,7 @@ func (s *sending) read(args []string) error {
 // openFor opens the store. If there is none it makes one, but only for an
 // address that can mean something there.
 func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bool, err error) {
-	_, _, lane := client.CutLane(to)
-	if to = strings.ToLower(strings.TrimSpace(to)); lane || to == "all" || to == steer.Here || to == client.HostName() {
+	if to = strings.ToLower(strings.TrimSpace(to)); client.IsPlace(to) || to == "all" || to == steer.Here || to == client.HostName() {
 		return a.openOrCreate(ctx, "")
 	}
 	if c, err = a.open(); err != nil {
@@ -211,15 +200,18 @@ func (a *app) veto() *cobra.Command {
 		Short: "Tell sessions to drop something, or block it",
 		Long: `Tell sessions to drop what they are doing. With a pattern it is a standing veto,
 which also refuses each matching tool call, in later sessions too, until it
-expires or is lifted. A script that runs the command inside is not seen.`,
+expires or is lifted. A script that runs the command inside is not seen.
+meshd check tries a command against it.`,
 		Example: `  meshd veto ben "do not touch the billing schema"
-  meshd veto all "release freeze" --command 'git push*' --path 'migrations/**' --for 2h`,
+  meshd veto all "release freeze" --command 'git push' --path 'migrations/' --for 2h
+  meshd veto repo:acme/shop "release freeze" --command 'git push' --until "Mon 09:00"`,
 		Args: arity(2, math.MaxInt),
 	})
 	s.lasts(cmd)
-	cmd.Flags().StringArrayVar(&s.order.Commands, "command", nil, "block the shell commands that match this `glob`")
-	cmd.Flags().StringArrayVar(&s.order.Paths, "path", nil, "block edits to the project's files that match this `glob`")
-	cmd.Flags().StringArrayVar(&s.order.Tools, "tool", nil, "block the tools whose name matches this `glob`")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return cmp.Or(unquotedPattern(a.Args, nil), err) })
+	cmd.Flags().StringArrayVar(&s.order.Commands, "command", nil, "block this program with the words that follow it, in one `pattern`")
+	cmd.Flags().StringArrayVar(&s.order.Paths, "path", nil, "block writes to the files that match this `pattern`, as in .gitignore")
+	cmd.Flags().StringArrayVar(&s.order.Tools, "tool", nil, "block the tools whose name matches this `glob`; shell and edit mean the same in every harness")
 	return cmd
 }
 

@@ -53,7 +53,7 @@ func (a *app) printSessions(sessions []status.Session) {
 		ids = append(ids, s.ID)
 	}
 	short, now := status.ShortIDs(ids), time.Now()
-	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "LANE", "SEEN", "STATE", "CALLS/MIN", "RUNNING"}}
+	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "REPO", "LANE", "SEEN", "STATE", "CALLS/MIN", "RUNNING"}}
 	for _, s := range sessions {
 		state := []string{a.paint(s.State)}
 		add := func(when bool, word string) {
@@ -66,7 +66,7 @@ func (a *app) printSessions(sessions []status.Session) {
 		add(s.Private, "private")
 		add(s.Stale, "machine not connected")
 		rows = append(rows, []string{
-			short[s.ID], s.Machine, s.Harness, cmp.Or(s.Project, "-"), cmp.Or(s.Lane, "-"), human.Ago(s.Seen, now), strings.Join(state, ", "),
+			short[s.ID], s.Machine, s.Harness, cmp.Or(s.Project, "-"), cmp.Or(s.Repo, "-"), cmp.Or(s.Lane, "-"), human.Ago(s.Seen, now), strings.Join(state, ", "),
 			strconv.Itoa(s.Calls), words.Running(s, now),
 		})
 	}

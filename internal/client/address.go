@@ -1,11 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"meshd/internal/repo"
 	"meshd/internal/status"
 	"meshd/internal/words"
 	"meshd/membership"
@@ -15,7 +18,7 @@ import (
 const (
 	// minKeyPrefix keeps a short session prefix from being taken for a key.
 	minKeyPrefix = 4
-	addressHint  = "hint: an address is all, here, a member, a session's id (82671e or 82671e@ben) or lane:PATH"
+	addressHint  = "hint: an address is all, here, a member, a session's id (82671e or 82671e@ben), lane:PATH or repo:OWNER/NAME"
 )
 
 // CutLane returns the lane and the machine of an address such as lane:OPS-152/review@ben.
@@ -25,10 +28,57 @@ func CutLane(text string) (lane, machine string, ok bool) {
 	return lane, strings.TrimSpace(machine), ok && strings.EqualFold(strings.TrimSpace(form), "lane")
 }
 
+// CutRepo is CutLane for an address such as repo:acme/shop@ben, whose name may be a URL with an @ of its own.
+func CutRepo(text string) (name, machine string, ok bool) {
+	form, name, ok := strings.Cut(text, ":")
+	if at := strings.LastIndexByte(name, '@'); at >= 0 && !strings.ContainsAny(name[at:], ":/") {
+		name, machine = name[:at], cmp.Or(strings.TrimSpace(name[at+1:]), "@")
+	}
+	return strings.TrimSpace(name), machine, ok && strings.EqualFold(strings.TrimSpace(form), "repo")
+}
+
+func checkNoWildcard(lane string) error {
+	i := strings.IndexAny(lane, "*?")
+	if i < 0 {
+		return nil
+	}
+	if above := lane[:strings.LastIndexByte(lane[:i], '/')+1]; above != "" {
+		return fmt.Errorf("a lane has no wildcards\nhint: lane:%s takes in every lane under it", strings.TrimSuffix(above, "/"))
+	}
+	return fmt.Errorf("a lane has no wildcards\nhint: name the run, as in lane:%s, or use all", strings.NewReplacer("*", "OPS-152", "?", "2").Replace(lane))
+}
+
+func (c *Client) repo(text, name, machine string) (a steer.Address, err error) {
+	if strings.ContainsAny(name, "*?") {
+		return a, fmt.Errorf("bad address %q: a repository has no wildcards\nhint: name each one, as in repo:acme/shop, or use all", text)
+	}
+	if host, rest, _ := strings.Cut(name, "/"); name != "" && slices.Contains([]string{"", ".", ".."}, host) {
+		folder, _ := filepath.Abs(name)
+		if name = new(repo.Finder).Name(folder); name == "" {
+			return a, fmt.Errorf("bad address %q: %s is in no repository", text, folder)
+		}
+	} else if strings.Contains(host, ".") && !strings.Contains(host, ":") && strings.Contains(rest, "/") {
+		name = rest // as in github.com/acme/shop
+	}
+	if a.Repo, err = steer.CleanRepo(name); err != nil {
+		return a, fmt.Errorf("bad address %q: %w", text, err)
+	}
+	if machine != "" {
+		a.Node, err = c.machine(machine)
+	}
+	return a, err
+}
+
 // Resolve turns what a person typed into an address. An unknown or ambiguous
 // one is an error that lists the candidates.
 func (c *Client) Resolve(ctx context.Context, text string) (steer.Address, error) {
+	if name, machine, ok := CutRepo(text); ok {
+		return c.repo(text, name, machine)
+	}
 	if lane, machine, ok := CutLane(text); ok {
+		if err := checkNoWildcard(lane); err != nil {
+			return steer.Address{}, fmt.Errorf("bad address %q: %w", text, err)
+		}
 		clean, err := steer.CleanLane(lane)
 		if err != nil {
 			return steer.Address{}, fmt.Errorf("bad address %q: %w", text, err)
@@ -181,9 +231,16 @@ func (c *Client) IsAddress(ctx context.Context, word string) bool {
 	if word == "" || strings.ContainsAny(word, " \t\n") {
 		return false
 	}
-	if _, _, lane := CutLane(word); lane || len(c.named(word)) > 0 {
+	if IsPlace(word) || len(c.named(word)) > 0 {
 		return true
 	}
 	a, err := c.Resolve(ctx, word)
 	return err == nil && (len(word) >= 6 || a.Session == word)
+}
+
+// IsPlace reports whether an address is a lane's or a repository's.
+func IsPlace(text string) bool {
+	_, _, lane := CutLane(text)
+	_, _, repo := CutRepo(text)
+	return lane || repo
 }

@@ -22,8 +22,10 @@ import (
 	"meshd/internal/guard"
 	"meshd/internal/history"
 	"meshd/internal/hook/index"
+	"meshd/internal/hook/match"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
+	"meshd/internal/repo"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -192,9 +194,24 @@ func Holding(dir store.Dir, lane, cwd string, now time.Time) (*steer.Message, er
 		return nil, err
 	}
 	defer steers.Close()
-	next := steer.Session{Lane: lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd)}
+	next := steer.Session{Lane: lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd), Repo: new(repo.Finder).Name(cwd)}
 	if pause := steers.Holding(&next, now); pause != nil {
 		return steers.Fetch(pause), nil
+	}
+	return nil, nil
+}
+
+// Vetoing returns the standing veto that would refuse a call of a session in the
+// given lane, or nil. It reads what the hook reads.
+func Vetoing(dir store.Dir, lane string, call match.Call, now time.Time) (*steer.Message, error) {
+	steers, err := index.OpenSteers(dir, now)
+	if err != nil {
+		return nil, err
+	}
+	defer steers.Close()
+	s := steer.Session{Lane: lane, Private: index.ReadPrivate(dir).Holds(call.Cwd)}
+	if veto := steers.Veto(&s, now, match.NewChecker(call).Blocks); veto != nil {
+		return steers.Fetch(veto), nil
 	}
 	return nil, nil
 }

@@ -19,7 +19,7 @@ import (
 
 // Steer sends an order, and waits at most timeout for the connected machines' receipts.
 func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
-	sent, err := c.ledger.Send(ctx, append([]steer.Order{order}, c.outOfReach(order)...)...)
+	sent, err := c.ledger.Send(ctx, append([]steer.Order{order}, c.Companions(order)...)...)
 	// After an error the line may be in the log all the same.
 	running := (err != nil || timeout == 0) && control.Wake(ctx, c.Dir())
 	if err != nil {
@@ -50,11 +50,11 @@ func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Dura
 	return sent[0], r, err
 }
 
-// outOfReach returns the lifts that an order needs beside it. One that stays on
-// this machine replaces the earlier lines with its key only here.
-func (c *Client) outOfReach(order steer.Order) (lifts []steer.Order) {
+// Companions returns the lifts that an order needs beside it. It replaces the earlier
+// lines with its key only where it goes, and only while it is in the log itself.
+func (c *Client) Companions(order steer.Order) (lifts []steer.Order) {
 	for _, h := range c.withKey(order.Key) {
-		if order.To.Node == steer.Here && !h.LocalOnly {
+		if order.To.Node == steer.Here && !h.LocalOnly || h.Long() {
 			lifts = append(lifts, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
 		}
 	}
@@ -108,8 +108,8 @@ func UntilAnswered() func(status.Report) (more bool) {
 // Follow wakes the daemon and hands a line's report to each, again whenever it
 // may have changed, until each returns false or ctx ends. It returns the last.
 func (c *Client) Follow(ctx context.Context, h *line.Held, each func(status.Report) (more bool)) (r status.Report, err error) {
-	// Which pauses a resume ends can depend on the lanes of the other machines' sessions.
-	request := control.Request{Wake: true, Watch: h.ID, Subscribe: h.Kind.Traits().Frees && h.To.Lane+h.To.Session != ""}
+	// Which pauses a resume ends can depend on the other machines' sessions, and so does whether a repository is known.
+	request := control.Request{Wake: true, Watch: h.ID, Subscribe: h.Kind.Traits().Frees && !h.To.Whole() || h.To.Repo != ""}
 	// No other machine has a say in a line that stays here, so the daemon is not waited for.
 	c.watch(ctx, request, h.LocalOnly, func(s *status.Snapshot, failure error) bool {
 		h = cmp.Or(c.ledger.Line(h.Hash), h)

@@ -21,6 +21,7 @@ import (
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/internal/process"
+	"meshd/internal/repo"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/steer"
@@ -40,7 +41,7 @@ func Survey(dir store.Dir, home string, private index.Private, sessions []*sessi
 			continue
 		}
 		cwd := i.Process.Cwd()
-		as.Private = private.Holds(cwd)
+		as.Private, as.Repo = private.Holds(cwd), new(repo.Finder).Name(cwd)
 		gaps.Unguarded = append(gaps.Unguarded, status.Agent{PID: i.Process.PID, Harness: i.Name, Cwd: cwd, Why: why, Session: as})
 	}
 	return gaps
@@ -105,6 +106,9 @@ func (s survey) heardFrom(i harness.Instance) *session.Record {
 func (s survey) wiring(i harness.Instance) (why string, since time.Time) {
 	env := install.Env{Getenv: i.Env.Get, Home: i.Env.Get("HOME"), Folder: i.Process.Cwd(), Store: string(s.dir), Root: "/"}
 	why, since = env.Fault(i.Name)
+	if why == install.Untrusted && slices.Contains(i.Args, "--dangerously-bypass-hook-trust") {
+		return "", time.Time{}
+	}
 	for project := env.Folder; why != "" && project != filepath.Dir(project); project = filepath.Dir(project) {
 		env.Project = project
 		if fault, written := env.Fault(i.Name); fault == "" {

@@ -25,6 +25,9 @@ type bucketKey struct {
 	node      membership.Key
 	class     line.Class
 	localOnly bool
+	// spare is set for the standing vetoes that the quota has pushed out. They still
+	// count here, but all nodes must agree on what they offer each other.
+	spare bool
 }
 
 type bucket struct {
@@ -33,7 +36,7 @@ type bucket struct {
 	entries []catchup.Entry
 }
 
-func keyOf(l *line.Line) bucketKey { return bucketKey{l.Sender, l.Class, l.LocalOnly} }
+func keyOf(l *line.Line) bucketKey { return bucketKey{l.Sender, l.Class, l.LocalOnly, false} }
 
 func (k bucketKey) quota() int {
 	if k.class == line.Steer {

@@ -107,7 +107,7 @@ func (m *member) inForce() (ids []string) {
 	if p := steers.Holding(&steer.Session{ID: "s"}, m.now); p != nil {
 		ids = append(ids, p.ID)
 	}
-	for _, v := range steers.Standing(func(*steer.Message) bool { return true }) {
+	for _, v := range steers.Standing(func(v *steer.Message) bool { return m.now.UnixMilli() < v.Expires() }) {
 		ids = append(ids, v.ID)
 	}
 	tells, _, _ := index.ReadTells(m.Store, index.Cursor{})

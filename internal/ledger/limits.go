@@ -8,6 +8,10 @@ const (
 	steerQuota = 500
 	otherQuota = 2000
 
+	// longQuota is the most of a member's steers that may be long vetoes. With their
+	// lifts they stay in the log to their end, and must leave room for a pause.
+	longQuota = 200
+
 	// farthest is how far ahead a line may be dated and be kept.
 	farthest = 366 * 24 * time.Hour
 

@@ -151,21 +151,30 @@ func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error 
 
 func (g *log) add(l *line.Line, fresh bool) *slot {
 	in := &slot{held: &line.Held{Line: *l}, fresh: fresh}
-	key := keyOf(l)
+	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(len(l.Raw)+1)
+	g.shelve(in, keyOf(l), l.Arrived)
+	return in
+}
+
+// shelve puts a line into a bucket, and takes one out if that is then over its quota.
+func (g *log) shelve(in *slot, key bucketKey, now int64) {
 	if g.buckets[key] == nil {
 		g.buckets[key] = &bucket{}
 	}
-	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(len(l.Raw)+1)
 	s := g.buckets[key]
-	s.insert(in)
-	if len(s.slots) > key.quota() {
-		oldest := s.remove(s.leastNeeded(key, l.Arrived))
-		if m := &oldest.held.Message; m.Kind.Traits().Ends {
-			g.pushedOut = append(g.pushedOut, m)
-		}
-		g.kill(oldest)
+	if s.insert(in); len(s.slots) <= key.quota() {
+		return
 	}
-	return in
+	out := s.remove(s.leastNeeded(key, now))
+	switch m := &out.held.Message; {
+	case m.Standing() && !key.spare && now < m.Expires():
+		key.spare = true
+		g.shelve(out, key, now)
+		return
+	case m.Kind.Traits().Ends:
+		g.pushedOut = append(g.pushedOut, m)
+	}
+	g.kill(out)
 }
 
 func (g *log) kill(s *slot) {

@@ -235,3 +235,55 @@ func TestAMembersPrunedResumesLeaveNoFloor(t *testing.T) {
 		t.Errorf("tombstones: %s", ana.ReadFile(store.Tombstones))
 	}
 }
+
+func TestALongVetoOutlivesFloodsAndReachesALateJoinerAndItsLiftLastsAsLong(t *testing.T) {
+	const day = 24 * time.Hour
+	ana, ben, cy := acme(t)
+	long := veto()
+	long.ForMS = (90 * day).Milliseconds()
+	v := ben.send(long)
+	ana.hear(v)
+	for _, m := range []*member{ana, ben, cy} {
+		m.wait(89*day + 12*time.Hour)
+	}
+	ana.hear(ben.flood(600, filler())...)
+	ana.Restart()
+	ana.wantInForce(v)
+	cy.hear(ana.Line(v.Hash))
+	cy.wantInForce(v)
+	cy.wait(12 * time.Hour)
+	cy.wantInForce()
+
+	dee := alone(t, "dee")
+	dee.send(lift(dee.send(long)))
+	for range 9 {
+		dee.wait(10*day - time.Minute)
+		dee.wantInForce()
+	}
+	dee.wait(2 * day)
+	dee.wantLogged(0)
+}
+
+func TestAShortStandingVetoOutlivesItsSendersQuota(t *testing.T) {
+	ana, ben, _ := acme(t)
+	v := ben.send(veto())
+	ana.hear(v)
+	ana.hear(ben.flood(600, filler())...)
+	ana.Restart()
+	ana.wantInForce(v)
+	ana.hear(ben.send(lift(v)))
+	ana.hear(ben.flood(600, filler())...)
+	ana.wait(0)
+	ana.Restart()
+	ana.wantInForce()
+}
+
+func TestLongVetoesLeaveRoomForAPause(t *testing.T) {
+	ana := alone(t, "ana")
+	long := veto()
+	long.ForMS = steer.StandingTTL.Milliseconds()
+	ana.flood(200, long)
+	if _, err := ana.Send(t.Context(), long); err == nil || !strings.Contains(err.Error(), "the limit") {
+		t.Errorf("got %v", err)
+	}
+}

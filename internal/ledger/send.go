@@ -87,12 +87,18 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 	slices.SortFunc(held, steer.Compare)
 	last := max(l.log.lastDate(self, now), admission.Threshold(held, l.seen.tombstone, now))
 	var lines []*line.Line
+	long := len(slices.DeleteFunc(slices.Clone(held), func(m *steer.Message) bool { return !m.Long() || m.Node != self.String() }))
 	for _, o := range orders {
 		if o.To.Node == self.String() {
 			o.To.Node = steer.Here
 		}
 		if grant == "" && o.To.Node != "" && o.To.Node != steer.Here {
 			return nil, errors.New("this machine is not sharing with a team, so it can steer only its own sessions")
+		}
+		if o.Long() {
+			if long++; long > longQuota {
+				return nil, fmt.Errorf("this machine has %d vetoes of over 24h that have yet to reach their end, lifted or not, which is the limit\nhint: one veto can have many patterns", longQuota)
+			}
 		}
 		m := steer.Message{Order: o, Node: self.String()}
 		localOnly := grant == "" || o.To.Node == steer.Here
@@ -102,8 +108,11 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 		// This node's lines keep their order, even those of one millisecond.
 		m.Date(l.log.answerable(&m, held), time.UnixMilli(max(now.UnixMilli(), last+1)))
 		ln, err := line.Sign(l.team.Private(), collective, m, localOnly)
+		// The same words at the same date would be the same line.
 		for err == nil && l.log.byHash[ln.Hash] != nil {
-			m.MS++ // The same words at the same date would be the same line.
+			if m.MS++; m.Long() {
+				m.Outlast++
+			}
 			ln, err = line.Sign(l.team.Private(), collective, m, localOnly)
 		}
 		if err != nil {

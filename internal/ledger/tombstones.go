@@ -25,7 +25,7 @@ func (f *tombstones) raise(m *steer.Message, ends []string) {
 	order := steer.Order{Kind: steer.Resume}
 	if m.Kind == steer.Lift {
 		order.Kind = steer.Lift
-	} else if m.To.Lane != "" || m.To.Session != "" {
+	} else if !m.To.Whole() {
 		order.To.Lane = "some"
 	}
 	i := slices.IndexFunc(f.resumes, func(r *steer.Message) bool {

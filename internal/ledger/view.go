@@ -99,7 +99,7 @@ func (l *Ledger) Buckets() (buckets []catchup.Bucket, horizon int64) {
 	defer l.mu.Unlock()
 	if roster := l.shared(); roster != nil {
 		for key, s := range l.log.buckets {
-			if _, ok := roster.Member(key.node); ok && !key.localOnly {
+			if _, ok := roster.Member(key.node); ok && !key.localOnly && !key.spare {
 				b := s.snapshot(key)
 				// No member would keep these, and each would ask for them again every round.
 				for n := len(b.Entries); n > 0 && farAhead(&s.slots[n-1].held.Line, l.opts.Now()); n-- {

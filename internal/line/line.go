@@ -8,6 +8,7 @@ package line
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"encoding/hex"
 	"encoding/json"
@@ -27,8 +28,7 @@ import (
 const MaxSize = 32 << 10
 
 const (
-	version = 1
-	domain  = "meshd line 1\x00"
+	domain = "meshd line 1\x00"
 	// maxMS keeps sums of dates far from overflow and exact in any JSON reader.
 	maxMS = 1 << 47
 
@@ -93,7 +93,7 @@ func Sign(key ed25519.PrivateKey, collective membership.Key, m steer.Message, lo
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(body{header{version, classOf(m.Kind), localOnly}, m}); err != nil {
+	if err := enc.Encode(body{header{versionOf(&m.Order), classOf(m.Kind), localOnly}, m}); err != nil {
 		return nil, err
 	}
 	if localOnly {
@@ -111,6 +111,15 @@ func Seal(key ed25519.PrivateKey, collective membership.Key, object []byte) []by
 
 func signedBytes(collective membership.Key, rest []byte) []byte {
 	return bytes.Join([][]byte{[]byte(domain), collective[:], {'{'}, rest}, nil)
+}
+
+// versionOf returns the first version that obeys an order as it is meant. An
+// earlier one stores and passes on a line of a later version, and does nothing.
+func versionOf(o *steer.Order) int {
+	if o.To.Repo != "" || o.Long() {
+		return 2
+	}
+	return 1
 }
 
 func classOf(kind steer.Kind) Class {
@@ -136,7 +145,7 @@ func Parse(raw []byte) (*Line, error) {
 		return l, errors.New("the line does not begin with an id and a signature")
 	}
 	l.ID = string(raw[len(idOpen):idEnd])
-	known := b.V == version && b.Kind.Known()
+	known := b.V == versionOf(&b.Order) && b.Kind.Known()
 	if understood != nil || !known {
 		var e envelope
 		if err := json.Unmarshal(raw, &e); err != nil {
@@ -145,8 +154,8 @@ func Parse(raw []byte) (*Line, error) {
 		b.header, l.Message = e.header, steer.Message{ID: l.ID, Node: e.Node, MS: e.MS, Outlast: e.Outlast}
 		l.Kind = e.Kind
 		if e.Kind.Known() {
-			if e.V == version {
-				return l, fmt.Errorf("the line is malformed: %w", understood)
+			if e.V == 1 {
+				return l, fmt.Errorf("the line is malformed: %w", cmp.Or(understood, errors.New("its address or its lifetime needs version 2")))
 			}
 			l.Kind = steer.Kind(fmt.Sprintf("%s/v%d", e.Kind, e.V))
 		}
@@ -179,7 +188,11 @@ func (l *Line) checkReferences() error {
 		return errors.New("the line's grant, lifts, ends or outranks is not a whole id")
 	}
 	// Any other line would count for longer than the TTL.
-	if l.Kind.Known() && !l.Kind.Traits().Ends && (l.Outlast != 0 || len(l.Ends) > 0) {
+	var outlast int64
+	if l.Long() {
+		outlast = l.MS + l.ForMS
+	}
+	if l.Kind.Known() && !l.Kind.Traits().Ends && (l.Outlast != outlast || len(l.Ends) > 0) {
 		return fmt.Errorf("a %s cannot end or outlast another line", l.Kind)
 	}
 	return nil

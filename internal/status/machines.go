@@ -36,6 +36,7 @@ type Session struct {
 	Machine     string    `json:"machine"`
 	Harness     string    `json:"harness"`
 	Lane        string    `json:"lane"`
+	Repo        string    `json:"repo"`
 	Project     string    `json:"project"`
 	State       string    `json:"state"`
 	Paused      bool      `json:"paused"`
@@ -100,7 +101,7 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 
 func (m *Machine) session(s Announced) Session {
 	return Session{
-		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Project: s.Project, State: s.State,
+		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Repo: s.Repo, Project: s.Project, State: s.State,
 		Paused: s.Paused, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
 		Calls: s.Calls, Running: append([]Command{}, s.Running...),
 	}

@@ -28,6 +28,7 @@ type Announced struct {
 	ID          string `json:"id"`
 	Harness     string `json:"harness"`
 	Lane        string `json:"lane,omitempty"`
+	Repo        string `json:"repo,omitempty"`
 	Project     string `json:"project,omitempty"`
 	State       string `json:"state"`
 	Paused      bool   `json:"paused,omitempty"`
@@ -91,7 +92,7 @@ type Network struct {
 // announce returns what is shown of one of this machine's sessions.
 func (s *Local) announce(r *session.Record) Announced {
 	out := Announced{
-		ID: r.ID, Harness: r.Harness, Lane: r.Lane, State: s.state(r),
+		ID: r.ID, Harness: r.Harness, Lane: r.Lane, Repo: r.Repo, State: s.state(r),
 		Paused: r.Ended == 0 && s.paused(r), Interrupted: r.Interrupted, Started: r.Started, Seen: r.Seen,
 	}
 	doing := s.Activity[r.ID]
@@ -168,7 +169,7 @@ func (s Presence) Cleaned() Presence {
 	for i := range s.Sessions {
 		e := &s.Sessions[i]
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
-		e.Started, e.Seen, e.Running = plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
+		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
 	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
 	return s

@@ -140,6 +140,9 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		if lifted := s.Line(h.Lifts); old && lifted != nil && lifted.Kind.Traits().Holds {
 			got.State, got.Reason = admission.Refused, "its meshd cannot lift a pause, and needs an upgrade: meshd resume ends it there"
 		}
+		if ok && got.Clock == 0 && got.State == admission.Refused && (h.To.Repo != "" || h.Long()) {
+			got.Reason = "its meshd does not enforce a line to a repository, or one of over 24h, and needs an upgrade"
+		}
 		peer := s.Network.Peers[m.Key]
 		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect, Old: old}, got)
 	}

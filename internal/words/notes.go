@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"meshd/admission"
+	"meshd/internal/hook/match"
 	"meshd/internal/human"
 	"meshd/internal/line"
 	"meshd/internal/status"
@@ -32,7 +33,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 	}
 	own, live := h.Sender == s.Self, r.State != status.Expired
 	counts := live && !r.Resumed() && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.State == admission.Confirmed })
-	wholeMachines := h.To.Lane == "" && h.To.Session == ""
+	wholeMachines := h.To.Whole()
 
 	note(!own && r.Pending() > 0 && !n.Running, "the other machines' receipts come through the daemon, which does not answer: meshd run")
 	notes = append(notes, clocks(s, r)...)
@@ -44,6 +45,8 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 	note(h.To.Session != "", "this is for one session alone: "+r.To)
 	note(h.To.Node == "" && s.Roster == nil, "this machine is in no team, so no other machine gets this")
 
+	unknown := unknownRepo(s, h.To.Repo)
+	note(live && unknown != "", unknown)
 	switch h.Kind {
 	case steer.Pause:
 		note(counts && h.Unseen, "this machine had no store, and now has one in "+store+
@@ -83,9 +86,12 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		nobody := counts && len(r.Sessions) == 0
 		queued := h.To.Lane != "" || h.AlsoNew
 		note(nobody && queued, "no session was there to be told: it waits for the next one at that address")
-		note(nobody && !queued && wholeMachines, "no session was there to be told, and later ones will not be: add --also-new")
+		note(nobody && !queued && (wholeMachines || h.To.Repo != "" && !h.Standing()), "no session was there to be told, and later ones will not be: add --also-new")
 		note(nobody && h.To.Session != "", "that session has ended: the next one in its lane gets this")
 		note(h.To.Session != "" && r.Has(status.Dropped), "no session was there to be told: that one has ended, and has no lane")
+		for _, meaning := range match.Of(&h.Order).Explain() {
+			note(counts && !h.Lifted, steer.Printable(meaning))
+		}
 		note(counts && h.Standing() && !h.Lifted, "it blocks matching tool calls until it expires, or: meshd lift "+h.ID[:8])
 	}
 	return notes

@@ -35,6 +35,7 @@ func warningOn(h *line.Held, m status.MachineReceipt) string {
 	asked, holds := h.Stops(), m.State == admission.Confirmed && !m.Overridden
 	foreign := slices.ContainsFunc(said.Sessions, func(s status.SessionState) bool { return s.Foreign > 0 })
 	warn(m.Old && asked != steer.Leave, "its meshd parks calls but does not stop running commands, and needs an upgrade")
+	warn(m.Old && h.Standing(), "its meshd matches patterns more narrowly, and needs an upgrade")
 	warn(m.Old && h.Key != "", "its meshd does not replace a line by its key, and needs an upgrade")
 	warn(holds && !m.Old && asked != steer.Leave && said.Stops == steer.Leave, `its owner has accept_stops = "none", so running commands go on`)
 	warn(holds && asked == steer.Kill && said.Stops == steer.Suspend, `its owner has accept_stops = "suspend", so commands are suspended and not killed`)

@@ -36,7 +36,7 @@ func TestImportsWithinTheModule(t *testing.T) {
 		"meshd/mesh":           {"meshd/membership", "meshd/internal/catchup"},
 		"meshd/internal/store": nil,
 		"meshd/gate": {
-			"meshd/steer", "meshd/internal/store", "meshd/internal/process", "meshd/internal/history",
+			"meshd/steer", "meshd/internal/store", "meshd/internal/process", "meshd/internal/history", "meshd/internal/repo",
 			"meshd/internal/hook/harness", "meshd/internal/hook/index", "meshd/internal/hook/match", "meshd/internal/hook/request", "meshd/internal/hook/session",
 		},
 		"meshd/internal/hook":    {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/hook/harness", "meshd/internal/hook/request", "meshd/internal/hook/session"},

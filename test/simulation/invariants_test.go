@@ -187,20 +187,24 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 		node         membership.Key
 		steer, stays bool
 	}
-	counts, live := map[bucket]int{}, int64(0)
+	counts, standing, live := map[bucket]int{}, map[bucket]int{}, int64(0)
 	budgets := map[bool]int{} // by whether they are its own
 	for _, h := range lines {
-		counts[bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}]++
+		b := bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}
+		if counts[b]++; h.Standing() {
+			standing[b]++
+		}
 		if live += int64(len(h.Raw) + 1); h.Kind.Steers() && h.Counts() && !h.Evicted {
 			budgets[h.Sender == m.key]++
 		}
 	}
 	for s, n := range counts {
-		if s.steer && n > steerQuota || n > otherQuota {
+		// Standing vetoes that the quota pushes out are kept, up to as many again.
+		if s.steer && n > steerQuota+min(standing[s], steerQuota) || n > otherQuota {
 			w.t.Fatalf("%s holds %d lines of one class from %s", m.name, n, s.node.Short())
 		}
-		m.filled = m.filled || s.steer && n == steerQuota || n == otherQuota
-		w.saw(sawSteerQuota, s.steer && n == steerQuota)
+		m.filled = m.filled || s.steer && n >= steerQuota || n == otherQuota
+		w.saw(sawSteerQuota, s.steer && n >= steerQuota)
 		w.saw(sawOtherQuota, n == otherQuota)
 	}
 	admitted := max(budgets[true], budgets[false])

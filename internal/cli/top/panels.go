@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"meshd/admission"
+	"meshd/internal/client"
 	"meshd/internal/human"
 	"meshd/internal/status"
 	"meshd/internal/words"
@@ -68,7 +69,7 @@ func (m *model) listOf(title, none string, lines []status.Line, cells func(statu
 
 // action is a line's kind and address, with a session's id cut short so that its machine shows.
 func action(l status.Line) string {
-	if id, machine, ok := strings.Cut(l.To, "@"); ok && !strings.HasPrefix(id, "lane:") {
+	if id, machine, ok := strings.Cut(l.To, "@"); ok && !client.IsPlace(id) {
 		return fmt.Sprintf("%s %.8s@%s", l.Verb(), id, machine)
 	}
 	return strings.TrimSpace(l.Verb() + " " + l.To)

@@ -72,7 +72,7 @@ func rowsOf(members []status.Machine, filter string) []row {
 
 // matches reports whether each word of a filter is somewhere in what is shown of a session, in any letter case.
 func matches(s status.Session, filter string) bool {
-	shown := strings.ToLower(strings.Join([]string{s.ID, s.Machine, s.Harness, s.Project, s.Lane, sessionState(&s).text}, " "))
+	shown := strings.ToLower(strings.Join([]string{s.ID, s.Machine, s.Harness, s.Project, s.Repo, s.Lane, sessionState(&s).text}, " "))
 	for _, c := range s.Running {
 		shown += " " + strings.ToLower(c.Program)
 	}

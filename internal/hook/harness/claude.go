@@ -44,7 +44,7 @@ func claudeEvent(in object, harness string, caller dialect, name string) Event {
 		caller:    caller,
 		name:      cmp.Or(in.text("hook_event_name"), name),
 	}
-	e.Command, e.Paths = effects(e.Tool, in.object("tool_input"))
+	e.readArguments(in.object("tool_input"))
 	return e
 }
 

@@ -40,7 +40,7 @@ func (c copilot) parse(event string, in object) (Event, error) {
 			args = object{"patch": in["toolArgs"]}
 		}
 	}
-	e.Command, e.Paths = effects(e.Tool, args)
+	e.readArguments(args)
 	return c.complete(e, copilotPhase(event), in.text("parentAgentId")), nil
 }
 

@@ -30,6 +30,8 @@ func (g generic) parse(event string, in object) (Event, error) {
 		Call:      in.text("call"),
 		Lane:      in.text("lane"),
 		Cwd:       in.text("cwd"),
+		Dir:       in.text("dir"),
+		Repo:      in.text("repo"),
 		Tool:      in.text("tool"),
 		Command:   in.text("command"),
 		Paths:     in.texts("paths"),

@@ -56,6 +56,8 @@ type Event struct {
 	Call string
 	// Command is the text that a shell tool runs.
 	Command string
+	// Dir is the folder in which the call runs, if it names one, and Repo likewise the repository that it acts on.
+	Dir, Repo string
 	// Paths are the files that an edit tool writes, absolute or relative to Cwd.
 	Paths []string
 	// Continued marks a stop that follows a blocked stop. It is set on every

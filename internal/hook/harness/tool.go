@@ -11,6 +11,11 @@ func fileOf(a object) string {
 	return cmp.Or(a.text("file_path"), a.text("path"), a.text("filePath"), a.text("notebook_path"), a.text("dirPath"))
 }
 
+func (e *Event) readArguments(a object) {
+	e.Command, e.Paths = effects(e.Tool, a)
+	e.Dir, e.Repo = dirOf(a), repoOf(a)
+}
+
 // effects returns the shell text that a call runs and the files that it writes.
 // One list serves all harnesses, as they run each other's hook entries and do
 // not use one name for two things.
@@ -36,7 +41,7 @@ func effects(tool string, a object) (command string, paths []string) {
 	}
 	// apply_patch is a program in Codex's shell as well as a tool.
 	if strings.Contains(command, "apply_patch") {
-		paths = patchedFiles(command)
+		paths = PatchedFiles(command)
 	}
 	return command, paths
 }
@@ -46,7 +51,7 @@ func written(a object) []string {
 	if a.text("command") == "view" { // str_replace_editor also reads.
 		return nil
 	}
-	paths := slices.Concat([]string{fileOf(a)}, a.texts("files"), patchedFiles(cmp.Or(a.text("patch"), a.text("input"), a.text("command"))))
+	paths := slices.Concat([]string{fileOf(a)}, a.texts("files"), PatchedFiles(cmp.Or(a.text("patch"), a.text("input"), a.text("command"))))
 	for _, r := range a["replacements"].Array() {
 		paths = append(paths, fileOf(r.Map()))
 	}
@@ -56,9 +61,9 @@ func written(a object) []string {
 	return paths
 }
 
-// patchedFiles returns the files that an apply_patch text adds, updates,
+// PatchedFiles returns the files that an apply_patch text adds, updates,
 // deletes or moves to.
-func patchedFiles(patch string) []string {
+func PatchedFiles(patch string) []string {
 	var paths []string
 	for line := range strings.Lines(patch) {
 		header, ok := strings.CutPrefix(strings.TrimSpace(line), "*** ")
@@ -71,4 +76,18 @@ func patchedFiles(patch string) []string {
 		}
 	}
 	return paths
+}
+
+// repoOf returns the repository that a tool's arguments name, as those of a forge's MCP server do.
+func repoOf(a object) string {
+	name := cmp.Or(a.text("repo"), a.text("repository"))
+	if owner := a.text("owner"); owner != "" && name != "" {
+		return owner + "/" + name
+	}
+	return name
+}
+
+// dirOf returns the folder in which a shell tool is told to run, if it is.
+func dirOf(a object) string {
+	return cmp.Or(a.text("workdir"), a.text("dir_path"), a.text("cwd"))
 }

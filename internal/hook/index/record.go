@@ -19,9 +19,16 @@ const (
 	flagKill    = "k"
 )
 
+// repoMark begins a repository that stands in the place of a lane, which never has it.
+const repoMark = "@"
+
 // appendRecord writes what the decisions need of a line, each field ended by a tab.
 func appendRecord(b []byte, m *steer.Message) []byte {
-	for _, text := range []string{string(m.Kind), m.ID, string(m.Role), m.To.Session, m.To.Lane, strings.Join(m.Ends, ",")} {
+	place := m.To.Lane
+	if m.To.Repo != "" {
+		place = repoMark + m.To.Repo
+	}
+	for _, text := range []string{string(m.Kind), m.ID, string(m.Role), m.To.Session, place, strings.Join(m.Ends, ",")} {
 		b = append(append(b, text...), '\t')
 	}
 	for _, n := range []int64{m.MS, m.Arrived, m.ForMS, m.Outlast} {
@@ -72,6 +79,10 @@ func (f *fields) number() int64 {
 func (f *fields) record(m *steer.Message) {
 	m.Kind, m.ID, m.Role = steer.Kind(f.text()), f.text(), steer.Role(f.text())
 	m.To.Session, m.To.Lane = f.text(), f.text()
+	m.To.Repo = ""
+	if repo, ok := strings.CutPrefix(m.To.Lane, repoMark); ok {
+		m.To.Lane, m.To.Repo = "", repo
+	}
 	m.Ends = nil
 	if ends := f.text(); ends != "" {
 		m.Ends = strings.Split(ends, ",")

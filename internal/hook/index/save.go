@@ -19,10 +19,13 @@ type section int
 
 const (
 	pauses section = iota // and resumes
-	// endings are the resumes and pauses that beat others by id, whatever their dates.
+	// endings are the resumes and pauses that beat others by id, whatever their dates,
+	// and the pauses of repositories. It is short, and is always read whole.
 	endings
 	standing
 	vetoes
+	// patterns has those of all the standing vetoes, without the rest of their records.
+	patterns
 	sections
 )
 
@@ -33,7 +36,7 @@ const (
 
 func sectionOf(m *steer.Message) section {
 	switch traits := m.Kind.Traits(); {
-	case traits.Frees && len(m.Ends) > 0, traits.Holds && len(m.Outranks) > 0:
+	case traits.Frees && len(m.Ends) > 0, traits.Holds && (len(m.Outranks) > 0 || m.To.Repo != ""):
 		return endings
 	case traits.Holds || traits.Frees:
 		return pauses
@@ -49,6 +52,7 @@ func sectionOf(m *steer.Message) section {
 func SaveSteers(dir store.Dir, book *admission.Book) error {
 	var records [sections][][]byte
 	var room []byte
+	var all steer.Order
 	err := book.Save(func(a *admission.Admission, offset, size int) {
 		if which := sectionOf(&a.Message); !a.Idle && which != sections {
 			if cap(room)-len(room) < headerRoom {
@@ -57,6 +61,9 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 			start := len(room)
 			room = seal(appendPlaced(room, &a.Message, offset, size), start)
 			records[which] = append(records[which], room[start:])
+			if which == standing {
+				all.Commands, all.Paths, all.Tools = append(all.Commands, a.Commands...), append(all.Paths, a.Paths...), append(all.Tools, a.Tools...)
+			}
 		}
 	})
 	if err != nil {
@@ -66,6 +73,7 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 	if stamp == (store.Stamp{}) {
 		return store.Remove(dir.Path(store.SteerIndex))
 	}
+	records[patterns] = digest(all)
 	header := []byte(version(stamp) + "\t")
 	lines := [][]byte{nil}
 	for _, section := range records {
@@ -77,6 +85,22 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 	}
 	lines[0] = seal(header, 0)
 	return keep(dir.Path(store.SteerIndex), bytes.Join(lines, nil))
+}
+
+// digest returns the distinct patterns as records of vetoes that are nobody's.
+func digest(all steer.Order) (records [][]byte) {
+	const perRecord = 25 // Each may be 2,000 bytes, and a record must fit a scanner's buffer.
+	add := func(patterns []string, into func(*steer.Order) *[]string) {
+		for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(patterns))), perRecord) {
+			m := steer.Message{Order: steer.Order{Kind: steer.Veto}}
+			*into(&m.Order) = some
+			records = append(records, seal(appendPlaced(nil, &m, 0, 0), 0))
+		}
+	}
+	add(all.Commands, func(o *steer.Order) *[]string { return &o.Commands })
+	add(all.Paths, func(o *steer.Order) *[]string { return &o.Paths })
+	add(all.Tools, func(o *steer.Order) *[]string { return &o.Tools })
+	return records
 }
 
 func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {

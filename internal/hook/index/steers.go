@@ -183,6 +183,37 @@ func (s *Steers) Standing(want func(*steer.Message) bool) []*steer.Message {
 	return s.filter(want, standing)
 }
 
+// Veto returns the oldest standing veto that refuses a session's call, or nil.
+// Blocks says whether the call falls under an order, its repository included.
+func (s *Steers) Veto(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) *steer.Message {
+	// Mostly no pattern matches, and then the records need not be read.
+	if len(s.filter(func(m *steer.Message) bool { return blocks(&m.Order) }, patterns)) == 0 && s.Indexed {
+		return nil
+	}
+	there := *session
+	vetoes := s.Standing(func(v *steer.Message) bool {
+		there.Repo = v.To.Repo // It is the call that has to be in it.
+		return len(steer.Force(v, nil, []*steer.Session{&there}, now).For) > 0 && blocks(&v.Order)
+	})
+	if len(vetoes) == 0 {
+		return nil
+	}
+	return vetoes[0]
+}
+
+// HoldingCall returns the pause of a repository that holds a call which acts in
+// it, although the session is elsewhere, or nil.
+func (s *Steers) HoldingCall(session *steer.Session, now time.Time, actsIn func(repo string) bool) *steer.Message {
+	there := *session
+	for _, m := range s.filter(func(m *steer.Message) bool { return m.To.Repo != "" && now.UnixMilli() < m.Expires() }, endings) {
+		there.Repo = m.To.Repo
+		if pause := s.Holding(&there, now); pause != nil && actsIn(there.Repo) {
+			return pause
+		}
+	}
+	return nil
+}
+
 // Vetoes is Standing for every veto.
 func (s *Steers) Vetoes(want func(*steer.Message) bool) []*steer.Message {
 	return s.filter(want, standing, vetoes)
@@ -190,6 +221,7 @@ func (s *Steers) Vetoes(want func(*steer.Message) bool) []*steer.Message {
 
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
+	s.filter(func(*steer.Message) bool { return false }, patterns)
 	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes)
 }
 

@@ -1,57 +1,35 @@
-// Package match decides whether a tool call falls under a standing veto.
+// Package match decides whether a tool call falls under a standing veto, and in which repositories it acts.
 //
-// It reads the call and nothing else: no file, variable or alias. So it sees
-// the commands that the shell text spells out, but not those inside a script
-// that the text runs.
+// It reads the call, and of the disk only links and git's files. So it sees the
+// commands that the shell text spells out, but not a variable's value, an alias,
+// or what a script does.
 package match
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"meshd/internal/repo"
 	"meshd/steer"
+)
+
+// The tool patterns that mean the same in every harness.
+const (
+	shellTools = "shell"
+	editTools  = "edit"
 )
 
 // Patterns are what a standing veto blocks. Any one of them is enough.
 type Patterns struct {
-	// Commands are matched against each simple command, from the program's
-	// name on. Only * is special, and it matches any text.
+	// Commands name a program and the words that follow. Only * is special.
 	Commands []string
-	// Paths are globs, with **, relative to the project or absolute.
+	// Paths read as in .gitignore, from the root of the file's repository, or are absolute.
 	Paths []string
-	// Tools are globs for the harness's name for the tool, in any case.
+	// Tools are globs for the harness's name for the tool, in any case, or shell or edit.
 	Tools []string
-}
-
-// A Call is a tool call that is about to run.
-type Call struct {
-	Tool, Command string
-	Paths         []string // the files that it writes, absolute or relative to Cwd
-	Project, Cwd  string   // absolute; each stands in for the other if that is empty
-}
-
-// A Checker holds one call against any number of standing vetoes. It parses the
-// call's shell text once, and only if a pattern needs it.
-type Checker struct {
-	sieve
-	commands func() []command
-}
-
-// NewChecker returns the checker for a call.
-func NewChecker(c Call) *Checker {
-	return &Checker{newSieve(c), sync.OnceValue(func() []command { return commandsIn(c.Command) })}
-}
-
-// Blocks reports whether the call falls under a standing veto.
-func (k *Checker) Blocks(veto *steer.Order) bool {
-	_, ok := k.match(Of(veto))
-	return ok
 }
 
 // Of returns an order's patterns.
@@ -59,57 +37,116 @@ func Of(o *steer.Order) Patterns {
 	return Patterns{Commands: o.Commands, Paths: o.Paths, Tools: o.Tools}
 }
 
-// Check refuses a pattern that is malformed or could never match.
-func (p Patterns) Check() error {
-	return cmp.Or(
-		checkEach("command", p.Commands, func(s string) error { _, err := parseCommandPattern(s); return err }),
-		checkEach("path", p.Paths, checkPath),
-		checkEach("tool", p.Tools, checkGlob),
-	)
+// A Call is a tool call that is about to run.
+type Call struct {
+	Tool, Command string
+	Paths         []string // the files that it writes, absolute or relative to where it runs
+	Project, Cwd  string   // absolute; each stands in for the other if that is empty
+	// Dir is where it runs, if not in Cwd, and Repo the repository that it names, if any.
+	Dir, Repo string
+	// Home is what ~ means.
+	Home string
 }
 
-func checkEach(kind string, patterns []string, check func(string) error) error {
-	for _, pattern := range patterns {
-		if strings.TrimSpace(pattern) == "" {
-			return fmt.Errorf("bad %s pattern %q: it is empty", kind, pattern)
-		}
-		if err := check(strings.TrimSpace(pattern)); err != nil {
-			return fmt.Errorf("bad %s pattern %q: %w", kind, pattern, err)
-		}
-	}
-	return nil
+// A Checker holds one call against any number of standing vetoes. It parses the
+// call's shell text once, and only if a pattern needs it.
+type Checker struct {
+	sieve
+	finder repo.Finder
+	walked func() *walker
+	files  func() []file
+	links  map[string]map[string]string
 }
 
-func checkGlob(pattern string) error {
-	if !doublestar.ValidatePattern(pattern) {
-		return errors.New("a bracket, brace or backslash is left open")
+// NewChecker returns the checker for a call.
+func NewChecker(c Call) *Checker {
+	k := &Checker{sieve: newSieve(c), links: map[string]map[string]string{}}
+	k.files = sync.OnceValue(k.filesOf)
+	k.walked = sync.OnceValue(func() *walker {
+		w := &walker{home: c.Home, finder: &k.finder}
+		if c.Command != "" {
+			w.script(c.Command, scope{dir: k.dir()})
+		}
+		return w
+	})
+	return k
+}
+
+func (k *Checker) dir() string {
+	if filepath.IsAbs(k.call.Dir) {
+		return k.call.Dir
 	}
-	if alternatives(pattern) == nil {
-		return fmt.Errorf("its braces spell out more than %d patterns", maxAlternatives)
-	}
-	return nil
+	return filepath.Join(cmp.Or(k.call.Cwd, k.call.Project), k.call.Dir)
+}
+
+// Blocks reports whether the call falls under a standing veto, in its repository if it is addressed to one.
+func (k *Checker) Blocks(veto *steer.Order) bool {
+	_, ok := k.match(Of(veto), veto.To.Repo)
+	return ok
 }
 
 // Match returns a pattern that the call falls under, as it was given. A
 // pattern that Check would refuse does not keep the others from matching.
-func (p Patterns) Match(c Call) (pattern string, ok bool) { return NewChecker(c).match(p) }
+func (p Patterns) Match(c Call) (pattern string, ok bool) { return NewChecker(c).match(p, "") }
 
-func (k *Checker) match(p Patterns) (pattern string, ok bool) {
-	c := k.call
+func (k *Checker) match(p Patterns, repo string) (pattern string, ok bool) {
 	for _, pattern := range p.Tools {
-		if c.Tool != "" && glob(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(c.Tool)) {
+		if k.isTool(strings.ToLower(strings.TrimSpace(pattern))) && (repo == "" || k.ActsIn(repo)) {
 			return pattern, true
 		}
 	}
 	for _, pattern := range p.Paths {
-		if writes(c, pattern) {
+		if strings.TrimSpace(pattern) == "" || len(k.files()) == 0 {
+			continue
+		}
+		parsed := parsePathPattern(pattern)
+		if slices.ContainsFunc(k.files(), func(f file) bool { return k.under(parsed, f) && (repo == "" || k.finder.Name(f.path) == repo) }) {
 			return pattern, true
 		}
 	}
-	for _, given := range p.Commands {
-		if parsed, err := parseCommandPattern(given); c.Command != "" && err == nil && slices.ContainsFunc(k.commands(), parsed.matchesCommand) {
-			return given, true
+	for _, pattern := range p.Commands {
+		if k.mayRun(pattern) && k.runs(pattern, repo) {
+			return pattern, true
 		}
 	}
 	return "", false
+}
+
+func (k *Checker) isTool(pattern string) bool {
+	c := k.call
+	return pattern == shellTools && c.Command != "" || pattern == editTools && len(c.Paths) > 0 || c.Tool != "" && glob(pattern, strings.ToLower(c.Tool))
+}
+
+func (k *Checker) runs(pattern, repo string) bool {
+	parsed, err := parseCommandPattern(pattern)
+	for i := 0; err == nil && i < len(k.walked().commands); i++ {
+		if c := &k.walked().commands[i]; parsed.matchesCommand(c) && (repo == "" || k.commandActsIn(c, repo)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *Checker) commandActsIn(c *command, repo string) bool {
+	return slices.Contains(c.urls, repo) || slices.ContainsFunc(c.repos, func(name string) bool { return names(name, repo) }) ||
+		len(c.repos) == 0 && k.finder.Name(c.dir) == repo
+}
+
+// names reports whether a name that a call gives, with or without its host, is a repository's.
+func names(given, repo string) bool {
+	name, _ := steer.CleanRepo(given)
+	return strings.HasSuffix("/"+name, "/"+repo)
+}
+
+// ActsIn reports whether any part of the call acts in a repository. One that names no place acts where it runs.
+func (k *Checker) ActsIn(repo string) bool {
+	commands := k.walked().commands
+	switch {
+	case strings.Contains(k.call.Repo, "/") && !filepath.IsAbs(k.call.Repo):
+		return names(k.call.Repo, repo)
+	case len(commands)+len(k.files()) == 0:
+		return k.finder.Name(k.dir()) == repo
+	}
+	return slices.ContainsFunc(k.files(), func(f file) bool { return k.finder.Name(f.path) == repo }) ||
+		slices.ContainsFunc(commands, func(c command) bool { return c.name != "cd" && k.commandActsIn(&c, repo) })
 }

@@ -52,7 +52,7 @@ func TestCommandPatterns(t *testing.T) {
 		pattern, command string
 		want             bool
 	}{
-		{"git push", "git push origin", false},
+		{"git push", "git push origin", true},
 		{"  git   push  ", "git push", true},
 		{"git push*--force*", "git push origin a/b --force-with-lease", true},
 		{"a*b*b", "ab", false},
@@ -92,7 +92,7 @@ func TestPathsAreRelativeToTheProject(t *testing.T) {
 		{"migrations", "/p/migrations/1.sql", true},
 		{"migrations", "/p/migrations2/1.sql", false},
 		{"go.mod", "/p/go.mod", true},
-		{"*.sql", "/p/a/1.sql", false},
+		{"*.sql", "/p/a/1.sql", true},
 		{"**/*.{sql,ddl}", "1.ddl", true},
 		{"/etc/**", "../../etc/hosts", true},
 	} {
@@ -152,7 +152,9 @@ func TestWorkIsBoundedByTheSizeOfTheText(t *testing.T) {
 		nested("eval ", ""), nested("find -exec ", "+ "), nested("a|", "a"), strings.Repeat("(", 4<<20),
 	} {
 		var visited int
-		eachCommand(script, func(_, command string) { visited += len(command) })
+		for _, c := range NewChecker(Call{Command: script}).walked().commands {
+			visited += len(c.text)
+		}
 		if visited > 2*maxDepth*len(script) {
 			t.Errorf("%.20q: %d bytes of text gave %d bytes of commands", script, len(script), visited)
 		}
@@ -196,5 +198,25 @@ func TestBracesAreSpeltOutOnce(t *testing.T) {
 	}
 	if err := (Patterns{Paths: []string{strings.Repeat("{a,b}", 30)}}).Check(); err == nil {
 		t.Error("a billion patterns in one were accepted")
+	}
+}
+
+func TestAPatternThatCanMatchNothingIsRefusedWithWhatWasMeant(t *testing.T) {
+	for meant, p := range map[string]Patterns{
+		"--command 'git push*'":                     {Commands: []string{`^git\s+push.*`}},
+		"--command 'git push' --command 'git pull'": {Commands: []string{"git (push|pull)"}},
+		"--command '* --force'":                     {Commands: []string{"--force"}},
+		"--path '**/*.sql'":                         {Paths: []string{`.*\.sql$`}},
+		"--path 'db/migrations'":                    {Paths: []string{`db\migrations`}},
+		"--tool 'mcp__*'":                           {Tools: []string{"mcp__.*"}},
+		"--tool 'Edit' --tool 'Write'":              {Tools: []string{"Edit|Write"}},
+		"--command 'git push:*'":                    {Tools: []string{"Bash(git push:*)"}},
+	} {
+		if err := p.Check(); err == nil || !strings.Contains(err.Error(), meant) {
+			t.Errorf("got %v, want the hint %s", err, meant)
+		}
+	}
+	if err := (Patterns{Commands: []string{"rm -rf .*", "cat .env*", "cat .env.*"}, Paths: []string{".env.*", ".*", "*.*"}}).Check(); err != nil {
+		t.Error(err)
 	}
 }

@@ -2,40 +2,157 @@ package match
 
 import (
 	"cmp"
-	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
-func checkPath(pattern string) error {
-	if strings.HasPrefix(pattern, "~/") {
-		return errors.New("~ is not expanded\nhint: give a path relative to the project, or an absolute one")
-	}
-	return checkGlob(pattern)
+// A file is one that a call writes, under one of its paths.
+type file struct {
+	write
+	// root is the top of its repository or else the session's project, and inside its path from there, or "" if it is outside.
+	root, inside string
+	// fromProject is its path from the session's project, for the file of an edit tool.
+	fromProject string
 }
 
-// writes reports whether the call writes a file that the pattern covers.
-func writes(c Call, pattern string) bool {
-	pattern = strings.TrimSpace(pattern)
-	if pattern == "" {
+// maxGlobbed is how many of a call's targets are looked up for the files that their stars stand for.
+const maxGlobbed = 16
+
+// filesOf returns each file that the call writes, as it is named and with its links followed.
+func (k *Checker) filesOf() (files []file) {
+	seen := map[write]bool{}
+	add := func(w write, edited bool) {
+		for _, path := range []string{w.path, k.finder.Resolve(w.path)} {
+			f := file{write: write{path, w.tree}, root: cmp.Or(k.finder.Root(filepath.Dir(path)), k.project(path))}
+			if seen[f.write] {
+				continue
+			}
+			if rel, err := filepath.Rel(f.root, path); err == nil && filepath.IsLocal(rel) {
+				f.inside = rel
+			}
+			if edited {
+				f.fromProject, _ = filepath.Rel(cmp.Or(k.call.Project, k.call.Cwd), path)
+			}
+			seen[f.write], files = true, append(files, f)
+		}
+	}
+	for _, path := range k.call.Paths {
+		if path != "" && !filepath.IsAbs(path) {
+			path = filepath.Join(k.dir(), path)
+		}
+		if path != "" {
+			add(write{path: filepath.Clean(path)}, true)
+		}
+	}
+	globbed := 0
+	for _, w := range k.walked().writes {
+		add(w, false)
+		if strings.ContainsAny(filepath.Base(w.path), "*?") && !strings.ContainsAny(filepath.Dir(w.path), "*?") && globbed < maxGlobbed {
+			globbed++
+			paths, _ := filepath.Glob(w.path)
+			for _, path := range paths[:min(len(paths), 1000)] {
+				add(write{path, w.tree}, false)
+			}
+		}
+	}
+	return files
+}
+
+// project returns the session's folder, in the form that a path begins with if there is one.
+func (k *Checker) project(path string) string {
+	project := cmp.Or(k.call.Project, k.call.Cwd)
+	if project == "" || strings.HasPrefix(path, project+"/") {
+		return project
+	}
+	return k.finder.Resolve(project)
+}
+
+// A pathPattern reads as a line of .gitignore does. It may also be absolute, and have braces.
+type pathPattern struct {
+	glob string
+	// anchored is set if it is from the root, and folders if it matches only those.
+	anchored, folders bool
+}
+
+func parsePathPattern(given string) pathPattern {
+	given = strings.TrimSpace(given)
+	name := strings.TrimRight(given, "/")
+	p := pathPattern{glob: filepath.Clean(given), anchored: strings.Contains(name, "/") || name == "." || name == "", folders: name != given}
+	if strings.Contains(given, "[") {
+		segments := strings.Split(p.glob, "/")
+		for i, segment := range segments {
+			if isRouteParameter(segment) {
+				segments[i] = strings.NewReplacer("[", `\[`, "]", `\]`).Replace(segment)
+			}
+		}
+		p.glob = strings.Join(segments, "/")
+	}
+	return p
+}
+
+// isRouteParameter reports whether a segment is one such as [id], [...slug] or [id].tsx, and no class of characters.
+func isRouteParameter(segment string) bool {
+	end := strings.LastIndexByte(segment, ']')
+	if !strings.HasPrefix(segment, "[") || end < 0 || end+1 < len(segment) && segment[end+1] != '.' {
 		return false
 	}
-	// Whoever names a folder means what is in it.
-	if strings.HasSuffix(pattern, "/") || !strings.ContainsAny(pattern, "*?[{") {
-		pattern += "/**"
+	name := strings.Trim(segment[:end], "[].")
+	isRange := len(name) >= 3 && name[1] == '-'
+	return len(name) > 1 && !isRange && unicode.IsLetter(rune(name[0]))
+}
+
+// covers reports whether the pattern matches a path, or a folder above it.
+func (p pathPattern) covers(pattern, path string, tree bool) bool {
+	if !p.anchored {
+		pattern = "**/" + pattern
 	}
-	pattern = filepath.Clean(pattern)
-	return slices.ContainsFunc(c.Paths, func(path string) bool {
-		if path == "" {
-			return false
+	if pattern == "." || glob(pattern+"/*/**", path) || (tree || !p.folders) && glob(pattern, path) {
+		return true
+	}
+	// Removing a folder removes what the pattern names in it.
+	fixed, _ := doublestar.SplitPattern(pattern + "/*")
+	return tree && p.anchored && (path == "." || strings.HasPrefix(fixed+"/", path+"/"))
+}
+
+// under reports whether a file falls under a pattern.
+func (k *Checker) under(p pathPattern, f file) bool {
+	if filepath.IsAbs(p.glob) {
+		fixed, rest := doublestar.SplitPattern(p.glob)
+		if p.covers(p.glob, f.path, f.tree) || p.covers(filepath.Join(k.finder.Resolve(fixed), rest), f.path, f.tree) {
+			return true
 		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(cmp.Or(c.Cwd, c.Project), path)
+	} else if f.fromProject != "" && (pathPattern{anchored: true}).covers(p.glob, f.fromProject, false) {
+		return true // Release 1 read it from the folder in which the session began.
+	}
+	if f.inside == "" {
+		return false
+	}
+	fromRoot := strings.TrimPrefix(p.glob, "/")
+	if p.covers(fromRoot, f.inside, f.tree) {
+		return true
+	}
+	// The pattern may itself name a link.
+	first, rest, _ := strings.Cut(fromRoot, "/")
+	target, isLink := k.linksIn(f.root)[first]
+	p.anchored = true
+	return isLink && p.covers(filepath.Join(target, rest), f.inside, f.tree)
+}
+
+// linksIn returns where each link at the top of a repository leads, from there.
+func (k *Checker) linksIn(root string) map[string]string {
+	if k.links[root] == nil {
+		k.links[root] = map[string]string{}
+		entries, _ := os.ReadDir(root)
+		for _, entry := range entries {
+			if entry.Type()&fs.ModeSymlink != 0 {
+				k.links[root][entry.Name()], _ = filepath.Rel(k.finder.Resolve(root), k.finder.Resolve(filepath.Join(root, entry.Name())))
+			}
 		}
-		if rel, err := filepath.Rel(cmp.Or(c.Project, c.Cwd), path); err == nil && !filepath.IsAbs(pattern) {
-			path = rel
-		}
-		return glob(pattern, filepath.Clean(path))
-	})
+	}
+	return k.links[root]
 }

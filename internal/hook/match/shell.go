@@ -1,8 +1,14 @@
 package match
 
 import (
+	"cmp"
+	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"meshd/internal/repo"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -19,46 +25,89 @@ const (
 	// maxNesting bounds open brackets. In arithmetic each costs the parser some
 	// twenty stack frames.
 	maxNesting = 1000
-	// maxCut bounds the text that is cut into commands when it cannot be parsed.
-	maxCut = 1 << 20
 	// maxDepth bounds a chain of commands that each run the next.
 	maxDepth = 16
 )
 
-// A walker finds the simple commands in shell text.
+// A walker finds the simple commands in shell text, and the files that they write.
 type walker struct {
-	visit  func(folder, command string)
-	parsed int // bytes so far
+	home     string
+	finder   *repo.Finder
+	parsed   int // bytes so far
+	commands []command
+	writes   []write
 }
 
-// eachCommand calls visit with every command that the script spells out, and
-// apart from it with the folder of its program.
-func eachCommand(script string, visit func(folder, command string)) {
-	(&walker{visit: visit}).script(script, 0)
+// A scope is where a shell is.
+type scope struct {
+	dir, previous string
+	pushed        []string
+	// elsewhere is set on another machine or in a container, whose folders are not these.
+	elsewhere bool
+	depth     int
 }
 
-func (w *walker) script(text string, depth int) {
+func (w *walker) script(text string, at scope) {
 	if len(text) > maxScript || w.parsed+len(text) > maxParsed || nestsTooDeeply(text) {
-		w.roughly(text, depth)
+		w.roughly(text, at)
 		return
 	}
 	w.parsed += max(len(text), minParsed)
 	// A shell runs the statements before a syntax error, so they count too.
 	var failed bool
+	current := at
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
-		if failed = failed || err != nil; failed {
-			continue
+		if failed = failed || err != nil; !failed {
+			w.statement(text, stmt, &current)
 		}
-		syntax.Walk(stmt, func(node syntax.Node) bool {
-			if stmt, ok := node.(*syntax.Stmt); ok {
-				w.command(wordsOf(text, stmt.Cmd), stdinOf(text, stmt), depth)
-			}
-			return true
-		})
 	}
 	if failed {
-		w.unparsed(text)
+		w.roughly(text, at)
 	}
+}
+
+// statement walks one in the order in which it runs. A subshell's cd ends with it.
+func (w *walker) statement(src string, root syntax.Node, at *scope) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Subshell, *syntax.CmdSubst, *syntax.ProcSubst:
+			if node != root {
+				w.statement(src, node, new(*at))
+				return false
+			}
+		case *syntax.BinaryCmd:
+			// What a shell reads from a pipe is its script.
+			if fed := piped(src, node); fed != "" {
+				w.command(wordsOf(src, node.Y.Cmd), fed, new(*at))
+			}
+		case *syntax.Stmt:
+			for _, r := range node.Redirs {
+				if writesTo(r.Op) {
+					w.write(write{path: unquote(src, r.Word)}, *at)
+				}
+			}
+			w.command(wordsOf(src, node.Cmd), stdinOf(src, node), at)
+		}
+		return true
+	})
+}
+
+func writesTo(op syntax.RedirOperator) bool {
+	return strings.Contains(op.String(), ">") && op != syntax.DplOut
+}
+
+// piped returns the text that echo or cat hands to the next command of a pipeline.
+func piped(src string, pipe *syntax.BinaryCmd) string {
+	if pipe.Op != syntax.Pipe {
+		return ""
+	}
+	switch words := wordsOf(src, pipe.X.Cmd); {
+	case len(words) == 1 && words[0] == "cat":
+		return stdinOf(src, pipe.X)
+	case len(words) > 1 && (words[0] == "echo" || words[0] == "printf"):
+		return strings.Join(words[1:], " ")
+	}
+	return ""
 }
 
 func nestsTooDeeply(text string) bool {
@@ -76,46 +125,99 @@ func nestsTooDeeply(text string) bool {
 	return false
 }
 
-// roughly cuts text that is too much to parse at every separator, quoted or
-// not. That errs toward a match, so that a long here-document does not hide the
-// command after it. Only the two ends of a very long text are cut.
-func (w *walker) roughly(text string, depth int) {
-	w.unparsed(text)
-	if len(text) > maxCut {
-		text = text[:maxCut/2] + "\n" + text[len(text)-maxCut/2:]
-	}
-	for piece := range strings.FieldsFuncSeq(text, isSeparator) {
-		words := strings.Fields(piece)
-		for len(words) > 0 && isAssignment(words[0]) {
-			words = words[1:]
-		}
-		w.command(words, "", depth)
-	}
-}
-
-func isSeparator(r rune) bool { return r == '\n' || r == ';' || r == '&' || r == '|' }
-
-func (w *walker) unparsed(text string) {
-	if text = strings.TrimSpace(text); text != "" {
-		w.visit("", text)
-	}
-}
-
-// command visits a simple command, and then whatever it runs in turn.
-func (w *walker) command(words []string, stdin string, depth int) {
-	if len(words) == 0 || depth > maxDepth {
+// command notes a simple command, and then whatever it runs in turn.
+func (w *walker) command(words []string, stdin string, at *scope) {
+	if len(words) == 0 || at.depth > maxDepth {
 		return
 	}
-	folder, program := path.Split(words[0])
+	folder, name := path.Split(words[0])
 	args := words[1:]
-	w.visit(folder, strings.Join(append([]string{program}, args...), " "))
-	commands, script := runs(program, args, stdin)
+	c := command{folder: folder, text: name, name: plainName(name)}
+	if c.name == "docker-compose" {
+		c.name, args = "docker", append([]string{"compose"}, args...)
+	}
+	in := invocationOf(c.name, args)
+	there := *at
+	for _, dir := range in.dirs {
+		there.dir = w.locate(dir, there)
+	}
+	c.take(in, len(args)-len(words[1:]), there.dir)
+	w.commands = append(w.commands, c)
+	for _, file := range in.written(c.name, stdin, func(name string) bool { return isDir(w.locate(name, there)) }) {
+		w.write(file, there)
+	}
+
+	there.depth, there.elsewhere = at.depth+1, at.elsewhere || in.elsewhere
+	commands, script := in.inner(args, stdin)
 	for _, inner := range commands {
-		w.command(inner, stdin, depth+1)
+		w.command(inner, stdin, new(there))
 	}
 	if script != "" {
-		w.script(script, depth+1)
+		w.script(script, there)
 	}
+	w.move(name, in, at)
+}
+
+// move follows cd, pushd and popd.
+func (w *walker) move(name string, in invocation, at *scope) {
+	if name != "cd" && name != "pushd" && name != "popd" {
+		return
+	}
+	to := "~"
+	if places := in.operandPlaces(); len(places) > 0 {
+		to = in.args[places[0]].text
+	}
+	switch last := len(at.pushed) - 1; {
+	case name == "popd" && last >= 0:
+		to, at.pushed = at.pushed[last], at.pushed[:last]
+	case name == "popd":
+		return
+	case to == "-":
+		to = at.previous
+	case name == "pushd" && last < maxNesting:
+		at.pushed = append(slices.Clip(at.pushed), at.dir)
+	}
+	at.previous, at.dir = at.dir, w.locate(to, *at)
+}
+
+// maxPath is the longest path that a system takes.
+const maxPath = 4096
+
+// locate returns the absolute path that a word names. If that depends on a
+// variable, the best guess is the folder that the shell is in.
+func (w *walker) locate(word string, at scope) string {
+	if known, ok := w.expand(word, at); ok && !at.elsewhere && len(known) < maxPath {
+		return known
+	}
+	return at.dir
+}
+
+func (w *walker) expand(word string, at scope) (path string, known bool) {
+	const top = "git rev-parse --show-toplevel"
+	first, rest, _ := strings.Cut(word, "/")
+	switch first {
+	case "~", "$HOME", "${HOME}":
+		return filepath.Join(w.home, rest), w.home != ""
+	case "$PWD", "${PWD}", "$(pwd)":
+		return filepath.Join(at.dir, rest), true
+	case "$(" + top + ")", "`" + top + "`":
+		return filepath.Join(cmp.Or(w.finder.Root(at.dir), at.dir), rest), true
+	}
+	if filepath.IsAbs(word) {
+		return filepath.Clean(word), true
+	}
+	return filepath.Join(at.dir, word), word != "" && !strings.ContainsAny(first[:min(1, len(first))], "$`")
+}
+
+func (w *walker) write(file write, at scope) {
+	if path, known := w.expand(file.path, at); known && !at.elsewhere && len(path) < maxPath && filepath.Dir(path) != "/dev" {
+		w.writes = append(w.writes, write{path, file.tree})
+	}
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // wordsOf returns the words of a simple command, and none for a compound one.

@@ -1,14 +1,12 @@
 package match
 
 import (
-	"slices"
 	"strings"
-
-	"meshd/steer"
+	"unicode"
 )
 
-// A sieve rules out most standing vetoes for a call by looking for their plain
-// words, which costs far less than parsing their patterns.
+// A sieve rules out most patterns of commands for a call by looking for their plain
+// words, which costs far less than parsing them.
 type sieve struct {
 	call Call
 	// letters is the shell text without what quoting adds. It is of no use if
@@ -27,33 +25,23 @@ func newSieve(c Call) sieve {
 	return sieve{c, letters, strings.ContainsAny(c.Command, "\\\x00\r")}
 }
 
-// MayBlock reports false only if the veto cannot block the call.
-func (s sieve) MayBlock(veto *steer.Order) bool {
-	return len(veto.Paths) > 0 && len(s.call.Paths) > 0 ||
-		slices.ContainsFunc(veto.Tools, s.mayBeTool) ||
-		s.call.Command != "" && slices.ContainsFunc(veto.Commands, s.mayRun)
-}
-
-func (s sieve) mayBeTool(pattern string) bool {
-	pattern = strings.TrimSpace(pattern)
-	if i := strings.IndexAny(pattern, `*?[{\/`); i >= 0 {
-		pattern = pattern[:i]
-	}
-	return strings.HasPrefix(strings.ToLower(s.call.Tool), strings.ToLower(pattern))
-}
-
-// mayRun reports whether the text has each plain word of a pattern. A word with
-// a folder is passed over, since folders are left off.
+// mayRun reports false only if the pattern cannot match. The text must have the
+// letters of its words, but for flags, folders and an interpreter, which have other spellings.
 func (s sieve) mayRun(pattern string) bool {
-	if s.escapes || strings.ContainsFunc(pattern, special) {
-		return true
+	if s.call.Command == "" || s.escapes || strings.ContainsFunc(pattern, special) {
+		return s.call.Command != ""
 	}
-	for word := range strings.SplitSeq(pattern, " ") {
-		if strings.Contains(word, "/") {
+	first := true
+	for word := range strings.FieldsSeq(pattern) {
+		p := program{}
+		if word = word[strings.LastIndexByte(word, '/')+1:]; first {
+			p, _ = programs(plainName(word))
+		}
+		if first = false; strings.HasPrefix(word, "-") || p.runs == aScript || p.runs == asShell {
 			continue
 		}
-		for part := range strings.SplitSeq(word, "*") {
-			if !strings.Contains(s.letters, part) {
+		for letters := range strings.FieldsFuncSeq(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
+			if !strings.Contains(s.letters, letters) {
 				return false
 			}
 		}

@@ -2,13 +2,11 @@ package match
 
 import (
 	"testing"
-
-	"meshd/steer"
 )
 
 func TestUnrelatedVetoesAreRuledOut(t *testing.T) {
 	s := newSieve(Call{Tool: "Bash", Command: `git commit -m "wip" && npm test`})
-	if s.MayBlock(&steer.Order{Commands: []string{"git push*", "rm -rf *"}, Paths: []string{"**"}, Tools: []string{"mcp__prod__*"}}) {
+	if s.mayRun("git push*") || s.mayRun("rm -rf *") {
 		t.Error("a veto that has nothing to do with the call passed")
 	}
 }
@@ -21,14 +19,11 @@ func FuzzNothingThatBlocksIsRuledOut(f *testing.F) {
 		f.Add("git push*", text)
 		f.Add("/bin/git *sh", text)
 	}
-	f.Add(" mcp__*", "MCP__prod")
+	f.Add("python3 ./manage.py migrate", "./manage.py migrate")
+	f.Add("docker-compose down --volumes", "docker compose down --volumes")
 	f.Fuzz(func(t *testing.T, pattern, text string) {
-		call := Call{Tool: text, Command: text, Paths: []string{text}, Cwd: "/p"}
-		one := []string{pattern}
-		for _, o := range []steer.Order{{Commands: one}, {Tools: one}, {Paths: one}} {
-			if NewChecker(call).Blocks(&o) && !newSieve(call).MayBlock(&o) {
-				t.Errorf("%+v blocks %q, and was ruled out", o, text)
-			}
+		if k := NewChecker(Call{Command: text, Cwd: "/p"}); text != "" && k.runs(pattern, "") && !k.mayRun(pattern) {
+			t.Errorf("%q blocks %q, and was ruled out", pattern, text)
 		}
 	})
 }

@@ -37,6 +37,8 @@ type Progress struct {
 	// Cwd is the folder in which it was first seen: its project.
 	Cwd  string `json:"cwd,omitempty"`
 	Seen int64  `json:"seen"`
+	// LastCwd is the folder that its repository was last looked up from.
+	LastCwd string `json:"last_cwd,omitempty"`
 	// Process runs it, and Terminal is what its person launched. Proven is as in
 	// [harness.Host]. Loose is set once what runs its hook has proved not to last.
 	Process  process.ID `json:"process,omitzero"`

@@ -51,7 +51,7 @@ function describeCall(tool, args) {
     }
     default:
       // Whatever takes a command is taken to run it, an MCP server's tool too.
-      return { tool, command: isText(args?.command) ? args.command : undefined };
+      return { tool, command: [args?.command].find(isText), dir: [args?.workdir].find(isText), repo: [args?.owner, args?.repo].filter(isText).join("/") || undefined };
   }
 }
 

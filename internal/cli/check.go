@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/client"
+	"meshd/internal/hook/match"
+	"meshd/internal/human"
+	"meshd/internal/words"
+	"meshd/steer"
+)
+
+type checked struct {
+	Blocked bool `json:"blocked"`
+	// By is the veto's id, and Refusal what an agent would read.
+	By      string `json:"by"`
+	Refusal string `json:"refusal"`
+}
+
+func (a *app) check() *cobra.Command {
+	var call match.Call
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Try a command or a file against the standing vetoes",
+		Long: `Say whether a standing veto would refuse a command, an edit or a tool on this machine,
+and exit 1 if so. It runs nothing. The lane is $MESHD_LANE.`,
+		Example: `  meshd check --command 'git -C ../shop push'
+  meshd check --path migrations/002.sql --cwd ~/src/shop`,
+		Args: arity(0, 0),
+		RunE: a.action(func(context.Context, []string) error {
+			if call.Command == "" && len(call.Paths) == 0 && call.Tool == "" {
+				return usageError{errors.New("give --command, --path or --tool")}
+			}
+			dir, err := a.dir()
+			if call.Cwd, _ = filepath.Abs(call.Cwd); err != nil {
+				return err
+			}
+			if info, err := os.Stat(call.Cwd); err != nil || !info.IsDir() {
+				return usagef("--cwd is %q, which is not a folder", call.Cwd)
+			}
+			if !dir.Exists() {
+				a.warn("there is no store in " + steer.Printable(string(dir)) + ", and so no veto")
+			}
+			call.Home = a.Getenv("HOME")
+			lane, _ := steer.CleanLane(a.Getenv("MESHD_LANE")) // The hook ignores a wrong one too.
+			veto, err := client.Vetoing(dir, lane, call, time.Now())
+			if err != nil {
+				return err
+			}
+			if veto == nil {
+				return emit(a, checked{}, func() { a.say("not blocked: no standing veto matches it here") })
+			}
+			return errors.Join(emit(a, checked{true, veto.ID, veto.Refusal()}, func() {
+				a.say(fmt.Sprintf("blocked by %s's veto %.8s, until %s%s", steer.Printable(veto.Name), veto.ID,
+					human.Clock(time.UnixMilli(veto.Expires()), time.Now()), words.Quote(veto.Text)))
+			}), exit(exitFailed))
+		}),
+	}
+	cmd.Flags().StringVar(&call.Command, "command", "", "the shell `text` that an agent would run")
+	cmd.Flags().StringArrayVar(&call.Paths, "path", nil, "a `file` that it would edit")
+	cmd.Flags().StringVar(&call.Tool, "tool", "", "the `name` of the tool that it would call")
+	cmd.Flags().StringVar(&call.Cwd, "cwd", "", "the `folder` that it is in (default: the current one)")
+	return cmd
+}

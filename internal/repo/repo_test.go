@@ -1,0 +1,55 @@
+package repo
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"meshd/steer"
+)
+
+func TestClonesWorktreesAndSubfoldersAgree(t *testing.T) {
+	dir := t.TempDir()
+	git := func(args string) {
+		t.Helper()
+		cmd := exec.Command("git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com"}, strings.Fields(args)...)...)
+		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("git %s: %v\n%s", args, err, out)
+		}
+	}
+	want := func(name string) {
+		t.Helper()
+		for _, path := range []string{"Shop", "Shop/new/file", "tree", "clone/src"} {
+			if got := new(Finder).Name(filepath.Join(dir, path)); got != name {
+				t.Errorf("%s is in %q, want %q", path, got, name)
+			}
+		}
+	}
+	for _, args := range []string{"init Shop", "-C Shop commit --allow-empty -m one", "-C Shop worktree add ../tree", "clone Shop clone"} {
+		git(args)
+	}
+	want("shop")
+	for _, url := range []string{
+		"git@github.com:Acme/Shop.git", "https://user:token@GitHub.com/acme/shop/", "ssh://git@host:2222/acme/shop.git", "gh:acme/shop",
+		"https://host/scm/acme/shop.git", "file:///srv/git/acme/shop.git",
+	} {
+		git("-C Shop config remote.origin.url " + url)
+		want("acme/shop")
+	}
+}
+
+func FuzzOrigin(f *testing.F) {
+	f.Add("[Remote \"origin\"] URL = \"git@h:a/b.git\" ; c\r\n")
+	f.Fuzz(func(t *testing.T, config string) {
+		name, err := steer.CleanRepo(originIn(config))
+		if err != nil {
+			return
+		}
+		var a steer.Address
+		if err := a.UnmarshalText([]byte(steer.Address{Repo: name}.String())); err != nil || a.Repo != name {
+			t.Errorf("%q is no address: %v", name, err)
+		}
+	})
+}
