@@ -65,7 +65,7 @@ func (c *changes) run(ctx context.Context, sessionsChanged func()) {
 		case <-again:
 			c.rewatch()
 			again = time.After(rewatchStep)
-		case <-c.watcher.Errors: // It has missed changes.
+		case <-c.watcher.Errors: //nolint:errcheck // Any error means that it has missed changes.
 			sessionsChanged()
 		case e := <-c.watcher.Events:
 			if e.Name == c.dir.Path(store.Config) {

@@ -204,7 +204,7 @@ func TestStopAndLiftFromTheKeyboard(t *testing.T) {
 	s.lasting = []status.Line{{ID: "first", Kind: steer.Pause}, {ID: "second", Kind: steer.Pause, Stop: steer.Suspend}}
 	requests := make(chan request, 2)
 	d := sit(t, Options{}, s)
-	d.model.requests = requests
+	d.requests = requests
 	d.press("S", "enter", "l", "j", "l")
 	d.shows("LIFT stop")
 	d.press("enter")
