@@ -23,7 +23,10 @@ type Outcome struct {
 
 // CanAdmit returns why signer could not give a newcomer a role now, or nil.
 func (r *Roster) CanAdmit(signer Key, role Role) error {
-	_, err := r.authority(signer, role)
+	// No command that admits takes the recovery key.
+	_, err := r.authority(signer, role, func(rank int) string {
+		return r.hintOr(rank, `have the recovery key make this node an admin: meshd members set NAME admin --recovery-key FILE`)
+	})
 	switch {
 	case err != nil:
 		return err
@@ -52,7 +55,7 @@ func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Rol
 	case r.Revoked(key):
 		return Edit{}, fmt.Errorf("key %s was revoked and cannot rejoin\nhint: \"meshd leave\" makes a new key", key.Short())
 	case slices.ContainsFunc(r.sorted, func(e Entry) bool { return e.Name == name }):
-		return Edit{}, fmt.Errorf("the name %q is taken\nhint: choose another with --name", name)
+		return Edit{}, fmt.Errorf("the name %q is taken\nhint: choose another with --name; for a machine that was reinstalled, an admin runs meshd invite --replace %[1]s", name)
 	}
 	by, _ := r.Member(KeyOf(signer))
 	return signEdit(r.collective, signer, draft{By: by.Grant, Key: key, Name: name, Role: role})
@@ -65,7 +68,7 @@ func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Rol
 // A demotion or revocation keeps the member's own edits that count now, but
 // for those for which undo, if it is not nil, reports true.
 func (r *Roster) Change(signer ed25519.PrivateKey, key Key, role Role, undo func(Edit) bool) (Edit, Outcome, error) {
-	by, err := r.authority(KeyOf(signer), role)
+	by, err := r.authority(KeyOf(signer), role, r.hint)
 	if err != nil {
 		return Edit{}, Outcome{}, err
 	}
@@ -94,18 +97,18 @@ func (r *Roster) Change(signer ed25519.PrivateKey, key Key, role Role, undo func
 
 // authority returns the grant under which signer may give a role. The root's
 // is the zero Entry, of rank 0, but for its key.
-func (r *Roster) authority(signer Key, role Role) (Entry, error) {
+func (r *Roster) authority(signer Key, role Role, hint func(rank int) string) (Entry, error) {
 	if signer == r.collective {
 		return Entry{Key: signer}, nil
 	}
 	by, ok := r.Member(signer)
 	switch {
 	case !ok:
-		return by, fmt.Errorf("only an admin can change the membership, and this node is no longer a member\n%s", r.hint(maxRank+1))
+		return by, fmt.Errorf("only an admin can change the membership, and this node is no longer a member\n%s", hint(maxRank+1))
 	case by.Role != Admin:
-		return by, fmt.Errorf("only an admin can change the membership, and this node's role is %s\n%s", by.Role, r.hint(maxRank+1))
+		return by, fmt.Errorf("only an admin can change the membership, and this node's role is %s\n%s", by.Role, hint(maxRank+1))
 	case role == Admin && by.Rank >= maxRank:
-		return by, fmt.Errorf("an admin of rank %d, the last, cannot appoint another\n%s", maxRank, r.hint(maxRank))
+		return by, fmt.Errorf("an admin of rank %d, the last, cannot appoint another\n%s", maxRank, hint(maxRank))
 	}
 	return by, nil
 }
@@ -166,12 +169,14 @@ func (r *Roster) outranked(by, target Entry, role Role) error {
 }
 
 // hint names the admins who are senior to a rank.
-func (r *Roster) hint(rank int) string {
+func (r *Roster) hint(rank int) string { return r.hintOr(rank, "use --recovery-key") }
+
+func (r *Roster) hintOr(rank int, lastResort string) string {
 	seniors := filter(r.sorted, func(e Entry) bool { return e.Role == Admin && e.Rank < rank })
 	if len(seniors) == 0 {
-		return "hint: use --recovery-key"
+		return "hint: " + lastResort
 	}
-	return "hint: ask " + list(seniors, nameOnly) + ", or use --recovery-key"
+	return "hint: ask " + list(seniors, nameOnly) + ", or " + lastResort
 }
 
 func (r *Roster) signerName(n *node) string {
@@ -185,7 +190,7 @@ func (r *Roster) signerName(n *node) string {
 }
 
 func errFull() error {
-	return fmt.Errorf("the roster has %d edits, which is the limit\nhint: if an admin filled it, revoke them with --undo-since", MaxEdits)
+	return fmt.Errorf("the roster has %d edits, which is the limit\nhint: if an admin filled it, revoke them: meshd members revoke NAME --undo-since TIME", MaxEdits)
 }
 
 // outcome compares r with the roster that follows a change to key.

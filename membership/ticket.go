@@ -2,7 +2,8 @@ package membership
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -24,42 +25,82 @@ type Ticket struct {
 // String returns the ticket, secret included, as one word of lower-case
 // letters and digits.
 func (t Ticket) String() string {
-	payload := slices.Concat(t.Collective[:], t.Inviter[:])
-	for _, field := range append([]string{string(t.Secret), t.Name}, t.Addrs...) {
-		payload = append(binary.AppendUvarint(payload, uint64(len(field))), field...)
-	}
-	return ticketPrefix + encodeText(ticketPrefix, payload)
+	return encodeFields(ticketPrefix, slices.Concat(t.Collective[:], t.Inviter[:]), append([]string{string(t.Secret), t.Name}, foldAddrs(t.Addrs)...))
 }
 
 // ParseTicket reads a ticket as a person pastes it: in any case, wrapped,
 // quoted, with spaces in it or other words around it. The error says so if it
 // was cut or mistyped.
 func ParseTicket(text string) (Ticket, error) {
-	payload, err := decodeText("ticket", ticketPrefix, text)
+	keys, fields, err := decodeFields("ticket", ticketPrefix, text, 2)
 	if err != nil {
 		return Ticket{}, err
 	}
-	malformed := errors.New("the ticket is malformed\nhint: ask for a new one")
-	const keySize = len(Key{})
-	if len(payload) < 2*keySize {
-		return Ticket{}, malformed
+	return Ticket{Collective: keys[0], Inviter: keys[1], Secret: []byte(fields[0]), Name: fields[1], Addrs: unfoldAddrs(fields[2:])}, nil
+}
+
+// encodeFields writes some keys, and then fields of any length.
+func encodeFields(prefix string, keys []byte, fields []string) string {
+	for _, field := range fields {
+		keys = append(binary.AppendUvarint(keys, uint64(len(field))), field...)
 	}
-	t := Ticket{Collective: Key(payload), Inviter: Key(payload[keySize:])}
-	var fields []string
-	for rest := payload[2*keySize:]; len(rest) > 0; {
-		size, n := binary.Uvarint(rest)
-		if n <= 0 || size > uint64(len(rest)-n) {
-			return Ticket{}, malformed
+	return prefix + encodeText(prefix, keys)
+}
+
+// decodeFields reads n keys, a secret, and at least one field of text.
+func decodeFields(what, prefix, text string, n int) (keys []Key, fields []string, err error) {
+	payload, err := decodeText(what, prefix, text)
+	if err != nil {
+		return nil, nil, err
+	}
+	malformed := fmt.Errorf("the %s is malformed\nhint: ask for a new one", what)
+	for range n {
+		if len(payload) < len(Key{}) {
+			return nil, nil, malformed
 		}
-		fields = append(fields, string(rest[n:][:size]))
-		rest = rest[n+int(size):]
+		keys, payload = append(keys, Key(payload)), payload[len(Key{}):]
 	}
-	// The name and the addresses end up on the joiner's terminal.
+	for len(payload) > 0 {
+		size, n := binary.Uvarint(payload)
+		if n <= 0 || size > uint64(len(payload)-n) {
+			return nil, nil, malformed
+		}
+		fields = append(fields, string(payload[n:][:size]))
+		payload = payload[n+int(size):]
+	}
+	// The name and the addresses end up on a terminal.
 	if len(fields) < 2 || slices.ContainsFunc(fields[1:], unprintable) {
-		return Ticket{}, malformed
+		return nil, nil, malformed
 	}
-	t.Secret, t.Name, t.Addrs = []byte(fields[0]), fields[1], append(t.Addrs, fields[2:]...)
-	return t, nil
+	return keys, fields, nil
+}
+
+// twin stands for the QUIC address at the host and port of the TCP address
+// before it. Release 1 skips it, and dials TCP.
+const twin = "+"
+
+var tcpPort = regexp.MustCompile(`/tcp/(\d+)`)
+
+func twinOf(addr string) string { return tcpPort.ReplaceAllString(addr, "/udp/$1/quic-v1") }
+
+func foldAddrs(addrs []string) []string {
+	folded := slices.Clone(addrs)
+	for i := 1; i < len(addrs); i++ {
+		if addrs[i] != addrs[i-1] && addrs[i] == twinOf(addrs[i-1]) {
+			folded[i] = twin
+		}
+	}
+	return folded
+}
+
+func unfoldAddrs(folded []string) (addrs []string) {
+	for i, a := range folded {
+		if a == twin && i > 0 {
+			a = twinOf(addrs[i-1])
+		}
+		addrs = append(addrs, a)
+	}
+	return addrs
 }
 
 func unprintable(s string) bool {

@@ -2,8 +2,11 @@ package mesh
 
 import (
 	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -14,6 +17,9 @@ import (
 
 	"meshd/membership"
 )
+
+// defaultPort is for TCP and QUIC alike.
+const defaultPort = "7433"
 
 // CheckAddr reports whether addr can be an entry of [Config.Listen] or
 // [Config.Announce]. Only the latter can use a DNS name.
@@ -29,23 +35,68 @@ func Public(addr string) bool {
 	return err == nil && manet.IsPublicAddr(a)
 }
 
-func parseAddr(addr string) (ma.Multiaddr, error) {
-	a, err := ma.NewMultiaddr(addr)
-	if err != nil || !isDirect(a) {
-		return nil, fmt.Errorf("bad address %q: want one like /ip4/192.0.2.7/tcp/7433 or /ip4/192.0.2.7/udp/7433/quic-v1", addr)
+// parseAddr reads a multiaddr, or HOST[:PORT], which stands for TCP and QUIC.
+func parseAddr(addr string) ([]ma.Multiaddr, error) {
+	forms := []string{strings.TrimSpace(addr)}
+	if !strings.HasPrefix(forms[0], "/") {
+		host, port := splitHost(forms[0])
+		forms = []string{host + "/tcp/" + port, host + "/udp/" + port + "/quic-v1"}
 	}
-	return a, nil
+	var addrs []ma.Multiaddr
+	for _, form := range forms {
+		a, err := ma.NewMultiaddr(form)
+		if err != nil || !isDirect(a) {
+			return nil, fmt.Errorf("bad address %q: want HOST or HOST:PORT, or one like /ip4/192.0.2.7/tcp/7433 or /ip4/192.0.2.7/udp/7433/quic-v1", addr)
+		}
+		addrs = append(addrs, a)
+	}
+	return addrs, nil
 }
 
-func parseAddrs(addrs []string) ([]ma.Multiaddr, error) {
-	parsed := make([]ma.Multiaddr, len(addrs))
-	for i, s := range addrs {
-		var err error
-		if parsed[i], err = parseAddr(s); err != nil {
+// hostName matches a DNS name. The last label has a letter, so that a mistyped IP address is none.
+var hostName = regexp.MustCompile(`^([a-z0-9_-]+\.)*[a-z0-9_-]*[a-z][a-z0-9_-]*\.?$`)
+
+// splitHost returns the start of a multiaddr, which is empty for a bad host, and the port.
+func splitHost(addr string) (start, port string) {
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		host, port = strings.TrimSuffix(strings.TrimPrefix(addr, "["), "]"), defaultPort
+	} else if host == "" {
+		host = "0.0.0.0"
+	}
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	switch ip, err := netip.ParseAddr(host); {
+	case err == nil && ip.Is4():
+		start = "/ip4/" + host
+	case err == nil:
+		start = "/ip6/" + host
+	case hostName.MatchString(strings.ToLower(host)):
+		start = "/dns/" + strings.TrimSuffix(strings.ToLower(host), ".")
+	}
+	return start, port
+}
+
+func parseAddrs(addrs []string) (parsed []ma.Multiaddr, err error) {
+	for _, s := range addrs {
+		forms, err := parseAddr(s)
+		if err != nil {
 			return nil, err
 		}
+		parsed = append(parsed, forms...)
 	}
 	return parsed, nil
+}
+
+// parseKnown reads the addresses of a ticket, an offer or a pass. A later version may add kinds.
+func parseKnown(addrs []string) (parsed []ma.Multiaddr) {
+	for _, s := range addrs {
+		if a, err := ma.NewMultiaddr(s); err == nil {
+			parsed = append(parsed, a)
+		}
+	}
+	return parsed
 }
 
 // isDirect reports whether a is a host and a TCP or QUIC port, and no more.
@@ -59,6 +110,8 @@ func isDirect(a ma.Multiaddr) bool {
 func isQUIC(a ma.Multiaddr) bool {
 	return len(a) == 3 && a[1].Code() == ma.P_UDP && a[2].Code() == ma.P_QUIC_V1
 }
+
+func isNamed(a ma.Multiaddr) bool { return a[0].Code() != ma.P_IP4 && a[0].Code() != ma.P_IP6 }
 
 func isRelayed(a ma.Multiaddr) bool {
 	return slices.ContainsFunc(a, func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
@@ -89,38 +142,12 @@ func rankAddrs(addrs []ma.Multiaddr, slack time.Duration) []network.AddrDelay {
 	return ranked
 }
 
-// dialable turns listen addresses into those worth telling others. Loopback is
-// among them only if it was asked for by name, or is all that the machine has.
-func dialable(listen []ma.Multiaddr) []ma.Multiaddr {
-	var addrs, loopback []ma.Multiaddr
-	interfaces := sync.OnceValues(manet.InterfaceMultiaddrs)
-	for _, l := range listen {
-		if !isDirect(l) {
-			continue
-		}
-		if !manet.IsIPUnspecified(l) {
-			addrs = append(addrs, l)
-			continue
-		}
-		// Either error leaves nothing to announce until the next look.
-		own, _ := interfaces()
-		resolved, _ := manet.ResolveUnspecifiedAddress(l, own)
-		for _, a := range resolved {
-			if manet.IsIPLoopback(a) {
-				loopback = append(loopback, a)
-			} else if !manet.IsIP6LinkLocal(a) {
-				addrs = append(addrs, a)
-			}
-		}
+// texts returns addresses as text.
+func texts(addrs []ma.Multiaddr) (out []string) {
+	for _, a := range addrs {
+		out = append(out, a.String())
 	}
-	if len(addrs) == 0 {
-		addrs = loopback
-	}
-	slices.SortFunc(addrs, ma.Multiaddr.Compare)
-	// If some have to go, it is the private ones.
-	private := slices.DeleteFunc(slices.Clone(addrs), manet.IsPublicAddr)
-	addrs = append(ma.FilterAddrs(addrs, manet.IsPublicAddr), private...)
-	return addrs[:min(len(addrs), maxAddrs)]
+	return out
 }
 
 func peerID(key membership.Key) peer.ID {

@@ -1,12 +1,16 @@
 package mesh
 
 import (
+	"net/netip"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	envelope "github.com/libp2p/go-libp2p/core/record"
+	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
+	"github.com/quic-go/quic-go"
 )
 
 func TestAddressesAreJudged(t *testing.T) {
@@ -20,7 +24,10 @@ func TestAddressesAreJudged(t *testing.T) {
 		{"/dns4/relay.example.com/tcp/7433", true, true},
 		{"/ip4/9.9.9.9/tcp/7433" + through(peerID([32]byte{})).String(), false, true},
 		{"/ip4/10.0.0.1/udp/7433", false, false},
-		{"10.0.0.1:7433", false, false},
+		{"10.0.0.1:7433", true, false},
+		{"10.0.0.1:74330", false, false},
+		{"10.0.1", false, false},
+		{"https://relay.example.com", false, false},
 		{"", false, false},
 	} {
 		err := CheckAddr(c.addr)
@@ -95,16 +102,58 @@ func TestNewAddressDoesNotWaitForTheDialToAStaleOne(t *testing.T) {
 	}
 }
 
-func TestRedialStaysPromptForTheLikeliestAndCheapInAll(t *testing.T) {
-	c := contact{tried: time.Now(), failures: 1000}
-	if wait := c.next(1).Sub(c.tried); wait > 2*time.Second {
-		t.Errorf("the member seen last is dialled every %v", wait)
+func TestHostAndPortMeanTCPAndQUIC(t *testing.T) {
+	for given, want := range map[string]string{
+		" Relay.Example.COM. ":  "/dns/relay.example.com/tcp/7433",
+		"relay.example.com:443": "/dns/relay.example.com/tcp/443",
+		"192.0.2.7":             "/ip4/192.0.2.7/tcp/7433",
+		":8000":                 "/ip4/0.0.0.0/tcp/8000",
+		"2001:db8::1":           "/ip6/2001:db8::1/tcp/7433",
+		"[2001:db8::1]":         "/ip6/2001:db8::1/tcp/7433",
+		"[2001:db8::1]:443":     "/ip6/2001:db8::1/tcp/443",
+	} {
+		got := texts(must(parseAddr(given)))
+		if quic := strings.Replace(want, "tcp", "udp", 1) + "/quic-v1"; !slices.Equal(got, []string{want, quic}) {
+			t.Errorf("%q = %q, want %s and %s", given, got, want, quic)
+		}
 	}
-	perSecond := 0.0
-	for rank := range 100 {
-		perSecond += 1 / c.next(rank+1).Sub(c.tried).Seconds()
+}
+
+func TestBusyLaptopAnnouncesWhatCanBeDialledBestFirst(t *testing.T) {
+	on := func(name string, addrs ...string) (a attachment) {
+		a.name = name
+		for _, addr := range addrs {
+			a.addrs = append(a.addrs, netip.MustParseAddr(addr))
+		}
+		return a
 	}
-	if perSecond > 5 {
-		t.Errorf("100 absent members cost %.1f dials a second", perSecond)
+	laptop := []attachment{
+		on("lo", "127.0.0.1", "::1"), on("docker0", "172.17.0.1"), on("br-0123456789ab", "172.18.0.1"), on("virbr0", "192.168.122.1"),
+		on("wlan0", "192.168.1.5", "2a00:1::5", "2a00:1::6", "fe80::1"), on("br-lan", "10.1.0.2"), on("tailscale0", "100.64.0.7"),
 	}
+	for size, want := range map[int]string{7: "2a00:1::5 100.64.0.7 10.1.0.2 192.168.1.5", 2: "172.17.0.1", 1: "127.0.0.1 ::1"} {
+		var got []string
+		p := place{own: worthDialling(laptop[:size])}
+		for _, a := range p.dialable(parseKnown([]string{"/ip4/0.0.0.0/tcp/1", "/ip6/::/tcp/1"})) {
+			got = append(got, a[0].Value())
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("with %d interfaces: %v, want %s", size, got, want)
+		}
+	}
+}
+
+func TestQUICStartsWithSmallPacketsOnBothSides(t *testing.T) {
+	host := must(newQuietHost(newKey()))
+	defer host.Close()
+	for _, c := range host.closers {
+		if sockets, ok := c.(*quicreuse.ConnManager); ok {
+			field := reflect.ValueOf(sockets).Elem().FieldByName("serverConfig")
+			if field.Type() != reflect.TypeFor[*quic.Config]() || field.Elem().FieldByName("InitialPacketSize").Uint() != 1200 || sockets.ClientConfig().InitialPacketSize != 1200 {
+				t.Error("libp2p's QUIC settings are not where they were")
+			}
+			return
+		}
+	}
+	t.Error("the host has no QUIC sockets")
 }

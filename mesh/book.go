@@ -25,7 +25,15 @@ type record struct {
 	addrs []ma.Multiaddr
 	raw   []byte
 	id    [32]byte
+	// relay is set if the node relays, and left if it has left the collective.
+	relay, left bool
 }
+
+// A record's flags are written as addresses of a kind that nobody dials, which release 1 passes on and ignores.
+var (
+	relayFlag = ma.StringCast("/dns/relay.invalid")
+	leftFlag  = ma.StringCast("/dns/left.invalid")
+)
 
 func signRecord(key crypto.PrivKey, addrs []ma.Multiaddr, after uint64) (record, error) {
 	id, err := peer.IDFromPrivateKey(key)
@@ -63,7 +71,7 @@ func parseRecord(raw []byte) (record, error) {
 		return record{}, fmt.Errorf("bad address record: %w", err)
 	}
 	addrs := ma.FilterAddrs(r.Addrs, isDirect)
-	return record{key, r.Seq, addrs[:min(len(addrs), maxAddrs)], raw, sha256.Sum256(raw)}, nil
+	return record{key, r.Seq, addrs[:min(len(addrs), maxAddrs)], raw, sha256.Sum256(raw), ma.Contains(r.Addrs, relayFlag), ma.Contains(r.Addrs, leftFlag)}, nil
 }
 
 // newer orders any two versions, so that all nodes keep the same one.
@@ -194,19 +202,48 @@ func (m *Mesh) takeRecords(raws [][]byte) (news bool, err error) {
 }
 
 // refreshRecord signs a new record if the book's is not where this node is
-// now. That also outbids one from before a restore from backup.
+// now. That also outbids one from before a restore from backup, and the farewell
+// of a copy of this store.
 func (m *Mesh) refreshRecord() (changed bool, err error) {
-	addrs := m.announce
+	addrs, left := m.announce, time.Now().UnixNano() < m.leaving.Load()
 	if len(addrs) == 0 {
-		addrs = dialable(m.host.swarm.ListenAddresses())
+		addrs = m.host.place.dialable(m.host.swarm.ListenAddresses())
 	}
 	old := m.book.get(m.self)
-	if old.raw != nil && slices.EqualFunc(addrs, old.addrs, ma.Multiaddr.Equal) {
+	if old.raw != nil && slices.EqualFunc(addrs, old.addrs, ma.Multiaddr.Equal) && old.relay == m.cfg.Relay && old.left == left {
 		return false, nil
+	}
+	if m.cfg.Relay {
+		addrs = append(slices.Clip(addrs), relayFlag)
+	}
+	if left {
+		addrs = append(slices.Clip(addrs), leftFlag)
 	}
 	r, err := signRecord(m.host.key, addrs, old.seq)
 	if err != nil {
 		return false, fmt.Errorf("sign this node's addresses: %w", err)
 	}
 	return m.book.put(r), nil
+}
+
+// Introduce adds addresses that were learned outside the mesh, as [Enlist] returns them.
+func (m *Mesh) Introduce(addressBook []byte) {
+	frames, _ := unpack(addressBook)
+	var p parcel
+	for _, f := range frames {
+		p.add(f)
+	}
+	if _, err := m.takeRecords(p.records); err != nil {
+		m.log.Warn("some saved addresses are damaged", "err", err)
+	}
+}
+
+// frames returns the members' records as frames.
+func (b *book) frames(roster *membership.Roster) (frames []frame) {
+	for _, r := range b.all() {
+		if isMember(roster, r.key) {
+			frames = append(frames, frame{kindRecord, r.raw})
+		}
+	}
+	return frames
 }

@@ -18,8 +18,9 @@ import (
 // Config says how to run a node. Key, Members, Log and Events are required.
 type Config struct {
 	Key ed25519.PrivateKey
-	// Listen lists addresses that must all be bound. The default is port 7433
-	// on all interfaces, TCP and QUIC, with IPv6 where the machine has it.
+	// Listen lists addresses that must all be bound, at once or as soon as the
+	// machine has them. The default is port 7433 on all interfaces, TCP and QUIC,
+	// with IPv6 where the machine has it.
 	Listen []string
 	// Announce, if set, is what others are told to dial instead of Listen.
 	Announce []string
@@ -35,6 +36,8 @@ type Config struct {
 	Log       Log
 	Events    Events
 	Addresses AddressBook
+	// Candidate, if set, answers [Enlist].
+	Candidate Candidate
 
 	// outside tells the addresses worth punching a hole for. Only tests, which
 	// have nothing but loopback, set it.
@@ -103,6 +106,9 @@ func (c Config) withDefaults() (Config, error) {
 	case c.Round == 0:
 		c.Round = defaultRound
 	}
+	if len(c.Listen) == 0 {
+		c.Listen = everywhere()
+	}
 	if c.outside == nil {
 		c.outside = manet.IsPublicAddr
 	}
@@ -111,3 +117,5 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	return c, nil
 }
+
+func everywhere() []string { return []string{"0.0.0.0", "::"} }

@@ -4,81 +4,13 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
-	"golang.org/x/time/rate"
 
 	"meshd/membership"
 )
-
-// A contact is what outlasts a member's connections: when to dial it, and the
-// budgets that reconnecting must not refill.
-type contact struct {
-	key membership.Key
-
-	gossipBudget, forwardBudget, noteBudget, catchUpBudget, exchangeBudget *rate.Limiter
-	offering                                                               chan struct{} // a place for each call of Log.Offer
-	waiting                                                                atomic.Int64  // bytes of gossip behind those
-
-	// Guarded by Mesh.mu.
-	seen     time.Time      // when last connected, or else when its record was signed
-	tried    time.Time      // when the last dial began, less some jitter
-	due      time.Time      // if set, the next dial, whatever the backoff
-	failures int            // dials since the last link
-	dials    int            // waiting or under way
-	moved    bool           // an address has come since the last dial began
-	hints    []ma.Multiaddr // from the LAN, unsigned
-}
-
-// contact must be called with m.mu held, and only for a present or former member.
-func (m *Mesh) contact(key membership.Key) *contact {
-	c := m.contacts[key]
-	if c == nil {
-		c = &contact{
-			key:            key,
-			gossipBudget:   rate.NewLimiter(gossipRate, gossipBurst),
-			forwardBudget:  rate.NewLimiter(forwardRate, forwardBurst),
-			noteBudget:     rate.NewLimiter(noteRate, noteBurst),
-			catchUpBudget:  rate.NewLimiter(catchUpRate, catchUpBurst),
-			exchangeBudget: rate.NewLimiter(exchangesPerSecond, exchangeBurst),
-			offering:       make(chan struct{}, maxOffers),
-			seen:           time.Unix(0, int64(m.book.get(key).seq)),
-		}
-		m.contacts[key] = c
-	}
-	return c
-}
-
-// lost schedules the first redial. One end waits, so that the two do not cross.
-func (c *contact) lost(now time.Time, worked, first bool) {
-	c.seen = now
-	if !worked {
-		return
-	}
-	c.failures, c.due = 0, now.Add(jitter(firstRedial/4))
-	if !first {
-		c.due = now.Add(jitter(2 * firstRedial))
-	}
-}
-
-// next returns when to dial a member that is the rank'th most recently seen of
-// the absent ones. Backing off by rank keeps the likeliest to return at a
-// couple of seconds for good, and all the rest to a few dials a second.
-func (c *contact) next(rank int) time.Time {
-	if !c.due.IsZero() {
-		return c.due
-	}
-	steady := min(slowestRedial, max(steadyRedial, time.Duration(rank)*time.Second))
-	return c.tried.Add(min(steady, firstRedial<<min(c.failures, 8)))
-}
-
-// busy reports whether the dials under way rule out another. A dial to a stale
-// address lasts for seconds, so a new address gets one beside it. It does not
-// replace it, or false answers on the LAN could keep any dial from finishing.
-func (c *contact) busy() bool { return c.dials > 1 || c.dials == 1 && !c.moved }
 
 // reschedule changes when a member is dialled.
 func (m *Mesh) reschedule(key membership.Key, change func(*contact)) {
@@ -89,7 +21,7 @@ func (m *Mesh) reschedule(key membership.Key, change func(*contact)) {
 }
 
 func (m *Mesh) dialNow(key membership.Key) {
-	m.reschedule(key, func(c *contact) { c.due = c.tried.Add(firstRedial) })
+	m.reschedule(key, func(c *contact) { c.due, c.dueAt = c.tried.Add(firstRedial), everything })
 }
 
 // dialSoon leaves a member with new addresses a moment to dial first. If both
@@ -100,7 +32,9 @@ func (m *Mesh) dialSoon(key membership.Key) {
 		wait = steadyRedial + m.host.lag.times(8*dialTrips)
 	}
 	m.reschedule(key, func(c *contact) {
-		c.seen, c.failures, c.moved, c.due = time.Now(), 0, true, time.Now().Add(jitter(wait))
+		now := time.Now()
+		c.seen, c.hope, c.due = now, now, now.Add(jitter(wait))
+		c.failures, c.moved, c.linked = 0, true, m.links[key] != nil
 	})
 }
 
@@ -108,11 +42,15 @@ func (m *Mesh) refusedBy(key membership.Key) {
 	m.reschedule(key, func(c *contact) { c.due = time.Now().Add(jitter(refusedRedial)) })
 }
 
-func (m *Mesh) dialAll() {
+// dialAll dials every absent member once. After a move there is new hope for them all.
+func (m *Mesh) dialAll(how effort, moved bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, c := range m.contacts {
-		c.due = time.Now().Add(jitter(firstRedial / 2))
+		c.due, c.dueAt = time.Now().Add(jitter(firstRedial/2)), max(c.dueAt, how)
+		if moved {
+			c.hope, c.failures, c.moved = time.Now(), 0, true
+		}
 	}
 	m.dialWake.raise()
 }
@@ -125,16 +63,15 @@ func (m *Mesh) redial() {
 		if r := m.cfg.Members.Roster(); r != roster {
 			roster, wanted = r, m.wanted(r)
 		}
-		wait := m.dialDue(wanted)
-		// A pass looks at every member, so a crowd of wakes shares one.
-		if !sleep(m.ctx, 20*time.Millisecond) {
-			return
-		}
 		select {
 		case <-m.ctx.Done():
 			return
+		case <-time.After(m.dialDue(wanted)):
 		case <-m.dialWake:
-		case <-time.After(wait):
+			// A pass looks at every member, so a crowd of wakes shares one.
+			if len(wanted) > crowd {
+				sleep(m.ctx, 20*time.Millisecond)
+			}
 		}
 	}
 }
@@ -161,32 +98,61 @@ func (m *Mesh) dialDue(wanted []membership.Key) time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now, wait := time.Now(), slowestRedial
-	consider := func(c *contact, at time.Time, upgrade bool) {
+	consider := func(c *contact, at time.Time, how effort, upgrade bool) {
 		switch {
 		case c.busy():
 		case at.After(now):
 			wait = min(wait, at.Sub(now))
 		default:
 			c.dials++
-			c.moved, c.due = false, time.Time{}
-			m.tasks.Go(func() { m.dial(c, upgrade, dialTimeout(len(wanted))) })
+			c.moved, c.due, c.dueAt = false, time.Time{}, knock
+			m.tasks.Go(func() { m.dial(c, how, upgrade, dialTimeout(len(wanted))) })
 		}
 	}
 	var absent []*contact
 	for _, key := range wanted {
 		c := m.contact(key)
-		if l := m.links[key]; l == nil {
+		if l := m.links[key]; l != nil && l.relayed {
+			consider(c, c.nextUpgrade(l.conn.Stat().Opened), everything, true)
+		} else if l == nil && !m.book.get(key).left {
 			absent = append(absent, c)
-		} else if l.relayed {
-			last := slices.MaxFunc([]time.Time{c.tried, l.conn.Stat().Opened}, time.Time.Compare)
-			consider(c, last.Add(upgradeInterval), true)
 		}
 	}
 	slices.SortFunc(absent, func(a, b *contact) int { return b.seen.Compare(a.seen) })
+	lifeline := m.lifeline(absent, now)
 	for i, c := range absent {
-		consider(c, c.next(i+1), false)
+		at, how := c.next(now, i+1, c == lifeline)
+		consider(c, at, how, false)
 	}
 	return wait
+}
+
+// lifeline returns the absent member to keep knocking for, if any. A sender
+// cannot dial a node behind a NAT, so once a partition heals it is for that node
+// to find its way back. It must be called with m.mu held.
+func (m *Mesh) lifeline(absent []*contact, now time.Time) *contact {
+	var relayed, hidden bool
+	for _, l := range m.links {
+		relayed, hidden = relayed || l.reserved.Load(), hidden || l.translated.Load()
+	}
+	if relayed {
+		return nil
+	}
+	known := slices.DeleteFunc(slices.Clone(absent), func(c *contact) bool {
+		return len(c.likely(m.book.get(c.key).addrs, knock, now)) == 0
+	})
+	candidates := slices.DeleteFunc(slices.Clone(known), func(c *contact) bool { return !m.book.get(c.key).relay })
+	if len(candidates) == 0 && (hidden || len(m.links) == 0) {
+		if i := slices.IndexFunc(known, func(c *contact) bool { return c.dialled }); i >= 0 {
+			return known[i]
+		}
+		candidates = known
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	// They take turns.
+	return candidates[int(now.UnixNano()/int64(knockRedial))%len(candidates)]
 }
 
 // dialTimeout allows for a large collective starting all at once.
@@ -194,11 +160,11 @@ func dialTimeout(members int) time.Duration {
 	return min(handshakeTimeout, minDialTimeout+time.Duration(members)*100*time.Millisecond)
 }
 
-func (m *Mesh) dial(c *contact, upgrade bool, timeout time.Duration) {
-	addrs := m.addrsOf(c, upgrade)
+func (m *Mesh) dial(c *contact, how effort, upgrade bool, timeout time.Duration) {
+	addrs := m.addrsOf(c, how, upgrade)
 	release := func() {}
 	if len(addrs) > 0 {
-		release = m.dialing.take(m.ctx, jitter(slowestRedial))
+		release = m.dialing.take(m.ctx, jitter(time.Minute))
 	}
 	defer release()
 	defer time.AfterFunc(dialSlotTime+m.host.lag.times(2*dialTrips), release).Stop()
@@ -220,17 +186,17 @@ func (m *Mesh) dial(c *contact, upgrade bool, timeout time.Duration) {
 		m.punch(c.key)
 	}
 	m.reschedule(c.key, func(c *contact) {
-		c.tried = start.Add(-rand.N(firstRedial / 2))
+		c.began(start.Add(-rand.N(firstRedial/2)), how)
 		c.dials--
 		c.failures++
 	})
 }
 
-func (m *Mesh) addrsOf(c *contact, directOnly bool) []ma.Multiaddr {
+func (m *Mesh) addrsOf(c *contact, how effort, directOnly bool) []ma.Multiaddr {
 	m.mu.Lock()
-	addrs := slices.Concat(m.book.get(c.key).addrs, c.hints)
+	addrs := slices.Concat(c.likely(m.book.get(c.key).addrs, how, time.Now()), c.hints)
 	m.mu.Unlock()
-	if !directOnly {
+	if !directOnly && how >= search {
 		// Every member reserves on every relay, so no record needs to name them.
 		for _, relay := range m.relays() {
 			if relay.key != c.key {

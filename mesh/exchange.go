@@ -13,14 +13,28 @@ import (
 	"meshd/membership"
 )
 
-// catchUpWithSome asks the next few members in turn. Each node starts from its
-// own key, so that they do not all ask the same ones.
+// catchUpWithSome asks the next few members in turn, if anything has changed
+// here since they last agreed. Each node starts from its own key, so that they
+// do not all ask the same ones. Now and then one is asked regardless.
 func (m *Mesh) catchUpWithSome() {
 	links := m.usableLinks()
-	start := int(m.self[0]) + peersPerRound*int(m.rounds.Add(1)%(1<<20))
-	for i := range min(peersPerRound, len(links)) {
-		links[(start+i)%len(links)].behind.raise()
+	if len(links) == 0 {
+		return
 	}
+	round, sum := int(m.rounds.Add(1)%(1<<20)), m.view(m.editIndex()).Sum()
+	if round%idleRounds == 0 {
+		links[(int(m.self[0])+round/idleRounds)%len(links)].behind.raise()
+	}
+	links = slices.DeleteFunc(links, func(l *link) bool { return l.agrees(sum) })
+	for i := range min(peersPerRound, len(links)) {
+		links[(int(m.self[0])+peersPerRound*round+i)%len(links)].behind.raise()
+	}
+}
+
+// agrees reports whether the peer was found to lack nothing while this node held what sum stands for.
+func (l *link) agrees(sum catchup.Sum) bool {
+	agreed := l.agreed.Load()
+	return agreed != nil && *agreed == sum
 }
 
 // keepUp runs a link's catch-ups, one after another on one stream.
@@ -97,20 +111,24 @@ type exchange struct {
 	view  *catchup.View
 	index *editIndex
 	held  parcel // edits are judged together, so they wait for the last of them
+	// busy is set once an item has gone either way.
+	busy bool
 }
 
 func (l *link) newExchange(w wire) *exchange {
-	m := l.m
-	index := m.editIndex()
+	index := l.m.editIndex()
+	return &exchange{link: l, wire: w, view: l.m.view(index), index: index}
+}
+
+func (m *Mesh) view(index *editIndex) *catchup.View {
 	shelves, horizon := m.cfg.Log.Shelves()
 	lines := make([]catchup.Bucket, len(shelves))
 	for i, shelf := range shelves {
 		lines[i] = catchup.Bucket(shelf)
 	}
 	// Nobody would take a former member's lines, so they would differ for ever.
-	lines = slices.DeleteFunc(slices.Clone(lines), func(b catchup.Bucket) bool { return !isMember(index.roster, b.Node) })
-	view := catchup.NewView(index.entries, m.book.bucket(index.roster), lines, horizon, &m.digests)
-	return &exchange{link: l, wire: w, view: view, index: index}
+	lines = slices.DeleteFunc(lines, func(b catchup.Bucket) bool { return !isMember(index.roster, b.Node) })
+	return catchup.NewView(index.entries, m.book.bucket(index.roster), lines, horizon, &m.digests)
 }
 
 func (x *exchange) run() error {
@@ -132,11 +150,19 @@ func (x *exchange) run() error {
 		if turn.Partial {
 			x.behind.raise()
 		}
+		x.busy = x.busy || turn.Partial || len(turn.Send) > 0
 		if turn.Done {
-			return x.flushEdits(ctx)
+			return x.finish(ctx)
 		}
 	}
 	return fmt.Errorf("no end after %d turns", catchup.MaxTurns)
+}
+
+func (x *exchange) finish(ctx context.Context) error {
+	if !x.busy {
+		x.agreed.Store(new(x.view.Sum()))
+	}
+	return x.flushEdits(ctx)
 }
 
 // receive takes in the items of the other side's turn, and returns its message.
@@ -147,13 +173,14 @@ func (x *exchange) receive(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		x.answered.raise()
+		x.hear()
 		if err := pay(ctx, x.contact.catchUpBudget, len(f.body)+waitingCost); err != nil {
 			return nil, err
 		}
 		if f.kind == kindCompare {
 			return f.body, nil
 		}
+		x.busy = true
 		if err := x.take(ctx, f); err != nil {
 			return nil, err
 		}

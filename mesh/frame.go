@@ -22,6 +22,7 @@ const (
 	protoGossip  = "/meshd/gossip/1"
 	protoCatchUp = "/meshd/catchup/1"
 	protoJoin    = "/meshd/join/1"
+	protoEnlist  = "/meshd/enlist/1"
 )
 
 // A frame is a varint length, a kind and a body. Readers skip the kinds, and
@@ -47,6 +48,8 @@ const (
 	kindGoodbye kind = 10
 	kindJoin    kind = 11
 	kindAnswer  kind = 12
+	kindNudge   kind = 13 // keeps a NAT open, and wants no answer
+	kindEnlist  kind = 14
 )
 
 func (f frame) appendTo(b []byte) []byte {
@@ -62,7 +65,12 @@ func pack(frames ...frame) []byte {
 	return b
 }
 
-func jsonFrame[T hello | verdict | joinRequest | joinAnswer](k kind, v T) frame {
+// A message is the JSON in a frame.
+type message interface {
+	hello | verdict | joinRequest | joinAnswer | enlistRequest
+}
+
+func jsonFrame[T message](k kind, v T) frame {
 	body, _ := json.Marshal(v) // these types always encode
 	return frame{k, body}
 }
@@ -120,7 +128,7 @@ func (p *parcel) add(f frame) bool {
 }
 
 // readParcel reads up to limit bytes, ending with a frame of kind last, which it decodes.
-func readParcel[T hello | verdict | joinRequest | joinAnswer](fr frameReader, last kind, limit int) (v T, p parcel, err error) {
+func readParcel[T message](fr frameReader, last kind, limit int) (v T, p parcel, err error) {
 	for p.size < limit {
 		f, err := fr.next(limit - p.size)
 		if err != nil {

@@ -39,6 +39,7 @@ func (m *Mesh) installGate() {
 	}
 	m.handle(protoLink, m.serveLink)
 	m.handle(protoJoin, m.serveJoin)
+	m.handle(protoEnlist, m.serveEnlist)
 	m.handle(protoCatchUp, m.serveCatchUp)
 	m.host.swarm.SetStreamHandler(m.serveStream)
 	m.host.swarm.Notify(&network.NotifyBundle{
@@ -67,7 +68,7 @@ type gatedHost struct {
 
 func (h gatedHost) SetStreamHandler(proto protocol.ID, serve network.StreamHandler) {
 	h.quietHost.SetStreamHandler(proto, serve)
-	if proto == protoLink || proto == protoJoin || proto == circuit.ProtoIDv2Hop {
+	if proto == protoLink || proto == protoJoin || proto == protoEnlist || proto == circuit.ProtoIDv2Hop {
 		h.gate.protocols.AddHandler(proto, func(_ protocol.ID, s io.ReadWriteCloser) error {
 			serve(s.(network.Stream))
 			return nil

@@ -30,6 +30,7 @@ func (m *Mesh) Publish(ctx context.Context, line []byte) error {
 	if len(line) > maxLine {
 		return fmt.Errorf("a line of %d bytes, want at most %d", len(line), maxLine)
 	}
+	m.published.Store(time.Now().UnixNano())
 	return m.gossip.publish(ctx, frame{kindLine, line})
 }
 

@@ -79,7 +79,7 @@ func (s gossipStream) Read(p []byte) (int, error) {
 		s.l.cancel()
 		return n, err
 	}
-	s.l.answered.raise()
+	s.l.hear()
 	return n, pay(s.l.ctx, s.l.contact.gossipBudget, n+readCost)
 }
 

@@ -44,6 +44,7 @@ type quietHost struct {
 	swarm   *swarm.Swarm
 	key     crypto.PrivKey
 	lag     lag
+	place   place
 	closers []io.Closer // closed last to first
 }
 
@@ -53,6 +54,7 @@ func newQuietHost(private ed25519.PrivateKey) (*quietHost, error) {
 		return nil, fmt.Errorf("read the node's key: %w", err)
 	}
 	s := &quietHost{key: key}
+	s.place.look()
 	if err := s.assemble(); err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the network: %w", err), s.Close())
 	}
@@ -82,6 +84,7 @@ func (s *quietHost) assemble() error {
 		return err
 	}
 	s.closers = append(s.closers, sockets)
+	useSmallPackets(sockets)
 
 	bus := eventbus.NewBus()
 	s.swarm, err = swarm.NewSwarm(id, peers, bus,
@@ -187,23 +190,6 @@ func newResources() (network.ResourceManager, error) {
 				GracePeriod:      time.Minute,
 			},
 		}))
-}
-
-// listen binds addresses one by one, because libp2p is content if any one binds.
-func (s *quietHost) listen(addrs []ma.Multiaddr) error {
-	required := len(addrs)
-	if required == 0 {
-		required = 2 // a machine may have no IPv6
-		for _, host := range []string{"/ip4/0.0.0.0", "/ip6/::"} {
-			addrs = append(addrs, ma.StringCast(host+"/tcp/7433"), ma.StringCast(host+"/udp/7433/quic-v1"))
-		}
-	}
-	for i, a := range addrs {
-		if err := s.swarm.AddListenAddr(a); err != nil && i < required {
-			return fmt.Errorf("cannot listen on %s: %w", a, err)
-		}
-	}
-	return nil
 }
 
 // dial tries exactly addrs, however recently they failed.

@@ -1,18 +1,18 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"net"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 	"unicode"
 
 	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/sec"
+	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -40,91 +40,106 @@ type joinAnswer struct {
 // and what [AddressBook.Load] must return for the newcomer to find the others.
 // After an error it is safe to try again with the same key.
 func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string) (edits []membership.Edit, addressBook []byte, err error) {
-	host, err := newQuietHost(key)
+	w, hangUp, err := call(ctx, key, t.Inviter, t.Addrs, protoJoin)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%w: %w\nhint: %s", errUnreachable, err, joinHint(t))
 	}
-	defer host.Close()
-	host.swarm.SetStreamHandler(func(s network.Stream) { _ = s.Reset() })
-
-	answer, p, err := askToJoin(ctx, host, t, name)
-	switch {
-	case ctx.Err() != nil && err != nil:
-		return nil, nil, fmt.Errorf("%w: %w", errUnreachable, ctx.Err())
+	defer hangUp()
+	err = w.send(jsonFrame(kindJoin, joinRequest{t.Secret, name}))
+	answer, p, lost := readParcel[joinAnswer](w.frameReader, kindAnswer, maxEdits)
+	switch err = cmp.Or(ctx.Err(), err, lost); {
 	case err != nil:
-		return nil, nil, fmt.Errorf("%w: %w", errUnreachable, err)
+		return nil, nil, fmt.Errorf("%w: its answer was lost: %w\nhint: run this again", errUnreachable, brief{err})
 	case !answer.Granted:
-		return nil, nil, fmt.Errorf("%w: %s", errRefused, printable(answer.Reason))
+		return nil, nil, fmt.Errorf("%w: %s", errRefused, printableLines(answer.Reason))
 	}
 	return checkGrant(t.Collective, membership.KeyOf(key), p)
 }
 
-func askToJoin(ctx context.Context, host *quietHost, t membership.Ticket, name string) (joinAnswer, parcel, error) {
-	var addrs []ma.Multiaddr
-	for _, s := range t.Addrs {
-		// A later version may add kinds of address.
-		if a, err := ma.NewMultiaddr(s); err == nil {
-			addrs = append(addrs, a)
-		}
+func joinHint(t membership.Ticket) string {
+	if slices.ContainsFunc(t.Addrs, Public) {
+		return "the inviter must be awake and online, with its daemon running: have them run meshd doctor"
 	}
-	if len(addrs) == 0 {
-		return joinAnswer{}, parcel{}, errors.New("the ticket has no usable address")
-	}
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout+greetTimeout)
-	defer cancel()
-	conn, err := host.dial(network.WithDialPeerTimeout(ctx, handshakeTimeout), peerID(t.Inviter), addrs)
-	if err != nil {
-		return joinAnswer{}, parcel{}, dialFailure{t.Addrs, err}
-	}
-	s, err := openStream(ctx, conn, protoJoin)
-	if err != nil {
-		return joinAnswer{}, parcel{}, err
-	}
-	defer s.Close()
-	defer resetWhenDone(ctx, s)()
-	w := newWire(s)
-	if err := w.send(jsonFrame(kindJoin, joinRequest{t.Secret, name})); err != nil {
-		return joinAnswer{}, parcel{}, err
-	}
-	answer, p, err := readParcel[joinAnswer](w.frameReader, kindAnswer, maxEdits)
-	if err != nil {
-		return joinAnswer{}, parcel{}, fmt.Errorf("its answer was lost: %w", err)
-	}
-	return answer, p, nil
+	return "the ticket has only private addresses: be on the inviter's network or VPN while its daemon runs, or have them add a relay and invite again"
 }
 
-// A dialFailure says in one line what libp2p says in many.
+// call opens one stream to a node, from a host that listens nowhere.
+func call(ctx context.Context, key ed25519.PrivateKey, to membership.Key, at []string, proto protocol.ID) (w wire, hangUp func(), err error) {
+	addrs := parseKnown(at)
+	if len(addrs) == 0 {
+		return w, nil, errors.New("there is no usable address")
+	}
+	host, err := newQuietHost(key)
+	if err != nil {
+		return w, nil, err
+	}
+	host.swarm.SetStreamHandler(func(s network.Stream) { _ = s.Reset() })
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout+greetTimeout)
+	end := func() { cancel(); host.Close() }
+	conn, err := host.dial(network.WithDialPeerTimeout(ctx, handshakeTimeout), peerID(to), addrs)
+	if err != nil {
+		err = dialFailure{addrs, cmp.Or(ctx.Err(), err)}
+		end()
+		return w, nil, err
+	}
+	s, err := openStream(ctx, conn, proto)
+	if err != nil {
+		end()
+		return w, nil, brief{err}
+	}
+	resetWhenDone(ctx, s)
+	return newWire(s), func() { s.Close(); end() }, nil
+}
+
+// A brief is an error in a few words.
+type brief struct{ err error }
+
+func (b brief) Unwrap() error { return b.err }
+func (b brief) Error() string { return printable(gist(b.err)) }
+
+// A dialFailure says in one short line what libp2p says in many.
 type dialFailure struct {
-	addrs []string
+	addrs []ma.Multiaddr
 	err   error
 }
 
 func (f dialFailure) Unwrap() error { return f.err }
 
 func (f dialFailure) Error() string {
-	var all *swarm.DialError
-	if !errors.As(f.err, &all) || len(all.DialErrors) == 0 {
-		return "no answer from " + printable(strings.Join(f.addrs, ", "))
+	const most = 3
+	var hosts, causes []string
+	for _, a := range f.addrs {
+		// TCP and QUIC go to the same place, and TCP's error says more.
+		host, _, _ := strings.Cut(plain(a), "/")
+		if slices.Contains(hosts, host) {
+			continue
+		}
+		cause := "no answer"
+		if all, ok := errors.AsType[*swarm.DialError](f.err); ok {
+			for _, e := range all.DialErrors {
+				// A name is reported as the address that it stands for.
+				if a.Equal(e.Address) || isNamed(a) && a[1:].Equal(e.Address[1:]) {
+					cause = gist(e.Cause)
+				}
+			}
+			if isNamed(a) && errors.Is(all.Cause, swarm.ErrNoGoodAddresses) {
+				cause = "the name is not known"
+			}
+		}
+		hosts, causes = append(hosts, host), append(causes, host+" ("+cause+")")
 	}
-	var each []string
-	for _, e := range all.DialErrors {
-		each = append(each, fmt.Sprintf("%s (%s)", e.Address, gist(e.Cause)))
+	if len(causes) > most {
+		causes = append(causes[:most], fmt.Sprintf("and %d more", len(causes)-most))
 	}
-	return "tried " + printable(strings.Join(each, ", "))
+	return "tried " + printable(strings.Join(causes, ", "))
 }
 
-func gist(err error) string {
-	var errno syscall.Errno
-	var timeout net.Error
-	switch {
-	case errors.As(err, &errno):
-		return errno.Error()
-	case errors.As(err, &timeout) && timeout.Timeout():
-		return "no answer"
-	case errors.As(err, new(sec.ErrPeerIDMismatch)):
-		return "another node answers there"
+// printableLines is printable for an error, whose hint keeps a line of its own.
+func printableLines(s string) string {
+	if text, hint, ok := strings.Cut(s, "\nhint: "); ok {
+		return printable(text) + "\nhint: " + printable(hint)
 	}
-	return err.Error()
+	return printable(s)
 }
 
 // printable keeps another machine's words from steering a terminal.
@@ -143,12 +158,12 @@ func checkGrant(collective, self membership.Key, p parcel) ([]membership.Edit, [
 	for i, raw := range p.edits {
 		var err error
 		if edits[i], err = membership.ParseEdit(collective, raw); err != nil {
-			return nil, nil, fmt.Errorf("the inviter sent a bad edit: %w", err)
+			return nil, nil, fmt.Errorf("the admin sent a bad edit: %w", err)
 		}
 	}
 	roster := membership.NewRoster(collective, edits)
 	if !isMember(roster, self) {
-		return nil, nil, errors.New("the inviter's edits do not make this node a member")
+		return nil, nil, errors.New("the admin's edits do not make this node a member")
 	}
 	var book []byte
 	for _, raw := range p.records {
@@ -185,11 +200,6 @@ func (m *Mesh) redeem(l *link, request joinRequest) []frame {
 		return []frame{jsonFrame(kindAnswer, joinAnswer{Reason: err.Error()})}
 	}
 	m.RosterChanged()
-	answer := editFrames(edits)
-	for _, r := range m.book.all() {
-		if m.isMember(r.key) {
-			answer = append(answer, frame{kindRecord, r.raw})
-		}
-	}
+	answer := append(editFrames(edits), m.book.frames(m.cfg.Members.Roster())...)
 	return append(answer, jsonFrame(kindAnswer, joinAnswer{Granted: true}))
 }

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func TestJoinSaysWhyItFailed(t *testing.T) {
 	}
 	check(t, n[0].Close())
 	err = joiner.join(ticket)
-	if !errors.Is(err, errUnreachable) || !strings.Contains(err.Error(), ticket.Addrs[0]+" (connection refused)") {
+	if !errors.Is(err, errUnreachable) || !strings.Contains(err.Error(), path.Base(ticket.Addrs[0])+" (connection refused)\nhint: ") {
 		t.Errorf("with the inviter gone: %v", err)
 	}
 }

@@ -49,12 +49,15 @@ func (m *Mesh) refreshLAN(moved bool) {
 // A lanHost announces where the node listens now. libp2p's own answer may be a minute old.
 type lanHost struct{ *quietHost }
 
-func (h lanHost) Network() network.Network { return lanNetwork{h.swarm} }
+func (h lanHost) Network() network.Network { return lanNetwork{h.swarm, &h.place} }
 
-type lanNetwork struct{ network.Network }
+type lanNetwork struct {
+	network.Network
+	place *place
+}
 
 func (n lanNetwork) InterfaceListenAddresses() ([]ma.Multiaddr, error) {
-	return dialable(n.ListenAddresses()), nil
+	return n.place.dialable(n.ListenAddresses()), nil
 }
 
 type lanFinder struct{ m *Mesh }

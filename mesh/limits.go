@@ -89,8 +89,15 @@ const (
 const (
 	defaultRound  = 5 * time.Second
 	peersPerRound = 2
-	heartbeat     = time.Second
-	crowd         = 12 // links, from which the heartbeat is half as frequent
+	crowd         = 12 // members
+
+	// An idle node does all its periodic work at one tick. Each costs a laptop several wake-ups.
+	tick         = 2 * time.Second
+	sleepGap     = 5 * time.Second  // between two ticks, shows that the machine has slept
+	longSilence  = 24 * time.Second // after which a link is pinged
+	shortSilence = 3 * time.Second  // the same when someone looks, and for the link that holds a NAT open
+	pingsPerTick = 2
+	idleRounds   = 12 // between two catch-ups, while nothing changes here
 
 	// A node that returns meets everyone at once. Taking turns keeps them from
 	// all sending it the same lines; the wait is short in case one stalls.
@@ -100,22 +107,26 @@ const (
 	// A link is dead after this long without an answer. See Mesh.patience.
 	minPatience     = 2 * time.Second
 	patiencePerLink = 60 * time.Millisecond
+	hurriedPatience = time.Second // after a sleep or a move, when most are
 	maxLag          = 4 * time.Second
 	maxPatience     = 15 * time.Second
 
-	dialSlots       = 4
-	dialSlotTime    = time.Second // a dial that takes longer, lag aside, stops counting
-	dialTrips       = 8           // round trips from a dial to a usable link
-	connectTimeout  = 2500 * time.Millisecond
-	minDialTimeout  = 4 * time.Second
-	firstRedial     = 250 * time.Millisecond
-	steadyRedial    = 2 * time.Second
-	slowestRedial   = time.Minute
-	refusedRedial   = 30 * time.Second
-	upgradeInterval = 30 * time.Second // between tries to leave a relay
+	dialSlots      = 4
+	dialSlotTime   = time.Second // a dial that takes longer, lag aside, stops counting
+	dialTrips      = 8           // round trips from a dial to a usable link
+	connectTimeout = 2500 * time.Millisecond
+	minDialTimeout = 4 * time.Second
+	firstRedial    = 250 * time.Millisecond
+	steadyRedial   = 2 * time.Second
+	knockRedial    = 2750 * time.Millisecond
+	slowestRedial  = 10 * time.Minute
+	hopeTime       = 30 * time.Second // for which a member is dialled often, and everywhere
+	probeLull      = 10 * time.Second // without a probe, ends the search for a member
+	refusedRedial  = 30 * time.Second
+	firstUpgrade   = 20 * time.Second // until the second try to leave a relay
+	slowestUpgrade = time.Hour
 
-	maxRelays      = 4 // tried in one dial, and named in Addrs
-	reserveAgain   = 20 * time.Minute
-	addressRefresh = 4500 * time.Millisecond
-	lanRefresh     = time.Minute
+	maxRelays    = 4 // tried in one dial, and named in Addrs
+	reserveAgain = 20 * time.Minute
+	lanRefresh   = time.Minute
 )

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 
+	"meshd/internal/catchup"
 	"meshd/membership"
 )
 
@@ -40,6 +42,12 @@ type link struct {
 	behind   signal // asks for a catch-up
 	answered signal // raised by every sign of life
 	events   sync.Mutex
+
+	heard, rtt atomic.Int64              // the time of the last sign of life, and the last round trip, in ns
+	pinged     atomic.Pointer[time.Time] // set while a pong is owed
+	agreed     atomic.Pointer[catchup.Sum]
+	// translated is set if a NAT stands before this node, and silent if the peer has stopped answering.
+	translated, silent atomic.Bool
 
 	announced, greeted, probing, reserved atomic.Bool
 	strangerStreams, exchanges            atomic.Int32
@@ -95,9 +103,11 @@ func (l *link) run() {
 
 func (l *link) serve(w wire) {
 	m := l.m
-	m.log.Debug("connected", "peer", l.key.Short(), "addr", l.conn.RemoteMultiaddr())
+	m.log.Info("connected", "member", m.cfg.Members.Roster().Name(l.key), "peer", l.key.Short(), "addr", l.conn.RemoteMultiaddr())
+	l.hear()
+	l.translated.Store(l.dialled() && !l.relayed && len(l.seenAt) > 0 && !m.host.place.has(l.seenAt))
 	l.announced.Store(true)
-	l.out.filled.raise() // sendNotes then notices a revocation that crossed the greeting
+	l.ping() // sendNotes then notices a revocation that crossed the greeting
 	m.cfg.Events.Connected(l.key)
 	close(l.ready)
 
@@ -111,10 +121,26 @@ func (l *link) serve(w wire) {
 	err := l.sendNotes(w)
 	l.cancel()
 
-	m.log.Debug("disconnected", "peer", l.key.Short(), "err", err)
+	if m.ctx.Err() == nil && m.link(l.key) == l {
+		m.log.Info("lost", "member", m.cfg.Members.Roster().Name(l.key), "peer", l.key.Short(), "why", l.ending(err))
+	}
+	m.mu.Lock()
+	l.contact.heard = l.lastHeard()
+	m.mu.Unlock()
 	l.events.Lock()
 	defer l.events.Unlock()
 	m.cfg.Events.Disconnected(l.key)
+}
+
+// ending says why a link has ended.
+func (l *link) ending(err error) string {
+	switch {
+	case l.silent.Load():
+		return "it stopped answering"
+	case errors.Is(err, context.Canceled):
+		return "the connection was closed"
+	}
+	return gist(err)
 }
 
 // adopt makes l the link to its member, unless there is a better one.
@@ -132,6 +158,7 @@ func (m *Mesh) adopt(l *link) (before *link, ok bool) {
 		before.cancel()
 	}
 	l.contact = m.contact(l.key)
+	l.contact.found(l)
 	m.links[l.key] = l
 	return before, true
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -44,8 +45,13 @@ type Mesh struct {
 	edits                atomic.Pointer[editIndex]
 	digests              catchup.Cache
 	rounds               atomic.Uint32
-	asking, answering    slots // for catch-up
-	dialing              slots
+	followed             atomic.Pointer[membership.Roster] // the last that followRoster acted on
+	awaited              atomic.Pointer[[]ma.Multiaddr]    // to listen on, once the machine has them
+	// published is when a line last went out, and leaving until when this node says that it has left, in ns.
+	published, leaving atomic.Int64
+	nudged             time.Time // belongs to keepTime
+	asking, answering  slots     // for catch-up
+	dialing            slots
 
 	mu       sync.Mutex
 	conns    map[network.Conn]*link
@@ -56,11 +62,20 @@ type Mesh struct {
 	swept    time.Time              // when all links were last probed
 }
 
-// A Peer is a connected member.
+// A Peer is a member, and how it is reached.
 type Peer struct {
-	Key     membership.Key
+	Key membership.Key
+	// Addr is empty if it is not connected.
 	Addr    string
 	Relayed bool
+	// Via is the member that relays the connection, and RTT the last round trip.
+	Via membership.Key
+	RTT time.Duration
+	// Heard is its last sign of life, or zero if there was none since the start.
+	Heard time.Time
+	// Relay is set if it has said that it relays, Left if it has said that it has
+	// left the collective, and Located if it has given any address.
+	Relay, Left, Located bool
 }
 
 // Start listens, and connects to the members in the address book from then
@@ -118,13 +133,19 @@ func (m *Mesh) start(listen []ma.Multiaddr) error {
 	if err := errors.Join(m.startGossip(), m.startRelay(), m.startHolePunching()); err != nil {
 		return err
 	}
-	if err := m.host.listen(listen); err != nil {
+	awaited, err := m.host.listen(listen)
+	if err != nil {
 		return err
 	}
+	if len(awaited) > 0 {
+		m.log.Warn("waiting for an address to listen on, which this machine does not have yet", "addrs", awaited)
+	}
+	m.awaited.Store(&awaited)
 	if _, err := m.refreshRecord(); err != nil {
 		return err
 	}
 	atStart := m.editIndex()
+	m.followed.Store(atStart.roster)
 	m.tasks.Go(func() { m.followRoster(atStart) })
 	m.tasks.Go(m.redial)
 	m.tasks.Go(m.keepTime)
@@ -150,23 +171,46 @@ func (m *Mesh) stop() error {
 func (m *Mesh) Peers() []Peer {
 	var peers []Peer
 	for _, l := range m.usableLinks() {
-		peers = append(peers, Peer{l.key, l.conn.RemoteMultiaddr().String(), l.relayed})
+		peers = append(peers, m.Peer(l.key))
 	}
-	return peers
+	return slices.DeleteFunc(peers, func(p Peer) bool { return p.Addr == "" })
 }
 
-// Addrs returns where this node can be dialled, directly and through relays.
-func (m *Mesh) Addrs() []string {
-	var addrs []string
-	for _, a := range m.book.get(m.self).addrs {
-		addrs = append(addrs, a.String())
+// Peer returns what is known of a member, connected or not.
+func (m *Mesh) Peer(key membership.Key) Peer {
+	r := m.book.get(key)
+	p := Peer{Key: key, Relay: r.relay, Left: r.left, Located: len(r.addrs) > 0}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.contacts[key]; c != nil {
+		p.Heard = c.heard
 	}
-	for _, relay := range m.relays() {
-		for _, a := range relayAddrs(relay, m.book.get(relay.key)) {
-			addrs = append(addrs, a.String())
+	if l := m.links[key]; l != nil && l.usable() {
+		addr := l.conn.RemoteMultiaddr()
+		p.Addr, p.Relayed, p.RTT, p.Heard = addr.String(), l.relayed, time.Duration(l.rtt.Load()), l.lastHeard()
+		p.Relay = l.theirs.Relay
+		if relay, err := peer.IDFromP2PAddr(addr.Decapsulate(ma.StringCast("/p2p-circuit"))); err == nil {
+			p.Via, _ = keyOf(relay)
 		}
 	}
-	return addrs
+	return p
+}
+
+// Addrs returns where this node can be dialled, directly and through relays. Those
+// most likely to work come first: one host of each relay, and then its own.
+func (m *Mesh) Addrs() []string {
+	var first, spare []ma.Multiaddr
+	for _, relay := range m.relays() {
+		addrs := relayAddrs(relay, m.book.get(relay.key))
+		for _, a := range addrs {
+			if a[0].Equal(&addrs[0][0]) {
+				first = append(first, a)
+			} else {
+				spare = append(spare, a)
+			}
+		}
+	}
+	return texts(slices.Concat(first, m.book.get(m.self).addrs, spare))
 }
 
 func (m *Mesh) link(key membership.Key) *link {

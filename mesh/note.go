@@ -112,7 +112,7 @@ func (l *link) receiveNotes(w wire) error {
 		if err != nil {
 			return err
 		}
-		l.answered.raise()
+		l.hear()
 		if err := pay(l.ctx, l.contact.noteBudget, len(f.body)+waitingCost); err != nil {
 			return err
 		}
@@ -124,6 +124,8 @@ func (l *link) receiveNotes(w wire) error {
 			l.deliver(f.body)
 		case kindPing:
 			l.out.add(frame{kind: kindPong})
+		case kindPong:
+			l.pong()
 		case kindEdit:
 			proof.add(f)
 		case kindGoodbye:

@@ -1,27 +1,51 @@
 package mesh
 
 import (
-	"math/rand/v2"
+	"cmp"
+	"slices"
 	"time"
 
 	"meshd/membership"
 )
 
 // Probe checks the connection to a member that should have answered by now. A
-// live one catches up, a dead one is dropped, and a missing one is dialled.
-// Probe does not block.
+// live one catches up, a dead one is dropped, and a missing one is dialled, again
+// and again until ten seconds after the last probe. Probe does not block.
 func (m *Mesh) Probe(peer membership.Key) {
 	if l := m.link(peer); l != nil {
 		l.probe()
 		l.behind.raise()
 	} else if m.isMember(peer) {
-		m.dialNow(peer)
+		m.reschedule(peer, func(c *contact) { c.seek(time.Now()) })
+	}
+}
+
+// hear notes a sign of life.
+func (l *link) hear() {
+	l.heard.Store(time.Now().UnixNano())
+	l.answered.raise()
+}
+
+func (l *link) lastHeard() time.Time { return time.Unix(0, l.heard.Load()) }
+
+// ping asks for a pong, which times the round trip.
+func (l *link) ping() {
+	l.pinged.CompareAndSwap(nil, new(time.Now()))
+	l.out.add(frame{kind: kindPing})
+}
+
+func (l *link) pong() {
+	if sent := l.pinged.Swap(nil); sent != nil {
+		l.rtt.Store(int64(time.Since(*sent)))
 	}
 }
 
 // probe drops l unless the peer is heard from in time. The transports would
 // take up to 40 s to notice.
-func (l *link) probe() {
+func (l *link) probe() { l.probeWithin(0) }
+
+// probeWithin is probe with a given patience, or with zero the usual one.
+func (l *link) probeWithin(patience time.Duration) {
 	if !l.usable() || l.probing.Swap(true) {
 		return
 	}
@@ -31,10 +55,10 @@ func (l *link) probe() {
 		case <-l.answered: // from before the question
 		default:
 		}
-		l.out.add(frame{kind: kindPing})
+		l.ping()
 		// Waiting in steps keeps a stall of this process from counting against the peer.
 		const steps = 8
-		start, patience := time.Now(), l.m.patience()
+		start, patience := time.Now(), cmp.Or(patience, l.m.patience())
 		for step := range steps {
 			select {
 			case <-l.answered:
@@ -48,7 +72,8 @@ func (l *link) probe() {
 				l.m.sweep()
 			}
 		}
-		l.m.log.Info("dropping a connection that does not answer", "peer", l.key.Short(), "after", patience)
+		l.m.log.Debug("dropping a connection that does not answer", "peer", l.key.Short(), "after", patience)
+		l.silent.Store(true)
 		l.cancel()
 	})
 }
@@ -74,61 +99,34 @@ func (m *Mesh) sweep() {
 	}
 }
 
-// keepTime does all that is periodic. Its cost does not grow with the mesh:
-// one ping a heartbeat, and two catch-ups a round.
-func (m *Mesh) keepTime() {
-	beat, round := time.NewTicker(heartbeat), time.NewTicker(m.cfg.Round)
-	defer beat.Stop()
-	defer round.Stop()
-	defer m.lan.stop()
-	m.refreshLAN(true)
-	turn, last, located := rand.IntN(membership.MaxMembers), time.Now(), time.Now()
-	for {
-		select {
-		case <-m.ctx.Done():
-			return
-		case <-round.C:
-			m.catchUpWithSome()
-			m.gossip.dropDeaf()
-			m.rosterWake.raise()
-		case <-beat.C:
-			// The wall clock, unlike the monotonic one, runs while a laptop sleeps.
-			now := time.Now().Round(0)
-			slept := now.Sub(last) > 5*heartbeat
-			last, turn = now, turn+1
-			m.host.lag.fade()
-			if slept || time.Since(located) > addressRefresh {
-				located = time.Now()
-				m.checkWhereabouts(slept)
-			}
-			links := m.usableLinks()
-			if len(links) > 0 {
-				links[turn%len(links)].probe()
-			}
-			// Among many, the others' pings and catch-ups test this node's links too.
-			beat.Reset(heartbeat * time.Duration(1+min(len(links)/crowd, 1)))
-			if err := m.book.save(m.cfg.Addresses); err != nil {
-				m.log.Debug("will try again", "err", err)
-			}
+// Check pings the members that have been silent for a few seconds, so that
+// [Mesh.Peers] is soon up to date. An idle node does so only twice a minute.
+func (m *Mesh) Check() {
+	for _, l := range m.usableLinks() {
+		if time.Since(l.lastHeard()) > shortSilence {
+			l.probe()
 		}
 	}
 }
 
-// checkWhereabouts starts afresh if the machine has slept or changed networks.
-func (m *Mesh) checkWhereabouts(slept bool) {
-	moved, err := m.refreshRecord()
-	if err != nil {
-		m.log.Warn("cannot announce new addresses", "err", err)
-	}
-	if moved {
-		if err := m.gossip.publish(m.ctx, frame{kindRecord, m.book.get(m.self).raw}); err != nil {
-			m.log.Debug("left to catch-up", "err", err)
+// tend pings the links that have been silent for longest, or since a line went out on them.
+func (m *Mesh) tend(now time.Time) {
+	links := m.usableLinks()
+	slices.SortFunc(links, func(a, b *link) int { return a.lastHeard().Compare(b.lastHeard()) })
+	for _, l := range links[:min(len(links), pingsPerTick)] {
+		// One end waits longer, so that the two do not both ask.
+		silence := longSilence
+		if !m.leads(l.key) {
+			silence += 2 * tick
+		}
+		if now.Sub(l.lastHeard()) > silence || l.heard.Load() < m.published.Load() {
+			l.probe()
 		}
 	}
-	if moved || slept {
-		m.host.lag.reset()
-		m.sweep()
-		m.dialAll()
+	// When a NAT forgets this node, only a packet from inside shows that, and mends it.
+	links = slices.DeleteFunc(links, func(l *link) bool { return !l.translated.Load() })
+	if len(links) > 0 && now.Sub(m.nudged) > shortSilence {
+		m.nudged = now
+		links[max(0, slices.IndexFunc(links, func(l *link) bool { return l.reserved.Load() }))].out.add(frame{kind: kindNudge})
 	}
-	m.refreshLAN(moved || slept)
 }

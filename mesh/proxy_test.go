@@ -60,7 +60,7 @@ func behindProxy(t testing.TB, n *node) *proxy {
 }
 
 func (p *proxy) forwardTo(n *node) {
-	addr := must(manet.ToNetAddr(dialable(n.host.swarm.ListenAddresses())[0])).String()
+	addr := must(manet.ToNetAddr(n.host.place.dialable(n.host.swarm.ListenAddresses())[0])).String()
 	p.target.Store(&addr)
 }
 

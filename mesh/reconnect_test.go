@@ -148,7 +148,7 @@ func TestNodesThatDialAtOnceKeepOneConnection(t *testing.T) {
 		}
 	}
 	for _, o := range n {
-		o.dialAll()
+		o.dialAll(everything, false)
 	}
 	eventually(t, "each pair has one connection", func() bool {
 		return !slices.ContainsFunc(n, func(o *node) bool {

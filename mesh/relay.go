@@ -65,7 +65,7 @@ func (l *link) keepReservation() {
 			l.m.log.Debug("no place on a relay", "peer", l.key.Short(), "err", err)
 			wait = jitter(steadyRedial)
 		} else if !was {
-			l.m.dialAll()
+			l.m.dialAll(search, false)
 		}
 	}
 }
@@ -83,8 +83,9 @@ func relayAddrs(l *link, r record) []ma.Multiaddr {
 	if len(direct) == 0 {
 		direct = r.addrs
 	}
-	if known := l.conn.RemoteMultiaddr(); l.dialled() && !ma.Contains(direct, known) {
-		direct = append(slices.Clip(direct), known)
+	// An announced name outlasts the address that it stands for.
+	if known := l.conn.RemoteMultiaddr(); l.dialled() && !ma.Contains(direct, known) && !slices.ContainsFunc(direct, isNamed) {
+		direct = append([]ma.Multiaddr{known}, direct...)
 	}
 	addrs := make([]ma.Multiaddr, len(direct))
 	for i, a := range direct {

@@ -98,9 +98,10 @@ func (m *Mesh) followRoster(last *editIndex) {
 			}
 		}
 		m.spread(m.news(last, now))
-		m.dialAll()
+		m.dialAll(comb, false)
 		m.catchUpWithSome()
 		last = now
+		m.followed.Store(now.roster)
 	}
 }
 

@@ -112,7 +112,7 @@ func TestRecoverySpreadsAfterAThiefRevokedEveryone(t *testing.T) {
 		return !slices.ContainsFunc(honest, func(h membership.Edit) bool { return h.ID() == e.ID() })
 	})
 	connected(rescuer, n[2])
-	n[3].dialAll() // its next try would come within refusedRedial
+	n[3].dialAll(everything, false) // its next try would come within refusedRedial
 	connected(rest...)
 	for _, o := range rest {
 		o.learnsOfRevocation(thief)

@@ -71,7 +71,7 @@ func (s slots) take(ctx context.Context, wait time.Duration) (release func()) {
 }
 
 // await reports whether done was closed or raised before ctx ended.
-func await(ctx context.Context, done <-chan struct{}) bool {
+func await[T struct{} | time.Time](ctx context.Context, done <-chan T) bool {
 	select {
 	case <-done:
 		return ctx.Err() == nil
@@ -81,14 +81,7 @@ func await(ctx context.Context, done <-chan struct{}) bool {
 }
 
 // sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+func sleep(ctx context.Context, d time.Duration) bool { return await(ctx, time.After(d)) }
 
 // jitter returns between three quarters of d and d.
 func jitter(d time.Duration) time.Duration { return d - rand.N(d/4+1) }

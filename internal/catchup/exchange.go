@@ -41,6 +41,12 @@ func (v *View) Answer(msg []byte) (Turn, error) {
 	return a.turn, nil
 }
 
+// A Sum stands for all that a view holds.
+type Sum [tiers]digest
+
+// Sum changes when an item comes or goes.
+func (v *View) Sum() Sum { return Sum(v.roots(v.horizon)) }
+
 func (v *View) roots(horizon int64) []digest {
 	roots := make([]digest, tiers)
 	for t := range tiers {

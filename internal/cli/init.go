@@ -10,6 +10,7 @@ import (
 
 	"meshd/internal/client"
 	"meshd/membership"
+	"meshd/mesh"
 )
 
 // identity is what init, join and leave print.
@@ -42,17 +43,27 @@ func cleanName(name string) (string, error) {
 
 func (a *app) init() *cobra.Command {
 	var name string
-	var local bool
+	var local, relay bool
+	var listen, announce []string
 	cmd := &cobra.Command{
 		Use:   "init COLLECTIVE",
 		Short: "Found a team, or a store for this machine alone",
 		Long: `Found a team's collective with this machine as its first admin, and show its
-recovery key, once. With --local, make a store that shares nothing.`,
-		Example: "  meshd init acme --name ana\n  meshd init --local",
+recovery key, once. With --local, make a store that shares nothing. With
+--relay, make this machine a relay, and print the offer with which an admin adds it.`,
+		Example: "  meshd init acme --name ana\n  meshd init --local\n  meshd init --relay --announce relay.example.com",
 		Args:    arity(0, 1),
 		RunE: a.action(func(ctx context.Context, args []string) (err error) {
-			if local == (len(args) == 1) {
+			switch {
+			case relay && (local || len(args) == 1):
+				return usageError{errors.New("--relay waits to be added to a team, and goes with neither a name nor --local")}
+			case !relay && local == (len(args) == 1):
 				return usageError{errors.New("give either the collective's name or --local")}
+			case !relay && len(listen)+len(announce) > 0:
+				return usageError{errors.New("--listen and --announce go with --relay; otherwise set them in config.toml")}
+			}
+			if _, err := mesh.Dialable(listen, announce); err != nil {
+				return usageError{err}
 			}
 			if name, err = cleanName(name); err != nil {
 				return err
@@ -60,6 +71,9 @@ recovery key, once. With --local, make a store that shares nothing.`,
 			c, _, err := a.openOrCreate(ctx, name)
 			if err != nil {
 				return err
+			}
+			if relay {
+				return a.offer(ctx, c, name, listen, announce)
 			}
 			if local {
 				return a.initLocal(c, name)
@@ -69,6 +83,9 @@ recovery key, once. With --local, make a store that shares nothing.`,
 	}
 	cmd.Flags().StringVar(&name, "name", "", "this machine's `name` (default: the host's)")
 	cmd.Flags().BoolVar(&local, "local", false, "share nothing, and open no network socket")
+	cmd.Flags().BoolVar(&relay, "relay", false, "be a relay that waits for an admin to add it")
+	cmd.Flags().StringArrayVar(&announce, "announce", nil, "with --relay: the `HOST[:PORT]` that members dial (default: this machine's addresses)")
+	cmd.Flags().StringArrayVar(&listen, "listen", nil, "with --relay: listen on this `HOST[:PORT]` (default: the announced port, on all interfaces)")
 	return cmd
 }
 
@@ -107,23 +124,29 @@ func (a *app) leave() *cobra.Command {
 	return a.forPeople(&cobra.Command{
 		Use:   "leave",
 		Short: "Leave the team, with a new key",
-		Long: `Go back to a local collective with a new key. Every line held is dropped, this
-machine's own pauses too. The old key stays on the roster until an admin revokes it.`,
+		Long: `Tell the team, and go back to a store that shares nothing, with a new key. Every
+line held is dropped, this machine's own pauses too.`,
 		Example: "  meshd leave",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			old := identityOf(c)
+			old, alone := identityOf(c), len(c.Team().Teammates()) == 0
 			a.changed = c
 			lapsed := inForce(c)
-			if err := c.Leave(ctx); err != nil {
+			told, err := c.Leave(ctx)
+			if err != nil {
 				return err
 			}
-			id := identityOf(c)
+			id := struct {
+				identity
+				Told bool `json:"told"`
+			}{identityOf(c), told}
 			return emit(a, id, func() {
 				a.say(fmt.Sprintf("left %s; this machine's new key is %s", old.Collective, id.Node.Short()))
 				a.printLasting("no longer in force here:", lapsed, time.Now())
-				if old.Role != string(membership.Revoked) {
-					a.say("the team is not told: ask an admin to run meshd members revoke " + old.Name)
+				if told {
+					a.say("the team is told, and no longer waits for this machine; an admin frees its name with meshd members revoke " + old.Name)
+				} else if old.Role != string(membership.Revoked) && !alone {
+					a.say("the team is not told, and will wait for this machine: unless its key runs elsewhere too, ask an admin to run meshd members revoke " + old.Name)
 				}
 			})
 		}),

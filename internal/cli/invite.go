@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,52 +11,78 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/human"
+	"meshd/internal/status"
 	"meshd/internal/team"
 	"meshd/membership"
-	"meshd/mesh"
 )
 
 func (a *app) invite() *cobra.Command {
-	var role string
+	var role, replace string
 	var uses int
 	expires := duration{Duration: 24 * time.Hour}
 	cmd := &cobra.Command{
 		Use:     "invite",
 		Short:   "Make a ticket that lets a machine join",
 		Long:    "Make a ticket for meshd join. It is a secret, and works while this machine's daemon runs.",
-		Example: "  meshd invite --role steer\n  meshd invite --uses 10 --expires 7d",
+		Example: "  meshd invite --role steer\n  meshd invite --uses 10 --expires 7d\n  meshd invite --replace ben",
 		Args:    arity(0, 0),
-		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			granted, err := grantable(role)
-			switch {
-			case err != nil:
-				return err
-			case uses < 1:
-				return usagef("--uses is %s, and must be at least 1", strconv.Itoa(uses))
-			case expires.Duration == 0:
-				return usagef("--expires must be above %s", "0")
-			}
-			made, err := c.Invite(ctx, granted, expires.Duration, uses)
-			if err != nil {
-				return err
-			}
-			if !made.Network.Running {
-				a.warn("the daemon is not running: the ticket has its last addresses, and works once it runs there again")
-			}
-			if !slices.ContainsFunc(made.Network.Addrs, mesh.Public) {
-				a.warn("all of this machine's addresses are private, so the joiner must be on the same network or VPN; a member that runs with --relay lifts that")
-			}
-			return emit(a, made, func() {
-				a.say(fmt.Sprintf("invite %s: role %s, %s, until %s. On the new machine:", made.ID, made.Role, human.Count(uses, "use"), human.Clock(made.Expires, time.Now())),
-					"", "  meshd join "+made.Ticket, "")
-			})
-		}),
 	}
+	cmd.RunE = a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
+		granted, err := grantable(role)
+		switch {
+		case err != nil:
+			return err
+		case uses < 1:
+			return usagef("--uses is %s, and must be at least 1", strconv.Itoa(uses))
+		case expires.Duration == 0:
+			return usagef("--expires must be above %s", "0")
+		case cmd.Flags().Changed("replace") && uses > 1:
+			return usagef("--replace makes a ticket for one machine, and does not go with %s", "--uses")
+		}
+		var made client.Invitation
+		if cmd.Flags().Changed("replace") {
+			if !cmd.Flags().Changed("role") {
+				granted = ""
+			}
+			made, err = c.Reinvite(ctx, replace, granted, expires.Duration)
+		} else {
+			made, err = c.Invite(ctx, granted, expires.Duration, uses)
+		}
+		if err != nil {
+			return err
+		}
+		if !made.Network.Running {
+			a.warn("the daemon is not running: the ticket has its last addresses, and works once it runs there again")
+		}
+		if !made.Public {
+			a.warn("the ticket has only private addresses, so it works on this network or VPN alone; " + reachAdvice(c.Team(), made.Network))
+		}
+		return emit(a, made, func() {
+			a.say(fmt.Sprintf("invite %s: role %s, %s, until %s. On the new machine:", made.ID, made.Role, human.Count(uses, "use"), human.Clock(made.Expires, time.Now())),
+				"", "  meshd join "+made.Ticket, "")
+			if old := c.Team().Roster.Name(made.Replaces); old != "" {
+				a.say(fmt.Sprintf("The joiner becomes %s, and the old key (%s) is revoked at that moment.", old, made.Replaces.Short()))
+			}
+		})
+	})
+	cmd.Flags().StringVar(&replace, "replace", "", "the joiner takes the `name` and role of this member, whose old key is revoked")
 	cmd.Flags().StringVar(&role, "role", string(membership.Member), "the joiner's `role`: admin, steer, member or observe")
 	cmd.Flags().Var(&expires, "expires", "how long the ticket works")
 	cmd.Flags().IntVar(&uses, "uses", 1, "how many machines may join with it")
 	cmd.AddCommand(a.inviteList(), a.inviteWithdraw())
 	return a.forPeople(cmd)
+}
+
+// reachAdvice says how to become reachable from anywhere.
+func reachAdvice(t status.Team, n status.Network) string {
+	for _, m := range t.Peers() {
+		if p := n.Peers[m.Key]; p.Relay && !p.Left && !p.Connected {
+			return fmt.Sprintf("the relay %s is not connected: meshd ping %[1]s says why", m.Name)
+		} else if p.Relay && !p.Left {
+			return fmt.Sprintf("the relay %s has no public address: set announce in its config.toml", m.Name)
+		}
+	}
+	return "for one that works from anywhere, run meshd init --relay on a machine with a public address, and meshd members add here"
 }
 
 func grantable(text string) (membership.Role, error) {

@@ -3,18 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"math"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"meshd/membership"
 	"meshd/steer"
 )
-
-// maxPaste bounds a ticket or a key that is read from a stream.
-const maxPaste = 1 << 20
 
 func (a *app) join() *cobra.Command {
 	var name string
@@ -29,17 +24,13 @@ func (a *app) join() *cobra.Command {
 			if name, err = cleanName(name); err != nil {
 				return err
 			}
-			text := strings.Join(args, " ")
-			if text == "-" {
-				pasted, err := io.ReadAll(io.LimitReader(a.Stdin, maxPaste))
-				if err != nil {
-					return fmt.Errorf("cannot read the ticket: %w", err)
-				}
-				text = string(pasted)
+			text, err := a.pasted("ticket", args)
+			if err != nil {
+				return err
 			}
 			ticket, err := membership.ParseTicket(text)
 			if err != nil {
-				return err
+				return mistaken(text, err)
 			}
 			// A failed join keeps the key that it made, so that the same key can try again.
 			c, _, err := a.openOrCreate(ctx, name)

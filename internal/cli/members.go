@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"meshd/internal/human"
 	"meshd/internal/status"
 	"meshd/internal/team"
+	"meshd/internal/words"
 	"meshd/membership"
 )
 
@@ -32,19 +34,27 @@ func (a *app) members() *cobra.Command {
 			}
 			machines := s.Members()
 			return emit(a, machines, func() {
-				rows := [][]string{{"NAME", "KEY", "ROLE", "LINK", "VERSION", "LAST HOOK"}}
+				rows := [][]string{{"NAME", "KEY", "ROLE", "LINK", "WAY", "ROUND TRIP", "VERSION", "LAST HOOK"}}
 				for _, m := range machines {
 					hook := human.Ago(m.LastHook, time.Now())
 					if m.Version == "" {
 						hook = "-"
 					}
-					rows = append(rows, []string{m.Name, m.Node.Short(), m.Role, a.link(m, time.Now()), cmp.Or(m.Version, "-"), hook})
+					role, link, trip := m.Role, a.link(m, time.Now()), "-"
+					if m.Relays {
+						role += ", relays"
+					}
+					if m.Via != "" {
+						link, trip = a.paint("connected"), words.RoundTrip(m.RTT)
+					}
+					rows = append(rows, []string{m.Name, m.Node.Short(), role, link, cmp.Or(words.Way(m.Via, m.Relay), "-"), trip, cmp.Or(m.Version, "-"), hook})
 				}
 				a.table("", rows)
 			})
 		}),
 	}
 	cmd.AddCommand(
+		a.membersAdd(),
 		a.changer(&cobra.Command{
 			Use:     "set NAME ROLE",
 			Short:   "Give a member a role: admin, steer, member or observe",
@@ -53,24 +63,25 @@ func (a *app) members() *cobra.Command {
 			Args:    arity(2, 2),
 		}),
 		a.changer(&cobra.Command{
-			Use:     "revoke NAME",
-			Short:   "Remove a member for good",
+			Use:     "revoke NAME...",
+			Short:   "Remove members for good",
 			Example: "  meshd members revoke cy\n  meshd members revoke ana --recovery-key key.txt --undo-since \"3h ago\"",
-			Args:    arity(1, 1),
+			Args:    arity(1, math.MaxInt),
 		}))
 	return cmd
 }
 
-// changer completes a command that gives a member the role in its second argument, or else revokes it.
+// changer completes a command that gives a member the role in its second argument, or revokes all that it names.
 func (a *app) changer(cmd *cobra.Command) *cobra.Command {
 	keyFile := cmd.Flags().String("recovery-key", "", "sign with the recovery key in this `file`; - is standard input")
 	since := cmd.Flags().String("undo-since", "", "also undo the member's edits that were first seen here after this `time`")
 	cmd.RunE = a.withStore(func(ctx context.Context, c *client.Client, args []string) (err error) {
-		change := team.Change{Member: args[0], Role: membership.Revoked}
-		if len(args) == 2 {
+		change := team.Change{Role: membership.Revoked}
+		if cmd.Name() == "set" {
 			if change.Role, err = grantable(args[1]); err != nil {
 				return err
 			}
+			args = args[:1]
 		}
 		if *since != "" {
 			if change.UndoSince, err = human.ParseTime(*since, time.Now()); err != nil {
@@ -80,7 +91,7 @@ func (a *app) changer(cmd *cobra.Command) *cobra.Command {
 		if change.RecoveryKey, err = a.readKey(*keyFile); err != nil {
 			return err
 		}
-		return a.change(ctx, c, change)
+		return a.changeAll(ctx, c, change, args)
 	})
 	return a.forPeople(cmd)
 }
@@ -124,23 +135,48 @@ type changed struct {
 	Dropped   []string `json:"dropped"`
 }
 
-func (a *app) change(ctx context.Context, c *client.Client, change team.Change) error {
+// changeAll makes one change to each member. If any would be refused it makes none.
+// Its JSON is an object for one name, and a list for several.
+func (a *app) changeAll(ctx context.Context, c *client.Client, change team.Change, members []string) error {
+	var changes []team.Change
+	for _, member := range members {
+		change.Member = member
+		changes = append(changes, change)
+	}
 	a.changed = c
 	before := inForce(c)
-	o, running, err := c.Change(ctx, change)
+	outcomes, running, err := c.Change(ctx, changes...)
 	if err != nil {
 		return err
 	}
 	after := inForce(c)
-	if !running && !o.Unchanged {
+	if !running && slices.ContainsFunc(outcomes, func(o team.Outcome) bool { return !o.Unchanged }) {
 		a.warn("the daemon is not running, so the other members hear of this when it starts: meshd run")
 	}
-	out := changed{
-		Name: o.Name, Node: o.Key, Role: o.New, Was: o.Old, Changed: !o.Unchanged,
-		Lapsed: missing(before, after, false), Returned: missing(after, before, true),
-		Appointed: names(o.Appointed), Undone: o.Undone, Restored: names(o.Restored), Dropped: names(o.Dropped),
+	var all []changed
+	for _, o := range outcomes {
+		all = append(all, changed{
+			Name: o.Name, Node: o.Key, Role: o.New, Was: o.Old, Changed: !o.Unchanged, Lapsed: []status.Line{}, Returned: []status.Line{},
+			Appointed: names(o.Appointed), Undone: o.Undone, Restored: names(o.Restored), Dropped: names(o.Dropped),
+		})
 	}
-	return emit(a, out, func() { a.printChange(out) })
+	// What is in force depends on them all, so a line goes with its sender, and otherwise with the last change.
+	for _, l := range missing(before, after, false) {
+		i := slices.IndexFunc(all, func(c changed) bool { return c.Name == l.From })
+		if i < 0 {
+			i = len(all) - 1
+		}
+		all[i].Lapsed = append(all[i].Lapsed, l)
+	}
+	all[len(all)-1].Returned = missing(after, before, true)
+	if len(members) == 1 {
+		return emit(a, all[0], func() { a.printChange(all[0]) })
+	}
+	return emit(a, all, func() {
+		for _, one := range all {
+			a.printChange(one)
+		}
+	})
 }
 
 // missing returns the lines that are not among others. If wider is set, so is

@@ -19,7 +19,7 @@ func (a *app) run() *cobra.Command {
 		Short: "Run the daemon in the foreground",
 		Long: `Run the daemon, which exchanges lines with the other members. Its flags override
 config.toml. meshd setup installs it as a service.`,
-		Example: "  meshd run\n  meshd run --relay --announce /dns4/relay.example.com/tcp/7433",
+		Example: "  meshd run\n  meshd run --relay --announce relay.example.com",
 		Args:    arity(0, 0),
 	}
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
@@ -51,8 +51,8 @@ config.toml. meshd setup installs it as a service.`,
 		defer a.keepStops(ctx)
 		return errors.Join(n.Run(ctx), n.Close())
 	})
-	cmd.Flags().StringArrayVar(&opts.Listen, "listen", nil, "listen on this `multiaddr` (default port 7433 on all interfaces, TCP and QUIC)")
-	cmd.Flags().StringArrayVar(&opts.Announce, "announce", nil, "tell members to dial this `multiaddr` instead")
+	cmd.Flags().StringArrayVar(&opts.Listen, "listen", nil, "listen on this `HOST[:PORT]` or multiaddr (default port 7433 on all interfaces, TCP and QUIC)")
+	cmd.Flags().StringArrayVar(&opts.Announce, "announce", nil, "tell members to dial this `HOST[:PORT]` or multiaddr instead")
 	cmd.Flags().Var(&round, "round", "how often to check everything again (default 5s)")
 	cmd.Flags().BoolVar(&relay, "relay", false, "relay for members that cannot reach each other")
 	cmd.Flags().BoolVar(&lan, "lan", false, "find members on the local network by mDNS")

@@ -146,6 +146,8 @@ func (a *app) link(m status.Machine, now time.Time) string {
 		return a.paint("connected") + " by relay"
 	case m.Connected:
 		return a.paint("connected")
+	case m.Left:
+		return "left the team"
 	case m.Seen.IsZero():
 		return "never seen"
 	}

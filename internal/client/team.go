@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"meshd/internal/config"
@@ -63,24 +64,26 @@ func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string
 	return err
 }
 
-// Leave goes back to a store that shares nothing, with a new key and an empty log.
-func (c *Client) Leave(ctx context.Context) error {
-	_, err := c.edit(ctx, func(t *team.Team, _ time.Time) error {
+// Leave goes back to a store that shares nothing, with a new key and an empty
+// log. It reports whether a member has heard of that.
+func (c *Client) Leave(ctx context.Context) (told bool, err error) {
+	told = c.farewell(ctx)
+	_, err = c.edit(ctx, func(t *team.Team, _ time.Time) error {
 		if err := t.Leave(); err != nil {
 			return err
 		}
 		return config.SetShare(c.Dir(), config.Local)
 	})
-	return err
+	return told, err
 }
 
-// Change gives a member a role, and reports whether a daemon is there to tell the others.
-func (c *Client) Change(ctx context.Context, change team.Change) (o team.Outcome, running bool, err error) {
+// Change gives members their roles, all or none, and reports whether a daemon is there to tell the others.
+func (c *Client) Change(ctx context.Context, changes ...team.Change) (outcomes []team.Outcome, running bool, err error) {
 	n, err := c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
-		o, err = t.Change(change, now)
+		outcomes, err = t.ChangeAll(changes, now)
 		return err
 	})
-	return o, n.Running, err
+	return outcomes, n.Running, err
 }
 
 // An Invitation is a new invite, and the ticket for it.
@@ -89,30 +92,55 @@ type Invitation struct {
 	Ticket string `json:"ticket"`
 	// Network has the addresses that the ticket was made from.
 	Network status.Network `json:"-"`
+	// Public is set if the ticket has an address that can be dialled from anywhere.
+	Public bool `json:"public"`
 }
 
 // Invite makes a ticket that holds the daemon's addresses.
-func (c *Client) Invite(ctx context.Context, role membership.Role, expires time.Duration, uses int) (made Invitation, err error) {
+func (c *Client) Invite(ctx context.Context, role membership.Role, expires time.Duration, uses int) (Invitation, error) {
+	return c.invite(ctx, role, func(t *team.Team, addrs []string) (team.Invite, membership.Ticket, error) {
+		return t.Invite(role, expires, uses, addrs, c.ledger.Now())
+	})
+}
+
+// Reinvite makes a ticket whose joiner replaces a member. An empty role means that member's.
+func (c *Client) Reinvite(ctx context.Context, member string, role membership.Role, expires time.Duration) (Invitation, error) {
+	return c.invite(ctx, cmp.Or(role, membership.Observe), func(t *team.Team, addrs []string) (team.Invite, membership.Ticket, error) {
+		return t.Reinvite(member, role, expires, addrs, c.ledger.Now())
+	})
+}
+
+// mayAdmit returns why this machine could not bring in a newcomer with the role.
+func (c *Client) mayAdmit(role membership.Role) error {
 	t := c.Team()
 	if t.Roster == nil {
-		return made, errors.New("this machine is in no team\nhint: meshd init COLLECTIVE founds one")
+		return errors.New("this machine is in no team\nhint: meshd init COLLECTIVE founds one")
 	}
 	if err := t.Roster.CanAdmit(t.Self, role); err != nil {
-		return made, err
+		return err
 	}
 	if !t.Sharing {
-		return made, errors.New("this machine opens no network socket\nhint: set share = \"team\" in " + c.Dir().Path(store.Config))
+		return errors.New("this machine opens no network socket\nhint: set share = \"team\" in " + c.Dir().Path(store.Config))
 	}
-	switch made.Network = c.Wake(ctx); {
+	return nil
+}
+
+func (c *Client) invite(ctx context.Context, role membership.Role, issue func(*team.Team, []string) (team.Invite, membership.Ticket, error)) (made Invitation, err error) {
+	if err := c.mayAdmit(role); err != nil {
+		return made, err
+	}
+	switch made.Network = c.behindRelay(ctx); {
 	case made.Network.Trouble != "":
 		return made, errors.New("the daemon is off the network: " + made.Network.Trouble)
+	case len(made.Network.Addrs) == 0 && len(made.Network.Awaited) > 0:
+		return made, fmt.Errorf("the daemon is waiting for the address %s\nhint: connect the VPN, or change listen", made.Network.Awaited[0])
 	case len(made.Network.Addrs) == 0:
 		return made, errors.New("a ticket holds the daemon's addresses, and it has none\nhint: start it with meshd run or meshd setup")
 	}
 	err = c.ledger.Edit(ctx, func(t *team.Team) error {
-		invite, ticket, err := t.Invite(role, expires, uses, made.Network.Addrs, c.ledger.Now())
+		invite, ticket, err := issue(t, made.Network.Addrs)
 		if err == nil {
-			made.Invite, made.Ticket = invite, ticket.String()
+			made.Invite, made.Ticket, made.Public = invite, ticket.String(), slices.ContainsFunc(ticket.Addrs, mesh.Public)
 		}
 		return err
 	})

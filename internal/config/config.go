@@ -15,7 +15,6 @@ import (
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
 
 	"meshd/admission"
 	"meshd/internal/human"
@@ -88,8 +87,8 @@ share = "local"
 # history_days = 90
 
 # The daemon reads these when it starts. The flags of "meshd run" override them.
-# listen = ["/ip4/0.0.0.0/tcp/7433", "/ip4/0.0.0.0/udp/7433/quic-v1"]
-# announce = ["/dns4/relay.example.com/tcp/7433"]
+# listen = ["0.0.0.0:7433", "[::]:7433"]
+# announce = ["relay.example.com:7433"]
 # round = "5s"
 # relay = false
 # lan = false
@@ -235,36 +234,4 @@ func Create(dir store.Dir) error {
 		return nil
 	}
 	return store.Replace(dir.Path(store.Config), []byte(template))
-}
-
-// SetShare changes that one value and keeps the rest of the file as it is.
-func SetShare(dir store.Dir, share Share) error {
-	path, err := filepath.EvalSymlinks(dir.Path(store.Config))
-	if err != nil {
-		return nil // Without settings, sharing follows the membership.
-	}
-	data, err := store.Read(path)
-	if err != nil {
-		return err
-	}
-	return store.Replace(path, withShare(data, share))
-}
-
-func withShare(data []byte, share Share) []byte {
-	body := bytes.TrimPrefix(data, []byte(byteOrderMark))
-	edited, copied := slices.Clone(data[:len(data)-len(body)]), uint32(0)
-	var p unstable.Parser
-	for p.Reset(body); p.NextExpression(); {
-		setting := p.Expression()
-		if setting.Kind != unstable.KeyValue || setting.Value().Kind != unstable.String {
-			continue
-		}
-		// The decoder takes a key in any case.
-		if key := setting.Key(); key.Next() && strings.ToLower(string(key.Node().Data)) == "share" {
-			value := setting.Value().Raw
-			edited = fmt.Appendf(edited, "%s%q", body[copied:value.Offset], share)
-			copied = value.Offset + value.Length
-		}
-	}
-	return append(edited, body[copied:]...)
 }

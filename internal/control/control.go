@@ -46,6 +46,10 @@ type Request struct {
 	Watch string `json:"watch,omitempty"`
 	// History asks for the other members' part of it.
 	History *history.Window `json:"history,omitempty"`
+	// Ping has it ping these members before it answers.
+	Ping []membership.Key `json:"ping,omitempty"`
+	// Leave has it tell the members that this machine is leaving.
+	Leave bool `json:"leave,omitempty"`
 }
 
 // Answer is what the daemon knows.
@@ -54,6 +58,9 @@ type Answer struct {
 	Network  status.Network                    `json:"view"`
 	Receipts map[membership.Key]status.Receipt `json:"receipts,omitempty"`
 	History  *History                          `json:"history,omitempty"`
+	Pings    []status.Ping                     `json:"pings,omitempty"`
+	// Told is set if a member has heard of the leaving.
+	Told bool `json:"told,omitempty"`
 }
 
 // History is the other members' events, with the names of those whose part is missing.

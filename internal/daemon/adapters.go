@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"meshd/internal/daemon/reporter"
 	"meshd/internal/ledger"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -41,6 +42,7 @@ func (m meshLog) Offer(ctx context.Context, _ membership.Key, line []byte) bool 
 type meshMembers struct {
 	ledger *ledger.Ledger
 	// first stands in from when the store leaves the collective until the mesh has stopped.
+	// While the node waits to be added to one, it is empty.
 	first  *membership.Roster
 	logger *slog.Logger
 }
@@ -79,3 +81,38 @@ type addressBook string
 
 func (path addressBook) Load() ([]byte, error)  { return store.Read(string(path)) }
 func (path addressBook) Save(book []byte) error { return store.Replace(string(path), book) }
+
+// candidate takes up the node's offer.
+type candidate struct {
+	ledger *ledger.Ledger
+	// entered is called once the node is in a team.
+	entered func()
+}
+
+func (c candidate) Offered(secret []byte) error { return c.ledger.Team().CheckOffer(secret) }
+
+func (c candidate) Enter(ctx context.Context, secret []byte, collective membership.Key, name string, edits []membership.Edit, addresses []byte) error {
+	return c.ledger.Edit(ctx, func(t *team.Team) error {
+		if err := t.CheckOffer(secret); err != nil {
+			return err
+		}
+		defer c.entered()
+		if err := store.Replace(c.ledger.Dir().Path(store.Addresses), addresses); err != nil {
+			return err
+		}
+		return t.Enter(membership.Ticket{Collective: collective, Name: name}, edits, c.ledger.Now())
+	})
+}
+
+// meshEvents is the reporter as the mesh sees it.
+type meshEvents struct {
+	*reporter.Reporter
+	network *network
+}
+
+func (e meshEvents) Disconnected(peer membership.Key) {
+	e.Reporter.Disconnected(peer)
+	if m := e.network.mesh.Load(); m != nil {
+		e.Peers.Heard(peer, m.Peer(peer).Heard)
+	}
+}

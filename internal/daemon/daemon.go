@@ -31,6 +31,8 @@ import (
 const (
 	// saveWait lets an editor finish saving config.toml.
 	saveWait = 100 * time.Millisecond
+	// answerWait lets the admin who has added this node have the answer, before the network starts anew.
+	answerWait = 300 * time.Millisecond
 	// viewStep is the least time between two answers that list every peer's sessions.
 	viewStep = 100 * time.Millisecond
 )
@@ -72,7 +74,7 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	d.stops = &stops{brake: brake.New(l.Dir(), l.Home()), kick: make(chan struct{}, 1)}
 	d.archive = archive.New(l.Dir(), d.snapshot, d.reporter.SendHistory)
 	d.reporter.History = d.archive.Hear
-	network.config.Events = d.reporter
+	network.config.Events = meshEvents{d.reporter, network}
 	return d, nil
 }
 
@@ -141,6 +143,9 @@ func (d *Daemon) rounds(ctx context.Context, configChanged <-chan struct{}, repl
 			return nil
 		case <-configChanged:
 			saved = time.After(saveWait)
+			continue
+		case <-d.network.entered:
+			saved = time.After(answerWait)
 			continue
 		case <-saved:
 		case <-ticker.C:
@@ -217,10 +222,17 @@ func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func
 		_ = send(control.Answer{History: &control.History{Events: events, Missing: missing}}) // The command may have gone.
 		return
 	}
+	if len(r.Ping) > 0 || r.Leave {
+		_ = send(control.Answer{Pings: d.network.ping(asked, r.Ping), Told: r.Leave && d.network.leave(asked), Network: d.view(false)})
+		return
+	}
 	d.reporter.Follow(r.Watch)
 	brief := r.Watch != "" && !r.Subscribe
 	pace := rate.NewLimiter(rate.Every(viewStep), 3)
 	for brief || pace.Wait(asked) == nil {
+		if !brief {
+			d.network.check()
+		}
 		news := d.reporter.News()
 		if send(control.Answer{Network: d.view(brief), Receipts: d.reporter.Receipts.Of(r.Watch)}) != nil || r.Watch == "" && !r.Subscribe {
 			return
@@ -236,8 +248,6 @@ func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func
 
 func (d *Daemon) view(brief bool) status.Network {
 	v := status.Network{Version: version.String(), Peers: d.reporter.Peers.All(time.Now(), brief, d.ledger.Membership().Peers()...), Twin: d.reporter.Twin()}
-	if !brief {
-		d.network.describe(&v)
-	}
+	d.network.describe(&v, brief)
 	return v
 }

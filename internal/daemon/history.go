@@ -18,6 +18,7 @@ func (d *Daemon) snapshot() *status.Snapshot {
 	sessions, _ := d.sessions.Read(d.ledger.Config().PrivatePaths) // The reporter logs why.
 	s := d.ledger.Snapshot(sessions)
 	s.Network.Peers = d.reporter.Peers.All(s.Now, false)
+	d.network.describe(&s.Network, true)
 	return s
 }
 

@@ -9,9 +9,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"meshd/internal/config"
 	"meshd/internal/ledger"
-	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/words"
 	"meshd/membership"
 	"meshd/mesh"
 )
@@ -23,17 +24,24 @@ const outgoing = 2500
 // network keeps a mesh running for as long as the store shares with a team.
 type network struct {
 	ledger *ledger.Ledger
+	opts   Options
 	config mesh.Config
 	intake *ledger.Queue
 	out    chan []byte
 	mesh   atomic.Pointer[mesh.Mesh]
+	relays atomic.Bool
 
 	// mu orders the starts and stops.
 	mu sync.Mutex
 	// self and roster are what the mesh last heard of.
-	self    membership.Key
-	roster  *membership.Roster
+	self   membership.Key
+	roster *membership.Roster
+	// nobody is the roster of a node that waits to be added to a team.
+	nobody  *membership.Roster
 	trouble error
+
+	// entered is raised when an admin has taken up this node's offer.
+	entered chan struct{}
 }
 
 func newNetwork(l *ledger.Ledger, opts Options) (*network, error) {
@@ -45,22 +53,14 @@ func newNetwork(l *ledger.Ledger, opts Options) (*network, error) {
 	if opts.Round < 0 {
 		return nil, fmt.Errorf("a round cannot last %v", opts.Round)
 	}
-	config := mesh.Config{
-		Listen: file.Listen, Announce: file.Announce, Round: cmp.Or(opts.Round, round),
-		Relay: *cmp.Or(opts.Relay, &file.Relay), LAN: *cmp.Or(opts.LAN, &file.LAN), Logger: opts.Logger,
+	n := &network{
+		ledger: l, opts: opts, config: mesh.Config{Round: cmp.Or(opts.Round, round), Logger: opts.Logger},
+		intake: ledger.NewQueue(l, opts.Logger), out: make(chan []byte, outgoing), entered: make(chan struct{}, 1),
 	}
-	if len(opts.Listen) > 0 {
-		config.Listen = opts.Listen
+	if _, err := mesh.Dialable(n.settings().Listen, n.settings().Announce); err != nil {
+		return nil, err
 	}
-	if len(opts.Announce) > 0 {
-		config.Announce = opts.Announce
-	}
-	for _, addr := range slices.Concat(config.Listen, config.Announce) {
-		if err := mesh.CheckAddr(addr); err != nil {
-			return nil, err
-		}
-	}
-	n := &network{ledger: l, config: config, intake: ledger.NewQueue(l, opts.Logger), out: make(chan []byte, outgoing)}
+	n.nobody = membership.NewRoster(membership.Key{}, nil)
 	n.config.Log, n.config.Addresses = meshLog{l, n.intake}, addressBook(l.Dir().Path(store.Addresses))
 	return n, nil
 }
@@ -70,9 +70,15 @@ func (n *network) follow(ctx context.Context) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	roster, self := n.ledger.Shared(), n.ledger.Team().Key()
+	_, unoffered := n.ledger.Team().Offered()
+	waiting := unoffered == nil && n.ledger.Config().Share != config.Local
+	if waiting {
+		roster = n.nobody
+	}
 	if m := n.mesh.Load(); m != nil && roster != nil && self == n.self && roster.Collective() == n.roster.Collective() {
 		if roster != n.roster {
 			n.roster = roster
+			n.introduce(m)
 			m.RosterChanged()
 		}
 		return nil
@@ -82,17 +88,48 @@ func (n *network) follow(ctx context.Context) error {
 	if roster == nil || ctx.Err() != nil {
 		return nil
 	}
-	config := n.config
-	config.Key, config.Members = n.ledger.Team().Private(), &meshMembers{n.ledger, roster, config.Logger}
-	m, err := mesh.Start(ctx, config)
+	cfg := n.settings()
+	cfg.Key, cfg.Members = n.ledger.Team().Private(), &meshMembers{n.ledger, roster, cfg.Logger}
+	if waiting {
+		cfg.Addresses, cfg.Candidate = nil, candidate{n.ledger, func() { raise(n.entered) }}
+	}
+	m, err := mesh.Start(ctx, cfg)
 	if err != nil {
 		n.trouble = err
 		return err
 	}
 	n.self, n.roster = self, roster
 	n.mesh.Store(m)
-	config.Logger.Info("listening", "collective", n.ledger.Team().CollectiveName(), "addrs", m.Addrs())
+	n.introduce(m)
+	n.relays.Store(cfg.Relay)
+	cfg.Logger.Info("listening", "collective", n.ledger.Team().CollectiveName(), "addrs", m.Addrs())
+	if waiting {
+		cfg.Logger.Info("waiting for an admin to run meshd members add with this machine's offer")
+	}
+	if cfg.Relay && len(cfg.Announce) == 0 && !slices.ContainsFunc(m.Addrs(), mesh.Public) {
+		cfg.Logger.Warn(words.RelayUnseen + ": " + words.AnnounceIt)
+	}
 	return nil
+}
+
+// settings returns what the options and the file say of the network now.
+func (n *network) settings() mesh.Config {
+	cfg, file := n.config, n.ledger.Config()
+	cfg.Relay, cfg.LAN = *cmp.Or(n.opts.Relay, &file.Relay), *cmp.Or(n.opts.LAN, &file.LAN)
+	cfg.Listen, cfg.Announce = n.opts.Listen, n.opts.Announce
+	if len(cfg.Listen) == 0 {
+		cfg.Listen = file.Listen
+	}
+	if len(cfg.Announce) == 0 {
+		cfg.Announce = file.Announce
+	}
+	return cfg
+}
+
+// introduce hands the mesh the addresses of the members that a command has added.
+func (n *network) introduce(m *mesh.Mesh) {
+	addresses, _ := store.Read(n.ledger.Dir().Path(store.Introduced)) // Without them, it is for those members to dial.
+	m.Introduce(addresses)
 }
 
 func (n *network) stop() {
@@ -141,24 +178,5 @@ func (n *network) Tell(ctx context.Context, peer membership.Key, body []byte) er
 func (n *network) Probe(peer membership.Key) {
 	if m := n.mesh.Load(); m != nil {
 		m.Probe(peer)
-	}
-}
-
-// describe adds what only the mesh knows to a view.
-func (n *network) describe(v *status.Network) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.trouble != nil {
-		v.Trouble = n.trouble.Error()
-	}
-	m := n.mesh.Load()
-	if m == nil {
-		return
-	}
-	v.Addrs = m.Addrs()
-	for _, p := range m.Peers() {
-		peer := v.Peers[p.Key]
-		peer.Relayed = p.Relayed
-		v.Peers[p.Key] = peer
 	}
 }

@@ -22,6 +22,13 @@ type Machine struct {
 	Version   string    `json:"version"`
 	Seen      time.Time `json:"seen,omitzero"`
 	LastHook  time.Time `json:"last_hook,omitzero"`
+	// Via is direct or relay while it is connected, and Relay names the member that relays the connection.
+	Via   string  `json:"via"`
+	Relay string  `json:"relay,omitempty"`
+	RTT   float64 `json:"rtt_ms"`
+	// Relays is set if it relays for others, and Left if it has left the team.
+	Relays bool `json:"relays"`
+	Left   bool `json:"left,omitempty"`
 	// Unguarded counts the agents there that no hook covers. Twin is set if its key runs on two machines.
 	Unguarded int  `json:"unguarded"`
 	Twin      bool `json:"twin,omitempty"`
@@ -72,6 +79,7 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 	self := Machine{
 		Name: s.Name, Node: s.Self, Role: s.Role(), Connected: s.Network.Running,
 		Self: true, Version: version.String(), Seen: Instant(s.Now.UnixMilli()), Unguarded: len(s.Unguarded), Twin: s.Network.Twin,
+		Relays: s.Network.Relay,
 	}
 	var lastHook int64
 	for _, r := range s.Sessions {
@@ -86,7 +94,10 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 		m := Machine{
 			Name: member.Name, Node: member.Key, Role: string(member.Role), Connected: p.Connected, Relayed: p.Relayed,
 			Version: p.Version, Seen: Instant(p.Seen), LastHook: Instant(p.LastHook), Ahead: time.Duration(p.AheadMS) * time.Millisecond,
-			Unguarded: p.Unguarded, Twin: p.Twin,
+			Unguarded: p.Unguarded, Twin: p.Twin, Via: p.way(), Relay: s.relayOf(p), Relays: p.Relay, Left: p.Left,
+		}
+		if p.Connected {
+			m.RTT = Milliseconds(p.RTT)
 		}
 		for _, heard := range p.Sessions {
 			theirs := m.session(heard)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"meshd/internal/hook/session"
 	"meshd/internal/version"
@@ -63,7 +64,15 @@ type Peer struct {
 	Presence
 	Connected bool `json:"connected"`
 	Relayed   bool `json:"relayed,omitempty"`
-	// Seen is when it was last connected, on this machine's clock.
+	// Via is the member that relays the connection, and Addr its other end.
+	Via  membership.Key `json:"via,omitzero"`
+	Addr string         `json:"addr,omitempty"`
+	RTT  time.Duration  `json:"rtt,omitempty"`
+	// Relay is set if it relays, Left if it has left the team, and Located if it has given an address.
+	Relay   bool `json:"relay,omitempty"`
+	Left    bool `json:"left,omitempty"`
+	Located bool `json:"located,omitempty"`
+	// Seen is when it was last heard, on this machine's clock.
 	Seen int64 `json:"seen"`
 	// AheadMS is how far its clock was ahead of this one when it last spoke.
 	AheadMS int64 `json:"ahead_ms"`
@@ -81,6 +90,10 @@ type Network struct {
 	Peers   map[membership.Key]Peer `json:"peers"`
 	// Twin is set if a member has lately seen this machine's key run on two machines.
 	Twin bool `json:"twin,omitempty"`
+	// Awaited are addresses to listen on that the machine does not have yet.
+	Awaited []string `json:"awaited,omitempty"`
+	// Relay is set if the daemon relays.
+	Relay bool `json:"relay,omitempty"`
 	// Trouble says why the daemon is not on the network, if it should be.
 	Trouble string `json:"trouble,omitempty"`
 	// Running is set if the daemon has just said this, and it is not what was last

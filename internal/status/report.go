@@ -130,8 +130,14 @@ func (s *Snapshot) Report(h *line.Held) Report {
 			continue
 		}
 		got, ok := s.Receipts[m.Key]
+		left := s.Network.Peers[m.Key].Left
+		if left && h.To.Node == "" {
+			continue
+		}
 		if h.LocalOnly {
 			got.State, got.Reason = admission.Refused, "never sent to it"
+		} else if left {
+			got = Receipt{State: admission.Refused, Reason: "it has left the team"}
 		} else if !ok {
 			got.State = Pending
 		}

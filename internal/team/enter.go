@@ -98,11 +98,11 @@ func (t *Team) commit(s *state, name string, roster *membership.Roster, now time
 		return fmt.Errorf("saving the team: %w", err)
 	}
 	_, err = t.Refresh()
-	return err
+	return errors.Join(err, store.Remove(t.dir.Path(store.Offer)))
 }
 
-// Leave gives this node a new key and no team. The others are not told: the
-// old key is on their roster until an admin revokes it.
+// Leave gives this node a new key and no team. The old key is on the others'
+// roster until an admin revokes it.
 func (t *Team) Leave() error {
 	s, err := t.inTeam()
 	if err != nil {
@@ -110,7 +110,7 @@ func (t *Team) Leave() error {
 	}
 	// The key goes first. After a crash the node is still in the team, as a
 	// stranger, and can leave again; it is never local with a revoked key.
-	if err := writeNewKey(t.dir); err != nil {
+	if err := errors.Join(writeNewKey(t.dir), store.Remove(t.dir.Path(store.Offer))); err != nil {
 		return err
 	}
 	if err := writeRecord(t.dir, record{Node: s.name()}); err != nil {
@@ -123,6 +123,7 @@ func (t *Team) Leave() error {
 func (t *Team) removeTeamFiles() error {
 	return errors.Join(
 		store.Remove(t.dir.Path(store.Invites)),
+		store.Remove(t.dir.Path(store.Introduced)),
 		store.Remove(t.dir.Path(store.Edits)),
 		store.Remove(t.dir.Path(store.EditsSeen)),
 	)

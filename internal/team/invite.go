@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -16,8 +17,8 @@ import (
 
 const (
 	secretSize = 16
-	// maxTicketAddrs keeps a ticket short enough to paste.
-	maxTicketAddrs = 16
+	// maxTicket keeps a ticket short enough to paste, in characters.
+	maxTicket = 499
 	// inviteMemory is how long after its expiry an invite is kept, so that a
 	// late joiner is told why it is refused.
 	inviteMemory = 30 * 24 * time.Hour
@@ -31,6 +32,8 @@ type Invite struct {
 	Expires time.Time       `json:"expires"`
 	Uses    int             `json:"uses"` // in all
 	Used    int             `json:"used"`
+	// Replaces is the member that the joiner takes the place of.
+	Replaces membership.Key `json:"replaces,omitzero"`
 }
 
 // A savedInvite is an entry of invites.json.
@@ -42,10 +45,11 @@ type savedInvite struct {
 	Uses      int              `json:"uses"`
 	Joined    []membership.Key `json:"joined,omitempty"`
 	Withdrawn bool             `json:"withdrawn,omitempty"`
+	Replaces  membership.Key   `json:"replaces,omitzero"`
 }
 
 func (v savedInvite) public() Invite {
-	return Invite{v.Hash.Short(), v.Role, v.Created, v.Expires, v.Uses, len(v.Joined)}
+	return Invite{v.Hash.Short(), v.Role, v.Created, v.Expires, v.Uses, len(v.Joined), v.Replaces}
 }
 
 func hashSecret(secret []byte) membership.ID {
@@ -54,14 +58,62 @@ func hashSecret(secret []byte) membership.ID {
 
 // Invite makes a ticket that up to uses nodes can redeem here before it
 // expires. The ticket holds the first 16 of addrs, so put the best first.
-func (t *Team) Invite(role membership.Role, expires time.Duration, uses int, addrs []string, now time.Time) (Invite, membership.Ticket, error) {
+func newSecret() []byte {
 	secret := make([]byte, secretSize)
 	_, _ = rand.Read(secret) // It never fails.
-	role, err := membership.ParseRole(string(role))
+	return secret
+}
+
+// Invite makes a ticket that up to uses nodes can redeem here before it
+// expires. The ticket holds as many of addrs as fit, so put the best first.
+func (t *Team) Invite(role membership.Role, expires time.Duration, uses int, addrs []string, now time.Time) (Invite, membership.Ticket, error) {
+	return t.invite(savedInvite{Role: role, Created: now, Expires: now.Add(expires), Uses: uses}, addrs)
+}
+
+// Reinvite makes a ticket whose joiner takes a member's name and, unless
+// another is given, its role. The member is revoked when the ticket is redeemed.
+func (t *Team) Reinvite(member string, role membership.Role, expires time.Duration, addrs []string, now time.Time) (Invite, membership.Ticket, error) {
+	s, err := t.inTeam()
 	if err != nil {
 		return Invite{}, membership.Ticket{}, err
 	}
-	invite := savedInvite{Hash: hashSecret(secret), Role: role, Created: now, Expires: now.Add(expires), Uses: uses}
+	key, err := s.roster.Find(member)
+	if err != nil {
+		return Invite{}, membership.Ticket{}, err
+	}
+	old, _ := s.roster.Member(key)
+	if role = cmp.Or(role, old.Role); role == "" {
+		return Invite{}, membership.Ticket{}, fmt.Errorf("%q was revoked, and has no role to hand on\nhint: give one with --role", s.roster.Name(key))
+	}
+	if _, err := s.vacate(key); err != nil {
+		return Invite{}, membership.Ticket{}, err
+	}
+	return t.invite(savedInvite{Role: role, Created: now, Expires: now.Add(expires), Uses: 1, Replaces: key}, addrs)
+}
+
+// vacate signs what it takes to have a key off the roster.
+func (s *state) vacate(key membership.Key) ([]membership.Edit, error) {
+	if err := s.roster.CanAdmit(s.key(), membership.Observe); err != nil {
+		return nil, err
+	}
+	edit, out, err := s.roster.Change(s.private, key, membership.Revoked, nil)
+	if err != nil {
+		text, _, _ := strings.Cut(err.Error(), "\n")
+		return nil, fmt.Errorf("%s\nhint: a senior admin can; or run meshd members revoke %s --recovery-key FILE, and invite again", text, s.roster.Name(key))
+	}
+	if out.Unchanged {
+		return nil, nil
+	}
+	return []membership.Edit{edit}, nil
+}
+
+func (t *Team) invite(invite savedInvite, addrs []string) (Invite, membership.Ticket, error) {
+	secret := newSecret()
+	role, err := membership.ParseRole(string(invite.Role))
+	if err != nil {
+		return Invite{}, membership.Ticket{}, err
+	}
+	invite.Hash, invite.Role = hashSecret(secret), role
 	s, err := t.inTeam()
 	if err == nil {
 		err = t.saveInvite(s, invite)
@@ -69,13 +121,15 @@ func (t *Team) Invite(role membership.Role, expires time.Duration, uses int, add
 	if err != nil {
 		return Invite{}, membership.Ticket{}, err
 	}
-	return invite.public(), membership.Ticket{
-		Collective: s.record.ID,
-		Name:       s.record.Collective,
-		Inviter:    s.key(),
-		Addrs:      slices.Clone(addrs[:min(len(addrs), maxTicketAddrs)]),
-		Secret:     secret,
-	}, nil
+	ticket := membership.Ticket{Collective: s.record.ID, Name: s.record.Collective, Inviter: s.key(), Secret: secret}
+	for _, addr := range addrs {
+		longer := ticket
+		longer.Addrs = append(slices.Clip(ticket.Addrs), addr)
+		if len(longer.String()) <= maxTicket || len(ticket.Addrs) == 0 {
+			ticket = longer
+		}
+	}
+	return invite.public(), ticket, nil
 }
 
 func (t *Team) saveInvite(s *state, invite savedInvite) error {

@@ -40,7 +40,14 @@ func (t *Team) Redeem(joiner membership.Key, secret []byte, name string, now tim
 	if self, _ := s.roster.Member(s.key()); self.Role != membership.Admin {
 		return nil, errors.New("the inviter is no longer an admin\nhint: ask another admin for a ticket")
 	}
-	grant, err := s.roster.Admit(s.private, joiner, name, invite.Role)
+	var edits []membership.Edit
+	if invite.Replaces != (membership.Key{}) {
+		name = s.roster.Name(invite.Replaces)
+		if edits, err = s.vacate(invite.Replaces); err != nil {
+			return nil, fmt.Errorf("the inviter can no longer replace %q%s", name, askAgain)
+		}
+	}
+	grant, err := s.roster.With(edits...).Admit(s.private, joiner, name, invite.Role)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +59,7 @@ func (t *Team) Redeem(joiner membership.Key, secret []byte, name string, now tim
 			return nil, fault{err}
 		}
 	}
-	if err := t.add(s, []membership.Edit{grant}, now); err != nil {
+	if err := t.add(s, append(edits, grant), now); err != nil {
 		return nil, fault{err}
 	}
 	return t.Roster().Edits(), nil

@@ -27,7 +27,7 @@ const (
 
 // A Finding is the outcome of one check. Its texts are not safe to print as they are.
 type Finding struct {
-	// Check is store, team, daemon, peer, clock, version, agents, hooks or a harness's name.
+	// Check is store, team, daemon, network, peer, clock, version, agents, hooks or a harness's name.
 	Check string `json:"check"`
 	State State  `json:"state"`
 	Text  string `json:"text"`
@@ -64,7 +64,9 @@ func Examine(ctx context.Context, env install.Env) Findings {
 	if c := f.store(ctx, store.Dir(env.Store), env.Home); c != nil {
 		s, _ := c.Look(ctx) // The store's findings have named what cannot be read.
 		f.team(c)
-		f.daemon(s.Network, s.Sharing)
+		_, waiting := c.Offered()
+		f.daemon(s.Network, s.Sharing || waiting)
+		s = f.reach(ctx, c, s)
 		machines := s.Machines()
 		f.peers(machines[0], machines[1:], s.Now)
 		f.gaps(c, s)

@@ -17,7 +17,10 @@ import (
 const restart = "restart it: meshd service restart"
 
 func (f *Findings) team(c *client.Client) {
+	offer, waiting := c.Offered()
 	switch name := c.Team().Collective; {
+	case waiting:
+		f.add("team", Pending, offer.Name+" is a relay that waits to be added to a team", "on an admin's machine: meshd members add OFFER; meshd init --relay prints the offer again")
 	case c.Team().Roster == nil:
 	case c.Team().Role() == string(membership.Revoked):
 		f.add("team", Broken, "this machine is revoked from "+name, "meshd leave, and then meshd join with a new ticket")
@@ -56,9 +59,13 @@ func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.T
 		}
 	}
 	for _, m := range peers {
+		if m.Left {
+			f.add("peer", OK, m.Name+" has left the team", "")
+			continue
+		}
 		if !m.Connected {
 			f.add("peer", Warning, fmt.Sprintf("%s is not connected (last seen: %s), and gets pauses only when it is back", m.Name, human.Ago(m.Seen, now)),
-				"if it is on, run meshd doctor there; on separate networks, one member must be reachable and run with --relay")
+				"meshd ping "+m.Name+" says why; members on separate networks need a relay: meshd init --relay")
 			continue
 		}
 		// A peer's version comes with its first word of its clock and its hook.

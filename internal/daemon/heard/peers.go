@@ -82,6 +82,9 @@ func (b *Peers) Connect(key membership.Key, connected bool, now time.Time) {
 	b.change(key, now, func(p *status.Peer) { p.Connected = connected })
 }
 
+// Heard corrects when a peer that has gone was last heard.
+func (b *Peers) Heard(key membership.Key, at time.Time) { b.change(key, at, func(*status.Peer) {}) }
+
 func (b *Peers) change(key membership.Key, now time.Time, change func(*status.Peer)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

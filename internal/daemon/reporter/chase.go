@@ -24,11 +24,7 @@ func (c *Reporter) await(h *line.Held, now time.Time) {
 	}
 	// Those that are not connected are dialled now; the rest get time to answer.
 	if len(c.toProbe) == 0 {
-		for _, peer := range c.silent(h) {
-			if c.outboxes[peer] == nil {
-				c.network.Probe(peer)
-			}
-		}
+		c.reconsider(now)
 	}
 	c.toProbe = append(c.toProbe, deadline{h, now.Add(answerWait)})
 }
@@ -45,7 +41,7 @@ func (c *Reporter) chase(now time.Time) time.Duration {
 			out.putAsk(ids)
 		}
 	}
-	return min(c.toProbe.next(now), c.toAsk.next(now))
+	return min(c.toProbe.next(now), c.toAsk.next(now), c.pursue(now))
 }
 
 // overdue takes out the lines whose time has come, and returns their ids by the members that have not answered.
@@ -76,4 +72,64 @@ func (c *Reporter) silent(h *line.Held) []membership.Key {
 		_, answered := c.Receipts.Get(h.ID, node)
 		return answered
 	})
+}
+
+const (
+	// pursueStep is the time between two probes of a member that lacks a steer.
+	pursueStep = 4 * time.Second
+	// fresh is how long a steer is worth pursuing whatever has become of it.
+	fresh = 2 * time.Minute
+)
+
+// pursue keeps the network dialling the members that lack a steer, and returns the time until it must again.
+func (c *Reporter) pursue(now time.Time) time.Duration {
+	if c.pursued.IsZero() {
+		return time.Hour
+	}
+	if wait := c.pursued.Add(pursueStep).Sub(now); wait > 0 {
+		return wait
+	}
+	lacking := c.lacking()
+	for _, peer := range lacking {
+		c.network.Probe(peer)
+	}
+	if c.pursued = now; len(lacking) == 0 {
+		c.pursued = time.Time{}
+	}
+	return pursueStep
+}
+
+// reconsider has pursue look at the given time, after a steer or a link has come or gone.
+func (c *Reporter) reconsider(at time.Time) { c.pursued = at.Add(-pursueStep) }
+
+// lacking returns the absent members that are owed a steer: one of this
+// machine's, or one whose sender is absent too and cannot pursue them.
+func (c *Reporter) lacking() []membership.Key {
+	absent := slices.DeleteFunc(c.ledger.Membership().Peers(), func(m membership.Entry) bool { return c.outboxes[m.Key] != nil })
+	if len(absent) == 0 {
+		return nil
+	}
+	s := c.ledger.Snapshot(nil)
+	var lacking []membership.Key
+	for _, m := range absent {
+		heard := c.Peers.Get(m.Key).Seen
+		// braked is set once there is a line that may still be holding it back.
+		var braked bool
+		for _, h := range s.Lines {
+			if !h.Kind.Steers() || !h.Counts() || !addressedTo(h, m.Key) || s.Now.UnixMilli() >= h.Expires() {
+				continue
+			}
+			own, brakes := h.Sender == s.Self, h.Kind.Traits().Holds || h.Standing()
+			if _, answered := c.Receipts.Get(h.ID, m.Key); answered || !own && heard >= h.MS || h.Sender == m.Key {
+				braked = braked || brakes
+				continue
+			}
+			matters := own && s.Now.Sub(time.UnixMilli(h.MS)) < fresh || braked && h.Kind.Traits().Ends || brakes && s.Effect(h, s.Resumes()).InForce()
+			if matters && (own || c.outboxes[h.Sender] == nil) {
+				lacking = append(lacking, m.Key)
+				break
+			}
+		}
+	}
+	return lacking
 }

@@ -185,5 +185,16 @@ func TestUnansweredSteerProbesTheSilent(t *testing.T) {
 		want("at once", [3]int{0, 0, 1})
 		pass(time.Second)
 		want("a second later", [3]int{0, 1, 2})
+		pass(40 * time.Minute)
+		if got := ana.probed(away); got < 600 {
+			t.Errorf("%d probes in 40 minutes for a member that lacks a pause in force", got)
+		}
+		ana.send(steer.Order{Kind: steer.Resume}, answers, silent)
+		pass(3 * time.Minute)
+		before := ana.probed(away)
+		pass(time.Hour)
+		if got := ana.probed(away) - before; got != 0 {
+			t.Errorf("%d probes for a member that missed only a pause that is over", got)
+		}
 	})
 }

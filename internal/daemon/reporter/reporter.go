@@ -83,6 +83,8 @@ type Reporter struct {
 	outboxes map[membership.Key]*outbox
 	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
 	toProbe, toAsk deadlines
+	// pursued is when the members that lack a steer were last probed, or zero if there are none.
+	pursued time.Time
 	// snapshot is what every connected peer was last told.
 	snapshot status.Presence
 	told     time.Time

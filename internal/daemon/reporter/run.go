@@ -41,6 +41,7 @@ func (c *Reporter) Run(ctx context.Context) {
 	}
 	c.readSessions(ctx, true)
 	c.snapshot = c.local().Presence()
+	c.reconsider(time.Now())
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var reviewed time.Time
@@ -72,11 +73,15 @@ func (c *Reporter) Run(ctx context.Context) {
 		local := c.local()
 		for peer, up := range e.links {
 			c.relink(ctx, &senders, peer, up)
+			c.reconsider(now)
 			review = true
 		}
 		for _, h := range e.lines {
 			review = review || h.Kind.Steers()
 			c.take(h, local, now)
+			if h.Kind.Steers() && c.pursued.IsZero() {
+				c.reconsider(now.Add(answerWait))
+			}
 		}
 		for _, r := range e.notes {
 			c.act(ctx, r, local)

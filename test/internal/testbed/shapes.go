@@ -1,5 +1,7 @@
 package testbed
 
+import "time"
+
 // These are the JSON that scripts depend on. They are declared apart from the
 // product's own types, so that renaming a key there fails a test.
 
@@ -11,6 +13,16 @@ type Identity struct {
 
 // Invitation is the output of invite.
 type Invitation struct{ ID, Ticket, Role string }
+
+// Offer is the output of init --relay.
+type Offer struct{ Name, Node, Offer string }
+
+// Ping is the output of ping.
+type Ping struct {
+	Name, Via, Address, Error string
+	Reachable                 bool
+	RTT                       float64 `json:"rtt_ms"`
+}
 
 // Status is the output of status.
 type Status struct {
@@ -36,6 +48,10 @@ func (s Status) Peer(name string) Member {
 type Member struct {
 	Name, Node, Role   string
 	Connected, Relayed bool
+	Relays, Left       bool
+	Via, Relay         string
+	RTT                float64 `json:"rtt_ms"`
+	Seen               time.Time
 	Unguarded          int
 }
 
