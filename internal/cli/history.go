@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/history"
-	"meshd/internal/human"
 	"meshd/internal/words"
 	"meshd/steer"
 )
@@ -33,7 +31,7 @@ that are missing. With --follow and --json it prints one JSON object a line.`,
   meshd history --since 2027-01-04 --until 2027-01-05 --json`,
 		Args: arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			w, err := windowOf(since, until)
+			w, err := client.ParseWindow(since, until)
 			if err != nil {
 				return usageError{err}
 			}
@@ -59,19 +57,6 @@ that are missing. With --follow and --json it prints one JSON object a line.`,
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on to print events as they happen")
 	cmd.MarkFlagsMutuallyExclusive("until", "follow")
 	return cmd
-}
-
-func windowOf(since, until string) (w history.Window, err error) {
-	if since != "" {
-		w.Since, err = human.ParseTime(since, time.Now())
-	}
-	if until != "" && err == nil {
-		w.Until, err = human.ParseTime(until, time.Now())
-		if err == nil && w.Until.Before(w.Since) {
-			err = errors.New("--until is before --since")
-		}
-	}
-	return w, err
 }
 
 func (a *app) warnMissing(names []string) {

@@ -60,7 +60,7 @@ func (a *app) receipts() *cobra.Command {
 				return err
 			}
 			if !watch && !timeout.given {
-				timeout = duration{2 * time.Second, true}
+				timeout = duration{client.FetchWait, true}
 			}
 			if timeout.given {
 				var cancel context.CancelFunc
@@ -92,16 +92,15 @@ func (a *app) followReport(ctx context.Context, c *client.Client, h *line.Held, 
 		shown = &r
 	}
 	unanswered, more := client.UntilAnswered(), false
-	r, err := c.Follow(ctx, h, func(r status.Report) bool {
-		more = unanswered(r)
-		if !watch {
-			// The answers to this machine's own line come unasked, and are already here if they are to come soon.
-			return more && h.Sender != c.Team().Self
-		}
+	each := func(r status.Report) bool {
 		show(r)
-		more = more || r.Has(status.Working) || r.Has(status.Due)
+		more = unanswered(r) || r.Has(status.Working) || r.Has(status.Due)
 		return more
-	})
+	}
+	if !watch {
+		each = c.UntilFetched(h)
+	}
+	r, err := c.Follow(ctx, h, each)
 	if err != nil {
 		return err
 	}

@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
-	"meshd/internal/hook/match"
-	"meshd/internal/human"
 	"meshd/internal/words"
 	"meshd/steer"
 )
@@ -37,7 +34,7 @@ type sending struct {
 }
 
 func (s *sending) waits(cmd *cobra.Command) {
-	s.timeout.Duration = 2 * time.Second
+	s.timeout.Duration = client.Patience(s.order)
 	cmd.Flags().Var(&s.timeout, "timeout", "the longest to wait for receipts; 0 does not wait")
 }
 
@@ -75,7 +72,7 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 				"hint: run it once for each, or for all; if that was the text, put it in quotes with another word", second, cmd.Name())}
 		}
 		if s.order.Stop != steer.Leave {
-			s.order.Park, s.order.AlsoNew = true, s.order.To.Session == ""
+			client.Park(&s.order)
 		}
 		if s.order.AlsoNew && s.order.To.Session != "" {
 			return usagef("--also-new does not go with %q, which is one session", args[0])
@@ -92,34 +89,11 @@ func (s *sending) read(args []string) error {
 	if len(args) > 2 && o.Standing() {
 		return errors.New("too many arguments: put the text, and each pattern, in quotes")
 	}
-	o.Text = strings.TrimSpace(strings.ReplaceAll(strings.Join(args[1:], " "), "\r\n", "\n"))
-	if o.Text == "" && o.Kind.Traits().Shown {
-		return errors.New("the text is empty")
+	o.Text = strings.Join(args[1:], " ")
+	if !s.lifetime.given {
+		return client.Draft(o, nil, s.until)
 	}
-	o.Key = strings.TrimSpace(o.Key)
-	longest := human.Span(o.Longest())
-	if o.Kind == steer.Veto && !o.Standing() {
-		longest += ", unless the veto has a pattern"
-	}
-	if s.until != "" {
-		end, err := human.ParseUntil(s.until, time.Now())
-		if err != nil {
-			return err
-		}
-		if s.lifetime.Duration = time.Until(end); s.lifetime.Duration <= 0 || s.lifetime.Duration > o.Longest() {
-			return fmt.Errorf("--until is %s, and must be within the next %s", end.Format(time.DateTime), longest)
-		}
-	}
-	if d := s.lifetime.Duration; s.lifetime.given && (d < time.Millisecond || d > o.Longest()) {
-		return fmt.Errorf("--for is %s, and must be above 0 and at most %s", d, longest)
-	}
-	o.ForMS = s.lifetime.Milliseconds()
-	if o.Standing() {
-		if err := match.Of(o).Check(); err != nil {
-			return err
-		}
-	}
-	return o.Check()
+	return client.Draft(o, &s.lifetime.Duration, s.until)
 }
 
 // openFor opens the store. If there is none it makes one, but only for an
@@ -158,8 +132,8 @@ the commands that the sessions are running. After a resume or a lift each goes o
 	})
 	s.order.Stop = steer.Suspend
 	s.lasts(cmd)
-	// A command has two seconds to end before it is made to.
-	s.timeout.Duration, cmd.Flags().Lookup("timeout").DefValue = 5*time.Second, "5s"
+	s.timeout.Duration = client.Patience(s.order)
+	cmd.Flags().Lookup("timeout").DefValue = s.timeout.String()
 	kill := cmd.Flags().Bool("kill", false, "end the commands instead, on the machines that allow it")
 	cmd.PreRun = func(*cobra.Command, []string) {
 		if *kill {

@@ -17,24 +17,6 @@ import (
 	"meshd/membership"
 )
 
-// overview is what status prints.
-type overview struct {
-	Collective string           `json:"collective"`
-	Share      config.Share     `json:"share"`
-	Name       string           `json:"name"`
-	Node       membership.Key   `json:"node"`
-	Role       string           `json:"role"`
-	Running    bool             `json:"running"`
-	Addrs      []string         `json:"addrs"`
-	Peers      []status.Machine `json:"peers"`
-	InForce    []status.Line    `json:"in_force"`
-	Evicted    []status.Line    `json:"evicted"`
-	// Overridden are this machine's own pauses that a teammate's resume has ended.
-	Overridden []status.Line `json:"overridden"`
-	Unguarded  int           `json:"unguarded"`
-	Trouble    string        `json:"trouble,omitempty"`
-}
-
 func (a *app) status() *cobra.Command {
 	return &cobra.Command{
 		Use:     "status",
@@ -50,25 +32,13 @@ func (a *app) status() *cobra.Command {
 			if snapshot.Behind() {
 				a.warn(words.Behind)
 			}
-			machines := snapshot.Machines()
-			s := overview{
-				Collective: c.Team().Collective, Share: config.Local, Name: c.Team().Name, Node: c.Team().Self,
-				Role: c.Team().Role(), Running: n.Running, Addrs: []string{}, Peers: machines[1:], Trouble: n.Trouble,
-			}
-			if c.Team().Sharing {
-				s.Share = config.Team
-			}
-			if n.Running {
-				s.Addrs = append(s.Addrs, n.Addrs...)
-			}
-			s.Overridden, s.Unguarded = snapshot.Overridden(), machines[0].Unguarded
-			s.InForce, s.Evicted = snapshot.InForce()
-			return emit(a, s, func() { a.printStatus(s, n, machines[0]) })
+			s := client.OverviewOf(snapshot)
+			return emit(a, s, func() { a.printStatus(s, n, snapshot.Machines()[0]) })
 		}),
 	}
 }
 
-func (a *app) printStatus(s overview, n status.Network, self status.Machine) {
+func (a *app) printStatus(s client.Overview, n status.Network, self status.Machine) {
 	now := time.Now()
 	standing := a.paint(s.Role) + " in " + s.Collective
 	switch {

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,37 +18,63 @@ import (
 	"meshd/steer"
 )
 
+// FetchWait is how long the receipts for another member's line are waited for by default.
+const FetchWait = 2 * time.Second
+
+// ErrNoLine is in the error for an id or a key that names no line.
+var ErrNoLine = errors.New("no line")
+
 // Steer sends an order, and waits at most timeout for the connected machines' receipts.
 func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
-	sent, err := c.ledger.Send(ctx, append([]steer.Order{order}, c.Companions(order)...)...)
-	// After an error the line may be in the log all the same.
-	running := (err != nil || timeout == 0) && control.Wake(ctx, c.Dir())
+	sent, err := c.Send(ctx, order)
 	if err != nil {
 		return nil, status.Report{}, err
 	}
-	defer c.tidy(ctx)
-	if order.Stops() != steer.Leave {
-		control.Wake(ctx, c.Dir()) // The other machines are not to wait for this one's commands.
+	r, err := c.Await(ctx, sent[0], timeout, UntilAnswered())
+	return sent[0], r, err
+}
+
+// Send commits orders, all or none, and applies them to this machine's commands.
+// It returns a line for each. The caller goes on to [Client.Await] one of them.
+func (c *Client) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held, error) {
+	all := slices.Clone(orders)
+	for _, o := range orders {
+		all = append(all, c.Companions(o)...)
+	}
+	sent, err := c.ledger.Send(ctx, all...)
+	// After an error the lines may be in the log all the same. And with a stop,
+	// the other machines are not to wait for this one's commands.
+	if err != nil || slices.ContainsFunc(orders, func(o steer.Order) bool { return o.Stops() != steer.Leave }) {
+		control.Wake(ctx, c.Dir())
+	}
+	if err != nil {
+		return nil, err
 	}
 	// The report shows what is left running.
 	if active, _ := c.ApplyStops(ctx); active && c.Unkept != nil && !c.DaemonRuns(ctx) {
 		c.Unkept()
 	}
-	var r status.Report
+	return sent[:len(orders)], nil
+}
+
+// Await has the daemon pass on a line that was just sent, and follows it as
+// [Client.Follow] does for at most timeout. With none it does not wait for the daemon.
+func (c *Client) Await(ctx context.Context, h *line.Held, timeout time.Duration, each func(status.Report) (more bool)) (r status.Report, err error) {
+	defer c.tidy(ctx)
 	if timeout == 0 {
 		var s *status.Snapshot
-		s, err = c.Snapshot(status.Network{Running: running})
-		r = c.report(s, sent[0])
+		s, err = c.Snapshot(status.Network{Running: control.Wake(ctx, c.Dir())})
+		r = c.Report(s, h)
 		r.Unasked = true
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		r, err = c.Follow(ctx, sent[0], UntilAnswered())
+		r, err = c.Follow(ctx, h, each)
 	}
 	if err != nil {
-		err = fmt.Errorf("sent as %.8s, but there is no report: %w", sent[0].ID, err)
+		err = fmt.Errorf("sent as %.8s, but there is no report: %w", h.ID, err)
 	}
-	return sent[0], r, err
+	return r, err
 }
 
 // Companions returns the lifts that an order needs beside it. It replaces the earlier
@@ -84,7 +111,7 @@ func (c *Client) line(id string) *line.Held {
 func (c *Client) FindKey(key string) (string, error) {
 	lines := c.withKey(key)
 	if len(lines) == 0 {
-		return "", fmt.Errorf("this machine has sent no line with the key %q that still stands\nhint: meshd status lists the keys", key)
+		return "", fmt.Errorf("this machine has sent %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
 	}
 	return lines[len(lines)-1].ID, nil
 }
@@ -105,6 +132,13 @@ func UntilAnswered() func(status.Report) (more bool) {
 	}
 }
 
+// UntilFetched returns a test for [Client.Follow] that waits only for the answers that have to be asked
+// for. Those to this machine's own line come unasked, and are already here if they are to come soon.
+func (c *Client) UntilFetched(h *line.Held) func(status.Report) (more bool) {
+	unanswered := UntilAnswered()
+	return func(r status.Report) bool { return unanswered(r) && h.Sender != c.Team().Self }
+}
+
 // Follow wakes the daemon and hands a line's report to each, again whenever it
 // may have changed, until each returns false or ctx ends. It returns the last.
 func (c *Client) Follow(ctx context.Context, h *line.Held, each func(status.Report) (more bool)) (r status.Report, err error) {
@@ -113,13 +147,14 @@ func (c *Client) Follow(ctx context.Context, h *line.Held, each func(status.Repo
 	// No other machine has a say in a line that stays here, so the daemon is not waited for.
 	c.watch(ctx, request, h.LocalOnly, func(s *status.Snapshot, failure error) bool {
 		h = cmp.Or(c.ledger.Line(h.Hash), h)
-		r, err = c.report(s, h), failure
+		r, err = c.Report(s, h), failure
 		return err == nil && each(r)
 	})
 	return r, err
 }
 
-func (c *Client) report(s *status.Snapshot, h *line.Held) status.Report {
+// Report says what became of a line, with its notes and warnings, from the receipts in a snapshot.
+func (c *Client) Report(s *status.Snapshot, h *line.Held) status.Report {
 	store := string(c.Dir())
 	if rest, ok := strings.CutPrefix(store, c.home+"/"); ok && c.home != "" {
 		store = "~/" + rest
@@ -133,7 +168,7 @@ func (c *Client) Find(prefix string) (*line.Held, error) {
 	found := slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool { return clean == "" || !strings.HasPrefix(h.ID, clean) })
 	switch len(found) {
 	case 0:
-		return nil, fmt.Errorf("no line has an id that starts with %q\nhint: meshd log lists the lines held", prefix)
+		return nil, fmt.Errorf("%w has an id that starts with %q\nhint: meshd log lists the lines held", ErrNoLine, prefix)
 	case 1:
 		return found[0], nil
 	}

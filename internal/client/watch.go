@@ -25,6 +25,11 @@ func (c *Client) Watch(ctx context.Context, each func(*status.Snapshot, error) (
 	c.watch(ctx, control.Request{Subscribe: true}, false, each)
 }
 
+// WatchLine is Watch with snapshots that have the receipts for one line, or for none if id is empty.
+func (c *Client) WatchLine(ctx context.Context, id string, each func(*status.Snapshot, error) (more bool)) {
+	c.watch(ctx, control.Request{Subscribe: true, Watch: id}, false, each)
+}
+
 // watch calls each one last time when ctx ends. If eager is set, the first
 // snapshot does not wait for the daemon.
 func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each func(*status.Snapshot, error) (more bool)) {
