@@ -18,6 +18,10 @@ const (
 	redialStep = 500 * time.Millisecond
 )
 
+// Refresh takes up what other processes have written, for a client that stays open.
+// What cannot be read stays as it was, and the next look or change says why.
+func (c *Client) Refresh() { _ = c.ledger.Refresh() }
+
 // Watch hands each a snapshot whenever the machine may have changed, and at
 // least once a second, until each returns false or ctx ends. It subscribes to
 // the daemon, and polls only while there is none.

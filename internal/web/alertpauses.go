@@ -1,0 +1,100 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"net/http"
+	"slices"
+	"strings"
+
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// alertPrefix starts the key of every pause that an alert makes. It is how the
+// alert token's own pauses are known, across restarts and replaced tokens.
+const alertPrefix = "alert:"
+
+func isAlerts(s *status.Snapshot, h *line.Held) bool {
+	return h.Sender == s.Self && h.Kind == steer.Pause && h.Stops() == steer.Leave && strings.HasPrefix(h.Key, alertPrefix)
+}
+
+// lockAlerts lets one request at a time, of any process, decide about the alerts'
+// pauses. It returns the store as it is then.
+func (s *server) lockAlerts(ctx context.Context) (snapshot *status.Snapshot, unlock func(), err error) {
+	if unlock, err = store.LockFile(ctx, s.client.Dir().Path(folder, lockFile)); err != nil {
+		return nil, nil, err
+	}
+	snapshot, _ = s.client.Snapshot(status.Network{}) // What cannot be read must not hold up a pause.
+	return snapshot, unlock, nil
+}
+
+// sendAsAlert is send for the alert token.
+func (s *server) sendAsAlert(ctx context.Context, c command) (*line.Held, error) {
+	forbidden := refuse(http.StatusForbidden, "the alert token can only pause, and lift its own pauses")
+	pause := c.Kind == string(steer.Pause)
+	if !pause && c.Kind != string(steer.Lift) || c.Here {
+		return nil, forbidden
+	}
+	if pause || c.Key != "" {
+		c.Key = alertPrefix + cmp.Or(strings.TrimPrefix(c.Key, alertPrefix), strings.ToLower(rand.Text()[:12]))
+		c.order.Key = c.Key
+	}
+	snapshot, unlock, err := s.lockAlerts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	order, err := s.address(ctx, c)
+	if err = cmp.Or(err, order.Check()); err != nil {
+		return nil, bad(err)
+	}
+	// It ends the line that it lifts, or the one whose key it takes.
+	id := order.Lifts
+	if pause {
+		id, _ = s.client.FindKey(c.Key)
+	}
+	ended := snapshot.Line(id)
+	switch {
+	case id != "" && (ended == nil || !isAlerts(snapshot, ended)):
+		return nil, forbidden
+	case !pause && ended.Lifted:
+		return nil, refuse(http.StatusNotFound, "%.8s has been lifted or replaced already", id)
+	case pause && roomForPauses(snapshot, []string{id}) < 1:
+		return nil, noRoom(1)
+	}
+	sent, err := s.client.Send(ctx, order)
+	if err != nil {
+		return nil, err
+	}
+	return sent[0], nil
+}
+
+// roomForPauses returns how many more pauses alerts may make, once the lines with
+// the given ids have ended. The log drops a member's oldest steers for new ones,
+// so without this a storm of alerts would end a stop that a person had sent.
+func roomForPauses(s *status.Snapshot, ending []string) int {
+	own := slices.DeleteFunc(slices.Clone(s.Lines), func(h *line.Held) bool { return h.Sender != s.Self || !h.Kind.Steers() })
+	slices.SortFunc(own, func(a, b *line.Held) int { return cmp.Compare(a.Kept(), b.Kept()) })
+	used, anchored := len(ending), false
+	for _, h := range own {
+		lasting := h.Kind.Traits().Holds || h.Standing()
+		inForce := lasting && !slices.Contains(ending, h.ID) && s.Fate(h).State == status.Admitted
+		if anchored = anchored || inForce; anchored {
+			used++
+		}
+		if inForce && isAlerts(s, h) {
+			used++ // for its lift
+		}
+	}
+	return max(0, alertRoom-used) / 2
+}
+
+// noRoom has a status on which Alertmanager tries again.
+func noRoom(pauses int) error {
+	return refuse(http.StatusServiceUnavailable, "%d of the alerts made no pause, which could have pushed an older one out of the log\n"+
+		"hint: send fewer alerts here, by adding them up in the rule; meshd status lists what is in force", pauses)
+}

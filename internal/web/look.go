@@ -1,0 +1,75 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"meshd/internal/client"
+	"meshd/internal/status"
+)
+
+func (s *server) status(w http.ResponseWriter, r request) error {
+	snapshot, err := s.client.Look(r.Context())
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, client.OverviewOf(snapshot))
+}
+
+func (s *server) sessions(w http.ResponseWriter, r request) error {
+	all, err := r.URL.Query().Has("all"), error(nil)
+	if text := strings.TrimSpace(r.URL.Query().Get("all")); text != "" {
+		if all, err = strconv.ParseBool(text); err != nil {
+			return refuse(http.StatusBadRequest, "all is %q, and must be true or false", text)
+		}
+	}
+	snapshot, err := s.client.Look(r.Context())
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, status.Sessions(snapshot.Machines(), all))
+}
+
+func (s *server) history(w http.ResponseWriter, r request) error {
+	window, err := client.ParseWindow(r.URL.Query().Get("since"), r.URL.Query().Get("until"))
+	if err != nil {
+		return bad(err)
+	}
+	events, missing, err := s.client.History(r.Context(), window)
+	if err != nil {
+		return err
+	}
+	if len(missing) > 0 {
+		w.Header().Set("Meshd-Missing", strings.Join(missing, ", "))
+	}
+	return reply(w, http.StatusOK, events)
+}
+
+func (s *server) receipts(w http.ResponseWriter, r request) error {
+	s.client.Refresh()
+	h, err := s.client.Find(r.PathValue("id"))
+	if err != nil {
+		return bad(err)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), client.FetchWait)
+	defer cancel()
+	report, err := s.client.Follow(ctx, h, s.client.UntilFetched(h))
+	if err != nil {
+		return err
+	}
+	noteOutcome(w, report)
+	return reply(w, http.StatusOK, report)
+}
+
+// noteOutcome says in a header what a command says with its exit code.
+func noteOutcome(w http.ResponseWriter, r status.Report) {
+	outcome := "ok"
+	if r.Failed() {
+		outcome = "failed"
+	} else if r.Unsure() {
+		outcome = "unsure"
+	}
+	w.Header().Set("Meshd-Outcome", outcome)
+}
