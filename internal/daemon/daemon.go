@@ -119,7 +119,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 			d.answer(ctx, asked, r, send)
 		})
 	})
-	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops, d.record, d.notify, d.archive.Run} {
+	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops, d.record, d.notify, d.archive.Run, d.serveWeb} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
 	changes := watch(dir, d.logger)
