@@ -43,6 +43,9 @@ type row struct {
 	Code   string    `json:"code,omitempty"`
 	Time   time.Time `json:"time,omitzero"`
 	Action *action   `json:"action,omitempty"`
+
+	// hookless is set on a machine that is held only in that no agent is known there.
+	hookless bool
 }
 
 // An action is a button: what it asks first, and the command that it then sends.
@@ -67,7 +70,11 @@ func boardOf(s *status.Snapshot, lead *line.Held, p past, trouble error) board {
 	if s.Roster != nil {
 		b.Who = fmt.Sprintf("%s (%s) in %s", s.Name, s.Role(), s.Collective)
 	}
+	var hookless []string
 	for i, m := range b.Machines {
+		if m.hookless {
+			hookless = append(hookless, m.Title)
+		}
 		if trouble != nil && m.Tone == toneStopped {
 			b.Machines[i].Tone, b.Machines[i].Label = toneUnsure, "Unknown"
 		}
@@ -78,6 +85,7 @@ func boardOf(s *status.Snapshot, lead *line.Held, p past, trouble error) board {
 			b.Warnings = append(b.Warnings, row{Key: text, Detail: steer.Printable(text)})
 		}
 	}
+	warn(len(hookless) > 0, "No hook has ever run on "+words.List(hookless)+". An agent there that meshd cannot recognise runs on.")
 	warn(s.Roster == nil, s.Name+" is in no team, so this page is about that machine alone.")
 	warn(s.Roster != nil && !s.Sharing, s.Name+` has share = "local", so a stop from this page holds on that machine alone.`)
 	warn(s.Sharing && !steer.Role(s.Role()).Steers(), fmt.Sprintf("%s has the role %s, so a stop from this page holds on that machine alone.", s.Name, s.Role()))

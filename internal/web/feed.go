@@ -108,6 +108,7 @@ func (f *feed) watch(ctx context.Context) {
 	var followed string
 	var revision int
 	for wanted := true; wanted && ctx.Err() == nil; {
+		away := absences{}
 		f.client.WatchLine(ctx, followed, func(s *status.Snapshot, trouble error) bool {
 			if s.Revision != revision {
 				revision = s.Revision
@@ -121,6 +122,7 @@ func (f *feed) watch(ctx context.Context) {
 				followed = id
 				return false
 			}
+			away.discount(s)
 			wanted = ctx.Err() == nil && f.publish(f.frameOf(s, lead, trouble))
 			return wanted
 		})

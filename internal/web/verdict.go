@@ -27,6 +27,8 @@ const (
 	toneStopped tone = "stopped"
 )
 
+func (t tone) held() bool { return t == toneStopped || t == tonePaused }
+
 func (t tone) rank() int {
 	return slices.Index([]tone{toneBad, toneUnsure, tonePlain, tonePaused, toneStopped}, t)
 }
@@ -75,7 +77,8 @@ func machineRows(s *status.Snapshot, lead *line.Held) (rows []row) {
 				known = machines[i]
 			}
 			row := receiptRow(s, lead, r, m, known)
-			if hookless[m.Node] {
+			row.hookless = hookless[m.Node] && row.Tone.held()
+			if row.hookless {
 				row.Detail += "; no hook has ever run there"
 			}
 			rows, judged[m.Node] = append(rows, row), true
@@ -88,7 +91,7 @@ func machineRows(s *status.Snapshot, lead *line.Held) (rows []row) {
 	}
 	for i := range rows {
 		if rows[i].Key == s.Self.String() {
-			rows[i].Aside = "this machine"
+			rows[i].Aside = "serves this page"
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Or(a.Tone.rank()-b.Tone.rank(), strings.Compare(a.Title, b.Title)) })
@@ -169,7 +172,7 @@ func receiptRow(s *status.Snapshot, lead *line.Held, r status.Report, m status.M
 func verdictOf(s *status.Snapshot, lead *line.Held, machines []row, trouble error) row {
 	held, names := 0, []string{}
 	for _, m := range machines {
-		if m.Tone == toneStopped || m.Tone == tonePaused {
+		if m.Tone.held() {
 			held++
 		} else {
 			names = append(names, m.Title)
@@ -194,7 +197,7 @@ func verdictOf(s *status.Snapshot, lead *line.Held, machines []row, trouble erro
 	case lead == nil:
 		v.Tone, v.Title, v.Detail = tonePlain, "Agents are free to run", "No stop or pause is in force: "+tally+"."
 	case !lead.To.Whole() || lead.To.Node != "" && len(machines) > 1:
-		v.Tone, v.Title, v.Detail = tonePlain, "Only some agents are told to wait", tally+". The rest are free to run."
+		v.Tone, v.Title, v.Detail = tonePlain, "Not everything is stopped", "No stop or pause is for all agents: "+tally+"."
 	case lead.Stops() == steer.Leave && len(names) > 0:
 		v.Tone, v.Title, v.Detail = machines[0].Tone, "Not everything is paused", v.Detail+" Check "+words.List(names)+"."
 	case len(names) > 0:

@@ -66,7 +66,7 @@ func TestAnIncidentFromAPhone(t *testing.T) {
 	b.waitText("#steers", "stop 82671e3d@ben")
 	b.click(`[aria-label^="Lift ana's stop of all"]`)
 	b.click("#go")
-	b.waitText("h1", "Only some")
+	b.waitText("#verdict", "Not everything is stopped", "No stop or pause is for all agents")
 	b.waitText("#outcome", "3 of 3 confirmed the lift")
 	b.wantNoGreen()
 	if state := command.State(); state != "suspended" {

@@ -91,7 +91,7 @@ func TestAlertmanagerLeavesOnePauseForEachAlertThatFires(t *testing.T) {
 	post(start, far, "db1", "db2")
 	waitInForce(db1, db2)
 	agent := tm.cy.Claude("later", "")
-	call := tm.cy.Spawn(agent.Command("PreToolUse"))
+	call := tm.cy.Spawn(agent.Command("PreToolUse", "--timeout", "10m"))
 	tm.Wait("the call is parked", func() bool { return tm.cy.Sessions()[0].State == "blocked" })
 
 	const sent = `alertmanager_notifications_total{integration="webhook"}`

@@ -63,6 +63,7 @@ function draw(board, link) {
   }).reverse());
   for (const name of LISTS) drawList($(name), board[name] ?? []);
   for (const section of document.querySelectorAll('.list')) section.hidden = link !== 'Live';
+  put($('stop'), board.resumable ? 'Stop all' : 'Stop all agents');
   $('resume').hidden = !board.resumable;
   $('stop').classList.toggle('danger', verdict.tone !== 'stopped');
   $('controls').hidden = $('forget').hidden = !token;
@@ -138,6 +139,7 @@ function ask(action) {
   put($('effect'), action.effect);
   put($('go'), action.button);
   put($('error'));
+  put($('outcome'));
   $('text').value = '';
   $('why').hidden = action.kind === 'lift';
   $('go').className = action.kind === 'stop' ? 'danger' : 'strong';

@@ -1,0 +1,132 @@
+package web
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/status"
+	"meshd/membership"
+	"meshd/steer"
+	"meshd/test/fixture"
+)
+
+var stopAll = steer.Order{Kind: steer.Pause, Stop: steer.Suspend, Park: true, AlsoNew: true}
+
+// A scene is Ana's view of a line that Ben, who is connected, has confirmed.
+type scene struct {
+	*status.Snapshot
+	ben     membership.Key
+	peer    status.Peer
+	receipt status.Receipt
+	trouble error
+}
+
+func newScene(t *testing.T, orders ...steer.Order) scene {
+	ana, ben := fixture.New(t, "ana", time.Now), fixture.New(t, "ben", time.Now)
+	ana.Found()
+	ana.Admit(ben, membership.Steer, 1)
+	ana.Steer(orders...)
+	s := scene{
+		Snapshot: ana.Snapshot(nil), ben: ben.Team().Key(), peer: status.Peer{Connected: true},
+		receipt: status.Receipt{State: admission.Confirmed, Clock: 1, Stops: steer.Suspend},
+	}
+	s.Network.Running, s.Harnesses = true, []string{"claude"}
+	return s
+}
+
+// board returns the board, and Ben's label.
+func (s scene) board(away absences) (board, string) {
+	s.Network.Peers, s.Receipts = map[membership.Key]status.Peer{s.ben: s.peer}, map[membership.Key]status.Receipt{s.ben: s.receipt}
+	if s.receipt.State == "" {
+		s.Receipts = nil
+	}
+	away.discount(s.Snapshot)
+	b := boardOf(s.Snapshot, leading(s.Snapshot), past{}, s.trouble)
+	return b, b.Machines[slices.IndexFunc(b.Machines, func(r row) bool { return r.Title == "ben" })].Label
+}
+
+func TestOnlyAStopThatIsKnownToHoldIsGreen(t *testing.T) {
+	session := func(state status.SessionState) func(*scene) {
+		return func(s *scene) { s.receipt.Sessions = []status.SessionState{state} }
+	}
+	for name, c := range map[string]struct {
+		change func(*scene)
+		label  string
+	}{
+		"suspended":        {session(status.SessionState{State: status.Blocked, Suspended: 2}), "Stopped"},
+		"through another":  {func(s *scene) { s.peer = status.Peer{Indirect: true} }, "Stopped"},
+		"a relay":          {func(s *scene) { s.receipt.NoHook = true }, "Stopped"},
+		"slow":             {func(s *scene) { s.receipt.State = "" }, "Waiting"},
+		"offline":          {func(s *scene) { s.receipt.State, s.peer.Connected = "", false }, "No answer"},
+		"gone since":       {func(s *scene) { s.peer.Connected = false }, "Out of reach"},
+		"refused":          {func(s *scene) { s.receipt.State = admission.Refused }, "Refused"},
+		"deferred":         {func(s *scene) { s.receipt.State = admission.Deferred }, "Deferred"},
+		"unguarded":        {func(s *scene) { s.receipt.Unguarded = 1 }, "Unguarded"},
+		"unguarded since":  {func(s *scene) { s.peer.Unguarded = 1 }, "Unguarded"},
+		"resumed":          {func(s *scene) { s.receipt.Overridden = true }, "Resumed"},
+		"one resumed":      {session(status.SessionState{State: status.Overridden}), "Resumed"},
+		"running":          {session(status.SessionState{State: status.Working, Running: 1}), "Still running"},
+		"under sudo":       {session(status.SessionState{State: status.Blocked, Foreign: 1}), "Still running"},
+		"strays":           {func(s *scene) { s.receipt.Strays = 1 }, "In doubt"},
+		"failed open":      {func(s *scene) { s.receipt.FailedOpen = true }, "In doubt"},
+		"accepts no stops": {func(s *scene) { s.receipt.Stops = steer.Leave }, "In doubt"},
+		"release 1":        {func(s *scene) { s.receipt.Clock = 0 }, "In doubt"},
+		"twins":            {func(s *scene) { s.peer.Twin = true }, "In doubt"},
+		"no daemon":        {func(s *scene) { s.Network.Running = false }, "Unknown"},
+		"unreadable":       {func(s *scene) { s.trouble = errors.New("cannot read") }, "Unknown"},
+		"a free session": {func(s *scene) {
+			s.peer.Sessions = []status.Announced{{ID: "s", State: status.Working, Seen: s.Now.UnixMilli()}}
+		}, "In part"},
+	} {
+		s := newScene(t, stopAll)
+		c.change(&s)
+		b, label := s.board(absences{})
+		green := c.label == "Stopped"
+		if label != c.label || (b.Verdict.Tone == toneStopped) != green || !green && b.Machines[0].Tone == toneStopped {
+			t.Errorf("%s: got %+v under %+v, want %s", name, b.Machines, b.Verdict, c.label)
+		}
+		if (len(b.Warnings) > 0) != s.receipt.NoHook {
+			t.Errorf("%s: the warnings are %+v", name, b.Warnings)
+		}
+	}
+}
+
+func TestTheVerdictIsAboutTheWidestStop(t *testing.T) {
+	pause, lane, here := steer.Order{Kind: steer.Pause}, stopAll, stopAll
+	lane.To.Lane, here.To.Node = "ci", steer.Here
+	for i, c := range []struct {
+		orders []steer.Order
+		title  string
+	}{
+		{[]steer.Order{stopAll, pause, lane, here}, "Everything is stopped"},
+		{[]steer.Order{pause, lane}, "Paused, not stopped"},
+		{[]steer.Order{lane}, "Not everything is stopped"},
+		{[]steer.Order{here}, "Not everything is stopped"},
+		{[]steer.Order{stopAll, {Kind: steer.Resume, To: here.To}}, "Not everything is stopped"},
+		{[]steer.Order{stopAll, {Kind: steer.Resume}}, "Agents are free to run"},
+	} {
+		if b, _ := newScene(t, c.orders...).board(absences{}); b.Verdict.Title != c.title || (b.Verdict.Tone == toneStopped) != (i == 0) {
+			t.Errorf("case %d: got %+v, want %s", i, b.Verdict, c.title)
+		}
+	}
+}
+
+func TestAMachineThatReturnsIsNotGreenOnItsOldReceipt(t *testing.T) {
+	s, away := newScene(t, stopAll), absences{}
+	for _, step := range []struct {
+		peer  status.Peer
+		clock int64
+		label string
+	}{
+		{status.Peer{Connected: true}, 1, "Stopped"}, {status.Peer{}, 1, "Out of reach"}, {status.Peer{Indirect: true}, 1, "Out of reach"},
+		{status.Peer{Connected: true}, 1, "Waiting"}, {status.Peer{Connected: true}, 2, "Stopped"},
+	} {
+		s.peer, s.receipt.Clock = step.peer, step.clock
+		if _, label := s.board(away); label != step.label {
+			t.Fatalf("%+v: got %s", step, label)
+		}
+	}
+}
