@@ -35,6 +35,11 @@ func (d *Daemon) serveWeb(ctx context.Context) {
 
 // serveWebOn returns nil once ctx has ended or the setting has changed.
 func (d *Daemon) serveWebOn(ctx context.Context, address string, tick <-chan time.Time) error {
+	// It reads the store as meshd web does, so that a mistake in the settings does not blind the page.
+	c, err := client.OpenAnyway(d.ledger.Dir(), d.ledger.Home())
+	if err != nil {
+		return err
+	}
 	l, err := web.Listen(ctx, address)
 	if err != nil {
 		return err
@@ -58,5 +63,5 @@ func (d *Daemon) serveWebOn(ctx context.Context, address string, tick <-chan tim
 			}
 		}
 	})
-	return web.Serve(ctx, l, client.New(d.ledger, d.ledger.Home()), d.logger)
+	return web.Serve(ctx, l, c, d.logger)
 }

@@ -78,6 +78,12 @@ func TestTheDaemonFollowsTheWebSetting(t *testing.T) {
 		}
 	})
 
+	tm.ana.WriteFile("config.toml", "oops =")
+	c.Wait("the daemon warns of the mistake", func() bool { return strings.Contains(tm.ana.Logs(), "oops") })
+	if response, text := s.call("/api/v1/status", ""); response.StatusCode != http.StatusOK {
+		t.Errorf("with a mistake in the settings: %s", text)
+	}
+
 	tm.setWeb("off")
 	c.Wait("the daemon closes the port", func() bool {
 		conn, err := net.Dial("tcp", address)
