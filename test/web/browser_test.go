@@ -132,7 +132,10 @@ func (b tab) wantNoGreen() {
 	}
 }
 
-func (b tab) click(selector string) { b.t.Helper(); b.do(chromedp.Click(chromedp.CSS(selector))) }
+func (b tab) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.WaitEnabled(chromedp.CSS(selector)), chromedp.Click(chromedp.CSS(selector)))
+}
 
 func (b tab) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }
 

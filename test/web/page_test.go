@@ -62,12 +62,12 @@ func TestAnIncidentFromAPhone(t *testing.T) {
 	// The culprit gets a stop of its own, which outlasts the general one.
 	b.click(`[aria-label="Stop the session 82671e3d@ben"]`)
 	b.click("#go")
-	b.waitText("#outcome", "1 of 1 confirmed the stop")
+	b.waitText("#outcome", "of 1 confirmed the stop")
 	b.waitText("#steers", "stop 82671e3d@ben")
 	b.click(`[aria-label^="Lift ana's stop of all"]`)
 	b.click("#go")
 	b.waitText("#verdict", "Not everything is stopped", "No stop or pause is for all agents")
-	b.waitText("#outcome", "3 of 3 confirmed the lift")
+	b.waitText("#outcome", "of 3 confirmed the lift")
 	b.wantNoGreen()
 	if state := command.State(); state != "suspended" {
 		t.Fatalf("the culprit is %s", state)

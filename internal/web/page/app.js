@@ -143,7 +143,9 @@ function ask(action) {
   $('text').value = '';
   $('why').hidden = action.kind === 'lift';
   $('go').className = action.kind === 'stop' ? 'danger' : 'strong';
-  $('go').disabled = false;
+  // A double tap must not release the brake.
+  $('go').disabled = action.kind !== 'stop';
+  setTimeout(() => ($('go').disabled = false), 400);
   $('ask').showModal();
 }
 
