@@ -13,7 +13,7 @@ import (
 func TestTheAPIReportsWhatEachMachineSaid(t *testing.T) {
 	tm := newTeam(t)
 	command := atWork(tm.ben, "billing", "82671e3d")
-	ana, cy := tm.serveByDaemon(t, "127.0.0.1:0"), tm.serve(t, tm.cy)
+	ana, cy := tm.serveByDaemon(t), tm.serve(t, tm.cy)
 	report := func(s site, path, body, outcome string) (r testbed.Report) {
 		t.Helper()
 		response, text := s.call(path, body)

@@ -79,10 +79,10 @@ func (tm team) serve(t *testing.T, n *testbed.Node) site {
 }
 
 // serveByDaemon has Ana's daemon serve the page.
-func (tm team) serveByDaemon(t *testing.T, address string) site {
+func (tm team) serveByDaemon(t *testing.T) site {
 	t.Helper()
 	before := strings.Count(tm.ana.Logs(), "serving the page")
-	tm.setWeb(address)
+	tm.setWeb("127.0.0.1:0")
 	tm.Wait("the daemon serves the page", func() bool { return strings.Count(tm.ana.Logs(), "serving the page") > before })
 	s := testbed.JSON[site](tm.ana, "web")
 	s.t = t

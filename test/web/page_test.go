@@ -25,7 +25,7 @@ func TestAnIncidentFromAPhone(t *testing.T) {
 	command := atWork(tm.ben, "billing", "82671e3d")
 	atWork(tm.cy, "website", "c05b7e64")
 	tm.ben.Steer("veto", "all", "release freeze", "--command", "git push", "--for", "2h")
-	b := open(t, tm.serveByDaemon(t, "127.0.0.1:0"))
+	b := open(t, tm.serveByDaemon(t))
 	b.waitText("h1", "Agents are free to run")
 	b.waitText("#sessions", "82671e3d@ben", "billing", "sleep", "c05b7e64@cy")
 	b.wantNoGreen()
@@ -138,7 +138,7 @@ func TestGreenEndsWhenItIsNoLongerKnown(t *testing.T) {
 func TestThePageLosesTheDaemonThatServesIt(t *testing.T) {
 	needChromium(t)
 	tm := newTeam(t)
-	s := tm.serveByDaemon(t, "127.0.0.1:0")
+	s := tm.serveByDaemon(t)
 	tm.ana.Steer("stop", "all")
 	b := open(t, s)
 	b.waitMachines(allStopped)

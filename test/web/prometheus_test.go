@@ -61,7 +61,7 @@ func (s site) number(series string) (value float64) {
 func TestAlertmanagerLeavesOnePauseForEachAlertThatFires(t *testing.T) {
 	program := need(t, "prometheus-alertmanager", "prometheus-alertmanager", "alertmanager")
 	tm := newTeam(t)
-	am := alertmanager(t, tm, program, tm.serveByDaemon(t, "127.0.0.1:0"))
+	am := alertmanager(t, tm, program, tm.serveByDaemon(t))
 	post := func(start, end time.Time, instances ...string) {
 		t.Helper()
 		var alerts []string
