@@ -18,11 +18,20 @@ const (
 	redialStep = 500 * time.Millisecond
 )
 
+// Refresh takes up what other processes have written, for a client that stays open.
+// What cannot be read stays as it was, and the next look or change says why.
+func (c *Client) Refresh() { _ = c.ledger.Refresh() }
+
 // Watch hands each a snapshot whenever the machine may have changed, and at
 // least once a second, until each returns false or ctx ends. It subscribes to
 // the daemon, and polls only while there is none.
 func (c *Client) Watch(ctx context.Context, each func(*status.Snapshot, error) (more bool)) {
 	c.watch(ctx, control.Request{Subscribe: true}, false, each)
+}
+
+// WatchLine is Watch with snapshots that have the receipts for one line, or for none if id is empty.
+func (c *Client) WatchLine(ctx context.Context, id string, each func(*status.Snapshot, error) (more bool)) {
+	c.watch(ctx, control.Request{Subscribe: true, Watch: id}, false, each)
 }
 
 // watch calls each one last time when ctx ends. If eager is set, the first
