@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -195,6 +196,11 @@ func (b *Brake) detailsOf(p process.Process) details {
 	}
 	args := p.Args()
 	d := details{name: p.Name, program: p.Name, env: p.Env(), since: cmp.Or(old.since, time.Now().Add(-p.Age()))}
+	// A program that was run from an open file, as Codex runs its own bubblewrap, is named for the descriptor.
+	if _, err := strconv.Atoi(p.Name); err == nil && len(args) > 0 {
+		p.Name = filepath.Base(args[0])
+		d.program = p.Name
+	}
 	for _, arg := range args[:min(len(args), 2)] {
 		// The kernel keeps 15 bytes of a name, and Node.js puts its thread's in its place.
 		if base := filepath.Base(arg); len(p.Name) == 15 && strings.HasPrefix(base, p.Name) || d.program == "MainThread" {

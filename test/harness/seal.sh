@@ -23,7 +23,9 @@ echo 'root:x:0:' >etc/group
 echo '127.0.0.1 localhost' >etc/hosts
 mount -t tmpfs tmpfs /run
 mount --bind etc /etc
-mount --rbind . /tmp
+# Moved, not bound: Codex's sandbox covers every path that the mount table gives
+# for its sockets, and fails on one that is hidden.
+mount --no-mtab --move "$stage" /tmp
 cd /tmp
 
 # This shell stays, to reap the orphans. When it ends, so does every other process.
