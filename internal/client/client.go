@@ -164,10 +164,10 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 		sessions, err := c.sessions.Read(private)
 		for _, r := range sessions {
 			r.NoteClock(c.ledger.Now())
-			r.Hidden = index.Private(c.Config().PrivatePaths).Holds(r.Cwd)
+			r.Hidden = c.Config().Private().Holds(r.Cwd)
 		}
 		s := c.ledger.Snapshot(sessions)
-		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().PrivatePaths)
+		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().Private())
 		if try == tries || !s.Behind() {
 			s.Gaps, s.Work = c.survey(private, sessions), c.brake.Look(sessions, c.Config().Stops(), s.Now)
 			return s, errors.Join(stale, err)

@@ -15,7 +15,7 @@ import (
 const recordStep = 50 * time.Millisecond
 
 func (d *Daemon) snapshot() *status.Snapshot {
-	sessions, _ := d.sessions.Read(d.ledger.Config().PrivatePaths) // The reporter logs why.
+	sessions, _ := d.sessions.Read(d.ledger.Config().Private()) // The reporter logs why.
 	s := d.ledger.Snapshot(sessions)
 	s.Network.Peers = d.reporter.Peers.All(s.Now, false)
 	return s

@@ -104,7 +104,7 @@ func (l *Ledger) stamps(files ...string) (stamps [2]store.Stamp) {
 
 func (l *Ledger) saveSettings() error {
 	_ = config.Remember(l.dir, l.config) // It only stands in for settings with a mistake.
-	return index.SavePrivate(l.dir, l.config.PrivatePaths)
+	return index.SavePrivate(l.dir, l.config.Private())
 }
 
 func (l *Ledger) saveSteers(now time.Time) error {

@@ -34,6 +34,11 @@ func (f *Findings) gaps(c *client.Client, s *status.Snapshot) {
 		f.add("hooks", Warning, fmt.Sprintf("the hook failed open %s, and let a call pass unchecked: %s", human.Ago(failure.At, s.Now), strings.ReplaceAll(failure.Why, "\n", "; ")),
 			"remove that cause; deleting "+c.Dir().Path(store.Failed)+" ends this warning")
 	}
+	for _, path := range c.Config().OnlyPaths {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			f.add("store", Warning, "only_paths has "+path+", which does not exist, and the team cannot pause a session outside its folders", "correct it in "+c.Dir().Path(store.Config))
+		}
+	}
 	for _, path := range c.Config().PrivatePaths {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			f.add("store", Warning, "private_paths has "+path+", which does not exist, and so hides nothing", "correct it in "+c.Dir().Path(store.Config))

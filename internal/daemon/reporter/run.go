@@ -113,7 +113,7 @@ func (c *Reporter) Run(ctx context.Context) {
 
 // readSessions reads the sessions, and if asked to looks for the agents that have none.
 func (c *Reporter) readSessions(ctx context.Context, survey bool) {
-	dir, private := c.ledger.Dir(), c.ledger.Config().PrivatePaths
+	dir, private := c.ledger.Dir(), c.ledger.Config().Private()
 	sessions, err := c.table.Read(private)
 	if err = errors.Join(err, session.SaveClock(ctx, dir, sessions, c.ledger.Now())); err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)

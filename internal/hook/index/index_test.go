@@ -215,3 +215,19 @@ func FuzzTells(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyPathsMakeEverythingElsePrivate(t *testing.T) {
+	work, link := t.TempDir(), t.TempDir()+"/link"
+	if err := os.Symlink(work, link); err != nil {
+		t.Fatal(err)
+	}
+	private := Private{work + "/secret", Outside + work, Outside + "/srv/acme"}
+	for path, want := range map[string]bool{
+		work: false, work + "/shop": false, link: false, "/srv/acme/api": false,
+		work + "/secret/notes": true, work + "-other": true, "/srv": true, "": true,
+	} {
+		if got := private.Holds(path); got != want {
+			t.Errorf("%q is private: %v, want %v", path, got, want)
+		}
+	}
+}

@@ -2,15 +2,18 @@ package index
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"meshd/internal/store"
 )
 
-// Private is the folders whose sessions are private, so that the hook need not
-// parse the settings.
+// Private says which sessions are private, so that the hook need not parse the
+// settings. It has the folders whose sessions are, and, each after [Outside],
+// those outside of which all are.
 type Private []string
+
+// Outside marks a folder of only_paths.
+const Outside = "!"
 
 // SavePrivate writes the list of private folders.
 func SavePrivate(dir store.Dir, folders Private) error {
@@ -23,17 +26,25 @@ func ReadPrivate(dir store.Dir) Private {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
 }
 
-// Holds reports whether path is one of the folders or under one, as it stands or once links are followed.
+// Holds reports whether a session in path is private. A path counts as under a
+// folder if it is so as it stands, or once links are followed.
 func (p Private) Holds(path string) bool {
-	if len(p) == 0 || p.lists(path) {
-		return len(p) > 0
+	if len(p) == 0 {
+		return false
 	}
-	target, err := filepath.EvalSymlinks(path)
-	return err == nil && p.lists(target)
+	target, _ := filepath.EvalSymlinks(path)
+	limited, inside := false, false
+	for _, entry := range p {
+		folder, only := strings.CutPrefix(entry, Outside)
+		under := isUnder(path, folder) || isUnder(target, folder)
+		if under && !only {
+			return true
+		}
+		limited, inside = limited || only, inside || under
+	}
+	return limited && !inside
 }
 
-func (p Private) lists(path string) bool {
-	return slices.ContainsFunc(p, func(folder string) bool {
-		return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(folder, "/")+"/")
-	})
+func isUnder(path, folder string) bool {
+	return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(folder, "/")+"/")
 }
