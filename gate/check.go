@@ -90,7 +90,33 @@ func (c *event) check(ctx context.Context) error {
 		c.parked = true
 		m, unrecorded = c.park(ctx), true
 	}
+	if c.parked && m == nil {
+		if next := c.heldNextDoor(); next != nil {
+			c.noteReleased(ctx)
+			return next.check(ctx)
+		}
+	}
 	return c.conclude(ctx, m, unrecorded)
+}
+
+// heldNextDoor returns the event as another store has it, if that one is in the call's way.
+// Its own hook may have let the call pass long ago, while this one held it.
+func (c *event) heldNextDoor() *event {
+	for _, dir := range session.Neighbours(c.Dir, c.id) {
+		next := &event{Request: c.Request, since: c.since, parked: true}
+		next.Dir = dir
+		if m, _, _ := next.obstacle(); m != nil {
+			return next
+		}
+	}
+	return nil
+}
+
+func (c *event) noteReleased(ctx context.Context) {
+	_ = c.update(ctx, func(r *session.Record) error {
+		r.Blocked, r.Parked = "", false
+		return nil
+	})
 }
 
 // conclude gives the answer first and keeps the books after, so that no lock
@@ -148,7 +174,7 @@ func (c *event) noteBlocked(by *steer.Message) {
 
 // park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.
 func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
-	start := time.Now()
+	c.since = cmp.Or(c.since, time.Now())
 	if release, err := session.Park(c.Dir, c.id); err == nil {
 		defer release()
 	}
@@ -162,7 +188,7 @@ func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
 				c.noteParked(ctx, obstacle)
 			}
 		}
-		if !c.parks(obstacle) || !waiting || ctx.Err() != nil || time.Since(start)+parkStep > c.Wait {
+		if !c.parks(obstacle) || !waiting || ctx.Err() != nil || time.Since(c.since)+parkStep > c.Wait {
 			return obstacle
 		}
 	}

@@ -26,6 +26,8 @@ type event struct {
 	id string
 	// private is set if the session is, and parked once its call has been.
 	private, parked bool
+	// since is when its call was first parked.
+	since time.Time
 	// saved is where the record on disk has the session.
 	saved struct{ repo, cwd string }
 	// earlier is the session that this one is sure to succeed, if it has only now been found to.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -36,7 +37,11 @@ func Note(env install.Env, name string, removed bool) error {
 		return err
 	}
 	place := sha256.Sum256(fmt.Append(nil, w.Home, "\n", w.Project, "\n", w.Variables))
-	return store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", name, place[:8])), data)
+	err = store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", name, place[:8])), data)
+	for _, other := range env.Neighbours(name) {
+		err = errors.Join(err, session.Introduce(dir, store.Dir(other)))
+	}
+	return err
 }
 
 func wirings(dir store.Dir) (all []Wiring) {

@@ -87,3 +87,19 @@ func TestHookWithNoTimeoutDoesNotPark(t *testing.T) {
 	m.Steer(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true})
 	m.reads("PreToolUse", "hold on")
 }
+
+func TestAParkedCallWaitsForAnotherStoresPauseToo(t *testing.T) {
+	parked(t, func(t *testing.T, m *desk, answer chan string) {
+		other := started(t)
+		m.Must(session.Introduce(m.Store, other.Store))
+		other.Steer(steer.Order{Kind: steer.Pause, Park: true})
+		m.Steer(order(steer.Resume, ""))
+		if time.Sleep(time.Second); len(answer) > 0 || !session.Waiting(other.Store, "s") {
+			t.Fatal("one team's resume let the call past the other's pause")
+		}
+		other.Steer(order(steer.Resume, ""))
+		if got := <-answer; got != "" {
+			t.Errorf("after both resumes: %q", got)
+		}
+	})
+}

@@ -44,6 +44,7 @@ const (
 	Swept      = "hook/swept"
 	Failed     = "failed-open"
 	Wirings    = "hook/wirings"
+	Neighbours = "hook/neighbours"
 	Calls      = "hook/calls"
 	Suspended  = "stop/suspended.json"
 	StopLock   = "stop/lock"

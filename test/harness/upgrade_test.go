@@ -2,6 +2,7 @@ package harness
 
 import (
 	"embed"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -72,6 +73,8 @@ func TestUpgradeKeepsTheBrakeOn(t *testing.T) {
 func TestInstallSaysWhenCodexWillAskAgain(t *testing.T) {
 	at(t, codex(), func(d *desk) {
 		d.trustCodex()
+		d.ben.Stop()
+		d.check(os.Rename(d.ben.Store, d.path("moved-store")))
 		d.ben.Store = d.path("moved-store")
 		for _, flags := range [][]string{{"--dry-run"}, nil} {
 			if w := d.install(flags...); !strings.Contains(strings.Join(w.Warnings, ""), "trust again") {

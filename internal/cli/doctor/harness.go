@@ -30,11 +30,13 @@ func (f *Findings) harness(env install.Env, name string, fired bool) {
 	user := env
 	user.Project, user.Folder = "", env.Project
 	var installed, sound []install.Status
+	var others []string
 	for _, scope := range []install.Env{user, env} {
 		s, err := scope.Inspect(name)
 		if err != nil && (present || s.Installed) {
 			f.fail(name, err, "correct that file")
 		}
+		others = append(others, s.Others...)
 		if s.Installed && !slices.ContainsFunc(installed, func(seen install.Status) bool { return install.SameFile(seen.Path, s.Path) }) {
 			installed = append(installed, s)
 			if f.entries(scope, s) {
@@ -47,6 +49,9 @@ func (f *Findings) harness(env install.Env, name string, fired bool) {
 	}
 	switch {
 	case (*f)[before:].Count(Broken) > 0:
+	case len(installed) == 0 && len(others) > 0:
+		f.add(name, Broken, "the hook is installed only for another store, "+others[0]+", so this one's pauses do not reach its sessions",
+			"meshd install "+name+" --store "+install.Quote(env.Store))
 	case len(installed) == 0 && present:
 		f.add(name, Broken, "the hook is not installed, so its sessions cannot be paused", "meshd install "+name)
 	case len(installed) > 0:

@@ -23,10 +23,11 @@ func codex() harness {
 		variable: "CODEX_HOME", underHome: ".codex",
 		projectDir: ".codex", file: "hooks.json",
 		format: settings{
-			harness: "codex",
-			preTool: "PreToolUse",
-			others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "Interrupt", "SessionEnd"},
-			unit:    time.Second,
+			harness:     "codex",
+			preTool:     "PreToolUse",
+			others:      []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "Interrupt", "SessionEnd"},
+			unit:        time.Second,
+			keepsPlaces: true,
 		},
 		steps: []string{
 			"start codex and trust meshd's hooks when it asks, or under /hooks: until then it skips them without a word",

@@ -15,15 +15,7 @@ const Untrusted = "Codex does not trust its hook"
 // they hold none, and when they were last written.
 func (env Env) Fault(name string) (fault string, written time.Time) {
 	s, err := env.Inspect(name)
-	mine := func(given string) bool {
-		dir, _ := store.Locate(given, func(name string) string {
-			if name == "HOME" {
-				return env.Home
-			}
-			return env.Getenv(name)
-		})
-		return SameFile(string(dir), env.Store)
-	}
+	mine := func(given string) bool { return env.owns(invocation{store: given}) }
 	missing := func(program string) bool { return filepath.IsAbs(program) && !Runnable(program) }
 	isPreTool := func(event string) bool {
 		return slices.Contains([]string{"PreToolUse", "preToolUse", "BeforeTool"}, event)
@@ -31,10 +23,10 @@ func (env Env) Fault(name string) (fault string, written time.Time) {
 	switch {
 	case err != nil:
 		fault = "its settings cannot be read"
+	case !s.Installed && len(s.Others) > 0, s.Installed && !slices.ContainsFunc(s.Stores, mine):
+		fault = "its hook reads another store"
 	case !s.Installed || slices.ContainsFunc(s.Missing, isPreTool):
 		fault = "its hook is not installed"
-	case !slices.ContainsFunc(s.Stores, mine):
-		fault = "its hook reads another store"
 	case slices.ContainsFunc(s.Programs, missing):
 		fault = "its hook's program is missing"
 	case len(s.Disabled) > 0:

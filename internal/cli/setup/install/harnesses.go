@@ -1,6 +1,9 @@
 package install
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"slices"
+)
 
 // A harness says where one harness keeps its hooks, in what form, and what can
 // keep them from running.
@@ -34,9 +37,27 @@ func (h harness) configDir(env Env) string {
 	return filepath.Join(env.Home, h.underHome)
 }
 
+// path returns the file that has, or is to have, the entries of env's store.
 func (h harness) path(env Env) string {
+	all := h.plugins(env)
+	if ours := env.ours(all); len(ours) > 0 {
+		return ours[0].file
+	}
+	path := h.usualPath(env)
+	if slices.ContainsFunc(all, func(e entry) bool { return e.file == path }) {
+		return filepath.Join(filepath.Dir(path), env.ownName()+filepath.Ext(path))
+	}
+	return path
+}
+
+func (h harness) usualPath(env Env) string {
 	if env.Project != "" {
 		return filepath.Join(env.Project, h.projectDir, h.file)
 	}
 	return filepath.Join(h.configDir(env), h.file)
+}
+
+func named(name string) harness {
+	all := harnesses()
+	return all[slices.IndexFunc(all, func(h harness) bool { return h.name == name })]
 }

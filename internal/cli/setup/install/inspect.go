@@ -12,7 +12,7 @@ import (
 type Status struct {
 	Harness string
 	Path    string
-	// Installed is set if the file has any entry of meshd's.
+	// Installed is set if the file has any entry of this store's.
 	Installed bool
 	// Current is set if Install would change nothing, and Former if the entries
 	// are as an earlier release wrote them, and so still work.
@@ -22,6 +22,8 @@ type Status struct {
 	// Programs and Stores are the distinct ones that the entries point at. An
 	// entry without --store has the store "".
 	Programs, Stores []string
+	// Others are the other stores that have entries in the same place.
+	Others []string
 	// Disabled names each setting, with its file, that switches the hook off.
 	Disabled []string
 	// Obstacles are whatever else keeps the harness from running the hook, and
@@ -65,10 +67,11 @@ func (env Env) inspect(h harness, content []byte) (Status, error) {
 	if h.firesAtPrompt {
 		in.Trigger = "start a session and send a prompt"
 	}
-	var err error
-	if in.entries, err = h.format.entries(env, content); err != nil {
+	all, err := h.format.entries(env, content)
+	if err != nil {
 		return in.Status, unusable(in.Path, err)
 	}
+	in.entries, in.Others = env.ours(all), env.others(append(all, h.plugins(env)...))
 	if in.Installed = len(in.entries) > 0; !in.Installed {
 		return in.Status, nil
 	}

@@ -2,7 +2,7 @@
 // again, and reports on what is there.
 //
 // [Env.Install] and [Env.Uninstall] only read, and return a [Plan] to show or
-// to apply. A plan changes meshd's own entries and no other byte. Nothing here
+// to apply. A plan changes one store's entries and no other byte. Nothing here
 // grants trust on the user's behalf: that is left as a step for them.
 package install
 
@@ -34,6 +34,7 @@ type format interface {
 	add(env Env, content []byte) ([]byte, error)
 	// remove returns nil if nothing of the user's is left.
 	remove(env Env, content []byte) ([]byte, error)
+	// entries returns those of every store.
 	entries(env Env, content []byte) ([]entry, error)
 	// required returns the events that must have an entry.
 	required() []string
@@ -77,16 +78,15 @@ func (env Env) open(name string) (harness, Plan, error) {
 	if err := Check(name); err != nil {
 		return harness{}, Plan{}, err
 	}
-	all := harnesses()
-	i := slices.IndexFunc(all, func(h harness) bool { return h.name == name })
-	p := Plan{Harness: name, Path: all[i].path(env)}
+	h := named(name)
+	p := Plan{Harness: name, Path: h.path(env)}
 	if !filepath.IsAbs(p.Path) {
-		return harness{}, Plan{}, fmt.Errorf("the settings of %s would be at %s, which is not an absolute path\nhint: check $HOME and $%s", name, p.Path, all[i].variable)
+		return harness{}, Plan{}, fmt.Errorf("the settings of %s would be at %s, which is not an absolute path\nhint: check $HOME and $%s", name, p.Path, h.variable)
 	}
 	var err error
 	p.Old, err = read(p.Path)
 	p.New = p.Old
-	return all[i], p, err
+	return h, p, err
 }
 
 // Install plans to add meshd's entries after the user's, or to bring them up
@@ -115,7 +115,8 @@ func (env Env) Install(name string) (Plan, error) {
 	}
 	// A backup is of the user's file, and must not be replaced by one that
 	// has meshd's entries in it.
-	if _, err := os.Lstat(backupPath(p.Path)); users != nil && (err != nil || same(users, p.Old)) {
+	all, _ := h.format.entries(env, p.Old)
+	if _, err := os.Lstat(backupPath(p.Path)); users != nil && len(env.others(all)) == 0 && (err != nil || same(users, p.Old)) {
 		p.Backup = backupPath(p.Path)
 	}
 	return p, nil
@@ -128,6 +129,11 @@ func (env Env) warnings(h harness, p Plan) ([]string, error) {
 	var warnings []string
 	if p.Changed() && before.Installed && len(after.Untrusted) > 0 {
 		warnings = append(warnings, "this change needs Codex's trust again, and until it has that no pause holds in Codex")
+	}
+	for _, given := range before.Stores {
+		if call := (invocation{store: given}); given != "" && !env.owns(call) {
+			warnings = append(warnings, "this replaces the entries for "+string(env.storeOf(call))+", where there is no store")
+		}
 	}
 	for _, setting := range after.Disabled {
 		warnings = append(warnings, "the hook is switched off by "+setting)
@@ -148,7 +154,12 @@ func (env Env) Uninstall(name string) (Plan, error) {
 	if p.New, err = h.format.remove(env, p.Old); err != nil {
 		return Plan{}, unusable(p.Path, err)
 	}
-	if p.Changed() {
+	left, err := h.format.entries(env, p.New)
+	if err != nil {
+		return Plan{}, unusable(p.Path, err)
+	}
+	// The backup is for the last store that leaves.
+	if p.Changed() && len(env.others(left)) == 0 {
 		backup, err := read(backupPath(p.Path))
 		if err != nil {
 			return Plan{}, err
@@ -158,11 +169,10 @@ func (env Env) Uninstall(name string) (Plan, error) {
 		}
 		p.dropsBackup = true
 	}
-	left, err := h.format.entries(env, p.New)
-	for _, e := range left {
+	for _, e := range env.ours(left) {
 		p.Steps = append(p.Steps, fmt.Sprintf("your own %s command still runs through meshd-hook: edit it in %s before you delete that program", e.event, p.Path))
 	}
-	return p, err
+	return p, nil
 }
 
 // original returns the file as it was before Install, provided that the user

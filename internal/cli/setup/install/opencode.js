@@ -65,7 +65,7 @@ function connect({ cwd, shared, lookUp }) {
 
   async function send(event, session, call) {
     if (!parents.has(session)) parents.set(session, (await attempt(() => lookUp(session)))?.parentID);
-    const input = { event, session, parent: parents.get(session), harness: "opencode", cwd, ...call };
+    const input = { event, session, parent: parents.get(session), harness: meshdConfig.harness, cwd, ...call };
     if (event === "end") parents.delete(session);
     return runHook(input, env, event === "pre-tool" ? closing.signal : undefined);
   }
@@ -199,4 +199,4 @@ async function setup(ctx) {
 }
 
 // Version 1 looks for "server" in a default export, and version 2 for "setup".
-export default { id: "meshd", server: Meshd, setup };
+export default { id: meshdConfig.id, server: Meshd, setup };

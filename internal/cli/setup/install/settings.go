@@ -26,6 +26,8 @@ type settings struct {
 	flat bool
 	// These say where the command lines end in the absorber.
 	absorbs, absorbsInProject bool
+	// keepsPlaces is set if an entry loses its trust when one before it is removed.
+	keepsPlaces bool
 }
 
 // An entry is a handler that runs meshd-hook.
@@ -39,7 +41,12 @@ type entry struct {
 	position [2]int
 	// chain holds the values from the document's root down to the handler.
 	chain []*hujson.Value
+	// file is set on a plugin.
+	file string
 }
+
+// vacancy is the matcher of an empty group, left where one store's entry stood before another's.
+const vacancy = "meshd-keeps-this-place"
 
 func (e entry) handler() *hujson.Value { return e.chain[len(e.chain)-1] }
 
@@ -131,7 +138,7 @@ func (s settings) addStep(env Env, d *document, event string) (string, error) {
 	if !s.flat {
 		addition = `{"hooks":[` + addition + `]}`
 	}
-	found := slices.DeleteFunc(s.find(env, d), func(e entry) bool { return e.event != event })
+	found := slices.DeleteFunc(env.ours(s.find(env, d)), func(e entry) bool { return e.event != event })
 	switch {
 	case s.flat && member(&d.root, "version") == nil:
 		return d.add(&d.root, "version", "1"), nil
@@ -178,12 +185,7 @@ func (s settings) remove(env Env, content []byte) ([]byte, error) {
 		return content, nil
 	}
 	d, err := edit(string(content), func(d *document) (string, error) {
-		for _, e := range slices.Backward(s.find(env, d)) {
-			if e.inner == "" {
-				return e.removeFrom(d), nil
-			}
-		}
-		return d.text, nil
+		return s.removeStep(env, d), nil
 	})
 	if err != nil {
 		return nil, err
@@ -193,6 +195,30 @@ func (s settings) remove(env Env, content []byte) ([]byte, error) {
 		return nil, nil
 	}
 	return []byte(d.text), nil
+}
+
+func (s settings) removeStep(env Env, d *document) string {
+	all := s.find(env, d)
+	for _, e := range slices.Backward(env.ours(all)) {
+		if e.inner != "" {
+			continue
+		}
+		isLater := func(other entry) bool { return other.event == e.event && other.position[0] > e.position[0] }
+		if s.keepsPlaces && slices.ContainsFunc(all, isLater) && len(items(e.chain[len(e.chain)-2])) == 1 {
+			return d.replace(e.chain[len(e.chain)-3], `{"matcher":"`+vacancy+`","hooks":[]}`)
+		}
+		return e.removeFrom(d)
+	}
+	hooks := member(&d.root, "hooks")
+	for _, event := range items(hooks) {
+		for _, group := range items(event.value) {
+			isHere := func(e entry) bool { return e.event == event.name }
+			if literal(member(group.value, "matcher")) == vacancy && !slices.ContainsFunc(all, isHere) {
+				return entry{chain: []*hujson.Value{&d.root, hooks, event.value, group.value}}.removeFrom(d)
+			}
+		}
+	}
+	return d.text
 }
 
 // removeFrom removes the handler, and with it whatever held nothing else.
@@ -227,7 +253,7 @@ func (s settings) find(env Env, d *document) []entry {
 	consider := func(event string, position [2]int, matcher *hujson.Value, chain ...*hujson.Value) {
 		if call, ok := s.invocation(env, chain[len(chain)-1]); ok {
 			narrowed := !slices.Contains([]string{"", "*", ".*"}, literal(matcher)) || isWeakened(chain[len(chain)-1])
-			found = append(found, entry{call, event, literal(matcher), narrowed, position, chain})
+			found = append(found, entry{invocation: call, event: event, matcher: literal(matcher), narrowed: narrowed, position: position, chain: chain})
 		}
 	}
 	hooks := member(&d.root, "hooks")
