@@ -11,10 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/hook/harness"
@@ -73,7 +70,7 @@ func (s survey) examine(i harness.Instance) (why string, as steer.Session) {
 		}
 		return why, as
 	}
-	if flag := hooklessFlag(i); flag != "" {
+	if flag := s.hooklessFlag(i); flag != "" {
 		return "it was started with " + flag, as
 	}
 	why, since := s.wiring(i)
@@ -95,7 +92,7 @@ func (s survey) heardFrom(i harness.Instance) *session.Record {
 	for _, r := range slices.Backward(s.sessions) {
 		// A record of release 1 has no process.
 		untied := !r.Proven && r.Harness == i.Name && r.Ended == 0 && r.Seen >= launched && install.SameFile(r.Cwd, i.Process.Cwd())
-		if r.Process == id || r.Terminal == id || untied && hooklessFlag(i) == "" {
+		if r.Process == id || r.Terminal == id || untied && s.hooklessFlag(i) == "" {
 			return r
 		}
 	}
@@ -104,6 +101,9 @@ func (s survey) heardFrom(i harness.Instance) *session.Record {
 
 // wiring says what is wrong with the settings that a process has, or else when they were last written.
 func (s survey) wiring(i harness.Instance) (why string, since time.Time) {
+	if s.hookedForOneRun(i) {
+		return "", time.Time{}
+	}
 	env := install.Env{Getenv: i.Env.Get, Home: i.Env.Get("HOME"), Folder: i.Process.Cwd(), Store: string(s.dir), Root: "/"}
 	why, since = env.Fault(i.Name)
 	if why == install.Untrusted && slices.Contains(i.Args, "--dangerously-bypass-hook-trust") {
@@ -157,23 +157,15 @@ func hasClaudeSession(i harness.Instance) bool {
 	return err == nil
 }
 
-// hooklessFlag returns the flag that keeps a process from running meshd's hook, or "".
-func hooklessFlag(i harness.Instance) string {
-	for n, arg := range i.Args {
-		flag, value, joined := strings.Cut(arg, "=")
-		if !joined && n+1 < len(i.Args) {
-			value = i.Args[n+1]
-		}
-		switch {
-		case slices.Contains(i.Hookless, arg):
-			return arg
-		case flag == "--setting-sources" && !strings.Contains(value, "user"):
-			return flag + " without user"
-		case flag == "--settings" && gjson.Get(value, "disableAllHooks").Bool():
-			return "disableAllHooks in " + flag
-		case flag == "--disable" && value == "hooks", strings.HasSuffix(strings.ReplaceAll(arg, " ", ""), "features.hooks=false"):
-			return "hooks switched off"
-		}
+// hooklessFlag returns the flag that keeps a process from running the store's hook, or "".
+func (s survey) hooklessFlag(i harness.Instance) string {
+	flag := i.HooklessFlag(i.Args)
+	if flag == harness.WithoutUserSettings && s.hookedForOneRun(i) {
+		return ""
 	}
-	return ""
+	return flag
+}
+
+func (s survey) hookedForOneRun(i harness.Instance) bool {
+	return install.HookedForOneRun(i.Name, string(s.dir), i.Env.Get)
 }

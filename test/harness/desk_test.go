@@ -50,6 +50,7 @@ func newDesk(t *testing.T, h harness) *desk {
 	d.env = []string{
 		"HOME=" + d.ben.Home, "MESHD_HOME=" + d.ben.Store, "PATH=" + sealedPrograms + ":" + os.Getenv("PATH"),
 		"PWD=" + d.project, "LANG=C.UTF-8", "TERM=xterm-256color", "SHELL=/bin/bash",
+		"OPENSSL_CONF=/dev/null", // Node.js would look for it outside the seal.
 	}
 	d.check(os.Mkdir(d.project, 0o700))
 	d.run("git", "init", "--quiet")

@@ -67,11 +67,10 @@ func sealed(t *testing.T, h harness, body func(*testing.T)) {
 	}
 	t.Parallel()
 	root, err := h.installedIn()
-	if err = errors.Join(testbed.CanUnshare("node", "tmux", "git"), err); err != nil {
+	if err = errors.Join(testbed.CanUnshare("tmux", "git"), err); err != nil {
 		testbed.Lacks(t, testbed.RequireHarnesses, err)
 	}
 	self, err := os.Executable()
-	node, _ := exec.LookPath("node")
 	if err := errors.Join(err, build()); err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +78,7 @@ func sealed(t *testing.T, h harness, body func(*testing.T)) {
 	cmd := exec.CommandContext(t.Context(), "unshare", "--net", "--pid", "--ipc", "--mount", "--fork", "--kill-child", "--mount-proc",
 		"sh", "-c", sealScript, "seal.sh", t.TempDir(), programs.Dir, root, self,
 		"-test.v", "-test.run", pattern, "-test.timeout", sealedLimit.String())
-	cmd.Env = []string{"PATH=" + filepath.Dir(node) + ":/usr/sbin:/usr/bin:/sbin:/bin"}
+	cmd.Env = []string{"PATH=" + sealedHarnesses + "/node/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	out, err := cmd.CombinedOutput()
 	t.Logf("%s", regexp.MustCompile(`(?m)^=== .*\n`).ReplaceAll(out, nil))
 	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" ") {

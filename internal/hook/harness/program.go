@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Role is what a harness's process is there for.
@@ -27,8 +29,8 @@ type Program struct {
 	Name string
 	// servers, spares and others are the subcommands that have those roles.
 	servers, spares, others []string
-	// Hookless are the flags with which it runs no hook.
-	Hookless []string
+	// hookless are the flags with which it runs no hook.
+	hookless []string
 	// Silent is how long after its launch its first hook may take, or zero if that waits for a prompt.
 	Silent time.Duration
 }
@@ -36,7 +38,7 @@ type Program struct {
 func programs() []Program {
 	return []Program{
 		{
-			Name: "claude", spares: []string{"bg-spare"}, Hookless: []string{"--bare", "--safe-mode"}, Silent: 10 * time.Second,
+			Name: "claude", spares: []string{"bg-spare"}, hookless: []string{"--bare", "--safe-mode"}, Silent: 10 * time.Second,
 			others: []string{"daemon", "bg-pty-host", "agents", "attach", "logs", "setup-token", "plugin", "install", "remote-control"},
 		},
 		{
@@ -47,7 +49,7 @@ func programs() []Program {
 		// All but the first are those of AWS's program of the same name.
 		{Name: "copilot", others: []string{"plugin", "app", "svc", "env", "job", "task", "pipeline", "deploy", "init"}},
 		{
-			Name: "opencode", servers: []string{"serve", "web"}, Hookless: []string{"--pure"},
+			Name: "opencode", servers: []string{"serve", "web"}, hookless: []string{"--pure"},
 			others: []string{"models", "stats", "export", "import", "debug", "service"},
 		},
 	}
@@ -76,6 +78,36 @@ func Identify(args []string) (Program, Role) {
 	}
 	return p, Front
 }
+
+// Arguments returns the part of a command line that follows its program, or an interpreter's script.
+func Arguments(args []string) []string {
+	_, rest := invoked(args)
+	return rest
+}
+
+// HooklessFlag returns the flag on a command line that keeps the program from running meshd's hook, or "".
+func (p Program) HooklessFlag(args []string) string {
+	for n, arg := range args {
+		flag, value, joined := strings.Cut(arg, "=")
+		if !joined && n+1 < len(args) {
+			value = args[n+1]
+		}
+		switch {
+		case slices.Contains(p.hookless, arg):
+			return arg
+		case flag == "--setting-sources" && !strings.Contains(value, "user"):
+			return WithoutUserSettings
+		case flag == "--settings" && gjson.Get(value, "disableAllHooks").Bool():
+			return "disableAllHooks in " + flag
+		case flag == "--disable" && value == "hooks", strings.HasSuffix(strings.ReplaceAll(arg, " ", ""), "features.hooks=false"):
+			return "hooks switched off"
+		}
+	}
+	return ""
+}
+
+// WithoutUserSettings is the one hookless flag that spares a hook which is not in the user's settings.
+const WithoutUserSettings = "--setting-sources without user"
 
 // invoked returns the name of the program that a command line runs, which for
 // an interpreter is its script's, and the arguments after it.

@@ -23,6 +23,7 @@ func claude() harness {
 		},
 		steps:   []string{"accept Claude Code's folder-trust dialog when it asks: no hook runs before that"},
 		examine: examineClaude,
+		hookRun: asPlugin(".claude-plugin/plugin.json", "hooks/hooks.json"),
 	}
 }
 
@@ -40,7 +41,7 @@ func examineClaude(in *inspection) {
 		}
 	}
 
-	managed := in.readLayers(syntax, in.systemFiles(
+	managed := in.readLayers(syntax, in.env.systemFiles(
 		"etc/claude-code/managed-settings.json", "etc/claude-code/managed-settings.d/[^.]*.json",
 		"Library/Application Support/ClaudeCode/managed-settings.json", "Library/Application Support/ClaudeCode/managed-settings.d/[^.]*.json")...)
 	all := slices.Concat(

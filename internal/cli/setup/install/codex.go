@@ -35,6 +35,7 @@ func codex() harness {
 		},
 		firesAtPrompt: true,
 		examine:       examineCodex,
+		hookRun:       hookCodexRun,
 	}
 }
 
@@ -74,10 +75,10 @@ func examineCodex(in *inspection) {
 
 	userPath := in.userFile("config.toml")
 	user := in.readCodexConfig(userPath)
-	requirements := in.systemFiles("etc/codex/requirements.toml")
+	requirements := in.env.systemFiles("etc/codex/requirements.toml")
 	var offIn string
-	for _, path := range slices.Concat(in.systemFiles("etc/codex/config.toml"), []string{userPath},
-		in.projectFiles(".codex/config.toml"), in.systemFiles("etc/codex/managed_config.toml"), requirements) {
+	for _, path := range slices.Concat(in.env.systemFiles("etc/codex/config.toml"), []string{userPath},
+		in.projectFiles(".codex/config.toml"), in.env.systemFiles("etc/codex/managed_config.toml"), requirements) {
 		config := user
 		if path != userPath {
 			config = in.readCodexConfig(path)
@@ -169,4 +170,35 @@ func snakeCase(name string) string {
 		b.WriteRune(unicode.ToLower(r))
 	}
 	return b.String()
+}
+
+// hookCodexRun gives the entries as settings of this run, and with them the trust in these alone.
+// Codex's own flag for that would also trust whatever hooks a project brings.
+func hookCodexRun(r *oneRun) error {
+	content, err := r.harness.format.add(r.env, nil)
+	if err != nil {
+		return err
+	}
+	entries, err := r.harness.format.entries(r.env, content)
+	var flags, trust []string
+	for _, e := range entries {
+		var members []string
+		for _, m := range items(e.handler()) {
+			members = append(members, m.name+"="+strings.TrimSpace(m.value.String())) // Its strings and numbers are TOML's too.
+		}
+		flags = append(flags, "-c", fmt.Sprintf("hooks.%s=[{hooks=[{%s}]}]", e.event, strings.Join(members, ",")))
+		trust = append(trust, fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash=%q}`, snakeCase(e.event), codexHash(e)))
+	}
+	// Settings after a subcommand may replace those before it, so these go beside the user's last.
+	at := r.first()
+	for i, arg := range r.Args {
+		if arg == "--" {
+			break
+		}
+		if i >= r.first() && (strings.HasPrefix(arg, "-c") || arg == "--config" || strings.HasPrefix(arg, "--config=")) {
+			at = i
+		}
+	}
+	r.Args = slices.Insert(r.Args, at, append(flags, "-c", "hooks.state={"+strings.Join(trust, ",")+"}")...)
+	return err
 }

@@ -22,6 +22,7 @@ func copilot() harness {
 		steps:         []string{"restart the Copilot CLI sessions that are running; a project's own hooks need its folder trusted"},
 		firesAtPrompt: true,
 		examine:       examineCopilot,
+		hookRun:       asPlugin("plugin.json", "hooks.json"),
 	}
 }
 
@@ -36,7 +37,7 @@ func examineCopilot(in *inspection) {
 		func(path string) bool { return path == claude().path(Env{Getenv: in.env.Getenv, Home: in.env.Home}) })
 	all := slices.Concat(user, in.readLayers(lenient, project...))
 	in.offIf(all, "disableAllHooks", "true")
-	in.offIfManaged(in.readLayers(lenient, in.systemFiles("etc/github-copilot/managed-settings.json", "Library/Application Support/GitHubCopilot/managed-settings.json")...))
+	in.offIfManaged(in.readLayers(lenient, in.env.systemFiles("etc/github-copilot/managed-settings.json", "Library/Application Support/GitHubCopilot/managed-settings.json")...))
 	if keys, path := all.get("disabledHooks"); len(items(keys)) > 0 {
 		in.Doubts = append(in.Doubts, Problem{"disabledHooks in " + path + " switches off some hooks, and meshd cannot tell which", "switch them on again in copilot"})
 	}

@@ -25,6 +25,8 @@ func gemini() harness {
 			"restart the Gemini CLI sessions that are running",
 		},
 		examine: examineGemini,
+		// It takes an administrator's settings only from a folder that is root's.
+		hookRun: inMirror,
 	}
 }
 
@@ -32,10 +34,7 @@ func examineGemini(in *inspection) {
 	syntax := dialect{comments: true}
 	in.document(syntax)
 	system := func(variable, name string) []string {
-		if path := in.env.Getenv(variable); path != "" {
-			return []string{path}
-		}
-		return in.systemFiles("etc/gemini-cli/"+name, "Library/Application Support/GeminiCli/"+name)
+		return in.env.systemFile(variable, "etc/gemini-cli/"+name, "Library/Application Support/GeminiCli/"+name)
 	}
 	below := in.readLayers(syntax, append(system("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "system-defaults.json"), in.userFile("settings.json"))...)
 	above := in.readLayers(syntax, system("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "settings.json")...)

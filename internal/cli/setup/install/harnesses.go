@@ -21,6 +21,8 @@ type harness struct {
 	firesAtPrompt bool
 	// examine notes in the status whatever would keep an installed hook from holding a pause.
 	examine func(*inspection)
+	// hookRun hooks one run, without a change to the user's files.
+	hookRun func(*oneRun) error
 }
 
 func harnesses() []harness {

@@ -110,14 +110,22 @@ func (in *inspection) userFile(name string) string {
 }
 
 // systemFiles returns an administrator's files that match the patterns, in order.
-func (in *inspection) systemFiles(patterns ...string) (paths []string) {
+func (env Env) systemFiles(patterns ...string) (paths []string) {
 	for _, pattern := range patterns {
-		if in.env.Root != "" {
-			found, _ := filepath.Glob(filepath.Join(in.env.Root, pattern))
+		if env.Root != "" {
+			found, _ := filepath.Glob(filepath.Join(env.Root, pattern))
 			paths = append(paths, found...)
 		}
 	}
 	return paths
+}
+
+// systemFile is systemFiles for one that a variable can move.
+func (env Env) systemFile(variable string, patterns ...string) []string {
+	if path := env.Getenv(variable); path != "" {
+		return []string{path}
+	}
+	return env.systemFiles(patterns...)
 }
 
 // folder returns the folder in which a session would run, or "" if none is given.

@@ -102,3 +102,11 @@ func (plugin) config(content []byte) (config pluginConfig, ours bool) {
 	_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&config)
 	return config, ours
 }
+
+// writePlugin makes the scratch folder a package that is the plugin, and returns its script.
+func (r *oneRun) writePlugin() (string, error) {
+	text, errText := r.harness.format.(plugin).text(r.env, r.env.ownName())
+	_, errPackage := r.write("package.json", []byte(`{"name":"`+r.env.ownName()+`","type":"module","main":"index.js"}`))
+	path, err := r.write("index.js", text)
+	return path, errors.Join(errText, errPackage, err)
+}

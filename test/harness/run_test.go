@@ -1,0 +1,68 @@
+package harness
+
+import (
+	"os"
+	"testing"
+
+	"meshd/internal/cli/setup/install"
+)
+
+// hookOneRun returns a command line that is hooked for Ben's store, and gives the desk its environment.
+func (d *desk) hookOneRun(command []string) []string {
+	d.Helper()
+	d.check(os.Chdir(d.project)) //nolint:usetesting // A sealed test has its process to itself.
+	run, err := install.HookRun(command, d.env, d.ben.Store, sealedHook, d.TempDir())
+	d.check(err)
+	d.env = run.Env
+	return run.Args
+}
+
+func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
+	inEach(t, harnesses(), func(d *desk) {
+		// The hook in the settings is another team's, and stands for the user's own.
+		d.ben.Must("uninstall")
+		kim, second := d.secondTeam()
+		settings := d.install("--store", second.Store).Path
+		d.trustCodex()
+		before, env := d.get(settings), d.env
+		for _, inTerminal := range []bool{false, true} {
+			d.env = env
+			var a *agent
+			if inTerminal {
+				a = d.interactive(d.hookOneRun(d.harness.terminal))
+			} else {
+				if d.harness.name == "codex" { // A setting of the user's, after the subcommand.
+					d.harness.headless = append(d.harness.headless, "-c", "analytics.enabled=false")
+				}
+				d.harness.headless = d.hookOneRun(d.harness.headless)
+				a = d.headless()
+			}
+			a.wantRuns(d.touch, "before")
+			d.ana.Run("pause", "all", "for this run")
+			a.wantRefused(d.touch, "paused", "for this run")
+			d.ana.Steer("resume", "all")
+			kim.Steer("pause", "all", "from the settings")
+			a.wantRefused(d.touch, "paused", "from the settings")
+			kim.Steer("resume", "all")
+		}
+		if d.get(settings) != before {
+			d.Errorf("the settings changed to %s", d.get(settings))
+		}
+	})
+}
+
+func TestOneRunIsHookedForAnOrdinaryUser(t *testing.T) {
+	inEach(t, harnesses(), func(d *desk) {
+		d.ben.Must("uninstall")
+		d.ben.Stop()
+		d.ben.Run("pause", "here", "for this run", "--also-new")
+		scratch := d.path("scratch")
+		run, err := install.HookRun(d.harness.headless, d.env, d.ben.Store, sealedHook, scratch)
+		d.check(err)
+		d.put("/etc/passwd", d.get("/etc/passwd")+"ben:x:1000:1000::"+d.ben.Home+":/bin/bash\n")
+		d.check(os.Chmod(sealedPrograms, 0o755))
+		d.run("chown", "-R", "1000:1000", d.ben.Home)
+		d.env, d.harness.headless = run.Env, append([]string{"setpriv", "--reuid=1000", "--regid=1000", "--clear-groups"}, run.Args...)
+		d.headless().wantRefused(d.touch, "paused", "for this run")
+	})
+}
