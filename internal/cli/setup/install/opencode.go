@@ -2,17 +2,19 @@ package install
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"cmp"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
 //go:embed opencode.js
-var pluginSource string
+var openCodeSource string
 
 func opencode() harness {
 	return harness{
@@ -20,10 +22,11 @@ func opencode() harness {
 		variable: "XDG_CONFIG_HOME", underVariable: "opencode", underHome: ".config/opencode",
 		dirVariable: "OPENCODE_CONFIG_DIR",
 		projectDir:  ".opencode", file: "plugins/meshd.js",
-		format:        plugin{},
+		format:        plugin{harness: "opencode", source: openCodeSource},
 		steps:         []string{"restart OpenCode, and with version 2 its background server"},
 		firesAtPrompt: true,
 		examine:       examineOpenCode,
+		hookRun:       hookOpenCodeRun,
 	}
 }
 
@@ -32,13 +35,15 @@ func examineOpenCode(in *inspection) {
 	paths := append([]string{in.userFile("opencode.json"), in.userFile("opencode.jsonc")},
 		in.projectFiles("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")...)
 	// In version 2 a name with a minus switches a plugin off, and a later one without switches it on again.
+	config, _ := plugin{}.config(in.content)
+	config.ID = cmp.Or(config.ID, "meshd")
 	var offIn string
 	for _, l := range in.readLayers(dialect{byteOrderMark: true, comments: true, trailingCommas: true}, paths...) {
 		for _, name := range literals(l.get("plugins")) {
 			switch name {
-			case "-meshd", "-*":
+			case "-" + config.ID, "-*":
 				offIn = l.path
-			case "meshd", "*":
+			case config.ID, "*":
 				offIn = ""
 			}
 		}
@@ -48,59 +53,44 @@ func examineOpenCode(in *inspection) {
 	}
 }
 
-// configPrefix starts the one line of the plugin that differs between machines.
-const configPrefix = "const meshdConfig = "
-
-type pluginConfig struct {
-	Hook      string `json:"hook"`
-	Store     string `json:"store"`
-	ParkHours int    `json:"parkHours"`
-}
-
-// plugin is OpenCode's format: a JavaScript file that is all meshd's.
-type plugin struct{}
-
-func (plugin) required() []string { return []string{"plugin"} }
-
-// formerPlugins are the SHA-256 sums of opencode.js in earlier releases.
-var formerPlugins = []string{"6502325cb2aa125200f59a8a42a7cc1496efbcd33cad13ab5b17dd78201f3cb4"}
-
-func (plugin) isFormer(_ Env, content []byte) bool {
-	before, rest, _ := strings.Cut(string(content), configPrefix)
-	_, after, _ := strings.Cut(rest, "\n")
-	return slices.Contains(formerPlugins, fmt.Sprintf("%x", sha256.Sum256([]byte(before+configPrefix+"{};\n"+after))))
-}
-
-func (p plugin) add(env Env, content []byte) ([]byte, error) {
-	if _, ours := p.config(content); !ours && !isBlank(content) {
-		return nil, errors.New("it is a plugin that meshd did not write")
+func hookOpenCodeRun(r *oneRun) error {
+	if err := r.addPlugin("OPENCODE_CONFIG_CONTENT"); err != nil {
+		return err
 	}
-	config, err := json.Marshal(pluginConfig{env.Hook, env.Store, int(parkTimeout.Hours())})
+	// Version 2 runs a session in its shared server, which would not get the plugin, and version 1 lacks the flag.
+	cmd := exec.Command(r.Args[0], append(slices.Clone(r.Args[1:r.first()]), "--help")...)
+	cmd.Env = append(slices.Clone(r.Env), "HOME="+r.scratch)
+	help, _ := cmd.CombinedOutput() // A program that does not run is reported when it is to.
+	switch own := r.Args[r.first():]; {
+	case slices.ContainsFunc(own, func(arg string) bool { return arg == "--server" || strings.HasPrefix(arg, "--server=") }):
+		return errors.New("its sessions run in the server that --server names")
+	case !bytes.Contains(help, []byte("--standalone")), slices.Contains(own, "--standalone"), slices.Contains(own, "serve"):
+	case len(own) > 0 && (own[0] == "run" || own[0] == "mini"):
+		r.Args = slices.Insert(r.Args, r.first()+1, "--standalone")
+	default:
+		r.addFlags("--standalone")
+	}
+	return nil
+}
+
+// addPlugin lists the plugin in a variable that holds settings of OpenCode's, beside what it has.
+func (r *oneRun) addPlugin(variable string) error {
+	if slices.ContainsFunc(r.Args, func(arg string) bool { return arg == "attach" || strings.HasPrefix(arg, "--attach") }) {
+		return errors.New("its sessions run in the server that it attaches to")
+	}
+	path, err := r.writePlugin()
 	if err != nil {
-		return nil, fmt.Errorf("cannot encode the plugin's settings: %w", err)
+		return err
 	}
-	return []byte(strings.Replace(pluginSource, configPrefix+"{}", configPrefix+string(config), 1)), nil
-}
-
-func (p plugin) remove(_ Env, content []byte) ([]byte, error) {
-	if _, ours := p.config(content); ours {
-		return nil, nil
+	d, err := parseDocument(cmp.Or(strings.TrimSpace(r.env.Getenv(variable)), "{}"))
+	if err != nil {
+		return fmt.Errorf("$%s: %w", variable, err)
 	}
-	return content, nil
-}
-
-func (p plugin) entries(_ Env, content []byte) ([]entry, error) {
-	config, ours := p.config(content)
-	if !ours {
-		return nil, nil
+	address := jsonString((&url.URL{Scheme: "file", Path: filepath.Dir(path)}).String())
+	if list := member(&d.root, "plugin"); isKind(list, '[') {
+		r.setenv(variable, d.add(list, "", address))
+	} else {
+		r.setenv(variable, d.add(&d.root, "plugin", "["+address+"]"))
 	}
-	return []entry{{invocation: invocation{program: config.Hook, store: config.Store}, event: "plugin"}}, nil
-}
-
-// config returns what it can read. A plugin that a formatter has been over is
-// still meshd's, and the next install mends it.
-func (plugin) config(content []byte) (config pluginConfig, ours bool) {
-	_, rest, ours := bytes.Cut(content, []byte(configPrefix))
-	_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&config)
-	return config, ours
+	return nil
 }
