@@ -40,6 +40,7 @@ func (c *event) tie(r *session.Record, known bool) {
 		found = c.followFork(r)
 	}
 	r.MidRun = r.MidRun || !known && replaces && !found
+	r.Enter(c.Dir, c.Getenv(session.ExecVariable))
 }
 
 // followTerminal links the session to the last one in its terminal, and reports whether there was one.

@@ -54,6 +54,8 @@ func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Rol
 		return Edit{}, fmt.Errorf("key %s is a member already, as %q", key.Short(), r.Name(key))
 	case r.Revoked(key):
 		return Edit{}, fmt.Errorf("key %s was revoked and cannot rejoin\nhint: \"meshd leave\" makes a new key", key.Short())
+	case slices.ContainsFunc(r.passes, func(e Entry) bool { return e.Name == name }):
+		return Edit{}, fmt.Errorf("the name %q is that of a pass\nhint: choose another with --name", name)
 	case slices.ContainsFunc(r.sorted, func(e Entry) bool { return e.Name == name }):
 		return Edit{}, fmt.Errorf("the name %q is taken\nhint: choose another with --name; for a machine that was reinstalled, an admin runs meshd invite --replace %[1]s", name)
 	}
@@ -121,6 +123,10 @@ func (r *Roster) draft(by Entry, key Key, role Role, undo func(Edit) bool) (d dr
 	switch {
 	case d.Name == "":
 		return d, false, fmt.Errorf("key %s is not a member", key.Short())
+	case r.isPass(key) && role != Revoked:
+		return d, false, fmt.Errorf("%q is a pass, whose guests have no role to change", d.Name)
+	case r.isPass(key):
+		return d, true, nil
 	case r.Revoked(key) && role != Revoked && (!asRoot || role != Admin):
 		return d, false, fmt.Errorf("%q was revoked\nhint: they can leave and join again; if a thief revoked them, revoke the thief with --undo-since", d.Name)
 	case role != Revoked && role.level() > old.Role.level(), role == Admin:
@@ -215,6 +221,9 @@ func (r *Roster) outcome(next *Roster, key Key) Outcome {
 func (r *Roster) role(key Key) Role {
 	if n := r.members[key]; n != nil {
 		return n.Role
+	}
+	if r.isPass(key) {
+		return Guest
 	}
 	return Revoked
 }

@@ -47,6 +47,7 @@ type draft struct {
 	Role Role // Revoked makes a revocation, any other a grant
 	Ends []ID // grants to Key that this edit ends
 	Keep []ID // edits signed under those grants that still count
+	Pass bool // Key is a pass, not a member
 }
 
 type wireEdit struct {
@@ -60,6 +61,8 @@ type wireEdit struct {
 	Ends       []ID   `json:"ends"`
 	Keep       []ID   `json:"keep"`
 	Nonce      string `json:"nonce"`
+	// Pass is raw so that no value of it makes an edit bad which release 1 takes.
+	Pass json.RawMessage `json:"pass,omitempty"`
 }
 
 // ID returns the name by which other edits refer to this one.
@@ -87,6 +90,9 @@ func signEdit(collective Key, signer ed25519.PrivateKey, d draft) (Edit, error) 
 		Key: d.Key, Name: d.Name, Role: d.Role,
 		Ends: append([]ID{}, d.Ends...), Keep: append([]ID{}, d.Keep...),
 		Nonce: rand.Text(),
+	}
+	if d.Pass {
+		w.Pass = json.RawMessage("true")
 	}
 	if d.By != (ID{}) {
 		w.By = d.By.String()
@@ -163,7 +169,7 @@ func unseal(raw []byte) (signed, sig []byte, err error) {
 }
 
 func (w *wireEdit) draft(collective Key) (draft, error) {
-	d := draft{Key: w.Key, Name: w.Name, Role: w.Role, Ends: w.Ends, Keep: w.Keep}
+	d := draft{Key: w.Key, Name: w.Name, Role: w.Role, Ends: w.Ends, Keep: w.Keep, Pass: w.Role == Revoked && string(w.Pass) == "true"}
 	switch {
 	case w.V != editFormat:
 		return d, fmt.Errorf("format %d, and this meshd knows only format %d", w.V, editFormat)

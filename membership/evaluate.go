@@ -73,6 +73,7 @@ func evaluate(collective Key, edits []*edit) *Roster {
 		}
 	}
 	r.seat()
+	r.findPasses()
 	r.offered = closure(r.counting)
 	return r
 }

@@ -2,6 +2,7 @@ package membership
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -33,7 +34,7 @@ func (r *Roster) Find(who string) (Key, error) {
 	named := func(e Entry) bool { return e.Name == text }
 	keyed := func(e Entry) bool { return len(text) >= minPrefix && strings.HasPrefix(e.Key.String(), text) }
 	for _, found := range [][]Entry{
-		filter(r.sorted, named), filter(former, named), filter(r.sorted, keyed), filter(former, keyed),
+		filter(slices.Concat(r.sorted, r.passes), named), filter(former, named), filter(r.sorted, keyed), filter(former, keyed),
 	} {
 		if len(found) == 1 {
 			return found[0].Key, nil

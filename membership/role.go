@@ -13,6 +13,7 @@ const (
 	Steer   Role = "steer"   // may pause, resume and veto on other machines
 	Member  Role = "member"  // may tell
 	Observe Role = "observe" // may see sessions and lines, and relay
+	Guest   Role = "guest"   // is a pass or its bearer, who only obeys; it cannot be granted
 	Revoked Role = "revoked" // is no longer a member
 )
 

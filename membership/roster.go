@@ -18,6 +18,7 @@ type Roster struct {
 	offered    []*node
 	members    map[Key]*node
 	sorted     []Entry
+	passes     []Entry
 }
 
 // An Entry is what a grant gives.

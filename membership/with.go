@@ -58,6 +58,11 @@ func (r *Roster) ration(all *Roster) *Roster {
 			}
 		}
 	}
+	for _, pass := range next.passes {
+		if i := slices.IndexFunc(all.about[pass.Key], func(n *node) bool { return n.counts && !n.Pass }); i >= 0 {
+			removals = append(removals, all.about[pass.Key][i])
+		}
+	}
 	return next.plus(next.lacks(closure(removals)))
 }
 

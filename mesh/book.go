@@ -86,6 +86,7 @@ type book struct {
 	records map[membership.Key]record
 	byID    map[[32]byte]membership.Key
 	unsaved bool
+	saving  sync.Mutex
 
 	roster  *membership.Roster // that entries was made for; nil after a change
 	entries []Entry
@@ -162,6 +163,8 @@ func (b *book) bucket(roster *membership.Roster) []Entry {
 
 // save writes the book if it has changed since it was last written.
 func (b *book) save(to AddressBook) error {
+	b.saving.Lock()
+	defer b.saving.Unlock()
 	if to == nil || !b.setUnsaved(false) {
 		return nil
 	}
@@ -174,6 +177,12 @@ func (b *book) save(to AddressBook) error {
 		return fmt.Errorf("save addresses: %w", err)
 	}
 	return nil
+}
+
+func (m *Mesh) saveBook() {
+	if err := m.book.save(m.cfg.Addresses); err != nil {
+		m.log.Debug("will try again", "err", err)
+	}
 }
 
 func (b *book) setUnsaved(now bool) (was bool) {

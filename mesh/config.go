@@ -36,6 +36,8 @@ type Config struct {
 	Log       Log
 	Events    Events
 	Addresses AddressBook
+	// Guests, if set, hears of the guests that [Visit] this node. They can be told notes, and get nothing else but the roster and addresses.
+	Guests Events
 	// Candidate, if set, answers [Enlist].
 	Candidate Candidate
 

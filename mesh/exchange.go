@@ -161,6 +161,8 @@ func (x *exchange) run() error {
 func (x *exchange) finish(ctx context.Context) error {
 	if !x.busy {
 		x.agreed.Store(new(x.view.Sum()))
+	} else if x.agreed.Load() == nil && x.rechecks.Add(1) <= maxRechecks {
+		x.behind.raise() // Someone may be waiting to know that it has all.
 	}
 	return x.flushEdits(ctx)
 }

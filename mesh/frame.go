@@ -22,6 +22,7 @@ const (
 	protoGossip  = "/meshd/gossip/1"
 	protoCatchUp = "/meshd/catchup/1"
 	protoJoin    = "/meshd/join/1"
+	protoGuest   = "/meshd/guest/1"
 	protoEnlist  = "/meshd/enlist/1"
 )
 
@@ -50,6 +51,7 @@ const (
 	kindAnswer  kind = 12
 	kindNudge   kind = 13 // keeps a NAT open, and wants no answer
 	kindEnlist  kind = 14
+	kindVisa    kind = 15
 )
 
 func (f frame) appendTo(b []byte) []byte {
@@ -67,7 +69,7 @@ func pack(frames ...frame) []byte {
 
 // A message is the JSON in a frame.
 type message interface {
-	hello | verdict | joinRequest | joinAnswer | enlistRequest
+	hello | verdict | joinRequest | joinAnswer | enlistRequest | visa
 }
 
 func jsonFrame[T message](k kind, v T) frame {
@@ -107,10 +109,10 @@ func (fr frameReader) next(limit int) (frame, error) {
 	return frame{kind(b[0]), b[1:]}, nil
 }
 
-// A parcel is the edits and records that came with a frame of another kind.
+// A parcel is the edits, records and lines that came with a frame of another kind.
 type parcel struct {
-	edits, records [][]byte
-	size           int
+	edits, records, lines [][]byte
+	size                  int
 }
 
 // add reports whether f belongs in a parcel. Any frame counts toward its size.
@@ -121,6 +123,8 @@ func (p *parcel) add(f frame) bool {
 		p.edits = append(p.edits, f.body)
 	case kindRecord:
 		p.records = append(p.records, f.body)
+	case kindLine:
+		p.lines = append(p.lines, f.body)
 	default:
 		return false
 	}

@@ -79,7 +79,7 @@ func FuzzLinkFromMember(f *testing.F) {
 
 func FuzzJoinRequest(f *testing.F) {
 	fuzzStream(f, false, func(*node) [][]frame {
-		return [][]frame{{jsonFrame(kindJoin, joinRequest{[]byte("guess"), "name"})}}
+		return [][]frame{{jsonFrame(kindJoin, joinRequest{[]byte("guess"), "name", true})}}
 	}, func(l *link, w wire, _ []byte) { _ = l.m.serveJoin(l, w) })
 }
 

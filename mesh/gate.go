@@ -25,14 +25,15 @@ type gate struct {
 	// The budgets are apart so that a flood of junk edits stops neither a
 	// joiner nor a recovery. Each former member has its own, as a thief and those
 	// whom it revoked are all former members.
-	joiners, unknown *rate.Limiter
-	former           map[membership.Key]*rate.Limiter // guarded by Mesh.mu
+	joiners, guests, unknown *rate.Limiter
+	former                   map[membership.Key]*rate.Limiter // guarded by Mesh.mu
 }
 
 func (m *Mesh) installGate() {
 	m.gate = &gate{
 		protocols: multistream.NewMultistreamMuxer[protocol.ID](),
 		joiners:   rate.NewLimiter(strangerRate, strangerBurst),
+		guests:    rate.NewLimiter(strangerRate, strangerBurst),
 		unknown:   rate.NewLimiter(strangerRate, strangerBurst),
 		former:    map[membership.Key]*rate.Limiter{},
 		turn:      make(chan struct{}, 1),
@@ -40,6 +41,7 @@ func (m *Mesh) installGate() {
 	m.handle(protoLink, m.serveLink)
 	m.handle(protoJoin, m.serveJoin)
 	m.handle(protoEnlist, m.serveEnlist)
+	m.handle(protoGuest, m.serveGuest)
 	m.handle(protoCatchUp, m.serveCatchUp)
 	m.host.swarm.SetStreamHandler(m.serveStream)
 	m.host.swarm.Notify(&network.NotifyBundle{
@@ -68,7 +70,7 @@ type gatedHost struct {
 
 func (h gatedHost) SetStreamHandler(proto protocol.ID, serve network.StreamHandler) {
 	h.quietHost.SetStreamHandler(proto, serve)
-	if proto == protoLink || proto == protoJoin || proto == protoEnlist || proto == circuit.ProtoIDv2Hop {
+	if slices.Contains([]protocol.ID{protoLink, protoJoin, protoEnlist, protoGuest, circuit.ProtoIDv2Hop}, proto) {
 		h.gate.protocols.AddHandler(proto, func(_ protocol.ID, s io.ReadWriteCloser) error {
 			serve(s.(network.Stream))
 			return nil

@@ -27,6 +27,8 @@ var (
 type joinRequest struct {
 	Secret []byte `json:"secret"`
 	Name   string `json:"name"`
+	// Steers asks for the lines of class 0 too.
+	Steers bool `json:"steers,omitempty"`
 }
 
 // A joinAnswer follows the roster's edits and the members' addresses, unless it is a refusal.
@@ -40,18 +42,28 @@ type joinAnswer struct {
 // and what [AddressBook.Load] must return for the newcomer to find the others.
 // After an error it is safe to try again with the same key.
 func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string) (edits []membership.Edit, addressBook []byte, err error) {
+	return JoinWith(ctx, key, t, name, nil)
+}
+
+// JoinWith is [Join], and also gives steer each line of class 0 that the inviter holds, unverified.
+func JoinWith(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string, steer func(line []byte)) (edits []membership.Edit, addressBook []byte, err error) {
 	w, hangUp, err := call(ctx, key, t.Inviter, t.Addrs, protoJoin)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w\nhint: %s", errUnreachable, err, joinHint(t))
 	}
 	defer hangUp()
-	err = w.send(jsonFrame(kindJoin, joinRequest{t.Secret, name}))
+	err = w.send(jsonFrame(kindJoin, joinRequest{t.Secret, name, steer != nil}))
 	answer, p, lost := readParcel[joinAnswer](w.frameReader, kindAnswer, maxEdits)
 	switch err = cmp.Or(ctx.Err(), err, lost); {
 	case err != nil:
 		return nil, nil, fmt.Errorf("%w: its answer was lost: %w\nhint: run this again", errUnreachable, brief{err})
 	case !answer.Granted:
 		return nil, nil, fmt.Errorf("%w: %s", errRefused, printableLines(answer.Reason))
+	}
+	for _, line := range p.lines {
+		if steer != nil {
+			steer(line)
+		}
 	}
 	return checkGrant(t.Collective, membership.KeyOf(key), p)
 }
@@ -201,5 +213,25 @@ func (m *Mesh) redeem(l *link, request joinRequest) []frame {
 	}
 	m.RosterChanged()
 	answer := append(editFrames(edits), m.book.frames(m.cfg.Members.Roster())...)
+	if request.Steers {
+		answer = append(answer, m.steers()...)
+	}
 	return append(answer, jsonFrame(kindAnswer, joinAnswer{Granted: true}))
+}
+
+// steers returns the lines of class 0. If there are too many it returns none, since a pause without its resume would be wrong.
+func (m *Mesh) steers() (frames []frame) {
+	shelves, _ := m.cfg.Log.Shelves()
+	room := maxEdits / 2
+	for _, shelf := range slices.DeleteFunc(slices.Clone(shelves), func(s Shelf) bool { return s.Class != 0 }) {
+		for _, e := range shelf.Entries {
+			if line, ok := m.cfg.Log.Line(e.ID); ok {
+				frames, room = append(frames, frame{kindLine, line}), room-len(line)-frameCost
+			}
+		}
+		if room < 0 {
+			return nil
+		}
+	}
+	return frames
 }

@@ -80,9 +80,23 @@ const (
 	maxNotesWaiting = 4 << 20 // bytes, per member; beyond it Tell fails
 
 	exchangesPerSecond = 10
+	maxRechecks        = 10 // catch-ups in a row on a new link, until the two agree
 	exchangeBurst      = 20
 	exchangeTimeout    = 2 * time.Minute
 	stallTimeout       = 20 * time.Second // for one frame to be read or written
+)
+
+// Guests.
+const (
+	maxGuests     = 400 // on one member
+	maxGuestNote  = 256 << 10
+	guestRate     = 64 << 10 // bytes a second from each
+	guestBurst    = 1 << 20
+	hostsPerGuest = 2
+	hostsPerPass  = 12
+	guestBeat     = 2 * time.Second
+	guestSilence  = 3 * guestBeat          // after which either end hangs up
+	hostStagger   = 200 * time.Millisecond // between dials to two members
 )
 
 // Pacing.

@@ -49,8 +49,8 @@ type link struct {
 	// translated is set if a NAT stands before this node, and silent if the peer has stopped answering.
 	translated, silent atomic.Bool
 
-	announced, greeted, probing, reserved atomic.Bool
-	strangerStreams, exchanges            atomic.Int32
+	announced, greeted, probing, reserved, guest atomic.Bool
+	strangerStreams, exchanges, rechecks         atomic.Int32
 }
 
 func (m *Mesh) newLink(c network.Conn, key membership.Key) *link {
@@ -71,7 +71,11 @@ func (l *link) dialled() bool { return l.conn.Stat().Direction == network.DirOut
 // run is the life of a link.
 func (l *link) run() {
 	m := l.m
-	deadline := time.AfterFunc(greetTimeout, l.cancel)
+	deadline := time.AfterFunc(greetTimeout, func() {
+		if !l.guest.Load() {
+			l.cancel()
+		}
+	})
 	defer deadline.Stop()
 	// A failed write can take a while to return; closing does not wait for it.
 	m.tasks.Go(func() {

@@ -56,6 +56,7 @@ type Mesh struct {
 	mu       sync.Mutex
 	conns    map[network.Conn]*link
 	links    map[membership.Key]*link // the one in use for each member
+	guests   map[membership.Key]*link
 	contacts map[membership.Key]*contact
 	heard    map[membership.ID]bool // edits from members, which need no gossip from here
 	stamp    int64                  // of the last hello
@@ -76,6 +77,8 @@ type Peer struct {
 	// Relay is set if it has said that it relays, Left if it has said that it has
 	// left the collective, and Located if it has given any address.
 	Relay, Left, Located bool
+	// Agreed is set once a catch-up on this connection has found that neither end lacks anything.
+	Agreed bool
 }
 
 // Start listens, and connects to the members in the address book from then
@@ -107,6 +110,7 @@ func Start(ctx context.Context, cfg Config) (*Mesh, error) {
 		asking: make(slots, exchangeSlots), answering: make(slots, exchangeSlots), dialing: make(slots, dialSlots),
 		conns:    map[network.Conn]*link{},
 		links:    map[membership.Key]*link{},
+		guests:   map[membership.Key]*link{},
 		contacts: map[membership.Key]*contact{},
 		heard:    map[membership.ID]bool{},
 	}
@@ -188,7 +192,7 @@ func (m *Mesh) Peer(key membership.Key) Peer {
 	if l := m.links[key]; l != nil && l.usable() {
 		addr := l.conn.RemoteMultiaddr()
 		p.Addr, p.Relayed, p.RTT, p.Heard = addr.String(), l.relayed, time.Duration(l.rtt.Load()), l.lastHeard()
-		p.Relay = l.theirs.Relay
+		p.Relay, p.Agreed = l.theirs.Relay, l.agreed.Load() != nil
 		if relay, err := peer.IDFromP2PAddr(addr.Decapsulate(ma.StringCast("/p2p-circuit"))); err == nil {
 			p.Via, _ = keyOf(relay)
 		}

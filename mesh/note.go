@@ -21,7 +21,9 @@ func (m *Mesh) Tell(ctx context.Context, peer membership.Key, body []byte) error
 		return fmt.Errorf("a note of %d bytes, want at most %d", len(body), maxNote)
 	}
 	l := m.link(peer)
-	if l == nil || !l.usable() || !m.isMember(peer) {
+	if guest := m.guest(peer); guest != nil {
+		l = guest
+	} else if l == nil || !l.usable() || !m.isMember(peer) {
 		return fmt.Errorf("%s is not a connected member", peer.Short())
 	}
 	if !l.out.add(frame{kindNote, body}) {

@@ -101,7 +101,13 @@ func (m *Mesh) sweep() {
 
 // Check pings the members that have been silent for a few seconds, so that
 // [Mesh.Peers] is soon up to date. An idle node does so only twice a minute.
+// It also brings the saved addresses up to date.
 func (m *Mesh) Check() {
+	if !m.tasks.enter() {
+		return
+	}
+	defer m.tasks.leave()
+	m.saveBook()
 	for _, l := range m.usableLinks() {
 		if time.Since(l.lastHeard()) > shortSilence {
 			l.probe()

@@ -97,6 +97,7 @@ func (m *Mesh) followRoster(last *editIndex) {
 				l.dismiss()
 			}
 		}
+		m.wakeGuests()
 		m.spread(m.news(last, now))
 		m.dialAll(comb, false)
 		m.catchUpWithSome()

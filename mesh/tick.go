@@ -24,9 +24,7 @@ func (m *Mesh) keepTime() {
 			m.host.lag.fade()
 			m.checkWhereabouts(gap > sleepGap)
 			m.tend(now)
-			if err := m.book.save(m.cfg.Addresses); err != nil {
-				m.log.Debug("will try again", "err", err)
-			}
+			m.saveBook()
 		}
 		if late := now.Sub(round) - m.cfg.Round; late > -step/2 {
 			round = now.Add(-min(late, step))

@@ -40,6 +40,7 @@ type finder struct {
 
 	commands []command // parents first
 	strays   int
+	visited  int // harnesses
 }
 
 // place is what is known of a process from those above it.
@@ -102,6 +103,9 @@ func (f *finder) visit(p process.Process, at place) {
 	case p.Foreign:
 	case isHarness || p.Name == "meshd" || p.Name == "meshd-hook" || p.PID == os.Getpid():
 		at = place{env: f.detailsOf(p).env, sessions: sessions}
+		if isHarness {
+			f.visited++
+		}
 	default:
 		at.owner = cmp.Or(f.claim(p, at), at.owner, f.byID[f.recorded[p.ID]])
 	}
@@ -109,7 +113,7 @@ func (f *finder) visit(p process.Process, at place) {
 	if at.owner != nil && f.isAbove(p.PID, at.owner.Process.PID) {
 		at.owner = nil
 	}
-	first := len(f.commands)
+	first, visited := len(f.commands), f.visited
 	if at.owner != nil {
 		shown := !at.covered && !f.detailsOf(p).passesOn
 		f.commands, at.covered = append(f.commands, command{p, at.owner, shown}), at.covered || shown
@@ -119,7 +123,7 @@ func (f *finder) visit(p process.Process, at place) {
 			f.visit(child, at)
 		}
 	}
-	if at.owner != nil && !at.covered && len(f.commands) == first+1 {
+	if at.owner != nil && !at.covered && len(f.commands) == first+1 && f.visited == visited {
 		f.commands[first].shown = true // It is a shell with nothing under it.
 	}
 }

@@ -98,7 +98,7 @@ func (a *app) initLocal(c *client.Client, name string) error {
 	}
 	id := identityOf(c)
 	return emit(a, id, func() {
-		a.say(fmt.Sprintf("%s (%s) steers its own sessions, and shares nothing", id.Name, id.Node.Short()), nextSetup)
+		a.say(fmt.Sprintf("%s (%s) steers its own sessions, and shares nothing", id.Name, id.Node.Short()), a.next())
 	})
 }
 
@@ -116,7 +116,7 @@ func (a *app) found(ctx context.Context, c *client.Client, collective, name stri
 			"Write down the recovery key and keep it off this machine. It is shown only now,",
 			"and it is the only thing that can remove this admin or undo a thief's work:", "",
 			"  "+recovery, "",
-			nextSetup, "then: meshd invite --role steer")
+			a.next(), "then: meshd invite --role steer")
 	}))
 }
 

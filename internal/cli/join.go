@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/client"
+	"meshd/internal/team"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -37,7 +42,10 @@ func (a *app) join() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.changed = c
+			if t := c.Team(); t.Roster != nil && t.Roster.Collective() != ticket.Collective && !t.Revoked() {
+				return secondTeam(c, ticket, name)
+			}
+			a.changed, c.Unkept = c, func() { a.startKeeper(c) }
 			if err := c.Join(ctx, ticket, name); err != nil {
 				return err
 			}
@@ -51,12 +59,39 @@ func (a *app) join() *cobra.Command {
 					"and times, the names of the programs that it runs and of the tools that it was",
 					"refused, and never a prompt, an argument or a file. To keep a folder's sessions",
 					"out of this, list it under private_paths in "+c.Dir().Path("config.toml"), "",
-					nextSetup)
+					a.next())
 			})
 		}),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "this machine's `name` (default: the host's)")
 	return a.forPeople(cmd)
+}
+
+// secondTeam gives the commands with which a machine that is in one team joins another beside it.
+func secondTeam(c *client.Client, ticket membership.Ticket, name string) error {
+	other := string(c.Dir()) + "-" + team.DefaultName(ticket.Name)
+	flag := "--store " + shellWord(other)
+	return fmt.Errorf(`this machine is already a member of %s, and a store holds one team
+hint: to be in %s as well, give it a store of its own:
+  meshd %s join %s --name %s
+  meshd %[3]s setup
+then either team's pause holds here. To keep their sessions apart, set only_paths in each store's config.toml.
+To change teams instead, run meshd leave first`, c.Team().Collective, ticket.Name, flag, ticket, cmp.Or(name, c.Team().Name))
+}
+
+// next names the step after joining or founding, on the store that was given.
+func (a *app) next() string {
+	if a.store == "" {
+		return nextSetup
+	}
+	return strings.Replace(nextSetup, "meshd", "meshd --store "+shellWord(a.store), 1)
+}
+
+func shellWord(word string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func powers(role membership.Role) string {

@@ -47,6 +47,9 @@ func (a *app) members() *cobra.Command {
 					if m.Via != "" {
 						link, trip = a.paint("connected"), words.RoundTrip(m.RTT)
 					}
+					if m.Guests != nil {
+						link = "a pass, with " + human.Count(*m.Guests, "guest")
+					}
 					rows = append(rows, []string{m.Name, m.Node.Short(), role, link, cmp.Or(words.Way(m.Via, m.Relay), "-"), trip, cmp.Or(m.Version, "-"), hook})
 				}
 				a.table("", rows)

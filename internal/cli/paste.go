@@ -33,5 +33,8 @@ func mistaken(text string, err error) error {
 	if _, bad := membership.ParseOffer(text); bad == nil {
 		return errors.New("that is a relay's offer\nhint: give it to meshd members add, on an admin's machine")
 	}
+	if _, bad := membership.ParsePass(text); bad == nil {
+		return errors.New("that is a pass\nhint: set $MESHD_PASS to it, and use meshd exec")
+	}
 	return err
 }

@@ -106,9 +106,9 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.check(), a.tell(), a.wait())
+	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.check(), a.tell(), a.wait(), a.exec())
 	group("Look", a.status(), a.sessions(), a.receipts(), a.log(), a.history(), a.top(), a.web(), a.demo())
-	group("Team", a.init(), a.invite(), a.join(), a.members(), a.ping(), a.leave())
+	group("Team", a.init(), a.invite(), a.join(), a.members(), a.pass(), a.ping(), a.leave())
 	group("This machine", a.setup(), a.doctor(), a.install(), a.uninstall(), a.service(), a.run(), a.version())
 	root.AddCommand(a.keep())
 	a.complete(root)

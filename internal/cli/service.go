@@ -118,8 +118,9 @@ func (a *app) service() *cobra.Command {
 }
 
 func (a *app) serviceEnv() service.Env {
+	dir, _ := a.dir() // Without a home there is no service either, and that is the error.
 	return service.Env{
-		OS: runtime.GOOS, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
+		Store: string(dir), OS: runtime.GOOS, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
 		Run: func(ctx context.Context, program string, args ...string) ([]byte, error) {
 			path := install.LookPath(program, a.Getenv)
 			if path == "" {
@@ -135,7 +136,7 @@ func (a *app) serviceEnv() service.Env {
 func (a *app) installService(ctx context.Context) (serviced, error) {
 	dir, err := a.dir()
 	env := a.serviceEnv()
-	if env.Store = string(dir); err == nil {
+	if err == nil {
 		env.Program, err = a.program("meshd")
 	}
 	var r service.Result

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,66 +18,103 @@ import (
 const waitStep = 50 * time.Millisecond
 
 type waited struct {
+	To     string `json:"to"`
 	Lane   string `json:"lane"`
 	Paused bool   `json:"paused"`
+	// Behind is set if the time ran out before the daemon's first catch-up.
+	Behind bool `json:"behind,omitempty"`
 }
+
+// A holder returns the pause that is waited out, or nil.
+type holder func() (*steer.Message, error)
 
 func (a *app) wait() *cobra.Command {
 	var timeout duration
 	cmd := &cobra.Command{
-		Use:   "wait lane:PATH",
-		Short: "Wait until a new session in a lane would not be paused",
-		Long: `For orchestrators: return once a session that started now, in that lane on this
-machine, would not be paused. It exits 3 at the timeout, and needs no daemon.`,
+		Use:   "wait TO",
+		Short: "Wait until a new session at an address would not be paused",
+		Long: `For orchestrators: return once a session that started now at that address, or the
+session that it names, would not be paused. An address with no machine means this
+one. A daemon that has just started is first given time to catch up with the team.
+It exits 3 at the timeout.`,
 		Example: `  meshd wait lane:OPS-152/review --timeout 1h && MESHD_LANE=OPS-152/review claude -p "review the change"`,
 		Args:    arity(1, 1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			lane, machine, ok := client.CutLane(args[0])
-			if !ok || machine != "" && !strings.EqualFold(machine, steer.Here) {
-				return usagef("%q is not a lane on this machine, such as lane:OPS-152/review", args[0])
-			}
-			lane, err := steer.CleanLane(lane)
+			c, out, holding, err := a.holderOf(ctx, strings.TrimSpace(args[0]))
 			if err != nil {
-				return usageError{err}
+				return err
 			}
 			if timeout.given {
 				var cancel context.CancelFunc
 				ctx, cancel = context.WithTimeout(ctx, timeout.Duration)
 				defer cancel()
 			}
-			return a.awaitLane(ctx, lane)
+			if c != nil {
+				behind, err := c.CatchUp(ctx)
+				if out.Behind = err != nil; behind != "" {
+					a.warn(behind + ", so the team's latest pauses may not be here")
+				}
+			}
+			if out.Paused, err = a.awaitFree(ctx, out.To, holding); err != nil {
+				return err
+			}
+			if !out.Paused && !out.Behind {
+				return emit(a, out, func() {})
+			}
+			text := "still paused"
+			if !out.Paused {
+				text = "not caught up with the team yet"
+			}
+			return cmp.Or[error](emit(a, out, func() { a.say(text) }), exit(exitPending))
 		}),
 	}
 	cmd.Flags().Var(&timeout, "timeout", "give up after this long; 0 looks once (default: never)")
 	return cmd
 }
 
-func (a *app) awaitLane(ctx context.Context, lane string) error {
+// holderOf resolves an address. The client is nil on a machine with no store, where nothing is paused.
+func (a *app) holderOf(ctx context.Context, text string) (c *client.Client, out waited, holding holder, err error) {
 	dir, err := a.dir()
 	if err != nil {
-		return err
+		return nil, out, nil, err
+	}
+	out.To = text
+	if lane, _, ok := client.CutLane(text); ok {
+		if out.Lane, err = steer.CleanLane(lane); err != nil {
+			return nil, out, nil, usageError{err}
+		}
+	}
+	if !dir.Exists() {
+		return nil, out, func() (*steer.Message, error) { return nil, nil }, nil
+	}
+	a.lenient = true
+	if c, err = a.open(); err != nil {
+		return nil, out, nil, err
+	}
+	at, err := c.Resolve(ctx, text)
+	if err != nil {
+		return nil, out, nil, usageError{err}
 	}
 	cwd, _ := os.Getwd()
+	return c, out, func() (*steer.Message, error) { return c.HoldingAt(ctx, at, cwd) }, nil
+}
+
+// awaitFree says what holds something, and reports whether that still does when ctx ends.
+func (a *app) awaitFree(ctx context.Context, what string, holding holder) (paused bool, err error) {
 	var announced string
 	for tick := time.Tick(waitStep); ; {
-		pause, err := client.Holding(dir, lane, cwd, time.Now())
-		if err != nil {
-			return err
-		}
-		if pause == nil {
-			return emit(a, waited{lane, false}, func() {})
+		pause, err := holding()
+		if err != nil || pause == nil {
+			return false, err
 		}
 		if pause.ID != announced {
 			announced = pause.ID
-			fmt.Fprintf(a.Stderr, "lane:%s is paused by %s (%.8s)%s\n", lane, steer.Printable(pause.Name), pause.ID, words.Quote(pause.Text))
+			fmt.Fprintf(a.Stderr, "%s is paused by %s (%.8s)%s\n", steer.Printable(what), steer.Printable(pause.Name), pause.ID, words.Quote(pause.Text))
 		}
 		select {
 		case <-tick:
 		case <-ctx.Done():
-			if err := emit(a, waited{lane, true}, func() { a.say("still paused") }); err != nil {
-				return err
-			}
-			return exit(exitPending)
+			return true, nil
 		}
 	}
 }

@@ -48,7 +48,7 @@ func checkNoWildcard(lane string) error {
 	return fmt.Errorf("a lane has no wildcards\nhint: name the run, as in lane:%s, or use all", strings.NewReplacer("*", "OPS-152", "?", "2").Replace(lane))
 }
 
-func (c *Client) repo(text, name, machine string) (a steer.Address, err error) {
+func (c *Client) repo(ctx context.Context, text, name, machine string) (a steer.Address, err error) {
 	if strings.ContainsAny(name, "*?") {
 		return a, fmt.Errorf("bad address %q: a repository has no wildcards\nhint: name each one, as in repo:acme/shop, or use all", text)
 	}
@@ -64,7 +64,7 @@ func (c *Client) repo(text, name, machine string) (a steer.Address, err error) {
 		return a, fmt.Errorf("bad address %q: %w", text, err)
 	}
 	if machine != "" {
-		a.Node, err = c.machine(machine)
+		a.Node, err = c.machine(ctx, machine)
 	}
 	return a, err
 }
@@ -73,7 +73,7 @@ func (c *Client) repo(text, name, machine string) (a steer.Address, err error) {
 // one is an error that lists the candidates.
 func (c *Client) Resolve(ctx context.Context, text string) (steer.Address, error) {
 	if name, machine, ok := CutRepo(text); ok {
-		return c.repo(text, name, machine)
+		return c.repo(ctx, text, name, machine)
 	}
 	if lane, machine, ok := CutLane(text); ok {
 		if err := checkNoWildcard(lane); err != nil {
@@ -86,19 +86,19 @@ func (c *Client) Resolve(ctx context.Context, text string) (steer.Address, error
 		if !strings.Contains(text, "@") {
 			return steer.Address{Lane: clean}, nil
 		}
-		node, err := c.machine(machine)
+		node, err := c.machine(ctx, machine)
 		return steer.Address{Node: node, Lane: clean}, err
 	}
 	prefix, machine, qualified := strings.Cut(text, "@")
 	prefix, machine = strings.TrimSpace(prefix), strings.TrimSpace(machine)
 	if !qualified {
-		if nodes := c.named(prefix); len(nodes) > 0 || prefix == "" {
-			node, err := c.machine(prefix)
+		if nodes := c.named(prefix); len(nodes) > 0 || prefix == "" || c.isGuestName(prefix) {
+			node, err := c.machine(ctx, prefix)
 			return steer.Address{Node: node}, err
 		}
 		return c.session(ctx, text, prefix, "", c.keyed(prefix))
 	}
-	node, err := c.machine(machine)
+	node, err := c.machine(ctx, machine)
 	if err != nil || prefix == "" {
 		return steer.Address{Node: node}, err
 	}
@@ -115,7 +115,7 @@ func (c *Client) named(name string) (nodes []string) {
 	case c.Team().Name:
 		nodes = append(nodes, steer.Here)
 	}
-	for _, m := range c.Team().Peers() {
+	for _, m := range append(c.Team().Peers(), c.passes()...) {
 		if m.Name == name {
 			nodes = append(nodes, m.Key.String())
 		}
@@ -139,8 +139,35 @@ func (c *Client) addressNode(key membership.Key) string {
 	return key.String()
 }
 
-func (c *Client) machine(name string) (string, error) {
+func (c *Client) passes() []membership.Entry {
+	if t := c.Team(); t.Sharing && !t.Revoked() && !t.Visiting() {
+		return t.Roster.Passes()
+	}
+	return nil
+}
+
+func (c *Client) isGuestName(name string) bool {
+	pass, _, ok := strings.Cut(strings.ToLower(name), "/")
+	return ok && slices.ContainsFunc(c.passes(), func(e membership.Entry) bool { return e.Name == pass })
+}
+
+// guests returns the address nodes of the guests whose names start a certain way.
+func (c *Client) guests(ctx context.Context, prefix string) (nodes []string) {
+	for key, p := range c.Network(ctx).Peers {
+		if p.Guest != nil && strings.HasPrefix(p.Guest.Name, strings.ToLower(prefix)) {
+			nodes = append(nodes, key.String())
+		}
+	}
+	return nodes
+}
+
+func (c *Client) machine(ctx context.Context, name string) (string, error) {
 	nodes := c.named(name)
+	if len(nodes) == 0 && c.isGuestName(name) {
+		if nodes = c.guests(ctx, name); len(nodes) == 0 {
+			return "", fmt.Errorf("no guest is called %q\nhint: meshd status lists those that are there, and the name of their pass takes in them all", name)
+		}
+	}
 	if len(nodes) == 0 {
 		nodes = c.keyed(name)
 	}
@@ -163,7 +190,7 @@ func (c *Client) describeNodes(nodes []string) (names []string) {
 
 func (c *Client) memberNames() string {
 	names := []string{c.Team().Name}
-	for _, m := range c.Team().Peers() {
+	for _, m := range append(c.Team().Peers(), c.passes()...) {
 		names = append(names, m.Name)
 	}
 	if len(names) == 1 && len(c.Team().Teammates()) > 0 {
@@ -180,12 +207,16 @@ func (c *Client) session(ctx context.Context, text, prefix, node string, rivals 
 		return steer.Address{}, err
 	}
 	machines := snapshot.Machines()
-	known := slices.DeleteFunc(status.Sessions(machines, true), func(s status.Session) bool { return node != "" && c.addressNode(s.Node) != node })
+	within := func(key membership.Key) bool {
+		guest := snapshot.Network.Peers[key].Guest
+		return node == "" || c.addressNode(key) == node || guest != nil && guest.Pass.String() == node
+	}
+	known := slices.DeleteFunc(status.Sessions(machines, true), func(s status.Session) bool { return !within(s.Node) })
 	// Each machine's best matches all count, or a member could capture a prefix
 	// by announcing a session with that very id.
 	var found []status.Session
 	for _, m := range machines {
-		if node == "" || c.addressNode(m.Node) == node {
+		if within(m.Node) {
 			found = append(found, bestMatches(m.Sessions, prefix)...)
 		}
 	}

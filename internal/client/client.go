@@ -25,7 +25,6 @@ import (
 	"meshd/internal/hook/match"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
-	"meshd/internal/repo"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -184,21 +183,6 @@ func (c *Client) survey(private index.Private, sessions []*session.Record) statu
 		c.gaps, c.surveyed = guard.Survey(c.Dir(), c.home, private, sessions), time.Now()
 	}
 	return c.gaps
-}
-
-// Holding returns the pause that would hold a session that started now, in the
-// given lane and folder on this machine. It reads what the hook reads.
-func Holding(dir store.Dir, lane, cwd string, now time.Time) (*steer.Message, error) {
-	steers, err := index.OpenSteers(dir, now)
-	if err != nil {
-		return nil, err
-	}
-	defer steers.Close()
-	next := steer.Session{Lane: lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd), Repo: new(repo.Finder).Name(cwd)}
-	if pause := steers.Holding(&next, now); pause != nil {
-		return steers.Fetch(pause), nil
-	}
-	return nil, nil
 }
 
 // Vetoing returns the standing veto that would refuse a call of a session in the

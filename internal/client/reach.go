@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"meshd/internal/control"
@@ -35,6 +36,23 @@ func (c *Client) Ping(ctx context.Context, members ...membership.Key) ([]status.
 		return nil, errors.New("the daemon does not answer a ping\nhint: meshd service restart")
 	}
 	return a.Pings, nil
+}
+
+// ReachesTeam reports whether a member answers, or there is none.
+func (c *Client) ReachesTeam(ctx context.Context) bool {
+	var keys []membership.Key
+	n := c.Network(ctx)
+	for _, m := range c.Team().Peers() {
+		if n.Peers[m.Key].Connected {
+			return true
+		}
+		keys = append(keys, m.Key)
+	}
+	if len(keys) == 0 {
+		return true
+	}
+	pings, _ := c.Ping(ctx, keys...)
+	return slices.ContainsFunc(pings, func(p status.Ping) bool { return p.Reachable })
 }
 
 func (c *Client) request(ctx context.Context, r control.Request) (answer control.Answer, err error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"meshd/internal/config"
+	"meshd/internal/ledger"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -44,9 +45,10 @@ func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string
 	case t.Revoked():
 		return fmt.Errorf("this machine's key was revoked from %s, and cannot join again\nhint: meshd leave makes a new one", t.Collective)
 	case t.Roster != nil:
-		return fmt.Errorf("this machine is already a member of %s\nhint: run meshd leave first, or use --store for a second collective", t.Collective)
+		return fmt.Errorf("this machine is already a member of %s\nhint: there is nothing to do; to join anew, run meshd leave first", t.Collective)
 	}
-	edits, addresses, err := mesh.Join(ctx, c.ledger.Team().Private(), ticket, cmp.Or(name, c.Team().Name))
+	var steers [][]byte
+	edits, addresses, err := mesh.JoinWith(ctx, c.ledger.Team().Private(), ticket, cmp.Or(name, c.Team().Name), func(raw []byte) { steers = append(steers, raw) })
 	if err != nil {
 		return err
 	}
@@ -61,7 +63,40 @@ func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string
 		}
 		return config.SetShare(c.Dir(), config.Team)
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	var batch []ledger.Offered
+	for _, raw := range steers {
+		if o, commit := c.ledger.Check(raw); commit {
+			batch = append(batch, o)
+		}
+	}
+	if err := c.ledger.Commit(ctx, batch...); err != nil {
+		return fmt.Errorf("joined, but the team's steers are in force here only once the daemon runs: %w", err)
+	}
+	if active, _ := c.ApplyStops(ctx); !c.DaemonRuns(ctx) && active && c.Unkept != nil {
+		c.Unkept()
+	}
+	return nil
+}
+
+// Pass makes a pass, and reports whether it has an address that can be dialled from anywhere.
+func (c *Client) Pass(ctx context.Context, name string) (pass membership.Pass, public bool, n status.Network, err error) {
+	if err := c.mayAdmit(membership.Observe); err != nil {
+		return pass, false, n, err
+	}
+	c.Wake(ctx) // The daemon saves the addresses.
+	book, err := store.Read(c.Dir().Path(store.Addresses))
+	addresses, public := mesh.ForGuests(book, c.Team().Roster)
+	if err != nil || len(addresses) == 0 {
+		return pass, false, n, cmp.Or(err, errors.New("a pass holds the members' addresses, and none is known\nhint: start the daemon with meshd run or meshd setup"))
+	}
+	n, err = c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
+		pass, err = t.AddPass(name, addresses, now)
+		return err
+	})
+	return pass, public, n, err
 }
 
 // Leave goes back to a store that shares nothing, with a new key and an empty

@@ -74,7 +74,7 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	d.stops = &stops{brake: brake.New(l.Dir(), l.Home()), kick: make(chan struct{}, 1)}
 	d.archive = archive.New(l.Dir(), d.snapshot, d.reporter.SendHistory)
 	d.reporter.History = d.archive.Hear
-	network.config.Events = meshEvents{d.reporter, network}
+	network.config.Events, network.config.Guests = meshEvents{d.reporter, network}, reporter.Guests{C: d.reporter}
 	return d, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"meshd/internal/config"
 	"meshd/internal/ledger"
@@ -23,13 +24,16 @@ const outgoing = 2500
 
 // network keeps a mesh running for as long as the store shares with a team.
 type network struct {
-	ledger *ledger.Ledger
-	opts   Options
-	config mesh.Config
-	intake *ledger.Queue
-	out    chan []byte
-	mesh   atomic.Pointer[mesh.Mesh]
-	relays atomic.Bool
+	ledger           *ledger.Ledger
+	opts             Options
+	config           mesh.Config
+	intake           *ledger.Queue
+	out              chan []byte
+	mesh             atomic.Pointer[mesh.Mesh]
+	relays, caughtUp atomic.Bool
+	// pass is set on a guest, which has a visit and no mesh.
+	pass  *membership.Pass
+	visit atomic.Pointer[mesh.Guest]
 
 	// mu orders the starts and stops.
 	mu sync.Mutex
@@ -39,6 +43,7 @@ type network struct {
 	// nobody is the roster of a node that waits to be added to a team.
 	nobody  *membership.Roster
 	trouble error
+	started time.Time
 
 	// entered is raised when an admin has taken up this node's offer.
 	entered chan struct{}
@@ -69,6 +74,9 @@ func newNetwork(l *ledger.Ledger, opts Options) (*network, error) {
 func (n *network) follow(ctx context.Context) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if n.pass != nil {
+		return n.followPass(ctx)
+	}
 	roster, self := n.ledger.Shared(), n.ledger.Team().Key()
 	_, unoffered := n.ledger.Team().Offered()
 	waiting := unoffered == nil && n.ledger.Config().Share != config.Local
@@ -93,12 +101,13 @@ func (n *network) follow(ctx context.Context) error {
 	if waiting {
 		cfg.Addresses, cfg.Candidate = nil, candidate{n.ledger, func() { raise(n.entered) }}
 	}
-	m, err := mesh.Start(ctx, cfg)
+	m, err := n.start(ctx, cfg)
 	if err != nil {
 		n.trouble = err
 		return err
 	}
-	n.self, n.roster = self, roster
+	n.self, n.roster, n.started = self, roster, time.Now()
+	n.caughtUp.Store(false)
 	n.mesh.Store(m)
 	n.introduce(m)
 	n.relays.Store(cfg.Relay)
@@ -133,6 +142,9 @@ func (n *network) introduce(m *mesh.Mesh) {
 }
 
 func (n *network) stop() {
+	if visit := n.visit.Load(); visit != nil {
+		_ = visit.Close()
+	}
 	if m := n.mesh.Swap(nil); m != nil {
 		_ = m.Close()
 		n.config.Logger.Info("off the network")
@@ -170,6 +182,9 @@ func (n *network) publish(ctx context.Context) {
 func (n *network) Tell(ctx context.Context, peer membership.Key, body []byte) error {
 	if m := n.mesh.Load(); m != nil {
 		return m.Tell(ctx, peer, body)
+	}
+	if visit := n.visit.Load(); visit != nil {
+		return visit.Tell(ctx, peer, body)
 	}
 	return errors.New("the node is off the network")
 }

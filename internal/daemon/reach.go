@@ -21,6 +21,8 @@ func (n *network) describe(v *status.Network, brief bool) {
 		if n.trouble != nil {
 			v.Trouble = n.trouble.Error()
 		}
+		v.Started = n.started
+		defer func() { v.CaughtUp = n.caughtUp.Load() }()
 	}
 	m := n.mesh.Load()
 	if m == nil {
@@ -30,7 +32,13 @@ func (n *network) describe(v *status.Network, brief bool) {
 		v.Addrs, v.Awaited, v.Relay = m.Addrs(), m.Awaited(), n.relays.Load()
 	}
 	for key, p := range v.Peers {
-		v.Peers[key] = reached(p, m.Peer(key))
+		if p.Guest == nil {
+			way := m.Peer(key)
+			v.Peers[key] = reached(p, way)
+			if way.Agreed {
+				n.caughtUp.Store(true)
+			}
+		}
 	}
 }
 

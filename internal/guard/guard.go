@@ -39,7 +39,11 @@ func Survey(dir store.Dir, home string, private index.Private, sessions []*sessi
 		}
 		cwd := i.Process.Cwd()
 		as.Private, as.Repo = private.Holds(cwd), new(repo.Finder).Name(cwd)
-		gaps.Unguarded = append(gaps.Unguarded, status.Agent{PID: i.Process.PID, Harness: i.Name, Cwd: cwd, Why: why, Session: as})
+		wrapped := slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Ended == 0 && r.ID == i.Env.Get(session.ExecVariable) })
+		if wrapped {
+			as.MayFollow = append(slices.Clip(as.MayFollow), i.Env.Get(session.ExecVariable))
+		}
+		gaps.Unguarded = append(gaps.Unguarded, status.Agent{Wrapped: wrapped, PID: i.Process.PID, Harness: i.Name, Cwd: cwd, Why: why, Session: as})
 	}
 	return gaps
 }

@@ -8,6 +8,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/line"
+	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -53,7 +54,7 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 		next.Verdict = policy.Judge(&next.Message, now)
 		next.Role, next.Name = next.Verdict.Role, l.nameOf(&next.Line)
 		next.Lag = l.lags.of(&next.Line)
-		next.ForThisMachine = next.To.Reaches(policy.Self, next.Node)
+		next.ForThisMachine = l.reaches(&next.Message, policy.Self)
 		next.EndedBy = endedBy[next.ID]
 		next.Lifted = next.Kind.Liftable() && (next.EndedBy != "" || gone.Ended[next.ID] && next.Kind.Traits().Shown)
 		next.Evicted = next.Evicted && next.Verdict.State == admission.Confirmed
@@ -66,6 +67,12 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 	}
 }
 
+// reaches reports whether a line is for this machine, or for the pass whose guest it is.
+func (l *Ledger) reaches(m *steer.Message, self string) bool {
+	pass := l.team.Pass()
+	return m.To.Reaches(self, m.Node) || pass != membership.Key{} && m.To.Node == pass.String()
+}
+
 // endings returns, by id, the lift or the later line with its key that has ended each line.
 func (l *Ledger) endings(policy admission.Policy, now time.Time) map[string]string {
 	endedBy, keyed := map[string]string{}, map[[2]string][]*steer.Message{}
@@ -76,7 +83,7 @@ func (l *Ledger) endings(policy admission.Policy, now time.Time) map[string]stri
 		}
 		if m.Kind != steer.Lift {
 			keyed[[2]string{m.Node, m.Key}] = append(keyed[[2]string{m.Node, m.Key}], m)
-		} else if m.To.Reaches(policy.Self, m.Node) {
+		} else if l.reaches(m, policy.Self) {
 			endedBy[m.Lifts] = max(endedBy[m.Lifts], m.ID)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"meshd/internal/config"
 	"meshd/internal/hook/index"
 	"meshd/internal/line"
+	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/team"
 	"meshd/membership"
@@ -288,16 +289,22 @@ func (l *Ledger) policy() admission.Policy { return l.policyUnder(l.shared()) }
 func (l *Ledger) policyUnder(roster *membership.Roster) admission.Policy {
 	p := admission.Policy{Self: l.team.Key().String(), Tells: l.config.AcceptTells}
 	if roster != nil {
-		p.Roster = rosterView{roster}
+		p.Roster = rosterView{roster, l.team.Key(), l.team.Pass()}
 	}
 	return p
 }
 
 // rosterView is a roster as package admission sees it.
-type rosterView struct{ roster *membership.Roster }
+type rosterView struct {
+	roster     *membership.Roster
+	self, pass membership.Key
+}
 
 func (v rosterView) Role(node string) (steer.Role, bool) {
 	key, err := membership.ParseKey(node)
+	if key == v.self && v.pass != (membership.Key{}) {
+		return steer.Role(membership.Guest), status.IsPass(v.roster, v.pass)
+	}
 	member, ok := v.roster.Member(key)
 	return steer.Role(member.Role), ok && err == nil
 }

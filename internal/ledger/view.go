@@ -79,7 +79,7 @@ func (l *Ledger) Revision() int {
 // Membership returns who this machine is in its team.
 func (l *Ledger) Membership() status.Team {
 	t := l.team
-	return status.Team{Self: t.Key(), Name: t.Name(), Collective: t.CollectiveName(), Roster: t.Roster(), Sharing: l.Shared() != nil}
+	return status.Team{Self: t.Key(), Name: t.Name(), Collective: t.CollectiveName(), Roster: t.Roster(), Sharing: l.Shared() != nil, Pass: t.Pass()}
 }
 
 // Line returns the line with the given id, or nil.

@@ -44,7 +44,19 @@ type Work struct {
 
 // listed reports whether a session may well be alive, or has left a command running.
 func (l *Local) listed(r *session.Record) bool {
-	return r.Listed(l.Now) || len(l.Activity[r.ID].Running) > 0
+	return r.Listed(l.Now) && !l.standsBack(r) || len(l.Activity[r.ID].Running) > 0
+}
+
+// standsBack reports whether a session of meshd exec has nothing to show but a harness that has a session of its own.
+func (l *Local) standsBack(r *session.Record) bool {
+	doing := l.Activity[r.ID]
+	return r.Harness == session.Exec && len(doing.Running) == 0 && len(doing.Killed) == 0 && l.wraps(r)
+}
+
+func (l *Local) wraps(exec *session.Record) bool {
+	return slices.ContainsFunc(l.Sessions, func(r *session.Record) bool {
+		return (r.Ended == 0 || exec.Ended != 0) && slices.Contains(r.MayFollow, exec.ID)
+	})
 }
 
 // Busy reports whether what the sessions are doing may change with no file changing.

@@ -25,6 +25,8 @@ type Agent struct {
 	Harness string
 	Cwd     string
 	Why     string
+	// Wrapped is set if it runs under meshd exec, where a stop suspends it.
+	Wrapped bool
 	// Session has its lane, whether it is private, and its id if it had a hook once.
 	Session steer.Session
 }
@@ -40,20 +42,26 @@ type Coverage struct {
 	FailedOpen bool   `json:"failed_open,omitempty"`
 	// RanAnyway counts the sessions whose harness reported a refused call as done.
 	RanAnyway int `json:"ran_anyway,omitempty"`
+	// Hookless counts the programs under meshd exec that have no hook, and that the line does not suspend.
+	Hookless int `json:"hookless,omitempty"`
 }
 
 func (l *Local) coverage(m *steer.Message) Coverage {
 	c := Coverage{Unhooked: strings.Join(l.Unhooked, ", "), FailedOpen: l.Now.Sub(l.FailedOpen).Abs() < recent}
+	suspends := m.StopsHere(l.AcceptStops) != steer.Leave
 	for _, a := range l.Unguarded {
 		// An agent that no pause can hold is new to none.
 		a.Session.MidRun = true
-		if m.Covers(&a.Session) {
+		if m.Covers(&a.Session) && (!a.Wrapped || !suspends) {
 			c.Unguarded++
 		}
 	}
 	for _, r := range l.Sessions {
 		if r.Ended == 0 && r.RanAnyway != 0 && r.RanAnyway >= m.Arrived-recent.Milliseconds() && m.Covers(&r.Session) {
 			c.RanAnyway++
+		}
+		if r.Harness == session.Exec && r.Ended == 0 && !suspends && m.Covers(&r.Session) && !l.wraps(r) {
+			c.Hookless++
 		}
 	}
 	return c

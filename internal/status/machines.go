@@ -26,6 +26,8 @@ type Machine struct {
 	Via   string  `json:"via"`
 	Relay string  `json:"relay,omitempty"`
 	RTT   float64 `json:"rtt_ms"`
+	// Guests is set on a pass, and counts those that are connected.
+	Guests *int `json:"guests,omitempty"`
 	// Relays is set if it relays for others, and Left if it has left the team.
 	Relays bool `json:"relays"`
 	Left   bool `json:"left,omitempty"`
@@ -62,12 +64,12 @@ type Session struct {
 	Listed bool `json:"-"`
 }
 
-// Machines returns this machine and then the other members, each with all its known sessions.
-func (s *Snapshot) Machines() []Machine { return s.machines(s.Peers()) }
+// Machines returns this machine, the other members and the guests, each with all its known sessions.
+func (s *Snapshot) Machines() []Machine { return s.machines(append(s.Peers(), s.Guests()...)) }
 
 // Members returns the roster as this machine knows it, by name, even if it does not share.
 func (s *Snapshot) Members() []Machine {
-	machines := s.machines(s.Teammates())
+	machines := append(s.machines(s.Teammates()), s.passes()...)
 	if s.Revoked() {
 		machines = machines[1:]
 	}
@@ -85,6 +87,9 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 	for _, r := range s.Sessions {
 		own := self.session(s.announce(r))
 		own.Private, own.Listed, lastHook = r.Private || r.Hidden, s.listed(r), max(lastHook, r.Seen)
+		if s.standsBack(r) {
+			continue
+		}
 		self.Sessions = append(self.Sessions, own)
 	}
 	self.LastHook = Instant(lastHook)

@@ -42,7 +42,7 @@ func Milliseconds(d time.Duration) float64 { return math.Ceil(d.Seconds()*1e5) /
 
 func (p Peer) way() string {
 	switch {
-	case !p.Connected:
+	case !p.Connected || p.Guest != nil:
 		return ""
 	case p.Relayed:
 		return ByRelay

@@ -76,6 +76,8 @@ type Peer struct {
 	Seen int64 `json:"seen"`
 	// AheadMS is how far its clock was ahead of this one when it last spoke.
 	AheadMS int64 `json:"ahead_ms"`
+	// Guest is set if it is one, and it is then connected while any member has a link to it.
+	Guest *Visit `json:"guest,omitempty"`
 	// Indirect is set if it is not connected here, but is to a member that is.
 	Indirect bool `json:"indirect,omitempty"`
 	// Twin is set if its key has lately been seen to run on two machines.
@@ -94,6 +96,9 @@ type Network struct {
 	Awaited []string `json:"awaited,omitempty"`
 	// Relay is set if the daemon relays.
 	Relay bool `json:"relay,omitempty"`
+	// Started is when the daemon went on the network, and CaughtUp is set once it has agreed with a member since.
+	Started  time.Time `json:"started,omitzero"`
+	CaughtUp bool      `json:"caught_up,omitempty"`
 	// Trouble says why the daemon is not on the network, if it should be.
 	Trouble string `json:"trouble,omitempty"`
 	// Running is set if the daemon has just said this, and it is not what was last
@@ -122,7 +127,7 @@ func (s *Local) Presence() Presence {
 	var listed, others []*session.Record
 	for _, r := range s.Sessions {
 		switch {
-		case r.Private:
+		case r.Private || s.standsBack(r):
 			continue
 		case s.listed(r):
 			listed = append(listed, r)

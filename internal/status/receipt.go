@@ -191,7 +191,7 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 	var named []*steer.Session
 	records := map[*steer.Session]*session.Record{}
 	for _, s := range l.Sessions {
-		if h.To.Session != "" || h.To.Names(&s.Session) {
+		if (h.To.Session != "" || h.To.Names(&s.Session)) && s.Harness != session.Exec {
 			named, records[&s.Session] = append(named, &s.Session), s
 		}
 	}

@@ -125,8 +125,8 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		own.NoHook = own.NoHook && !h.Unseen // Without a store, a hook that ran left no trace.
 		r.add(MachineReceipt{Name: s.Name, Node: s.Self, Connected: true, Twin: s.Network.Twin && !h.LocalOnly}, own)
 	}
-	for _, m := range s.Teammates() {
-		if !h.To.Reaches(m.Key.String(), h.Node) {
+	for _, m := range append(s.Teammates(), s.Guests()...) {
+		if !s.awaits(h, m.Key) {
 			continue
 		}
 		got, ok := s.Receipts[m.Key]
@@ -151,6 +151,9 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		}
 		peer := s.Network.Peers[m.Key]
 		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect, Old: old}, got)
+	}
+	for _, pass := range s.unseenPasses(h) {
+		r.add(MachineReceipt{Name: pass.Name, Node: pass.Key}, Receipt{State: Pending})
 	}
 	if over := steer.Force(&h.Message, nil, nil, s.Now).Expired; over && h.Kind.Traits().Holds {
 		r.State, r.Sessions = Expired, []SessionReceipt{}

@@ -15,6 +15,8 @@ type Team struct {
 	// Roster is nil in no team. Sharing is set if this machine takes part in it.
 	Roster  *membership.Roster
 	Sharing bool
+	// Pass is set if this machine is a guest.
+	Pass membership.Key
 }
 
 // Role returns this node's role: "local" in no team, "revoked" once it knows that it is out of one.
@@ -25,15 +27,18 @@ func (t Team) Role() string {
 	if m, ok := t.Roster.Member(t.Self); ok {
 		return string(m.Role)
 	}
+	if IsPass(t.Roster, t.Pass) {
+		return string(membership.Guest)
+	}
 	return string(membership.Revoked)
 }
 
 // Revoked reports whether this node knows that it is out of its team.
 func (t Team) Revoked() bool { return t.Role() == string(membership.Revoked) }
 
-// Teammates returns the other members on the roster, by name.
+// Teammates returns the other members on the roster, by name. A guest has none.
 func (t Team) Teammates() []membership.Entry {
-	if t.Roster == nil {
+	if t.Roster == nil || t.Visiting() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(t.Roster.Members()), func(m membership.Entry) bool { return m.Key == t.Self })
@@ -60,9 +65,11 @@ func (t Team) NameOf(node string) string {
 }
 
 // Describe returns an address as a person would type it.
-func (t Team) Describe(a steer.Address) string {
+func (t Team) Describe(a steer.Address) string { return describe(a, t.NameOf) }
+
+func describe(a steer.Address, nameOf func(node string) string) string {
 	if a.Node != "" && a.Node != steer.Here {
-		a.Node = t.NameOf(a.Node)
+		a.Node = nameOf(a.Node)
 	}
 	if a.Session != "" {
 		return a.Session + "@" + a.Node

@@ -53,6 +53,7 @@ const (
 	History    = "history"
 	Addresses  = "daemon/addresses"
 	Introduced = "daemon/introduced"
+	Port       = "daemon/port"
 	Presence   = "daemon/presence.json"
 	Receipts   = "daemon/receipts.jsonl"
 	Socket     = "daemon/socket"

@@ -32,8 +32,8 @@ func (f editFile) list() []membership.Edit { return slices.Collect(maps.Values(f
 
 // readEdits parses the lines that old lacks, and reports whether the file
 // holds the same edits as old.
-func readEdits(dir store.Dir, collective membership.Key, old editFile) (f editFile, same bool, err error) {
-	path := dir.Path(store.Edits)
+func readEdits(dir store.Dir, rec record, old editFile) (f editFile, same bool, err error) {
+	path, collective := dir.Path(store.Edits), rec.ID
 	data, err := store.Read(path)
 	if err != nil {
 		return f, false, fmt.Errorf("reading the roster: %w", err)
@@ -67,10 +67,11 @@ func readEdits(dir store.Dir, collective membership.Key, old editFile) (f editFi
 		}
 		f.whole += int64(len(raw))
 	}
-	if len(f.bySum) == 0 {
+	// A guest has none until it reaches a member.
+	if len(f.bySum) == 0 && rec.Pass == (membership.Key{}) {
 		return f, false, fmt.Errorf("the roster, %s, is missing or empty\nhint: copy that file from another member's store", path)
 	}
-	return f, same && len(f.bySum) == len(old.bySum), nil
+	return f, same && old.bySum != nil && len(f.bySum) == len(old.bySum), nil
 }
 
 // Add stores those of edits that count, and those that they name. It reports

@@ -25,6 +25,8 @@ type record struct {
 	ID         membership.Key `json:"id,omitzero"`
 	Collective string         `json:"collective,omitempty"`
 	Node       string         `json:"node"`
+	// Pass is set in a guest's store, where Node is the pass's name.
+	Pass membership.Key `json:"pass,omitzero"`
 }
 
 func (r record) inTeam() bool { return r.ID != membership.Key{} }

@@ -107,7 +107,7 @@ func read(dir store.Dir, old *state) (*state, error) {
 		old = &state{}
 	}
 	var same bool
-	if s.edits, same, err = readEdits(dir, rec.ID, old.edits); err != nil {
+	if s.edits, same, err = readEdits(dir, rec, old.edits); err != nil {
 		return nil, err
 	}
 	if s.roster = old.roster; !same {
@@ -135,6 +135,9 @@ func (t *Team) Roster() *membership.Roster { return t.state.Load().roster }
 func (s *state) key() membership.Key { return membership.KeyOf(s.private) }
 
 func (s *state) name() string {
+	if s.record.Pass != (membership.Key{}) {
+		return GuestName(s.record.Node, s.key())
+	}
 	if s.roster != nil {
 		if name := s.roster.Name(s.key()); name != "" {
 			return name

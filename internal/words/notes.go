@@ -42,6 +42,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 	note(waits && !n.Stuck, "the daemon is not running, so this goes out when it starts: meshd run")
 	note(waits && n.Stuck, "the daemon does not answer, so this may not have gone out: restart it")
 
+	note(live && len(r.Machines) == 0, "no guest is there now; later ones obey a stop, a standing veto, or a line with --also-new")
 	note(h.To.Session != "", "this is for one session alone: "+r.To)
 	note(h.To.Node == "" && s.Roster == nil, "this machine is in no team, so no other machine gets this")
 
@@ -103,6 +104,8 @@ func Warning(s status.Team, h *line.Held) string {
 	switch {
 	case h.To.Node == steer.Here || role == "local":
 		return ""
+	case s.Visiting():
+		return "this is a guest, so this holds on it alone"
 	case h.LocalOnly && role == string(membership.Revoked):
 		return "this node is revoked, so this holds on this machine alone"
 	case h.LocalOnly:

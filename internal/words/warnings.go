@@ -31,6 +31,7 @@ func warningOn(h *line.Held, m status.MachineReceipt) string {
 	if len(warnings) > 0 {
 		warnings[len(warnings)-1] += ": meshd doctor on that machine says why"
 	}
+	warn(said.Hookless > 0, human.Count(said.Hookless, "program")+" under meshd exec with no hook NOT held: only meshd stop holds those")
 	warn(said.Late && m.State == admission.Confirmed, "it came late by its date, and sessions that started meanwhile count as new: send it again")
 	asked, holds := h.Stops(), m.State == admission.Confirmed && !m.Overridden
 	foreign := slices.ContainsFunc(said.Sessions, func(s status.SessionState) bool { return s.Foreign > 0 })

@@ -59,6 +59,9 @@ func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.T
 		}
 	}
 	for _, m := range peers {
+		if m.Role == string(membership.Guest) {
+			continue
+		}
 		if m.Left {
 			f.add("peer", OK, m.Name+" has left the team", "")
 			continue

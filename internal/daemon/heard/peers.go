@@ -24,16 +24,19 @@ func LoadNetwork(dir store.Dir) status.Network {
 	v.Twin = false
 	for key, p := range v.Peers {
 		p.Connected, p.Indirect, p.Twin = false, false, false
-		v.Peers[key] = p
+		if v.Peers[key] = p; p.Guest != nil {
+			delete(v.Peers, key) // Its members tell of it again.
+		}
 	}
 	return v
 }
 
 // Peers holds the other machines' presence. It is safe for concurrent use.
 type Peers struct {
-	mu    sync.Mutex
-	peers map[membership.Key]status.Peer
-	addrs []string
+	mu     sync.Mutex
+	peers  map[membership.Key]status.Peer
+	guests map[membership.Key]*guest
+	addrs  []string
 	// former has the runs of each peer's daemon that another has followed, and
 	// twins when each was last seen to run twice.
 	former map[membership.Key][]string
@@ -45,7 +48,7 @@ type Peers struct {
 
 // OpenPeers returns a table that starts from what the store remembers.
 func OpenPeers(dir store.Dir) *Peers {
-	return &Peers{peers: LoadNetwork(dir).Peers, former: map[membership.Key][]string{}, twins: map[membership.Key]time.Time{}}
+	return &Peers{peers: LoadNetwork(dir).Peers, guests: map[membership.Key]*guest{}, former: map[membership.Key][]string{}, twins: map[membership.Key]time.Time{}}
 }
 
 // TwinMemory is how long a key counts as running on two machines after the last sign of that.
@@ -105,9 +108,7 @@ func (b *Peers) All(now time.Time, brief bool, members ...membership.Entry) map[
 		}
 	}
 	for key, p := range peers {
-		for _, via := range b.peers {
-			p.Indirect = p.Indirect || !p.Connected && via.Connected && via.Reaches(key)
-		}
+		p.Indirect = !p.Connected && p.Guest == nil && b.anyReaches(key)
 		p.Twin, p.Links = now.Sub(b.twins[key]) < TwinMemory, nil
 		if p.Connected {
 			p.Seen = now.UnixMilli()
@@ -120,13 +121,22 @@ func (b *Peers) All(now time.Time, brief bool, members ...membership.Entry) map[
 	return peers
 }
 
-// Retain forgets the machines that are not members.
+func (b *Peers) anyReaches(key membership.Key) bool {
+	for _, via := range b.peers {
+		if via.Connected && via.Reaches(key) {
+			return true
+		}
+	}
+	return false
+}
+
+// Retain forgets the machines that are neither members nor guests.
 func (b *Peers) Retain(roster *membership.Roster) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.peers, func(key membership.Key, _ status.Peer) bool {
-		member := false
-		if roster != nil {
+	maps.DeleteFunc(b.peers, func(key membership.Key, p status.Peer) bool {
+		member := p.Guest != nil
+		if roster != nil && !member {
 			_, member = roster.Member(key)
 		}
 		b.unsaved = b.unsaved || !member

@@ -2,6 +2,7 @@ package heard
 
 import (
 	"encoding/json"
+	"maps"
 	"sync"
 
 	"meshd/internal/status"
@@ -107,20 +108,27 @@ func (b *Receipts) Forget(id string, node membership.Key) {
 	}
 }
 
-// Retain forgets the receipts of the lines that are no longer held.
-func (b *Receipts) Retain(held func(id string) bool) error {
+// Retain forgets the receipts of the lines that are no longer held, and of the machines that are no longer known.
+func (b *Receipts) Retain(held func(id string) bool, known func(membership.Key) bool) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	before := b.live
+	maps.DeleteFunc(b.rows, func(node membership.Key, _ int) bool { return !known(node) })
 	for id, receipts := range b.byLine {
-		if held(id) {
-			continue
-		}
+		isHeld := held(id)
 		for node, r := range receipts {
-			b.rows[node] -= len(r.Sessions)
+			_, isKnown := b.rows[node]
+			if isKnown && !isHeld {
+				b.rows[node] -= len(r.Sessions)
+			}
+			if !isKnown || !isHeld {
+				b.live--
+				delete(receipts, node)
+			}
 		}
-		b.live -= len(receipts)
-		delete(b.byLine, id)
+		if len(receipts) == 0 {
+			delete(b.byLine, id)
+		}
 	}
 	if b.live == before {
 		return nil

@@ -70,7 +70,7 @@ func (d deadlines) next(now time.Time) time.Duration {
 func (c *Reporter) silent(h *line.Held) []membership.Key {
 	return slices.DeleteFunc(c.addressees(h), func(node membership.Key) bool {
 		_, answered := c.Receipts.Get(h.ID, node)
-		return answered
+		return answered || !c.Peers.Get(node).Awaited(h)
 	})
 }
 
@@ -116,7 +116,7 @@ func (c *Reporter) lacking() []membership.Key {
 		// braked is set once there is a line that may still be holding it back.
 		var braked bool
 		for _, h := range s.Lines {
-			if !h.Kind.Steers() || !h.Counts() || !addressedTo(h, m.Key) || s.Now.UnixMilli() >= h.Expires() {
+			if !h.Kind.Steers() || !h.Counts() || !c.addressedTo(h, m.Key) || s.Now.UnixMilli() >= h.Expires() {
 				continue
 			}
 			own, brakes := h.Sender == s.Self, h.Kind.Traits().Holds || h.Standing()

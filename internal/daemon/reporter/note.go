@@ -27,6 +27,12 @@ type note struct {
 	History *archive.Message `json:"history,omitempty"`
 	// Twin says that the peer has seen this machine's key run on two machines.
 	Twin bool `json:"twin,omitempty"`
+	// Card is a guest's presence, and Guests what a member says of guests.
+	Card   *heard.Card   `json:"card,omitempty"`
+	Guests []heard.Vouch `json:"guests,omitempty"`
+	// Lines are for a guest, and CaughtUp says that it now has all that the member held when it came.
+	Lines    [][]byte `json:"lines,omitempty"`
+	CaughtUp bool     `json:"caught_up,omitempty"`
 }
 
 type search struct {
@@ -42,6 +48,9 @@ type received struct {
 	from membership.Key
 	// twin is set if it showed its sender to run on two machines, and late if that one misjudges this clock.
 	twin, late bool
+	// guest is set if its sender is one, and vouches if it spoke of any. Reached has those to which it showed a new way.
+	guest, vouches bool
+	reached        []membership.Key
 }
 
 // maxWaiting is the most notes that wait for Run. Whoever asked in a later one asks again.
@@ -60,6 +69,21 @@ func (c *Reporter) Note(peer membership.Key, body []byte) {
 			c.History(peer, *r.History)
 		}
 		return
+	}
+	if c.stay != nil && (len(r.Lines) > 0 || r.CaughtUp) {
+		c.stay.lines(r.Lines, r.CaughtUp)
+	}
+	r.Lines = nil
+	c.take(r)
+}
+
+// take files a note, and leaves the rest to Run.
+func (c *Reporter) take(r received) {
+	peer := r.from
+	r.reached, r.vouches = c.vouched(r), len(r.Guests) > 0
+	r.Card, r.Guests = nil, nil
+	if r.guest && c.Peers.Get(peer).Guest == nil {
+		r.Receipts = nil
 	}
 	if r.Presence != nil {
 		r.twin = c.Peers.Post(peer, *r.Presence, c.ledger.Now())
@@ -101,22 +125,25 @@ func (c *Reporter) SendHistory(ctx context.Context, peer membership.Key, m archi
 	return c.network.Tell(ctx, peer, note{History: &m}.encode())
 }
 
-// isNews reports whether a receipt that came through another member is a member's own, and later than the one held.
+// isNews reports whether a receipt that came through another member is a member's or a guest's own, and later than the one held.
 func (c *Reporter) isNews(s heard.Signed) bool {
 	roster := c.ledger.Shared()
 	if old, had := c.Receipts.Get(s.ID, s.Node); roster == nil || had && old.Clock >= s.Clock || s.Node == c.ledger.Team().Key() {
 		return false
 	}
 	_, member := roster.Member(s.Node)
-	return member && s.Verify(roster.Collective())
+	return (member || c.Peers.Get(s.Node).Guest != nil) && s.Verify(roster.Collective())
 }
 
 // accept reports whether a receipt is for a line that went to its machine. For this
 // machine's own line, it holds the receipt against what is known of the clocks.
 func (c *Reporter) accept(s heard.Signed) (heard.Signed, bool) {
 	h := c.line(s.ID)
-	if h == nil || !addressedTo(h, s.Node) {
+	if h == nil || !c.addressedTo(h, s.Node) {
 		return s, false
+	}
+	if c.Peers.Get(s.Node).Guest != nil {
+		s = s.With(s.Cleaned(heard.GuestSessions))
 	}
 	if dated := h.Kind.Traits().Holds || h.ForMS > 0; dated && h.Sender == c.ledger.Team().Key() {
 		// A receipt that was long on its way only makes that clock look slower than it is.

@@ -27,6 +27,8 @@ const (
 type outbox struct {
 	stop context.CancelFunc
 	kick chan struct{}
+	// presenceFirst is set on a guest, whose receipts mean nothing without its card.
+	presenceFirst bool
 
 	mu       sync.Mutex
 	receipts map[receiptKey]heard.Signed
@@ -34,6 +36,14 @@ type outbox struct {
 	twin     bool
 	presence *status.Presence
 	ask      []string
+	vouches  map[membership.Key]heard.Vouch
+	// lines are for a guest, and caughtUp is to follow them.
+	lines    [][]byte
+	caughtUp bool
+
+	// These belong to Run: what a member was told of guests, and whether a guest was sent the lines.
+	told    map[membership.Key]heard.Vouch
+	briefed bool
 }
 
 type receiptKey struct {
@@ -44,12 +54,20 @@ type receiptKey struct {
 }
 
 func (c *Reporter) outboxFor(ctx context.Context, senders *sync.WaitGroup, peer membership.Key) *outbox {
-	if out := c.outboxes[peer]; out != nil {
-		return out
+	if c.outboxes[peer] == nil {
+		c.outboxes[peer] = c.newOutbox(ctx, senders, peer)
 	}
-	out := &outbox{kick: make(chan struct{}, 1), receipts: map[receiptKey]heard.Signed{}, searches: map[string]search{}}
+	// A link may have gone and come back, and the peer has then forgotten.
+	clear(c.outboxes[peer].told)
+	return c.outboxes[peer]
+}
+
+func (c *Reporter) newOutbox(ctx context.Context, senders *sync.WaitGroup, peer membership.Key) *outbox {
+	out := &outbox{
+		kick: make(chan struct{}, 1), receipts: map[receiptKey]heard.Signed{}, searches: map[string]search{},
+		vouches: map[membership.Key]heard.Vouch{}, told: map[membership.Key]heard.Vouch{}, presenceFirst: c.stay != nil,
+	}
 	ctx, out.stop = context.WithCancel(ctx)
-	c.outboxes[peer] = out
 	senders.Go(func() { c.send(ctx, peer, out) })
 	return out
 }
@@ -68,7 +86,26 @@ func (o *outbox) putReceipt(r heard.Signed, own bool) {
 	o.put(func() { o.receipts[receiptKey{r.ID, r.Node, own}] = r })
 }
 
-func (o *outbox) putSearch(s search)            { o.put(func() { o.searches[s.ID] = s }) }
+func (o *outbox) putVouches(vouches []heard.Vouch) {
+	for _, v := range vouches {
+		o.put(func() { o.vouches[v.Guest] = v })
+	}
+}
+
+func (o *outbox) putLines(lines [][]byte, caughtUp bool) {
+	o.put(func() { o.lines, o.caughtUp = append(o.lines, lines...), o.caughtUp || caughtUp })
+}
+
+// putSearch adds to the search for the same line that is waiting, if any.
+func (o *outbox) putSearch(s search) {
+	o.put(func() {
+		old := o.searches[s.ID]
+		fresh := slices.DeleteFunc(slices.Clone(s.Nodes), func(node membership.Key) bool { return slices.Contains(old.Nodes, node) })
+		nodes := append(fresh, old.Nodes...)
+		o.searches[s.ID] = search{s.ID, nodes[:min(len(nodes), noteRows-1)], max(s.Hops, old.Hops)}
+	})
+}
+
 func (o *outbox) putTwin()                      { o.put(func() { o.twin = true }) }
 func (o *outbox) putPresence(s status.Presence) { o.put(func() { o.presence = &s }) }
 func (o *outbox) putAsk(ids []string)           { o.put(func() { o.addAsk(ids) }) }
@@ -82,6 +119,9 @@ func (o *outbox) addAsk(ids []string) {
 func (o *outbox) next() (n note, ok bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if n, ok := o.nextForGuests(); ok {
+		return n, true
+	}
 	rows := 0
 	for key, r := range o.receipts {
 		if rows += signedRows + len(r.Sessions); rows > noteRows {
@@ -110,6 +150,32 @@ func (o *outbox) next() (n note, ok bool) {
 	return n, len(n.Seek) > 0
 }
 
+// nextForGuests takes out what must come before receipts: a presence that lines
+// wait behind, those lines, and the cards of guests.
+func (o *outbox) nextForGuests() (n note, ok bool) {
+	room := noteBytes
+	for key, v := range o.vouches {
+		if room -= 200; v.Card != nil {
+			room -= len(v.Card.Body)
+		}
+		if room < 0 {
+			break
+		}
+		n.Guests = append(n.Guests, v)
+		delete(o.vouches, key)
+	}
+	for ; len(o.lines) > 0 && room > 0; o.lines = o.lines[1:] {
+		n.Lines, room = append(n.Lines, o.lines[0]), room-len(o.lines[0])
+	}
+	if len(o.lines) == 0 {
+		n.CaughtUp, o.caughtUp, o.lines = o.caughtUp, false, nil
+	}
+	if len(n.Lines) > 0 || n.CaughtUp || o.presenceFirst && o.presence != nil {
+		n.Presence, o.presence = o.presence, nil
+	}
+	return n, len(n.Guests) > 0 || len(n.Lines) > 0 || n.CaughtUp || n.Presence != nil
+}
+
 // restore puts back what could not be sent, unless something newer has come.
 func (o *outbox) restore(n note) {
 	o.mu.Lock()
@@ -125,6 +191,12 @@ func (o *outbox) restore(n note) {
 	}
 	o.presence, o.twin = cmp.Or(o.presence, n.Presence), o.twin || n.Twin
 	o.addAsk(n.Ask)
+	for _, v := range n.Guests {
+		if _, newer := o.vouches[v.Guest]; !newer {
+			o.vouches[v.Guest] = v
+		}
+	}
+	o.lines, o.caughtUp = append(n.Lines, o.lines...), o.caughtUp || n.CaughtUp
 }
 
 // encode leaves < and its like unescaped: at six bytes each, the longest names would not fit a note.
@@ -141,10 +213,7 @@ func (c *Reporter) send(ctx context.Context, peer membership.Key, out *outbox) {
 		var again <-chan time.Time
 		kick := out.kick
 		if n, ok := out.next(); ok {
-			if n.Presence != nil {
-				n.Presence.Clock, n.Presence.Run, n.Presence.Serial = c.ledger.Now().UnixMilli(), c.run, c.serial.Add(1)
-			}
-			if c.network.Tell(ctx, peer, n.encode()) == nil {
+			if c.network.Tell(ctx, peer, c.stamped(n).encode()) == nil {
 				continue
 			}
 			out.restore(n)

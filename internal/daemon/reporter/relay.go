@@ -28,6 +28,12 @@ func (c *Reporter) act(ctx context.Context, r received, local *status.Local) {
 	for _, s := range r.Relayed {
 		if h := c.line(s.ID); h != nil && s.Portable() {
 			c.pass(h, s, r.from)
+			// A guest cannot leave its receipt with others for a sender that is away, so its host does.
+			if r.guest && h.Sender != c.ledger.Team().Key() && c.outboxes[h.Sender] == nil {
+				for _, peer := range c.helpers(h, h.Sender) {
+					c.outboxes[peer].putReceipt(s, false)
+				}
+			}
 		}
 	}
 	out := c.outboxes[r.from]
@@ -99,7 +105,7 @@ func (c *Reporter) serve(s search, from membership.Key) {
 		}
 		further = append(further, node)
 	}
-	if s.Hops <= 0 || len(further) == 0 {
+	if further = c.seekGuests(h, further, min(s.Hops, maxHops)); s.Hops <= 0 || len(further) == 0 {
 		return
 	}
 	for _, peer := range c.helpers(h, further...) {
@@ -111,7 +117,7 @@ func (c *Reporter) serve(s search, from membership.Key) {
 
 // seek asks a few members for the receipts of some others.
 func (c *Reporter) seek(h *line.Held, nodes []membership.Key) {
-	if len(nodes) == 0 {
+	if nodes = c.seekGuests(h, nodes, maxHops); len(nodes) == 0 {
 		return
 	}
 	for _, peer := range c.helpers(h, nodes...) {
@@ -137,14 +143,12 @@ func (c *Reporter) helpers(h *line.Held, nodes ...membership.Key) (peers []membe
 	return peers[:min(len(peers), maxHelpers)]
 }
 
-// addressees returns the other members that a line went to.
+// addressees returns the other members and the guests that a line went to.
 func (c *Reporter) addressees(h *line.Held) (nodes []membership.Key) {
 	for _, m := range c.ledger.Membership().Peers() {
-		if addressedTo(h, m.Key) {
-			nodes = append(nodes, m.Key)
-		}
+		nodes = append(nodes, m.Key)
 	}
-	return nodes
+	return slices.DeleteFunc(append(nodes, c.Peers.Guests()...), func(node membership.Key) bool { return !c.addressedTo(h, node) })
 }
 
 // away returns those of them that are not connected, and whose last word on the line is yet to come.

@@ -54,6 +54,8 @@ type Reporter struct {
 	// History, if set, is given the messages of package archive. It must not block.
 	History func(membership.Key, archive.Message)
 
+	// stay is set if this machine is a guest.
+	stay *stay
 	kick chan struct{}
 
 	mu      sync.Mutex
@@ -80,7 +82,8 @@ type Reporter struct {
 	table    *session.Table
 	sessions []*session.Record
 	open     map[string]*tracked
-	outboxes map[membership.Key]*outbox
+	// outboxes are for the members that are connected, and visitors for the guests.
+	outboxes, visitors map[membership.Key]*outbox
 	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
 	toProbe, toAsk deadlines
 	// pursued is when the members that lack a steer were last probed, or zero if there are none.
@@ -97,6 +100,7 @@ type events struct {
 	links map[membership.Key]bool
 	// notes has what the peers have sent, as far as it is for Run to act on.
 	notes           []received
+	visits          []visit
 	follow          []string
 	sessions, round bool
 }
@@ -109,7 +113,7 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
 		followed: map[string]bool{}, watchers: map[string]map[membership.Key]bool{}, run: rand.Text()[:8],
 		brake: brake.New(l.Dir(), l.Home()),
-		table: session.NewTable(l.Dir()), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{},
+		table: session.NewTable(l.Dir()), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{}, visitors: map[membership.Key]*outbox{},
 	}
 }
 
@@ -142,6 +146,9 @@ func (c *Reporter) Disconnected(peer membership.Key) { c.link(peer, false) }
 
 func (c *Reporter) link(peer membership.Key, up bool) {
 	c.Peers.Connect(peer, up, c.ledger.Now())
+	if !up {
+		c.Peers.Unvouched(peer, c.ledger.Now())
+	}
 	c.record(func(e *events) { e.links[peer] = up })
 	c.announce()
 }
@@ -154,8 +161,8 @@ func (c *Reporter) line(id string) *line.Held {
 	return nil
 }
 
-func addressedTo(h *line.Held, peer membership.Key) bool {
-	return !h.LocalOnly && h.To.Reaches(peer.String(), h.Node)
+func (c *Reporter) addressedTo(h *line.Held, peer membership.Key) bool {
+	return !h.LocalOnly && c.Peers.Get(peer).Addressed(h, peer)
 }
 
 // News returns a channel that is closed when a line, a session, a peer or a receipt next changes.
@@ -205,7 +212,11 @@ func (c *Reporter) wants(h *line.Held) bool {
 
 // Round forgets what is no longer wanted, and looks at the sessions again.
 func (c *Reporter) Round() error {
-	c.Peers.Retain(c.ledger.Shared())
+	roster := c.ledger.Shared()
+	c.Peers.ForgetGuests(roster, c.ledger.Now())
+	c.Peers.Retain(roster)
 	c.record(func(e *events) { e.sessions, e.round = true, true })
-	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil })
+	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil }, func(node membership.Key) bool {
+		return roster == nil || roster.Name(node) != "" || c.Peers.Get(node).Guest != nil
+	})
 }

@@ -78,11 +78,12 @@ func (c *Reporter) Run(ctx context.Context) {
 		}
 		for _, h := range e.lines {
 			review = review || h.Kind.Steers()
-			c.take(h, local, now)
+			c.takeLine(h, local, now)
 			if h.Kind.Steers() && c.pursued.IsZero() {
 				c.reconsider(now.Add(answerWait))
 			}
 		}
+		c.host(ctx, &senders, e)
 		for _, r := range e.notes {
 			c.act(ctx, r, local)
 		}
@@ -129,6 +130,8 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 	}
 	if survey {
 		c.gaps = guard.Survey(dir, c.ledger.Home(), private, sessions)
+		// A guest answers for its own run, and not for its neighbours on a runner.
+		c.gaps.Unguarded = slices.DeleteFunc(c.gaps.Unguarded, func(a status.Agent) bool { return c.stay != nil && !a.Wrapped })
 	}
 }
 
@@ -165,7 +168,7 @@ func (c *Reporter) anyParked() bool {
 
 // answers reports whether this machine owes another a receipt for the line.
 func (c *Reporter) answers(h *line.Held) bool {
-	return h.ForThisMachine && h.Sender != c.ledger.Team().Key()
+	return h.ForThisMachine && h.Sender != c.ledger.Team().Key() && !c.bygone(h)
 }
 
 func (c *Reporter) track(h *line.Held) *tracked {
@@ -176,8 +179,8 @@ func (c *Reporter) track(h *line.Held) *tracked {
 	return c.open[h.ID]
 }
 
-// take answers another machine's line at once, and awaits the answers to one of this one's.
-func (c *Reporter) take(h *line.Held, local *status.Local, now time.Time) {
+// takeLine answers another machine's line at once, and awaits the answers to one of this one's.
+func (c *Reporter) takeLine(h *line.Held, local *status.Local, now time.Time) {
 	if c.answers(h) || c.open[h.ID] != nil {
 		c.answer(c.track(h), local)
 	} else if h.New && !h.LocalOnly && h.Sender == c.ledger.Team().Key() {
@@ -194,7 +197,7 @@ func (c *Reporter) answer(t *tracked, local *status.Local) {
 	if !r.Equal(t.sent) && len(c.outboxes) > 0 {
 		signed := c.sign(t, r)
 		c.pass(t.held, signed, signed.Node)
-		if c.answers(t.held) && c.outboxes[t.held.Sender] == nil {
+		if t.held.Sender != c.ledger.Team().Key() && c.outboxes[t.held.Sender] == nil {
 			c.deposit(t.held, signed)
 		}
 	}
@@ -256,13 +259,13 @@ func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer mem
 	var ask []string
 	for _, h := range wanted {
 		// A change of settings or of the roster can reverse a refusal.
-		if r, _ := c.Receipts.Get(h.ID, peer); addressedTo(h, peer) && (!r.Settled || r.State == admission.Refused && now < h.Expires()) {
+		if r, _ := c.Receipts.Get(h.ID, peer); c.addressedTo(h, peer) && (!r.Settled || r.State == admission.Refused && now < h.Expires()) {
 			ask = append(ask, h.ID)
 		}
 		// The peer may hold what they left with it. Of a tell, an answer that is out of date will do.
 		away := slices.DeleteFunc(c.away(h), func(node membership.Key) bool {
 			_, answered := c.Receipts.Get(h.ID, node)
-			return answered && !h.Kind.Steers()
+			return answered && !h.Kind.Steers() || c.Peers.Get(node).Guest != nil
 		})
 		if len(away) > 0 && now < h.Expires() {
 			out.putSearch(search{ID: h.ID, Nodes: away})

@@ -134,11 +134,16 @@ func (r *Record) Register(dir store.Dir) error {
 			return err
 		}
 	}
-	if err := store.Touch(firedFile(dir, r.Harness)); err != nil {
+	return NoteFired(dir, r.Harness)
+}
+
+// NoteFired notes that a harness's hook has run.
+func NoteFired(dir store.Dir, harness string) error {
+	if err := store.Touch(firedFile(dir, harness)); err != nil {
 		return err
 	}
 	now := time.Now()
-	return os.Chtimes(firedFile(dir, r.Harness), now, now)
+	return os.Chtimes(firedFile(dir, harness), now, now)
 }
 
 func firedFile(dir store.Dir, harness string) string { return dir.Path(store.Fired, "by-"+harness) }

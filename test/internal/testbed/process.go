@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"os/exec"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -19,6 +22,8 @@ type Command struct {
 	Stdin   string
 	// Env adds to HOME and MESHD_HOME, or overrides them.
 	Env []string
+	// As, on a machine with a network namespace, is the user and group to run as, if not root.
+	As int
 }
 
 // Result is how a command ended. Code is -1 if a signal ended it.
@@ -49,7 +54,11 @@ func (n *Node) Spawn(c Command) *Process {
 	n.t.Helper()
 	program := cmp.Or(c.Program, Meshd)
 	title := fmt.Sprintf("%s %.200s", program, strings.Join(c.Args, " "))
-	p := n.launch(n.machine.command(program, c.Args, append(n.env(), c.Env...)), title, c.Stdin)
+	cmd := n.machine.command(program, c.Args, append(n.env(), c.Env...))
+	if id := strconv.Itoa(c.As); c.As != 0 {
+		cmd.Args = slices.Insert(cmd.Args, 1, "--setuid", id, "--setgid", id) // for nsenter
+	}
+	p := n.launch(cmd, title, c.Stdin)
 	n.spawned = append(n.spawned, p)
 	return p
 }
@@ -89,6 +98,17 @@ func (p *Process) Done() bool {
 
 // Stdout returns what the process has printed so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
+
+// Stderr returns what the process has printed there so far.
+func (p *Process) Stderr() string { return p.stderr.String() }
+
+// Signal signals a local process.
+func (p *Process) Signal(sig syscall.Signal) {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(sig); err != nil {
+		p.t.Fatal(err)
+	}
+}
 
 // Kill ends a local process with SIGKILL, unless it has ended. One in a
 // container is only abandoned, and ends with the container.

@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"html"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"time"
 )
-
-const label = "meshd"
 
 // launchd unloads an agent in the background, and gives its program 20 s to end.
 const (
@@ -48,18 +47,26 @@ const agent = `<?xml version="1.0" encoding="UTF-8"?>
 type launchd struct{ Env }
 
 func (l launchd) describe() Result {
-	return Result{Manager: "launchd", Path: filepath.Join(l.Home, "Library", "LaunchAgents", label+".plist")}
+	return Result{Manager: "launchd", Path: filepath.Join(l.Home, "Library", "LaunchAgents", l.name+".plist")}
 }
 
-func (l launchd) log() string { return filepath.Join(l.Home, "Library", "Logs", "meshd.log") }
+func (l launchd) log() string { return filepath.Join(l.Home, "Library", "Logs", l.name+".log") }
 
 func (l launchd) definition() []byte {
-	return fmt.Appendf(nil, agent, label, html.EscapeString(l.Program), html.EscapeString(l.Store), html.EscapeString(l.log()))
+	return fmt.Appendf(nil, agent, l.name, html.EscapeString(l.Program), html.EscapeString(l.Store), html.EscapeString(l.log()))
+}
+
+func (launchd) storeIn(definition []byte) string {
+	found := regexp.MustCompile(`<string>--store</string>\s*<string>(.*)</string>`).FindSubmatch(definition)
+	if found == nil {
+		return ""
+	}
+	return html.UnescapeString(string(found[1]))
 }
 
 func (l launchd) domain() string { return "gui/" + strconv.Itoa(l.UID) }
 
-func (l launchd) target() string { return l.domain() + "/" + label }
+func (l launchd) target() string { return l.domain() + "/" + l.name }
 
 func (l launchd) reach(ctx context.Context) error {
 	return l.run(ctx, "launchctl", "print", l.domain())

@@ -5,6 +5,7 @@ package service
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,6 +30,8 @@ type Env struct {
 	UID     int
 	Program string // meshd
 	Store   string
+	// name is the service's.
+	name string
 	// Run runs a program and returns all that it printed.
 	Run func(ctx context.Context, program string, args ...string) ([]byte, error)
 }
@@ -47,6 +50,8 @@ type Result struct {
 type manager interface {
 	describe() Result
 	definition() []byte
+	// storeIn returns the store that a definition names, or "".
+	storeIn(definition []byte) string
 	// reach fails if the manager does not answer for this user.
 	reach(ctx context.Context) error
 	// start leaves the daemon running, and running anew if its definition changed.
@@ -60,7 +65,34 @@ type manager interface {
 	notes(ctx context.Context) []string
 }
 
+// manager returns that of the store's own service. It is called meshd, unless that
+// name was another store's when it was installed.
 func (env Env) manager() (manager, error) {
+	sum := sha256.Sum256([]byte(env.Store))
+	own, err := env.named(fmt.Sprintf("meshd-%x", sum[:4]))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Lstat(own.describe().Path); err == nil {
+		return own, nil
+	}
+	usual, err := env.named("meshd")
+	definition, _ := store.Read(usual.describe().Path) // Whoever uses it says why it cannot be read.
+	// The service of a store that has gone, as after a move, is free.
+	if other := usual.storeIn(definition); store.Dir(other).Exists() && other != "" && !sameFolder(other, env.Store) {
+		return own, nil
+	}
+	return usual, err
+}
+
+func sameFolder(a, b string) bool {
+	one, _ := os.Stat(a)
+	other, _ := os.Stat(b)
+	return os.SameFile(one, other)
+}
+
+func (env Env) named(name string) (manager, error) {
+	env.name = name
 	var m manager
 	switch env.OS {
 	case "linux":

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+
+	"meshd/internal/store"
 )
 
 // A fakeManager notes the commands that it is given, and fails those that start
@@ -122,7 +124,7 @@ func TestSystemdAcceptsTheUnitForAnyPath(t *testing.T) {
 		}
 		verify := exec.CommandContext(t.Context(), "systemd-analyze", "--user", "verify", r.Path)
 		verify.Env = []string{"HOME=" + m.Home, "XDG_RUNTIME_DIR=" + t.TempDir()}
-		if out, err := verify.CombinedOutput(); err != nil || strings.Contains(string(out), unitName) {
+		if out, err := verify.CombinedOutput(); err != nil || strings.Contains(string(out), "meshd.service") {
 			t.Errorf("%v: %s\n%s", err, out, content(t, r.Path))
 		}
 	}
@@ -179,5 +181,30 @@ func TestPathCannotAddALineToTheUnit(t *testing.T) {
 	m.Store = "/a\nUser=root"
 	if _, err := m.Install(t.Context()); err == nil {
 		t.Error("a path with a line break was accepted")
+	}
+}
+
+func TestEachStoreHasAServiceOfItsOwn(t *testing.T) {
+	for _, goos := range []string{"linux", "darwin"} {
+		m := newFakeManager(t, goos)
+		first, second := m.Env, m.Env
+		first.Store, second.Store = filepath.Join(m.Home, `a "$1" & 100%`), filepath.Join(m.Home, "b")
+		path := func(r Result, err error) string {
+			if err != nil {
+				t.Fatal(err)
+			}
+			return r.Path
+		}
+		if err := errors.Join(os.Mkdir(first.Store, 0o700), os.Mkdir(second.Store, 0o700), store.Dir(first.Store).Mark(), store.Dir(second.Store).Mark()); err != nil {
+			t.Fatal(err)
+		}
+		one, two := path(first.Install(t.Context())), path(second.Install(t.Context()))
+		if one == two || path(first.Install(t.Context())) != one || !strings.HasPrefix(filepath.Base(one), "meshd.") {
+			t.Errorf("%s: the services are %s and %s", goos, one, two)
+		}
+		path(first.Uninstall(t.Context()))
+		if r, _ := second.Status(t.Context()); r.Path != two || !r.Installed {
+			t.Errorf("%s: after the first has gone, the second has %+v", goos, r)
+		}
 	}
 }

@@ -5,14 +5,13 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 )
 
-const unitName = "meshd.service"
-
 // The daemon redials by itself, so the unit does not wait for the network.
-const unit = `# Written by "meshd service install". To change it: systemctl --user edit meshd
+const unit = `# Written by "meshd service install". To change it: systemctl --user edit %s
 [Unit]
 Description=meshd, the pause button for a team's coding agents
 StartLimitIntervalSec=0
@@ -30,7 +29,7 @@ type systemd struct{ Env }
 
 func (s systemd) describe() Result {
 	config := cmp.Or(s.Getenv("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config"))
-	return Result{Manager: "systemd", Path: filepath.Join(config, "systemd", "user", unitName)}
+	return Result{Manager: "systemd", Path: filepath.Join(config, "systemd", "user", s.unit())}
 }
 
 func (s systemd) definition() []byte {
@@ -41,7 +40,17 @@ func (s systemd) definition() []byte {
 	if strings.ContainsAny(s.Program, `'"\*?[`) {
 		program = `/bin/sh -c 'exec "$$@"' meshd ` + argument(s.Program)
 	}
-	return fmt.Appendf(nil, unit, program, argument(s.Store))
+	return fmt.Appendf(nil, unit, s.name, program, argument(s.Store))
+}
+
+func (s systemd) unit() string { return s.name + ".service" }
+
+func (systemd) storeIn(definition []byte) string {
+	found := regexp.MustCompile(`(?m) --store "(.*)" run\s*$`).FindSubmatch(definition)
+	if found == nil {
+		return ""
+	}
+	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%", "$$", "$").Replace(string(found[1]))
 }
 
 func quoteForUnit(word string) string {
@@ -60,29 +69,29 @@ func (s systemd) start(ctx context.Context, changed bool) error {
 	if err := s.systemctl(ctx, "daemon-reload"); err != nil {
 		return err
 	}
-	if err := s.systemctl(ctx, "enable", unitName); err != nil {
+	if err := s.systemctl(ctx, "enable", s.unit()); err != nil {
 		return err
 	}
 	if changed {
 		return s.restart(ctx)
 	}
-	return s.systemctl(ctx, "start", unitName)
+	return s.systemctl(ctx, "start", s.unit())
 }
 
-func (s systemd) restart(ctx context.Context) error { return s.systemctl(ctx, "restart", unitName) }
+func (s systemd) restart(ctx context.Context) error { return s.systemctl(ctx, "restart", s.unit()) }
 
 func (s systemd) active(ctx context.Context) bool {
-	return s.systemctl(ctx, "is-active", "--quiet", unitName) == nil
+	return s.systemctl(ctx, "is-active", "--quiet", s.unit()) == nil
 }
 
 func (s systemd) stop(ctx context.Context) error {
-	return s.systemctl(ctx, "disable", "--now", unitName)
+	return s.systemctl(ctx, "disable", "--now", s.unit())
 }
 
 func (s systemd) forget(ctx context.Context) error { return s.systemctl(ctx, "daemon-reload") }
 
 func (s systemd) notes(ctx context.Context) []string {
-	notes := []string{"to read its log: journalctl --user --unit meshd"}
+	notes := []string{"to read its log: journalctl --user --unit " + s.name}
 	out, err := s.Run(ctx, "loginctl", "show-user", strconv.Itoa(s.UID), "--property=Linger")
 	if err != nil || strings.TrimSpace(string(out)) != "Linger=yes" {
 		notes = append(notes, "it stops when you log out; if agents run here without you: loginctl enable-linger")

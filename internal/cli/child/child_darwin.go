@@ -1,0 +1,5 @@
+package child
+
+import "syscall"
+
+func dieWithParent() *syscall.SysProcAttr { return nil }

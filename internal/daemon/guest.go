@@ -1,0 +1,122 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"meshd/internal/hook/session"
+	"meshd/internal/ledger"
+	"meshd/internal/line"
+	"meshd/internal/store"
+	"meshd/internal/team"
+	"meshd/membership"
+	"meshd/mesh"
+	"meshd/steer"
+)
+
+// A Guest is a daemon on a new store, that obeys a team by a pass for one run.
+type Guest struct {
+	*Daemon
+	// CaughtUp is closed once the lines that a member held are in force here.
+	CaughtUp chan struct{}
+}
+
+// NewGuest makes a guest's store in dir. Its daemon has yet to run.
+func NewGuest(ctx context.Context, dir store.Dir, home string, pass membership.Pass, logger *slog.Logger) (*Guest, error) {
+	if _, err := ledger.Create(ctx, dir, pass.Name); err != nil {
+		return nil, err
+	}
+	g := &Guest{CaughtUp: make(chan struct{})}
+	l, err := ledger.Open(ctx, dir, ledger.Options{Now: time.Now, Home: home, Changed: func(lines []*line.Held) {
+		if g.Daemon != nil {
+			g.Changed(lines)
+		}
+	}})
+	if err != nil {
+		return nil, err
+	}
+	// Nobody owns a guest's commands but the team.
+	err = l.Edit(ctx, func(t *team.Team) error {
+		return errors.Join(t.Visit(pass), store.Replace(dir.Path(store.Config), []byte("accept_stops = \"kill\"\n")), session.NoteFired(dir, session.Exec))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if g.Daemon, err = New(l, Options{Logger: logger}); err != nil {
+		return nil, err
+	}
+	g.network.pass = &pass
+	done := sync.OnceFunc(func() { close(g.CaughtUp) })
+	var failed atomic.Bool
+	g.reporter.Visit(pass, func(raws [][]byte, caughtUp bool) {
+		var batch []ledger.Offered
+		for _, raw := range raws {
+			if o, commit := l.Check(raw); commit {
+				batch = append(batch, o)
+			}
+		}
+		if err := l.Commit(context.WithoutCancel(ctx), batch...); err != nil {
+			logger.Warn("cannot keep the team's lines: " + err.Error())
+			failed.Store(true)
+		}
+		if caughtUp && !failed.Load() {
+			g.network.caughtUp.Store(true)
+			done()
+		}
+	})
+	return g, nil
+}
+
+// Trouble returns why the guest has no member, as far as it knows.
+func (g *Guest) Trouble() error {
+	if visit := g.network.visit.Load(); visit != nil {
+		return visit.Trouble()
+	}
+	return nil
+}
+
+// AwaitRevocation reports whether the guest hears that its pass has ended, before ctx does.
+func (g *Guest) AwaitRevocation(ctx context.Context) bool {
+	for {
+		news := g.reporter.News()
+		if g.network.caughtUp.Load() && g.ledger.Membership().Revoked() {
+			return true
+		}
+		select {
+		case <-news:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// Run runs the daemon until ctx ends. Then it continues what a stop has left suspended, since nothing else could.
+func (g *Guest) Run(ctx context.Context) error {
+	err := g.Daemon.Run(ctx)
+	sessions, _ := g.sessions.Read(nil)
+	var harnesses []string
+	for _, r := range sessions {
+		harnesses = append(harnesses, r.Harness)
+	}
+	return errors.Join(err, g.stops.brake.Release(context.WithoutCancel(ctx), steer.Suspend, time.Now(), harnesses))
+}
+
+// Depart tells the team that the guest has ended. The daemon is to be stopped next.
+func (g *Guest) Depart(ctx context.Context) { g.reporter.Depart(ctx) }
+
+// followPass starts a guest's network, once. The caller holds n.mu.
+func (n *network) followPass(ctx context.Context) error {
+	if n.visit.Load() != nil {
+		return nil
+	}
+	cfg := n.config
+	cfg.Key, cfg.Members = n.ledger.Team().Private(), &meshMembers{n.ledger, n.ledger.Team().Roster(), cfg.Logger}
+	visit, err := mesh.Visit(ctx, cfg, *n.pass)
+	n.visit.Store(visit)
+	n.started = time.Now()
+	return err
+}

@@ -1,0 +1,55 @@
+package reporter
+
+import (
+	"context"
+	"sync/atomic"
+
+	"meshd/internal/daemon/heard"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// A stay is what a guest's reporter has besides a member's.
+type stay struct {
+	face heard.Face
+	// lines commits what a member has sent, and is told whether that completes what it held.
+	lines func(raws [][]byte, caughtUp bool)
+	gone  atomic.Bool
+}
+
+// Visit makes this the reporter of a guest. It comes before Run.
+func (c *Reporter) Visit(pass membership.Pass, lines func(raws [][]byte, caughtUp bool)) {
+	self := c.ledger.Team().Key()
+	c.stay = &stay{face: heard.Face{Guest: self, Pass: membership.KeyOf(pass.Key), Visa: pass.Visa(self), Started: c.ledger.Now().UnixMilli()}, lines: lines}
+}
+
+// Depart tells a guest's members that it has ended.
+func (c *Reporter) Depart(ctx context.Context) {
+	c.stay.gone.Store(true)
+	for key, peer := range c.Peers.All(c.ledger.Now(), true) {
+		if peer.Connected {
+			_ = c.network.Tell(ctx, key, c.stamped(note{Presence: &status.Presence{}}).encode()) // If not, it is forgotten later.
+		}
+	}
+}
+
+// stamped returns a note as it goes out, in which a guest's presence is a card.
+func (c *Reporter) stamped(n note) note {
+	if n.Presence == nil {
+		return n
+	}
+	n.Presence.Clock, n.Presence.Run, n.Presence.Serial = c.ledger.Now().UnixMilli(), c.run, c.serial.Add(1)
+	if c.stay != nil {
+		face := c.stay.face
+		face.Presence, face.Gone = *n.Presence, c.stay.gone.Load()
+		n.Presence, n.Card = nil, face.Sign(c.ledger.Team().Private())
+	}
+	return n
+}
+
+// bygone reports whether this is a guest that came well after a line. It answers such a line only when asked.
+func (c *Reporter) bygone(h *line.Held) bool {
+	return c.stay != nil && h.MS+h.Lag+steer.Skew.Milliseconds() < c.stay.face.Started
+}
