@@ -90,7 +90,7 @@ func gossipParams() pubsub.GossipSubParams {
 	p.D, p.Dlo, p.Dhi, p.Dout, p.Dscore = 2, 1, 12, 0, 1
 	p.Dlazy, p.GossipFactor = 0, 0
 	p.HistoryLength, p.HistoryGossip = 2, 1
-	p.HeartbeatInterval = 3 * time.Second
+	p.HeartbeatInterval = 2 * tick
 	p.PruneBackoff = 10 * time.Second
 	return p
 }

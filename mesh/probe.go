@@ -119,13 +119,18 @@ func (m *Mesh) Check() {
 func (m *Mesh) tend(now time.Time) {
 	links := m.usableLinks()
 	slices.SortFunc(links, func(a, b *link) int { return a.lastHeard().Compare(b.lastHeard()) })
-	for _, l := range links[:min(len(links), pingsPerTick)] {
+	pings := 0
+	for _, l := range links {
 		// One end waits longer, so that the two do not both ask.
 		silence := longSilence
 		if !m.leads(l.key) {
 			silence += 2 * tick
 		}
-		if now.Sub(l.lastHeard()) > silence || l.heard.Load() < m.published.Load() {
+		if l.relayed { // The relay tends both halves.
+			silence *= 3
+		}
+		if pings < pingsPerTick && (now.Sub(l.lastHeard()) > silence || l.heard.Load() < m.published.Load()) {
+			pings++
 			l.probe()
 		}
 	}

@@ -1,6 +1,9 @@
 package mesh
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // keepTime does all that is periodic. Its cost does not grow with the mesh:
 // at most two pings a tick, and two catch-ups a round.
@@ -10,19 +13,29 @@ func (m *Mesh) keepTime() {
 	defer ticker.Stop()
 	defer m.lan.stop()
 	m.refreshLAN(true)
+	// Reading the interfaces at each tick would be a third of an idle node's wake-ups.
+	var unwatched atomic.Bool
+	changed := newSignal()
+	m.tasks.Go(func() {
+		watchAddresses(m.ctx, changed)
+		unwatched.Store(true)
+	})
 	// The wall clock, unlike the monotonic one, runs while a laptop sleeps.
 	last, round := time.Now().Round(0), time.Now()
 	for {
 		select {
 		case <-m.ctx.Done():
 			return
+		case <-changed:
+			m.checkWhereabouts(m.host.place.look(), false)
+			continue
 		case <-ticker.C:
 		}
 		now := time.Now()
 		if gap := now.Round(0).Sub(last); gap.Abs() > tick-step/2 {
 			last = now.Round(0)
 			m.host.lag.fade()
-			m.checkWhereabouts(gap > sleepGap)
+			m.checkWhereabouts(unwatched.Load() && m.host.place.look(), gap > sleepGap)
 			m.tend(now)
 			m.saveBook()
 		}
@@ -38,9 +51,9 @@ func (m *Mesh) keepTime() {
 }
 
 // checkWhereabouts starts afresh if the machine has slept or changed networks.
-func (m *Mesh) checkWhereabouts(slept bool) {
-	moved := m.host.place.look()
-	if moved {
+func (m *Mesh) checkWhereabouts(moved, slept bool) {
+	// An address can be there a while before it can be bound.
+	if len(*m.awaited.Load()) > 0 {
 		m.listenLate()
 	}
 	m.republish()

@@ -58,6 +58,8 @@ type Daemon struct {
 	// changed is raised when there may be history to record, and notices has what waits for the notify program.
 	changed chan struct{}
 	notices chan history.Event
+	// rounded is raised after each round.
+	rounded chan struct{}
 	// news has the steers that wait to be logged.
 	news chan *line.Held
 }
@@ -68,7 +70,7 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *line.Held, 16)}
+	d := &Daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *line.Held, 16), rounded: make(chan struct{}, 1)}
 	d.reporter = reporter.New(l, network, opts.Logger)
 	d.sessions, d.changed, d.notices = session.NewTable(l.Dir()), make(chan struct{}, 1), make(chan history.Event, 32)
 	d.stops = &stops{brake: brake.New(l.Dir(), l.Home()), kick: make(chan struct{}, 1)}
@@ -126,12 +128,12 @@ func (d *Daemon) Run(ctx context.Context) error {
 	}
 	changes := watch(dir, d.logger)
 	tasks.Go(func() error { changes.run(ctx, d.reporter.SessionsChanged); return nil })
-	tasks.Go(func() error { return d.rounds(ctx, changes.config, replaced) })
+	tasks.Go(func() error { return d.rounds(ctx, changes, replaced) })
 	return tasks.Wait()
 }
 
 // rounds checks everything again each round, and soon after the settings have changed.
-func (d *Daemon) rounds(ctx context.Context, configChanged <-chan struct{}, replaced func() bool) error {
+func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() bool) error {
 	dir := d.ledger.Dir()
 	ticker := time.NewTicker(d.round)
 	defer ticker.Stop()
@@ -141,7 +143,7 @@ func (d *Daemon) rounds(ctx context.Context, configChanged <-chan struct{}, repl
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-configChanged:
+		case <-changes.config:
 			saved = time.After(saveWait)
 			continue
 		case <-d.network.entered:
@@ -159,6 +161,8 @@ func (d *Daemon) rounds(ctx context.Context, configChanged <-chan struct{}, repl
 			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.Sweep(ctx, dir, now),
 				history.Trim(dir, now.Add(-d.ledger.Config().History())))
 		}
+		changes.rewatch()
+		raise(d.rounded)
 		raise(d.stops.kick)
 		raise(d.changed)
 		// A trouble that lasts is logged once.

@@ -42,7 +42,9 @@ func (d *Daemon) record(ctx context.Context) {
 			return
 		case <-time.After(time.Until(next)):
 		case <-d.changed:
-			time.Sleep(recordStep)
+			if d.ledger.Revision() != revision {
+				time.Sleep(recordStep)
+			}
 		}
 	}
 }

@@ -16,8 +16,6 @@ import (
 const (
 	// pollStep is how often the store is looked at if it cannot be watched.
 	pollStep = 250 * time.Millisecond
-	// rewatchStep is how often a watch is put back on files that were replaced.
-	rewatchStep = 5 * time.Second
 )
 
 // changes tells when a hook has written, and when the settings have changed.
@@ -45,9 +43,12 @@ func watch(dir store.Dir, logger *slog.Logger) *changes {
 	return c
 }
 
-// rewatch watches the two files. Watching the store's folder would wake the daemon at each of its own writes.
+// rewatch watches the two files, and each round does so again in case they were replaced.
+// Watching the store's folder would wake the daemon at each of its own writes.
 func (c *changes) rewatch() {
-	_, _ = c.watcher.Add(c.dir.Path(store.Sessions)), c.watcher.Add(c.dir.Path(store.Config))
+	if c.watcher != nil {
+		_, _ = c.watcher.Add(c.dir.Path(store.Sessions)), c.watcher.Add(c.dir.Path(store.Config))
+	}
 }
 
 func (c *changes) configChanged() { raise(c.config) }
@@ -58,13 +59,12 @@ func (c *changes) run(ctx context.Context, sessionsChanged func()) {
 		return
 	}
 	defer c.watcher.Close()
-	for again := time.After(rewatchStep); ; {
+	for again := (<-chan time.Time)(nil); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-again:
 			c.rewatch()
-			again = time.After(rewatchStep)
 		case <-c.watcher.Errors: //nolint:errcheck // Any error means that it has missed changes.
 			sessionsChanged()
 		case e := <-c.watcher.Events:

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"sync"
-	"time"
 
 	"meshd/internal/client"
 	"meshd/internal/web"
@@ -14,7 +13,7 @@ import (
 func (d *Daemon) serveWeb(ctx context.Context) {
 	d.warn(web.NoteServed(d.ledger.Dir(), "")) // A daemon that was killed has left its own.
 	var lastTrouble string
-	for tick := time.Tick(d.round); ctx.Err() == nil; {
+	for tick := d.rounded; ctx.Err() == nil; {
 		if address := d.ledger.Config().Web; address != "" {
 			err := d.serveWebOn(ctx, address, tick)
 			if err == nil {
@@ -34,7 +33,7 @@ func (d *Daemon) serveWeb(ctx context.Context) {
 }
 
 // serveWebOn returns nil once ctx has ended or the setting has changed.
-func (d *Daemon) serveWebOn(ctx context.Context, address string, tick <-chan time.Time) error {
+func (d *Daemon) serveWebOn(ctx context.Context, address string, tick <-chan struct{}) error {
 	// It reads the store as meshd web does, so that a mistake in the settings does not blind the page.
 	c, err := client.OpenAnyway(d.ledger.Dir(), d.ledger.Home())
 	if err != nil {
