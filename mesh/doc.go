@@ -1,16 +1,17 @@
 // Package mesh connects the members of a collective and moves their signed
 // bytes: lines, edits and addresses. It does not know what a line means.
 //
-// Call [Start] to run a node and [Join] to redeem a ticket. Addresses are
-// multiaddrs as text, such as /ip4/192.0.2.7/tcp/7433.
+// Call [Start] to run a node and [Join] to redeem a ticket. [Enlist] admits a
+// relay by its offer, and [Visit] runs a guest. Addresses are multiaddrs as text,
+// such as /ip4/192.0.2.7/tcp/7433; in a [Config], HOST[:PORT] means TCP and QUIC.
 //
 // A line given to [Mesh.Publish] reaches connected members by gossip, which is
 // fast and may lose it. Catch-up is what delivers: on every new connection, and
-// each round with two members in turn, nodes compare their logs and send each
+// with two members a round after any change, nodes compare their logs and send each
 // other what is missing. So a line may be offered more than once and in any
 // order, and it must be in the [Log] before it is published.
 //
-// Only current members get lines and notes, or are listened to. Anyone else
+// Only current members get lines, and only they and guests trade notes. Anyone else
 // may redeem a ticket or present edits, within limits. A revoked node is also
 // given the edits that prove its revocation. A node that is not a member by
 // its own roster keeps running, so that it can spread or hear of a recovery.

@@ -46,11 +46,14 @@ func TestReadmeQuickStart(t *testing.T) {
 		if shown != "" && varying.ReplaceAllString(out, "") != varying.ReplaceAllString(shown, "") {
 			t.Errorf("meshd %s printed\n%s\nand the README shows\n%s", step[2], out, shown)
 		}
+		if args[0] == "init" {
+			c.Wait("the daemon is on the network", func() bool { return len(n.Status().Addrs) > 0 })
+		}
 		if args[0] == "invite" {
 			ticket = regexp.MustCompile(`meshd join (\S+)`).FindStringSubmatch(out)[1]
 		}
 		for _, agent := range agents {
-			want := map[string]string{"stop all": "hammering production", "resume all": "", "veto all": "release freeze"}
+			want := map[string]string{"stop all": "hammering production", "stop here": "let me look", "resume here": "", "resume all": ""}
 			if text, ok := want[strings.Join(args[:min(2, len(args))], " ")]; ok {
 				if got := agent.TryShell("git push"); !strings.Contains(got, text) || (got == "") != (text == "") {
 					t.Errorf("after meshd %s, %s's agent got %q", step[2], agent.Node.Name, got)
@@ -58,7 +61,7 @@ func TestReadmeQuickStart(t *testing.T) {
 			}
 		}
 	}
-	for _, command := range []string{"init", "setup", "join", "stop", "pause", "resume", "veto"} {
+	for _, command := range []string{"init", "setup", "join", "stop", "pause", "resume", "veto", "pass"} {
 		if !slices.Contains(typed, command) {
 			t.Errorf("the README's quick start has no %s", command)
 		}
