@@ -33,7 +33,7 @@ func (r *Roster) CanAdmit(signer Key, role Role) error {
 	case role.level() == 0:
 		return fmt.Errorf("%.40q is not a role that can be granted", role)
 	case len(r.members) >= MaxMembers:
-		return fmt.Errorf("the collective has %d members, which is the limit", MaxMembers)
+		return fmt.Errorf("the team has %d members, which is the limit", MaxMembers)
 	case len(r.counting) >= MaxEdits && signer != r.collective:
 		return errFull()
 	}

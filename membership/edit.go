@@ -174,7 +174,7 @@ func (w *wireEdit) draft(collective Key) (draft, error) {
 	case w.V != editFormat:
 		return d, fmt.Errorf("format %d, and this meshd knows only format %d", w.V, editFormat)
 	case w.Collective != collective:
-		return d, fmt.Errorf("it belongs to collective %s, not %s", w.Collective.Short(), collective.Short())
+		return d, fmt.Errorf("it belongs to team %s, not %s", w.Collective.Short(), collective.Short())
 	case (w.By == "") != (w.Signer == collective):
 		return d, errors.New(`"by" must be empty for the root, and only for the root`)
 	case w.Key == collective || w.Key == Key{}:

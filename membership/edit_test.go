@@ -80,7 +80,7 @@ func TestForgedEditIsRefused(t *testing.T) {
 
 	raw := seal(private("root"), text)
 	_, err = ParseEdit(key("other"), raw)
-	wantError(t, err, "belongs to collective")
+	wantError(t, err, "belongs to team")
 	for i := range raw {
 		changed := bytes.Clone(raw)
 		changed[i] ^= 1

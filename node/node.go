@@ -41,6 +41,8 @@ type Options struct {
 	Relay, LAN *bool
 	// Logger is told what the node does. Nil means silence.
 	Logger *slog.Logger
+	// Home is that of the agents which the node answers for, and what ~ means in its settings. The default is $HOME.
+	Home string
 }
 
 // Node is an open store. It is safe for concurrent use.
@@ -66,9 +68,10 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 		return nil, err
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	opts.Home = cmp.Or(opts.Home, os.Getenv("HOME"))
 	n := &Node{opts: opts, turn: make(chan struct{}, 1)}
 	n.ledger, err = ledger.Open(ctx, where, ledger.Options{
-		Now: time.Now, Home: os.Getenv("HOME"),
+		Now: time.Now, Home: opts.Home,
 		Stored: func(raw []byte) {
 			if d := n.running.Load(); d != nil {
 				d.Stored(raw)
@@ -83,7 +86,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.client = client.New(n.ledger, os.Getenv("HOME"))
+	n.client = client.New(n.ledger, opts.Home)
 	n.life, n.end = context.WithCancel(context.WithoutCancel(ctx))
 	return n, nil
 }

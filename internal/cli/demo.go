@@ -18,7 +18,7 @@ import (
 func (a *app) demo() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Watch three machines steer their agents, in a few seconds",
+		Short: "Watch a team handle an incident, in a few seconds",
 		Long: `Run three real nodes on loopback, with scripted Claude Code sessions that go
 through the real hook code. It works in a temporary folder, touches nothing of
 yours, and exits 1 if a step does not turn out as it should.`,
@@ -32,7 +32,7 @@ yours, and exits 1 if a step does not turn out as it should.`,
 			start, steps := time.Now(), []demo.Step{}
 			if !a.json {
 				a.say("Real nodes on loopback, in a temporary folder. $ is a person's command,",
-					"> a scripted agent's tool call, and | what the real hook told that agent.", "")
+					"and > a scripted agent's call through the real hook. Tables are shortened.", "")
 			}
 			err := demo.Run(ctx, inProcess, a.Getenv("TMPDIR"), func(s demo.Step) {
 				if steps = append(steps, s); !a.json {

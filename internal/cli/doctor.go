@@ -23,7 +23,7 @@ func (a *app) doctor() *cobra.Command {
 	var project string
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Find what is broken, and say how to mend it",
+		Short: "Find what is broken, and say how to fix it",
 		Long: `Check the store, the daemon, each peer with its clock and version, and that each
 harness's hook is installed and has really fired. It exits 1 if anything is
 broken; a warning, or a hook that has yet to fire, does not count as that.`,
@@ -63,13 +63,13 @@ func (a *app) printDiagnosis(d diagnosis) {
 	for _, f := range d.Findings {
 		rows = append(rows, []string{a.paint(string(f.State)), f.Check, steer.Printable(f.Text)})
 		if f.Mend != "" {
-			rows = append(rows, []string{"", "", "mend: " + steer.Printable(f.Mend)})
+			rows = append(rows, []string{"", "", "fix: " + steer.Printable(f.Mend)})
 		}
 	}
 	a.table("", rows)
 	switch pending := d.Findings.Count(doctor.Pending); {
 	case d.Findings.Count(doctor.Broken) > 0:
-		a.say("", human.Count(d.Findings.Count(doctor.Broken), "thing")+" to mend")
+		a.say("", human.Count(d.Findings.Count(doctor.Broken), "thing")+" to fix")
 	case pending > 0:
 		a.say("", "nothing is broken, but do not count on a pause in a harness until its hook has fired")
 	default:

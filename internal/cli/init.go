@@ -46,9 +46,9 @@ func (a *app) init() *cobra.Command {
 	var local, relay bool
 	var listen, announce []string
 	cmd := &cobra.Command{
-		Use:   "init COLLECTIVE",
+		Use:   "init TEAM",
 		Short: "Found a team, or a store for this machine alone",
-		Long: `Found a team's collective with this machine as its first admin, and show its
+		Long: `Found a team with this machine as its first admin, and show its
 recovery key, once. With --local, make a store that shares nothing. With
 --relay, make this machine a relay, and print the offer with which an admin adds it.`,
 		Example: "  meshd init acme --name ana\n  meshd init --local\n  meshd init --relay --announce relay.example.com",
@@ -58,7 +58,7 @@ recovery key, once. With --local, make a store that shares nothing. With
 			case relay && (local || len(args) == 1):
 				return usageError{errors.New("--relay waits to be added to a team, and goes with neither a name nor --local")}
 			case !relay && local == (len(args) == 1):
-				return usageError{errors.New("give either the collective's name or --local")}
+				return usageError{errors.New("give either the team's name or --local")}
 			case !relay && len(listen)+len(announce) > 0:
 				return usageError{errors.New("--listen and --announce go with --relay; otherwise set them in config.toml")}
 			}
@@ -91,7 +91,7 @@ recovery key, once. With --local, make a store that shares nothing. With
 
 func (a *app) initLocal(c *client.Client, name string) error {
 	if c.Team().Roster != nil {
-		return fmt.Errorf("this store is already in the collective %s\nhint: set share = \"local\" in its config.toml, or run meshd leave", c.Team().Collective)
+		return fmt.Errorf("this store is already in the team %s\nhint: set share = \"local\" in its config.toml, or run meshd leave", c.Team().Collective)
 	}
 	if name != "" && name != c.Team().Name {
 		return fmt.Errorf("there is already a store in %s, under the name %s", c.Dir(), c.Team().Name)

@@ -40,6 +40,7 @@ config.toml. meshd setup installs it as a service.`,
 			level = slog.LevelDebug
 		}
 		opts.Logger = slog.New(slog.NewTextHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
+		opts.Home = a.Getenv("HOME")
 		dir, err := a.dir()
 		if err != nil {
 			return err

@@ -149,7 +149,7 @@ func (c *Client) Reinvite(ctx context.Context, member string, role membership.Ro
 func (c *Client) mayAdmit(role membership.Role) error {
 	t := c.Team()
 	if t.Roster == nil {
-		return errors.New("this machine is in no team\nhint: meshd init COLLECTIVE founds one")
+		return errors.New("this machine is in no team\nhint: meshd init TEAM founds one")
 	}
 	if err := t.Roster.CanAdmit(t.Self, role); err != nil {
 		return err

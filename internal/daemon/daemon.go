@@ -43,6 +43,7 @@ type Options struct {
 	Round            time.Duration
 	Relay, LAN       *bool
 	Logger           *slog.Logger
+	Home             string // The ledger has it.
 }
 
 // Daemon is one run of a node.

@@ -103,7 +103,7 @@ func Create(ctx context.Context, dir store.Dir, name string) (made bool, err err
 // Read takes up a store as it is. It takes no lock and writes nothing.
 func Read(dir store.Dir, opts Options) (*Ledger, error) {
 	if err := dir.Check(); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no store in %s\nhint: meshd init COLLECTIVE, meshd join TICKET or meshd init --local makes one", dir)
+		return nil, fmt.Errorf("there is no store in %s\nhint: meshd init TEAM, meshd join TICKET or meshd init --local makes one", dir)
 	} else if err != nil {
 		return nil, err
 	}

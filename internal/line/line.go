@@ -217,7 +217,7 @@ func (l *Line) Verify(collective membership.Key) error {
 	var sig [ed25519.SignatureSize]byte
 	if blake2b.Sum256(signed) != l.Hash || !decodeHex(sig[:], string(l.Raw[sigStart:sigEnd])) ||
 		!ed25519.Verify(l.Sender[:], signed, sig[:]) {
-		return errors.New("bad signature: the line was forged, altered or made for another collective")
+		return errors.New("bad signature: the line was forged, altered or made for another team")
 	}
 	if !utf8.Valid(l.Raw) || bytes.ContainsAny(l.Raw, "\r\n") || l.Raw[len(l.Raw)-1] != '}' {
 		return errors.New("the line is not one line of UTF-8")

@@ -98,7 +98,7 @@ func (s *state) signer(recoveryKey string) (ed25519.PrivateKey, error) {
 		return nil, err
 	}
 	if key := membership.KeyOf(root); key != s.record.ID {
-		return nil, fmt.Errorf("that is the recovery key of another collective (%s), not of %q (%s)",
+		return nil, fmt.Errorf("that is the recovery key of another team (%s), not of %q (%s)",
 			key.Short(), s.record.Collective, s.record.ID.Short())
 	}
 	return root, nil

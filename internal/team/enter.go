@@ -74,7 +74,7 @@ func (t *Team) commit(s *state, name string, roster *membership.Roster, now time
 	name = strings.TrimSpace(name)
 	if name == "" || utf8.RuneCountInString(name) > maxCollectiveName || !utf8.ValidString(name) ||
 		strings.ContainsFunc(name, func(c rune) bool { return !unicode.IsPrint(c) }) {
-		return fmt.Errorf("bad collective name %.80q: want 1 to %d printable characters", name, maxCollectiveName)
+		return fmt.Errorf("bad team name %.80q: want 1 to %d printable characters", name, maxCollectiveName)
 	}
 	lines, seen, err := encodeEdits(roster.Edits(), now)
 	if err != nil {
@@ -139,5 +139,5 @@ func (t *Team) inTeam() (*state, error) {
 }
 
 func errInTeam(s *state) error {
-	return fmt.Errorf("this node is already in the collective %q\nhint: run \"meshd leave\" first, or use another --store", s.record.Collective)
+	return fmt.Errorf("this node is already in the team %q\nhint: run \"meshd leave\" first, or use another --store", s.record.Collective)
 }

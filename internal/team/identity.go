@@ -73,7 +73,7 @@ func readRecord(dir store.Dir) (record, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return record{}, fmt.Errorf("this node has no identity yet: %w\nhint: run \"meshd init\" or \"meshd join\"", err)
 	case err != nil:
-		return record{}, fmt.Errorf("reading the collective: %w", err)
+		return record{}, fmt.Errorf("reading the team: %w", err)
 	}
 	var rec record
 	if err = json.Unmarshal(data, &rec); err == nil {
@@ -94,7 +94,7 @@ func writeRecord(dir store.Dir, rec record) error {
 		err = store.Replace(dir.Path(store.Collective), append(data, '\n'))
 	}
 	if err != nil {
-		return fmt.Errorf("saving the collective: %w", err)
+		return fmt.Errorf("saving the team: %w", err)
 	}
 	return nil
 }

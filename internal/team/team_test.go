@@ -169,7 +169,7 @@ func TestFoundDoesNotStoreTheRoot(t *testing.T) {
 	_, err = fay.Found("other", "", at(0))
 	wantError(t, err, `already in the collective "acme"`)
 	_, err = local(t, "ana").Found("a\nb", "", at(0))
-	wantError(t, err, "bad collective name")
+	wantError(t, err, "bad team name")
 }
 
 func TestFailedEnterLeavesTheStoreAsItWas(t *testing.T) {
@@ -197,7 +197,7 @@ func TestFailedEnterLeavesTheStoreAsItWas(t *testing.T) {
 	equal(t, mo.Name(), "mo")
 
 	other, _ := founder(t)
-	wantError(t, other.Enter(ticket, edits, at(1)), "already in the collective")
+	wantError(t, other.Enter(ticket, edits, at(1)), "already in the team")
 }
 
 func TestLeaveMakesANewKeyAndForgetsTheTeam(t *testing.T) {

@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	day = 24 * time.Hour
+	day    = 24 * time.Hour
+	freeze = 5 * day
 	// floodEvery is how rare the seeds with a flood are, since they cost the most.
 	floodEvery = 40
 )
@@ -27,7 +28,7 @@ const (
 func (w *world) step() {
 	w.now = w.now.Add(pick(w, 0, time.Millisecond, time.Second, 20*time.Second))
 	m := pick(w, w.machines...)
-	switch n := w.rand.IntN(100); {
+	switch n := w.rand.IntN(115); {
 	case n < 30:
 		w.gossip(packet{from: m, lines: w.send(m, w.anyOrder(m))})
 	case n < 62:
@@ -51,6 +52,12 @@ func (w *world) step() {
 		w.note(fmt.Sprintf("%s is on side %d of the partition", m.name, m.side))
 	case n < 98:
 		w.gossip(packet{from: m, lines: [][]byte{w.counterfeit(m)}})
+	case n < 106:
+		w.guestActs(m)
+	case n < 113 && w.elder != nil:
+		w.elderActs(m)
+	case n < 113:
+		w.deliver()
 	default:
 		w.pass(pick(w, 10*time.Minute, 3*time.Hour, 12*time.Hour, day-time.Minute, day+30*time.Minute, 2*day))
 	}
@@ -60,19 +67,24 @@ func (w *world) anyOrder(m *member) steer.Order {
 	o := steer.Order{Kind: pick(w, steer.Pause, steer.Pause, steer.Resume, steer.Resume, steer.Veto, steer.Lift, steer.Tell), Text: "because"}
 	if m.knows(m) {
 		o.To = pick(w, steer.Address{}, steer.Address{}, steer.Address{}, steer.Address{Node: steer.Here},
-			steer.Address{Node: pick(w, w.machines...).key.String()}, steer.Address{Lane: "run"})
+			steer.Address{Node: pick(w, w.machines...).key.String()}, steer.Address{Lane: "run"},
+			steer.Address{Repo: "acme/shop"}, steer.Address{Node: w.guest.passKey().String()})
 	}
 	switch o.Kind {
 	case steer.Lift:
-		lines := slices.DeleteFunc(m.Lines(), func(h *line.Held) bool { return h.Kind != steer.Veto && h.Kind != steer.Tell })
+		lines := slices.DeleteFunc(m.Lines(), func(h *line.Held) bool { return !h.Kind.Liftable() })
 		if len(lines) == 0 {
 			return w.anyOrder(m)
 		}
-		o.Lifts, o.To.Lane = pick(w, lines...).ID, ""
+		o.Lifts, o.To.Lane, o.To.Repo = pick(w, lines...).ID, "", ""
 	case steer.Veto:
-		o.Tools = []string{"Bash"}
+		o.Tools, o.ForMS, o.Key = []string{"Bash"}, pick(w, 0, freeze.Milliseconds()), pick(w, "", "", "freeze")
 	case steer.Pause, steer.Tell:
 		o.AlsoNew, o.ForMS = w.oneIn(2), pick(w, 0, 0, time.Hour.Milliseconds())
+	}
+	if o.Kind == steer.Pause {
+		o.Stop, o.Key = pick(w, steer.Leave, steer.Leave, steer.Suspend, steer.Kill), pick(w, "", "", "alert")
+		o.AlsoNew, o.Park = o.AlsoNew || o.Stop != steer.Leave, o.Stop != steer.Leave
 	}
 	return o
 }

@@ -19,7 +19,7 @@ import (
 // The documented limits, stated apart from the product's constants.
 const (
 	keep         = 500
-	spared       = 3 // a resume for each address that is used here
+	spared       = 4 // a resume for each address that is used here
 	steerQuota   = 500
 	otherQuota   = 2000
 	refusalBound = 256 << 10
@@ -50,10 +50,12 @@ type judge struct {
 	has  []bool
 }
 
-func (w *world) judgeOn(m *member) judge {
-	j := judge{self: m.key.String(), now: w.clock(m), edits: w.edits, held: map[string]int{}}
+func (w *world) judgeOn(m *member) judge { return w.judgeOf(m.key, m.roster(), w.clock(m)) }
+
+func (w *world) judgeOf(self membership.Key, roster *membership.Roster, now time.Time) judge {
+	j := judge{self: self.String(), now: now, edits: w.edits, held: map[string]int{}}
 	for i, e := range w.edits {
-		_, _, held := m.roster().Grant(e.id)
+		_, _, held := roster.Grant(e.id)
 		if j.has = append(j.has, held); held {
 			j.held[e.id.String()] = i
 		}
@@ -101,7 +103,7 @@ func (w *world) check(m *member) {
 		w.t.Fatalf("on %s the index does not match the admissions", m.name)
 	}
 	for _, l := range steers.All() {
-		w.checkRole(m, j, l)
+		w.checkRole(m.name, j, l)
 	}
 	lines := m.Lines()
 	for _, h := range lines {
@@ -116,6 +118,9 @@ func (w *world) check(m *member) {
 		w.saw(sawLapse, strings.Contains(h.Verdict.Reason, "demoted"))
 		w.saw(sawEndByID, h.Kind == steer.Resume && len(h.Ends) > 0)
 		w.saw(sawLifted, h.Lifted && h.Kind == steer.Veto)
+		w.saw(sawStopLifted, h.Lifted && h.Stops() != steer.Leave)
+		w.saw(sawReplaced, h.Lifted && h.Key != "")
+		w.saw(sawFreeze, h.Long() && h.Counts() && j.now.UnixMilli() > h.MS+2*day.Milliseconds())
 	}
 	w.checkNothingReturns(m, j, steers, lines)
 	w.checkBounds(m, lines)
@@ -127,13 +132,13 @@ func (w *world) saw(m milestone, now bool) {
 	}
 }
 
-func (w *world) checkRole(m *member, j judge, l *steer.Message) {
+func (w *world) checkRole(where string, j judge, l *steer.Message) {
 	signed := w.sent[l.ID]
 	if signed == nil {
-		w.t.Fatalf("on %s the %s counts, which no member signed", m.name, describe(l))
+		w.t.Fatalf("on %s the %s counts, which no member signed", where, describe(l))
 	}
 	if role, _ := j.role(signed); role != l.Role {
-		w.t.Fatalf("on %s the %s counts as %q, and its sender's standing is %q", m.name, describe(signed), l.Role, role)
+		w.t.Fatalf("on %s the %s counts as %q, and its sender's standing is %q", where, describe(signed), l.Role, role)
 	}
 }
 
@@ -150,12 +155,12 @@ func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers, li
 		}
 	}
 	slices.SortFunc(resumes, steer.Compare)
-	for _, s := range []*steer.Session{{ID: "plain"}, {ID: "staged", Lane: "run/review"}} {
+	for _, s := range []*steer.Session{{ID: "plain"}, {ID: "staged", Lane: "run/review"}, {ID: "cloned", Repo: "acme/shop"}} {
 		pause := steers.Holding(s, j.now)
 		w.saw(sawHolding, pause != nil)
 		for _, r := range resumes {
 			// A teammate's resume of one lane that has left the log leaves this machine's own pause whole.
-			if forgotten := m.held(r.ID) == nil && r.To.Lane != "" && r.Node != j.self; forgotten && pause != nil && pause.Role == steer.Local {
+			if forgotten := m.held(r.ID) == nil && !r.To.Whole() && r.Node != j.self; forgotten && pause != nil && pause.Role == steer.Local {
 				continue
 			}
 			if pause != nil && r.To.Names(s) && (r.MS > pause.MS && !slices.Contains(w.sent[pause.ID].Outranks, r.ID) || slices.Contains(r.Ends, pause.ID)) {
@@ -172,6 +177,7 @@ func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers, li
 	tells, _, err := index.ReadTells(m.Store, index.Cursor{})
 	w.must(err)
 	inForce := steers.Standing(func(*steer.Message) bool { return true })
+	inForce = append(inForce, slices.DeleteFunc(steers.All(), func(l *steer.Message) bool { return l.Kind != steer.Pause })...)
 	for _, t := range tells {
 		inForce = append(inForce, &t.Message)
 	}
@@ -271,7 +277,7 @@ func (w *world) checkAdmissions(m *member) {
 	w.must(err)
 	j, roles := w.judgeOn(m), book.Roles()
 	for id, role := range roles {
-		w.checkRole(m, j, &steer.Message{ID: id, Role: role})
+		w.checkRole(m.name, j, &steer.Message{ID: id, Role: role})
 	}
 	var missing, entitled []*steer.Message
 	for _, h := range m.Lines() {
@@ -288,7 +294,7 @@ func (w *world) checkAdmissions(m *member) {
 
 // checkAllIsForgotten lets more time pass than any line lasts.
 func (w *world) checkAllIsForgotten() {
-	w.pass(4 * day)
+	w.pass(4*day + 2*freeze)
 	for _, m := range w.machines {
 		for _, file := range []string{store.Log, store.Arrivals, store.Admitted, store.Tombstones, store.SteerIndex, store.TellIndex} {
 			if m.size(file) > 0 {

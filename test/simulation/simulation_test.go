@@ -30,9 +30,21 @@ const (
 	sawOtherQuota milestone = "a quota of other lines was full"
 	sawPruned     milestone = "a resume was pruned while its pause was held"
 	sawHalving    milestone = "the refusal log was cut"
+	sawStopLifted milestone = "a stop was lifted"
+	sawReplaced   milestone = "a line with a key was ended"
+	sawFreeze     milestone = "a veto outlasted two days"
+	sawGuestHold  milestone = "a steer of the pass counted on its guest"
+	sawElderCarry milestone = "release 1 carried a line that it does not know"
+	sawElderHold  milestone = "a pause held on release 1"
 )
 
-func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) {
+func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) { simulateSeeds(t, nil) }
+
+func TestTwoVersionsStaySafeAndAgreeUnderFaults(t *testing.T) {
+	simulateSeeds(t, startPuppet(t), sawElderCarry, sawElderHold)
+}
+
+func simulateSeeds(t *testing.T, old *puppet, more ...milestone) {
 	first, last := *from, *from+*seeds-1
 	if *oneSeed != 0 {
 		first, last = *oneSeed, *oneSeed
@@ -40,7 +52,7 @@ func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) {
 	reached := map[milestone]int{}
 	for seed := first; seed <= last; seed++ {
 		passed := t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			for m := range simulate(t, seed).reached {
+			for m := range simulate(t, seed, old).reached {
 				reached[m]++
 			}
 		})
@@ -48,10 +60,10 @@ func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) {
 			t.Fatalf("seed %d failed; to repeat it: go test ./test/simulation -seed %d -v", seed, seed)
 		}
 	}
-	for _, m := range []milestone{
+	for _, m := range append(more,
 		sawDeferred, sawLapse, sawOutrun, sawEndByID, sawHolding, sawLifted,
-		sawKeep, sawSteerQuota, sawOtherQuota, sawPruned, sawHalving,
-	} {
+		sawKeep, sawSteerQuota, sawOtherQuota, sawPruned, sawHalving, sawStopLifted, sawReplaced, sawFreeze, sawGuestHold,
+	) {
 		t.Logf("%5d seeds: %s", reached[m], m)
 		if reached[m] == 0 && last-first+1 >= usualSeeds {
 			t.Errorf("in no seed: %s", m)
@@ -63,7 +75,7 @@ func TestASeedRepeatsItsRunToTheLastID(t *testing.T) {
 	for _, seed := range []uint64{1, 2, 3, floodEvery} {
 		var traces [2][]string
 		for i := range traces {
-			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { traces[i] = simulate(t, seed).trace })
+			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { traces[i] = simulate(t, seed, nil).trace })
 		}
 		if len(traces[0]) == 0 || !slices.Equal(traces[0], traces[1]) {
 			t.Errorf("two runs of seed %d differ", seed)
@@ -71,9 +83,9 @@ func TestASeedRepeatsItsRunToTheLastID(t *testing.T) {
 	}
 }
 
-func simulate(t *testing.T, seed uint64) *world {
+func simulate(t *testing.T, seed uint64, old *puppet) *world {
 	const steps = 60
-	w := newWorld(t, seed)
+	w := newWorld(t, seed, old)
 	floodAt := w.rand.IntN(steps)
 	for step := range steps {
 		if seed%floodEvery == 0 && step == floodAt {
@@ -83,6 +95,9 @@ func simulate(t *testing.T, seed uint64) *world {
 	}
 	w.heal()
 	w.checkAgreement()
+	if w.checkGuest(); old != nil {
+		w.checkElder()
+	}
 	w.checkAllIsForgotten()
 	return w
 }

@@ -21,6 +21,9 @@ type world struct {
 	rand     *rand.Rand
 	now      time.Time
 	machines []*member // the first is the founder, who makes every edit
+	guest    *guest
+	// elder is nil in a team of one version.
+	elder    *elder
 	inFlight []packet
 	// sent has every line that a member signed, and edits every edit, in order.
 	sent    map[string]*steer.Message
@@ -55,20 +58,28 @@ type edit struct {
 	from, to membership.Role
 }
 
-func newWorld(t *testing.T, seed uint64) *world {
+func newWorld(t *testing.T, seed uint64, old *puppet) *world {
 	cryptotest.SetGlobalRandom(t, seed)
 	w := &world{
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		sent: map[string]*steer.Message{}, reached: map[milestone]bool{},
 	}
 	for i, name := range []string{"ana", "ben", "cy", "dee"}[:3+w.rand.IntN(2)] {
-		m := &member{name: name, cache: &catchup.Cache{}, answers: map[string]*steer.Message{}}
-		m.Machine = fixture.New(t, name, func() time.Time { return w.clock(m) })
-		m.key = m.Team().Key()
+		m := w.newMember(name)
 		w.machines = append(w.machines, m)
 		w.join(m, []membership.Role{membership.Admin, membership.Steer, w.anyRole(), w.anyRole()}[i])
 	}
+	if w.addGuest(); old != nil {
+		w.addElder(old)
+	}
 	return w
+}
+
+func (w *world) newMember(name string) *member {
+	m := &member{name: name, cache: &catchup.Cache{}, answers: map[string]*steer.Message{}}
+	m.Machine = fixture.New(w.t, name, func() time.Time { return w.clock(m) })
+	m.key = m.Team().Key()
+	return m
 }
 
 // join tells only the founder and the newcomer, so the others have to catch up.

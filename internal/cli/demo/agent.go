@@ -4,16 +4,19 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"meshd/internal/hook"
+	"meshd/internal/process"
 )
 
 // The outcomes of a tool call.
 const (
 	ran     = "ran"
+	runs    = "runs"
 	refused = "refused"
 	waits   = "waits"
 )
@@ -62,38 +65,39 @@ func (m *machine) fire(event, command string) answer {
 func (m *machine) startSession() {
 	m.fire("SessionStart", "")
 	m.fire("UserPromptSubmit", "")
-	m.working = true
 }
 
-// call makes a tool call as an agent does: it is prompted first if its turn had
-// ended, and ends its turn if a pause refuses the call.
+// call makes a tool call as an agent does.
 func (m *machine) call(command string) Event {
 	e := Event{Machine: m.name, Actor: agent, Command: command, Outcome: ran}
-	var prompted string
-	if !m.working {
-		prompted, m.working = m.fire("UserPromptSubmit", "").Context, true
-	}
 	if a := m.fire("PreToolUse", command); a.Decision == "deny" {
 		e.Outcome, e.Output = refused, a.Reason
-		if strings.Contains(a.Reason, "end your turn") {
-			m.fire("Stop", "")
-			m.working = false
-		}
 		return e
 	}
-	e.Output = strings.TrimSpace(prompted + "\n" + m.fire("PostToolUse", command).Context)
+	e.Output = m.fire("PostToolUse", command).Context
 	return e
 }
 
-// tries makes a tool call that must have the given outcome, with the agent told each of the phrases.
-func (m *machine) tries(command, outcome string, phrases ...string) {
-	m.expect(m.call(command), outcome, phrases...)
+// runs starts a real command, marked as Claude Code marks its own, which lasts until the demo ends.
+func (m *machine) runs(command string) process.ID {
+	m.fire("PreToolUse", command)
+	words := strings.Fields(command)
+	cmd := exec.CommandContext(m.ctx, words[0], words[1:]...)
+	cmd.Env = []string{"HOME=" + m.home, "AI_AGENT=claude-code_agent", "CLAUDE_CODE_SESSION_ID=" + m.session}
+	if err := cmd.Start(); err != nil {
+		m.fail(err)
+		return process.ID{}
+	}
+	m.background.Go(func() { _ = cmd.Wait() })
+	m.record(Event{Machine: m.name, Actor: agent, Command: command, Outcome: runs})
+	p, _ := process.Read(cmd.Process.Pid) // Without it, the next check fails.
+	return p.ID
 }
 
-func (s *stage) expect(e Event, outcome string, phrases ...string) {
+// tries makes a tool call that must have the given outcome.
+func (m *machine) tries(command, outcome string) { m.expect(m.call(command), outcome) }
+
+func (s *stage) expect(e Event, outcome string) {
 	s.record(e)
 	s.check(e.Outcome == outcome, fmt.Sprintf("the tool call on %s: got %q, want %q", e.Machine, e.Outcome, outcome))
-	for _, phrase := range phrases {
-		s.check(strings.Contains(e.Output, phrase), fmt.Sprintf("the agent on %s was not told %q", e.Machine, phrase))
-	}
 }

@@ -40,10 +40,13 @@ func inAgentShell(t *testing.T, args ...string) string {
 
 func TestNewcomerSeesTheWholeStoryInEightyColumns(t *testing.T) {
 	out := inAgentShell(t, "demo")
-	for _, want := range []string{`ben$ meshd pause all "prod migration is running"`, "agents on ana, cy: npm test ... refused", "make release ... waits", "All 8 steps"} {
+	for _, want := range []string{`ben$ meshd stop all "production is down"`, "agents on ana, ben: npm test ... waits", "(suspended)", "All 5 steps"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}
+	}
+	if lines := strings.Count(out, "\n"); lines > 60 {
+		t.Errorf("%d lines are more than two screens", lines)
 	}
 	for line := range strings.SplitSeq(out, "\n") {
 		if len([]rune(line)) > 80 || strings.Contains(line, "\x1b") || strings.Contains(line, "meshd1") || strings.Contains(line, "recovery") {
@@ -57,7 +60,7 @@ func TestJSONIsOneListOfSteps(t *testing.T) {
 	if err := json.Unmarshal([]byte(inAgentShell(t, "demo", "--json")), &steps); err != nil {
 		t.Fatal(err)
 	}
-	if len(steps) != 8 || slices.ContainsFunc(steps, func(s demo.Step) bool { return !s.OK || len(s.Events) == 0 }) {
+	if len(steps) != 5 || slices.ContainsFunc(steps, func(s demo.Step) bool { return !s.OK || len(s.Events) == 0 }) {
 		t.Errorf("got %+v", steps)
 	}
 }
@@ -67,11 +70,9 @@ func TestMisbehavingProductFailsTheDemo(t *testing.T) {
 		meant, done string
 		step        int
 	}{
-		"a pause stays on its machine":   {"pause all", "pause here", 2},
-		"a resume stays on its machine":  {"resume all", "resume here", 3},
-		"a veto goes to another machine": {"veto ben", "veto cy", 3},
-		"a pattern does not match":       {"git push*", "git pull*", 6},
-		"a parked call is refused":       {"--park", "--also-new", 7},
+		"a stop stays on its machine":  {"stop all", "stop here", 2},
+		"a stop is only a pause":       {"stop all", "pause all", 2},
+		"the wrong session is stopped": {"c05b7e", "lane:other", 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			faulty := func(ctx context.Context, c demo.Command) int {

@@ -3,6 +3,7 @@ package demo
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -22,7 +23,7 @@ func (s Step) Text(n int, colour bool) string {
 		return text
 	}
 	bold := ansi.Style{}.Bold()
-	lines := []string{paint(bold, fmt.Sprintf("%d. %s", n, s.Title)), ""}
+	lines := []string{paint(bold, fmt.Sprintf("%d. %s", n, s.Title))}
 	for i := 0; i < len(s.Events); i++ {
 		e := s.Events[i]
 		if e.Actor == person {
@@ -78,4 +79,24 @@ func fold(prefix, text string) (lines []string) {
 		lines = append(lines, row)
 	}
 	return lines
+}
+
+// columns returns some of a table's, so that it fits.
+func columns(table string, wanted ...string) string {
+	rows := strings.Split(table, "\n")
+	heads := regexp.MustCompile(`\S+( \S+)* *`).FindAllStringIndex(rows[0], -1)
+	kept := make([]string, len(rows))
+	for n, head := range heads {
+		if !slices.Contains(wanted, strings.TrimSpace(rows[0][head[0]:head[1]])) {
+			continue
+		}
+		for i, row := range rows {
+			end := min(head[1], len(row))
+			if n == len(heads)-1 {
+				end = len(row)
+			}
+			kept[i] += row[min(head[0], end):end]
+		}
+	}
+	return strings.Join(kept, "\n")
 }

@@ -27,15 +27,13 @@ type stage struct {
 	background sync.WaitGroup
 	events     []Event
 
-	ana, ben, cy, dee *machine
+	ana, ben, cy *machine
 }
 
 // machine is a home folder with a store and one Claude Code session.
 type machine struct {
 	*stage
 	name, home, session string
-	// working is set while the session is in a turn.
-	working bool
 }
 
 func newStage(ctx context.Context, meshd Meshd, dir string) *stage {
@@ -44,7 +42,7 @@ func newStage(ctx context.Context, meshd Meshd, dir string) *stage {
 	add := func(name, session string) *machine {
 		return &machine{stage: s, name: name, home: filepath.Join(dir, name), session: session}
 	}
-	s.ana, s.ben, s.cy, s.dee = add("ana", "4f1c9a07"), add("ben", "82671e3d"), add("cy", "c05b7e64"), add("dee", "d93a41f8")
+	s.ana, s.ben, s.cy = add("ana", "4f1c9a07"), add("ben", "82671e3d"), add("cy", "c05b7e64")
 	return s
 }
 
@@ -110,33 +108,34 @@ func (m *machine) show(output string, args ...string) {
 	m.record(Event{Machine: m.name, Actor: person, Command: line, Output: output})
 }
 
-// types runs a command in sight.
-func (m *machine) types(args ...string) { m.show(m.exec(0, args...), args...) }
-
-// sends is types for a sending command, and returns the line's id. A busy
+// sends runs a sending command in sight, and returns the line's id. A busy
 // machine gets longer for its receipts than the default.
-func (m *machine) sends(status int, args ...string) (id, output string) {
-	output = m.exec(status, append(args, "--timeout", patience.String())...)
+func (m *machine) sends(args ...string) (id string) {
+	output := m.exec(0, append(args, "--timeout", patience.String())...)
 	m.show(output, args...)
 	if found := regexp.MustCompile(`\(([0-9a-f]{8})\)`).FindStringSubmatch(output); found != nil {
-		return found[1], output
+		return found[1]
 	}
 	m.check(false, fmt.Sprintf("on %s, meshd %s printed no id", m.name, args[0]))
-	return "", output
+	return ""
 }
 
 // state is what the story needs of meshd status.
 type state struct {
-	Role    string
 	Running bool
 	Addrs   []string
-	Peers   []struct {
-		Name, Role string
-		Connected  bool
-	}
+	Peers   []struct{ Connected bool }
 }
 
 func (m *machine) status() state { return query[state](m, "status") }
+
+// session is what the story needs of an entry of meshd sessions.
+type session struct {
+	Machine, State string
+	Running        []struct{ Suspended bool }
+}
+
+func (m *machine) sessions() []session { return query[[]session](m, "sessions") }
 
 // startDaemon returns once the daemon answers.
 func (m *machine) startDaemon() {
@@ -145,9 +144,4 @@ func (m *machine) startDaemon() {
 		m.check(false, "the daemon on "+m.name+" stopped")
 	})
 	m.until("the daemon on "+m.name+" runs", func() bool { return m.status().Running })
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
 }

@@ -22,7 +22,7 @@ const remembered = 24 * time.Hour
 func (f *Findings) gaps(c *client.Client, s *status.Snapshot) {
 	for _, a := range s.Unguarded {
 		f.add("agents", Broken, fmt.Sprintf("%s, process %d in %s, is unguarded, so no pause holds it: %s", a.Harness, a.PID, a.Cwd, a.Why),
-			"mend any finding about "+a.Harness+", and then start that agent again")
+			"fix any finding about "+a.Harness+", and then start that agent again")
 	}
 	for _, r := range s.Sessions {
 		if ran := status.Instant(r.RanAnyway); s.Now.Sub(ran) < remembered {

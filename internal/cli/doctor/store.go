@@ -45,7 +45,7 @@ func (f *Findings) store(ctx context.Context, dir store.Dir, home string) *clien
 	after := survey(ctx, dir)
 	for _, d := range before {
 		if slices.ContainsFunc(after, func(left damage) bool { return left.path == d.path }) {
-			f.add("store", Broken, d.text, "mend any other finding about the store; if this one stays, move "+d.path+" away")
+			f.add("store", Broken, d.text, "fix any other finding about the store; if this one stays, move "+d.path+" away")
 		} else {
 			f.add("store", Warning, d.text, d.repaired)
 		}

@@ -194,7 +194,7 @@ func (env Env) original(f format, backup, stripped []byte) ([]byte, bool) {
 }
 
 func unusable(path string, err error) error {
-	return fmt.Errorf("cannot use %s: %w\nhint: meshd left the file alone; mend it and try again", path, err)
+	return fmt.Errorf("cannot use %s: %w\nhint: meshd left the file alone; fix it and try again", path, err)
 }
 
 // same tells a missing file from an empty one.
