@@ -127,16 +127,19 @@ func (w *world) checkElder() {
 	}
 	upgraded := w.open(w.elder.member)
 	for _, id := range got.Held {
-		if !slices.ContainsFunc(upgraded.Lines(), func(h *line.Held) bool { return h.ID == id }) {
+		// A revoked member's lines count on neither, and this version drops them sooner.
+		sender, _ := membership.ParseKey(w.sent[id].Node)
+		if !founder.roster().Revoked(sender) && !slices.ContainsFunc(upgraded.Lines(), func(h *line.Held) bool { return h.ID == id }) {
 			w.t.Fatalf("the upgrade lost %.8s", id)
 		}
 	}
 	steers, err := index.OpenSteers(w.elder.Store, w.now)
 	w.must(err)
 	defer steers.Close()
-	// Release 1 may hold more, since it ends no pause by a lift or a key.
+	// Release 1 may hold more, since it ends no pause by a lift or a key. It goes by
+	// dates alone, and its receipt says so if a resume beats the pause of a slow clock.
 	pause := steers.Holding(&steer.Session{ID: "plain"}, w.now)
-	if w.saw(sawElderHold, pause != nil); pause != nil && got.Holding == "" && !founder.filled {
+	if w.saw(sawElderHold, pause != nil); pause != nil && got.Holding == "" && !founder.filled && len(w.sent[pause.ID].Outranks) == 0 {
 		w.t.Fatalf("the %s holds after the upgrade, and did not before", describe(w.sent[pause.ID]))
 	}
 }

@@ -212,6 +212,9 @@ func (w *world) pass(d time.Duration) {
 // of its own that the flood may push out.
 func (w *world) flood(kind uint64) {
 	founder, flooder := w.machines[0], pick(w, w.members()...)
+	if kind%10 == 4 {
+		flooder = founder // Its steers are sure to count.
+	}
 	for _, m := range w.machines {
 		w.setClock(m, 0)
 	}
