@@ -84,7 +84,7 @@ func (s *quietHost) assemble() error {
 		return err
 	}
 	s.closers = append(s.closers, sockets)
-	useSmallPackets(sockets)
+	tuneQUIC(sockets)
 
 	bus := eventbus.NewBus()
 	s.swarm, err = swarm.NewSwarm(id, peers, bus,

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	ma "github.com/multiformats/go-multiaddr"
@@ -47,12 +48,14 @@ func (m *Mesh) listenLate() {
 // have. The node listens on each as soon as it appears, and dials out meanwhile.
 func (m *Mesh) Awaited() []string { return texts(*m.awaited.Load()) }
 
-// useSmallPackets lets QUIC start on a path with an MTU of 1280, such as Tailscale's.
-// Its first packets are 1,280 bytes before their headers, and libp2p has no option for that.
-func useSmallPackets(sockets *quicreuse.ConnManager) {
-	const smallest = 1200
-	sockets.ClientConfig().InitialPacketSize = smallest
-	serverConfig(sockets).InitialPacketSize = smallest
+// tuneQUIC changes what libp2p has no option for.
+func tuneQUIC(sockets *quicreuse.ConnManager) {
+	for _, c := range []*quic.Config{sockets.ClientConfig(), serverConfig(sockets)} {
+		// With their headers, the usual first packets do not fit an MTU of 1280, such as Tailscale's.
+		c.InitialPacketSize = 1200
+		// Links are pinged sooner than this unless there are very many, and a NAT forgets after 30 s.
+		c.KeepAlivePeriod, c.MaxIdleTimeout = 29*time.Second, 90*time.Second
+	}
 }
 
 func serverConfig(sockets *quicreuse.ConnManager) *quic.Config {

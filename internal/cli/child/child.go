@@ -54,11 +54,10 @@ func Run(args, env []string, stdin io.Reader, stdout, stderr io.Writer) (status 
 		case s := <-signals:
 			pass(cmd.Process, s)
 		case <-done:
-			ended := cmd.ProcessState.Sys().(syscall.WaitStatus)
-			if ended.Signaled() {
+			if ended, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && ended.Signaled() {
 				return bySignal + int(ended.Signal()), nil
 			}
-			return ended.ExitStatus(), nil
+			return cmd.ProcessState.ExitCode(), nil
 		}
 	}
 }

@@ -76,21 +76,21 @@ func (m *machine) getenv(name string) string {
 	return map[string]string{"HOME": m.home, "MESHD_HOME": filepath.Join(m.home, "meshd")}[name]
 }
 
-// exec runs a command that must exit with the given status, and returns its standard output.
-func (m *machine) exec(status int, args ...string) string {
+// exec runs a command that must succeed, and returns its standard output.
+func (m *machine) exec(args ...string) string {
 	if m.failed() {
 		return ""
 	}
 	var stdout, stderr strings.Builder
-	if got := m.meshd(m.ctx, Command{Args: args, Getenv: m.getenv, Stdout: &stdout, Stderr: &stderr}); got != status {
-		m.fail(fmt.Errorf("on %s, meshd %s exited with %d and not %d\n%s%s", m.name, args[0], got, status, &stdout, &stderr))
+	if got := m.meshd(m.ctx, Command{Args: args, Getenv: m.getenv, Stdout: &stdout, Stderr: &stderr}); got != 0 {
+		m.fail(fmt.Errorf("on %s, meshd %s exited with %d\n%s%s", m.name, args[0], got, &stdout, &stderr))
 	}
 	return strings.TrimSpace(stdout.String())
 }
 
 // query runs a command for its JSON, out of sight.
 func query[T any](m *machine, args ...string) (value T) {
-	if err := json.Unmarshal([]byte(m.exec(0, append(args, "--json")...)), &value); err != nil {
+	if err := json.Unmarshal([]byte(m.exec(append(args, "--json")...)), &value); err != nil {
 		m.fail(fmt.Errorf("on %s, meshd %s printed no JSON: %w", m.name, args[0], err))
 	}
 	return value
@@ -111,7 +111,7 @@ func (m *machine) show(output string, args ...string) {
 // sends runs a sending command in sight, and returns the line's id. A busy
 // machine gets longer for its receipts than the default.
 func (m *machine) sends(args ...string) (id string) {
-	output := m.exec(0, append(args, "--timeout", patience.String())...)
+	output := m.exec(append(args, "--timeout", patience.String())...)
 	m.show(output, args...)
 	if found := regexp.MustCompile(`\(([0-9a-f]{8})\)`).FindStringSubmatch(output); found != nil {
 		return found[1]
@@ -140,7 +140,7 @@ func (m *machine) sessions() []session { return query[[]session](m, "sessions") 
 // startDaemon returns once the daemon answers.
 func (m *machine) startDaemon() {
 	m.background.Go(func() {
-		m.exec(0, "run", "--listen", "/ip4/127.0.0.1/tcp/0")
+		m.exec("run", "--listen", "/ip4/127.0.0.1/tcp/0")
 		m.check(false, "the daemon on "+m.name+" stopped")
 	})
 	m.until("the daemon on "+m.name+" runs", func() bool { return m.status().Running })

@@ -45,13 +45,13 @@ func (s *stage) team() []*machine { return []*machine{s.ana, s.ben, s.cy} }
 // form shows none of the output, which has the recovery key and the tickets.
 func (i *incident) form() {
 	found := []string{"init", "acme", "--name", "ana"}
-	i.ana.exec(0, found...)
+	i.ana.exec(found...)
 	i.ana.show("", found...)
 	i.ana.startDaemon()
 	i.until("ana listens", func() bool { return len(i.ana.status().Addrs) > 0 })
 	for _, m := range []*machine{i.ben, i.cy} {
 		ticket := query[struct{ Ticket string }](i.ana, "invite", "--role", "steer").Ticket
-		m.exec(0, "join", ticket, "--name", m.name)
+		m.exec("join", ticket, "--name", m.name)
 		m.show("", "join", "TICKET", "--name", m.name)
 		m.startDaemon()
 	}
@@ -92,7 +92,7 @@ func (i *incident) find() {
 	i.until("ben sees the suspended command", func() bool {
 		return slices.ContainsFunc(i.ben.sessions(), func(s session) bool { return len(s.Running) == 1 && s.Running[0].Suspended })
 	})
-	i.ben.show(columns(i.ben.exec(0, "sessions"), "ID", "MACHINE", "STATE", "RUNNING"), "sessions")
+	i.ben.show(columns(i.ben.exec("sessions"), "ID", "MACHINE", "STATE", "RUNNING"), "sessions")
 }
 
 func (i *incident) carryOn() {
@@ -112,7 +112,7 @@ func (i *incident) carryOn() {
 func (i *incident) review() {
 	var history string
 	i.until("the history has the suspension", func() bool {
-		history = i.ana.exec(0, "history")
+		history = i.ana.exec("history")
 		return strings.Contains(history, "suspended") && strings.Contains(history, why)
 	})
 	history = regexp.MustCompile(`(?m)^.*\(joined\)\n`).ReplaceAllString(history, "")

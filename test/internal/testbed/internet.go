@@ -92,9 +92,11 @@ func (w *Internet) route(s *site, nat NAT) {
 	w.check(s.edge.ip(fmt.Sprintf("link add name lan up type veth peer name wlan0 netns %d", s.ns), "address add "+home+"1/24 dev lan"))
 	w.check(s.edge.feed("1", "tee", "/proc/sys/net/ipv4/ip_forward"))
 	translate, inward := "masquerade", ""
-	if nat == Symmetric {
+	switch nat {
+	case Cone:
+	case Symmetric:
 		translate += " fully-random"
-	} else if nat == OneToOne {
+	case OneToOne:
 		inward = `iifname "wan" dnat to ` + home + "2"
 	}
 	w.check(s.edge.nft(`table ip router {
