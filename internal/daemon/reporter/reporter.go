@@ -86,6 +86,8 @@ type Reporter struct {
 	outboxes, visitors map[membership.Key]*outbox
 	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
 	toProbe, toAsk deadlines
+	// stirred is when a line or a session last changed.
+	stirred time.Time
 	// pursued is when the members that lack a steer were last probed, or zero if there are none.
 	pursued time.Time
 	// snapshot is what every connected peer was last told.
@@ -215,7 +217,7 @@ func (c *Reporter) Round() error {
 	roster := c.ledger.Shared()
 	c.Peers.ForgetGuests(roster, c.ledger.Now())
 	c.Peers.Retain(roster)
-	c.record(func(e *events) { e.sessions, e.round = true, true })
+	c.record(func(e *events) { e.round = true })
 	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil }, func(node membership.Key) bool {
 		return roster == nil || roster.Name(node) != "" || c.Peers.Get(node).Guest != nil
 	})

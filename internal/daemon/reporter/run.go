@@ -60,6 +60,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		c.mu.Unlock()
 
 		now := time.Now()
+		e.sessions = c.worthLooking(e, now)
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
 		e.sessions = e.sessions || busy && now.Sub(c.looked) >= workStep
