@@ -25,7 +25,7 @@ type command struct {
 }
 
 // A finder goes down the process table once. The proof that a process is a
-// session's is a harness's mark in its environment, or descent from one that has it.
+// session's is a harness's mark in its environment, or descent from one that has it or from meshd exec.
 type finder struct {
 	*Brake
 	children map[int][]process.Process
@@ -107,7 +107,7 @@ func (f *finder) visit(p process.Process, at place) {
 			f.visited++
 		}
 	default:
-		at.owner = cmp.Or(f.claim(p, at), at.owner, f.byID[f.recorded[p.ID]])
+		at.owner = cmp.Or(f.claim(p, at), at.owner, f.byID[f.recorded[p.ID]], wrapper(p, at))
 	}
 	// What launched a harness may have the mark of its session.
 	if at.owner != nil && f.isAbove(p.PID, at.owner.Process.PID) {
@@ -126,6 +126,14 @@ func (f *finder) visit(p process.Process, at place) {
 	if at.owner != nil && !at.covered && len(f.commands) == first+1 && f.visited == visited {
 		f.commands[first].shown = true // It is a shell with nothing under it.
 	}
+}
+
+// wrapper returns the session of the meshd exec that started a process, which may have cleared its environment since.
+func wrapper(p process.Process, at place) *session.Record {
+	if r := latest(at.sessions, session.Exec); r != nil && r.Process.PID == p.Parent {
+		return r
+	}
+	return nil
 }
 
 func (f *finder) isAbove(pid, below int) bool {

@@ -138,3 +138,15 @@ func TestNamespacesTwoTeamsOnOneMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestExecHoldsACommandThatClearsItsEnvironment(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana := c.Found("ana")
+	j := startJob(c, ana, "", "exec env -i /bin/sh -c 'echo cleared; exec /bin/sleep 300'")
+	c.Wait("the environment is gone", func() bool { return strings.Contains(j.Stdout(), "cleared") })
+	ana.Steer("stop", "all")
+	wantState(t, "suspended", j.shell())
+	ana.Steer("resume", "all")
+	wantState(t, "running", j.shell())
+}
