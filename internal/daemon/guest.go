@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"meshd/internal/brake"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
@@ -105,8 +106,40 @@ func (g *Guest) Run(ctx context.Context) error {
 	return errors.Join(err, g.stops.brake.Release(context.WithoutCancel(ctx), steer.Suspend, time.Now(), harnesses))
 }
 
+const (
+	// killWait bounds the wait for a process that even SIGKILL does not end.
+	killWait = 10 * time.Second
+	// receiptWait is how long the last receipt is left with its sender, who forgets it with the guest.
+	receiptWait = time.Second
+)
+
 // Depart tells the team that the guest has ended. The daemon is to be stopped next.
-func (g *Guest) Depart(ctx context.Context) { g.reporter.Depart(ctx) }
+// A kill that has ended the command is first seen through: what it started may ignore SIGTERM.
+func (g *Guest) Depart(ctx context.Context) {
+	killed, left := g.killing(ctx)
+	for deadline := time.Now().Add(killWait); left && time.Now().Before(deadline); _, left = g.killing(ctx) {
+		time.Sleep(brake.Step)
+	}
+	if killed {
+		time.Sleep(receiptWait)
+	}
+	g.reporter.Depart(ctx)
+}
+
+// killing reports whether a stop has killed commands, and whether their sessions have any left.
+func (g *Guest) killing(ctx context.Context) (killed, left bool) {
+	// The daemon may have sent the signal and not yet written that down. It reports what fails.
+	if active, _ := g.stops.brake.Apply(ctx, steer.Kill, time.Now()); !active {
+		return false, false
+	}
+	sessions, _ := session.NewTable(g.ledger.Dir()).Read(nil)
+	for _, a := range g.stops.brake.Look(sessions, steer.Kill, time.Now()).Activity {
+		if len(a.Killed) > 0 {
+			killed, left = true, left || a.Live+a.Suspended > 0
+		}
+	}
+	return killed, left
+}
 
 // followPass starts a guest's network, once. The caller holds n.mu.
 func (n *network) followPass(ctx context.Context) error {

@@ -154,6 +154,22 @@ func TestGuestHasTheSteersBeforeItStartsAndSendsNone(t *testing.T) {
 	}
 }
 
+func TestGuestSeesAKillThroughBeforeItGoes(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana := c.Found("ana")
+	j := startJob(c, c.Node("runner"), passFrom(ana), `sh -c 'trap "" TERM; echo "$$ is deaf"; exec sleep 300 >/dev/null 2>&1' & wait`)
+	c.Wait("the child ignores SIGTERM", func() bool { return strings.Contains(j.Stdout(), "deaf") })
+	pid, _ := strconv.Atoi(strings.Fields(j.Stdout())[1])
+	deaf, _ := process.Read(pid)
+	t.Cleanup(func() { _ = deaf.Signal(syscall.SIGKILL) })
+	ana.Steer("stop", "ci", "--kill")
+	wantState(t, "gone", testbed.Child{ID: deaf.ID})
+	if r := j.Wait(); r.Code != 128+int(syscall.SIGTERM) {
+		t.Error(r)
+	}
+}
+
 func TestGuestThatReachesNobodyWarnsAndRuns(t *testing.T) {
 	t.Parallel()
 	c := testbed.Local(t, programs)
