@@ -135,8 +135,8 @@ func (g *Guest) left(s *stay, why error) {
 	s.failures, s.retry = s.failures+1, time.Now().Add(jitter(steadyRedial))
 	if s.out != nil {
 		s.failures, s.retry = 0, time.Now().Add(jitter(firstRedial))
-		time.AfterFunc(firstRedial, g.changed.raise)
 	}
+	time.AfterFunc(time.Until(s.retry), g.changed.raise)
 	s.out, s.busy = nil, false
 	// A member's own word says more than another's silence.
 	if !errors.Is(g.trouble, errTurnedAway) {

@@ -150,6 +150,6 @@ func (n *network) followPass(ctx context.Context) error {
 	cfg.Key, cfg.Members = n.ledger.Team().Private(), &meshMembers{n.ledger, n.ledger.Team().Roster(), cfg.Logger}
 	visit, err := mesh.Visit(ctx, cfg, *n.pass)
 	n.visit.Store(visit)
-	n.started = time.Now()
+	n.started.Store(new(time.Now()))
 	return err
 }

@@ -31,6 +31,7 @@ type network struct {
 	out              chan []byte
 	mesh             atomic.Pointer[mesh.Mesh]
 	relays, caughtUp atomic.Bool
+	started          atomic.Pointer[time.Time]
 	// pass is set on a guest, which has a visit and no mesh.
 	pass  *membership.Pass
 	visit atomic.Pointer[mesh.Guest]
@@ -43,7 +44,6 @@ type network struct {
 	// nobody is the roster of a node that waits to be added to a team.
 	nobody  *membership.Roster
 	trouble error
-	started time.Time
 
 	// entered is raised when an admin has taken up this node's offer.
 	entered chan struct{}
@@ -106,7 +106,8 @@ func (n *network) follow(ctx context.Context) error {
 		n.trouble = err
 		return err
 	}
-	n.self, n.roster, n.started = self, roster, time.Now()
+	n.self, n.roster = self, roster
+	n.started.Store(new(time.Now()))
 	n.caughtUp.Store(false)
 	n.mesh.Store(m)
 	n.introduce(m)

@@ -21,15 +21,17 @@ func (n *network) describe(v *status.Network, brief bool) {
 		if n.trouble != nil {
 			v.Trouble = n.trouble.Error()
 		}
-		v.Started = n.started
 		defer func() { v.CaughtUp = n.caughtUp.Load() }()
+	}
+	if started := n.started.Load(); started != nil {
+		v.Started = *started
 	}
 	m := n.mesh.Load()
 	if m == nil {
 		return
 	}
-	if !brief {
-		v.Addrs, v.Awaited, v.Relay = m.Addrs(), m.Awaited(), n.relays.Load()
+	if v.Relay = n.relays.Load(); !brief {
+		v.Addrs, v.Awaited = m.Addrs(), m.Awaited()
 	}
 	for key, p := range v.Peers {
 		if p.Guest == nil {

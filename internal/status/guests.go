@@ -93,10 +93,24 @@ func (s *Snapshot) unseenPasses(h *line.Held) []membership.Entry {
 	if s.Roster == nil || h.LocalOnly {
 		return nil
 	}
-	// Guests find a daemon that has just started within this time.
-	const redial = 3 * time.Second
-	n := s.Network
-	sees := len(s.Guests()) > 0 || n.Running && s.Now.Sub(n.Started) > redial && !slices.ContainsFunc(s.Peers(), func(m membership.Entry) bool { return !n.Peers[m.Key].Left })
-	sees = sees || slices.ContainsFunc(s.Peers(), func(m membership.Entry) bool { return n.Peers[m.Key].Connected })
+	sees := !s.awaitsGuests() && s.reachesHosts()
 	return slices.DeleteFunc(s.Roster.Passes(), func(pass membership.Entry) bool { return sees || !h.To.Reaches(pass.Key.String(), h.Node) })
+}
+
+// awaitsGuests reports whether the daemon has only just started, so that its guests may have yet to find it again.
+func (s *Snapshot) awaitsGuests() bool {
+	const redial = 4 * time.Second
+	return s.Network.Running && s.Now.Sub(s.Network.Started) < redial
+}
+
+// reachesHosts reports whether this machine hears from where guests connect: a relay if the team has one, or else any member.
+func (s *Snapshot) reachesHosts() bool {
+	n := s.Network
+	hosts := slices.DeleteFunc(s.Peers(), func(m membership.Entry) bool { return n.Peers[m.Key].Left })
+	relays := slices.DeleteFunc(slices.Clone(hosts), func(m membership.Entry) bool { return !n.Peers[m.Key].Relay })
+	reached := func(m membership.Entry) bool { return n.Peers[m.Key].Connected || n.Peers[m.Key].Indirect }
+	if len(relays) > 0 && !n.Relay {
+		return slices.ContainsFunc(relays, reached)
+	}
+	return len(s.Guests()) > 0 || n.Running && len(hosts) == 0 || slices.ContainsFunc(hosts, reached)
 }

@@ -153,7 +153,7 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect, Old: old}, got)
 	}
 	for _, pass := range s.unseenPasses(h) {
-		r.add(MachineReceipt{Name: pass.Name, Node: pass.Key}, Receipt{State: Pending})
+		r.add(MachineReceipt{Name: pass.Name, Node: pass.Key, Indirect: s.awaitsGuests()}, Receipt{State: Pending})
 	}
 	if over := steer.Force(&h.Message, nil, nil, s.Now).Expired; over && h.Kind.Traits().Holds {
 		r.State, r.Sessions = Expired, []SessionReceipt{}

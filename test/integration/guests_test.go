@@ -170,6 +170,49 @@ func TestGuestSeesAKillThroughBeforeItGoes(t *testing.T) {
 	}
 }
 
+func TestHostThatHasJustStartedWaitsForItsGuests(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana := c.Found("ana")
+	pass := passFrom(ana)
+	j := startJob(c, c.Node("runner"), pass, idle)
+	shell := j.shell()
+	// The guest has no address of ben's, and is slow to come back.
+	c.Join(ana, "ben", "steer")
+	c.WaitConnected()
+	j.Signal(syscall.SIGSTOP)
+	ana.Stop()
+	ana.Start()
+	c.WaitConnected()
+	stop := ana.Spawn(testbed.Command{Args: []string{"stop", "ci", "--timeout", "45s"}})
+	c.Wait("the stop is sent", func() bool { return len(ana.Log()) == 1 })
+	j.Signal(syscall.SIGCONT)
+	if r := stop.Wait(); r.Code != 0 || !strings.Contains(r.Stdout, "1 process suspended") || shell.State() != "suspended" {
+		t.Error(r)
+	}
+}
+
+func TestPassIsPendingWhileNoRelayIsReached(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana := c.Found("ana")
+	c.Join(ana, "ben", "steer")
+	vm := c.Join(ana, "vm", "observe")
+	vm.Stop()
+	vm.Start("--relay")
+	c.Wait("ana knows the relay", func() bool { return strings.Contains(ana.Must("members", "--json").Stdout, `"relays":true`) })
+	passFrom(ana)
+	stop := ana.Steer("stop", "ci", "--timeout", "45s")
+	vm.Stop()
+	c.Wait("the pass is pending", func() bool {
+		r := ana.Run("receipts", stop.ID, "--json")
+		return strings.Contains(r.Stdout, `"name":"ci"`) && testbed.Decode[testbed.Report](r).Machine("ci").State == "pending"
+	})
+	if r := ana.Run("stop", "ci"); r.Code != 3 {
+		t.Error(r)
+	}
+}
+
 func TestGuestThatReachesNobodyWarnsAndRuns(t *testing.T) {
 	t.Parallel()
 	c := testbed.Local(t, programs)
