@@ -10,9 +10,11 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,6 +40,7 @@ type execution struct {
 	required bool
 	// scratch is removed at the end.
 	scratch string
+	ended   child.End
 }
 
 func (a *app) exec() *cobra.Command {
@@ -60,7 +63,10 @@ command does. With $MESHD_PASS set it is a guest, which needs no setup and leave
 					return usageError{err}
 				}
 			}
-			return x.run(ctx)
+			if err = x.run(ctx); x.ended.Interrupted {
+				child.Interrupt()
+			}
+			return err
 		}),
 	}
 	cmd.Flags().SetInterspersed(false)
@@ -78,6 +84,12 @@ func (x *execution) run(ctx context.Context) error {
 		return fmt.Errorf("cannot make a temporary folder: %w\nhint: set $TMPDIR to one that can be written", err)
 	}
 	defer os.RemoveAll(x.scratch)
+	// A terminal that closes while the run waits is to leave nothing behind either.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
 	if strings.TrimSpace(text) == "" {
 		return x.asMember(ctx)
 	}
@@ -221,9 +233,9 @@ func (x *execution) start(ctx context.Context, args, env []string) error {
 	if ctx.Err() != nil {
 		return errors.New("interrupted, so the command was not run")
 	}
-	status, err := child.Run(args, env, x.Stdin, x.Stdout, x.Stderr)
-	if err != nil {
+	var err error
+	if x.ended, err = child.Run(args, env, x.Stdin, x.Stdout, x.Stderr); err != nil {
 		fmt.Fprintln(x.Stderr, "meshd: "+steer.Printable(err.Error()))
 	}
-	return exit(status)
+	return exit(x.ended.Status)
 }

@@ -2,13 +2,17 @@ package integration
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path"
 	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -149,4 +153,54 @@ func TestExecHoldsACommandThatClearsItsEnvironment(t *testing.T) {
 	wantState(t, "suspended", j.shell())
 	ana.Steer("resume", "all")
 	wantState(t, "running", j.shell())
+}
+
+func TestExecEndsByTheInterruptThatEndedItsCommand(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana, runner := c.Found("ana"), c.Node("runner")
+	pass := passFrom(ana)
+	j := startJob(c, runner, pass, idle)
+	j.shell()
+	j.Signal(syscall.SIGINT)
+	if r := j.Wait(); r.Code != -1 {
+		t.Errorf("a shell's loop would go on: %v", r)
+	}
+	ana.Send("stop", "ci")
+	j = startJob(c, runner, pass, idle)
+	c.Wait("the job waits", func() bool { return strings.Contains(j.Stderr(), "is paused") })
+	j.Signal(syscall.SIGHUP)
+	j.Wait()
+	if left, _ := os.ReadDir(runner.Home); len(left) != 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestExecInATerminalAndAsAFirstProcess(t *testing.T) {
+	t.Parallel()
+	n := testbed.Local(t, programs).Node("ana")
+	run := func(t *testing.T, wrapper []string, script string) string {
+		t.Helper()
+		if err := exec.Command(wrapper[0], append(wrapper[1:], "true")...).Run(); runtime.GOOS != "linux" || err != nil {
+			t.Skipf("needs Linux, and %s: %v", wrapper[0], err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, wrapper[0], append(wrapper[1:], script)...)
+		cmd.Env = []string{"HOME=" + n.Home, "SHELL=/bin/bash", "PATH=" + programs.Dir + ":/usr/bin:/bin"}
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Errorf("%v: %s", err, out)
+		}
+		return string(out)
+	}
+	t.Run("a command that suspends itself", func(t *testing.T) {
+		out := run(t, []string{"script", "-q", "/dev/null", "-c"}, `set -m; meshd exec -- sh -c 'kill -TSTP $$; exit 7'; echo "first $?"; fg; echo "then $?"`)
+		wantWords(t, "the terminal", out, "first 148", "then 7")
+	})
+	t.Run("orphans", func(t *testing.T) {
+		out := run(t, []string{"unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c"},
+			`exec meshd exec -- sh -c 'p=$(sleep 0.2 >/dev/null & echo $!); for i in $(seq 300); do [ -e /proc/$p ] || exec echo reaped; sleep 0.1; done'`)
+		wantWords(t, "the container", out, "reaped")
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,9 +27,27 @@ const (
 	bySignal  = 128
 )
 
-// Run runs a command to its end, and returns the status that a shell would give.
+// An End is how a command ended.
+type End struct {
+	// Status is what a shell would give.
+	Status int
+	// Interrupted is set if SIGINT ended it.
+	Interrupted bool
+}
+
+// Interrupt ends this process by SIGINT. Only then does a shell take Ctrl-C to be meant for its loop or script too.
+func Interrupt() {
+	// No signal ends the first process of a container.
+	if os.Getpid() != 1 {
+		signal.Reset(syscall.SIGINT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(time.Second) // Another thread may be the one to get it.
+	}
+}
+
+// Run runs a command to its end.
 // The command stays in this process's group, so the terminal and job control reach it by themselves.
-func Run(args, env []string, stdin io.Reader, stdout, stderr io.Writer) (status int, err error) {
+func Run(args, env []string, stdin io.Reader, stdout, stderr io.Writer) (End, error) {
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM} {
 		// One that is ignored, as under nohup, stays so for the command.
@@ -43,22 +62,52 @@ func Run(args, env []string, stdin io.Reader, stdout, stderr io.Writer) (status 
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = env, stdin, stdout, stderr, dieWithParent()
 	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return notFound, fmt.Errorf("%s: command not found", args[0])
+		return End{Status: notFound}, fmt.Errorf("%s: command not found", args[0])
 	} else if err != nil {
-		return cannotRun, fmt.Errorf("cannot run %s: %w", args[0], cmp.Or(errors.Unwrap(err), err))
+		return End{Status: cannotRun}, fmt.Errorf("cannot run %s: %w", args[0], cmp.Or(errors.Unwrap(err), err))
 	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
+	done := make(chan syscall.WaitStatus, 1)
+	go func() { done <- await(cmd.Process.Pid) }()
 	for {
 		select {
 		case s := <-signals:
 			pass(cmd.Process, s)
-		case <-done:
-			if ended, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && ended.Signaled() {
-				return bySignal + int(ended.Signal()), nil
+		case ended := <-done:
+			_ = cmd.Wait() // It finds no process, and waits for the output.
+			if ended.Signaled() {
+				return End{bySignal + int(ended.Signal()), ended.Signal() == syscall.SIGINT}, nil
 			}
-			return cmd.ProcessState.ExitCode(), nil
+			return End{Status: ended.ExitStatus()}, nil
 		}
+	}
+}
+
+// await returns how a child has ended.
+func await(pid int) (status syscall.WaitStatus) {
+	whom := pid
+	if os.Getpid() == 1 {
+		whom = -1 // The first process of a container inherits its orphans.
+	}
+	for {
+		got, err := syscall.Wait4(whom, &status, syscall.WUNTRACED, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR) || err == nil && got != pid:
+		case err != nil:
+			return syscall.WaitStatus(syscall.SIGKILL)
+		case status.Exited() || status.Signaled():
+			return status
+		case status.StopSignal() == syscall.SIGTSTP:
+			follow(pid)
+		}
+	}
+}
+
+// follow gives the terminal back to the shell, if the command has read Ctrl-Z as a key and suspended only itself.
+func follow(pid int) {
+	// If the terminal has suspended both, both run again by the end of this.
+	time.Sleep(100 * time.Millisecond)
+	if now, err := process.Read(pid); err == nil && now.Stopped && inForeground() {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGTSTP)
 	}
 }
 
