@@ -42,7 +42,7 @@ func (c *Client) Ping(ctx context.Context, members ...membership.Key) ([]status.
 func (c *Client) ReachesTeam(ctx context.Context) bool {
 	var keys []membership.Key
 	n := c.Network(ctx)
-	for _, m := range c.Team().Peers() {
+	for _, m := range c.staying(n) {
 		if n.Peers[m.Key].Connected {
 			return true
 		}
@@ -53,6 +53,11 @@ func (c *Client) ReachesTeam(ctx context.Context) bool {
 	}
 	pings, _ := c.Ping(ctx, keys...)
 	return slices.ContainsFunc(pings, func(p status.Ping) bool { return p.Reachable })
+}
+
+// staying returns the other members that have not left.
+func (c *Client) staying(n status.Network) []membership.Entry {
+	return slices.DeleteFunc(c.Team().Peers(), func(m membership.Entry) bool { return n.Peers[m.Key].Left })
 }
 
 func (c *Client) request(ctx context.Context, r control.Request) (answer control.Answer, err error) {

@@ -89,3 +89,18 @@ func TestReinstalledLaptopComesBackInOneStep(t *testing.T) {
 		}
 	}
 }
+
+func TestLastMachineDoesNotWaitForThoseThatLeft(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana := c.Found("ana")
+	ben := c.Join(ana, "ben", "steer")
+	c.WaitConnected()
+	ben.Must("leave")
+	c.Wait("ana knows", func() bool { return ana.Status().Peer("ben").Left })
+	ana.Stop()
+	ana.Start()
+	if r := startJob(c, ana, "", "", "--require-team").Wait(); r.Code != 0 || r.Stderr != "" {
+		t.Error(r)
+	}
+}
