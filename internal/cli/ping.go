@@ -46,6 +46,9 @@ func pingable(t status.Team, name string) (key membership.Key, err error) {
 	if key, err = t.Roster.Find(strings.TrimPrefix(strings.TrimSpace(name), "@")); err != nil {
 		return key, err
 	}
+	if status.IsPass(t.Roster, key) {
+		return key, fmt.Errorf("%s is a pass, and its guests cannot be dialled\nhint: meshd status lists them", t.Roster.Name(key))
+	}
 	if _, member := t.Roster.Member(key); !member {
 		return key, fmt.Errorf("%s is no longer a member", t.Roster.Name(key))
 	}

@@ -81,6 +81,9 @@ func (t *Team) Reinvite(member string, role membership.Role, expires time.Durati
 	if err != nil {
 		return Invite{}, membership.Ticket{}, err
 	}
+	if slices.ContainsFunc(s.roster.Passes(), func(e membership.Entry) bool { return e.Key == key }) {
+		return Invite{}, membership.Ticket{}, fmt.Errorf("%q is a pass, and no machine\nhint: to replace it, run meshd members revoke %[1]s and meshd pass %[1]s", s.roster.Name(key))
+	}
 	old, _ := s.roster.Member(key)
 	if role = cmp.Or(role, old.Role); role == "" {
 		return Invite{}, membership.Ticket{}, fmt.Errorf("%q was revoked, and has no role to hand on\nhint: give one with --role", s.roster.Name(key))

@@ -213,6 +213,19 @@ func TestPassIsPendingWhileNoRelayIsReached(t *testing.T) {
 	}
 }
 
+func TestPassIsNoFormerMemberAndIsInTheHistory(t *testing.T) {
+	t.Parallel()
+	ana := testbed.Local(t, programs).Found("ana")
+	passFrom(ana)
+	for _, args := range [][]string{{"ping", "ci"}, {"invite", "--replace", "ci"}, {"invite", "--replace", "ci", "--role", "steer"}} {
+		if r := ana.Run(args...); r.Code != 1 || !strings.Contains(r.Stderr, "is a pass") {
+			t.Error(r)
+		}
+	}
+	ana.Must("members", "revoke", "ci")
+	wantWords(t, "the history", ana.Must("history").Stdout, "ci: guest (joined)", "ci: revoked")
+}
+
 func TestGuestThatReachesNobodyWarnsAndRuns(t *testing.T) {
 	t.Parallel()
 	c := testbed.Local(t, programs)

@@ -211,14 +211,14 @@ func ending(o open, h *line.Held, now *status.Snapshot) (e history.Event, over b
 	return e, true
 }
 
-// members returns an event for each machine that has joined, has another role, or is gone.
+// members returns an event for each machine or pass that has joined, has another role, or is gone.
 func (s *state) members(now *status.Snapshot) (events []history.Event) {
 	if team := TeamOf(now.Team); team != s.Team {
 		s.Team, s.Joined = team, now.Now
 	}
 	current := map[string]history.Event{}
 	if now.Roster != nil {
-		for _, m := range now.Roster.Members() {
+		for _, m := range slices.Concat(now.Roster.Members(), now.Roster.Passes()) {
 			current[m.Key.String()] = history.Event{To: m.Name, Kind: string(m.Role), Line: m.Grant.String(), Team: TeamOf(now.Team)}
 		}
 	}
