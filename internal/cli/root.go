@@ -107,7 +107,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.check(), a.tell(), a.wait(), a.exec())
-	group("Look", a.status(), a.sessions(), a.receipts(), a.log(), a.history(), a.top(), a.web(), a.demo())
+	group("Look", a.withLine(a.status()), a.sessions(), a.receipts(), a.log(), a.history(), a.top(), a.web(), a.demo())
 	group("Team", a.init(), a.invite(), a.join(), a.members(), a.pass(), a.ping(), a.leave())
 	group("This machine", a.setup(), a.doctor(), a.install(), a.uninstall(), a.service(), a.run(), a.version())
 	root.AddCommand(a.keep())

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/internal/human"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// withLine gives status its --line.
+func (a *app) withLine(cmd *cobra.Command) *cobra.Command {
+	line := cmd.Flags().Bool("line", false, "print one short line for a prompt or a status bar, and nothing if nothing is in force here")
+	cmd.Example += "\n  meshd status --line"
+	whole := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*line {
+			return whole(cmd, args)
+		}
+		a.ran = true
+		dir, err := a.dir()
+		if err != nil {
+			return err
+		}
+		text, err := statusLine(dir, time.Now())
+		if err != nil {
+			return err
+		}
+		return emit(a, struct {
+			Line string `json:"line"`
+		}{text}, func() {
+			if text != "" {
+				a.say(text)
+			}
+		})
+	}
+	return cmd
+}
+
+// statusLine says what is in force. It runs at every shell prompt, so it reads only what the hook reads.
+func statusLine(dir store.Dir, now time.Time) (string, error) {
+	steers, err := index.OpenSteers(dir, now)
+	if err != nil {
+		return "", err
+	}
+	defer steers.Close()
+	lines := steers.All()
+	var resumes, pauses []*steer.Message
+	vetoes := 0
+	for _, m := range lines {
+		m.To.Node = "" // All are for this machine, however they name it.
+		if m.Kind.Traits().Frees {
+			resumes = append(resumes, m)
+		}
+	}
+	for _, m := range lines {
+		if m.Kind.Traits().Holds && holdsHere(dir, m, resumes, now) {
+			pauses = append(pauses, m)
+		} else if m.Standing() && steer.Force(m, nil, nil, now).InForce() {
+			vetoes++
+		}
+	}
+	var parts []string
+	if len(pauses) > 0 {
+		// The one that matters most: a stop, then one of the whole machine, then the latest.
+		weight := func(m *steer.Message) int { return 2*btoi(m.Stops() != steer.Leave) + btoi(m.To.Whole()) }
+		first := slices.MaxFunc(pauses, func(a, b *steer.Message) int { return cmp.Or(weight(a)-weight(b), steer.Compare(a, b)) })
+		parts = append(parts, pauseInBrief(steers.Fetch(first), now))
+	}
+	if len(pauses) > 1 {
+		parts = append(parts, human.Count(len(pauses)-1, "more pause"))
+	}
+	if vetoes == 1 {
+		parts = append(parts, "1 veto")
+	} else if vetoes > 1 {
+		parts = append(parts, fmt.Sprint(vetoes, " vetoes"))
+	}
+	if len(parts) == 0 {
+		return "", nil
+	}
+	return "meshd: " + strings.Join(parts, "; "), nil
+}
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func holdsHere(dir store.Dir, pause *steer.Message, resumes []*steer.Message, now time.Time) bool {
+	if !steer.Force(pause, resumes, nil, now).InForce() {
+		return false
+	}
+	if pause.To.Session == "" {
+		return true
+	}
+	// A resume of its lane may have ended it.
+	r, _ := session.Read(dir, pause.To.Session)
+	return r == nil || steer.Force(pause, resumes, []*steer.Session{&r.Session}, now).InForce()
+}
+
+func pauseInBrief(m *steer.Message, now time.Time) string {
+	verb := "paused"
+	if m.Stops() != steer.Leave {
+		verb = "stopped"
+	}
+	if place := cmp.Or(m.To.Repo, m.To.Lane, fmt.Sprintf("%.8s", m.To.Session)); place != "" {
+		verb = inert(place, 20) + " " + verb
+	}
+	text := fmt.Sprintf("%s by %s until %s", verb, inert(m.Name, 16), human.Clock(time.UnixMilli(m.Expires()), now))
+	if reason := inert(m.Text, 30); reason != "" {
+		text += ": " + reason
+	}
+	return text
+}
+
+// inert returns the start of a teammate's text, without what a shell's prompt or tmux would act on.
+func inert(text string, most int) string {
+	plain := strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) || strings.ContainsRune("$`\\%#!", r) {
+			return ' '
+		}
+		return r
+	}, text)
+	runes := []rune(strings.Join(strings.Fields(plain), " "))
+	if len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return string(runes)
+}
