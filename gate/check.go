@@ -90,6 +90,9 @@ func (c *event) check(ctx context.Context) error {
 		c.parked = true
 		m, unrecorded = c.park(ctx), true
 	}
+	if c.abandoned {
+		return c.abandon(ctx)
+	}
 	if c.parked && m == nil {
 		if next := c.heldNextDoor(); next != nil {
 			c.noteReleased(ctx)
@@ -112,6 +115,29 @@ func (c *event) heldNextDoor() *event {
 	return nil
 }
 
+// abandon ends a parked call that was cancelled. It is refused, in case the harness is listening after all.
+func (c *event) abandon(ctx context.Context) error {
+	err := c.Caller.Answer(harness.Answer{Deny: "[meshd] This tool call was cancelled while a pause held it, and did not run."})
+	c.Caller.Decided()
+	if !c.Event.Subagent {
+		_ = c.update(ctx, func(r *session.Record) error {
+			if r.Parked { // Otherwise a later event has been here.
+				c.cancel(r)
+			}
+			return nil
+		})
+	}
+	return err
+}
+
+// cancel notes that the turn was cut short, and not by a pause.
+func (c *event) cancel(r *session.Record) {
+	if r.Parked {
+		r.Blocked, r.Parked, r.Cancelled = "", false, c.Now().UnixMilli()
+	}
+	r.Working, r.Interrupted, r.Delegating = false, false, 0
+}
+
 func (c *event) noteReleased(ctx context.Context) {
 	_ = c.update(ctx, func(r *session.Record) error {
 		r.Blocked, r.Parked = "", false
@@ -123,7 +149,7 @@ func (c *event) noteReleased(ctx context.Context) {
 // stands between a pause and its refusal.
 func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bool) error {
 	if obstacle != nil {
-		if err := c.Caller.Answer(harness.Answer{Deny: obstacle.Refusal()}); err != nil {
+		if err := c.Caller.Answer(c.refuse(ctx, obstacle)); err != nil {
 			return err
 		}
 	}
@@ -132,7 +158,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		c.noteBlocked(obstacle)
 	}
 	delegates := obstacle == nil && c.Event.Delegates
-	if !delegates && !record {
+	if !delegates && !record && !c.Event.Unprompted() {
 		return nil
 	}
 	if err := c.Dir.Check(); err != nil {
@@ -147,18 +173,23 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		}
 		r.Working = r.Working || !c.Event.Subagent
 		r.Blocked, r.Parked = "", false
+		if !c.Event.Subagent {
+			r.Asleep = 0
+		}
 		if obstacle != nil {
 			r.Refused = c.refusal(obstacle.ID)
 		}
 		c.followSubagent(r)
 		if obstacle != nil && obstacle.Kind.Traits().Holds && obstacle.Covers(&r.Session) {
-			r.Blocked, r.KnowsPaused, r.Interrupted = obstacle.ID, true, true
+			r.Blocked, r.KnowsPaused, r.Interrupted, r.HeldIn = obstacle.ID, true, true, ""
 			if !r.Heard(obstacle) {
 				r.LastShown, r.LastShownMS = "", obstacle.MS // The older resumes are then not shown later.
 			}
+		} else if obstacle != nil && obstacle.Kind.Traits().Holds {
+			r.Interrupted, r.HeldIn = true, obstacle.To.Repo
 		}
 		if delegates {
-			r.Delegating++
+			r.Delegating, r.Unhooked = r.Delegating+1, !c.Event.HooksSubagents()
 		}
 		return nil
 	})
@@ -178,27 +209,41 @@ func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
 	if release, err := session.Park(c.Dir, c.id); err == nil {
 		defer release()
 	}
-	var stamp store.Stamp
+	var stamp, record store.Stamp
+	var shown string
+	began, cancelled := c.Now().UnixMilli(), c.Event.Cancelled()
 	for tick := time.Tick(parkStep); ; <-tick {
-		waiting := c.Caller.Waiting()
+		c.abandoned = !c.Caller.Waiting() || cancelled()
+		if now := session.Stamp(c.Dir, c.id); now != record && !c.Event.Subagent {
+			record = now
+			r, _ := session.Read(c.Dir, c.id)
+			c.abandoned = c.abandoned || r != nil && r.Cancelled > began
+		}
+		if c.abandoned {
+			return obstacle
+		}
 		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || c.Now().UnixMilli() >= obstacle.Expires() {
 			stamp = now
 			obstacle, _, _ = c.obstacle()
 			if c.parks(obstacle) {
-				c.noteParked(ctx, obstacle)
+				c.noteParked(ctx, obstacle, obstacle.ID != shown)
+				shown = obstacle.ID
 			}
 		}
-		if !c.parks(obstacle) || !waiting || ctx.Err() != nil || time.Since(c.since)+parkStep > c.Wait {
+		if !c.parks(obstacle) || ctx.Err() != nil || time.Since(c.since)+parkStep > c.Wait {
 			return obstacle
 		}
 	}
 }
 
-func (c *event) noteParked(ctx context.Context, pause *steer.Message) {
+func (c *event) noteParked(ctx context.Context, pause *steer.Message, isNew bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*parkStep)
 	defer cancel()
 	_ = c.update(ctx, func(r *session.Record) error {
-		r.Blocked, r.Parked, r.Working = pause.ID, true, true
+		r.Blocked, r.Parked, r.Working, r.Asleep = pause.ID, true, true, 0
+		if isNew && c.Caller.Holding(c.heldNotice(pause, r.Noticed == pause.ID)) {
+			r.Noticed = pause.ID
+		}
 		return nil
 	})
 }

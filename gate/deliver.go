@@ -17,12 +17,16 @@ const pauseOver = "[meshd] The pause on this session has ended, by expiry or bec
 // delivery is one answer's worth of what is due to a session.
 type delivery struct {
 	labels []string
-	size   int
+	// lines are what the labels are of.
+	lines []*steer.Message
+	size  int
 	// ids has the vetoes and tells among the labels.
 	ids []string
 	// told is the pause or resume among them; over is set for the end of a pause.
 	told *steer.Message
 	over bool
+	// free is set if no pause holds the session.
+	free bool
 	// full is set if something did not fit, and stays due.
 	full bool
 
@@ -47,16 +51,24 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 	if steers.Version != r.Steers {
 		due = steers.Vetoes(inbox.due)
 	}
-	if latest := steers.Latest(&r.Session, c.Now()); latest != nil && news(r, latest) {
-		due = append(due, latest)
-	} else if r.KnowsPaused && (latest == nil || latest.Kind.Traits().Frees) {
+	latest := steers.Latest(&r.Session, c.Now())
+	d.free = latest == nil || latest.Kind.Traits().Frees
+	if latest != nil && news(r, latest) {
+		if !d.free || r.KnowsPaused || r.WasPausedUntil(latest, steers.All()) {
+			due = append(due, latest)
+		} else {
+			d.told = latest // It is spared a resume that ended nothing for it.
+		}
+	} else if r.KnowsPaused && d.free {
 		d.over = d.add(pauseOver)
 	}
 	slices.SortFunc(due, steer.Compare)
 	for _, m := range due {
-		if !d.add(ownPauseEnded(m, r, steers) + steers.Fetch(m).Label()) {
+		m = steers.Fetch(m)
+		if !d.add(ownPauseEnded(m, r, steers) + m.Label()) {
 			break
 		}
+		d.lines = append(d.lines, m)
 		if m.Kind.Traits().Shown {
 			d.ids = append(d.ids, m.ID)
 		} else {
@@ -75,7 +87,7 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 			continue
 		}
 		if m := t.Fetch(); m != nil && d.add(m.Label()) {
-			d.ids = append(d.ids, m.ID)
+			d.ids, d.lines = append(d.ids, m.ID), append(d.lines, m)
 		}
 	}
 	return d
@@ -107,15 +119,22 @@ func news(r *session.Record, latest *steer.Message) bool {
 // deliver writes the answer, and only then records it as shown.
 func (c *event) deliver(r *session.Record, d delivery) error {
 	if len(d.labels) > 0 {
-		if err := c.Caller.Answer(harness.Answer{Context: strings.Join(d.labels, "\n")}); err != nil {
+		notices, noticed := c.notices(r, d)
+		answer := harness.Answer{Context: strings.Join(d.labels, "\n"), Notice: strings.Join(notices, "\n"), Lasting: len(notices) > 0 && noticed != ""}
+		if err := c.Caller.Answer(answer); err != nil {
 			return err
 		}
+		r.Noticed = noticed
 	}
 	if err := r.Show(c.Dir, d.ids, c.Now().UnixMilli()); err != nil {
 		return err
 	}
 	if d.told != nil {
 		r.LastShown, r.LastShownMS, r.KnowsPaused = d.told.ID, d.told.MS, d.told.Kind.Traits().Holds
+	}
+	// It is told to end its turn, and so need never have a call refused.
+	if d.told != nil && r.KnowsPaused && !d.told.Park && r.Working {
+		r.Interrupted, r.HeldIn = true, ""
 	}
 	r.KnowsPaused = r.KnowsPaused && !d.over
 	if !d.full {

@@ -149,6 +149,8 @@ func (p *program) Answer(a harness.Answer) error {
 	return nil
 }
 
-func (*program) Decided()      {}
-func (*program) Paused()       {}
-func (*program) Waiting() bool { return true }
+func (*program) Decided()            {}
+func (*program) Paused()             {}
+func (*program) Asleep()             {}
+func (*program) Holding(string) bool { return false }
+func (*program) Waiting() bool       { return true }

@@ -24,12 +24,13 @@ func (c *event) observe(ctx context.Context) error {
 	}
 	// Settled before the lock, which a store that cannot be written does not give.
 	r.NoteClock(c.Now())
-	paused := steers.Holding(&r.Session, c.Now()) != nil
+	pause := steers.Holding(&r.Session, c.Now())
+	paused := pause != nil
 	if paused {
 		c.Caller.Paused()
 	}
 	return c.update(ctx, func(r *session.Record) error {
-		if claims, err := c.follow(r, paused); err != nil || !claims {
+		if claims, err := c.follow(r, pause); err != nil || !claims || !c.Event.Takes() {
 			return err
 		}
 		post := c.collect(r, steers)
@@ -41,9 +42,9 @@ func (c *event) observe(ctx context.Context) error {
 }
 
 // follow applies the event to the record, and reports whether it may claim lines.
-func (c *event) follow(r *session.Record, paused bool) (claims bool, err error) {
-	e := c.Event
-	if e.Phase == harness.PostTool && c.ranAnyway(r) {
+func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, err error) {
+	e, paused := c.Event, pause != nil
+	if e.Phase == harness.PostTool && !e.MayBeRefused && c.ranAnyway(r) {
 		r.RanAnyway, r.Refused = c.Now().UnixMilli(), ""
 	}
 	if e.Phase == harness.PostTool {
@@ -53,13 +54,26 @@ func (c *event) follow(r *session.Record, paused bool) (claims bool, err error) 
 	if e.Subagent {
 		return false, nil
 	}
+	if e.Phase == harness.Stop && e.SubagentsStopUnmarked() && r.Delegating+r.Detached > 0 {
+		if r.Delegating == 0 {
+			r.Detached--
+		}
+		return false, nil
+	}
+	if e.Source != "compact" {
+		r.Asleep = 0
+	}
 	switch e.Phase {
 	case harness.Start:
+		if r.Ended != 0 {
+			r.Delegating, r.Detached = 0, 0
+		}
 		r.Ended, r.Working = 0, r.Working || e.WorksFromItsStart()
 	case harness.Prompt:
 		r.Ended, r.Working, r.Delegating = 0, true, 0
-		r.Interrupted = r.Interrupted && paused
+		r.Interrupted = paused && (r.Interrupted || r.KnowsPaused && !pause.Park)
 		r.StopBlocked = r.StopBlocked && e.MayEcho
+		c.followFronts(r)
 	case harness.PostTool:
 		if r.Ended != 0 {
 			return false, nil
@@ -68,13 +82,21 @@ func (c *event) follow(r *session.Record, paused bool) (claims bool, err error) 
 		if e.Delegates {
 			r.Delegating = max(r.Delegating-1, 0)
 		}
+		if e.Detaches {
+			r.Detached++
+		} else if e.Collects {
+			r.Detached = max(r.Detached-1, 0)
+		}
 	case harness.Stop:
 		r.Working, r.Delegating = false, 0
 		r.StopBlocked = r.StopBlocked && e.Continued
 	case harness.Interrupt:
-		r.Working, r.Delegating = false, 0
+		c.cancel(r)
 		return false, nil
 	case harness.End:
+		if r.Parked {
+			c.cancel(r)
+		}
 		return false, r.End(c.Dir, c.Now().UnixMilli())
 	}
 	if !paused {
@@ -118,6 +140,7 @@ func (c *event) stop(r *session.Record, post delivery, paused bool) error {
 		if err := r.Save(c.Dir); err != nil {
 			return err
 		}
+		r.Interrupted = false
 		return c.deliver(r, post)
 	case steer.LetStop:
 		r.Interrupted = r.Interrupted || c.HasStopCommand
@@ -125,5 +148,6 @@ func (c *event) stop(r *session.Record, post delivery, paused bool) error {
 		// The user's command may yet keep this turn going.
 		r.StopBlocked = r.StopBlocked && c.HasStopCommand
 	}
+	c.fallAsleep(r)
 	return nil
 }

@@ -37,12 +37,14 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 	if r.Harness == "" {
 		r.Harness = steer.CleanSessionID(c.Event.Harness)
 	}
-	if r.Cwd == "" {
-		r.Cwd = c.Event.Cwd
+	cwd, guessed := c.Event.Cwd, c.Event.CwdIsGuessed()
+	c.saved.guessed = r.Guessed
+	if r.Cwd == "" || r.Guessed && !guessed {
+		r.Cwd, r.Guessed = cwd, guessed
 	}
 	// A session stays in its last repository until it is in another.
 	c.saved.repo, c.saved.cwd = r.Repo, r.LastCwd
-	if cwd := c.Event.Cwd; !c.Event.Subagent && cwd != "" && (cwd != r.LastCwd || c.Event.Phase == harness.Prompt) || !known {
+	if !c.Event.Subagent && !guessed && cwd != "" && (cwd != r.LastCwd || c.Event.Phase == harness.Prompt) || !known {
 		r.Repo, r.LastCwd = cmp.Or(new(repo.Finder).Name(cwd), r.Repo), cwd
 	}
 	if !known {
@@ -67,7 +69,7 @@ func (c *event) update(ctx context.Context, change func(*session.Record) error) 
 		return err
 	}
 	before := *r
-	before.Repo, before.LastCwd = c.saved.repo, c.saved.cwd
+	before.Repo, before.LastCwd, before.Guessed = c.saved.repo, c.saved.cwd, c.saved.guessed
 	if known {
 		c.tie(r, true)
 	} else if err := c.register(r); err != nil {
@@ -109,5 +111,6 @@ func (c *event) register(r *session.Record) error {
 
 func differs(a, b *session.Record) bool {
 	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || a.MidRun != b.MidRun || a.Launched != b.Launched ||
-		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) || !slices.Equal(a.Subagents, b.Subagents)
+		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) ||
+		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts)
 }

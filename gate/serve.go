@@ -26,10 +26,15 @@ type event struct {
 	id string
 	// private is set if the session is, and parked once its call has been.
 	private, parked bool
+	// abandoned is set if nobody waits for the parked call any more.
+	abandoned bool
 	// since is when its call was first parked.
 	since time.Time
 	// saved is where the record on disk has the session.
-	saved struct{ repo, cwd string }
+	saved struct {
+		repo, cwd string
+		guessed   bool
+	}
 	// earlier is the session that this one is sure to succeed, if it has only now been found to.
 	earlier *session.Record
 }
@@ -44,6 +49,9 @@ func Serve(ctx context.Context, r request.Request) error {
 	}
 	if err := r.Dir.Check(); err != nil {
 		return err
+	}
+	if r.Event.Phase == harness.Wait {
+		return c.wait(ctx)
 	}
 	err := c.observe(ctx)
 	if r.Event.Phase == harness.End || r.Event.Phase == harness.Start {

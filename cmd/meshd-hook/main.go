@@ -24,6 +24,6 @@ func main() {
 	}
 	os.Exit(hook.Run(context.Background(), hook.Process{
 		Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Parent: os.Getppid(),
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Exit: os.Exit,
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Exit: os.Exit, Self: os.Executable,
 	}))
 }

@@ -51,6 +51,9 @@ type place struct {
 	// env and sessions are those of the nearest harness, or of meshd.
 	env      process.Env
 	sessions []*session.Record
+	// under is the harness of the process just above, and watched is set if that is Droid's shell.
+	under   string
+	watched bool
 }
 
 func (b *Brake) find(sessions []*session.Record, held []entry) (commands []command, strays int) {
@@ -91,14 +94,13 @@ func (b *Brake) find(sessions []*session.Record, held []entry) (commands []comma
 
 // familyOf returns the harness whose mark a session's commands have.
 func familyOf(r *session.Record) string {
-	if program, _ := harness.Identify([]string{r.Harness}); program.Name != "" {
-		return program.Name
-	}
-	return "generic"
+	return cmp.Or(harness.Named(r.Harness).Name, "generic")
 }
 
 func (f *finder) visit(p process.Process, at place) {
 	sessions, isHarness := f.hosted[p.ID]
+	under := at.under
+	at.under = ""
 	switch {
 	case p.Foreign:
 	case isHarness || p.Name == "meshd" || p.Name == "meshd-hook" || p.PID == os.Getpid():
@@ -106,6 +108,11 @@ func (f *finder) visit(p process.Process, at place) {
 		if isHarness {
 			f.visited++
 		}
+		if len(sessions) > 0 {
+			at.under = sessions[0].Harness
+		}
+	case under != "" && harness.Named(under).RunsForItself(p):
+		at = place{env: f.detailsOf(p).env}
 	default:
 		at.owner = cmp.Or(f.claim(p, at), at.owner, f.byID[f.recorded[p.ID]], wrapper(p, at))
 	}
@@ -115,6 +122,8 @@ func (f *finder) visit(p process.Process, at place) {
 	}
 	first, visited := len(f.commands), f.visited
 	if at.owner != nil {
+		watches := f.detailsOf(p).watchdog
+		at.covered, at.watched = at.covered || watches && at.watched, watches
 		shown := !at.covered && !f.detailsOf(p).passesOn
 		f.commands, at.covered = append(f.commands, command{p, at.owner, shown}), at.covered || shown
 	}
@@ -147,10 +156,10 @@ func (f *finder) isAbove(pid, below int) bool {
 
 // claim returns the session that a process's mark proves it to be of, or nil.
 func (f *finder) claim(p process.Process, at place) *session.Record {
-	env := f.detailsOf(p).env
+	env, args := f.detailsOf(p).env, f.detailsOf(p).args
 	atHome := env.Get("HOME") == "" || filepath.Clean(env.Get("HOME")) == filepath.Clean(f.home)
 	for _, family := range append(f.harnesses, "generic") {
-		mark := harness.MarkOf(family, env)
+		mark := harness.MarkOf(family, env, args)
 		if !mark.Command {
 			continue
 		}
@@ -160,12 +169,11 @@ func (f *finder) claim(p process.Process, at place) *session.Record {
 		}
 		above := slices.Contains(at.sessions, named)
 		switch {
-		case !above && !mark.Differs(harness.MarkOf(family, at.env)): // It is the harness's own, passed on.
+		case !above && !mark.Differs(harness.MarkOf(family, at.env, nil)): // It is the harness's own, passed on.
 		case named != nil && (above || atHome):
 			return cmp.Or(f.heirs[named.ID], named)
 		case at.owner != nil || !atHome:
-		case family == "gemini" || family == "copilot":
-			// Gemini's commands name no session, nor do those of Copilot's subagents. Each process has one at a time.
+		case harness.Named(family).ByDescent:
 			if r := latest(at.sessions, family); r != nil {
 				return r
 			} else if at.env == nil && p.Parent <= 1 {
@@ -194,10 +202,11 @@ func latest(sessions []*session.Record, family string) *session.Record {
 
 // details are what is costly to read of a process.
 type details struct {
-	name, program string
-	env           process.Env
-	passesOn      bool
-	since         time.Time
+	name, program      string
+	env                process.Env
+	args               []string
+	passesOn, watchdog bool
+	since              time.Time
 }
 
 func (b *Brake) detailsOf(p process.Process) details {
@@ -207,7 +216,7 @@ func (b *Brake) detailsOf(p process.Process) details {
 		return old
 	}
 	args := p.Args()
-	d := details{name: p.Name, program: p.Name, env: p.Env(), since: cmp.Or(old.since, time.Now().Add(-p.Age()))}
+	d := details{name: p.Name, program: p.Name, env: p.Env(), args: args, watchdog: harness.IsWatchdog(args), since: cmp.Or(old.since, time.Now().Add(-p.Age()))}
 	// A program that was run from an open file, as Codex runs its own bubblewrap, is named for the descriptor.
 	if _, err := strconv.Atoi(p.Name); err == nil && len(args) > 0 {
 		p.Name = filepath.Base(args[0])

@@ -69,7 +69,8 @@ HARNESS is one of: ` + strings.Join(install.Names(), ", "),
 		Example: "  meshd install\n  meshd install codex --dry-run\n  meshd install claude --project .",
 	}, func(ctx context.Context, env install.Env, names []string, dryRun bool) (err error) {
 		if len(names) == 0 {
-			if names = env.Found(); len(names) == 0 {
+			names = slices.DeleteFunc(env.Found(), func(name string) bool { return env.Project != "" && !install.TakesProject(name) })
+			if len(names) == 0 {
 				return fmt.Errorf("found no harness on this machine\nhint: name one of %s", strings.Join(install.Names(), ", "))
 			}
 		}

@@ -152,7 +152,8 @@ func (s survey) hasFront(server harness.Instance) bool {
 
 func (s survey) runsCommand(i harness.Instance) bool {
 	return slices.ContainsFunc(s.table, func(p process.Process) bool {
-		return p.Parent == i.Process.PID && harness.MarkOf(i.Name, p.Env()).Differs(harness.MarkOf(i.Name, i.Env))
+		return p.Parent == i.Process.PID && !i.RunsForItself(p) &&
+			harness.MarkOf(i.Name, p.Env(), p.Args()).Differs(harness.MarkOf(i.Name, i.Env, nil))
 	})
 }
 
@@ -164,7 +165,7 @@ func hasClaudeSession(i harness.Instance) bool {
 // hooklessFlag returns the flag that keeps a process from running the store's hook, or "".
 func (s survey) hooklessFlag(i harness.Instance) string {
 	flag := i.HooklessFlag(i.Args)
-	if flag == harness.WithoutUserSettings && s.hookedForOneRun(i) {
+	if i.SparesOneRun(flag) && s.hookedForOneRun(i) {
 		return ""
 	}
 	return flag

@@ -43,6 +43,8 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// Parent is the process that started the hook, or zero if the session is to be tied to none.
 	Parent int
+	// Self returns the path of this program, and is set if that may start itself again.
+	Self func() (string, error)
 	// Exit, if set, is called from another goroutine when the hook gives up on
 	// work that hangs.
 	Exit func(status int)
@@ -65,10 +67,15 @@ type call struct {
 	skipInner bool
 	// harmless is set once no tool call can pass for want of an answer.
 	harmless bool
+	// asleep is set if a waiter is to follow, and status is the hook's own exit status.
+	asleep bool
+	status int
+	// threads follows Codex's conversations, in a waiter.
+	threads *threads
 }
 
 // Run answers one event and returns the exit status, which is 0 unless it is
-// that of the user's own stop command.
+// that of the user's own stop command, or a waiter's that wakes Claude Code.
 func Run(ctx context.Context, p Process) int {
 	c := &call{Process: p}
 	var bad error
@@ -123,10 +130,10 @@ func (c *call) trace(cause error) {
 func (c *call) finish(ctx context.Context) int {
 	c.mu.Lock()
 	c.gaveUp = true
-	input, skip := c.input, c.skipInner
+	input, skip, status := c.input, c.skipInner, c.status
 	c.mu.Unlock()
 	if skip || len(c.inner) == 0 {
-		return 0
+		return status
 	}
 	return c.runInner(ctx, input)
 }
@@ -159,10 +166,15 @@ func (c *call) handle(ctx context.Context) error {
 		c.Decided()
 	}
 	c.host = sync.OnceValue(func() harness.Host { return c.event.FindHost(c.Parent, c.Getenv("HOME")) })
-	return gate.Serve(ctx, request.Request{
+	timeout := c.event.Patience(c.timeout)
+	err = gate.Serve(ctx, request.Request{
 		Dir: dir, Now: c.Now, Event: c.event, Caller: c, Host: c.host, Getenv: c.Getenv,
-		Wait: c.timeout - min(c.timeout/4, parkMargin), HasStopCommand: len(c.inner) > 0,
+		Wait: timeout - min(timeout/4, parkMargin), HasStopCommand: len(c.inner) > 0,
 	})
+	if err == nil && c.asleep && c.event.Harness == "codex" {
+		err = c.leaveWaiter(dir)
+	}
+	return err
 }
 
 // Paused keeps the user's stop command from pushing a paused session on.
@@ -171,9 +183,25 @@ func (c *call) Paused() { c.dropInner() }
 // Waiting keeps the watchdog off a parked call, and reports whether the harness is still there.
 func (c *call) Waiting() bool {
 	c.watchdog.Stop()
+	if c.event.Phase == harness.Wait && c.event.Harness == "codex" {
+		return c.stillShown()
+	}
 	orphaned := c.Parent != 0 && os.Getppid() != c.Parent
 	return !orphaned && !c.host().Process.Gone()
 }
+
+// Holding prints a notice ahead of the answer, for a harness that reads one.
+func (c *call) Holding(notice string) bool {
+	out := c.event.Meanwhile(notice)
+	if len(out) == 0 {
+		return false
+	}
+	_, err := c.Stdout.Write(out)
+	return err == nil
+}
+
+// Asleep notes that a waiter is to follow.
+func (c *call) Asleep() { c.asleep = true }
 
 // Decided notes that whatever goes wrong from now on lets no tool call pass.
 func (c *call) Decided() {
@@ -192,6 +220,9 @@ func (c *call) dropInner() {
 func (c *call) Answer(a harness.Answer) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.event.Phase == harness.Wait && (c.event.Harness == "claude" || c.event.Harness == "codex") {
+		return c.wake(a.Context)
+	}
 	out := c.event.Render(a)
 	if c.gaveUp || len(out) == 0 {
 		return errors.New("the answer cannot be given")

@@ -37,6 +37,8 @@ const recent = time.Hour
 // A Coverage is what a receipt says of the gaps, to whoever relies on a line to block calls.
 type Coverage struct {
 	Unguarded int `json:"unguarded,omitempty"`
+	// Subagents counts those among them that run inside a session, whose harness does not hook them.
+	Subagents int `json:"subagents,omitempty"`
 	// Unhooked has the names of harnesses, with commas between them.
 	Unhooked   string `json:"unhooked,omitempty"`
 	FailedOpen bool   `json:"failed_open,omitempty"`
@@ -57,6 +59,9 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 		}
 	}
 	for _, r := range l.Sessions {
+		if n := r.LooseSubagents(); n > 0 && m.Covers(&r.Session) {
+			c.Unguarded, c.Subagents = c.Unguarded+n, c.Subagents+n
+		}
 		if r.Ended == 0 && r.RanAnyway != 0 && r.RanAnyway >= m.Arrived-recent.Milliseconds() && m.Covers(&r.Session) {
 			c.RanAnyway++
 		}

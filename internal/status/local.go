@@ -67,6 +67,8 @@ func (l *Local) state(r *session.Record) string {
 	switch doing := l.Activity[r.ID]; {
 	case r.Ended != 0:
 		return Ended
+	case r.LooseSubagents() > 0:
+		return Working
 	case l.paused(r) && (r.Parked || doing.Suspended > 0 && doing.Live == 0 || l.heldSinceRefusal(r)):
 		return Blocked
 	case r.Working || len(r.Subagents) > 0:

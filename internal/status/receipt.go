@@ -58,7 +58,7 @@ type Receipt struct {
 type SessionState struct {
 	ID    string `json:"id"`
 	State string `json:"state"`
-	// NeedsPrompt is set if a resumed session had ended its turn under the pause.
+	// NeedsPrompt is set if the session is idle and nothing will wake it: to go on after a pause, or to read the line.
 	NeedsPrompt bool `json:"needs_prompt,omitempty"`
 	// These count the processes of its commands, as in [Activity], for a pause.
 	Running   int `json:"running,omitempty"`
@@ -98,6 +98,7 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 		r.delivery(h, l, !effect.InForce())
 	default:
 		r.Reached = true
+		r.lift(h, l)
 	}
 	if h.Lifted {
 		r.Reason = "lifted"
@@ -185,6 +186,21 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 	}
 }
 
+// lift lists the sessions that a lifted pause had interrupted, and that have yet to go on.
+func (r *Receipt) lift(h *line.Held, l *Local) {
+	for _, s := range l.Sessions {
+		byIt := h.Lifts != "" && slices.Contains([]string{s.Noticed, s.Blocked, s.LastShown}, h.Lifts)
+		if byIt && s.Interrupted && s.Listed(l.Now) && !l.paused(s) {
+			r.Sessions = append(r.Sessions, SessionState{ID: s.ID, State: Due, NeedsPrompt: l.stranded(s)})
+		}
+	}
+}
+
+// stranded reports whether a pause that is over has left a session idle, with nothing to wake it.
+func (l *Local) stranded(r *session.Record) bool {
+	return r.Interrupted && l.state(r) == Idle && !l.paused(r) && !r.GoesOn(l.Now)
+}
+
 // delivery fills in the receipt of a veto, tell or resume. Over is set once the
 // line can no longer be shown.
 func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
@@ -208,7 +224,12 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 		entry := SessionState{ID: s.ID, State: Due}
 		if h.Kind.Traits().Frees {
 			shown, r.Reached = record.Heard(&h.Message), true
-			entry.NeedsPrompt = !shown && record.Interrupted && l.state(record) == Idle
+			if !record.Interrupted && !record.KnowsPaused && !record.WasPausedUntil(&h.Message, l.Enforced) {
+				continue // It hears of no resume.
+			}
+			entry.NeedsPrompt = !shown && l.stranded(record)
+		} else {
+			entry.NeedsPrompt = !shown && !over && l.state(record) == Idle && !record.GoesOn(l.Now)
 		}
 		switch {
 		case shown:

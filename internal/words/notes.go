@@ -48,8 +48,11 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 
 	unknown := unknownRepo(s, h.To.Repo)
 	note(live && unknown != "", unknown)
+	const stranded = "these sessions had ended their turn, and need a prompt to go on: "
+	waiting := needingPrompts(s, h, r)
 	switch h.Kind {
 	case steer.Pause:
+		note(len(waiting) > 0, stranded+List(waiting))
 		note(counts && h.Unseen, "this machine had no store, and now has one in "+store+
 			": a running session is paused at its next tool call if its hook reads that store (meshd doctor checks)")
 		others, coverNew := beside(s, h)
@@ -69,14 +72,9 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		}
 		notes = append(notes, ended...)
 		note(len(ended) == 0, "no pause was in force at that address")
-		var waiting []string
-		for _, s := range r.Sessions {
-			if s.NeedsPrompt {
-				waiting = append(waiting, fmt.Sprintf("%.13s@%s", s.ID, s.Machine))
-			}
-		}
-		note(len(waiting) > 0, "these sessions had ended their turn, and need a prompt to go on: "+List(waiting))
+		note(len(waiting) > 0, stranded+List(waiting))
 	case steer.Lift:
+		note(len(waiting) > 0, stranded+List(waiting))
 		if lifted := s.Line(h.Lifts); lifted != nil && lifted.Kind.Traits().Holds {
 			inForce, _ := s.InForce()
 			for _, l := range inForce[max(0, len(inForce)-maxListed):] {
@@ -84,6 +82,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 			}
 		}
 	case steer.Veto, steer.Tell:
+		note(len(waiting) > 0 && !h.Standing(), "these sessions are idle, so it waits for their next prompt: "+List(waiting))
 		nobody := counts && len(r.Sessions) == 0
 		queued := h.To.Lane != "" || h.AlsoNew
 		note(nobody && queued, "no session was there to be told: it waits for the next one at that address")
@@ -96,6 +95,37 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && h.Standing() && !h.Lifted, "it blocks matching tool calls until it expires, or: meshd lift "+h.ID[:8])
 	}
 	return notes
+}
+
+// needingPrompts names the sessions of a report that need a prompt, so that their owners can find the terminals.
+func needingPrompts(s *status.Snapshot, h *line.Held, r status.Report) (names []string) {
+	expired := h.Kind.Traits().Holds && r.State == status.Expired
+	if !expired && !slices.ContainsFunc(r.Sessions, func(in status.SessionReceipt) bool { return in.NeedsPrompt }) {
+		return nil
+	}
+	known := status.Sessions(s.Machines(), false)
+	name := func(one status.Session) {
+		text := fmt.Sprintf("%.13s@%s", one.ID, one.Machine)
+		if one.Harness != "" && one.Project != "" {
+			text += " (" + one.Harness + " in " + one.Project + ")"
+		}
+		names = append(names, text)
+	}
+	for _, in := range r.Sessions {
+		if i := slices.IndexFunc(known, func(k status.Session) bool { return k.ID == in.ID && k.Node == in.Node }); in.NeedsPrompt && i >= 0 {
+			name(known[i])
+		} else if in.NeedsPrompt {
+			name(status.Session{ID: in.ID, Machine: in.Machine})
+		}
+	}
+	// No receipt lists the sessions of a pause that has expired.
+	for _, k := range known {
+		addressed := slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Node == k.Node })
+		if expired && addressed && k.Interrupted && !k.Paused && k.State == status.Idle {
+			name(k)
+		}
+	}
+	return names
 }
 
 // Warning says why one of this machine's lines does less than its address asks, if it does.

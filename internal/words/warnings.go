@@ -22,7 +22,7 @@ func warningOn(h *line.Held, m status.MachineReceipt) string {
 		}
 	}
 	said := m.Said
-	warn(m.Unguarded > 0, human.Count(m.Unguarded, "unguarded agent")+" NOT held")
+	warn(m.Unguarded > said.Subagents, human.Count(m.Unguarded-said.Subagents, "unguarded agent")+" NOT held")
 	warn(said.RanAnyway > 0, "a call that was refused ran all the same, in "+human.Count(said.RanAnyway, "session"))
 	warn(said.Unhooked != "", "the hook is gone from "+said.Unhooked+", or switched off")
 	warn(said.FailedOpen, "the hook failed open in the last hour")
@@ -32,6 +32,7 @@ func warningOn(h *line.Held, m status.MachineReceipt) string {
 		warnings[len(warnings)-1] += ": meshd doctor on that machine says why"
 	}
 	warn(said.Hookless > 0, human.Count(said.Hookless, "program")+" under meshd exec with no hook NOT held: only meshd stop holds those")
+	warn(m.Unguarded > 0 && said.Subagents > 0, human.Count(said.Subagents, "subagent")+" NOT held, as Goose runs no hook in one: its owner can end it with Ctrl-C")
 	warn(said.Late && m.State == admission.Confirmed, "it came late by its date, and sessions that started meanwhile count as new: send it again")
 	asked, holds := h.Stops(), m.State == admission.Confirmed && !m.Overridden
 	foreign := slices.ContainsFunc(said.Sessions, func(s status.SessionState) bool { return s.Foreign > 0 })

@@ -62,6 +62,12 @@ func (d *desk) headless() *agent {
 func (d *desk) interactive(command []string) *agent {
 	d.Helper()
 	a := d.newAgent()
+	if d.harness.promptIsTyped {
+		a.screen = d.openTerminal(command)
+		a.screen.typeUntilShown(a.task)
+		a.submit()
+		return a
+	}
 	a.screen = d.openTerminal(append(slices.Clone(command), a.task))
 	a.screen.answer(d.harness.dialogs, a.asks)
 	return a

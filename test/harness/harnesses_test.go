@@ -18,6 +18,8 @@ type harness struct {
 	configure func(*desk) (env []string)
 	// headless and terminal are its command lines, without the prompt that ends them.
 	headless, terminal []string
+	// promptIsTyped is set if the terminal UI takes none on its command line.
+	promptIsTyped bool
 	// firesAtLaunch is set if a hook runs before the first prompt.
 	firesAtLaunch bool
 	// dialogs are what a person answers before the terminal UI takes a prompt.

@@ -3,18 +3,30 @@ package harness
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"meshd/test/internal/model"
 )
 
-func configureOpenCode(d *desk) []string {
-	d.put(".config/opencode/opencode.json", fmt.Sprintf(`{"model":"scripted/m","autoupdate":false,"share":"disabled",
+func configureOpenCode(d *desk) []string { return configureOpenCodeAs(d, "opencode") }
+
+// configureOpenCodeAs configures OpenCode, or a fork of it that has another name.
+func configureOpenCodeAs(d *desk, name string, env ...string) []string {
+	d.put(".config/"+name+"/"+name+".json", fmt.Sprintf(`{"model":"scripted/m","autoupdate":false,"share":"disabled",
 		"provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"%s/v1","apiKey":%q},"models":{"m":{}}}},
 		"mcp":{"demo":{"type":"local","command":[%q,%q]}},"permission":{"bash":"allow"}}`, d.model.URL, dummyKey, sealedTest, mcpArgument))
-	return []string{
-		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
-		"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
+	for _, part := range []string{"AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {
+		env = append(env, strings.ToUpper(name)+"_DISABLE_"+part+"=1")
 	}
+	return append(env, "npm_config_offline=true")
+}
+
+// linkPluginTypes keeps a harness from trying to install its plugins' types as it starts.
+func (d *desk) linkPluginTypes(harness, folder string) {
+	for _, name := range []string{"package.json", "package-lock.json"} {
+		d.put(folder+"/"+name, d.get(modules(harness, "../"+name)))
+	}
+	d.check(os.Symlink(modules(harness, ""), d.path(folder+"/node_modules")))
 }
 
 func opencode1() harness {
@@ -22,11 +34,7 @@ func opencode1() harness {
 	return harness{
 		name: "opencode1", meshdName: "opencode",
 		configure: func(d *desk) []string {
-			// Without these it tries to install its plugins' types as it starts.
-			for _, name := range []string{"package.json", "package-lock.json"} {
-				d.put(".config/opencode/"+name, d.get(modules("opencode1", "../"+name)))
-			}
-			d.check(os.Symlink(modules("opencode1", ""), d.path(".config/opencode/node_modules")))
+			d.linkPluginTypes("opencode1", ".config/opencode")
 			return configureOpenCode(d)
 		},
 		headless: []string{program, "run"},

@@ -5,12 +5,28 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
 
 // claude adapts Claude Code.
 type claude struct{}
+
+func claudeProgram() Program {
+	return Program{
+		Name: "claude", adapter: claude{}, spares: []string{"bg-spare"}, hookless: []string{"--bare", "--safe-mode"}, Silent: 10 * time.Second,
+		others: []string{"daemon", "bg-pty-host", "agents", "attach", "logs", "setup-token", "plugin", "install", "remote-control"},
+		shell:  []string{"CLAUDE_CODE_SESSION_ID"},
+		mark: func(getenv func(string) string, _ []string) Mark {
+			if !strings.HasSuffix(getenv("AI_AGENT"), "_agent") {
+				return Mark{}
+			}
+			return naming(getenv("CLAUDE_CODE_SESSION_ID"))
+		},
+	}
+}
 
 type claudeOutput struct {
 	Decision      string       `json:"decision,omitempty"`
@@ -117,14 +133,14 @@ func claudeDenial(reason string) hookSpecific {
 	return hookSpecific{Event: "PreToolUse", Decision: "deny", Reason: reason}
 }
 
-func (claude) deny(reason string) []byte {
-	return encode(claudeOutput{Specific: claudeDenial(reason), SystemMessage: reason})
+func (claude) deny(a Answer) []byte {
+	return encode(claudeOutput{Specific: claudeDenial(a.Deny), SystemMessage: a.Notice})
 }
 
-func (claude) inform(event, text string) []byte {
-	return encode(claudeOutput{Specific: hookSpecific{Event: event, Context: text}, SystemMessage: text})
+func (claude) inform(event string, a Answer) []byte {
+	return encode(claudeOutput{Specific: hookSpecific{Event: event, Context: a.Context}, SystemMessage: a.Notice})
 }
 
-func (claude) blockStop(text string) []byte {
-	return encode(claudeOutput{Decision: "block", Reason: text, SystemMessage: text})
+func (claude) blockStop(a Answer) []byte {
+	return encode(claudeOutput{Decision: "block", Reason: a.Context, SystemMessage: a.Notice})
 }

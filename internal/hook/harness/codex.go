@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"iter"
 	"os"
 	"path/filepath"
@@ -11,6 +12,14 @@ import (
 // codex adapts Codex CLI. It accepts Claude's answers as long as they have no
 // other keys than they have now: "continue", above all, makes it run the tool.
 type codex struct{ claude }
+
+func codexProgram() Program {
+	return Program{
+		Name: "codex", adapter: codex{}, servers: []string{"app-server"},
+		others: []string{"mcp-server", "sandbox", "apply", "debug", "features", "cloud", "code-mode-host", "queue"},
+		shell:  []string{"CODEX_SESSION_ID", "CODEX_THREAD_ID"}, mark: markedBy("CODEX_SESSION_ID"),
+	}
+}
 
 func (c codex) parse(event string, in object) (Event, error) {
 	e := claudeEvent(in, "codex", c, event)
@@ -50,4 +59,15 @@ func commandLines(yield func([]string, error) bool) {
 			return
 		}
 	}
+}
+
+// CodexThreads returns the conversations that Codex has open, with or without a terminal.
+func CodexThreads(getenv func(string) string) (ids []string) {
+	files, _ := os.ReadDir(filepath.Join(cmp.Or(getenv("CODEX_HOME"), filepath.Join(getenv("HOME"), ".codex")), "thread-writer-locks"))
+	for _, f := range files {
+		if id, ok := strings.CutSuffix(f.Name(), ".lock"); ok && !strings.HasPrefix(id, ".") {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }

@@ -12,7 +12,25 @@ type copilot struct {
 	claudeStyle bool
 }
 
+func copilotProgram() Program {
+	return Program{
+		Name: "copilot", adapter: copilot{},
+		// All but the first are those of AWS's program of the same name.
+		others: []string{"plugin", "app", "svc", "env", "job", "task", "pipeline", "deploy", "init"},
+		// The commands of a subagent name an id that no event has.
+		shell: []string{"COPILOT_AGENT_SESSION_ID", "COPILOT_CLI"}, ByDescent: true,
+		mark: func(getenv func(string) string, _ []string) Mark {
+			if getenv("COPILOT_CLI") != "1" {
+				return Mark{}
+			}
+			return naming(getenv("COPILOT_AGENT_SESSION_ID"))
+		},
+	}
+}
+
 type copilotOutput struct {
+	Type             string       `json:"type,omitempty"`
+	Message          string       `json:"message,omitempty"`
 	Permission       string       `json:"permissionDecision,omitempty"`
 	PermissionReason string       `json:"permissionDecisionReason,omitempty"`
 	Context          string       `json:"additionalContext,omitempty"`
@@ -80,21 +98,28 @@ func copilotPhase(event string) Phase {
 	return Ignored
 }
 
-func (c copilot) answer(flat copilotOutput, nested hookSpecific) []byte {
+// copilotProgress is a line that Copilot shows at once, and that may come before the answer.
+func copilotProgress(notice string) []byte {
+	return encode(copilotOutput{Type: "progress", Message: notice})
+}
+
+func (c copilot) answer(a Answer, flat copilotOutput, nested hookSpecific) []byte {
 	if c.claudeStyle {
 		flat.Specific = nested
+	} else if a.Notice != "" {
+		return append(copilotProgress(a.Notice), encode(flat)...)
 	}
 	return encode(flat)
 }
 
-func (c copilot) deny(reason string) []byte {
-	return c.answer(copilotOutput{Permission: "deny", PermissionReason: reason}, claudeDenial(reason))
+func (c copilot) deny(a Answer) []byte {
+	return c.answer(a, copilotOutput{Permission: "deny", PermissionReason: a.Deny}, claudeDenial(a.Deny))
 }
 
-func (c copilot) inform(event, text string) []byte {
-	return c.answer(copilotOutput{Context: text}, hookSpecific{Event: event, Context: text})
+func (c copilot) inform(event string, a Answer) []byte {
+	return c.answer(a, copilotOutput{Context: a.Context}, hookSpecific{Event: event, Context: a.Context})
 }
 
-func (c copilot) blockStop(text string) []byte {
-	return c.answer(copilotOutput{Decision: "block", Reason: text}, nestedBlock(text))
+func (c copilot) blockStop(a Answer) []byte {
+	return c.answer(a, copilotOutput{Decision: "block", Reason: a.Context}, nestedBlock(a.Context))
 }

@@ -46,10 +46,10 @@ func cursorPhase(event string) Phase {
 	return Ignored
 }
 
-func (cursor) deny(reason string) []byte {
-	return encode(cursorOutput{Permission: "deny", UserMessage: reason, AgentMessage: reason})
+func (cursor) deny(a Answer) []byte {
+	return encode(cursorOutput{Permission: "deny", UserMessage: cmp.Or(a.Notice, a.Deny), AgentMessage: a.Deny})
 }
 
-func (cursor) inform(_, text string) []byte { return encode(cursorOutput{Context: text}) }
+func (cursor) inform(_ string, a Answer) []byte { return encode(cursorOutput{Context: a.Context}) }
 
-func (cursor) blockStop(text string) []byte { return encode(cursorOutput{Followup: text}) }
+func (cursor) blockStop(a Answer) []byte { return encode(cursorOutput{Followup: a.Context}) }

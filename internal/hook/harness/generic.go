@@ -12,6 +12,8 @@ type generic struct{}
 type genericOutput struct {
 	Deny    string `json:"deny,omitempty"`
 	Context string `json:"context,omitempty"`
+	Notice  string `json:"notice,omitempty"`
+	Lasting bool   `json:"lasting,omitempty"`
 }
 
 func (g generic) parse(event string, in object) (Event, error) {
@@ -36,6 +38,8 @@ func (g generic) parse(event string, in object) (Event, error) {
 		Command:   in.text("command"),
 		Paths:     in.texts("paths"),
 		Continued: phase == Stop,
+		notices:   in.flag("notices"),
+		wakes:     in.flag("wakes"),
 		caller:    g,
 	}, err
 }
@@ -56,12 +60,18 @@ func genericPhase(event string) (Phase, error) {
 		return Interrupt, nil
 	case "end":
 		return End, nil
+	case WaitEvent:
+		return Wait, nil
 	}
-	return Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, pre-tool, post-tool, stop, interrupt or end", event)
+	return Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, pre-tool, post-tool, stop, interrupt, end or wait", event)
 }
 
-func (generic) deny(reason string) []byte { return encode(genericOutput{Deny: reason}) }
+func (generic) deny(a Answer) []byte {
+	return encode(genericOutput{Deny: a.Deny, Notice: a.Notice, Lasting: a.Lasting})
+}
 
-func (generic) inform(_, text string) []byte { return encode(genericOutput{Context: text}) }
+func (g generic) inform(_ string, a Answer) []byte { return g.blockStop(a) }
 
-func (generic) blockStop(text string) []byte { return encode(genericOutput{Context: text}) }
+func (generic) blockStop(a Answer) []byte {
+	return encode(genericOutput{Context: a.Context, Notice: a.Notice, Lasting: a.Lasting})
+}

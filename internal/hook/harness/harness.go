@@ -9,8 +9,11 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
+	"time"
 )
 
 // A Phase is the point in a session at which a hook runs.
@@ -26,6 +29,7 @@ const (
 	Stop
 	Interrupt // the turn was cut short, and nothing can be answered
 	End
+	Wait // no event of the harness's: a waiter asks when to wake the idle session
 )
 
 // An Event is one run of a hook, in terms that all harnesses share.
@@ -69,21 +73,58 @@ type Event struct {
 	// Delegates marks a call, before or after, that runs a subagent whose own
 	// events carry no mark.
 	Delegates bool
+	// Detaches marks such a call that returns while the subagent runs, and Collects one that has waited for that.
+	Detaches, Collects bool
+	// MayBeRefused marks the end of a call that need not have run.
+	MayBeRefused bool
 
+	// guessed is set if Cwd is only the hook's own. The others are what a plugin says that it can do.
+	guessed, notices, wakes bool
+	// log is the file in which the harness notes that a call was cancelled.
+	log    string
 	caller dialect
 	name   string // the caller's name for the event, which some answers repeat
 }
 
-// Opens reports whether the event is the first of a session that is new. In two harnesses that is a prompt.
+// Opens reports whether the event is the first of a session that is new. In some harnesses that is a prompt.
 func (e Event) Opens() bool {
-	return !e.Subagent && (e.Phase == Start || e.Phase == Prompt && (e.Harness == "copilot" || e.Harness == "opencode"))
+	return !e.Subagent && (e.Phase == Start || e.Phase == Prompt && (e.Harness == "copilot" || e.Harness == "opencode" || e.Harness == "kilo"))
 }
 
 // WorksFromItsStart reports whether nothing is known to announce the session's
 // turns, so that it counts as working until it says that it has stopped.
 func (e Event) WorksFromItsStart() bool {
+	return e.isHomeMade() || e.caller == nil || e.Unprompted()
+}
+
+// isHomeMade reports whether the event is a generic one that no plugin of meshd's sent.
+func (e Event) isHomeMade() bool {
 	_, isGeneric := e.caller.(generic)
-	return (isGeneric || e.caller == nil) && e.Harness != "opencode"
+	p := Named(e.Harness)
+	return isGeneric && (p.Name == "" || p.adapter != nil)
+}
+
+// Unprompted reports whether a turn may begin with no event.
+func (e Event) Unprompted() bool { return e.Harness == "droid" }
+
+// CwdIsGuessed reports whether a later event may know the session's folder better.
+func (e Event) CwdIsGuessed() bool { return e.guessed }
+
+// HooksSubagents reports whether the calls of a subagent that the event starts can be refused.
+func (e Event) HooksSubagents() bool { return e.Harness != "goose" }
+
+// SubagentsStopUnmarked reports whether a subagent's stop looks like its session's.
+func (e Event) SubagentsStopUnmarked() bool { return e.Harness == "kimi" }
+
+// Takes reports whether the model would get an answer's Context. A line handed over elsewhere would be lost.
+func (e Event) Takes() bool {
+	picky, ok := e.caller.(interface{ takes(Phase) bool })
+	return !ok || picky.takes(e.Phase)
+}
+
+// Patience returns how long the harness waits for a pre-tool hook that was told of a timeout.
+func (e Event) Patience(timeout time.Duration) time.Duration {
+	return min(timeout, cmp.Or(Named(e.Harness).longestHold, timeout))
 }
 
 // An Answer is what the hook has to say.
@@ -91,8 +132,12 @@ type Answer struct {
 	// Deny is the reason for refusing a tool call. It counts only at PreTool.
 	Deny string
 	// Context is text for the agent at Start, Prompt or PostTool. At Stop it
-	// blocks the stop. Where the harness can, the person sees it too.
+	// blocks the stop.
 	Context string
+	// Notice is for the person, where the harness can show one, and comes only beside
+	// one of those. Lasting is set if it stays true until the next.
+	Notice  string
+	Lasting bool
 }
 
 // An adapter speaks one harness's protocol.
@@ -105,26 +150,28 @@ type adapter interface {
 
 // A dialect builds one harness's answers.
 type dialect interface {
-	deny(reason string) []byte
-	inform(event, text string) []byte
-	blockStop(text string) []byte
+	deny(Answer) []byte
+	inform(event string, a Answer) []byte
+	blockStop(Answer) []byte
 }
 
 func adapterFor(name string) (adapter, error) {
-	switch name {
-	case "claude":
-		return claude{}, nil
-	case "codex":
-		return codex{}, nil
-	case "gemini":
-		return gemini{}, nil
-	case "copilot":
-		return copilot{}, nil
-	case "generic":
+	if name == "generic" {
 		return generic{}, nil
 	}
-	return nil, fmt.Errorf("unknown harness %q\nhint: use claude, codex, gemini, copilot or generic", name)
+	var names []string
+	for _, p := range programs() {
+		if p.adapter != nil && p.Name == name {
+			return p.adapter, nil
+		} else if p.adapter != nil {
+			names = append(names, p.Name)
+		}
+	}
+	return nil, fmt.Errorf("unknown harness %q\nhint: use %s or generic", name, strings.Join(names, ", "))
 }
+
+// WaitEvent is the event on the command line of a waiter, whose input is that of a stop.
+const WaitEvent = "wait"
 
 // Parse reads the input of the hook that was installed for the named harness.
 // The event's name is needed only where the input has none.
@@ -140,6 +187,12 @@ func Parse(name, event, input string, getenv func(string) string) (Event, error)
 	}
 	if err != nil {
 		return Event{}, fmt.Errorf("cannot read the %s hook's input: %w", name, err)
+	}
+	if event == WaitEvent && e.Phase != Wait {
+		if e.Phase != Stop || e.Subagent {
+			return Event{}, nil
+		}
+		e.Phase = Wait
 	}
 	if e.Session == "" && e.Phase != Ignored {
 		return Event{}, fmt.Errorf("the %s hook's input names no session", name)
@@ -169,22 +222,36 @@ func (e Event) Render(a Answer) []byte {
 	if caller == nil {
 		caller = generic{}
 	}
+	if _, isGeneric := caller.(generic); isGeneric && !e.notices {
+		a.Notice, a.Lasting = "", false
+	}
 	switch {
 	case e.Phase == PreTool && a.Deny != "":
-		return caller.deny(a.Deny)
+		return caller.deny(a)
 	case a.Context == "":
 		return nil
 	case e.Phase == Stop:
-		return caller.blockStop(a.Context)
-	case e.Phase == Start, e.Phase == Prompt, e.Phase == PostTool:
-		return caller.inform(e.name, a.Context)
+		return caller.blockStop(a)
+	case e.Phase == Start, e.Phase == Prompt, e.Phase == PostTool, e.Phase == Wait:
+		return caller.inform(e.name, a)
+	}
+	return nil
+}
+
+// Meanwhile returns what the hook prints to show a notice while it holds a call, or nil if the harness has no way.
+func (e Event) Meanwhile(notice string) []byte {
+	switch {
+	case e.notices:
+		return encode(genericOutput{Notice: notice, Lasting: true})
+	case e.caller == copilot{}:
+		return copilotProgress(notice)
 	}
 	return nil
 }
 
 // encode takes a type per harness, because Codex drops a whole answer, and
 // runs the tool, over one key that it does not know.
-func encode[T claudeOutput | copilotOutput | cursorOutput | genericOutput](v T) []byte {
+func encode[T claudeOutput | copilotOutput | cursorOutput | genericOutput | kimiOutput](v T) []byte {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)

@@ -22,6 +22,10 @@ type Host struct {
 	Age      time.Duration
 	// Crowded is set if sessions that have nothing to do with each other may share the Terminal.
 	Crowded bool
+	// Fronts are those that a server's session may be shown in.
+	Fronts []process.ID
+	// Headless is set if the process was started for one task, or serves no terminal.
+	Headless bool
 }
 
 // FindHost looks for the event's host, above a hook with the given parent and home.
@@ -31,7 +35,7 @@ func (e Event) FindHost(parent int, home string) Host {
 		return Host{Process: p.ID, Proven: err == nil, Terminal: p.ID, Age: p.Age(), Crowded: true}
 	}
 	// What runs the generic hook may be gone a moment later, while its agent is not.
-	if _, isGeneric := e.caller.(generic); isGeneric && e.Harness != "opencode" {
+	if e.isHomeMade() {
 		return Host{}
 	}
 	for p, err := range ancestors(parent) {
@@ -46,6 +50,7 @@ func (e Event) FindHost(parent int, home string) Host {
 		h := Host{Process: p.ID, Terminal: p.ID, Age: p.Age(), Crowded: e.inEditor()}
 		env := p.Env() // A program can keep it from being read.
 		h.Proven = (program.Name == e.Harness || e.inEditor()) && (env == nil || env.Get("HOME") == home)
+		h.Headless = program.Name == "codex" && isCodexExec(args) || program.Name == "claude" && (slices.Contains(args, "-p") || slices.Contains(args, "--print"))
 		if h.Proven && role == Server {
 			h.findFront(e, home)
 		}
@@ -53,6 +58,21 @@ func (e Event) FindHost(parent int, home string) Host {
 	}
 	return Host{}
 }
+
+// Wakeable reports whether something can start a turn in the session once it is idle, with a terminal to show it.
+func (e Event) Wakeable(host func() Host, getenv func(string) string) bool {
+	switch e.caller.(type) {
+	case claude:
+		// Without a person, a waiter would keep the run from ending.
+		return getenv("CLAUDE_CODE_ENTRYPOINT") == "cli" && getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0" && !host().Headless
+	case codex:
+		return host().Proven && !host().Headless
+	}
+	return e.wakes && !host().Headless
+}
+
+// MayShareServer reports whether the session may run in a server, apart from its terminal.
+func (e Event) MayShareServer() bool { return Named(e.Harness).servers != nil }
 
 func (e Event) inEditor() bool { return e.Harness == "vscode" || e.Harness == "cursor" }
 
@@ -78,7 +98,10 @@ func (h *Host) findFront(e Event, home string) {
 	if len(inFolder) > 0 {
 		fronts = inFolder
 	}
-	h.Crowded = len(fronts) != 1
+	h.Crowded, h.Headless = len(fronts) != 1, len(fronts) == 0
+	for _, front := range fronts {
+		h.Fronts = append(h.Fronts, front.ID)
+	}
 	if len(fronts) > 0 {
 		oldest := slices.MinFunc(fronts, func(a, b process.Process) int { return cmp.Compare(a.Start, b.Start) })
 		h.Terminal, h.Age = oldest.ID, oldest.Age()

@@ -1,9 +1,6 @@
 package harness
 
 import (
-	"cmp"
-	"strings"
-
 	"meshd/internal/process"
 )
 
@@ -14,31 +11,29 @@ type Mark struct {
 	Command bool
 	// Session is the id that it names, which may be empty or a subagent's.
 	Session string
+	// detail tells a command from a harness that happens to have the same variables.
+	detail string
 }
 
-// MarkOf reads one harness's mark.
-func MarkOf(harness string, env process.Env) Mark {
-	named := func(variable string) Mark { return Mark{env.Get(variable) != "", env.Get(variable)} }
-	var m Mark
-	switch harness {
-	case "claude":
-		if strings.HasSuffix(env.Get("AI_AGENT"), "_agent") {
-			m = named("CLAUDE_CODE_SESSION_ID")
-		}
-	case "codex":
-		m = named("CODEX_SESSION_ID")
-	case "gemini":
-		m.Command = env.Get("GEMINI_CLI_IN_SHELL") == "1"
-	case "copilot":
-		if env.Get("COPILOT_CLI") == "1" {
-			m = named("COPILOT_AGENT_SESSION_ID")
-		}
-	case "opencode":
-		m = cmp.Or(named("OPENCODE_SESSION_ID"), named("MESHD_SESSION"))
-	default:
-		m = named("MESHD_SESSION")
+// MarkOf reads one harness's mark off a process. For a name that is no harness's, it is a home-made agent's.
+func MarkOf(harness string, env process.Env, args []string) Mark {
+	if p := Named(harness); p.mark != nil {
+		return p.mark(env.Get, args)
 	}
-	return m
+	return naming(env.Get("MESHD_SESSION"))
+}
+
+// naming is the mark that a session's id makes, unless it is empty.
+func naming(session string) Mark { return Mark{Command: session != "", Session: session} }
+
+// markedBy is for a harness whose commands, and nothing else, have their session's id in a variable.
+func markedBy(variable string) func(func(string) string, []string) Mark {
+	return func(getenv func(string) string, _ []string) Mark { return naming(getenv(variable)) }
+}
+
+// RunsForItself reports whether a child of the harness's is no command, although it has the mark.
+func (p Program) RunsForItself(child process.Process) bool {
+	return p.marksServers && child.Group == child.PID
 }
 
 // Differs reports whether a process is a command of the harness that has the other

@@ -24,42 +24,63 @@ const (
 	Spare
 )
 
-// A Program is what meshd knows of a harness's processes.
+// A Program is what the hook, the brake and the search for unguarded agents know of one harness.
 type Program struct {
 	Name string
-	// servers, spares and others are the subcommands that have those roles.
-	servers, spares, others []string
+	// adapter is nil if meshd's plugin speaks the generic protocol for it.
+	adapter adapter
+	// longestHold, if set, is when it gives up on a pre-tool hook whatever its settings say, and runs the tool.
+	longestHold time.Duration
+
+	// title is another name that its process takes, and script the end of the path of one that it runs itself as.
+	title, script string
+	// servers, spares and others are the subcommands that have those roles. If fronts are listed, no other is one.
+	servers, spares, others, fronts []string
 	// hookless are the flags with which it runs no hook.
 	hookless []string
 	// Silent is how long after its launch its first hook may take, or zero if that waits for a prompt.
 	Silent time.Duration
+
+	// mark reads the sign of a command from a process's environment and command line.
+	mark func(getenv func(string) string, args []string) Mark
+	// ByDescent is set if a mark may name no session that meshd knows. Each of its processes has one at a time.
+	ByDescent bool
+	// marksServers is set if its MCP servers have the mark too. Unlike its commands, each leads a process group.
+	marksServers bool
+	// shell has the variables of which any shows its agent's shell. Without them, the mark does.
+	shell []string
 }
 
+// programs is the table of harnesses. It is a function so that the hook does no work at start-up.
 func programs() []Program {
 	return []Program{
-		{
-			Name: "claude", spares: []string{"bg-spare"}, hookless: []string{"--bare", "--safe-mode"}, Silent: 10 * time.Second,
-			others: []string{"daemon", "bg-pty-host", "agents", "attach", "logs", "setup-token", "plugin", "install", "remote-control"},
-		},
-		{
-			Name: "codex", servers: []string{"app-server"},
-			others: []string{"mcp-server", "sandbox", "apply", "debug", "features", "cloud", "code-mode-host"},
-		},
-		{Name: "gemini", others: []string{"extensions", "skills", "hooks"}, Silent: 30 * time.Second},
-		// All but the first are those of AWS's program of the same name.
-		{Name: "copilot", others: []string{"plugin", "app", "svc", "env", "job", "task", "pipeline", "deploy", "init"}},
-		{
-			Name: "opencode", servers: []string{"serve", "web"}, hookless: []string{"--pure"},
-			others: []string{"models", "stats", "export", "import", "debug", "service"},
-		},
+		claudeProgram(), codexProgram(), qwenProgram(), geminiProgram(), copilotProgram(),
+		kiloProgram(), openCodeProgram(), piProgram(), gooseProgram(), droidProgram(), kimiProgram(),
 	}
+}
+
+// Named returns the harness with a name, or the zero Program.
+func Named(name string) Program {
+	for _, p := range programs() {
+		if p.Name == name {
+			return p
+		}
+	}
+	return Program{}
 }
 
 // Identify says which harness a command line runs, and as what.
 func Identify(args []string) (Program, Role) {
-	name, args := invoked(args)
+	name, rest := invoked(args)
+	script := ""
+	if at := len(args) - len(rest) - 1; at > 0 {
+		script = args[at]
+	}
+	args = rest
 	all := programs()
-	i := slices.IndexFunc(all, func(p Program) bool { return p.Name == name })
+	i := slices.IndexFunc(all, func(p Program) bool {
+		return name != "" && (p.Name == name || p.title == name) || p.script != "" && strings.HasSuffix(script, p.script)
+	})
 	if i < 0 {
 		return Program{}, Other
 	}
@@ -68,6 +89,8 @@ func Identify(args []string) (Program, Role) {
 	asks := func(arg string) bool { return arg == "--version" || arg == "--help" || arg == "-h" }
 	switch {
 	case slices.Contains(p.others, sub), slices.Contains(chores, sub), slices.ContainsFunc(args, asks):
+		return p, Other
+	case p.fronts != nil && !slices.Contains(p.fronts, sub):
 		return p, Other
 	case slices.Contains(p.servers, sub) && slices.Contains(args, "daemon"):
 		return p, Other
@@ -96,7 +119,7 @@ func (p Program) HooklessFlag(args []string) string {
 		case slices.Contains(p.hookless, arg):
 			return arg
 		case flag == "--setting-sources" && !strings.Contains(value, "user"):
-			return WithoutUserSettings
+			return withoutUserSettings
 		case flag == "--settings" && gjson.Get(value, "disableAllHooks").Bool():
 			return "disableAllHooks in " + flag
 		case flag == "--disable" && value == "hooks", strings.HasSuffix(strings.ReplaceAll(arg, " ", ""), "features.hooks=false"):
@@ -106,8 +129,10 @@ func (p Program) HooklessFlag(args []string) string {
 	return ""
 }
 
-// WithoutUserSettings is the one hookless flag that spares a hook which is not in the user's settings.
-const WithoutUserSettings = "--setting-sources without user"
+const withoutUserSettings = "--setting-sources without user"
+
+// SparesOneRun reports whether a hookless flag leaves alone a hook that the command line brings.
+func (p Program) SparesOneRun(flag string) bool { return flag == withoutUserSettings || p.Name == "pi" }
 
 // invoked returns the name of the program that a command line runs, which for
 // an interpreter is its script's, and the arguments after it.

@@ -27,6 +27,8 @@ func effects(tool string, a object) (command string, paths []string) {
 		"create", "edit", "str_replace", "insert", "str_replace_editor", // Copilot
 		"create_file", "create_directory", "insert_edit_into_file", "edit_notebook_file", // VS Code
 		"replace_string_in_file", "multi_replace_string_in_file", "edit_files", "editFiles", "createFile",
+		"write", "notebook_edit", // Goose and Qwen Code
+		"Create", "ApplyPatch", // Droid
 		"Delete": // Cursor
 		return "", written(a)
 	case "write_bash", "write_powershell": // Copilot types into a shell that is running.
@@ -89,5 +91,5 @@ func repoOf(a object) string {
 
 // dirOf returns the folder in which a shell tool is told to run, if it is.
 func dirOf(a object) string {
-	return cmp.Or(a.text("workdir"), a.text("dir_path"), a.text("cwd"))
+	return cmp.Or(a.text("workdir"), a.text("dir_path"), a.text("directory"), a.text("cwd"))
 }

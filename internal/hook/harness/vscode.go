@@ -22,6 +22,6 @@ func nestedBlock(text string) hookSpecific {
 	return hookSpecific{Event: "Stop", StopDecision: "block", StopReason: text}
 }
 
-func (vscode) blockStop(text string) []byte {
-	return encode(claudeOutput{Decision: "block", Reason: text, Specific: nestedBlock(text), SystemMessage: text})
+func (vscode) blockStop(a Answer) []byte {
+	return encode(claudeOutput{Decision: "block", Reason: a.Context, Specific: nestedBlock(a.Context), SystemMessage: a.Notice})
 }

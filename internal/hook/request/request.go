@@ -32,6 +32,10 @@ type Caller interface {
 	Decided()
 	// Paused is called, before any lock is taken, if the session is paused.
 	Paused()
-	// Waiting is called for as long as a call is parked, and reports whether the caller still waits.
+	// Waiting is called for as long as a call is parked or a waiter waits, and reports whether the caller still does.
 	Waiting() bool
+	// Holding shows the person a notice while a call is parked, and reports whether the harness can.
+	Holding(notice string) bool
+	// Asleep is called once a turn has ended that a waiter is to follow.
+	Asleep()
 }

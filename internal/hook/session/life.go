@@ -115,3 +115,19 @@ func (r *Record) Visit(dir store.Dir, place string) error {
 	}
 	return store.AppendDerived(path, []byte(r.ID+"\n"))
 }
+
+// LooseSubagents returns the number of its subagents that run with no hook.
+func (r *Record) LooseSubagents() int {
+	if !r.Unhooked || r.Ended != 0 {
+		return 0
+	}
+	return r.Delegating + r.Detached
+}
+
+// WasPausedUntil reports whether a resume, given the lines beside it, ended a pause of the session's.
+func (r *Record) WasPausedUntil(resume *steer.Message, lines []*steer.Message) bool {
+	earlier := slices.DeleteFunc(slices.Clone(lines), func(m *steer.Message) bool {
+		return m.Kind.Traits().Frees && steer.Compare(m, resume) >= 0 || m.Kind.Traits().Holds && !resume.Answers(m)
+	})
+	return steer.Holding(earlier, &r.Session, time.UnixMilli(resume.Arrived)) != nil
+}

@@ -25,6 +25,10 @@ type Record struct {
 	Progress
 	// Subagents are those that are running, as far as their events tell.
 	Subagents []Subagent `json:"subagents,omitempty"`
+	// Fronts are the terminals that may show it, if it runs in a server.
+	Fronts []process.ID `json:"fronts,omitempty"`
+	// Waiter is the machine's [Wake] setting if a waiter is there to wake it, and else empty.
+	Waiter Wake `json:"-"`
 	// Died is set if its process is gone and it reported no end.
 	Died bool `json:"-"`
 	// Hidden is set if the settings make it private, which the hook may have yet to hear of.
@@ -37,6 +41,8 @@ type Progress struct {
 	// Cwd is the folder in which it was first seen: its project.
 	Cwd  string `json:"cwd,omitempty"`
 	Seen int64  `json:"seen"`
+	// Guessed is set until an event has confirmed Cwd.
+	Guessed bool `json:"guessed,omitempty"`
 	// LastCwd is the folder that its repository was last looked up from.
 	LastCwd string `json:"last_cwd,omitempty"`
 	// Process runs it, and Terminal is what its person launched. Proven is as in
@@ -56,6 +62,15 @@ type Progress struct {
 	Parked bool `json:"parked,omitempty"`
 	// Interrupted is set if a pause cut its last turn short.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// HeldIn is the repository whose pause did, if the session is not in it.
+	HeldIn string `json:"held_in,omitempty"`
+	// Asleep is when its turn ended, if nothing has happened since and it can be woken.
+	Asleep int64 `json:"asleep,omitempty"`
+	// Woken is when a waiter last woke it, and Cancelled when its person last cut a parked turn short.
+	Woken     int64 `json:"woken,omitempty"`
+	Cancelled int64 `json:"cancelled,omitempty"`
+	// Noticed is the id of the pause that its person was last told of, until they are told of its end.
+	Noticed string `json:"noticed,omitempty"`
 	// KnowsPaused is set while the last that it heard is that it is paused.
 	KnowsPaused bool `json:"met,omitempty"`
 	// LastShown and LastShownMS name the last pause or resume that it was shown.
@@ -65,6 +80,9 @@ type Progress struct {
 	StopBlocked bool `json:"stop_blocked,omitempty"`
 	// Delegating counts the open calls to subagents that mark no event of theirs.
 	Delegating int `json:"delegating,omitempty"`
+	// Detached counts those that have outlived their call. Unhooked is set if no hook sees the calls of either.
+	Detached int  `json:"detached,omitempty"`
+	Unhooked bool `json:"unhooked,omitempty"`
 	// Steers and Tells say up to where in the indexes nothing is due to it.
 	Steers string       `json:"steers,omitempty"`
 	Tells  index.Cursor `json:"tells,omitzero"`

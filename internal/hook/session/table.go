@@ -52,6 +52,7 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 	files := make(map[string]file, len(names))
 	var records []*Record
 	gone, hidden := map[process.ID]bool{}, map[string]bool{}
+	wake := sync.OnceValue(func() Wake { return WakeSetting(t.dir) })
 	t.Damaged = nil
 	for _, entry := range names {
 		name := entry.Name()
@@ -79,7 +80,10 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 		r.Subagents = slices.DeleteFunc(slices.Clone(r.Subagents), Subagent.done)
 		if r.Parked && !Waiting(t.dir, r.ID) {
 			// The hook was killed, which a harness does when its user ends the turn.
-			r.Parked, r.Blocked, r.Working = false, "", false
+			r.Parked, r.Blocked, r.Working, r.Interrupted = false, "", false, false
+		}
+		if r.Asleep != 0 && r.Ended == 0 && store.Held(waiterFile(t.dir, r.ID)) {
+			r.Waiter = wake()
 		}
 		records = append(records, &r)
 	}

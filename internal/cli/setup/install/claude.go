@@ -17,7 +17,9 @@ func claude() harness {
 			harness: "claude",
 			preTool: "PreToolUse",
 			others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure", "SessionEnd"},
+			added:   []string{waiter},
 			unit:    time.Second,
+			label:   "statusMessage",
 			// Copilot runs a project's entries too.
 			absorbsInProject: true,
 		},

@@ -27,6 +27,7 @@ func codex() harness {
 			preTool:     "PreToolUse",
 			others:      []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "Interrupt", "SessionEnd"},
 			unit:        time.Second,
+			label:       "statusMessage",
 			keepsPlaces: true,
 		},
 		steps: []string{

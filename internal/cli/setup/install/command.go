@@ -10,6 +10,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	adapter "meshd/internal/hook/harness"
 )
 
 // parkTimeout is how long a harness lets the pre-tool hook run. It outlasts
@@ -25,14 +27,18 @@ type invocation struct {
 	program, store string
 	// inner is the user's own stop command as they wrote it, from the "--" on.
 	inner string
+	// waits is set on a waiter.
+	waits bool
 }
 
 // commandLine returns the shell text that runs the hook. Its form must not
 // change between releases: Codex asks for trust again when it does.
-func (env Env) commandLine(preTool bool, args ...string) string {
+func (env Env) commandLine(timeout time.Duration, args ...string) string {
 	words := []string{Quote(env.Hook), "--store", Quote(env.Store)}
-	if preTool {
-		words = append(words, "--timeout", fmt.Sprintf("%.0fh", parkTimeout.Hours()))
+	if timeout >= time.Hour {
+		words = append(words, "--timeout", fmt.Sprintf("%.0fh", timeout.Hours()))
+	} else if timeout > 0 {
+		words = append(words, "--timeout", fmt.Sprintf("%.0fs", timeout.Seconds()))
 	}
 	return strings.Join(append(words, args...), " ")
 }
@@ -76,6 +82,7 @@ func (env Env) parseWords(words []string) (invocation, bool) {
 	if i := slices.Index(words, "--"); i >= 0 {
 		words, call.inner = words[:i], strings.Join(words[i:], " ")
 	}
+	call.waits = words[len(words)-1] == adapter.WaitEvent
 	for i, word := range words {
 		if dir, ok := strings.CutPrefix(word, "--store="); ok {
 			call.store = dir

@@ -18,6 +18,7 @@ func gemini() harness {
 			others:      []string{"SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"},
 			unit:        time.Millisecond,
 			handlerName: "meshd",
+			label:       "name",
 			absorbs:     true,
 		},
 		steps: []string{
@@ -45,7 +46,7 @@ func examineGemini(in *inspection) {
 	all := slices.Concat(below, project, above)
 	in.offIf(all, "hooksConfig.enabled", "false")
 	for _, l := range all { // These lists add up.
-		in.offIf(layers{l}, "hooksConfig.disabled", "meshd")
+		in.offIf(layers{l}, "hooksConfig.disabled", "meshd", holding)
 	}
 
 	asksForTrust, _ := slices.Concat(below, above).get("security.folderTrust.enabled")

@@ -13,10 +13,13 @@ type harness struct {
 	variable, underVariable, underHome string
 	// dirVariable, if set, names the folder itself and wins over both.
 	dirVariable string
-	projectDir  string
-	file        string // in either folder
-	format      format
-	steps       []string // what only the user can do
+	// projectDir is empty if it takes no hooks from a project.
+	projectDir string
+	// sign is the folder under home that shows it to be in use, if that is not the config folder.
+	sign   string
+	file   string // in either folder
+	format format
+	steps  []string // what only the user can do
 	// firesAtPrompt is set if no hook runs before a session's first prompt.
 	firesAtPrompt bool
 	// examine notes in the status whatever would keep an installed hook from holding a pause.
@@ -26,7 +29,7 @@ type harness struct {
 }
 
 func harnesses() []harness {
-	return []harness{claude(), codex(), gemini(), copilot(), opencode()}
+	return []harness{claude(), codex(), gemini(), copilot(), opencode(), pi(), kilo(), qwen(), kimi(), droid(), goose()}
 }
 
 func (h harness) configDir(env Env) string {

@@ -55,12 +55,19 @@ func Names() []string {
 func (env Env) Found() []string {
 	var names []string
 	for _, h := range harnesses() {
-		if info, err := os.Stat(h.configDir(env)); err == nil && info.IsDir() || LookPath(h.name, env.Getenv) != "" {
+		dir := h.configDir(env)
+		if h.sign != "" {
+			dir = filepath.Join(env.Home, h.sign)
+		}
+		if info, err := os.Stat(dir); err == nil && info.IsDir() || LookPath(h.name, env.Getenv) != "" {
 			names = append(names, h.name)
 		}
 	}
 	return names
 }
+
+// TakesProject reports whether one of [Names] reads hooks from a project's own settings.
+func TakesProject(name string) bool { return named(name).projectDir != "" }
 
 // Check returns an error unless name is one of [Names].
 func Check(name string) error {
@@ -83,6 +90,9 @@ func (env Env) open(name string) (harness, Plan, error) {
 	if !filepath.IsAbs(p.Path) {
 		return harness{}, Plan{}, fmt.Errorf("the settings of %s would be at %s, which is not an absolute path\nhint: check $HOME and $%s", name, p.Path, h.variable)
 	}
+	if env.Project != "" && h.projectDir == "" {
+		return h, p, nil
+	}
 	var err error
 	p.Old, err = read(p.Path)
 	p.New = p.Old
@@ -98,6 +108,9 @@ func (env Env) Install(name string) (Plan, error) {
 	h, p, err := env.open(name)
 	if err != nil {
 		return Plan{}, err
+	}
+	if env.Project != "" && h.projectDir == "" {
+		return Plan{}, fmt.Errorf("%s takes no hooks from a project\nhint: leave out --project, and see only_paths in docs/commands.md", name)
 	}
 	if p.New, err = h.format.add(env, p.Old); err != nil {
 		return Plan{}, unusable(p.Path, err)

@@ -1,85 +1,51 @@
-// meshd's plugin for OpenCode 1 and 2. "meshd install" replaces this file and
-// "meshd uninstall" deletes it, so edits do not last.
-
-import { execFile } from "node:child_process";
-
-const meshdConfig = {};
-
-// The hook gives up by itself well before this, unless it is parked.
-const answerMs = 10_000;
-
-// OpenCode refuses a tool whose callback throws anything at all, so nothing
-// here may throw but a refusal.
-async function attempt(work) {
-  let timer;
-  try {
-    return await Promise.race([work(), new Promise((done) => (timer = setTimeout(done, answerMs)))]);
-  } catch {
-    return undefined;
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-function runHook(input, env, signal) {
-  const parks = input.event === "pre-tool";
-  const args = ["--store", meshdConfig.store, ...(parks ? ["--timeout", `${meshdConfig.parkHours}h`] : []), "generic"];
-  const timeout = parks ? meshdConfig.parkHours * 3_600_000 : answerMs;
-  return new Promise((done) => {
-    const child = execFile(meshdConfig.hook, args, { env, timeout, signal, killSignal: "SIGKILL" }, (_, out) => done(out));
-    child.stdin.on("error", () => {}); // the hook need not read all of its input
-    child.stdin.end(JSON.stringify(input));
-  })
-    .then((out) => JSON.parse(out) ?? {})
-    .catch(() => ({}));
-}
-
-const isText = (value) => typeof value === "string";
-const textPart = (text) => ({ type: "text", text });
-
-function describeCall(tool, args) {
-  switch (tool) {
-    case "write":
-    case "edit":
-    case "multiedit":
-      return { tool, paths: [args?.filePath ?? args?.path].filter(isText) };
-    case "patch":
-    case "apply_patch": {
-      const patch = isText(args?.patchText) ? args.patchText : "";
-      const headers = patch.matchAll(/^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$/gm);
-      return { tool, paths: Array.from(headers, (header) => header[1].trim()) };
-    }
-    default:
-      // Whatever takes a command is taken to run it, an MCP server's tool too.
-      return { tool, command: [args?.command].find(isText), dir: [args?.workdir].find(isText), repo: [args?.owner, args?.repo].filter(isText).join("/") || undefined };
-  }
-}
+// The rest is for OpenCode 1 and 2, and for Kilo.
 
 // connect returns what both versions do with the hook. A process that serves
 // many sessions has the lane of whoever started it, so that is left out.
-function connect({ cwd, shared, lookUp }) {
+function connect({ cwd, shared, wakes, lookUp, show }) {
   const env = { ...process.env };
   if (shared) delete env.MESHD_LANE;
   const parents = new Map();
-  const closing = new AbortController();
+  // What ends the hooks that a session has waiting. The harness itself leaves them running at Escape.
+  const turns = new Map();
+  let closed = false;
 
-  async function send(event, session, call) {
+  function signalOf(session) {
+    if (!turns.has(session)) turns.set(session, new AbortController());
+    return turns.get(session).signal;
+  }
+
+  function cancel(session) {
+    turns.get(session)?.abort();
+    turns.delete(session);
+  }
+
+  async function send(event, session, call, signal) {
     if (!parents.has(session)) parents.set(session, (await attempt(() => lookUp(session)))?.parentID);
-    const input = { event, session, parent: parents.get(session), harness: meshdConfig.harness, cwd, ...call };
+    const input = { event, session, parent: parents.get(session), cwd, wakes, ...call };
     if (event === "end") parents.delete(session);
-    return runHook(input, env, event === "pre-tool" ? closing.signal : undefined);
+    return runHook(input, { env, signal, show: (answer) => show(answer, parents.get(session) ?? session) });
   }
 
   return {
     send,
     parents,
+    cancel,
     async guard(session, tool, args) {
-      const { deny } = await send("pre-tool", session, describeCall(tool, args));
+      const signal = signalOf(session);
+      const { deny } = await send("pre-tool", session, describeCall(tool, args), signal);
       if (deny) throw new Error(deny);
-      if (closing.signal.aborted) throw new Error("OpenCode is shutting down");
+      if (signal.aborted || closed) throw new Error(cancelledCall);
+    },
+    // sleep calls back if the idle session is to start a turn.
+    sleep(session, wake) {
+      if (!wakes || closed || parents.get(session)) return;
+      const signal = signalOf(session);
+      send("wait", session, {}, signal).then(({ context }) => context && !signal.aborted && attempt(() => wake(context)));
     },
     async close() {
-      closing.abort();
+      closed = true;
+      Array.from(turns.keys(), cancel);
       await Promise.all(Array.from(parents.keys(), (session) => send("end", session)));
     },
   };
@@ -88,9 +54,17 @@ function connect({ cwd, shared, lookUp }) {
 // OpenCode 1.
 export async function Meshd({ client, directory }) {
   const oneRun = process.argv.slice(2).includes("run");
+  // A toast stays until its time is up or the next one comes.
+  let standing = false;
+  function toast(message, lasting = false) {
+    standing = lasting;
+    return client.tui.showToast({ body: { message, variant: lasting ? "warning" : "info", duration: lasting ? 86_400_000 : 15_000 } });
+  }
   const meshd = connect({
     cwd: directory,
     shared: !oneRun,
+    wakes: !oneRun,
+    show: ({ notice, lasting }) => toast(notice, lasting),
     lookUp: async (id) => (await client.session.get({ path: { id } })).data,
   });
   // A session's start has nowhere to put text, so it waits for the first prompt.
@@ -111,9 +85,13 @@ export async function Meshd({ client, directory }) {
     const last = lastPrompts.get(id);
     if (!last?.agent || cancelled.has(id)) return meshd.send("interrupt", id);
     const { context } = await meshd.send("stop", id);
-    if (!context) return;
+    if (context) await goOn(id, context);
+    else meshd.sleep(id, (words) => goOn(id, words));
+  }
+
+  function goOn(id, text) {
     const { agent, model, variant = model?.variant, system, tools } = lastPrompts.get(id);
-    await attempt(() => client.session.promptAsync({ path: { id }, body: { agent, model, variant, system, tools, parts: [textPart(context)] } }));
+    return attempt(() => client.session.promptAsync({ path: { id }, body: { agent, model, variant, system, tools, parts: [textPart(text)] } }));
   }
 
   return {
@@ -124,6 +102,11 @@ export async function Meshd({ client, directory }) {
         notePrompt(event.properties.info);
       } else if (event.type === "session.error") {
         cancelled.add(id);
+        meshd.cancel(id);
+        if (standing) await attempt(() => toast("meshd: this turn is cancelled, and will not go on when the pause ends."));
+      } else if (event.type === "session.deleted") {
+        meshd.cancel(id);
+        await meshd.send("end", id);
       } else if (event.type === "session.created") {
         meshd.parents.set(id, event.properties.info?.parentID);
         openings.set(id, meshd.send("start", id));
@@ -165,9 +148,13 @@ export async function Meshd({ client, directory }) {
 
 // OpenCode 2.
 async function setup(ctx) {
+  if (!ctx.session) return undefined; // Version 1 calls this too.
   const meshd = connect({
     cwd: ctx.location.directory,
     shared: true,
+    wakes: true,
+    // The person sees the description, and the model only the text.
+    show: ({ notice }, sessionID) => ctx.session.synthetic({ sessionID, text: "[meshd] The user was shown a notice.", description: notice, resume: false }),
     lookUp: (sessionID) => ctx.session.get({ sessionID }),
   });
   // A script's result is all that the model sees of the calls inside it.
@@ -193,9 +180,30 @@ async function setup(ctx) {
   await ctx.session.hook("experimental.idle", async ({ sessionID }) => {
     const { context } = await meshd.send("stop", sessionID);
     if (context) await attempt(() => ctx.session.synthetic({ sessionID, text: context }));
+    else meshd.sleep(sessionID, (words) => wake(sessionID, words));
   });
 
-  return meshd.close;
+  // This fires no prompt hook, so what is due is fetched here.
+  async function wake(sessionID, words) {
+    const { context } = await meshd.send("prompt", sessionID);
+    if (context) await ctx.session.synthetic({ sessionID, text: context, resume: false });
+    await ctx.session.synthetic({ sessionID, text: words });
+  }
+
+  const listening = new AbortController();
+  (async () => {
+    for await (const { type, data } of ctx.event.subscribe({ signal: listening.signal })) {
+      const event = { "session.execution.interrupted": "interrupt", "session.deleted": "end" }[type];
+      if (!event || !meshd.parents.has(data?.sessionID)) continue;
+      meshd.cancel(data.sessionID);
+      await meshd.send(event, data.sessionID);
+    }
+  })().catch(() => {});
+
+  return () => {
+    listening.abort();
+    return meshd.close();
+  };
 }
 
 // Version 1 looks for "server" in a default export, and version 2 for "setup".

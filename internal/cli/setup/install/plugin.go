@@ -3,6 +3,7 @@ package install
 import (
 	"bytes"
 	"crypto/sha256"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,11 @@ import (
 	"slices"
 	"strings"
 )
+
+// sharedSource is how every plugin begins.
+//
+//go:embed plugin.js
+var sharedSource string
 
 // configPrefix starts the one line of the plugin that differs between machines.
 const configPrefix = "const meshdConfig = "
@@ -77,7 +83,7 @@ func (p plugin) text(env Env, id string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode the plugin's settings: %w", err)
 	}
-	return []byte(strings.Replace(p.source, configPrefix+"{}", configPrefix+string(config), 1)), nil
+	return []byte(strings.Replace(sharedSource+"\n"+p.source, configPrefix+"{}", configPrefix+string(config), 1)), nil
 }
 
 func (p plugin) remove(_ Env, content []byte) ([]byte, error) {

@@ -82,7 +82,7 @@ func (r *oneRun) isInstalled() bool {
 }
 
 func (r *oneRun) hook(hooklessFlag string) error {
-	if hooklessFlag != "" && hooklessFlag != adapter.WithoutUserSettings {
+	if hooklessFlag != "" && !adapter.Named(r.Harness).SparesOneRun(hooklessFlag) {
 		return fmt.Errorf("it runs no hook with %s", hooklessFlag)
 	}
 	// What would switch off an installed hook does so to this one. A file that

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/tailscale/hujson"
+
+	adapter "meshd/internal/hook/harness"
 )
 
 // settings is the format of the harnesses that list commands in JSON, under
@@ -21,6 +23,12 @@ type settings struct {
 	added       []string
 	unit        time.Duration
 	handlerName string
+	// patience, if set, is the longest that the harness waits for the pre-tool hook.
+	patience time.Duration
+	// label is the pre-tool handler's key whose text the harness shows while it waits.
+	label string
+	// topLevel is set if the events are not under "hooks".
+	topLevel bool
 	// flat is Copilot's variant: handlers are not in groups, their keys differ,
 	// and the command names the event.
 	flat bool
@@ -29,6 +37,15 @@ type settings struct {
 	// keepsPlaces is set if an entry loses its trust when one before it is removed.
 	keepsPlaces bool
 }
+
+// waiter stands among Claude Code's events for a second entry at its stop, which can wake the session.
+const waiter = "Stop, to wake the session"
+
+// waiterKeys have it run in the background, for nearly as long as a timer of JavaScript's can.
+const waiterKeys = `,"asyncRewake":true,"timeout":2000000,"rewakeSummary":"meshd has woken this session","rewakeMessage":"From meshd:"`
+
+// holding is what a person sees while the pre-tool hook runs, which is long only if the call is parked.
+const holding = "meshd is holding this call if the agent is paused (meshd status says why)"
 
 // An entry is a handler that runs meshd-hook.
 type entry struct {
@@ -55,7 +72,7 @@ func (s settings) required() []string { return append([]string{s.preTool}, s.oth
 func (s settings) events() []string { return append(s.required(), s.added...) }
 
 func (s settings) isFormer(env Env, content []byte) bool {
-	s.added, s.absorbs, s.absorbsInProject = nil, false, false
+	s.added, s.absorbs, s.absorbsInProject, s.label = nil, false, false, ""
 	wanted, err := s.add(env, content)
 	return err == nil && same(wanted, content)
 }
@@ -68,31 +85,58 @@ func (s settings) keys() (command, timeout string) {
 }
 
 func (s settings) commandLine(env Env, event string) string {
-	if s.flat {
-		return env.commandLine(event == s.preTool, s.harness, event)
+	var timeout time.Duration
+	if event == s.preTool {
+		timeout = cmp.Or(s.patience, parkTimeout)
 	}
-	return env.commandLine(event == s.preTool, s.harness)
+	switch {
+	case event == waiter:
+		return env.commandLine(0, s.harness, adapter.WaitEvent)
+	case s.flat:
+		return env.commandLine(timeout, s.harness, event)
+	}
+	return env.commandLine(timeout, s.harness)
+}
+
+// hooks returns the value that has the events.
+func (s settings) hooks(d *document) *hujson.Value {
+	if s.topLevel {
+		return &d.root
+	}
+	return member(&d.root, "hooks")
 }
 
 // ownCommandLine is that of an entry with no command of the user's, whose exit status would matter.
 func (s settings) ownCommandLine(env Env, event string) string {
 	inProject := env.Project != "" && !SameFile(env.Project, env.Home)
-	if s.absorbs || s.absorbsInProject && inProject {
+	if s.absorbs || s.absorbsInProject && inProject && event != waiter {
 		return s.commandLine(env, event) + absorber
 	}
 	return s.commandLine(env, event)
 }
 
-func (s settings) timeout() string { return strconv.FormatInt(int64(parkTimeout/s.unit), 10) }
+func (s settings) timeout() string {
+	return strconv.FormatInt(int64(cmp.Or(s.patience, parkTimeout)/s.unit), 10)
+}
 
 func (s settings) handler(env Env, event string) string {
 	commandKey, timeoutKey := s.keys()
 	members := fmt.Sprintf(`"type":"command","%s":%s`, commandKey, jsonString(s.ownCommandLine(env, event)))
-	if s.handlerName != "" {
-		members = fmt.Sprintf(`"name":%s,%s`, jsonString(s.handlerName), members)
+	name := s.handlerName
+	if event == s.preTool && s.label == "name" {
+		name = holding
 	}
-	if event == s.preTool {
+	if name != "" {
+		members = fmt.Sprintf(`"name":%s,%s`, jsonString(name), members)
+	}
+	switch event {
+	case waiter:
+		members += waiterKeys
+	case s.preTool:
 		members += fmt.Sprintf(`,"%s":%s`, timeoutKey, s.timeout())
+		if s.label != "" && s.label != "name" {
+			members += fmt.Sprintf(`,"%s":%s`, s.label, jsonString(holding))
+		}
 	}
 	return "{" + members + "}"
 }
@@ -129,9 +173,12 @@ func (s settings) add(env Env, content []byte) ([]byte, error) {
 
 // addStep makes the next edit toward the event having one, current, entry.
 func (s settings) addStep(env Env, d *document, event string) (string, error) {
-	hooks := member(&d.root, "hooks")
-	list := member(hooks, event)
-	if err := cmp.Or(d.expect(hooks, '{', `"hooks"`), d.expect(list, '[', jsonString(event))); err != nil {
+	hooks, name := s.hooks(d), event
+	if event == waiter {
+		name = "Stop"
+	}
+	list := member(hooks, name)
+	if err := cmp.Or(d.expect(hooks, '{', `"hooks"`), d.expect(list, '[', jsonString(name))); err != nil {
 		return "", err
 	}
 	addition := s.handler(env, event)
@@ -145,7 +192,7 @@ func (s settings) addStep(env Env, d *document, event string) (string, error) {
 	case hooks == nil:
 		return d.add(&d.root, "hooks", "{}"), nil
 	case list == nil:
-		return d.add(hooks, event, "["+addition+"]"), nil
+		return d.add(hooks, name, "["+addition+"]"), nil
 	case len(found) == 0:
 		return d.add(list, "", addition), nil
 	}
@@ -173,7 +220,9 @@ func (s settings) update(env Env, d *document, e entry) string {
 		}
 		return d.replace(command, jsonString(want))
 	}
-	if literal(command) == s.ownCommandLine(env, e.event) && (e.event != s.preTool || literal(member(e.handler(), timeoutKey)) == s.timeout()) {
+	// A label is not worth Codex's trust, so an entry that has none stays so.
+	labelled := s.label == "" || s.keepsPlaces || literal(member(e.handler(), s.label)) == holding
+	if literal(command) == s.ownCommandLine(env, e.event) && (e.event != s.preTool || labelled && literal(member(e.handler(), timeoutKey)) == s.timeout()) {
 		return d.text
 	}
 	return d.replace(e.handler(), s.handler(env, e.event))
@@ -226,7 +275,7 @@ func (e entry) removeFrom(d *document) string {
 	i := len(e.chain) - 1
 	for ; i > 1; i-- {
 		// A group's other members only describe its handlers.
-		isGroup := i == 4
+		isGroup := len(e.chain) > 4 && i == len(e.chain)-2
 		if parent := e.chain[i-1]; len(items(parent)) > 1 && !isGroup || d.hasComment(parent) {
 			if isGroup {
 				i++
@@ -253,10 +302,16 @@ func (s settings) find(env Env, d *document) []entry {
 	consider := func(event string, position [2]int, matcher *hujson.Value, chain ...*hujson.Value) {
 		if call, ok := s.invocation(env, chain[len(chain)-1]); ok {
 			narrowed := !slices.Contains([]string{"", "*", ".*"}, literal(matcher)) || isWeakened(chain[len(chain)-1])
+			if call.waits && event == "Stop" {
+				event, narrowed = waiter, literal(member(chain[len(chain)-1], "asyncRewake")) != "true"
+			}
+			if s.topLevel {
+				chain = chain[1:]
+			}
 			found = append(found, entry{invocation: call, event: event, matcher: literal(matcher), narrowed: narrowed, position: position, chain: chain})
 		}
 	}
-	hooks := member(&d.root, "hooks")
+	hooks := s.hooks(d)
 	for _, event := range items(hooks) {
 		if event.value != member(hooks, event.name) {
 			continue // a later member of the same name hides it

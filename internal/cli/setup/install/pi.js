@@ -1,0 +1,59 @@
+// The rest is for Pi.
+
+export default function (pi) {
+  // A session's start has nowhere to put text, so it waits for the first prompt.
+  let opening;
+  let sleeping = new AbortController();
+
+  const send = (event, ctx, call, signal) =>
+    runHook(
+      { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, wakes: ctx.hasUI, ...call },
+      { signal, show: ({ notice, lasting }) => ctx.hasUI && ctx.ui.notify(notice, lasting ? "warning" : "info") },
+    );
+  // The person has had a notice of their own.
+  const forTheModel = (content) => ({ customType: "meshd", content, display: false });
+
+  async function wake(ctx, words) {
+    const { context } = await send("prompt", ctx);
+    pi.sendMessage(forTheModel([words, context].filter(Boolean).join("\n")), { triggerTurn: true });
+  }
+
+  pi.on("session_start", async (_, ctx) => {
+    opening = (await send("start", ctx)).context;
+  });
+
+  pi.on("before_agent_start", async (_, ctx) => {
+    const text = [opening, (await send("prompt", ctx)).context].filter(Boolean).join("\n");
+    opening = undefined;
+    return text ? { message: forTheModel(text) } : undefined;
+  });
+
+  pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
+    const { signal } = ctx;
+    const { deny } = await send("pre-tool", ctx, { call: toolCallId, ...describeCall(toolName, input) }, signal);
+    return deny || signal?.aborted ? { block: true, reason: deny ?? cancelledCall } : undefined;
+  });
+
+  pi.on("tool_result", async ({ toolName, toolCallId, content }, ctx) => {
+    const { context } = await send("post-tool", ctx, { call: toolCallId, tool: toolName });
+    return context ? { content: [...content, textPart(context)] } : undefined;
+  });
+
+  pi.on("agent_before_settle", async ({ entries, outcome }, ctx) => {
+    const { context } = await send(outcome === "completed" ? "stop" : "interrupt", ctx);
+    return context ? { entries: [...entries, { type: "custom_message", ...forTheModel(context) }], continue: true } : undefined;
+  });
+
+  pi.on("agent_settled", async ({ aborted }, ctx) => {
+    if (aborted) await send("interrupt", ctx);
+    if (aborted || !ctx.hasUI) return;
+    const { signal } = sleeping;
+    send("wait", ctx, {}, signal).then(({ context }) => context && !signal.aborted && attempt(() => wake(ctx, context)));
+  });
+
+  pi.on("session_shutdown", async (_, ctx) => {
+    sleeping.abort();
+    sleeping = new AbortController();
+    await send("end", ctx);
+  });
+}

@@ -1,0 +1,50 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"meshd/internal/store"
+)
+
+// Wake is the setting that says what may start a turn in an idle session.
+type Wake string
+
+// Its values.
+const (
+	Never    Wake = "never"
+	OnResume Wake = "resume"
+	OnTell   Wake = "tell"
+)
+
+// Handover is how long a waiter may take to start after a stop, and a turn after a wake.
+const Handover = 3 * time.Second
+
+// WakeSetting reads it from the last settings that were good.
+func WakeSetting(dir store.Dir) Wake {
+	data, _ := store.Read(dir.Path(store.Settings))
+	return cmp.Or(Wake(gjson.GetBytes(data, "Wake").Str), OnResume)
+}
+
+// LockWaiter makes the caller the session's only waiter, until release is called or the process dies.
+func LockWaiter(ctx context.Context, dir store.Dir, id string) (release func(), err error) {
+	return store.LockFile(ctx, waiterFile(dir, id))
+}
+
+func waiterFile(dir store.Dir, id string) string {
+	return dir.Path(store.HookLocks, fileName(id)+".wait")
+}
+
+// Stamp changes whenever a session's record does.
+func Stamp(dir store.Dir, id string) store.Stamp {
+	return store.StampOf(dir.Path(store.Sessions, fileName(id)))
+}
+
+// GoesOn reports whether an idle session will start a turn by itself, once no pause holds it and a line is due to it.
+func (r *Record) GoesOn(now time.Time) bool {
+	isRecent := func(ms int64) bool { return now.Sub(time.UnixMilli(ms)).Abs() < Handover }
+	return r.Waiter == OnTell || r.Waiter == OnResume && r.Interrupted || r.Waiter == "" && isRecent(r.Asleep) || isRecent(r.Woken)
+}

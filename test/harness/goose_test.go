@@ -1,0 +1,25 @@
+package harness
+
+import (
+	"fmt"
+
+	"meshd/test/internal/model"
+)
+
+func goose() harness {
+	program := modules("goose", "@aaif/goose-binary-"+npmPlatform()+"/bin/goose")
+	return harness{
+		name: "goose", meshdName: "goose",
+		configure: func(d *desk) []string {
+			d.put(".config/goose/config.yaml", fmt.Sprintf(`{"GOOSE_PROVIDER":"openai","GOOSE_MODEL":"scripted","GOOSE_MODE":"auto",
+				"extensions":{"demo":{"name":"demo","type":"stdio","enabled":true,"cmd":%q,"args":[%q]}}}`, sealedTest, mcpArgument))
+			return []string{"OPENAI_HOST=" + d.model.URL, "OPENAI_API_KEY=" + dummyKey, "GOOSE_DISABLE_KEYRING=1", "GOOSE_TELEMETRY_ENABLED=false"}
+		},
+		headless: []string{program, "run", "-t"},
+		terminal: []string{program, "session"}, promptIsTyped: true,
+		shell:    shellTool("shell"),
+		write:    writeTool("write", "path", "content"),
+		mcp:      pingTool("demo__ping"),
+		delegate: func(task string) model.Call { return model.Use("delegate", model.Args{"instructions": task}) },
+	}
+}

@@ -1,0 +1,30 @@
+package harness
+
+import (
+	"fmt"
+
+	"meshd/test/internal/model"
+)
+
+func qwen() harness {
+	program := modules("qwen", ".bin/qwen")
+	return harness{
+		name: "qwen", meshdName: "qwen", firesAtLaunch: true,
+		configure: func(d *desk) []string {
+			d.put(".qwen/settings.json", `{"security":{"auth":{"selectedType":"openai"}},"privacy":{"usageStatisticsEnabled":false},
+				"general":{"enableAutoUpdate":false},"memory":{"enableManagedAutoMemory":false},"model":{"skipLoopDetection":true},
+				"ui":{"enableFollowupSuggestions":false},"mcpServers":{"demo":{"alwaysLoadTools":true,`+mcpServer+`}}}`)
+			return []string{"OPENAI_BASE_URL=" + d.model.URL + "/v1", "OPENAI_API_KEY=" + dummyKey, "OPENAI_MODEL=scripted"}
+		},
+		headless: []string{program, "--yolo", "-p"},
+		terminal: []string{program, "--yolo", "-i"},
+		renewals: []string{"/clear"},
+		readOnly: []string{program, "--approval-mode=plan", "-i"},
+		shell:    shellTool("run_shell_command"),
+		write:    writeTool("write_file", "file_path", "content"),
+		mcp:      pingTool("mcp__demo__ping"),
+		delegate: func(task string) model.Call {
+			return model.Call{Tool: "agent", Input: fmt.Sprintf(`{"description":"a job","prompt":%q,"subagent_type":"general-purpose","run_in_background":false}`, task)}
+		},
+	}
+}
