@@ -223,7 +223,8 @@ func (m *model) checkReceipts(table *session.Table) {
 		}
 		r := local.Receipt(l.held)
 		got := slices.DeleteFunc(r.Sessions, func(s status.SessionState) bool { return s.State == status.Dropped })
-		if !slices.Equal(got, want) || r.Reached != (len(l.shown) > 0) {
+		sameState := func(a, b status.SessionState) bool { return a.ID == b.ID && a.State == b.State }
+		if !slices.EqualFunc(got, want, sameState) || r.Reached != (len(l.shown) > 0) {
 			m.fail("the receipt of %s has %v and reached %v, want %v", l.Text, got, r.Reached, want)
 		}
 	}

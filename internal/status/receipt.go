@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"time"
@@ -60,6 +61,8 @@ type SessionState struct {
 	State string `json:"state"`
 	// NeedsPrompt is set if the session is idle and nothing will wake it: to go on after a pause, or to read the line.
 	NeedsPrompt bool `json:"needs_prompt,omitempty"`
+	// Terminal then helps to find it, as in "gemini in shop".
+	Terminal string `json:"terminal,omitempty"`
 	// These count the processes of its commands, as in [Activity], for a pause.
 	Running   int `json:"running,omitempty"`
 	Suspended int `json:"suspended,omitempty"`
@@ -191,9 +194,17 @@ func (r *Receipt) lift(h *line.Held, l *Local) {
 	for _, s := range l.Sessions {
 		byIt := h.Lifts != "" && slices.Contains([]string{s.Noticed, s.Blocked, s.LastShown}, h.Lifts)
 		if byIt && s.Interrupted && s.Listed(l.Now) && !l.paused(s) {
-			r.Sessions = append(r.Sessions, SessionState{ID: s.ID, State: Due, NeedsPrompt: l.stranded(s)})
+			r.Sessions = append(r.Sessions, SessionState{ID: s.ID, State: Due, NeedsPrompt: l.stranded(s)}.placed(s))
 		}
 	}
+}
+
+// placed says where a session that needs a prompt is.
+func (s SessionState) placed(r *session.Record) SessionState {
+	if s.NeedsPrompt && r.Cwd != "" {
+		s.Terminal = Clean(r.Harness + " in " + filepath.Base(r.Cwd))
+	}
+	return s
 }
 
 // stranded reports whether a pause that is over has left a session idle, with nothing to wake it.
@@ -243,7 +254,7 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 		case over || !record.Listed(l.Now):
 			continue
 		}
-		r.Sessions = append(r.Sessions, entry)
+		r.Sessions = append(r.Sessions, entry.placed(record))
 	}
 	// A session that dropped it may yet be reopened.
 	waits := slices.ContainsFunc(r.Sessions, func(s SessionState) bool { return s.State != Shown })
@@ -261,6 +272,7 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 	r.Sessions = slices.Clone(r.Sessions)
 	for i, s := range r.Sessions {
 		r.Sessions[i].ID, r.Sessions[i].State = steer.CleanSessionID(s.ID), Clean(s.State)
+		r.Sessions[i].Terminal = Clean(s.Terminal)
 	}
 	return r
 }

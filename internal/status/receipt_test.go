@@ -147,7 +147,7 @@ func TestResumeSaysWhichSessionsNeedAPrompt(t *testing.T) {
 	m.start("idle", "")
 	stopped.Interrupted, busy.Interrupted, busy.Working = true, true, true
 	resume := m.send(steer.Order{Kind: steer.Resume})
-	for _, s := range m.want(resume, "stopped due", "busy due", "idle due").Sessions {
+	for _, s := range m.want(resume, "stopped due", "busy due").Sessions {
 		if s.NeedsPrompt != (s.ID == "stopped") {
 			t.Errorf("got %+v", s)
 		}

@@ -1,8 +1,10 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"meshd/admission"
 	"meshd/internal/hook/match"
@@ -99,30 +101,24 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 
 // needingPrompts names the sessions of a report that need a prompt, so that their owners can find the terminals.
 func needingPrompts(s *status.Snapshot, h *line.Held, r status.Report) (names []string) {
-	expired := h.Kind.Traits().Holds && r.State == status.Expired
-	if !expired && !slices.ContainsFunc(r.Sessions, func(in status.SessionReceipt) bool { return in.NeedsPrompt }) {
-		return nil
+	name := func(id, machine, terminal string) {
+		names = append(names, strings.TrimSuffix(fmt.Sprintf("%.13s@%s (%s)", id, machine, terminal), " ()"))
 	}
-	known := status.Sessions(s.Machines(), false)
-	name := func(one status.Session) {
-		text := fmt.Sprintf("%.13s@%s", one.ID, one.Machine)
-		if one.Harness != "" && one.Project != "" {
-			text += " (" + one.Harness + " in " + one.Project + ")"
+	for _, m := range r.Machines {
+		for _, one := range m.Said.Sessions {
+			if one.NeedsPrompt {
+				name(one.ID, m.Name, one.Terminal)
+			}
 		}
-		names = append(names, text)
 	}
-	for _, in := range r.Sessions {
-		if i := slices.IndexFunc(known, func(k status.Session) bool { return k.ID == in.ID && k.Node == in.Node }); in.NeedsPrompt && i >= 0 {
-			name(known[i])
-		} else if in.NeedsPrompt {
-			name(status.Session{ID: in.ID, Machine: in.Machine})
-		}
+	if !h.Kind.Traits().Holds || r.State != status.Expired {
+		return names
 	}
 	// No receipt lists the sessions of a pause that has expired.
-	for _, k := range known {
-		addressed := slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Node == k.Node })
-		if expired && addressed && k.Interrupted && !k.Paused && k.State == status.Idle {
-			name(k)
+	for _, one := range status.Sessions(s.Machines(), false) {
+		addressed := slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Node == one.Node })
+		if addressed && one.Interrupted && !one.Paused && one.State == status.Idle {
+			name(one.ID, one.Machine, one.Harness+" in "+cmp.Or(one.Project, "no folder"))
 		}
 	}
 	return names

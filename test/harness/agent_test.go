@@ -29,6 +29,8 @@ type agent struct {
 	isMine func(*model.Request) bool
 	// request is the one that waits for an answer, or was last answered.
 	request *model.Request
+	// wakes counts the times that meshd has woken it.
+	wakes int
 }
 
 func (d *desk) newAgent() *agent {

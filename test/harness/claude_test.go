@@ -11,6 +11,7 @@ func claude() harness {
 	const approved = "--allowedTools=Bash,Monitor,Write,Edit,Agent,mcp__demo__ping"
 	return harness{
 		name: "claude", meshdName: "claude", firesAtLaunch: true,
+		wakes: true, notices: true, holding: true,
 		configure: func(d *desk) []string {
 			d.put(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"mcpServers":{"demo":{%s}},
 				"customApiKeyResponses":{"approved":[%q]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,

@@ -34,6 +34,7 @@ func codex() harness {
 	program := modules("codex", ".bin/codex")
 	return harness{
 		name: "codex", meshdName: "codex",
+		wakes: true, notices: true, holding: true,
 		configure: func(d *desk) []string {
 			d.put(".codex/config.toml", fmt.Sprintf(codexConfig, d.model.URL, sealedTest, mcpArgument, d.project))
 			return []string{"DUMMY_KEY=" + dummyKey}

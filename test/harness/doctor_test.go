@@ -27,6 +27,7 @@ func settingsOf(harness string) []setting {
 		claude, codexHooks, codex = ".claude/settings.json", ".codex/hooks.json", ".codex/config.toml"
 		gemini, copilot           = ".gemini/settings.json", ".copilot/hooks/meshd.json"
 		disabled, managedOnly     = `{"disableAllHooks":true}`, `{"allowManagedHooksOnly":true}`
+		kimi                      = ".kimi-code/config.toml"
 		featureOff                = "[features]\nhooks = false"
 	)
 	first := func(file, text string) change { return change{file, "{", "{" + text} }
@@ -68,6 +69,26 @@ func settingsOf(harness string) []setting {
 			breaks(file("project/.claude/settings.json", disabled)),
 			breaks(file("/etc/github-copilot/managed-settings.json", managedOnly)),
 			harmless(file(claude, disabled)),
+		},
+		"pi": {
+			breaks(file(".pi/agent/settings.json", `{"extensions":["-extensions/meshd.js"]}`)),
+		},
+		"qwen": {
+			breaks(file("project/.qwen/settings.json", disabled)),
+		},
+		"kimi": {
+			breaks(change{kimi, "[[hooks]]", "[[hooks]]\nevent = 'Stop'\ncommand = 'true'\ntimeout = 601\n[[hooks]]"}),
+			breaks(change{kimi, "[[hooks]]", "[[hooks]]\nname = 'mine'"}),
+			harmless(change{kimi, "[[hooks]]", "[[hooks]]\nevent = 'Notification'\ncommand = 'true'\n[[hooks]] # mine"}),
+		},
+		"droid": {
+			breaks(first(".factory/hooks.json", `"hooksDisabled":true,`)),
+			breaks(first(".factory/settings.json", `"hooksDisabled":true,`)),
+			harmless(first(".factory/hooks.json", "// mine\n")),
+		},
+		"goose": {
+			breaks(first(".agents/plugins/meshd/hooks/hooks.json", "// mine\n")),
+			breaks(file(".config/goose/settings.json", `{"disabledPlugins":["meshd"]}`)),
 		},
 		"opencode2": {
 			breaks(first(".config/opencode/opencode.json", `"plugins":["-meshd"],`)),

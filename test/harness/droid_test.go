@@ -11,6 +11,7 @@ func droid() harness {
 	program := modules("droid", "@factory/cli-"+npmPlatform()+"/bin/droid")
 	return harness{
 		name: "droid", meshdName: "droid", firesAtLaunch: true,
+		failsSilently: true,
 		configure: func(d *desk) []string {
 			d.put(".factory/settings.json", fmt.Sprintf(`{"customModels":[{"model":"scripted","displayName":"scripted",
 				"baseUrl":"%s/v1","apiKey":%q,"provider":"generic-chat-completion-api"}]}`, d.model.URL, dummyKey))

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"meshd/test/internal/model"
@@ -47,7 +48,7 @@ func TestCopilotObeysClaudesEntries(t *testing.T) {
 }
 
 func TestTellDoesNotWidenPermissions(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.readOnly != nil }), func(d *desk) {
 		a := d.interactive(d.harness.readOnly)
 		cannotWrite := func(when string) {
 			file := d.newFile("forbidden")
@@ -58,6 +59,11 @@ func TestTellDoesNotWidenPermissions(t *testing.T) {
 		cannotWrite("from the start")
 		tellAtAStop(a)
 		cannotWrite("after a tell")
+		if d.harness.wakes && !slices.Contains(d.harness.readOnly, "run") {
+			a.interrupt("in the same mode")
+			a.resumeAndWake()
+			cannotWrite("once it was woken")
+		}
 	})
 }
 

@@ -10,6 +10,7 @@ func gemini() harness {
 	program, flash := modules("gemini", ".bin/gemini"), "--model=gemini-2.5-flash"
 	return harness{
 		name: "gemini", meshdName: "gemini", firesAtLaunch: true,
+		notices: true, holding: true,
 		configure: func(d *desk) []string {
 			d.put(".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}},
 				"privacy":{"usageStatisticsEnabled":false},"telemetry":{"enabled":false},"model":{"disableLoopDetection":true},

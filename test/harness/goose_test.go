@@ -10,6 +10,7 @@ func goose() harness {
 	program := modules("goose", "@aaif/goose-binary-"+npmPlatform()+"/bin/goose")
 	return harness{
 		name: "goose", meshdName: "goose",
+		tellsWait: true, looseSubagents: true, cancel: []string{"C-c"},
 		configure: func(d *desk) []string {
 			d.put(".config/goose/config.yaml", fmt.Sprintf(`{"GOOSE_PROVIDER":"openai","GOOSE_MODEL":"scripted","GOOSE_MODE":"auto",
 				"extensions":{"demo":{"name":"demo","type":"stdio","enabled":true,"cmd":%q,"args":[%q]}}}`, sealedTest, mcpArgument))

@@ -3,6 +3,7 @@ package harness
 import (
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +30,21 @@ type harness struct {
 	// readOnly starts it, in a terminal, in a mode in which it may not write files.
 	readOnly []string
 
-	// These are calls of its tools. Each but delegate makes the file that it is given.
+	// cancel are the keys that cut a turn short, if not one Escape.
+	cancel []string
+
+	// wakes is set if meshd can start a turn in it, and notices if it shows the person one.
+	wakes, notices bool
+	// holding is set if its screen says that meshd holds a call, and explains if it also says why.
+	holding, explains bool
+	// tellsWait is set if it takes no line after a call, and failsSilently if no hook follows a failed one.
+	tellsWait, failsSilently bool
+	// clearsSilently is set if nothing shows that it has a new session until that is prompted.
+	clearsSilently bool
+	// looseSubagents is set if it runs no hook in a subagent.
+	looseSubagents bool
+
+	// These are calls of its tools. Each but delegate, which it may lack, makes the file that it is given.
 	shell    func(command string) model.Call
 	write    func(path string) model.Call
 	mcp      func(path string) model.Call
@@ -42,8 +57,15 @@ type harness struct {
 type dialog struct{ text, key string }
 
 func harnesses() []harness {
-	return []harness{claude(), codex(), gemini(), copilot(), opencode1(), opencode2()}
+	return []harness{claude(), codex(), gemini(), copilot(), opencode1(), opencode2(), pi(), kilo(), qwen(), kimi(), droid(), goose()}
 }
+
+// having returns the harnesses of which something is true.
+func having(is func(harness) bool) []harness {
+	return slices.DeleteFunc(harnesses(), func(h harness) bool { return !is(h) })
+}
+
+func hasTerminal(h harness) bool { return h.terminal != nil }
 
 // inEach runs a sealed test for each harness, with a desk on which the hook is installed.
 func inEach(t *testing.T, all []harness, test func(*desk)) {

@@ -22,6 +22,7 @@ func kimi() harness {
 	program := modules("kimi", ".bin/kimi")
 	return harness{
 		name: "kimi", meshdName: "kimi",
+		tellsWait: true,
 		configure: func(d *desk) []string {
 			d.put(".kimi-code/config.toml", fmt.Sprintf(kimiConfig, d.model.URL, dummyKey))
 			d.put(".kimi-code/mcp.json", `{"mcpServers":{"demo":{`+mcpServer+`}}}`)

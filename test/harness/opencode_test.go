@@ -33,6 +33,7 @@ func opencode1() harness {
 	program := modules("opencode1", "opencode-"+npmPlatform()+"/bin/opencode")
 	return harness{
 		name: "opencode1", meshdName: "opencode",
+		wakes: true, clearsSilently: true, notices: true, holding: true, explains: true, cancel: []string{"Escape", "Escape"},
 		configure: func(d *desk) []string {
 			d.linkPluginTypes("opencode1", ".config/opencode")
 			return configureOpenCode(d)
@@ -54,6 +55,7 @@ func opencode2() harness {
 	program := modules("opencode2", "@opencode/cli-"+npmPlatform()+"/bin/opencode")
 	return harness{
 		name: "opencode2", meshdName: "opencode",
+		wakes: true, clearsSilently: true, notices: true, holding: true, explains: true, cancel: []string{"Escape", "Escape"},
 		configure: configureOpenCode,
 		headless:  []string{program, "run"},
 		terminal:  []string{program, "--prompt"},

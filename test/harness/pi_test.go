@@ -8,6 +8,7 @@ func pi() harness {
 	program := modules("pi", ".bin/pi")
 	return harness{
 		name: "pi", meshdName: "pi", firesAtLaunch: true,
+		wakes: true, notices: true, holding: true, explains: true,
 		configure: func(d *desk) []string {
 			d.put(".pi/agent/models.json", fmt.Sprintf(
 				`{"providers":{"scripted":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":%q,"models":[{"id":"m"}]}}}`, d.model.URL, dummyKey))

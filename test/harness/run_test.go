@@ -25,7 +25,7 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 		settings := d.install("--store", second.Store).Path
 		d.trustCodex()
 		before, env := d.get(settings), d.env
-		for _, inTerminal := range []bool{false, true} {
+		for _, inTerminal := range []bool{false, hasTerminal(d.harness)} {
 			d.env = env
 			var a *agent
 			if inTerminal {

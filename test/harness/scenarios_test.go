@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"meshd/test/internal/model"
+	"meshd/test/internal/testbed"
 )
 
 // A scenario starts and ends with the agent free, and its model about to answer.
@@ -13,6 +14,8 @@ type scenario struct {
 	play func(*agent)
 	// typed is set if it needs a person at the terminal.
 	typed bool
+	// suits, if set, says which harnesses can play it.
+	suits func(harness) bool
 }
 
 func scenarios() []scenario {
@@ -21,12 +24,14 @@ func scenarios() []scenario {
 		{name: "Parking", play: parking},
 		{name: "StandingVetoOnACommand", play: standingVetoOnACommand},
 		{name: "StandingVetoOnAPath", play: standingVetoOnAPath},
-		{name: "TellArrivesOnce", play: tellArrivesOnce},
+		{name: "TellArrivesOnce", play: tellArrivesOnce, suits: func(h harness) bool { return !h.tellsWait }},
 		{name: "MCPTool", play: mcpTool},
 		{name: "AgentCannotResumeItself", play: agentCannotResumeItself},
 		{name: "PauseWhileIdle", play: pauseWhileIdle, typed: true},
+		{name: "Subagent", play: subagent, suits: func(h harness) bool { return h.delegate != nil && !h.looseSubagents }},
+		{name: "LooseSubagent", play: looseSubagent, suits: func(h harness) bool { return h.looseSubagents }},
+		{name: "Stop", play: stopAndResume, typed: true},
 		{name: "TellAtAStop", play: tellAtAStop, typed: true},
-		{name: "Subagent", play: subagent},
 	}
 }
 
@@ -35,13 +40,13 @@ func TestHeadless(t *testing.T) {
 }
 
 func TestTerminal(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) { playAll(d.interactive(d.harness.terminal)) })
+	inEach(t, having(hasTerminal), func(d *desk) { playAll(d.interactive(d.harness.terminal)) })
 }
 
 // playAll plays the scenarios in one session, since starting a harness takes longer than they do.
 func playAll(a *agent) {
 	for _, s := range scenarios() {
-		if !s.typed || a.screen != nil {
+		if (!s.typed || a.screen != nil) && (s.suits == nil || s.suits(a.harness)) {
 			a.Log("playing", s.name)
 			s.play(a)
 		}
@@ -58,8 +63,10 @@ func pauseAndResume(a *agent) {
 
 	resume := a.ana.Steer("resume", "all", "the migration is done")
 	a.wantRuns(a.touch, "resumed")
-	a.wantHeardOnce("the migration is done")
-	a.waitReceipt(resume, "shown")
+	if !a.harness.tellsWait {
+		a.wantHeardOnce("the migration is done")
+		a.waitReceipt(resume, "shown")
+	}
 }
 
 func parking(a *agent) {
@@ -92,7 +99,11 @@ func standingVetoOnAPath(a *agent) {
 }
 
 func tellArrivesOnce(a *agent) {
-	for _, call := range []model.Call{a.harness.shell("true"), a.harness.shell("exit 3")} {
+	calls := []model.Call{a.harness.shell("true")}
+	if !a.harness.failsSilently {
+		calls = append(calls, a.harness.shell("exit 3"))
+	}
+	for _, call := range calls {
 		text := a.unique("news")
 		tell := a.ana.Steer("tell", "ben", text)
 		a.do(call)
@@ -155,6 +166,23 @@ func subagent(a *agent) {
 	}
 	sub.request.Answer(a.harness.report)
 	a.await()
-	a.wantRuns(a.touch, "later")
-	a.wantHeardOnce(text)
+	if a.wantRuns(a.touch, "later"); !a.harness.tellsWait {
+		a.wantHeardOnce(text)
+	} else if a.heard(text) > 0 {
+		a.Fatalf("the tell came before a stop: %s", a.latest())
+	}
+}
+
+func looseSubagent(a *agent) {
+	sub := a.delegate()
+	r := a.ana.Run("pause", "all", "--json")
+	pause := testbed.Decode[testbed.Report](r)
+	sub.wantRuns(a.touch, "delegated")
+	if r.Code != 3 || !strings.Contains(pause.Machine("ben").Warning, "1 subagent NOT held") || pause.Sessions[0].State != "working" {
+		a.Errorf("a false all-clear: %v", r)
+	}
+	sub.request.Answer(model.Call{})
+	a.await()
+	a.ana.WaitConfirmed(pause)
+	a.ana.Steer("resume", "all")
 }

@@ -55,10 +55,6 @@ func TestStopSuspendsARunningCommand(t *testing.T) {
 	inEach(t, harnesses(), func(d *desk) { stopAndResume(d.headless()) })
 }
 
-func TestStopSuspendsARunningCommandInTheTerminal(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) { stopAndResume(d.interactive(d.harness.terminal)) })
-}
-
 func TestStopReachesIntoCodexsSandbox(t *testing.T) {
 	at(t, codex(), func(d *desk) {
 		d.edit(".codex/config.toml", "danger-full-access", "workspace-write")

@@ -67,7 +67,7 @@ func (a *agent) renew(command string) *agent {
 }
 
 func TestAPauseFollowsTheTerminal(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.renewals != nil }), func(d *desk) {
 		d.trustCodexFirst()
 		a := d.open()
 		if m := d.ana.Steer("pause", "all", "before the first prompt").Machine("ben"); m.Unguarded != 0 {
@@ -128,7 +128,7 @@ func TestAPauseFollowsClaudeIntoTheBackground(t *testing.T) {
 
 func TestAKilledRunHasEnded(t *testing.T) {
 	// OpenCode 2's server carries on with the turn.
-	inEach(t, []harness{claude(), codex(), gemini(), copilot(), opencode1()}, func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.name != "opencode2" }), func(d *desk) {
 		a := d.headless()
 		a.wantRuns(d.touch, "before")
 		pause := d.ana.Steer("pause", "all")

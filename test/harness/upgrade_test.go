@@ -50,7 +50,7 @@ func (d *desk) trustCodex() {
 
 func TestUpgradeKeepsTheBrakeOn(t *testing.T) {
 	t.Parallel()
-	for _, h := range harnesses() {
+	for _, h := range []harness{claude(), codex(), gemini(), copilot(), opencode1(), opencode2()} {
 		t.Run(h.name, func(t *testing.T) {
 			sealed(t, h, func(t *testing.T) {
 				d := newDesk(t, h)

@@ -39,7 +39,7 @@ func TestImportsWithinTheModule(t *testing.T) {
 			"meshd/steer", "meshd/internal/store", "meshd/internal/process", "meshd/internal/history", "meshd/internal/repo",
 			"meshd/internal/hook/harness", "meshd/internal/hook/index", "meshd/internal/hook/match", "meshd/internal/hook/request", "meshd/internal/hook/session",
 		},
-		"meshd/internal/hook":    {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/hook/harness", "meshd/internal/hook/request", "meshd/internal/hook/session"},
+		"meshd/internal/hook":    {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/process", "meshd/internal/hook/harness", "meshd/internal/hook/request", "meshd/internal/hook/session"},
 		"meshd/internal/history": {"meshd/internal/store"},
 		"meshd/internal/process": nil,
 		"meshd/cmd/meshd-hook":   {"meshd/internal/hook"},

@@ -2,6 +2,8 @@ package harness
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 )
 
 // copilot adapts GitHub Copilot CLI.
@@ -10,6 +12,8 @@ type copilot struct {
 	// the event. The caller may then be a VS Code that gave no sign of itself,
 	// so answers have its nested form too. An extra key does Copilot no harm.
 	claudeStyle bool
+	// old is set for a version that takes a line of progress for a bad answer, and runs the tool.
+	old bool
 }
 
 func copilotProgram() Program {
@@ -98,6 +102,13 @@ func copilotPhase(event string) Phase {
 	return Ignored
 }
 
+// copilotIsOld reports whether a version is known to be before 1.0.55, which brought lines of progress.
+func copilotIsOld(version string) bool {
+	var major, minor, patch int
+	_, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch)
+	return err == nil && slices.Compare([]int{major, minor, patch}, []int{1, 0, 55}) < 0
+}
+
 // copilotProgress is a line that Copilot shows at once, and that may come before the answer.
 func copilotProgress(notice string) []byte {
 	return encode(copilotOutput{Type: "progress", Message: notice})
@@ -106,7 +117,7 @@ func copilotProgress(notice string) []byte {
 func (c copilot) answer(a Answer, flat copilotOutput, nested hookSpecific) []byte {
 	if c.claudeStyle {
 		flat.Specific = nested
-	} else if a.Notice != "" {
+	} else if a.Notice != "" && !c.old {
 		return append(copilotProgress(a.Notice), encode(flat)...)
 	}
 	return encode(flat)

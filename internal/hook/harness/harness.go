@@ -180,6 +180,9 @@ func Parse(name, event, input string, getenv func(string) string) (Event, error)
 	if err != nil {
 		return Event{}, err
 	}
+	if name == "copilot" {
+		a = copilot{old: copilotIsOld(getenv("COPILOT_CLI_BINARY_VERSION"))}
+	}
 	var e Event
 	in, err := decode(input)
 	if err == nil {

@@ -65,7 +65,7 @@ func checkEvent(t *testing.T, got, want Event) {
 
 func TestEveryRecordedPayload(t *testing.T) {
 	want := recordedEvents()
-	for _, dir := range []string{"claude", "codex", "gemini", "copilot", "copilot-pascal"} {
+	for _, dir := range []string{"claude", "codex", "gemini", "copilot", "copilot-pascal", "qwen", "kimi", "droid", "goose"} {
 		files, err := os.ReadDir(filepath.Join(payloads, dir))
 		if err != nil {
 			t.Fatal(err)
@@ -92,6 +92,7 @@ func TestEveryRecordedPayload(t *testing.T) {
 				Agent      string `json:"agent_id"`
 				CamelAgent string `json:"agentId"`
 				Call       string `json:"tool_use_id"`
+				OtherCall  string `json:"tool_call_id"`
 				Source     string `json:"source"`
 			}
 			if err := json.Unmarshal(payload(t, name), &ids); err != nil {
@@ -99,6 +100,12 @@ func TestEveryRecordedPayload(t *testing.T) {
 			}
 			want.Session, want.Cwd = ids.Snake+ids.Camel, "/home/dev/project"
 			want.Agent, want.Call = ids.Agent+ids.CamelAgent, ids.Call
+			if want.Call == "" {
+				want.Call = ids.OtherCall
+			}
+			if got.CwdIsGuessed() {
+				want.Cwd, _ = os.Getwd()
+			}
 			if ids.Snake != "" {
 				want.Source = ids.Source
 			}
@@ -190,13 +197,14 @@ func TestAnswerShapes(t *testing.T) {
 	const (
 		nestedDeny = `"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"no"}`
 		flatDeny   = `"permissionDecision":"deny","permissionDecisionReason":"no"`
-		block      = `{"decision":"block","reason":"<hi>","systemMessage":"<hi>"}`
+		progress   = `{"type":"progress","message":"fyi"}` + "\n"
+		block      = `{"decision":"block","reason":"<hi>","systemMessage":"fyi"}`
 	)
 	nested := func(event string) string {
-		return `{"hookSpecificOutput":{"hookEventName":"` + event + `","additionalContext":"<hi>"},"systemMessage":"<hi>"}`
+		return `{"hookSpecificOutput":{"hookEventName":"` + event + `","additionalContext":"<hi>"},"systemMessage":"fyi"}`
 	}
 	check := func(name string, e Event, want string) {
-		if got := strings.TrimSuffix(string(e.Render(Answer{Deny: "no", Context: "<hi>"})), "\n"); got != want {
+		if got := strings.TrimSuffix(string(e.Render(Answer{Deny: "no", Context: "<hi>", Notice: "fyi"})), "\n"); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
 		}
 		if got := e.Render(Answer{}); got != nil {
@@ -204,24 +212,30 @@ func TestAnswerShapes(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{
-		"claude/PreToolUse":           `{` + nestedDeny + `,"systemMessage":"no"}`,
+		"claude/PreToolUse":           `{` + nestedDeny + `,"systemMessage":"fyi"}`,
 		"claude/SessionStart":         nested("SessionStart"),
 		"claude/UserPromptSubmit":     nested("UserPromptSubmit"),
 		"claude/PostToolUseFailure":   nested("PostToolUseFailure"),
 		"claude/Stop":                 block,
 		"claude/SessionEnd":           "",
 		"claude/PermissionRequest":    "",
-		"codex/PreToolUse":            `{` + nestedDeny + `,"systemMessage":"no"}`,
+		"codex/PreToolUse":            `{` + nestedDeny + `,"systemMessage":"fyi"}`,
 		"codex/PostToolUse":           nested("PostToolUse"),
 		"codex/Stop":                  block,
 		"codex/Interrupt":             "",
-		"gemini/BeforeTool":           `{"decision":"deny","reason":"no","systemMessage":"no"}`,
+		"gemini/BeforeTool":           `{"decision":"deny","reason":"no","systemMessage":"fyi"}`,
 		"gemini/BeforeAgent":          nested("BeforeAgent"),
 		"gemini/AfterTool":            nested("AfterTool"),
 		"gemini/AfterAgent":           block,
-		"copilot/preToolUse":          `{` + flatDeny + `}`,
-		"copilot/sessionStart":        `{"additionalContext":"<hi>"}`,
-		"copilot/agentStop":           `{"decision":"block","reason":"<hi>"}`,
+		"copilot/preToolUse":          progress + `{` + flatDeny + `}`,
+		"copilot/sessionStart":        progress + `{"additionalContext":"<hi>"}`,
+		"copilot/agentStop":           progress + `{"decision":"block","reason":"<hi>"}`,
+		"qwen/PreToolUse":             `{` + nestedDeny + `,"systemMessage":"fyi"}`,
+		"droid/Stop":                  block,
+		"goose/PreToolUse":            `{"decision":"block","reason":"no"}`,
+		"kimi/PreToolUse":             `{` + nestedDeny + `}`,
+		"kimi/UserPromptSubmit":       `{"message":"<hi>"}`,
+		"kimi/Stop":                   `{` + strings.Replace(nestedDeny, `"no"`, `"<hi>"`, 1) + `}`,
 		"copilot-pascal/PreToolUse":   `{` + flatDeny + `,` + nestedDeny + `}`,
 		"copilot-pascal/PostToolUse":  `{"additionalContext":"<hi>","hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"<hi>"}}`,
 		"copilot-pascal/SessionStart": `{"additionalContext":"<hi>","hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"<hi>"}}`,
@@ -229,7 +243,7 @@ func TestAnswerShapes(t *testing.T) {
 		check(name, parseRecorded(t, name), want)
 	}
 	for event, want := range map[string]string{
-		"preToolUse":  `{"permission":"deny","user_message":"no","agent_message":"no"}`,
+		"preToolUse":  `{"permission":"deny","user_message":"fyi","agent_message":"no"}`,
 		"postToolUse": `{"additional_context":"<hi>"}`,
 		"stop":        `{"followup_message":"<hi>"}`,
 	} {
@@ -295,6 +309,7 @@ func TestInAgentShell(t *testing.T) {
 		"CLAUDE_CODE_SESSION_ID": "claude", "CODEX_SESSION_ID": "codex", "CODEX_THREAD_ID": "codex",
 		"COPILOT_AGENT_SESSION_ID": "copilot", "OPENCODE_SESSION_ID": "opencode", "CLAUDE_PROJECT_DIR": "",
 		"GEMINI_CLI_IN_SHELL": "gemini", "OPENCODE_PID": "opencode", "MESHD_SESSION": "coding agent", "OPENCODE_CONFIG_DIR": "",
+		"KILO": "kilo", "PI_SESSION_ID": "pi", "QWEN_CODE_SESSION_ID": "qwen", "AGENT_SESSION_ID": "goose", "NO_COLOR": "",
 	} {
 		if got, ok := InAgentShell(only(variable, "x")); got != want || ok != (want != "") {
 			t.Errorf("%s: got %q, %v", variable, got, ok)
@@ -311,7 +326,10 @@ func FuzzToolArguments(f *testing.F) {
 		name, _ := json.Marshal(tool)
 		input := `{"tool_input":` + args + `,"toolArgs":` + args + `,"paths":` + args + `,"tool_name":` + string(name) + `,"toolName":` + string(name) +
 			`,"session_id":"s","sessionId":"s","session":"s"}`
-		for harness, event := range map[string]string{"claude": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool", "copilot": "preToolUse", "generic": "pre-tool"} {
+		for harness, event := range map[string]string{
+			"claude": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool", "copilot": "preToolUse", "generic": "pre-tool",
+			"qwen": "PreToolUse", "kimi": "PreToolUse", "droid": "PreToolUse", "goose": "PreToolUse",
+		} {
 			e, err := Parse(harness, event, input, noEnv)
 			if !json.Valid([]byte(args)) || !json.Valid([]byte(input)) {
 				continue
@@ -321,4 +339,13 @@ func FuzzToolArguments(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnOldCopilotGetsItsRefusalAlone(t *testing.T) {
+	for version, lines := range map[string]int{"0.0.420": 1, "1.0.54": 1, "1.0.55": 2, "1.0.102-1": 2} {
+		e, err := Parse("copilot", "preToolUse", `{"sessionId":"s"}`, only("COPILOT_CLI_BINARY_VERSION", version))
+		if out := e.Render(Answer{Deny: "no", Notice: "fyi"}); err != nil || strings.Count(string(out), "\n") != lines || (e.Meanwhile("fyi") == nil) != (lines == 1) {
+			t.Errorf("%s: %s, %v", version, out, err)
+		}
+	}
 }

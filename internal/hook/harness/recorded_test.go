@@ -4,6 +4,7 @@ package harness
 // harness, session and folder.
 func recordedEvents() map[string]Event {
 	const ok, sub, fail = "touch ran_ok ", "touch ran_sub_ok", "exit 3"
+	const subEnv = sub + "; env > env_sub"
 	const camelParent, pascalParent = "592af28c-69a2-47b1-8402-5976f0dadfc7", "f645647e-043e-41ef-9802-bd8a41d5d8b1"
 	notes := []string{"/home/dev/project/notes.txt"}
 	return map[string]Event{
@@ -114,5 +115,70 @@ func recordedEvents() map[string]Event {
 		"copilot-pascal/UserPromptSubmit":             {Phase: Prompt, MayEcho: true},
 		"copilot-pascal/UserPromptSubmit.in-subagent": {Phase: Prompt, MayEcho: true, Subagent: true, Parent: pascalParent},
 		"copilot-pascal/UserPromptSubmit.synthetic":   {Phase: Prompt, MayEcho: true},
+
+		"qwen/PermissionRequest":           {},
+		"qwen/PostToolUse":                 {Phase: PostTool, Tool: "run_shell_command", Command: ok},
+		"qwen/PostToolUse.agent":           {Phase: PostTool, Tool: "agent"},
+		"qwen/PostToolUse.edit":            {Phase: PostTool, Tool: "edit", Paths: notes},
+		"qwen/PostToolUse.in-subagent":     {Phase: PostTool, Tool: "run_shell_command", Command: subEnv, Subagent: true},
+		"qwen/PostToolUse.write_file":      {Phase: PostTool, Tool: "write_file", Paths: notes},
+		"qwen/PostToolUseFailure":          {Phase: PostTool, Tool: "run_shell_command", Command: fail},
+		"qwen/PreToolUse":                  {Phase: PreTool, Tool: "run_shell_command", Command: ok},
+		"qwen/PreToolUse.agent":            {Phase: PreTool, Tool: "agent"},
+		"qwen/PreToolUse.edit":             {Phase: PreTool, Tool: "edit", Paths: notes},
+		"qwen/PreToolUse.in-subagent":      {Phase: PreTool, Tool: "run_shell_command", Command: subEnv, Subagent: true},
+		"qwen/PreToolUse.write_file":       {Phase: PreTool, Tool: "write_file", Paths: notes},
+		"qwen/SessionEnd":                  {Phase: End},
+		"qwen/SessionStart":                {Phase: Start},
+		"qwen/Stop":                        {Phase: Stop},
+		"qwen/Stop.continued":              {Phase: Stop, Continued: true},
+		"qwen/SubagentStart":               {Phase: Start, Subagent: true},
+		"qwen/SubagentStop":                {Phase: Interrupt, Subagent: true},
+		"qwen/UserPromptSubmit":            {Phase: Prompt, MayEcho: true},
+		"qwen/UserPromptSubmit.after-tool": {},
+
+		"kimi/PermissionRequest":       {},
+		"kimi/PostToolUse":             {Phase: PostTool, Tool: "Bash", Command: ok},
+		"kimi/PostToolUse.Edit":        {Phase: PostTool, Tool: "Edit", Paths: notes},
+		"kimi/PostToolUse.Write":       {Phase: PostTool, Tool: "Write", Paths: notes},
+		"kimi/PostToolUse.in-subagent": {Phase: PostTool, Tool: "Bash", Command: subEnv},
+		"kimi/PostToolUseFailure":      {Phase: PostTool, Tool: "Bash", Command: "touch ran_deny ", MayBeRefused: true},
+		"kimi/PreToolUse":              {Phase: PreTool, Tool: "Bash", Command: ok},
+		"kimi/PreToolUse.Agent":        {Phase: PreTool, Tool: "Agent", Delegates: true},
+		"kimi/PreToolUse.Edit":         {Phase: PreTool, Tool: "Edit", Paths: notes},
+		"kimi/PreToolUse.Write":        {Phase: PreTool, Tool: "Write", Paths: notes},
+		"kimi/PreToolUse.in-subagent":  {Phase: PreTool, Tool: "Bash", Command: subEnv},
+		"kimi/SessionEnd":              {Phase: End},
+		"kimi/SessionStart":            {Phase: Start},
+		"kimi/Stop":                    {Phase: Stop},
+		"kimi/SubagentStart":           {},
+		"kimi/SubagentStop":            {},
+		"kimi/UserPromptSubmit":        {Phase: Prompt},
+
+		"droid/PostToolUse":        {Phase: PostTool, Tool: "Execute", Command: ok},
+		"droid/PostToolUse.Create": {Phase: PostTool, Tool: "Create", Paths: notes},
+		"droid/PostToolUse.Edit":   {Phase: PostTool, Tool: "Edit", Paths: notes},
+		"droid/PreToolUse":         {Phase: PreTool, Tool: "Execute", Command: ok},
+		"droid/PreToolUse.Create":  {Phase: PreTool, Tool: "Create", Paths: notes},
+		"droid/PreToolUse.Edit":    {Phase: PreTool, Tool: "Edit", Paths: notes},
+		"droid/PreToolUse.Task":    {Phase: PreTool, Tool: "Task"},
+		"droid/SessionEnd":         {Phase: End},
+		"droid/SessionStart":       {Phase: Start},
+		"droid/Stop":               {Phase: Stop},
+		"droid/Stop.continued":     {Phase: Stop, Continued: true},
+
+		"goose/PostToolUse":          {Phase: PostTool, Tool: "shell", Command: ok},
+		"goose/PostToolUse.delegate": {Phase: PostTool, Tool: "delegate", Delegates: true},
+		"goose/PostToolUse.edit":     {Phase: PostTool, Tool: "edit", Paths: notes},
+		"goose/PostToolUse.write":    {Phase: PostTool, Tool: "write", Paths: notes},
+		"goose/PostToolUseFailure":   {Phase: PostTool, Tool: "shell", Command: fail, MayBeRefused: true},
+		"goose/PreToolUse":           {Phase: PreTool, Tool: "shell", Command: ok},
+		"goose/PreToolUse.delegate":  {Phase: PreTool, Tool: "delegate", Delegates: true},
+		"goose/PreToolUse.edit":      {Phase: PreTool, Tool: "edit", Paths: notes},
+		"goose/PreToolUse.write":     {Phase: PreTool, Tool: "write", Paths: notes},
+		"goose/SessionEnd":           {Phase: End},
+		"goose/SessionStart":         {Phase: Start},
+		"goose/Stop":                 {Phase: Stop, Continued: true},
+		"goose/UserPromptSubmit":     {Phase: Prompt},
 	}
 }

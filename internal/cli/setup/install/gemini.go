@@ -46,7 +46,7 @@ func examineGemini(in *inspection) {
 	all := slices.Concat(below, project, above)
 	in.offIf(all, "hooksConfig.enabled", "false")
 	for _, l := range all { // These lists add up.
-		in.offIf(layers{l}, "hooksConfig.disabled", "meshd", holding)
+		in.offIf(layers{l}, "hooksConfig.disabled", "meshd", holdingName)
 	}
 
 	asksForTrust, _ := slices.Concat(below, above).get("security.folderTrust.enabled")

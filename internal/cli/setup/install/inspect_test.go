@@ -73,6 +73,11 @@ func TestCodexTrustIsReadByPosition(t *testing.T) {
 	env := newEnv(t)
 	path := put(t, env.Home+"/.codex/hooks.json", `{"hooks":{"PreToolUse":[{"hooks":[{}]}],"Stop":[{"hooks":[{}]}]}}`)
 	apply(t, env.Install, "codex")
+	// Without its label the entry is release 1's, which install must leave so.
+	put(t, path, strings.Replace(get(t, path), `,"statusMessage":"`+holding+`"`, "", 1))
+	if apply(t, env.Install, "codex").Changed() {
+		t.Error("an upgrade would cost Codex's trust")
+	}
 	// The hashes are those that Codex 0.177.3 wrote for these entries.
 	config := "[hooks.state]\n"
 	for key, hash := range map[string]string{

@@ -86,10 +86,16 @@ func compact(t *testing.T, text string) string {
 func TestFreshMachine(t *testing.T) {
 	const hook = `'/bin/meshd-hook' --store '/store' `
 	for _, tt := range []struct{ name, file, want string }{
-		{"claude", ".claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h claude","timeout":90000}]}],"SessionStart":[{"hooks":[{"type":"command","command":"` + hook + `claude"}]}],`},
-		{"codex", ".codex/hooks.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h codex","timeout":90000}]}],`},
-		{"gemini", ".gemini/settings.json", `{"hooks":{"BeforeTool":[{"hooks":[{"name":"meshd","type":"command","command":"` + hook + `--timeout 25h gemini 2>/dev/null || true","timeout":90000000}]}],`},
+		{"claude", ".claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h claude","timeout":90000,"statusMessage":"` + holding + `"}]}],"SessionStart":[{"hooks":[{"type":"command","command":"` + hook + `claude"}]}],`},
+		{"codex", ".codex/hooks.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h codex","timeout":90000,"statusMessage":"` + holding + `"}]}],`},
+		{"gemini", ".gemini/settings.json", `{"hooks":{"BeforeTool":[{"hooks":[{"name":"` + holdingName + `","type":"command","command":"` + hook + `--timeout 25h gemini 2>/dev/null || true","timeout":90000000}]}],`},
 		{"copilot", ".copilot/hooks/meshd.json", `{"version":1,"hooks":{"preToolUse":[{"type":"command","bash":"` + hook + `--timeout 25h copilot preToolUse 2>/dev/null || true","timeoutSec":90000}],"sessionStart":[{"type":"command","bash":"` + hook + `copilot sessionStart 2>/dev/null || true"}],`},
+		{"qwen", ".qwen/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 60s qwen","timeout":60,`},
+		{"droid", ".factory/hooks.json", `{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h droid 2>/dev/null || true","timeout":90000}]}],`},
+		{"goose", ".agents/plugins/meshd/hooks/hooks.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h goose","timeout":90000}]}],`},
+		{"kimi", ".kimi-code/config.toml", ""},
+		{"kilo", ".config/kilo/plugins/meshd.js", ""},
+		{"pi", ".pi/agent/extensions/meshd.js", ""},
 		{"opencode", ".config/opencode/plugins/meshd.js", ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -182,7 +188,8 @@ func TestEntriesFollowTheUsersInTheirManner(t *testing.T) {
                     {
                         "type": "command",
                         "command": "'/bin/meshd-hook' --store '/store' --timeout 25h claude",
-                        "timeout": 90000
+                        "timeout": 90000,
+                        "statusMessage": "` + holding + `"
                     }
                 ]
             }
@@ -230,7 +237,7 @@ func TestInnerStopCommandIsKept(t *testing.T) {
 	env := newEnv(t)
 	path := put(t, claudeSettings(env), original)
 	apply(t, env.Install, "claude")
-	if got := get(t, path); !strings.Contains(got, `"Stop":[{"hooks":[{"type":"command","command":"'/bin/meshd-hook' --store '/store' claude `+inner+`]}],`) {
+	if got := get(t, path); !strings.Contains(got, `"Stop":[{"hooks":[{"type":"command","command":"'/bin/meshd-hook' --store '/store' claude `+inner+`]},`) {
 		t.Errorf("wrote %s", got)
 	}
 	if p := apply(t, env.Uninstall, "claude"); get(t, path) != original || len(p.Steps) != 1 {

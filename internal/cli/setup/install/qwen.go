@@ -14,7 +14,7 @@ func qwen() harness {
 			harness: "qwen",
 			preTool: "PreToolUse",
 			others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "SessionEnd"},
-			unit:    time.Second, patience: time.Minute, label: "statusMessage",
+			unit:    time.Second, patience: time.Minute,
 		},
 		steps:   []string{"restart the Qwen Code sessions that are running; a project's own hooks need its folder trusted"},
 		examine: examineQwen,

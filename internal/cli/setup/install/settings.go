@@ -47,6 +47,9 @@ const waiterKeys = `,"asyncRewake":true,"timeout":2000000,"rewakeSummary":"meshd
 // holding is what a person sees while the pre-tool hook runs, which is long only if the call is parked.
 const holding = "meshd is holding this call if the agent is paused (meshd status says why)"
 
+// holdingName is that as the name of a hook, which Gemini also prints after each of its notices.
+const holdingName = "meshd is holding this call if paused"
+
 // An entry is a handler that runs meshd-hook.
 type entry struct {
 	invocation
@@ -124,7 +127,7 @@ func (s settings) handler(env Env, event string) string {
 	members := fmt.Sprintf(`"type":"command","%s":%s`, commandKey, jsonString(s.ownCommandLine(env, event)))
 	name := s.handlerName
 	if event == s.preTool && s.label == "name" {
-		name = holding
+		name = holdingName
 	}
 	if name != "" {
 		members = fmt.Sprintf(`"name":%s,%s`, jsonString(name), members)
@@ -221,7 +224,7 @@ func (s settings) update(env Env, d *document, e entry) string {
 		return d.replace(command, jsonString(want))
 	}
 	// A label is not worth Codex's trust, so an entry that has none stays so.
-	labelled := s.label == "" || s.keepsPlaces || literal(member(e.handler(), s.label)) == holding
+	labelled := s.label == "" || s.keepsPlaces || slices.Contains([]string{holding, holdingName}, literal(member(e.handler(), s.label)))
 	if literal(command) == s.ownCommandLine(env, e.event) && (e.event != s.preTool || labelled && literal(member(e.handler(), timeoutKey)) == s.timeout()) {
 		return d.text
 	}

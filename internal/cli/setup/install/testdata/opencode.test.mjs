@@ -64,7 +64,7 @@ for (const [start, before, expected] of [
       await assert.rejects(fire(before + variant), { message: "paused" });
       const [{ args, lane, input: { session, ...input } }] = calls();
       assert.match(session, /^ses_/);
-      assert.deepEqual([args, lane, input], ["--timeout 25h generic", "", { event: "pre-tool", harness: "opencode", cwd, ...call }]);
+      assert.deepEqual([args, lane, input], ["--timeout 25h generic", "", { event: "pre-tool", harness: "opencode", cwd, notices: true, wakes: true, ...call }]);
     }
   });
 
