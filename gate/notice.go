@@ -43,7 +43,7 @@ func (c *event) notice(m *steer.Message) string {
 
 // heldNotice is for a call that is parked. It leaves out a reason that the person has had.
 func (c *event) heldNotice(pause *steer.Message, known bool) string {
-	const held = "meshd is holding this call, and runs it when the pause ends; Escape cancels it."
+	held := "meshd is holding this call, and runs it when the pause ends; " + c.Event.CancelKey() + " cancels it."
 	if known {
 		return held
 	}

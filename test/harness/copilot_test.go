@@ -10,7 +10,7 @@ func copilot() harness {
 	program := modules("copilot", "@github/copilot-"+npmPlatform()+"/copilot")
 	return harness{
 		name: "copilot", meshdName: "copilot",
-		notices: true, holding: true, explains: true, cancel: []string{"Escape", "Escape"},
+		notices: true, holding: true, explains: true, cancel: []string{"C-c"},
 		configure: func(d *desk) []string {
 			d.put(".copilot/mcp-config.json", `{"mcpServers":{"demo":{"type":"local","tools":["*"],`+mcpServer+`}}}`)
 			d.put(".copilot/config.json", fmt.Sprintf(`{"trustedFolders":[%q]}`, d.project))

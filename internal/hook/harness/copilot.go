@@ -1,8 +1,10 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 )
 
@@ -100,6 +102,11 @@ func copilotPhase(event string) Phase {
 		return End
 	}
 	return Ignored
+}
+
+func copilotLog(session string, getenv func(string) string) cancelLog {
+	home := cmp.Or(getenv("COPILOT_HOME"), filepath.Join(getenv("HOME"), ".copilot"))
+	return cancelLog{filepath.Join(home, "session-state", filepath.Base(session), "events.jsonl"), `{"type":"abort",`}
 }
 
 // copilotIsOld reports whether a version is known to be before 1.0.55, which brought lines of progress.

@@ -1,9 +1,6 @@
 package harness
 
 import (
-	"bytes"
-	"io"
-	"os"
 	"time"
 )
 
@@ -26,7 +23,7 @@ func (g gemini) parse(event string, in object) (Event, error) {
 	e.MayEcho = e.Phase == Prompt
 	e.Delegates = e.Tool == "invoke_agent"
 	if e.Phase == PreTool {
-		e.log = in.text("transcript_path")
+		e.log = cancelLog{in.text("transcript_path"), `"type":"info","content":"Request cancelled."`}
 	}
 	return e, nil
 }
@@ -51,32 +48,4 @@ func geminiPhase(event string) Phase {
 
 func (gemini) deny(a Answer) []byte {
 	return encode(claudeOutput{Decision: "deny", Reason: a.Deny, SystemMessage: a.Notice})
-}
-
-// Cancelled returns a function that reports whether the person has since cancelled the call. It is for
-// Gemini, which leaves the hook running at Escape, and tells only its transcript.
-func (e Event) Cancelled() func() bool {
-	size := func() int64 {
-		info, err := os.Stat(e.log)
-		if err != nil {
-			return 0
-		}
-		return info.Size()
-	}
-	from := size()
-	read := from
-	return func() bool {
-		now := size()
-		if now <= read {
-			return false
-		}
-		f, err := os.Open(e.log)
-		if err != nil {
-			return false
-		}
-		defer f.Close()
-		read = now
-		added, _ := io.ReadAll(io.NewSectionReader(f, from, now-from))
-		return bytes.Contains(added, []byte(`"type":"info","content":"Request cancelled."`))
-	}
 }

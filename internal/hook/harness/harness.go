@@ -80,10 +80,9 @@ type Event struct {
 
 	// guessed is set if Cwd is only the hook's own. The others are what a plugin says that it can do.
 	guessed, notices, wakes bool
-	// log is the file in which the harness notes that a call was cancelled.
-	log    string
-	caller dialect
-	name   string // the caller's name for the event, which some answers repeat
+	log                     cancelLog
+	caller                  dialect
+	name                    string // the caller's name for the event, which some answers repeat
 }
 
 // Opens reports whether the event is the first of a session that is new. In some harnesses that is a prompt.
@@ -190,6 +189,9 @@ func Parse(name, event, input string, getenv func(string) string) (Event, error)
 	}
 	if err != nil {
 		return Event{}, fmt.Errorf("cannot read the %s hook's input: %w", name, err)
+	}
+	if e.Harness == "copilot" && e.Phase == PreTool {
+		e.log = copilotLog(cmp.Or(e.Parent, e.Session), getenv)
 	}
 	if event == WaitEvent && e.Phase != Wait {
 		if e.Phase != Stop || e.Subagent {

@@ -149,12 +149,18 @@ export async function Meshd({ client, directory }) {
 // OpenCode 2.
 async function setup(ctx) {
   if (!ctx.session) return undefined; // Version 1 calls this too.
+  // After Escape, OpenCode goes on if the model has input to read, and a notice counts as that.
+  const unread = new Set();
+  const cancelled = new Set();
   const meshd = connect({
     cwd: ctx.location.directory,
     shared: true,
     wakes: true,
-    // The person sees the description, and the model only the text.
-    show: ({ notice }, sessionID) => ctx.session.synthetic({ sessionID, text: "[meshd] The user was shown a notice.", description: notice, resume: false }),
+    show({ notice }, sessionID) {
+      unread.add(sessionID);
+      // The person sees the description, and the model only the text.
+      return ctx.session.synthetic({ sessionID, text: "[meshd] The user was shown a notice.", description: notice, resume: false });
+    },
     lookUp: (sessionID) => ctx.session.get({ sessionID }),
   });
   // A script's result is all that the model sees of the calls inside it.
@@ -163,6 +169,13 @@ async function setup(ctx) {
   await ctx.session.hook("prompt", async (e) => {
     const { context } = await meshd.send("prompt", e.sessionID);
     if (context) e.prompt.text += `\n\n${context}`;
+    unread.delete(e.sessionID);
+    cancelled.delete(e.sessionID);
+  });
+
+  await ctx.session.hook("context", async ({ sessionID }) => {
+    unread.delete(sessionID);
+    if (cancelled.delete(sessionID)) await attempt(() => ctx.session.interrupt({ sessionID }));
   });
 
   await ctx.tool.hook("execute.before", async (e) => {
@@ -185,6 +198,7 @@ async function setup(ctx) {
 
   // This fires no prompt hook, so what is due is fetched here.
   async function wake(sessionID, words) {
+    cancelled.delete(sessionID);
     const { context } = await meshd.send("prompt", sessionID);
     if (context) await ctx.session.synthetic({ sessionID, text: context, resume: false });
     await ctx.session.synthetic({ sessionID, text: words });
@@ -195,6 +209,7 @@ async function setup(ctx) {
     for await (const { type, data } of ctx.event.subscribe({ signal: listening.signal })) {
       const event = { "session.execution.interrupted": "interrupt", "session.deleted": "end" }[type];
       if (!event || !meshd.parents.has(data?.sessionID)) continue;
+      if (unread.delete(data.sessionID)) cancelled.add(data.sessionID);
       meshd.cancel(data.sessionID);
       await meshd.send(event, data.sessionID);
     }
