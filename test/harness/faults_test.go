@@ -48,7 +48,7 @@ func TestCopilotObeysClaudesEntries(t *testing.T) {
 }
 
 func TestTellDoesNotWidenPermissions(t *testing.T) {
-	inEach(t, having(func(h harness) bool { return h.readOnly != nil }), func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.readOnly != nil && h.name != "kilo" }), func(d *desk) {
 		a := d.interactive(d.harness.readOnly)
 		cannotWrite := func(when string) {
 			file := d.newFile("forbidden")

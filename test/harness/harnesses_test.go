@@ -65,6 +65,11 @@ func having(is func(harness) bool) []harness {
 	return slices.DeleteFunc(harnesses(), func(h harness) bool { return !is(h) })
 }
 
+// allBut returns the harnesses without some. Kilo takes longest to start, and is left out where only the plugin that it shares is tested.
+func allBut(names ...string) []harness {
+	return having(func(h harness) bool { return !slices.Contains(names, h.name) })
+}
+
 func hasTerminal(h harness) bool { return h.terminal != nil }
 
 // inEach runs a sealed test for each harness, with a desk on which the hook is installed.

@@ -193,7 +193,7 @@ func closedTerminal(a *agent) {
 	a.wantLeftAlone("its terminal is closed")
 }
 
-func wakes(h harness) bool { return h.wakes }
+func wakes(h harness) bool { return h.wakes && h.name != "kilo" } // It shares its plugin with OpenCode 1.
 
 func TestATellWakesOnlyIfAskedToAndAClearedSessionNever(t *testing.T) {
 	inEach(t, having(wakes), func(d *desk) {

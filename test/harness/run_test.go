@@ -25,7 +25,11 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 		settings := d.install("--store", second.Store).Path
 		d.trustCodex()
 		before, env := d.get(settings), d.env
-		for _, inTerminal := range []bool{false, hasTerminal(d.harness)} {
+		for _, inTerminal := range []bool{false, true} {
+			// Only these two have a terminal UI that differs, in running its sessions in a shared server.
+			if inTerminal && d.harness.name != "codex" && d.harness.name != "opencode2" {
+				continue
+			}
 			d.env = env
 			var a *agent
 			if inTerminal {
@@ -52,7 +56,7 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 }
 
 func TestOneRunIsHookedForAnOrdinaryUser(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) {
+	inEach(t, allBut("kilo", "opencode1"), func(d *desk) {
 		d.ben.Must("uninstall")
 		d.ben.Stop()
 		d.ben.Run("pause", "here", "for this run", "--also-new")

@@ -17,7 +17,7 @@ func (d *desk) secondTeam() (kim, ben *testbed.Node) {
 }
 
 func TestEitherOfTwoTeamsHoldsASession(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) {
+	inEach(t, allBut("kilo"), func(d *desk) {
 		kim, second := d.secondTeam()
 		second.Must("install", d.harness.meshdName)
 		d.trustCodex()

@@ -128,7 +128,7 @@ func TestAPauseFollowsClaudeIntoTheBackground(t *testing.T) {
 
 func TestAKilledRunHasEnded(t *testing.T) {
 	// OpenCode 2's server carries on with the turn.
-	inEach(t, having(func(h harness) bool { return h.name != "opencode2" }), func(d *desk) {
+	inEach(t, allBut("opencode2", "kilo"), func(d *desk) {
 		a := d.headless()
 		a.wantRuns(d.touch, "before")
 		pause := d.ana.Steer("pause", "all")

@@ -24,6 +24,9 @@ func (q qwen) parse(event string, in object) (Event, error) {
 	e := claudeEvent(in, "qwen", q, event)
 	e.Phase = claudePhase(e.name)
 	e.MayEcho = e.Phase == Prompt
+	if e.Phase == PreTool {
+		e.log = cancelLog{in.text("transcript_path"), `"callId":"` + in.text("tool_call_id") + `","status":"cancelled"`}
+	}
 	switch {
 	case e.Phase == Prompt && in.text("prompt") == "": // It fires after every tool result too.
 		e.Phase, e.MayEcho = Ignored, false
