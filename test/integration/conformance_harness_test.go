@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,7 +90,10 @@ type hookProtocol struct {
 
 type hookEntry struct {
 	Command, Bash string
-	Hooks         []struct{ Command string }
+	Hooks         []struct {
+		Command     string
+		AsyncRewake bool
+	}
 }
 
 // start installs the hook, and plays each payload to the command line in the settings.
@@ -100,10 +105,12 @@ func (p hookProtocol) start(w *workstation) player {
 	w.check(json.Unmarshal(data, &settings))
 	return func(payload string) (testbed.Answer, error) {
 		event, _, _ := strings.Cut(payload, ".")
-		if len(settings.Hooks[event]) != 1 {
-			return testbed.Answer{}, fmt.Errorf("there are %d entries for %s", len(settings.Hooks[event]), event)
+		// The harness does not wait for a waiter's answer.
+		entries := slices.DeleteFunc(slices.Clone(settings.Hooks[event]), func(e hookEntry) bool { return len(e.Hooks) > 0 && e.Hooks[0].AsyncRewake })
+		if len(entries) != 1 {
+			return testbed.Answer{}, fmt.Errorf("there are %d entries for %s", len(entries), event)
 		}
-		entry := settings.Hooks[event][0]
+		entry := entries[0]
 		for _, handler := range entry.Hooks {
 			entry.Command = handler.Command
 		}
@@ -115,6 +122,9 @@ func (p hookProtocol) start(w *workstation) player {
 		cmd := w.command("/bin/sh", "-c", cmp.Or(entry.Bash, entry.Command))
 		cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &stderr
 		out, err := cmd.Output()
+		if p.folder == "copilot" { // It shows these lines, and reads the rest as the answer.
+			out = regexp.MustCompile(`(?m)^\{"type":"progress".*\n`).ReplaceAll(out, nil)
+		}
 		if err != nil || stderr.Len() > 0 {
 			return testbed.Answer{}, errors.Join(err, fmt.Errorf("the hook's stderr is %q", &stderr))
 		} else if len(out) == 0 {

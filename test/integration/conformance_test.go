@@ -2,6 +2,8 @@ package integration
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -72,6 +74,8 @@ type performance struct {
 func (s script) perform(w *workstation) performance {
 	w.Helper()
 	p := performance{w, s, s.start(w)}
+	// The script says when a turn starts. Waking is played in the real harnesses.
+	w.check(os.WriteFile(filepath.Join(w.store, "config.toml"), []byte(`wake = "never"`), 0o600))
 	p.silent(s.open, s.prompt)
 	return p
 }

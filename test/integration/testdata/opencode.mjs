@@ -14,7 +14,7 @@ function recorded(name) {
 
 const about = (id) => (id === main ? {} : { parentID: main });
 let prompts;
-const prompt = (p) => prompts.push(p);
+const prompt = (p) => p.resume === false || prompts.push(p); // A notice starts no turn.
 const callback = (hooks, name) => hooks[Object.keys(hooks).find((hook) => name.startsWith(hook))];
 
 async function version1() {
