@@ -242,7 +242,7 @@ func (c *event) noteParked(ctx context.Context, pause *steer.Message, isNew bool
 	_ = c.update(ctx, func(r *session.Record) error {
 		r.Blocked, r.Parked, r.Working, r.Asleep = pause.ID, true, true, 0
 		if isNew && c.Caller.Holding(c.heldNotice(pause, r.Noticed == pause.ID)) {
-			r.Noticed = pause.ID
+			r.Noticed, r.KnowsPaused = pause.ID, true // So its end is told too.
 		}
 		return nil
 	})

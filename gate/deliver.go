@@ -120,7 +120,7 @@ func news(r *session.Record, latest *steer.Message) bool {
 func (c *event) deliver(r *session.Record, d delivery) error {
 	if len(d.labels) > 0 {
 		notices, noticed := c.notices(r, d)
-		answer := harness.Answer{Context: strings.Join(d.labels, "\n"), Notice: strings.Join(notices, "\n"), Lasting: len(notices) > 0 && noticed != ""}
+		answer := harness.Answer{Context: strings.Join(d.labels, "\n"), Notice: strings.Join(notices, "\n"), Lasting: len(notices) > 0 && !d.free}
 		if err := c.Caller.Answer(answer); err != nil {
 			return err
 		}

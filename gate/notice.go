@@ -93,7 +93,7 @@ func (c *event) storeFlag() string {
 
 // refuse returns the answer that refuses a call, with a notice unless the person has had one of that line.
 func (c *event) refuse(ctx context.Context, m *steer.Message) harness.Answer {
-	holds, known := m.Kind.Traits().Holds, false
+	holds, known, lasting := m.Kind.Traits().Holds, false, false
 	if r, _ := session.Read(c.Dir, c.id); r != nil {
 		known = r.Noticed == m.ID || !holds && strings.HasPrefix(r.Refused, m.ID)
 	}
@@ -102,14 +102,15 @@ func (c *event) refuse(ctx context.Context, m *steer.Message) harness.Answer {
 		ctx, cancel := context.WithTimeout(ctx, noticeWait)
 		defer cancel()
 		_ = c.update(ctx, func(r *session.Record) error {
-			known, r.Noticed = r.Noticed == m.ID, m.ID
+			// A session that the pause does not cover is not told of its end.
+			known, lasting, r.Noticed = r.Noticed == m.ID, m.Covers(&r.Session), m.ID
 			return nil
 		})
 	}
 	if known {
 		return harness.Answer{Deny: m.Refusal()}
 	}
-	return harness.Answer{Deny: m.Refusal(), Notice: c.notice(m), Lasting: holds}
+	return harness.Answer{Deny: m.Refusal(), Notice: c.notice(m), Lasting: lasting}
 }
 
 // notices returns what the person is told of a delivery, and the pause that they then know of.
@@ -126,7 +127,7 @@ func (c *event) notices(r *session.Record, d delivery) (notices []string, notice
 		}
 		notices = append(notices, c.notice(m))
 	}
-	if d.over || d.free && noticed != "" {
+	if d.over {
 		return append(notices, pauseOverNotice), ""
 	}
 	return notices, noticed

@@ -82,7 +82,7 @@ func (c *event) wait(ctx context.Context) error {
 		}
 		stamps := [...]store.Stamp{
 			session.Stamp(c.Dir, c.id), store.StampOf(c.Dir.Path(store.Admitted)),
-			store.StampOf(c.Dir.Path(store.TellIndex)), store.StampOf(c.Dir.Path(store.Settings)),
+			store.StampOf(c.Dir.Path(store.TellIndex)), store.StampOf(c.Dir.Path(store.Config)),
 		}
 		if stamps == seen && c.Now().UnixMilli() < until {
 			continue
@@ -141,13 +141,8 @@ func (c *event) reasonToWake(r *session.Record) (words string, until int64) {
 	if pause := c.pauseOn(c.Dir, r); pause != nil {
 		return "", pause.Expires()
 	}
-	for _, dir := range session.Neighbours(c.Dir, c.id) {
-		if theirs, _ := session.Read(dir, c.id); theirs != nil {
-			theirs.Private = index.ReadPrivate(dir).Holds(theirs.Cwd)
-			if c.pauseOn(dir, theirs) != nil {
-				return "", 0
-			}
-		}
+	if slices.ContainsFunc(session.Neighbours(c.Dir, c.id), c.leavesItTo) {
+		return "", 0
 	}
 	if r.Interrupted {
 		return wakeAfterPause, 0
@@ -161,6 +156,17 @@ func (c *event) reasonToWake(r *session.Record) (words string, until int64) {
 		return wakeForTell, 0
 	}
 	return "", c.Now().Add(time.Minute).UnixMilli()
+}
+
+// leavesItTo reports whether another store holds the session, or is the one to wake it.
+func (c *event) leavesItTo(dir store.Dir) bool {
+	theirs, _ := session.Read(dir, c.id)
+	if theirs == nil {
+		return false
+	}
+	theirs.Private = index.ReadPrivate(dir).Holds(theirs.Cwd)
+	goesFirst := dir < c.Dir && theirs.Interrupted && session.HasWaiter(dir, c.id)
+	return c.pauseOn(dir, theirs) != nil || goesFirst || c.Now().Sub(time.UnixMilli(theirs.Woken)).Abs() < session.Handover
 }
 
 // wake answers, unless the session has stirred since it fell asleep.

@@ -30,10 +30,7 @@ func (m *desk) sleep() chan string {
 	return answer
 }
 
-func (m *desk) setWake(value string) {
-	m.WriteFile(store.Config, `wake = "`+value+`"`)
-	m.Steer(steer.Order{Kind: steer.Resume, To: steer.Address{Lane: "nobody"}})
-}
+func (m *desk) setWake(value string) { m.WriteFile(store.Config, `wake = "`+value+`"`) }
 
 func (m *desk) needsPrompt(h *line.Held) bool {
 	records, err := session.NewTable(m.Store).Read(nil)
@@ -161,4 +158,28 @@ func TestClaudeIsWokenOnlyInATerminal(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTwoStoresWakeASessionOnceWhenNeitherHoldsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := newDesk(t), newDesk(t)
+		a.Must(session.Introduce(a.Store, b.Store))
+		for _, m := range []*desk{a, b} {
+			m.plugin("prompt")
+			m.Steer(order(steer.Pause, ""))
+			m.plugin("pre-tool")
+		}
+		first, second := a.sleep(), b.sleep()
+		a.Steer(order(steer.Resume, ""))
+		if time.Sleep(time.Second); len(first)+len(second) > 0 {
+			t.Fatal("woken under the second team's pause")
+		}
+		b.Steer(order(steer.Resume, ""))
+		time.Sleep(time.Second)
+		a.plugin("prompt")
+		b.plugin("prompt")
+		if got := <-first + <-second; strings.Count(got, "has ended") != 1 {
+			t.Errorf("woken with %q", got)
+		}
+	})
 }

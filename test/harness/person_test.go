@@ -199,13 +199,12 @@ func TestATellWakesOnlyIfAskedToAndAClearedSessionNever(t *testing.T) {
 	inEach(t, having(wakes), func(d *desk) {
 		a := d.interactive(d.harness.terminal)
 		d.ben.WriteFile("config.toml", `wake = "tell"`)
-		d.ben.Steer("resume", "here") // A command takes up the settings at once.
 		a.endTurn()
 		a.waitHooksRunning(1)
 		d.ana.Steer("tell", "ben", "look-at-this")
 		a.await()
 		a.wantHeardOnce("look-at-this")
-		d.ben.WriteFile("config.toml", "")
+		d.ben.WriteFile("config.toml", `wake = "resume"`)
 
 		a.interrupt("before the clear")
 		if !d.harness.clearsSilently {

@@ -82,7 +82,7 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 			// The hook was killed, which a harness does when its user ends the turn.
 			r.Parked, r.Blocked, r.Working, r.Interrupted = false, "", false, false
 		}
-		if r.Asleep != 0 && r.Ended == 0 && store.Held(waiterFile(t.dir, r.ID)) {
+		if r.Asleep != 0 && r.Ended == 0 && HasWaiter(t.dir, r.ID) {
 			r.Waiter = wake()
 		}
 		records = append(records, &r)

@@ -3,6 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -23,16 +25,37 @@ const (
 // Handover is how long a waiter may take to start after a stop, and a turn after a wake.
 const Handover = 3 * time.Second
 
-// WakeSetting reads it from the last settings that were good.
+// WakeSetting reads it from the settings themselves, so that an edit counts before a
+// command or the daemon has taken it up. In doubt, it is as in the last that were good.
 func WakeSetting(dir store.Dir) Wake {
-	data, _ := store.Read(dir.Path(store.Settings))
-	return cmp.Or(Wake(gjson.GetBytes(data, "Wake").Str), OnResume)
+	settings, _ := store.Read(dir.Path(store.Config))
+	if wake := findWake(string(settings)); wake != "" {
+		return wake
+	}
+	good, _ := store.Read(dir.Path(store.Settings))
+	return cmp.Or(Wake(gjson.GetBytes(good, "Wake").Str), OnResume)
+}
+
+// findWake returns the setting if it is written in the usual way. The hook has no time for a parser of TOML.
+func findWake(settings string) Wake {
+	for line := range strings.Lines(strings.ToLower(settings)) {
+		line, _, _ = strings.Cut(line, "#")
+		key, value, _ := strings.Cut(line, "=")
+		wake := Wake(strings.Trim(value, " \t\r\n\"'"))
+		if strings.Trim(key, " \t\ufeff\"'") == "wake" && slices.Contains([]Wake{Never, OnResume, OnTell}, wake) {
+			return wake
+		}
+	}
+	return ""
 }
 
 // LockWaiter makes the caller the session's only waiter, until release is called or the process dies.
 func LockWaiter(ctx context.Context, dir store.Dir, id string) (release func(), err error) {
 	return store.LockFile(ctx, waiterFile(dir, id))
 }
+
+// HasWaiter reports whether a waiter follows the session now.
+func HasWaiter(dir store.Dir, id string) bool { return store.Held(waiterFile(dir, id)) }
 
 func waiterFile(dir store.Dir, id string) string {
 	return dir.Path(store.HookLocks, fileName(id)+".wait")
