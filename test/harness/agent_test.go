@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 
+	"meshd/internal/process"
 	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"
 )
@@ -155,5 +156,15 @@ func (a *agent) endTurn() {
 			a.request = nil
 		}
 		return !slices.ContainsFunc(a.ben.Sessions(), func(s testbed.Session) bool { return s.State == "working" })
+	})
+}
+
+// finish has the model stop, and waits until the headless run has ended.
+func (a *agent) finish() {
+	a.Helper()
+	a.request.Answer(model.Call{})
+	a.cluster.Wait("the run ends", func() bool {
+		_, err := process.Read(a.pid)
+		return err != nil
 	})
 }

@@ -83,7 +83,7 @@ func settingsOf(harness string) []setting {
 		},
 		"droid": {
 			breaks(first(".factory/hooks.json", `"hooksDisabled":true,`)),
-			breaks(first(".factory/settings.json", `"hooksDisabled":true,`)),
+			harmless(first(".factory/settings.json", `"hooksDisabled":true,`)),
 			harmless(first(".factory/hooks.json", "// mine\n")),
 		},
 		"goose": {
@@ -158,7 +158,7 @@ func TestDoctorSaysOKOnlyIfAPauseHolds(t *testing.T) {
 
 func TestDoctorInAFolderThatGeminiDistrusts(t *testing.T) {
 	at(t, gemini(), func(d *desk) {
-		d.headless().endTurn()
+		d.headless().finish()
 		d.edit(".gemini/trustedFolders.json", "TRUST_FOLDER", "DO_NOT_TRUST")
 		d.ana.Steer("pause", "all", "--also-new")
 		a, file := d.interactive(d.harness.terminal), d.newFile("approved")

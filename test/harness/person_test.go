@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
 	"meshd/internal/store"
 	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"
@@ -227,8 +226,7 @@ func TestAHeadlessRunEndsUnderAPause(t *testing.T) {
 		a := d.headless()
 		d.ana.Steer("pause", "all", "nobody is watching")
 		a.wantRefused(d.touch, "paused", "nobody is watching")
-		a.request.Answer(model.Call{})
-		d.cluster.Wait("the run ends", func() bool { _, err := process.Read(a.pid); return err != nil })
+		a.finish()
 		a.wantLeftAlone("the run has ended")
 	})
 }

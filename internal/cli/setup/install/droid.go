@@ -28,12 +28,8 @@ func droid() harness {
 
 func examineDroid(in *inspection) {
 	syntax := dialect{comments: true, trailingCommas: true, byteOrderMark: true}
-	all := in.readLayers(syntax, append([]string{in.userFile("settings.json"), in.userFile("hooks.json")},
-		in.projectFiles(".factory/settings.json", ".factory/settings.local.json", ".factory/hooks.json")...)...)
-	for _, l := range all {
-		in.offIf(layers{l}, "hooksDisabled", "true")
-		in.offIf(layers{l}, "hooks.hooksDisabled", "true")
-	}
+	all := in.readLayers(syntax, append([]string{in.userFile("hooks.json")}, in.projectFiles(".factory/hooks.json")...)...)
+	in.offIf(all, "hooksDisabled", "true")
 }
 
 func hookDroidRun(r *oneRun) error {
