@@ -25,7 +25,11 @@ type Admission struct {
 type Book struct {
 	path    string
 	entries map[string]*entry
-	buffer  []byte // kept between saves
+	// order has the entries oldest first, or is nil after one has gone.
+	order []*entry
+	// saved is what the file held when it had the stamp, and buffer room for the next save.
+	saved, buffer []byte
+	stamp         store.Stamp
 }
 
 type entry struct {
@@ -60,8 +64,15 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 		if !held {
 			fresh[a.ID] = true
 		}
-		if !held || old.Role != a.Role || old.Name != a.Name || old.Idle != a.Idle || old.Arrived != a.Arrived || old.Lag != a.Lag {
-			b.entries[a.ID] = &entry{Admission: a}
+		if held && old.Role == a.Role && old.Name == a.Name && old.Idle == a.Idle && old.Arrived == a.Arrived && old.Lag == a.Lag {
+			continue
+		}
+		e := &entry{Admission: a}
+		b.entries[a.ID] = e
+		if n := len(b.order); !held && n > 0 && steer.Compare(&b.order[n-1].Message, &e.Message) < 0 {
+			b.order = append(b.order, e)
+		} else {
+			b.order = nil
 		}
 	}
 	var sorted []*Admission
@@ -74,6 +85,7 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 		}
 		delete(fresh, id)
 		delete(b.entries, id)
+		b.order = nil
 	}
 	return len(fresh), went
 }
@@ -81,7 +93,13 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 // Retain removes the admissions that no longer count, and returns how many went.
 func (b *Book) Retain(counts func(*Admission) bool) (went int) {
 	before := len(b.entries)
-	maps.DeleteFunc(b.entries, func(_ string, e *entry) bool { return !counts(&e.Admission) })
+	b.order = slices.DeleteFunc(b.sorted(), func(e *entry) bool {
+		goes := !counts(&e.Admission)
+		if goes {
+			delete(b.entries, e.ID)
+		}
+		return goes
+	})
 	return before - len(b.entries)
 }
 
@@ -106,16 +124,17 @@ func (b *Book) Active(now time.Time) []*steer.Message {
 	return active
 }
 
-// Save writes the book atomically, unless the file is already right; an empty
-// book has no file. It calls placed with each admission's place in the file.
+// Save writes the book, unless the file is already right. It appends if that is
+// enough, and else replaces the file atomically; an empty book has no file.
+// It calls placed with each admission's place in the file.
 //
 // It does not wait for the disk: the admissions follow from the log, which did.
 func (b *Book) Save(placed func(a *Admission, offset, size int)) error {
 	if len(b.entries) == 0 {
+		b.saved = nil
 		return store.Remove(b.path)
 	}
 	data := b.buffer[:0]
-	defer func() { b.buffer = data }()
 	for _, e := range b.sorted() {
 		if e.line == nil {
 			var err error
@@ -126,14 +145,25 @@ func (b *Book) Save(placed func(a *Admission, offset, size int)) error {
 		placed(&e.Admission, len(data), len(e.line))
 		data = append(append(data, e.line...), '\n')
 	}
-	if store.StampOf(b.path).Size == int64(len(data)) {
-		if old, err := store.Read(b.path); err == nil && bytes.Equal(old, data) {
-			return nil
-		}
+	if store.StampOf(b.path) != b.stamp {
+		b.saved, _ = store.Read(b.path) // What cannot be read is replaced.
 	}
-	return store.ReplaceDerived(b.path, data)
+	var err error
+	if added, grew := bytes.CutPrefix(data, b.saved); !grew || !bytes.HasSuffix(b.saved, []byte{'\n'}) {
+		err = store.ReplaceDerived(b.path, data)
+	} else if len(added) > 0 {
+		err = store.AppendDerived(b.path, added)
+	}
+	b.saved, b.buffer, b.stamp = data, b.saved, store.StampOf(b.path)
+	if err != nil {
+		b.saved = nil
+	}
+	return err
 }
 
 func (b *Book) sorted() []*entry {
-	return slices.SortedFunc(maps.Values(b.entries), func(x, y *entry) int { return steer.Compare(&x.Message, &y.Message) })
+	if b.order == nil {
+		b.order = slices.SortedFunc(maps.Values(b.entries), func(x, y *entry) int { return steer.Compare(&x.Message, &y.Message) })
+	}
+	return b.order
 }

@@ -17,101 +17,140 @@ type Tombstone struct {
 	Ended map[string]bool
 }
 
-func (t Tombstone) buries(a *Admission) bool {
+func (t Tombstone) buries(m *steer.Message) bool {
 	before := t.Before
-	if a.Role == steer.Local {
+	if m.Role == steer.Local {
 		before = t.OwnBefore
 	}
-	return a.Kind.Traits().Holds && (a.MS <= before || t.Ended[a.ID])
+	return m.Kind.Traits().Holds && (m.MS <= before || t.Ended[m.ID])
 }
 
-// Evicted is the one rule of eviction. Given the steers that would count, oldest
-// first, it returns the ids of those that do not: those past their TTL and slack,
+// A Candidate is a steer that would count, if there is room. Idle is as in [Admission].
+type Candidate struct {
+	*steer.Message
+	Idle, Evicted bool
+}
+
+// Evicted is [Evict] for admissions, and returns the ids of those that go.
+func Evicted(sorted []*Admission, gone Tombstone, now time.Time) map[string]bool {
+	candidates := make([]Candidate, len(sorted))
+	for i, a := range sorted {
+		candidates[i] = Candidate{Message: &a.Message, Idle: a.Idle}
+	}
+	Evict(candidates, gone, now)
+	evicted := map[string]bool{}
+	for _, c := range candidates {
+		if c.Evicted {
+			evicted[c.ID] = true
+		}
+	}
+	return evicted
+}
+
+// Evict is the one rule of eviction. Given the steers that would count, oldest
+// first, it marks those that do not: those past their TTL and slack,
 // those that a line which is gone had ended, and those over the limit.
 //
 // This machine's own steers have a budget of [Keep], and all others' another.
 // So it is for the standing vetoes, apart from the rest. From each go first the expired and lifted, then those for other machines, and
 // then the oldest.
-func Evicted(sorted []*Admission, gone Tombstone, now time.Time) map[string]bool {
-	evicted := map[string]bool{}
-	stale := now.Add(-steer.TTL - steer.Slack).UnixMilli()
-	var own, others, ownStanding, othersStanding []*Admission
-	for _, a := range sorted {
-		switch {
-		case a.Kept() < stale || gone.buries(a):
-			evicted[a.ID] = true
+func Evict(sorted []Candidate, gone Tombstone, now time.Time) {
+	stale, ms := now.Add(-steer.TTL-steer.Slack).UnixMilli(), now.UnixMilli()
+	var own, others, ownStanding, othersStanding budget
+	for i := range sorted {
+		a := &sorted[i]
+		switch a.Evicted = a.Kept() < stale || gone.buries(a.Message); {
+		case a.Evicted:
 		case a.Standing() && a.Role == steer.Local:
-			ownStanding = append(ownStanding, a)
+			ownStanding.add(a, ms)
 		case a.Standing():
-			othersStanding = append(othersStanding, a)
+			othersStanding.add(a, ms)
 		case a.Role == steer.Local:
-			own = append(own, a)
+			own.add(a, ms)
 		default:
-			others = append(others, a)
+			others.add(a, ms)
 		}
 	}
-	over := slices.Concat(overBudget(own, now), overBudget(others, now), overBudget(ownStanding, now), overBudget(othersStanding, now))
+	over := slices.Concat(own.over(), others.over(), ownStanding.over(), othersStanding.over())
+	if len(over) == 0 {
+		return
+	}
+	// The others' pauses that a resume ends by id are dated after it, and go with it.
+	ended := map[string]bool{}
 	for _, a := range over {
-		evicted[a.ID] = true
-		// The others' pauses that a resume ends by id are dated after it, and go with it.
-		for _, p := range others {
-			if !a.Idle && p.Kind.Traits().Holds && slices.Contains(a.Ends, p.ID) {
-				evicted[p.ID] = true
+		if a.Evicted = true; !a.Idle {
+			for _, id := range a.Ends {
+				ended[id] = true
 			}
 		}
 	}
-	spareResumes(over, sorted, evicted, now)
-	return evicted
+	for i := range sorted {
+		if p := &sorted[i]; !p.Evicted && p.Role != steer.Local && p.Kind.Traits().Holds && ended[p.ID] {
+			p.Evicted = true
+		}
+	}
+	spareResumes(over, sorted, ms)
 }
 
-func overBudget(budget []*Admission, now time.Time) []*Admission {
-	if len(budget) <= Keep {
-		return nil
+// A budget has the steers that share room, by their worth.
+type budget [4][]*Candidate
+
+func (b *budget) add(a *Candidate, now int64) {
+	worth := 3
+	switch {
+	case a.Lifted || now >= a.Expires():
+		worth = 0
+	case a.Idle:
+		worth = 1
+	case !a.Long():
+		worth = 2
 	}
-	worth := func(a *Admission) int {
-		switch {
-		case a.Lifted || now.UnixMilli() >= a.Expires():
-			return 0
-		case a.Idle:
-			return 1
-		case !a.Long():
-			return 2
-		}
-		return 3
-	}
-	slices.SortStableFunc(budget, func(a, b *Admission) int { return worth(a) - worth(b) })
-	return budget[:len(budget)-Keep]
+	b[worth] = append(b[worth], a)
+}
+
+func (b *budget) over() []*Candidate {
+	all := slices.Concat(b[:]...)
+	return all[:max(0, len(all)-Keep)]
 }
 
 // spareResumes keeps a resume that is over the limit if a pause would come back
 // without it, as one in the other budget would. At most Keep are spared.
-func spareResumes(over, all []*Admission, evicted map[string]bool, now time.Time) {
-	if len(over) == 0 {
-		return
-	}
-	var pauses []*Admission
-	resumes := map[steer.Address][]*Admission{}
+func spareResumes(over []*Candidate, all []Candidate, now int64) {
+	var pauses []*steer.Message
+	resumes := map[steer.Address][]*steer.Message{}
 	for _, a := range all {
-		switch traits := a.Kind.Traits(); {
-		case evicted[a.ID] || a.Idle:
-		case traits.Holds && now.UnixMilli() < a.Expires():
-			pauses = append(pauses, a)
-		case traits.Frees:
-			resumes[a.To] = append(resumes[a.To], a)
+		switch {
+		case a.Evicted || a.Idle:
+		case a.Kind.Traits().Holds && now < a.Expires():
+			pauses = append(pauses, a.Message)
+		case a.Kind.Traits().Frees:
+			resumes[a.To] = append(resumes[a.To], a.Message)
 		}
 	}
+	// Only this machine's own resume reaches its private sessions, so those are asked about apart.
+	type reach struct {
+		to  steer.Address
+		own bool
+	}
+	// bare has the pauses that no resume which stays answers at an address.
+	bare := map[reach][]*steer.Message{}
 	room := Keep
 	for _, r := range slices.Backward(over) {
-		needed := func(p *Admission) bool {
-			// Only this machine's own resume reaches its private sessions.
-			standsIn := func(o *Admission) bool {
-				return o.Answers(&p.Message) && (o.Role == steer.Local || r.Role != steer.Local)
-			}
-			return r.Answers(&p.Message) && !slices.ContainsFunc(resumes[r.To], standsIn)
+		if room == 0 || r.Idle || !r.Kind.Traits().Frees {
+			continue
 		}
-		if r.Kind.Traits().Frees && !r.Idle && room > 0 && slices.ContainsFunc(pauses, needed) {
-			delete(evicted, r.ID)
-			resumes[r.To], room = append(resumes[r.To], r), room-1
+		at := reach{r.To, r.Role == steer.Local}
+		left, known := bare[at]
+		if !known {
+			left = slices.DeleteFunc(slices.Clone(pauses), func(p *steer.Message) bool {
+				return slices.ContainsFunc(resumes[r.To], func(o *steer.Message) bool { return o.Answers(p) && (o.Role == steer.Local || !at.own) })
+			})
+			bare[at] = left
+		}
+		if slices.ContainsFunc(left, r.Answers) {
+			r.Evicted, resumes[r.To], room = false, append(resumes[r.To], r.Message), room-1
+			delete(bare, reach{r.To, true})
+			delete(bare, reach{r.To, false})
 		}
 	}
 }
@@ -121,9 +160,15 @@ func spareResumes(over, all []*Admission, evicted map[string]bool, now time.Time
 // held are given oldest first.
 func Threshold(held []*steer.Message, gone Tombstone, now time.Time) int64 {
 	ms := max(gone.Before, gone.OwnBefore)
-	admitted := slices.DeleteFunc(slices.Clone(held), func(m *steer.Message) bool { return m.Role == "" || m.Standing() })
-	if len(admitted) >= Keep {
-		ms = max(ms, admitted[len(admitted)-Keep].MS)
+	admitted := 0
+	for _, m := range slices.Backward(held) {
+		if m.Role == "" || m.Standing() {
+			continue
+		}
+		if admitted++; admitted == Keep {
+			ms = max(ms, m.MS)
+			break
+		}
 	}
 	return min(ms, now.Add(steer.Skew).UnixMilli())
 }

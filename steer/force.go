@@ -67,7 +67,13 @@ func (m *Message) inForce(s *Session, lines []*Message, now time.Time) bool {
 	if now.UnixMilli() >= m.Expires() || m.Lifted || !m.Covers(s) {
 		return false
 	}
-	return !m.Kind.holds() || !slices.ContainsFunc(lines, func(r *Message) bool { return r.EndsFor(m, s) })
+	// The lines mostly come oldest first, and it is a late one that ends a pause.
+	for i := len(lines) - 1; i >= 0 && m.Kind.holds(); i-- {
+		if lines[i].EndsFor(m, s) {
+			return false
+		}
+	}
+	return true
 }
 
 // EndsFor reports whether a line is a resume that ends a pause for one session.

@@ -132,7 +132,10 @@ func (m *Message) Kept() int64 { return max(m.MS, m.Outlast) }
 
 // Compare orders lines by date, then id.
 func Compare(a, b *Message) int {
-	return cmp.Or(cmp.Compare(a.MS, b.MS), strings.Compare(a.ID, b.ID))
+	if a.MS != b.MS {
+		return cmp.Compare(a.MS, b.MS)
+	}
+	return strings.Compare(a.ID, b.ID)
 }
 
 // Date dates a new line, given the pauses, resumes and other lines that its

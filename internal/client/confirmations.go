@@ -34,7 +34,7 @@ func (c *Client) TimeConfirmations(ctx context.Context, each func(time.Duration)
 		}
 		c.Refresh()
 		since, self := latest, c.Team().Self
-		for _, h := range c.ledger.Lines() {
+		for _, h := range c.ledger.Snapshot(nil).Steers {
 			if h.MS > since && h.Sender == self && h.Kind.Steers() && !h.LocalOnly {
 				latest = max(latest, h.MS)
 				timers.TryGo(func() error { c.timeLine(ctx, h, each); return nil })

@@ -29,7 +29,8 @@ func (m meshLog) Shelves() (shelves []mesh.Shelf, horizon int64) {
 
 func (m meshLog) Line(id [32]byte) ([]byte, bool) {
 	if h := m.ledger.Line(id); h != nil && !h.LocalOnly {
-		return h.Raw, true
+		raw := m.ledger.Raw(id)
+		return raw, raw != nil
 	}
 	return nil, false
 }

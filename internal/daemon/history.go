@@ -52,7 +52,7 @@ func (d *Daemon) record(ctx context.Context) {
 func (d *Daemon) nextExpiry() time.Time {
 	now := time.Now()
 	next := now.Add(time.Hour)
-	for _, h := range d.ledger.Lines() {
+	for _, h := range d.ledger.Snapshot(nil).Steers {
 		if expires := time.UnixMilli(h.Expires()); h.Kind.Steers() && expires.After(now) && expires.Before(next) {
 			next = expires
 		}

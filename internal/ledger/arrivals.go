@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"fmt"
 	"hash/crc32"
 	"strconv"
@@ -19,35 +20,45 @@ type arrivals struct {
 
 type arrival struct {
 	ms  int64
-	sum string
+	sum uint32
 }
 
-func checksum(raw []byte) string { return strconv.FormatUint(uint64(crc32.ChecksumIEEE(raw)), 16) }
+func checksum(raw []byte) uint32 { return crc32.ChecksumIEEE(raw) }
 
-func appendArrival(b []byte, l *line.Line) []byte {
-	return fmt.Appendf(b, "%s %d %s\n", l.ID, l.Arrived, checksum(l.Raw))
+func appendArrival(b []byte, l *line.Line, sum uint32) []byte {
+	return fmt.Appendf(b, "%s %d %x\n", l.ID, l.Arrived, sum)
 }
 
 func (a *arrivals) refresh(locked bool) error {
 	data, whole, err := a.read(locked)
 	if whole || len(a.unclaimed) == 0 {
-		a.unclaimed = map[string]arrival{}
+		a.unclaimed = make(map[string]arrival, bytes.Count(data, []byte{'\n'}))
 	}
 	for text := range strings.Lines(string(data)) {
-		if f := strings.Fields(text); len(f) == 3 {
-			if ms, err := strconv.ParseInt(f[1], 10, 64); err == nil && ms > 0 {
-				a.unclaimed[f[0]] = arrival{ms, f[2]}
-			}
+		id, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
+		came, check, _ := strings.Cut(rest, " ")
+		sum, _ := strconv.ParseUint(check, 16, 32) // With a wrong one, the line is checked again.
+		if ms, err := strconv.ParseInt(came, 10, 64); err == nil && ms > 0 && check != "" {
+			a.unclaimed[id] = arrival{ms, uint32(sum)}
 		}
 	}
 	return err
 }
 
-// claim returns when a line came, or zero, and whether it has passed the checks with these very bytes.
-func (a *arrivals) claim(l *line.Line) (ms int64, checked bool) {
-	came, ok := a.unclaimed[l.ID]
-	if checked = ok && came.sum == checksum(l.Raw); checked {
-		delete(a.unclaimed, l.ID)
+// claim returns when a line came, or zero, and whether it has passed the checks with bytes of this very checksum.
+func (a *arrivals) claim(id string, sum uint32) (ms int64, checked bool) {
+	came, ok := a.unclaimed[id]
+	if checked = ok && came.sum == sum; checked {
+		delete(a.unclaimed, id)
 	}
 	return came.ms, checked
+}
+
+// shrink lets go of the room that the claimed ones took, and of the text that the rest were cut from.
+func (a *arrivals) shrink() {
+	rest := make(map[string]arrival, len(a.unclaimed))
+	for id, came := range a.unclaimed {
+		rest[strings.Clone(id)] = came
+	}
+	a.unclaimed = rest
 }

@@ -1,5 +1,7 @@
 package ledger
 
+import "fmt"
+
 const (
 	SteerQuota = steerQuota
 	OtherQuota = otherQuota
@@ -8,4 +10,4 @@ const (
 	DeadBytes  = deadBytes
 )
 
-func Checksum(raw []byte) string { return checksum(raw) }
+func Checksum(raw []byte) string { return fmt.Sprintf("%x", checksum(raw)) }

@@ -14,9 +14,7 @@ import (
 
 // retryDeferred has the lines judged again if any waits for its time to come.
 func (l *Ledger) retryDeferred() {
-	for s := range l.log.steers {
-		l.dirty.verdicts = l.dirty.verdicts || s.held.Verdict.State == admission.Deferred
-	}
+	l.dirty.verdicts = l.dirty.verdicts || l.deferred
 }
 
 // judge brings the verdicts up to date, in memory alone.
@@ -27,7 +25,7 @@ func (l *Ledger) judge(now time.Time) {
 	}
 	slots := l.dirty.unjudged
 	if l.dirty.verdicts {
-		slots = l.log.order
+		slots, l.deferred = l.log.order, false
 	}
 	if len(slots) > 0 || l.dirty.evictions {
 		l.judgeEach(slots, now)
@@ -45,14 +43,22 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 		l.seen.tombstone, l.dirty.evictions = gone, true
 	}
 	endedBy := l.endings(policy, now)
+	names := map[string]string{}
+	var next line.Held
 	for _, s := range slots {
 		if s.dead {
 			continue
 		}
-		old, next := s.held, *s.held
+		old := s.held
+		next = *old
+		name, known := names[old.Node]
+		if !known {
+			name = l.nameOf(&old.Line)
+			names[old.Node] = name
+		}
 		next.New = old.Verdict.State == ""
 		next.Verdict = policy.Judge(&next.Message, now)
-		next.Role, next.Name = next.Verdict.Role, l.nameOf(&next.Line)
+		next.Role, next.Name = next.Verdict.Role, name
 		next.Lag = l.lags.of(&next.Line)
 		next.ForThisMachine = l.reaches(&next.Message, policy.Self)
 		next.EndedBy = endedBy[next.ID]
@@ -62,7 +68,7 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 		if first && next.Verdict.State == admission.Refused && next.Kind.Steers() {
 			l.dirty.refuse(refusal(&next.Line, next.Verdict.Reason))
 		}
-		s.fresh = false
+		s.fresh, l.deferred = false, l.deferred || next.Class == line.Steer && next.Verdict.State == admission.Deferred
 		l.replace(s, &next)
 	}
 }
@@ -97,31 +103,33 @@ func (l *Ledger) endings(policy admission.Policy, now time.Time) map[string]stri
 }
 
 func admissionOf(h *line.Held) admission.Admission {
-	return admission.Admission{Message: h.Message, Idle: !h.ForThisMachine || h.Lifted}
+	return admission.Admission{Message: h.Message, Idle: isIdle(h)}
 }
+
+func isIdle(h *line.Held) bool { return !h.ForThisMachine || h.Lifted }
 
 // evict marks the steers that would count, but for the limit on admissions.
 func (l *Ledger) evict(now time.Time) {
-	confirmed := l.scratch[:0]
+	candidates := l.candidates[:0]
 	for s := range l.log.steers {
-		if s.held.Verdict.State == admission.Confirmed {
-			confirmed = append(confirmed, admissionOf(s.held))
+		if h := s.held; h.Verdict.State == admission.Confirmed {
+			candidates = append(candidates, admission.Candidate{Message: &h.Message, Idle: isIdle(h)})
 		}
 	}
-	l.scratch = confirmed
-	sorted := make([]*admission.Admission, len(confirmed))
-	for i := range confirmed {
-		sorted[i] = &confirmed[i]
-	}
-	slices.SortFunc(sorted, func(a, b *admission.Admission) int { return steer.Compare(&a.Message, &b.Message) })
-	evicted := admission.Evicted(sorted, l.seen.tombstone, now)
+	l.candidates = candidates
+	admission.Evict(candidates, l.seen.tombstone, now)
 	for s := range l.log.steers {
-		if evicted[s.held.ID] != s.held.Evicted {
+		if len(candidates) == 0 || candidates[0].Message != &s.held.Message {
+			continue
+		}
+		if candidates[0].Evicted != s.held.Evicted {
 			next := *s.held
 			next.Evicted, next.New = !next.Evicted, false
 			l.replace(s, &next)
 		}
+		candidates = candidates[1:]
 	}
+	clear(l.candidates)
 }
 
 // replace gives a slot its new verdict, and notes which files that touches.
@@ -130,7 +138,7 @@ func (l *Ledger) replace(s *slot, next *line.Held) {
 	if old.Verdict == next.Verdict && old.Name == next.Name && old.ForThisMachine == next.ForThisMachine && old.Lifted == next.Lifted && old.Evicted == next.Evicted && old.Lag == next.Lag {
 		return
 	}
-	s.held = next
+	s.held = new(*next)
 	l.revision++
 	if old.Verdict.State == admission.Deferred && next.Verdict.State == admission.Deferred {
 		return // Only the difference between the clocks has moved.

@@ -3,8 +3,8 @@
 //
 // Files are the truth. [Read] and [Ledger.Refresh] take them up with no lock,
 // and write nothing. Each transaction takes the store's lock, takes up what
-// other processes wrote, appends to the log and waits for the disk, and then
-// brings the derived files into line. Whichever step a crash interrupts, the
+// other processes wrote, appends to the log, brings the derived files into line,
+// waits for the disk, and only then reports. Whichever step a crash interrupts, the
 // next transaction finishes it.
 package ledger
 
@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,10 +36,10 @@ type Options struct {
 	// Lenient has a mistake in the settings be no error: the last good ones stand in.
 	Lenient bool
 	// Stored, if set, is given each line of this node's that is for other
-	// machines, as soon as it is on disk. It must not block or call the ledger.
+	// machines, as soon as it is in the log's file. It must not block or call the ledger.
 	Stored func(raw []byte)
 	// Changed, if set, is given the lines that a transaction took up or judged
-	// anew, once they are in force. It must not block or call the ledger.
+	// anew, once they are in force and on disk. It must not block or call the ledger.
 	Changed func([]*line.Held)
 }
 
@@ -71,11 +72,19 @@ type Ledger struct {
 		tombstone             admission.Tombstone
 	}
 	dirty dirty
+	// deferred is set if a steer waits for its time or its grant.
+	deferred bool
 	// revision counts the changes to the lines and their verdicts.
 	revision int
 	enforced enforced
-	// scratch is room for the admissions, kept from one steer to the next.
-	scratch []admission.Admission
+	listed   listed
+	// compacted is when a round last compacted the log.
+	compacted time.Time
+	// scratch and candidates are room that is kept from one steer to the next.
+	scratch    []admission.Admission
+	candidates []admission.Candidate
+	// wait waits until a file is on disk.
+	wait func(path string) error
 }
 
 // Create makes a store that shares nothing, unless there is a store.
@@ -111,10 +120,10 @@ func Read(dir store.Dir, opts Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{dir: dir, opts: opts, team: t, log: newLog(dir), book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
+	l := &Ledger{dir: dir, opts: opts, team: t, log: newLog(dir), wait: store.Sync, book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
 	l.lags = lags{path: dir.Path(store.Lags), behind: map[membership.Key]int64{}, byLine: map[string]int64{}}
 	l.dirty.everything()
-	l.dirty.compaction = true
+	l.dirty.compaction, l.compacted = true, opts.Now()
 	if err := l.Refresh(); err != nil {
 		return nil, err
 	}
@@ -140,7 +149,7 @@ func (l *Ledger) Refresh() error {
 		return err
 	}
 	now := l.opts.Now()
-	l.log.expire(now)
+	l.expire(now)
 	l.retryDeferred()
 	l.judge(now)
 	return l.trouble
@@ -177,6 +186,8 @@ func (l *Ledger) refresh(locked bool) error {
 	if whole {
 		l.dirty.everything()
 		l.revision++
+		// A reader may never wait for the disk, and must not keep the lines of every file that it has seen.
+		l.dirty.unsynced = slices.DeleteFunc(l.dirty.unsynced, func(s *slot) bool { return s.dead })
 	}
 	return err
 }
@@ -184,7 +195,7 @@ func (l *Ledger) refresh(locked bool) error {
 func (l *Ledger) refreshSettings() {
 	_, l.trouble = l.team.Refresh()
 	if roster, self := l.team.Roster(), l.team.Key(); roster != l.seen.roster || self != l.seen.self {
-		l.seen.roster, l.seen.self = roster, self
+		l.seen.roster, l.seen.self, l.log.self = roster, self, self
 		l.dirty.verdicts = true
 	}
 	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config && !l.midSave(stamp) {
@@ -239,6 +250,7 @@ func (l *Ledger) Edit(ctx context.Context, change func(*team.Team) error) error 
 			// A new key starts a new log: nothing that the old one held counts.
 			err = errors.Join(err, l.log.clear())
 			l.dirty.everything()
+			l.revision++
 		}
 		return err
 	})
@@ -289,28 +301,47 @@ func (l *Ledger) policy() admission.Policy { return l.policyUnder(l.shared()) }
 func (l *Ledger) policyUnder(roster *membership.Roster) admission.Policy {
 	p := admission.Policy{Self: l.team.Key().String(), Tells: l.config.AcceptTells}
 	if roster != nil {
-		p.Roster = rosterView{roster, l.team.Key(), l.team.Pass()}
+		p.Roster = rosterView{roster, l.team.Key(), l.team.Pass(), map[string]steer.Role{}, map[string]grantView{}}
 	}
 	return p
 }
 
-// rosterView is a roster as package admission sees it.
+// rosterView is a roster as package admission sees it. It parses each key and id once, as a round asks about every line.
 type rosterView struct {
 	roster     *membership.Roster
 	self, pass membership.Key
+	roles      map[string]steer.Role
+	grants     map[string]grantView
+}
+
+type grantView struct {
+	node       string
+	role       steer.Role
+	live, held bool
 }
 
 func (v rosterView) Role(node string) (steer.Role, bool) {
+	if role, ok := v.roles[node]; ok {
+		return role, true
+	}
 	key, err := membership.ParseKey(node)
 	if key == v.self && v.pass != (membership.Key{}) {
 		return steer.Role(membership.Guest), status.IsPass(v.roster, v.pass)
 	}
 	member, ok := v.roster.Member(key)
-	return steer.Role(member.Role), ok && err == nil
+	if ok = ok && err == nil; ok {
+		v.roles[node] = steer.Role(member.Role)
+	}
+	return steer.Role(member.Role), ok
 }
 
 func (v rosterView) Grant(id string) (node string, role steer.Role, live, held bool) {
-	parsed, err := membership.ParseID(id)
-	grant, live, held := v.roster.Grant(parsed)
-	return grant.Key.String(), steer.Role(grant.Role), live, held && err == nil
+	g, ok := v.grants[id]
+	if !ok {
+		parsed, err := membership.ParseID(id)
+		grant, live, held := v.roster.Grant(parsed)
+		g = grantView{grant.Key.String(), steer.Role(grant.Role), live, held && err == nil}
+		v.grants[id] = g
+	}
+	return g.node, g.role, g.live, g.held
 }

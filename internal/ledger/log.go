@@ -3,7 +3,6 @@ package ledger
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
@@ -15,6 +14,8 @@ import (
 
 // log is messages.jsonl in memory.
 type log struct {
+	// self is this node's key.
+	self     membership.Key
 	lines    tail
 	arrivals arrivals
 	// unrecorded has the lines that passed the checks here, and have no arrival on disk.
@@ -23,6 +24,16 @@ type log struct {
 	// order has the slots as they lie on disk, dead ones too.
 	order   []*slot
 	buckets map[bucketKey]*bucket
+	// sorted has the live steers, oldest first, and waiting the other lines that reach new sessions too.
+	sorted, waiting []*slot
+	// texts has one copy of each key and grant that the lines name.
+	texts map[string]string
+	// unsynced is set while the file may have lines that are not on disk, and unlisted while its folder may not have it.
+	unsynced, unlisted bool
+	// lost has the ids of the lines that the disk has failed to take. Only writing the file anew puts that right.
+	lost map[string]bool
+	// spoilt is set if the file has what must not wait to go: damage, or a line that is unwanted.
+	spoilt bool
 	// live is the bytes that the live lines take. The rest of the file is waste.
 	live int64
 	// steerPruned is set if a steer died since the last settling.
@@ -43,6 +54,7 @@ func (g *log) reset() {
 		s.dead = true
 	}
 	g.byHash, g.buckets, g.order, g.live = map[[32]byte]*slot{}, map[bucketKey]*bucket{}, nil, 0
+	g.sorted, g.waiting, g.texts = nil, nil, map[string]string{}
 }
 
 // refresh reads what was added to the file, or all of it if it was replaced. A
@@ -54,6 +66,8 @@ func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.L
 		return false, err
 	}
 	before := g.byHash
+	// Their writer may have been killed before it had waited for the disk.
+	g.unsynced, g.unlisted = g.unsynced || len(data) > 0, g.unlisted || whole
 	if whole {
 		g.reset()
 		g.arrivals.rewind()
@@ -63,13 +77,20 @@ func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.L
 		g.lines.rewind()
 		return whole, err
 	}
-	for raw := range store.Lines(data) {
-		l, err := line.Parse(bytes.Clone(raw))
-		came, checked := g.arrivals.claim(l)
+	end := g.lines.stamp.Size - int64(len(data))
+	for padded := range bytes.Lines(data) {
+		raw := bytes.TrimSpace(padded)
+		offset := end + int64(cap(padded)-cap(raw))
+		if end += int64(len(padded)); len(raw) == 0 {
+			continue
+		}
+		l, err := line.Parse(raw)
+		came, checked := g.arrivals.claim(l.ID, checksum(raw))
 		if checked = checked && err == nil; !checked && g.byHash[l.Hash] == nil {
 			l = check(l.Raw)
 		}
 		if l == nil || g.byHash[l.Hash] != nil {
+			g.spoilt = true
 			continue
 		}
 		old := before[l.Hash]
@@ -77,7 +98,7 @@ func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.L
 			came = cmp.Or(came, old.held.Arrived)
 		}
 		l.Arrived = cmp.Or(came, now.UnixMilli())
-		in := g.add(l, !checked)
+		in := g.add(l, offset, !checked)
 		if !checked {
 			g.unrecorded = append(g.unrecorded, in)
 		}
@@ -86,7 +107,9 @@ func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.L
 		}
 		took(in)
 	}
-	g.recordArrivals(locked, took)
+	if g.recordArrivals(locked, took); whole {
+		g.arrivals.shrink()
+	}
 	return whole, nil
 }
 
@@ -96,14 +119,14 @@ func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.L
 func (g *log) recordArrivals(locked bool, took func(*slot)) {
 	var data []byte
 	g.unrecorded = slices.DeleteFunc(g.unrecorded, func(s *slot) bool {
-		came, checked := g.arrivals.claim(&s.held.Line)
+		came, checked := g.arrivals.claim(s.held.ID, s.sum)
 		if checked {
 			next := *s.held
 			next.Arrived = came
 			s.held = &next
 			took(s)
 		} else if locked && !s.dead {
-			data = appendArrival(data, &s.held.Line)
+			data = appendArrival(data, &s.held.Line, s.sum)
 		}
 		return checked || locked
 	})
@@ -129,7 +152,7 @@ func (g *log) wants(l *line.Line, now time.Time) bool {
 	return s == nil || len(s.slots) < keyOf(l).quota() || byAge(l, &s.slots[0].held.Line) > 0
 }
 
-// append puts new lines on disk, with one write and one wait.
+// append adds new lines to the file with one write. It is for sync to wait for the disk.
 func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error {
 	if len(lines) == 0 {
 		return nil
@@ -137,23 +160,46 @@ func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error 
 	var data, arrivals []byte
 	for _, l := range lines {
 		l.Arrived = now.UnixMilli()
-		data, arrivals = append(append(data, l.Raw...), '\n'), appendArrival(arrivals, l)
+		data, arrivals = append(append(data, l.Raw...), '\n'), appendArrival(arrivals, l, checksum(l.Raw))
 	}
-	if err := g.lines.append(data, store.Append); err != nil {
+	if err := g.lines.append(data, store.AppendDerived); err != nil {
 		return err
 	}
+	offset := g.lines.stamp.Size - int64(len(data))
+	g.unsynced, g.unlisted = true, g.unlisted || offset == 0
 	_ = g.arrivals.append(arrivals, store.AppendDerived) // or the next writer checks them again
 	for _, l := range lines {
-		took(g.add(l, true))
+		took(g.add(l, offset, true))
+		offset += int64(len(l.Raw) + 1)
 	}
 	return nil
 }
 
-func (g *log) add(l *line.Line, fresh bool) *slot {
-	in := &slot{held: &line.Held{Line: *l}, fresh: fresh}
-	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(len(l.Raw)+1)
+func (g *log) add(l *line.Line, offset int64, fresh bool) *slot {
+	h := &line.Held{Line: *l}
+	in := &slot{held: h, offset: offset, size: uint32(len(l.Raw)), sum: checksum(l.Raw), fresh: fresh}
+	h.Node, h.Grant, h.Raw = g.shared(h.Node), g.shared(h.Grant), nil
+	if h.Class == line.Steer || h.Sender == g.self || offset < smallLog {
+		h.Raw = bytes.Clone(l.Raw)
+	}
+	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(in.size+1)
+	if h.Class == line.Steer {
+		i, _ := slices.BinarySearchFunc(g.sorted, in, byDate)
+		g.sorted = slices.Insert(g.sorted, i, in)
+	} else if h.AlsoNew {
+		g.waiting = append(g.waiting, in)
+	}
 	g.shelve(in, keyOf(l), l.Arrived)
 	return in
+}
+
+func byDate(a, b *slot) int { return steer.Compare(&a.held.Message, &b.held.Message) }
+
+func (g *log) shared(text string) string {
+	if _, ok := g.texts[text]; !ok {
+		g.texts[text] = text
+	}
+	return g.texts[text]
 }
 
 // shelve puts a line into a bucket, and takes one out if that is then over its quota.
@@ -178,8 +224,11 @@ func (g *log) shelve(in *slot, key bucketKey, now int64) {
 }
 
 func (g *log) kill(s *slot) {
-	s.dead, g.live = true, g.live-int64(len(s.held.Raw)+1)
-	g.steerPruned = g.steerPruned || s.held.Class == line.Steer
+	s.dead, g.live = true, g.live-int64(s.size+1)
+	if s.held.Class == line.Steer {
+		i, _ := slices.BinarySearchFunc(g.sorted, s, byDate)
+		g.sorted, g.steerPruned = slices.Delete(g.sorted, i, i+1), true
+	}
 	delete(g.byHash, s.held.Hash)
 }
 
@@ -204,36 +253,8 @@ func (g *log) discard(unwanted func(*line.Held) bool) {
 		for i := len(s.slots) - 1; i >= 0; i-- {
 			if unwanted(s.slots[i].held) {
 				g.kill(s.remove(i))
+				g.spoilt = true
 			}
 		}
 	}
-}
-
-func (g *log) waste() int64 { return g.lines.stamp.Size - g.live }
-
-// compact rewrites the file with the live lines alone.
-func (g *log) compact() error {
-	g.order = slices.DeleteFunc(g.order, func(s *slot) bool { return s.dead })
-	var data, arrivals []byte
-	for _, s := range g.order {
-		data, arrivals = append(append(data, s.held.Raw...), '\n'), appendArrival(arrivals, &s.held.Line)
-	}
-	for _, path := range []string{g.tombstones.path, g.lines.path, g.arrivals.path} {
-		store.Sweep(path)
-	}
-	// The tombstones stand in for the lines that go, so they reach the disk first.
-	if err := g.tombstones.save(); err != nil {
-		return err
-	}
-	if err := g.lines.replace(data); err != nil {
-		return err
-	}
-	return g.arrivals.replace(arrivals)
-}
-
-// clear empties the log.
-func (g *log) clear() error {
-	g.reset()
-	g.tombstones.resumes, g.pushedOut = nil, nil
-	return errors.Join(g.compact(), store.Remove(g.tombstones.path))
 }

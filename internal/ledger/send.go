@@ -78,16 +78,16 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 			collective, grant = roster.Collective(), member.Grant.String()
 		}
 	}
-	var held []*steer.Message
+	held, long := make([]*steer.Message, 0, len(l.log.sorted)), 0
 	for s := range l.log.steers {
 		if l.answers(s.held, now) {
-			held = append(held, &s.held.Message)
+			if held = append(held, &s.held.Message); s.held.Long() && s.held.Sender == self {
+				long++
+			}
 		}
 	}
-	slices.SortFunc(held, steer.Compare)
 	last := max(l.log.lastDate(self, now), admission.Threshold(held, l.seen.tombstone, now))
 	var lines []*line.Line
-	long := len(slices.DeleteFunc(slices.Clone(held), func(m *steer.Message) bool { return !m.Long() || m.Node != self.String() }))
 	for _, o := range orders {
 		if o.To.Node == self.String() {
 			o.To.Node = steer.Here

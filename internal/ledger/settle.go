@@ -28,6 +28,8 @@ type dirty struct {
 	refusals []admission.Refusal
 	// unreported has the lines that Options.Changed has yet to hear of.
 	unreported []*slot
+	// unsynced has the lines that were taken up since the last wait for the disk.
+	unsynced []*slot
 }
 
 func (d *dirty) everything() {
@@ -43,7 +45,7 @@ func (l *Ledger) took(s *slot) {
 	if h := s.held; l.opts.Stored != nil && h.Verdict.State == "" && !h.LocalOnly && h.Sender == l.seen.self {
 		l.opts.Stored(h.Raw)
 	}
-	l.dirty.unjudged = append(l.dirty.unjudged, s)
+	l.dirty.unjudged, l.dirty.unsynced = append(l.dirty.unjudged, s), append(l.dirty.unsynced, s)
 	// A lift or a key changes what other lines mean.
 	l.dirty.verdicts = l.dirty.verdicts || s.held.Lifts != "" || s.held.Key != ""
 	l.revision++
@@ -52,27 +54,44 @@ func (l *Ledger) took(s *slot) {
 // settle brings the verdicts and the derived files into line with the log.
 func (l *Ledger) settle() error {
 	now := l.opts.Now()
+	g := l.log
 	if l.dirty.compaction {
-		l.log.expire(now)
-		l.log.discard(func(h *line.Held) bool { return l.unwanted(&h.Line, now) })
+		l.expire(now)
+		l.prune(func() { g.discard(func(h *line.Held) bool { return l.unwanted(&h.Line, now) }) })
 	}
-	compact := l.dirty.compaction && l.log.waste() != 0 || l.log.waste() > l.log.live+deadBytes
+	worthIt := g.live < smallLog || g.spoilt || g.waste() > g.live/8 || now.Sub(l.compacted).Abs() > compactStep
+	compact := l.dirty.compaction && g.waste() != 0 && worthIt || g.waste() > g.live+deadBytes || g.lost != nil
 	// A pruned tell leaves the index when it leaves the disk, which spares a
 	// member at its quota a rewrite for each line.
 	l.dirty.tells, l.dirty.compaction = l.dirty.tells || compact, false
 
 	l.judge(now)
-	l.lags.save(l.log)
+	l.lags.save(g)
 	l.unwritten = l.derive(now)
+	// The lines are in force by now. Nobody hears of that until they are on disk too.
+	err := g.sync(l.wait, l.dirty.unsynced)
 	l.refusals.Log(l.dirty.refusals...)
-	l.dirty.refusals = nil
-	if l.unwritten == nil {
+	l.dirty.refusals, l.dirty.unsynced = nil, nil
+	if l.unwritten == nil && g.lost == nil {
 		l.report()
 	}
 	if compact {
-		return errors.Join(l.unwritten, l.log.compact())
+		l.compacted, err = now, errors.Join(err, g.compact())
+		if l.unwritten == nil && g.lost == nil {
+			l.report()
+		}
 	}
-	return l.unwritten
+	return errors.Join(l.unwritten, err)
+}
+
+func (l *Ledger) expire(now time.Time) { l.prune(func() { l.log.expire(now) }) }
+
+// prune runs what may take lines out of the log.
+func (l *Ledger) prune(run func()) {
+	before := len(l.log.byHash)
+	if run(); len(l.log.byHash) != before {
+		l.revision++
+	}
 }
 
 // derive writes the derived files that are behind, or that someone else touched.
@@ -124,13 +143,13 @@ func (l *Ledger) saveSteers(now time.Time) error {
 func (l *Ledger) saveTells() error {
 	added := l.dirty.newTells
 	l.dirty.newTells = nil
-	if len(added) > 0 && !l.dirty.tells && l.stamps(store.TellIndex) == l.seen.tells {
+	if len(added) > 0 && !l.dirty.tells && l.stamps(store.TellIndex, store.TellKeys) == l.seen.tells {
 		err := index.AppendTells(l.dir, indexTells(added))
-		l.dirty.tells, l.seen.tells = err != nil, l.stamps(store.TellIndex)
+		l.dirty.tells, l.seen.tells = err != nil, l.stamps(store.TellIndex, store.TellKeys)
 		return err
 	}
 	l.dirty.tells = l.dirty.tells || len(added) > 0
-	return l.keep(&l.dirty.tells, &l.seen.tells, func() error { return index.SaveTells(l.dir, indexTells(l.log.order)) }, store.TellIndex)
+	return l.keep(&l.dirty.tells, &l.seen.tells, func() error { return index.SaveTells(l.dir, indexTells(l.log.order)) }, store.TellIndex, store.TellKeys)
 }
 
 func indexTells(slots []*slot) (tells []*steer.Message) {
@@ -156,16 +175,11 @@ func (l *Ledger) report() {
 	}
 }
 
-// steers yields the live lines of the steer class, in no order.
+// steers yields the live lines of the steer class, oldest first.
 func (g *log) steers(yield func(*slot) bool) {
-	for key, bucket := range g.buckets {
-		if key.class != line.Steer {
-			continue
-		}
-		for _, s := range bucket.slots {
-			if !yield(s) {
-				return
-			}
+	for _, s := range g.sorted {
+		if !yield(s) {
+			return
 		}
 	}
 }

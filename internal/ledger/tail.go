@@ -86,8 +86,3 @@ func (t *tail) append(data []byte, write func(string, []byte) error) error {
 	}
 	return err
 }
-
-func (t *tail) replace(data []byte) error {
-	t.last = nil
-	return t.append(data, store.Replace)
-}

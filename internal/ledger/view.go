@@ -15,17 +15,33 @@ import (
 	"meshd/steer"
 )
 
+// listed is the lines as they were at a revision.
+type listed struct {
+	revision               int
+	lines, steers, waiting []*line.Held
+}
+
+func (l *Ledger) list() listed {
+	live := func(slots []*slot) []*line.Held {
+		lines := make([]*line.Held, 0, len(slots))
+		for _, s := range slots {
+			if !s.dead {
+				lines = append(lines, s.held)
+			}
+		}
+		return slices.Clip(lines)
+	}
+	if l.listed.revision != l.revision {
+		l.listed = listed{l.revision, live(l.log.order), live(l.log.sorted), live(l.log.waiting)}
+	}
+	return l.listed
+}
+
 // Lines returns the lines held, in the order of their arrival.
 func (l *Ledger) Lines() []*line.Held {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	lines := make([]*line.Held, 0, len(l.log.byHash))
-	for _, s := range l.log.order {
-		if !s.dead {
-			lines = append(lines, s.held)
-		}
-	}
-	return lines
+	return slices.Clone(l.list().lines)
 }
 
 // enforced is what the hook's files held when they were last read.
@@ -57,15 +73,16 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 			m.To.Node = "" // All are for this machine, however they name it.
 		}
 	}
-	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten}
+	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost}
 }
 
 // Snapshot returns the store as of the last refresh or transaction, as plain values.
 func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
-	s := &status.Snapshot{Local: l.Local(sessions), Team: l.Membership(), Lines: l.Lines()}
+	s := &status.Snapshot{Local: l.Local(sessions), Team: l.Membership()}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s.Revision = l.revision
+	held := l.list()
+	s.Revision, s.Lines, s.Steers, s.Waiting = held.revision, held.lines, held.steers, held.waiting
 	return s
 }
 

@@ -3,7 +3,8 @@ package line
 import "meshd/admission"
 
 // Held is a line of the log and what this machine makes of it. A Held never
-// changes: a new verdict makes a new one.
+// changes: a new verdict makes a new one. In a large log, another member's line
+// that is no steer has no Raw: the ledger reads that from the file.
 type Held struct {
 	Line
 	Verdict admission.Verdict

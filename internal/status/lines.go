@@ -105,7 +105,9 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 // wait for new sessions, which count now. Evicted has those that would, but for
 // the limit on admissions.
 func (s *Snapshot) InForce() (inForce, evicted []Line) {
-	lasting := slices.DeleteFunc(slices.Clone(s.Lines), func(h *line.Held) bool { return !h.Kind.Traits().Holds && !h.Standing() && !h.AlsoNew })
+	lasting := slices.DeleteFunc(slices.Concat(s.Steers, s.Waiting), func(h *line.Held) bool {
+		return !h.Kind.Traits().Holds && !h.Standing() && !h.AlsoNew || !s.Effect(h, s.Resumes()).InForce()
+	})
 	slices.SortFunc(lasting, func(a, b *line.Held) int { return steer.Compare(&a.Message, &b.Message) })
 	inForce, evicted = []Line{}, []Line{}
 	for _, h := range lasting {
@@ -123,7 +125,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 func (s *Snapshot) Overridden() []Line {
 	lines := []Line{}
 	own := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return m.Role != steer.Local })
-	for _, h := range s.Lines {
+	for _, h := range s.Steers {
 		if !h.LocalOnly || !h.Kind.Traits().Holds || !s.Effect(h, own).InForce() {
 			continue
 		}
@@ -137,8 +139,13 @@ func (s *Snapshot) Overridden() []Line {
 // Refused returns the lines that do not count here, and those in the refusal log that were never stored.
 func (s *Snapshot) Refused(refusals []admission.Refusal) []Line {
 	lines := slices.DeleteFunc(s.Log(), func(l Line) bool { return l.State != string(admission.Refused) })
+	listed := map[[2]string]bool{}
+	for _, l := range lines {
+		listed[[2]string{l.ID, l.Reason}] = true
+	}
 	for _, r := range refusals {
-		if !slices.ContainsFunc(lines, func(l Line) bool { return l.ID == r.ID && l.Reason == r.Reason }) {
+		if key := [2]string{r.ID, r.Reason}; !listed[key] {
+			listed[key] = true
 			lines = append(lines, Line{
 				ID: r.ID, Kind: r.Kind, From: s.NameOf(r.Node), Node: r.Node,
 				Time: Instant(min(max(r.MS, 0), 1<<47)), State: string(admission.Refused), Reason: r.Reason,

@@ -32,6 +32,8 @@ type Local struct {
 	Harnesses []string
 	// Unwritten is why this process could not bring the hook's files up to date.
 	Unwritten error
+	// Unsynced has the ids of the lines that the disk has failed to take.
+	Unsynced map[string]bool
 	Gaps
 	Work
 
@@ -86,6 +88,9 @@ func (l *Local) heldSinceRefusal(r *session.Record) bool {
 
 // verdict is the line's own, unless the hook's files do not have it yet.
 func (l *Local) verdict(h *line.Held) admission.Verdict {
+	if l.Unsynced[h.ID] && h.Counts() {
+		return admission.Verdict{State: admission.Deferred, Reason: "it may not outlast a restart: the disk has failed to take it"}
+	}
 	if !l.lacks(h) {
 		return h.Verdict
 	}

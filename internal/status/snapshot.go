@@ -20,8 +20,9 @@ import (
 type Snapshot struct {
 	*Local
 	Team
-	// Lines are those held, in the order of their arrival.
-	Lines []*line.Held
+	// Lines are those held, in the order of their arrival. Of those, Steers has that class, oldest
+	// first, and Waiting the rest that reach new sessions too. Snapshots share all three.
+	Lines, Steers, Waiting []*line.Held
 	// Revision differs between two snapshots of one ledger if their lines may.
 	Revision int
 	Network  Network
@@ -38,16 +39,26 @@ type Snapshot struct {
 
 // Line returns the line with an id, or nil.
 func (s *Snapshot) Line(id string) *line.Held {
-	if i := slices.IndexFunc(s.Lines, func(h *line.Held) bool { return h.ID == id }); id != "" && i >= 0 {
-		return s.Lines[i]
+	if id == "" {
+		return nil
+	}
+	for _, lines := range [][]*line.Held{s.Steers, s.Lines} {
+		for _, h := range slices.Backward(lines) {
+			if h.ID == id {
+				return h
+			}
+		}
 	}
 	return nil
 }
 
 // Behind reports whether the hook's files lack a change to the log or the settings.
 func (s *Snapshot) Behind() bool {
-	current := 0
-	for _, h := range s.Lines {
+	current, lines := 0, s.Steers
+	if s.Unwritten != nil {
+		lines = s.Lines
+	}
+	for _, h := range lines {
 		if s.lacks(h) {
 			return true
 		}
@@ -72,11 +83,12 @@ func (s *Snapshot) Counts(h *line.Held) bool {
 // Placed returns a line with the address at which it counts, in which a key
 // stands for "here". One that is refused here counts on its sender's machine.
 func (s *Snapshot) Placed(h *line.Held) *steer.Message {
-	m := h.Message
-	if s.enforced(h.ID) != nil {
-		m.Lifted = false
+	stands, home := h.Lifted && s.enforced(h.ID) != nil, h.LocalOnly || h.Verdict.State == admission.Refused && !s.Counts(h)
+	if !stands && !home {
+		return &h.Message
 	}
-	if h.LocalOnly || h.Verdict.State == admission.Refused && !s.Counts(h) {
+	m := h.Message
+	if m.Lifted = m.Lifted && !stands; home {
 		m.To.Node = h.Node
 	}
 	return &m
@@ -102,17 +114,17 @@ func (s *Snapshot) find() {
 	}
 	s.found = true
 	ids := map[string]bool{}
-	for _, h := range s.Lines {
-		if h.Kind.Steers() {
+	for _, h := range s.Steers {
+		if h.To.Session != "" {
 			ids[h.To.Session] = true
 		}
 		if h.Kind.Traits().Frees && s.Counts(h) {
 			s.resumes = append(s.resumes, s.Placed(h))
 		}
 	}
-	slices.SortFunc(s.resumes, steer.Compare)
 	for _, r := range s.Sessions {
-		if own := r.Session; ids[r.ID] || r.Private && r.Listed(s.Now) {
+		if ids[r.ID] || r.Private && r.Listed(s.Now) {
+			own := r.Session
 			own.Node = s.Self.String()
 			s.named = append(s.named, &own)
 		}

@@ -41,15 +41,26 @@ func Touch(path string) error {
 }
 
 // Replace swaps in a file's new content atomically and durably.
-func Replace(path string, data []byte) error {
+func Replace(path string, data []byte) error { return ReplaceFrom(path, bytes.NewReader(data).WriteTo) }
+
+// ReplaceFrom is Replace for content that is too large to hold.
+func ReplaceFrom(path string, write func(io.Writer) (int64, error)) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, dirMode); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, data, fileMode, renameio.WithTempDir(dir)); err != nil {
+	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(fileMode), renameio.WithExistingPermissions())
+	if err != nil {
 		return err
 	}
-	return syncDir(dir)
+	defer func() { _ = f.Cleanup() }()
+	if _, err := write(f); err != nil {
+		return err
+	}
+	if err := f.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return Sync(dir)
 }
 
 // Sweep removes the temporary files that a killed Replace of path left beside
@@ -68,12 +79,17 @@ func Sweep(path string) {
 // disk, for a file that can be made again. The caller holds the file's lock:
 // the temporary name is fixed, so a killed writer leaves no litter.
 func ReplaceDerived(path string, data []byte) error {
+	return ReplaceDerivedFrom(path, bytes.NewReader(data).WriteTo)
+}
+
+// ReplaceDerivedFrom is ReplaceDerived for content that is too large to hold.
+func ReplaceDerivedFrom(path string, write func(io.Writer) (int64, error)) error {
 	dir, name := filepath.Split(path)
 	f, err := create(dir+"."+name+".new", os.O_WRONLY|os.O_TRUNC)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
+	_, err = write(f)
 	if err = errors.Join(err, f.Close()); err == nil {
 		err = os.Rename(f.Name(), path)
 	}
@@ -125,7 +141,7 @@ func appendLines(path string, lines []byte, durable bool) error {
 		err = f.Sync()
 	}
 	if err == nil && durable && size == 0 {
-		err = syncDir(filepath.Dir(path))
+		err = Sync(filepath.Dir(path))
 	}
 	if err != nil {
 		_ = f.Truncate(size)
@@ -133,12 +149,13 @@ func appendLines(path string, lines []byte, durable bool) error {
 	return err
 }
 
-func syncDir(path string) error {
-	dir, err := os.Open(path)
+// Sync waits until a file, or a folder's list of files, is on disk.
+func Sync(path string) error {
+	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // Read returns a file's content, which is empty if there is no such file.

@@ -34,6 +34,7 @@ const (
 	Settings   = "index/settings.json"
 	SteerIndex = "index/steers"
 	TellIndex  = "index/tells"
+	TellKeys   = "index/tell-keys"
 	Private    = "index/private"
 	Sessions   = "sessions"
 	Shown      = "hook/shown"

@@ -150,7 +150,7 @@ func Warning(s status.Team, h *line.Held) string {
 func beside(s *status.Snapshot, pause *line.Held) (notes []string, coverNew bool) {
 	for _, p := range pausesIn(s) {
 		longer := p.Expires() > pause.Expires()
-		if p.ID == pause.ID || !s.Counts(p) || !longer && !p.AlsoNew {
+		if !longer && !p.AlsoNew || p.ID == pause.ID || !s.Counts(p) {
 			continue
 		}
 		// What a resume at its address would end is what it has in common with this pause.
@@ -173,8 +173,8 @@ func touched(e steer.Effect) bool { return e.Resumed || e.OnlyPrivate || len(e.E
 
 // pausesIn returns the pauses held, newest first.
 func pausesIn(s *status.Snapshot) []*line.Held {
-	pauses := slices.DeleteFunc(slices.Clone(s.Lines), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
-	slices.SortFunc(pauses, func(a, b *line.Held) int { return steer.Compare(&b.Message, &a.Message) })
+	pauses := slices.DeleteFunc(slices.Clone(s.Steers), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
+	slices.Reverse(pauses)
 	return pauses
 }
 

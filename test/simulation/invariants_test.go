@@ -200,7 +200,7 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 		if counts[b]++; h.Standing() {
 			standing[b]++
 		}
-		if live += int64(len(h.Raw) + 1); h.Kind.Steers() && h.Counts() && !h.Evicted {
+		if live += int64(len(m.Raw(h.Hash)) + 1); h.Kind.Steers() && h.Counts() && !h.Evicted {
 			budgets[h.Sender == m.key]++
 		}
 	}

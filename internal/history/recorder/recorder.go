@@ -129,7 +129,7 @@ func (s *state) read(dir store.Dir, snapshot *status.Snapshot, w history.Window,
 // advance brings the state up to a snapshot, and returns the events between the two.
 func (s *state) advance(now *status.Snapshot) (events, notices []history.Event) {
 	held, sent := map[string]*line.Held{}, map[string]bool{}
-	for _, h := range now.Lines {
+	for _, h := range now.Steers {
 		short := h.ID[:16]
 		held[h.ID] = h
 		if !h.Kind.Steers() || !s.Sent[short] && h.Verdict.State != admission.Confirmed {

@@ -195,7 +195,10 @@ func FuzzSteers(f *testing.F) {
 }
 
 func FuzzTells(f *testing.F) {
-	body, _ := encodeTells(tells("a", "b"))
+	var body []byte
+	for _, m := range tells("a", "b") {
+		body = append(body, new(tellWriter).encode(m)...)
+	}
 	f.Add(string(body), int64(generationSize))
 	f.Add(string(body[:40]), int64(-1))
 	dir := store.Dir(f.TempDir())

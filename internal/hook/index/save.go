@@ -84,7 +84,13 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 		header = appendNumber(header, int64(size))
 	}
 	lines[0] = seal(header, 0)
-	return keep(dir.Path(store.SteerIndex), bytes.Join(lines, nil))
+	path, data := dir.Path(store.SteerIndex), bytes.Join(lines, nil)
+	if holds(path, data) {
+		return nil
+	}
+	// The old one is of no use by now, and ext4 starts the disk for a file that is renamed over another.
+	_ = store.Remove(path)
+	return store.ReplaceDerived(path, data)
 }
 
 // digest returns the distinct patterns as records of vetoes that are nobody's.
@@ -157,10 +163,16 @@ func keep(path string, data []byte) error {
 	if len(data) == 0 {
 		return store.Remove(path)
 	}
-	if store.StampOf(path).Size == int64(len(data)) {
-		if old, err := store.Read(path); err == nil && bytes.Equal(old, data) {
-			return nil
-		}
+	if holds(path, data) {
+		return nil
 	}
 	return store.ReplaceDerived(path, data)
+}
+
+func holds(path string, data []byte) bool {
+	if store.StampOf(path).Size != int64(len(data)) {
+		return false
+	}
+	old, err := store.Read(path)
+	return err == nil && bytes.Equal(old, data)
 }
