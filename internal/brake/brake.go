@@ -46,8 +46,8 @@ type Brake struct {
 }
 
 // New returns the brake of a store, for the processes that have the given home.
-func New(dir store.Dir, home string) *Brake {
-	return &Brake{dir: dir, home: home, sessions: session.NewTable(dir), known: map[process.ID]details{}}
+func New(dir store.Dir, home string, sessions *session.Table) *Brake {
+	return &Brake{dir: dir, home: home, sessions: sessions, known: map[process.ID]details{}}
 }
 
 // Look says what the sessions are doing. It takes no lock, and writes and signals nothing.
@@ -117,6 +117,7 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	r := run{Brake: b, state: load(b.dir), lines: enforced(b.dir, now), accept: accept, now: now}
 	sessions, err := b.sessions.Read(index.ReadPrivate(b.dir))
 	r.sessions = sessions
+	session.NoteClocks(sessions, now)
 	r.forget(release)
 	for pass := 0; pass < passes; pass++ {
 		more, failure := r.pass()

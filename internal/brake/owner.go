@@ -31,6 +31,7 @@ type finder struct {
 	children map[int][]process.Process
 	parents  map[int]int
 	byID     map[string]*session.Record
+	rest     []*session.Record
 	// heirs has the successor of each session that has one, and hosted the sessions of each harness's process.
 	heirs     map[string]*session.Record
 	hosted    map[process.ID][]*session.Record
@@ -64,24 +65,32 @@ func (b *Brake) find(sessions []*session.Record, held []entry) (commands []comma
 		Brake: b, children: map[int][]process.Process{}, parents: map[int]int{}, byID: map[string]*session.Record{},
 		heirs: map[string]*session.Record{}, hosted: map[process.ID][]*session.Record{}, recorded: map[process.ID]string{},
 	}
-	for _, r := range sessions {
-		f.byID[r.ID], f.hosted[r.Process] = r, append(f.hosted[r.Process], r)
-		if r.Terminal != r.Process && f.hosted[r.Terminal] == nil {
-			f.hosted[r.Terminal] = []*session.Record{}
-		}
-		if family := familyOf(r); !slices.Contains(f.harnesses, family) {
-			f.harnesses = append(f.harnesses, family)
-		}
-		for _, id := range r.Follows {
-			f.heirs[id] = r
-		}
-	}
+	holding := map[string]bool{}
 	for _, e := range held {
-		f.recorded[e.Process] = e.Session
+		f.recorded[e.Process], holding[e.Session] = e.Session, true
 	}
 	table := process.All()
 	for _, p := range table {
 		f.children[p.Parent], f.parents[p.PID] = append(f.children[p.Parent], p), p.Parent
+	}
+	// Most sessions are long over, and are indexed only if a process names one.
+	f.rest = sessions
+	var seen []string
+	for _, r := range sessions {
+		if _, runs := f.parents[r.Process.PID]; runs || holding[r.ID] {
+			f.byID[r.ID], f.hosted[r.Process] = r, append(f.hosted[r.Process], r)
+		}
+		if _, runs := f.parents[r.Terminal.PID]; runs && r.Terminal != r.Process && f.hosted[r.Terminal] == nil {
+			f.hosted[r.Terminal] = []*session.Record{}
+		}
+		if !slices.Contains(seen, r.Harness) {
+			if seen = append(seen, r.Harness); !slices.Contains(f.harnesses, familyOf(r)) {
+				f.harnesses = append(f.harnesses, familyOf(r))
+			}
+		}
+		for _, id := range r.Follows {
+			f.heirs[id] = r
+		}
 	}
 	for _, p := range table {
 		if _, hasParent := f.parents[p.Parent]; !hasParent || p.Parent == p.PID {
@@ -186,6 +195,12 @@ func (f *finder) claim(p process.Process, at place) *session.Record {
 
 func (f *finder) named(id string) *session.Record {
 	if id = steer.CleanSessionID(id); id == "" || f.byID[id] != nil {
+		return f.byID[id]
+	}
+	for _, r := range f.rest {
+		f.byID[r.ID] = r
+	}
+	if f.rest = nil; f.byID[id] != nil {
 		return f.byID[id]
 	}
 	return f.byID[session.Root(f.dir, id)]

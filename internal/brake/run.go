@@ -55,7 +55,6 @@ func (r *run) forget(release []string) {
 func (r *run) stopOf(s *session.Record) *steer.Message {
 	stop, known := r.stops[s]
 	if !known {
-		s.NoteClock(r.now)
 		lines := slices.DeleteFunc(slices.Clone(r.lines), func(m *steer.Message) bool { return slices.Contains(r.Released[m.ID], s.Harness) })
 		stop = steer.Stopping(lines, &s.Session, r.accept, r.now)
 		if r.stops == nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -42,12 +43,14 @@ func (a *app) table(indent string, rows [][]string) {
 			widths[i] = max(widths[i], ansi.StringWidth(cell))
 		}
 	}
+	out := bufio.NewWriter(a.Stdout)
+	defer out.Flush()
 	for _, row := range rows {
 		line := indent
 		for i, cell := range row {
 			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+3)
 		}
-		a.say(strings.TrimRight(line, " "))
+		fmt.Fprintln(out, strings.TrimRight(line, " "))
 	}
 }
 

@@ -43,6 +43,8 @@ type app struct {
 	ran bool
 	// lenient is set if a mistake in the settings is only to be warned of.
 	lenient bool
+	// lazy is set for a command that the daemon can spare reading the log.
+	lazy bool
 	// changed is the client of a command that may have changed the steers or the team.
 	changed *client.Client
 }
@@ -142,6 +144,16 @@ func (a *app) withStoreAnyway(run func(ctx context.Context, c *client.Client, ar
 	}
 }
 
+// lazily marks a command as lazy.
+func (a *app) lazily(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a.lazy = true
+		return run(cmd, args)
+	}
+	return cmd
+}
+
 // arity checks the number of arguments, and shows the usage if it is wrong.
 func arity(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
@@ -162,10 +174,15 @@ func (a *app) open() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !a.lenient {
-		return client.Open(dir, a.Getenv("HOME"))
+	var c *client.Client
+	switch home := a.Getenv("HOME"); {
+	case a.lazy:
+		c, err = client.OpenLazily(dir, home, a.lenient)
+	case a.lenient:
+		c, err = client.OpenAnyway(dir, home)
+	default:
+		c, err = client.Open(dir, home)
 	}
-	c, err := client.OpenAnyway(dir, a.Getenv("HOME"))
 	if err == nil && c.Mistake() != nil {
 		mistake, _, _ := strings.Cut(c.Mistake().Error(), "\n")
 		a.warn(steer.Printable(mistake) + "; going on with the last settings that were good")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +47,9 @@ config.toml. meshd setup installs it as a service.`,
 		if err != nil {
 			return err
 		}
+		if a.Getenv("GOGC") == "" {
+			defer collectSooner()()
+		}
 		n, err := node.Open(ctx, string(dir), opts)
 		if err != nil {
 			return err
@@ -59,4 +64,15 @@ config.toml. meshd setup installs it as a service.`,
 	cmd.Flags().BoolVar(&lan, "lan", false, "find members on the local network by mDNS")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "also log each dial and exchange")
 	return cmd
+}
+
+// collectSooner lets the heap grow by a fifth between collections, and not by as much again, since most
+// of a busy daemon's is its log. The ballast, which is never touched and so takes no
+// memory, keeps a small heap from being collected more often than it would have been.
+func collectSooner() (restore func()) {
+	ballast, percent := make([]byte, 20<<20), debug.SetGCPercent(20)
+	return func() {
+		debug.SetGCPercent(percent)
+		runtime.KeepAlive(ballast)
+	}
 }

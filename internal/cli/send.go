@@ -59,7 +59,7 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 		if err := cmp.Or(unquotedPattern(a.Args, args), s.read(args)); err != nil {
 			return usageError{err}
 		}
-		a.lenient = true
+		a.lenient, a.lazy = true, true
 		c, made, err := a.openFor(ctx, args[0])
 		if err != nil {
 			return err
@@ -232,5 +232,5 @@ func (a *app) lift() *cobra.Command {
 	s.waits(cmd)
 	cmd.Flags().StringVar(&key, "key", "", "end this machine's line with this `name`")
 	cmd.Flags().BoolVar(&here, "here", false, "end it on this machine alone")
-	return a.forPeople(cmd)
+	return a.forPeople(a.lazily(cmd))
 }

@@ -23,24 +23,22 @@ func (a *app) sessions() *cobra.Command {
 		Example: "  meshd sessions\n  meshd sessions --all --json",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			s, err := c.Look(ctx)
+			s, err := c.Sessions(ctx, all)
 			if err != nil {
 				return err
 			}
-			n, machines := s.Network, s.Machines()
-			if !n.Running && len(machines) > 1 {
+			if !s.Running && !s.Alone {
 				trouble := "is not running"
-				if n.Stuck {
+				if s.Stuck {
 					trouble = "does not answer"
 				}
 				a.warn("the daemon " + trouble + ", so other machines' sessions are as it last heard")
 			}
-			sessions := status.Sessions(machines, all)
-			return emit(a, sessions, func() { a.printSessions(sessions) })
+			return emit(a, s.Sessions, func() { a.printSessions(s.Sessions) })
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "add the ended and long silent ones")
-	return cmd
+	return a.lazily(cmd)
 }
 
 func (a *app) printSessions(sessions []status.Session) {

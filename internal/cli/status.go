@@ -18,24 +18,22 @@ import (
 )
 
 func (a *app) status() *cobra.Command {
-	return &cobra.Command{
+	return a.lazily(&cobra.Command{
 		Use:     "status",
 		Short:   "Show this node, its peers and the steers in force",
 		Example: "  meshd status\n  meshd status --json | jq .in_force",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
-			n := c.Wake(ctx)
-			snapshot, err := c.Snapshot(n)
+			s, err := c.Status(ctx)
 			if err != nil {
 				return err
 			}
-			if snapshot.Behind() {
+			if s.Behind {
 				a.warn(words.Behind)
 			}
-			s := client.OverviewOf(snapshot)
-			return emit(a, s, func() { a.printStatus(s, n, snapshot.Machines()[0]) })
+			return emit(a, s.Overview, func() { a.printStatus(s.Overview, s.Network, s.Self) })
 		}),
-	}
+	})
 }
 
 func (a *app) printStatus(s client.Overview, n status.Network, self status.Machine) {

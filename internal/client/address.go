@@ -3,11 +3,13 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"meshd/internal/hook/session"
 	"meshd/internal/repo"
 	"meshd/internal/status"
 	"meshd/internal/words"
@@ -202,10 +204,22 @@ func (c *Client) memberNames() string {
 // session resolves a prefix of a session's id on one node, or on any. Rivals
 // are the members whose key starts the same way.
 func (c *Client) session(ctx context.Context, text, prefix, node string, rivals []string) (steer.Address, error) {
+	if r := new(resolved); fetch(ctx, c, query{Resolve: &text}, r) {
+		if r.Failure != "" {
+			return steer.Address{}, errors.New(r.Failure)
+		}
+		return r.Address, nil
+	}
 	snapshot, err := c.Look(ctx)
 	if err != nil {
 		return steer.Address{}, err
 	}
+	// Of the sessions that are over, only those that it could be are needed.
+	lower, clean := strings.ToLower(prefix), steer.CleanSessionID(prefix)
+	snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(r *session.Record) bool {
+		_, active := snapshot.Activity[r.ID]
+		return !r.Listed(snapshot.Now) && !active && r.ID != clean && !strings.EqualFold(r.ID[:min(len(r.ID), len(lower))], lower)
+	})
 	machines := snapshot.Machines()
 	within := func(key membership.Key) bool {
 		guest := snapshot.Network.Peers[key].Guest

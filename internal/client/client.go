@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"meshd/admission"
@@ -46,6 +47,10 @@ type Client struct {
 	sessions *session.Table
 	brake    *brake.Brake
 	home     string
+	call     Caller
+	// serving is set in the daemon, and alone once a daemon has been of no help with a query.
+	serving bool
+	alone   atomic.Bool
 
 	// gaps is what the last survey found, at the given time.
 	mu       sync.Mutex
@@ -73,6 +78,12 @@ func OpenAnyway(dir store.Dir, home string) (*Client, error) {
 	return open(dir, ledger.Options{Home: home, Lenient: true})
 }
 
+// OpenLazily is Open, or OpenAnyway, for one command. It reads the log only
+// if it must, and else leaves what it can to the daemon, which has read it already.
+func OpenLazily(dir store.Dir, home string, anyway bool) (*Client, error) {
+	return open(dir, ledger.Options{Home: home, Lenient: anyway, Lazy: true})
+}
+
 func open(dir store.Dir, opts ledger.Options) (*Client, error) {
 	opts.Now = time.Now
 	l, err := ledger.Read(dir, opts)
@@ -87,7 +98,10 @@ func (c *Client) Mistake() error { return c.ledger.Mistake() }
 
 // New returns a client that shares an open ledger.
 func New(l *ledger.Ledger, home string) *Client {
-	return &Client{ledger: l, sessions: session.NewTable(l.Dir()), brake: brake.New(l.Dir(), home), home: home}
+	call := func(ctx context.Context, r control.Request, each func(control.Answer) bool) error {
+		return control.Call(ctx, l.Dir(), r, each)
+	}
+	return &Client{call: call, ledger: l, sessions: l.Sessions(), brake: brake.New(l.Dir(), home, l.Sessions()), home: home}
 }
 
 // Dir returns where the store is.
@@ -112,9 +126,12 @@ func (c *Client) Repair(ctx context.Context) error {
 
 // tidy does for the sessions' records what a daemon would. What fails is left to the next writer.
 func (c *Client) tidy(ctx context.Context) {
+	if c.serving {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	sessions, _ := c.sessions.Read(nil)
+	sessions, _ := c.sessions.Read(index.ReadPrivate(c.Dir()))
 	_ = session.SaveClock(ctx, c.Dir(), sessions, c.ledger.Now())
 	_ = session.Sweep(ctx, c.Dir(), c.ledger.Now())
 	_ = history.Trim(c.Dir(), c.ledger.Now().Add(-c.Config().History()))
@@ -131,7 +148,7 @@ func (c *Client) Wake(ctx context.Context) status.Network {
 func (c *Client) ask(ctx context.Context, r control.Request) (n status.Network) {
 	ctx, cancel := context.WithTimeout(ctx, daemonWait)
 	defer cancel()
-	err := control.Call(ctx, c.Dir(), r, func(a control.Answer) bool {
+	err := c.call(ctx, r, func(a control.Answer) bool {
 		n = a.Network
 		return false
 	})
@@ -160,11 +177,8 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 	for try := 1; ; try++ {
 		stale := c.ledger.Refresh()
 		private := index.ReadPrivate(c.Dir())
-		sessions, err := c.sessions.Read(private)
-		for _, r := range sessions {
-			r.NoteClock(c.ledger.Now())
-			r.Hidden = c.Config().Private().Holds(r.Cwd)
-		}
+		sessions, err := c.sessions.ReadHiding(private, c.Config().Private())
+		session.NoteClocks(sessions, c.ledger.Now())
 		s := c.ledger.Snapshot(sessions)
 		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().Private())
 		if try == tries || !s.Behind() {

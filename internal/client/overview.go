@@ -25,8 +25,14 @@ type Overview struct {
 }
 
 // OverviewOf sums up a snapshot.
-func OverviewOf(s *status.Snapshot) Overview {
-	machines := s.Machines()
+func OverviewOf(s *status.Snapshot) Overview { return overviewOf(s, s.Current()) }
+
+// emptyOverview has the lists that are never null.
+func emptyOverview() Overview {
+	return Overview{Addrs: []string{}, Peers: []status.Machine{}, InForce: []status.Line{}, Evicted: []status.Line{}, Overridden: []status.Line{}}
+}
+
+func overviewOf(s *status.Snapshot, machines []status.Machine) Overview {
 	o := Overview{
 		Collective: s.Collective, Share: config.Local, Name: s.Name, Node: s.Self, Role: s.Role(),
 		Running: s.Network.Running, Addrs: []string{}, Peers: machines[1:], Trouble: s.Network.Trouble,

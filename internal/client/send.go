@@ -26,6 +26,11 @@ var ErrNoLine = errors.New("no line")
 
 // Steer sends an order, and waits at most timeout for the connected machines' receipts.
 func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
+	if c.delegates() {
+		if h, r, err := c.steerByDaemon(ctx, order, timeout); h != nil || err != nil {
+			return h, r, err
+		}
+	}
 	sent, err := c.Send(ctx, order)
 	if err != nil {
 		return nil, status.Report{}, err
@@ -42,19 +47,27 @@ func (c *Client) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held,
 		all = append(all, c.Companions(o)...)
 	}
 	sent, err := c.ledger.Send(ctx, all...)
+	if err := c.afterSend(ctx, orders, err); err != nil {
+		return nil, err
+	}
+	return sent[:len(orders)], nil
+}
+
+// afterSend applies orders that were committed to this machine's commands, or returns why they were not.
+func (c *Client) afterSend(ctx context.Context, orders []steer.Order, err error) error {
 	// After an error the lines may be in the log all the same. And with a stop,
 	// the other machines are not to wait for this one's commands.
 	if err != nil || slices.ContainsFunc(orders, func(o steer.Order) bool { return o.Stops() != steer.Leave }) {
 		control.Wake(ctx, c.Dir())
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// The report shows what is left running.
 	if active, _ := c.ApplyStops(ctx); active && c.Unkept != nil && !c.DaemonRuns(ctx) {
 		c.Unkept()
 	}
-	return sent[:len(orders)], nil
+	return nil
 }
 
 // Await has the daemon pass on a line that was just sent, and follows it as
@@ -182,6 +195,9 @@ func (c *Client) Find(prefix string) (*line.Held, error) {
 // LiftOrder returns the order that ends a pause, a veto or a tell:
 // wherever it went, or on this machine alone.
 func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) {
+	if order := new(steer.Order); fetch(context.Background(), c, query{Lift: &lifting{idPrefix, hereOnly}}, order) {
+		return *order, nil
+	}
 	h, err := c.Find(idPrefix)
 	if err != nil {
 		return steer.Order{}, err

@@ -85,7 +85,7 @@ func (c *Client) subscribe(ctx context.Context, r control.Request, answers chan<
 		return a.Version >= control.Version || r.Watch != ""
 	}
 	for tick := time.Tick(redialStep); ; {
-		if err := control.Call(ctx, c.Dir(), r, pass); errors.Is(err, control.ErrDown) {
+		if err := c.call(ctx, r, pass); errors.Is(err, control.ErrDown) {
 			pass(c.offlineAnswer(r, err))
 		}
 		select {

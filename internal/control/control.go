@@ -1,5 +1,5 @@
 // Package control is the Unix socket over which a command wakes its store's
-// daemon and asks what only the daemon knows. Nothing that changes the store
+// daemon and asks what only the daemon knows, or knows sooner. Nothing that changes the store
 // goes through it.
 package control
 
@@ -31,6 +31,9 @@ const Heartbeat = time.Second
 // maxPath is the longest path of a socket that every platform takes.
 const maxPath = 103
 
+// maxRequest has room for the largest line.
+const maxRequest = 256 << 10
+
 // ErrDown means that no daemon runs on the store.
 var ErrDown = errors.New("the daemon is not running")
 
@@ -50,6 +53,8 @@ type Request struct {
 	Ping []membership.Key `json:"ping,omitempty"`
 	// Leave has it tell the members that this machine is leaving.
 	Leave bool `json:"leave,omitempty"`
+	// Query has it work out what the command would have to read the whole store for. It is package client's.
+	Query json.RawMessage `json:"query,omitempty"`
 }
 
 // Answer is what the daemon knows.
@@ -61,6 +66,8 @@ type Answer struct {
 	Pings    []status.Ping                     `json:"pings,omitempty"`
 	// Told is set if a member has heard of the leaving.
 	Told bool `json:"told,omitempty"`
+	// Result answers a query. Without one, the command is to read the store itself.
+	Result []byte `json:"result,omitempty"`
 }
 
 // History is the other members' events, with the names of those whose part is missing.
@@ -133,7 +140,7 @@ func serve(ctx context.Context, conn net.Conn, handle Handler) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	var r Request
-	if json.NewDecoder(io.LimitReader(conn, 4096)).Decode(&r) != nil {
+	if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r) != nil {
 		return
 	}
 	watcher.Go(func() {

@@ -3,9 +3,11 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -15,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"meshd/internal/brake"
+	"meshd/internal/client"
 	"meshd/internal/control"
 	"meshd/internal/daemon/archive"
 	"meshd/internal/daemon/reporter"
@@ -73,8 +76,8 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	}
 	d := &Daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *line.Held, 16), rounded: make(chan struct{}, 1)}
 	d.reporter = reporter.New(l, network, opts.Logger)
-	d.sessions, d.changed, d.notices = session.NewTable(l.Dir()), make(chan struct{}, 1), make(chan history.Event, 32)
-	d.stops = &stops{brake: brake.New(l.Dir(), l.Home()), kick: make(chan struct{}, 1)}
+	d.sessions, d.changed, d.notices = l.Sessions(), make(chan struct{}, 1), make(chan history.Event, 32)
+	d.stops = &stops{brake: brake.New(l.Dir(), l.Home(), l.Sessions()), kick: make(chan struct{}, 1)}
 	d.archive = archive.New(l.Dir(), d.snapshot, d.reporter.SendHistory)
 	d.reporter.History = d.archive.Hear
 	network.config.Events, network.config.Guests = meshEvents{d.reporter, network}, reporter.Guests{C: d.reporter}
@@ -159,7 +162,7 @@ func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() b
 		now := time.Now()
 		err := d.ledger.Round(ctx)
 		if dir.Exists() { // Writing would make the folder again, in the way of a backup.
-			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.Sweep(ctx, dir, now),
+			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.SweepFirst(ctx, dir, now),
 				history.Trim(dir, now.Add(-d.ledger.Config().History())))
 		}
 		changes.rewatch()
@@ -218,6 +221,19 @@ func (d *Daemon) narrate(ctx context.Context) {
 // answer serves a command. A wake runs on the daemon's context, since the
 // command need not wait for it.
 func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func(control.Answer) error) {
+	if r.Query != nil {
+		direct := func(waiting context.Context, r control.Request, each func(control.Answer) bool) error {
+			d.answer(ctx, waiting, r, func(a control.Answer) error {
+				if a.Version, a.Network.Running = control.Version, true; !each(a) {
+					return io.EOF
+				}
+				return nil
+			})
+			return cmp.Or(waiting.Err(), ctx.Err())
+		}
+		client.Serve(asked, d.ledger, direct, r.Query, send)
+		return
+	}
 	if r.Wake {
 		d.warn(errors.Join(d.ledger.Sync(ctx), d.network.follow(ctx)))
 		raise(d.changed)

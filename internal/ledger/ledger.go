@@ -20,6 +20,7 @@ import (
 	"meshd/admission"
 	"meshd/internal/config"
 	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/store"
@@ -35,6 +36,8 @@ type Options struct {
 	Home string
 	// Lenient has a mistake in the settings be no error: the last good ones stand in.
 	Lenient bool
+	// Lazy has the log be read only once it is needed, which it is not if a daemon answers instead.
+	Lazy bool
 	// Stored, if set, is given each line of this node's that is for other
 	// machines, as soon as it is in the log's file. It must not block or call the ledger.
 	Stored func(raw []byte)
@@ -48,10 +51,13 @@ type Ledger struct {
 	dir  store.Dir
 	opts Options
 	team *team.Team
+	// sessions is the one table that all who share the ledger read.
+	sessions *session.Table
 
 	mu       sync.Mutex
 	config   config.Config
 	log      *log
+	unread   bool
 	lags     lags
 	book     *admission.Book
 	refusals *admission.Refusals
@@ -120,14 +126,34 @@ func Read(dir store.Dir, opts Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{dir: dir, opts: opts, team: t, log: newLog(dir), wait: store.Sync, book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
+	l := &Ledger{dir: dir, opts: opts, team: t, sessions: session.NewTable(dir), log: newLog(dir), wait: store.Sync, book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
 	l.lags = lags{path: dir.Path(store.Lags), behind: map[membership.Key]int64{}, byLine: map[string]int64{}}
 	l.dirty.everything()
 	l.dirty.compaction, l.compacted = true, opts.Now()
-	if err := l.Refresh(); err != nil {
+	if l.unread = opts.Lazy; l.unread {
+		l.refreshSettings()
+		err = l.trouble
+	} else {
+		err = l.Refresh()
+	}
+	if err != nil {
 		return nil, err
 	}
 	return l, nil
+}
+
+// Unread reports whether a lazy ledger has yet to read the log.
+func (l *Ledger) Unread() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unread
+}
+
+// needLog has a lazy ledger read it. What goes wrong, the next refresh or transaction says.
+func (l *Ledger) needLog() {
+	if l.opts.Lazy && l.Unread() {
+		_ = l.Refresh()
+	}
 }
 
 // Open is Read for a writer, which also repairs what a crash left unfinished. A
@@ -180,6 +206,7 @@ func (l *Ledger) transact(ctx context.Context, change func() error) error {
 
 // refresh takes up what other processes wrote.
 func (l *Ledger) refresh(locked bool) error {
+	l.unread = false
 	l.refreshSettings()
 	l.dirty.verdicts = l.lags.refresh() || l.dirty.verdicts
 	whole, err := l.log.refresh(locked, l.opts.Now(), l.recover, l.took)
@@ -258,6 +285,9 @@ func (l *Ledger) Edit(ctx context.Context, change func(*team.Team) error) error 
 
 // Dir returns where the store is.
 func (l *Ledger) Dir() store.Dir { return l.dir }
+
+// Sessions returns the table of the store's sessions.
+func (l *Ledger) Sessions() *session.Table { return l.sessions }
 
 // Now returns the ledger's time.
 func (l *Ledger) Now() time.Time { return l.opts.Now() }

@@ -52,7 +52,7 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held,
 		sent[i] = s.held
 	}
 	if err != nil {
-		err = fmt.Errorf("%.8s is in the log and will go out, but may not be in force on this machine: %w", sent[0].ID, err)
+		err = unsettled(sent[0], err)
 	}
 	return sent, err
 }

@@ -39,6 +39,7 @@ func (l *Ledger) list() listed {
 
 // Lines returns the lines held, in the order of their arrival.
 func (l *Ledger) Lines() []*line.Held {
+	l.needLog()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.list().lines)
@@ -55,6 +56,7 @@ type enforced struct {
 // It reads those from the hook's own files, so that nothing which is built on it
 // can claim more than the hook does.
 func (l *Ledger) Local(sessions []*session.Record) *status.Local {
+	l.needLog()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.opts.Now()
@@ -101,6 +103,7 @@ func (l *Ledger) Membership() status.Team {
 
 // Line returns the line with the given id, or nil.
 func (l *Ledger) Line(id [32]byte) *line.Held {
+	l.needLog()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if s := l.log.byHash[id]; s != nil {

@@ -39,6 +39,8 @@ type Local struct {
 
 	byID    map[string]*steer.Message
 	holding map[*session.Record]*steer.Message
+	// bearing is for the last line to a lane, and for the last of the others.
+	bearing [2]*bearing
 }
 
 // enforced returns the steer with an id as the hook has it, or nil.

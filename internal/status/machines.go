@@ -65,11 +65,14 @@ type Session struct {
 }
 
 // Machines returns this machine, the other members and the guests, each with all its known sessions.
-func (s *Snapshot) Machines() []Machine { return s.machines(append(s.Peers(), s.Guests()...)) }
+func (s *Snapshot) Machines() []Machine { return s.machines(append(s.Peers(), s.Guests()...), true) }
+
+// Current is Machines with only the sessions that are listed.
+func (s *Snapshot) Current() []Machine { return s.machines(append(s.Peers(), s.Guests()...), false) }
 
 // Members returns the roster as this machine knows it, by name, even if it does not share.
 func (s *Snapshot) Members() []Machine {
-	machines := append(s.machines(s.Teammates()), s.passes()...)
+	machines := append(s.machines(s.Teammates(), true), s.passes()...)
 	if s.Revoked() {
 		machines = machines[1:]
 	}
@@ -77,7 +80,7 @@ func (s *Snapshot) Members() []Machine {
 	return machines
 }
 
-func (s *Snapshot) machines(others []membership.Entry) []Machine {
+func (s *Snapshot) machines(others []membership.Entry, all bool) []Machine {
 	self := Machine{
 		Name: s.Name, Node: s.Self, Role: s.Role(), Connected: s.Network.Running,
 		Self: true, Version: version.String(), Seen: Instant(s.Now.UnixMilli()), Unguarded: len(s.Unguarded), Twin: s.Network.Twin,
@@ -85,11 +88,11 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 	}
 	var lastHook int64
 	for _, r := range s.Sessions {
-		own := self.session(s.announce(r))
-		own.Private, own.Listed, lastHook = r.Private || r.Hidden, s.listed(r), max(lastHook, r.Seen)
-		if s.standsBack(r) {
+		if lastHook = max(lastHook, r.Seen); !all && !s.listed(r) || s.standsBack(r) {
 			continue
 		}
+		own := self.session(s.announce(r))
+		own.Private, own.Listed = r.Private || r.Hidden, s.listed(r)
 		self.Sessions = append(self.Sessions, own)
 	}
 	self.LastHook = Instant(lastHook)
@@ -108,7 +111,9 @@ func (s *Snapshot) machines(others []membership.Entry) []Machine {
 			theirs := m.session(heard)
 			alive := theirs.State == Blocked && p.Connected || s.Now.Add(m.Ahead).Sub(theirs.Seen) < session.Silence
 			theirs.Stale, theirs.Listed = !p.Connected, theirs.State != Ended && alive || p.Connected && len(theirs.Running) > 0
-			m.Sessions = append(m.Sessions, theirs)
+			if all || theirs.Listed {
+				m.Sessions = append(m.Sessions, theirs)
+			}
 		}
 		machines = append(machines, m)
 	}
@@ -152,9 +157,11 @@ func Sessions(machines []Machine, all bool) []Session {
 // that no other starts with. Ids that begin with a date share many.
 func ShortIDs(ids []string) map[string]string {
 	short := make(map[string]string, len(ids))
-	for _, id := range ids {
+	// In order, an id shares the most with its neighbours.
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	for i, id := range ids {
 		n := 8
-		for _, other := range ids {
+		for _, other := range ids[max(i-1, 0):min(i+2, len(ids))] {
 			for other != id && n < len(id) && n <= len(other) && other[:n] == id[:n] {
 				n++
 			}

@@ -123,7 +123,7 @@ func (s *Local) announce(r *session.Record) Announced {
 
 // Presence returns what this machine tells the others.
 func (s *Local) Presence() Presence {
-	out := Presence{Version: version.String(), Unguarded: len(s.Public().Unguarded)}
+	out := Presence{Version: version.String(), Unguarded: len(slices.DeleteFunc(slices.Clone(s.Unguarded), func(a Agent) bool { return a.Session.Private }))}
 	var listed, others []*session.Record
 	for _, r := range s.Sessions {
 		switch {
@@ -148,9 +148,16 @@ func (s *Local) Presence() Presence {
 	return out
 }
 
-func latest(records []*session.Record, n int) []*session.Record {
-	slices.SortStableFunc(records, func(a, b *session.Record) int { return cmp.Compare(b.Seen, a.Seen) })
-	return records[:min(n, len(records))]
+// latest returns the n that were last seen, latest first.
+func latest(records []*session.Record, n int) (best []*session.Record) {
+	for _, r := range slices.Backward(records) {
+		if len(best) < n || r.Seen >= best[n-1].Seen {
+			i, _ := slices.BinarySearchFunc(best, r, func(a, b *session.Record) int { return cmp.Compare(b.Seen, a.Seen) })
+			best = slices.Insert(best, i, r)
+			best = best[:min(n, len(best))]
+		}
+	}
+	return best
 }
 
 // Reaches reports whether the machine says that it is connected to a member.

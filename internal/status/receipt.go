@@ -87,6 +87,7 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if r.State != admission.Confirmed {
 		return r
 	}
+	l = l.about(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
 	if blocks := h.Kind.Traits().Holds || h.Standing(); blocks && effect.InForce() {
 		r.Coverage = l.coverage(&h.Message)
@@ -121,13 +122,13 @@ func (r *Receipt) keep(most int) {
 		return cmp.Or(cmp.Compare(a.Running+a.Suspended, b.Running+b.Suspended), slices.Index(order, a.State)-slices.Index(order, b.State))
 	})
 	slices.Reverse(sessions)
-	r.Sessions, r.Omitted = sessions[:most], r.Omitted+len(sessions)-most
+	r.Sessions, r.Omitted = slices.Clone(sessions[:most]), r.Omitted+len(sessions)-most
 }
 
 // endedOwn counts the pauses that never left this machine, and that a teammate's resume was the first to end.
 func (l *Local) endedOwn(resume *line.Held) (n int) {
 	own := l.enforced(resume.ID)
-	if own == nil || own.Role == steer.Local {
+	if own == nil || own.Role == steer.Local || len(l.Unshared) == 0 {
 		return 0
 	}
 	var sessions []*steer.Session

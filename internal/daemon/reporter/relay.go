@@ -18,7 +18,7 @@ const (
 )
 
 // act does what a peer's note asks for.
-func (c *Reporter) act(ctx context.Context, r received, local *status.Local) {
+func (c *Reporter) act(ctx context.Context, r received, local func() *status.Local) {
 	if r.Presence != nil {
 		behind := time.Duration(-c.Peers.Get(r.from).AheadMS) * time.Millisecond
 		if err := c.ledger.NoteClock(ctx, r.from, behind); err != nil && ctx.Err() == nil {
@@ -49,7 +49,11 @@ func (c *Reporter) act(ctx context.Context, r received, local *status.Local) {
 	for _, id := range r.Ask {
 		if h := c.line(id); h != nil && !h.LocalOnly && h.ForThisMachine {
 			c.watch(h, r.from)
-			out.putReceipt(c.sign(c.track(h), local.Receipt(h)), true)
+			t, receipt := c.track(h), local().Receipt(h)
+			if t.quiet {
+				t.note(receipt)
+			}
+			out.putReceipt(c.sign(t, receipt), true)
 		}
 	}
 	for _, s := range r.Seek {

@@ -81,7 +81,10 @@ type Reporter struct {
 	watchers map[string]map[membership.Key]bool
 	table    *session.Table
 	sessions []*session.Record
-	open     map[string]*tracked
+	// parked is set if one of them has a call that waits.
+	parked bool
+	open   map[string]*tracked
+	review review
 	// outboxes are for the members that are connected, and visitors for the guests.
 	outboxes, visitors map[membership.Key]*outbox
 	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
@@ -114,8 +117,8 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 		Peers: heard.OpenPeers(l.Dir()), Receipts: heard.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
 		followed: map[string]bool{}, watchers: map[string]map[membership.Key]bool{}, run: rand.Text()[:8],
-		brake: brake.New(l.Dir(), l.Home()),
-		table: session.NewTable(l.Dir()), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{}, visitors: map[membership.Key]*outbox{},
+		brake: brake.New(l.Dir(), l.Home(), l.Sessions()),
+		table: l.Sessions(), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{}, visitors: map[membership.Key]*outbox{},
 	}
 }
 

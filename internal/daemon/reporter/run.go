@@ -19,23 +19,16 @@ import (
 	"meshd/membership"
 )
 
-// tracked is a line whose receipt may still change.
-type tracked struct {
-	held *line.Held
-	sent status.Receipt
-	// clock is that of its last receipt.
-	clock int64
-}
-
 // Run keeps the others informed until ctx ends.
 func (c *Reporter) Run(ctx context.Context) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	for _, h := range c.ledger.Lines() {
 		if c.answers(h) {
-			c.track(h)
+			c.track(h).quiet = true
 		}
 	}
+	c.review.begin()
 	for key, peer := range c.Peers.All(time.Now(), true) {
 		_ = c.ledger.NoteClock(ctx, key, time.Duration(-peer.AheadMS)*time.Millisecond) // The next round tries again.
 	}
@@ -64,21 +57,24 @@ func (c *Reporter) Run(ctx context.Context) {
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
 		e.sessions = e.sessions || busy && now.Sub(c.looked) >= workStep
-		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.anyParked() {
+		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked {
 			// A session's first event may clear an agent of being unguarded.
 			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)
 		}
 		if e.sessions || len(e.lines) > 0 {
 			c.announce()
 		}
-		local := c.local()
+		local := sync.OnceValue(c.local)
 		for peer, up := range e.links {
 			c.relink(ctx, &senders, peer, up)
 			c.reconsider(now)
 			review = true
 		}
 		for _, h := range e.lines {
-			review = review || h.Kind.Steers()
+			// What a steer changes in the receipts for other lines must not hold up its own.
+			if h.Kind.Steers() && !review {
+				review, reviewed = true, now.Add(reviewWait-settleStep)
+			}
 			c.takeLine(h, local, now)
 			if h.Kind.Steers() && c.pursued.IsZero() {
 				c.reconsider(now.Add(answerWait))
@@ -97,21 +93,24 @@ func (c *Reporter) Run(ctx context.Context) {
 			c.forgetGone()
 		}
 		wake := c.chase(now)
-		if review = review || e.sessions || c.anyParked(); review && now.Sub(reviewed) >= settleStep {
+		if review = review || e.sessions || c.parked; review && now.Sub(reviewed) >= settleStep {
 			reviewed = now
-			for _, t := range c.open {
-				c.answer(t, local)
-			}
-			review = c.present(local, now)
+			c.reviewLatest(local())
+			review, busy = c.present(local(), now), len(c.outboxes) > 0 && local().Busy()
+		}
+		if c.review.left > 0 && now.Sub(c.review.last) >= settleStep {
+			c.reviewRest(local())
 		}
 		if review {
+			wake = min(wake, settleStep-now.Sub(reviewed))
+		} else if c.review.left > 0 {
 			wake = min(wake, settleStep)
 		}
-		if c.anyParked() {
+		if c.parked {
 			wake = min(wake, presenceStep) // A killed hook changes no file.
 		}
 		// A command that starts or ends changes no file, and only teammates depend on this look.
-		if busy = len(c.outboxes) > 0 && local.Busy(); busy {
+		if busy {
 			wake = min(wake, workStep)
 		}
 		timer.Reset(wake)
@@ -125,7 +124,7 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 	if err = errors.Join(err, session.SaveClock(ctx, dir, sessions, c.ledger.Now())); err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
-	c.sessions = sessions
+	c.sessions, c.parked = sessions, slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Parked })
 	if now := time.Now(); survey || now.Sub(c.looked) >= settleStep || c.stopped() {
 		c.work, c.looked = c.brake.Look(sessions, c.ledger.Config().Stops(), c.ledger.Now()), now
 	}
@@ -163,48 +162,17 @@ func (c *Reporter) forgetGone() {
 	}
 }
 
-func (c *Reporter) anyParked() bool {
-	return slices.ContainsFunc(c.sessions, func(r *session.Record) bool { return r.Parked })
-}
-
 // answers reports whether this machine owes another a receipt for the line.
 func (c *Reporter) answers(h *line.Held) bool {
 	return h.ForThisMachine && h.Sender != c.ledger.Team().Key() && !c.bygone(h)
 }
 
-func (c *Reporter) track(h *line.Held) *tracked {
-	if c.open[h.ID] == nil {
-		c.open[h.ID] = &tracked{}
-	}
-	c.open[h.ID].held = h
-	return c.open[h.ID]
-}
-
 // takeLine answers another machine's line at once, and awaits the answers to one of this one's.
-func (c *Reporter) takeLine(h *line.Held, local *status.Local, now time.Time) {
+func (c *Reporter) takeLine(h *line.Held, local func() *status.Local, now time.Time) {
 	if c.answers(h) || c.open[h.ID] != nil {
-		c.answer(c.track(h), local)
+		c.answer(c.track(h), local())
 	} else if h.New && !h.LocalOnly && h.Sender == c.ledger.Team().Key() {
 		c.await(h, now)
-	}
-}
-
-// answer sends a line's receipt if it has changed. A sender that is away asks when it is back.
-func (c *Reporter) answer(t *tracked, local *status.Local) {
-	r := local.Receipt(t.held)
-	if r.State == admission.Deferred && t.sent.State == admission.Deferred {
-		r = t.sent
-	}
-	if !r.Equal(t.sent) && len(c.outboxes) > 0 {
-		signed := c.sign(t, r)
-		c.pass(t.held, signed, signed.Node)
-		if t.held.Sender != c.ledger.Team().Key() && c.outboxes[t.held.Sender] == nil {
-			c.deposit(t.held, signed)
-		}
-	}
-	t.sent = r
-	if r.Settled || c.ledger.Line(t.held.Hash) == nil {
-		delete(c.open, t.held.ID)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"time"
 
 	"meshd/internal/history"
@@ -12,14 +13,27 @@ import (
 	"meshd/steer"
 )
 
-// sweepStep is how often the sessions of long ago are looked for.
-const sweepStep = time.Hour
+// sweepStep is how often the sessions of long ago are looked for. The daemon
+// looks a little sooner, so that where there is one no session has to.
+const (
+	sweepStep = time.Hour
+	headStart = 5 * time.Minute
+)
 
 // Sweep runs [Expire] if it has not run for a while. The daemon, the sending
 // commands and the hook all call it, so that it happens whichever of them is there.
 func Sweep(ctx context.Context, dir store.Dir, now time.Time) error {
+	return sweep(ctx, dir, now, sweepStep)
+}
+
+// SweepFirst is Sweep for the daemon.
+func SweepFirst(ctx context.Context, dir store.Dir, now time.Time) error {
+	return sweep(ctx, dir, now, sweepStep-headStart)
+}
+
+func sweep(ctx context.Context, dir store.Dir, now time.Time, step time.Duration) error {
 	marker := dir.Path(store.Swept)
-	if now.Sub(time.Unix(0, store.StampOf(marker).Modified)).Abs() < sweepStep {
+	if now.Sub(time.Unix(0, store.StampOf(marker).Modified)).Abs() < step {
 		return nil
 	}
 	if err := errors.Join(store.Touch(marker), os.Chtimes(marker, now, now)); err != nil {
@@ -28,25 +42,30 @@ func Sweep(ctx context.Context, dir store.Dir, now time.Time) error {
 	return errors.Join(history.Trim(dir, time.Time{}), Expire(ctx, dir, now))
 }
 
-// Expire removes the sessions not seen for a week, and the showings of lines
-// that are gone, until ctx ends. It passes over a session whose hook is running.
-func Expire(ctx context.Context, dir store.Dir, now time.Time) (err error) {
+// Expire removes the sessions not seen for a week, those over the [Limit], and the
+// showings of lines that are gone, until ctx ends. It passes over a session whose hook is running.
+func Expire(ctx context.Context, dir store.Dir, now time.Time) error {
+	return expireOver(ctx, dir, now, Limit)
+}
+
+func expireOver(ctx context.Context, dir store.Dir, now time.Time, limit int) (err error) {
 	old := func(path string) bool { return store.StampOf(path).Modified < now.Add(-remembered).UnixNano() }
 	for _, folder := range []string{store.Sessions, store.Subagents, store.Trails} {
-		files, _ := os.ReadDir(dir.Path(folder))
+		files, _ := list(dir.Path(folder))
 		// Whatever one run has no time for, another gets to.
 		rand.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
-		for _, f := range files {
+		crowded := crowdedOut(dir.Path(folder), files, limit)
+		for _, name := range files {
 			if ctx.Err() != nil {
 				return err
 			}
-			path, damaged := dir.Path(folder, f.Name()), true
+			path, damaged := dir.Path(folder, name), true
 			if folder == store.Sessions {
 				var failure error
-				damaged, failure = expire(dir, f.Name(), now)
+				damaged, failure = expire(dir, name, now, crowded(path))
 				err = errors.Join(err, failure)
 			}
-			if damaged && old(path) {
+			if damaged && (old(path) || crowded(path)) {
 				err = errors.Join(err, store.Remove(path))
 			}
 		}
@@ -54,9 +73,29 @@ func Expire(ctx context.Context, dir store.Dir, now time.Time) (err error) {
 	return err
 }
 
-func expire(dir store.Dir, name string, now time.Time) (damaged bool, err error) {
-	if _, err := readFile(dir, name); err != nil {
+// crowdedOut returns a test for the files that are the oldest of too many. It judges
+// by a sample of the names, which are shuffled, since a hook has no time to look at all.
+func crowdedOut(folder string, names []string, limit int) func(path string) bool {
+	if len(names) <= limit {
+		return func(string) bool { return false }
+	}
+	ages := make([]int64, min(len(names), 2000))
+	for i := range ages {
+		ages[i] = store.StampOf(folder + "/" + names[i]).Modified
+	}
+	slices.Sort(ages)
+	newest := ages[(len(ages)*(len(names)-limit)-1)/len(names)]
+	return func(path string) bool { return store.StampOf(path).Modified <= newest }
+}
+
+func expire(dir store.Dir, name string, now time.Time, crowded bool) (damaged bool, err error) {
+	stays := func(r *Record) bool {
+		return r.Seen > now.Add(-remembered).UnixMilli() && (!crowded || r.Listed(now) && !r.Process.Gone())
+	}
+	if r, err := readFile(dir, name); err != nil {
 		return true, nil
+	} else if stays(r) && store.StampOf(r.shownFile(dir)).Size == 0 {
+		return false, nil
 	}
 	unlock, ok, err := store.TryLock(dir.Path(store.HookLocks, name))
 	if !ok {
@@ -67,7 +106,7 @@ func expire(dir store.Dir, name string, now time.Time) (damaged bool, err error)
 	if err != nil {
 		return false, err
 	}
-	if r.Seen > now.Add(-remembered).UnixMilli() {
+	if stays(r) {
 		return false, r.forget(dir, now.Add(-steer.TTL-steer.Slack).UnixMilli())
 	}
 	lane := laneFolder(dir, r.Lane)
@@ -81,10 +120,7 @@ func expire(dir store.Dir, name string, now time.Time) (damaged bool, err error)
 // SaveClock makes lasting what [Record.NoteClock] finds, before the clock has
 // caught up and hidden it. It notes it in the records too.
 func SaveClock(ctx context.Context, dir store.Dir, records []*Record, now time.Time) (err error) {
-	for _, r := range records {
-		if !r.NoteClock(now) {
-			continue
-		}
+	for _, r := range NoteClocks(records, now) {
 		unlock, failure := Lock(ctx, dir, r.ID)
 		if failure == nil {
 			if saved, _ := Read(dir, r.ID); saved != nil && saved.NoteClock(now) {
@@ -95,4 +131,17 @@ func SaveClock(ctx context.Context, dir store.Dir, records []*Record, now time.T
 		err = errors.Join(err, failure)
 	}
 	return err
+}
+
+// NoteClocks does [Record.NoteClock] for what a table has returned, on copies that take their records' places. It returns those.
+func NoteClocks(records []*Record, now time.Time) (noted []*Record) {
+	for i, r := range slices.Backward(records) {
+		if r.Started <= now.UnixMilli() {
+			break
+		}
+		if r = new(*r); r.NoteClock(now) {
+			records[i], noted = r, append(noted, r)
+		}
+	}
+	return noted
 }

@@ -127,7 +127,10 @@ func readFile(dir store.Dir, name string) (*Record, error) {
 	if fileName(r.ID) != name {
 		return nil, fmt.Errorf("the record in %s is not that session's", name)
 	}
-	return r, r.ReadShown(dir)
+	if err = r.ReadShown(dir); len(r.Shown) == 0 {
+		r.Shown = nil
+	}
+	return r, err
 }
 
 // Lock takes a session's lock.

@@ -1,0 +1,128 @@
+package reporter
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/line"
+	"meshd/internal/status"
+)
+
+const (
+	// latest is how many of the newest lines, and again of the pauses that hold, have their receipts looked at after every change.
+	latest = 64
+	// reviewTime is how much of each settleStep may go to the other lines.
+	reviewTime = 10 * time.Millisecond
+	// reviewWait is how long after a steer the receipts for the other lines are looked at.
+	reviewWait = 30 * time.Millisecond
+)
+
+// tracked is a line whose receipt may still change. There may be one for every
+// line in the log, so it has a hash of its last receipt and not the receipt.
+type tracked struct {
+	held *line.Held
+	sum  [16]byte
+	// clock is that of its last receipt, and turn the review that last looked at it.
+	clock int64
+	turn  uint32
+	// deferred and holds say what that receipt was: holds, that of a pause in force.
+	deferred, holds bool
+	// quiet is set on a line from before this run, until it has a receipt. That one is no news: whoever lacks it asks.
+	quiet, closed bool
+}
+
+// review is the way through the tracked lines, which a busy log has too many of to look at in one go.
+type review struct {
+	// lines has them in the order of their arrival, and the closed ones until the next lap.
+	lines []*tracked
+	// left counts those from next on that have to be looked at, and last is when some were.
+	next, left int
+	last       time.Time
+	turn       uint32
+}
+
+func (r *review) begin() { r.turn, r.left = r.turn+1, len(r.lines) }
+
+// note takes a line's receipt, and reports whether it is news.
+func (t *tracked) note(r status.Receipt) bool {
+	if t.deferred && r.State == admission.Deferred {
+		return false
+	}
+	data, _ := json.Marshal(r) // Strings, numbers and flags cannot fail to encode.
+	digest := sha256.Sum256(data)
+	sum := [16]byte(digest[:16])
+	news := sum != t.sum && !t.quiet
+	t.sum, t.quiet, t.deferred = sum, false, r.State == admission.Deferred
+	t.holds = t.held.Kind.Traits().Holds && r.State == admission.Confirmed && !r.Overridden
+	return news
+}
+
+func (c *Reporter) track(h *line.Held) *tracked {
+	t := c.open[h.ID]
+	if t == nil {
+		t = &tracked{}
+		c.open[h.ID], c.review.lines = t, append(c.review.lines, t)
+		if c.review.left > 0 { // It lies in the way of those that are left.
+			c.review.left++
+		}
+	}
+	t.held = h
+	return t
+}
+
+// answer sends a line's receipt if it has changed. A sender that is away asks when it is back.
+func (c *Reporter) answer(t *tracked, local *status.Local) {
+	r := local.Receipt(t.held)
+	if t.turn = c.review.turn; t.note(r) && len(c.outboxes) > 0 {
+		signed := c.sign(t, r)
+		c.pass(t.held, signed, signed.Node)
+		if t.held.Sender != c.ledger.Team().Key() && c.outboxes[t.held.Sender] == nil {
+			c.deposit(t.held, signed)
+		}
+	}
+	if t.closed = r.Settled && !t.deferred || c.ledger.Line(t.held.Hash) == nil; t.closed {
+		delete(c.open, t.held.ID)
+	}
+}
+
+// reviewLatest begins a review with the receipts that someone is likely to be watching.
+func (c *Reporter) reviewLatest(local *status.Local) {
+	c.review.begin()
+	lines, pauses := 0, 0
+	var first []*tracked
+	for _, t := range slices.Backward(c.review.lines) {
+		switch {
+		case t.closed:
+			continue
+		case lines < latest:
+			lines++
+		case t.holds && pauses < latest:
+			pauses++
+		default:
+			continue
+		}
+		first = append(first, t)
+	}
+	for _, t := range slices.Backward(first) {
+		c.answer(t, local)
+	}
+}
+
+// reviewRest goes on with the review, for as long as it may.
+func (c *Reporter) reviewRest(local *status.Local) {
+	r := &c.review
+	for r.last = time.Now(); r.left > 0 && time.Since(r.last) < reviewTime; {
+		if r.next >= len(r.lines) {
+			r.lines, r.next = slices.DeleteFunc(r.lines, func(t *tracked) bool { return t.closed }), 0
+			r.left = min(r.left, len(r.lines))
+			continue
+		}
+		if t := r.lines[r.next]; !t.closed && t.turn != r.turn {
+			c.answer(t, local)
+		}
+		r.next, r.left = r.next+1, r.left-1
+	}
+}
