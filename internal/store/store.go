@@ -44,6 +44,7 @@ const (
 	Fired      = "hook/fired"
 	Trails     = "hook/trails"
 	Swept      = "hook/swept"
+	BellPipe   = "hook/bell"
 	Failed     = "failed-open"
 	Wirings    = "hook/wirings"
 	Neighbours = "hook/neighbours"

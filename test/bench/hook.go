@@ -82,6 +82,15 @@ type trial struct {
 	took   []time.Duration
 }
 
+func (t *trial) row(empty *trial) []string {
+	r := ratio(t.took, empty.took)
+	row := []string{t.scene, t.event, ms(median(t.took)), ms(percentile(t.took, 99)), times(r)}
+	if t.target > 0 {
+		row = append(row, fmt.Sprintf("at most %gx", t.target), verdict(r <= t.target))
+	}
+	return row
+}
+
 func (l *lab) try(ctx context.Context, t *trial) error {
 	out, took, err := l.timed(ctx, t.input, t.program, t.args...)
 	if err == nil && (!bytes.Contains(out, []byte(t.want)) || t.want == "" && len(out) > 0) {
@@ -138,12 +147,7 @@ func (l *lab) hook(ctx context.Context) error {
 		"and %d tells, and the session has been shown all that was due.", runs, admission.Keep, tellQuota)
 	t := table{{"Store", "Event", "Median", "p99", "Against the empty program", "Target", "Met"}}
 	for _, trial := range trials {
-		r := ratio(trial.took, empty.took)
-		row := []string{trial.scene, trial.event, ms(median(trial.took)), ms(percentile(trial.took, 99)), times(r)}
-		if trial.target > 0 {
-			row = append(row, fmt.Sprintf("at most %gx", trial.target), verdict(r <= trial.target))
-		}
-		t.add(row...)
+		t.add(trial.row(empty)...)
 	}
 	l.print(t)
 	return nil

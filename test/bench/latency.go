@@ -19,7 +19,7 @@ const (
 	formation = 3 * time.Second
 
 	unlike = "meshd and gossipsub sign and verify every message and encrypt every connection. **Serf and NATS run without signatures**, encryption or authentication. " +
-		"meshd alone waits for the disk, at the sender and at each receiver; JetStream (three servers besides the nodes, three replicas, file storage) by default does not."
+		"meshd alone waits for the disk, at the sender and at each receiver, once the line is in force there; JetStream (three servers besides the nodes, three replicas, file storage) by default does not."
 )
 
 func (l *lab) latency(ctx context.Context) error {
@@ -41,8 +41,10 @@ func (l *lab) latency(ctx context.Context) error {
 		}
 		slower, faster := ratio(took[wire.Meshd], took[wire.Gossipsub]), ratio(took[wire.Serf], took[wire.Meshd])
 		whole := len(took[wire.Meshd]) == l.lines
-		targets.add(strconv.Itoa(nodes), times(slower)+" gossipsub's", "at most 3x", verdict(whole && slower <= 3))
-		targets.add(strconv.Itoa(nodes), times(faster)+" faster than Serf's", "at least 10x", verdict(whole && faster >= 10))
+		targets.add(strconv.Itoa(nodes), times(slower)+" gossipsub's", "at most 2.5x", verdict(whole && slower <= 2.5))
+		if nodes == 25 {
+			targets.add(strconv.Itoa(nodes), times(faster)+" faster than Serf's", "at least 14x", verdict(whole && faster >= 14))
+		}
 	}
 	l.say("From just before the send until the last of the other nodes has the line: %d lines of %d bytes, %v apart, one system at a time. With under 100 lines, p99 is the slowest. "+
 		"For meshd each line is a pause, which a node has once the hook's index is renamed into place; the hook's own code then confirms that it would refuse. "+
@@ -59,7 +61,7 @@ func (l *lab) latency(ctx context.Context) error {
 		}
 		disk.add(strconv.Itoa(nodes-1), ms(median(took)), ms(percentile(took, 99)))
 	}
-	l.say("This disk's part: until the last of some processes has appended a line to a file of its own and returned from fsync. A pause waits for one at the sender, and then for one at every receiver at once.")
+	l.say("This disk's part: until the last of some processes has appended a line to a file of its own and returned from fsync. A pause is in force before that, and its receipts wait for it.")
 	l.print(disk)
 	return nil
 }

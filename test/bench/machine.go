@@ -43,8 +43,17 @@ type usage struct {
 	cpu time.Duration
 	// rss counts shared pages whole, and pss shares them out among their users.
 	rss, pss float64
+	// peak is the most that has been resident at once.
+	peak float64
 	// files has what each of its descriptors is open on.
 	files []string
+}
+
+func (p *process) cpu() (time.Duration, error) {
+	// This is the id that clock_getcpuclockid gives. /proc counts in steps of 10 ms.
+	var t unix.Timespec
+	err := unix.ClockGettime(int32(^p.cmd.Process.Pid<<3|2), &t)
+	return time.Duration(t.Nano()), errors.Join(err, p.gone())
 }
 
 func (p *process) usage() (u usage, err error) {
@@ -53,12 +62,11 @@ func (p *process) usage() (u usage, err error) {
 	if err != nil {
 		return u, errors.Join(err, p.gone())
 	}
-	// This is the id that clock_getcpuclockid gives. /proc counts in steps of 10 ms.
-	var cpu unix.Timespec
-	err1 := unix.ClockGettime(int32(^pid<<3|2), &cpu)
+	cpu, err1 := p.cpu()
 	memory, err2 := proc.ProcSMapsRollup()
 	files, err3 := proc.FileDescriptorTargets()
-	return usage{time.Duration(cpu.Nano()), float64(memory.Rss), float64(memory.Pss), files}, errors.Join(err1, err2, err3)
+	state, err4 := proc.NewStatus()
+	return usage{cpu, float64(memory.Rss), float64(memory.Pss), float64(state.VmHWM), files}, errors.Join(err1, err2, err3, err4)
 }
 
 // traffic is what a TCP socket has sent: its payload, and segments of any kind.

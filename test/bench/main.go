@@ -19,10 +19,10 @@ import (
 )
 
 type options struct {
-	quick          bool
-	soak, window   time.Duration
-	lines, daemons int
-	dir, profiles  string
+	quick                  bool
+	soak, window           time.Duration
+	lines, daemons, online int
+	dir, profiles          string
 }
 
 type section struct {
@@ -34,7 +34,11 @@ func sections() []section {
 	return []section{
 		{"hook", "The hook", (*lab).hook},
 		{"latency", "From a pause to its being in force", (*lab).latency},
-		{"command", "The pause command", (*lab).command},
+		{"command", "Commands", (*lab).command},
+		{"busy", "A busy day", (*lab).busy},
+		{"sessions", "Listing many sessions", (*lab).listing},
+		{"parked", "Parked calls", (*lab).parked},
+		{"stop", "From a stop to a command's suspension", (*lab).stop},
 		{"burst", "Bursts", (*lab).burst},
 		{"catchup", "Catch-up", (*lab).catchUp},
 		{"idle", "An idle daemon", (*lab).idle},
@@ -65,6 +69,7 @@ func parseFlags() (o options, chosen []section, err error) {
 	flag.DurationVar(&o.window, "window", 30*time.Second, "how long idle daemons are watched, 6s with -quick; keepalives are 30s apart")
 	flag.IntVar(&o.lines, "lines", 50, "pauses per system in the latency section, 10 with -quick")
 	flag.IntVar(&o.daemons, "daemons", 100, "daemons in the scale section, 10 with -quick")
+	flag.IntVar(&o.online, "online", 5, "daemons that run in the second half of the busy section")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` on the disk to measure")
 	flag.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each meshd node into this `folder`")
 	flag.Parse()
@@ -81,6 +86,8 @@ func parseFlags() (o options, chosen []section, err error) {
 		return o, nil, errors.New("-window must be at least 1s")
 	case o.daemons < 2:
 		return o, nil, errors.New("-daemons must be at least 2")
+	case o.online < 2 || o.online > busyMembers:
+		return o, nil, fmt.Errorf("-online must be from 2 to %d", busyMembers)
 	case o.soak != 0 && o.soak < 10*time.Second:
 		return o, nil, errors.New("-soak must be 0 or at least 10s")
 	}

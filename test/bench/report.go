@@ -46,3 +46,5 @@ func ms(d time.Duration) string {
 func times(ratio float64) string { return fmt.Sprintf("%.2fx", ratio) }
 
 func mib(bytes float64) string { return fmt.Sprintf("%.1f MiB", bytes/(1<<20)) }
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strconv"
 	"strings"
 	"time"
@@ -125,8 +126,10 @@ func (t *team) run(ctx context.Context, machines ...*machine) (err error) {
 	return nil
 }
 
-func (t *team) workers() (workers []*worker) {
-	for _, m := range t.machines {
+func (t *team) workers() []*worker { return workersOf(t.machines) }
+
+func workersOf(machines []*machine) (workers []*worker) {
+	for _, m := range machines {
 		if m.worker != nil {
 			workers = append(workers, m.worker)
 		}
@@ -142,23 +145,27 @@ func (t *team) awaitConnected(ctx context.Context) error {
 	for waited := true; waited; {
 		waited = false
 		for _, m := range t.machines {
-			connected := 0
+			links := 0
 			err := m.awaitView(ctx, func(v status.Network) bool {
-				connected = 0
-				for _, p := range v.Peers {
-					if p.Connected {
-						connected++
-					}
-				}
-				waited = waited || connected < len(t.machines)-1
-				return connected >= len(t.machines)-1
+				links = connected(v)
+				waited = waited || links < len(t.machines)-1
+				return links >= len(t.machines)-1
 			})
 			if err != nil {
-				return fmt.Errorf("%s is connected to %d of %d: %w", m.name, connected, len(t.machines)-1, err)
+				return fmt.Errorf("%s is connected to %d of %d: %w", m.name, links, len(t.machines)-1, err)
 			}
 		}
 	}
 	return nil
+}
+
+func connected(v status.Network) (n int) {
+	for _, p := range v.Peers {
+		if p.Connected {
+			n++
+		}
+	}
+	return n
 }
 
 func (m *machine) awaitView(ctx context.Context, wanted func(status.Network) bool) error {
@@ -181,8 +188,14 @@ func (m *machine) awaitView(ctx context.Context, wanted func(status.Network) boo
 // steerAll runs "meshd pause all" or the like on the founder's machine, and
 // fails unless every machine confirms.
 func (t *team) steerAll(ctx context.Context, kind steer.Kind) (time.Duration, error) {
-	out, took, err := t.meshd(ctx, t.machines[0].dir, string(kind), "all", "migration running", "--timeout", "2m")
-	if err != nil {
+	return t.steerSome(ctx, len(t.machines), string(kind))
+}
+
+// steerSome is steerAll for a team of which only so many machines are there to confirm.
+func (t *team) steerSome(ctx context.Context, machines int, verb string, flags ...string) (time.Duration, error) {
+	const somePending = 3
+	out, took, err := t.meshd(ctx, t.machines[0].dir, append([]string{verb, "all", "migration running", "--timeout", "2m"}, flags...)...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != somePending || machines == len(t.machines)) {
 		return 0, err
 	}
 	confirmed := 0
@@ -191,8 +204,8 @@ func (t *team) steerAll(ctx context.Context, kind steer.Kind) (time.Duration, er
 			confirmed++
 		}
 	}
-	if confirmed != len(t.machines) {
-		return 0, fmt.Errorf("%d of %d machines confirmed:\n%s", confirmed, len(t.machines), out)
+	if confirmed != machines {
+		return 0, fmt.Errorf("%d of %d machines confirmed:\n%s", confirmed, machines, out)
 	}
 	return took, nil
 }

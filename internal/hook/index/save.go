@@ -48,8 +48,9 @@ func sectionOf(m *steer.Message) section {
 	return sections
 }
 
-// SaveSteers saves the admissions, and then their index.
+// SaveSteers saves the admissions and then their index, and wakes the calls that are parked.
 func SaveSteers(dir store.Dir, book *admission.Book) error {
+	defer dir.Ring()
 	var records [sections][][]byte
 	var room []byte
 	var all steer.Order
