@@ -58,7 +58,7 @@ func (b *Brake) Look(sessions []*session.Record, accept steer.Stop, now time.Tim
 	commands, strays := b.find(sessions, s.Held)
 	work := status.Work{Activity: map[string]status.Activity{}, Strays: strays, AcceptStops: accept}
 	for _, r := range sessions {
-		if calls, last := r.Calls(b.dir, now); calls > 0 || s.Killed[r.ID] != nil {
+		if calls, last := r.Calls(b.dir, now); calls > 0 || len(s.Killed) > 0 && s.Killed[r.ID] != nil {
 			work.Activity[r.ID] = status.Activity{Calls: calls, LastCall: last, Killed: s.Killed[r.ID]}
 		}
 	}
@@ -140,10 +140,10 @@ func enforced(dir store.Dir, now time.Time) []*steer.Message {
 		return nil
 	}
 	defer steers.Close()
-	lines := steers.All()
-	if !slices.ContainsFunc(lines, func(m *steer.Message) bool { return m.Stops() != steer.Leave && now.UnixMilli() < m.Expires() }) {
+	if !steers.HasStop(now) {
 		return nil
 	}
+	lines := steers.All()
 	for _, m := range lines {
 		m.To.Node = "" // All are for this machine, however they name it.
 	}

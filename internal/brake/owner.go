@@ -76,11 +76,12 @@ func (b *Brake) find(sessions []*session.Record, held []entry) (commands []comma
 	// Most sessions are long over, and are indexed only if a process names one.
 	f.rest = sessions
 	var seen []string
+	runs := func(id process.ID) bool { _, there := f.parents[id.PID]; return there }
 	for _, r := range sessions {
-		if _, runs := f.parents[r.Process.PID]; runs || holding[r.ID] {
+		if runs(r.Process) || len(holding) > 0 && holding[r.ID] {
 			f.byID[r.ID], f.hosted[r.Process] = r, append(f.hosted[r.Process], r)
 		}
-		if _, runs := f.parents[r.Terminal.PID]; runs && r.Terminal != r.Process && f.hosted[r.Terminal] == nil {
+		if runs(r.Terminal) && r.Terminal != r.Process && f.hosted[r.Terminal] == nil {
 			f.hosted[r.Terminal] = []*session.Record{}
 		}
 		if !slices.Contains(seen, r.Harness) {

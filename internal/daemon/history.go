@@ -12,6 +12,7 @@ import (
 )
 
 // recordStep gathers a burst of steers into one write, and keeps it out of the way of their receipts.
+// It is longer for a log that takes long to record.
 const recordStep = 50 * time.Millisecond
 
 func (d *Daemon) snapshot() *status.Snapshot {
@@ -27,10 +28,13 @@ func (d *Daemon) record(ctx context.Context) {
 	var revision int
 	var roster *membership.Roster
 	var next time.Time
+	var took time.Duration
 	for {
 		if d.ledger.Revision() != revision || d.ledger.Team().Roster() != roster || !time.Now().Before(next) {
 			revision, roster, next = d.ledger.Revision(), d.ledger.Team().Roster(), d.nextExpiry()
+			began := time.Now()
 			notices, dropped, err := recorder.Record(ctx, d.ledger.Dir(), d.snapshot)
+			took = time.Since(began)
 			if err != nil && ctx.Err() == nil {
 				d.warn(fmt.Errorf("cannot keep the history: %w", err))
 				next = time.Now().Add(time.Minute)
@@ -43,7 +47,7 @@ func (d *Daemon) record(ctx context.Context) {
 		case <-time.After(time.Until(next)):
 		case <-d.changed:
 			if d.ledger.Revision() != revision {
-				time.Sleep(recordStep)
+				time.Sleep(min(max(recordStep, 20*took), time.Second))
 			}
 		}
 	}

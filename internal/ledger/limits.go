@@ -28,4 +28,7 @@ const (
 	// eighth of waste, or after compactStep.
 	smallLog    = 2 << 20
 	compactStep = time.Hour
+
+	// readSize is how much of the log is read at a time.
+	readSize = 1 << 20
 )

@@ -26,7 +26,7 @@ type log struct {
 	buckets map[bucketKey]*bucket
 	// sorted has the live steers, oldest first, and waiting the other lines that reach new sessions too.
 	sorted, waiting []*slot
-	// texts has one copy of each key and grant that the lines name.
+	// texts has one copy of each key, grant and kind that the lines name.
 	texts map[string]string
 	// unsynced is set while the file may have lines that are not on disk, and unlisted while its folder may not have it.
 	unsynced, unlisted bool
@@ -44,7 +44,7 @@ type log struct {
 }
 
 func newLog(dir store.Dir) *log {
-	g := &log{lines: tail{path: dir.Path(store.Log)}, arrivals: arrivals{tail: tail{path: dir.Path(store.Arrivals)}}, tombstones: tombstones{path: dir.Path(store.Tombstones)}}
+	g := &log{lines: tail{path: dir.Path(store.Log), most: readSize}, arrivals: arrivals{tail: tail{path: dir.Path(store.Arrivals)}}, tombstones: tombstones{path: dir.Path(store.Tombstones)}}
 	g.reset()
 	return g
 }
@@ -61,11 +61,27 @@ func (g *log) reset() {
 // line with no arrival is an interrupted commit, or was added by hand: it is
 // kept only if it passes check.
 func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.Line, took func(*slot)) (whole bool, err error) {
+	before := g.byHash
+	for more := true; more && err == nil; more = g.lines.more {
+		var anew bool
+		anew, err = g.readSome(before, locked, now, check, took)
+		whole = whole || anew
+	}
+	if err == nil {
+		g.recordArrivals(locked, took)
+	}
+	if whole {
+		g.arrivals.shrink()
+	}
+	return whole, err
+}
+
+// readSome reads the file's next part. Before has the lines that were held when the reading began.
+func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, check func(raw []byte) *line.Line, took func(*slot)) (whole bool, err error) {
 	data, whole, err := g.lines.read(locked)
 	if err != nil || len(data) == 0 && !whole && len(g.unrecorded) == 0 {
 		return false, err
 	}
-	before := g.byHash
 	// Their writer may have been killed before it had waited for the disk.
 	g.unsynced, g.unlisted = g.unsynced || len(data) > 0, g.unlisted || whole
 	if whole {
@@ -106,9 +122,6 @@ func (g *log) refresh(locked bool, now time.Time, check func(raw []byte) *line.L
 			in.held, in.fresh = old.held, old.fresh // It is no news.
 		}
 		took(in)
-	}
-	if g.recordArrivals(locked, took); whole {
-		g.arrivals.shrink()
 	}
 	return whole, nil
 }
@@ -179,7 +192,10 @@ func (g *log) add(l *line.Line, offset int64, fresh bool) *slot {
 	h := &line.Held{Line: *l}
 	in := &slot{held: h, offset: offset, size: uint32(len(l.Raw)), sum: checksum(l.Raw), fresh: fresh}
 	h.Node, h.Grant, h.Raw = g.shared(h.Node), g.shared(h.Grant), nil
-	if h.Class == line.Steer || h.Sender == g.self || offset < smallLog {
+	if h.Kind.Known() {
+		h.Kind = steer.Kind(g.shared(string(h.Kind)))
+	}
+	if h.Sender == g.self || offset < smallLog {
 		h.Raw = bytes.Clone(l.Raw)
 	}
 	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(in.size+1)

@@ -19,6 +19,9 @@ type tail struct {
 	// over a file, so only these show that the file has merely grown.
 	last    []byte
 	rewound bool
+	// most is how much is read at a time, if it is not zero, and more is set while there is more.
+	most int64
+	more bool
 }
 
 const tailProof = 512
@@ -30,12 +33,12 @@ func (t *tail) rewind() { t.rewound = true }
 // store's lock, a last line that has no end may still be being written, and is
 // left for later. With the lock, it was torn.
 func (t *tail) read(locked bool) (data []byte, whole bool, err error) {
-	if store.StampOf(t.path) == t.stamp && !t.rewound {
+	if t.more = false; store.StampOf(t.path) == t.stamp && !t.rewound {
 		return nil, false, nil
 	}
 	f, err := os.Open(t.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		*t = tail{path: t.path}
+		*t = tail{path: t.path, most: t.most}
 		return nil, true, nil
 	} else if err != nil {
 		return nil, false, err
@@ -46,7 +49,11 @@ func (t *tail) read(locked bool) (data []byte, whole bool, err error) {
 		return nil, false, err
 	}
 	stamp := store.StampFrom(info)
+	size := stamp.Size
 	readFrom := func(offset int64) ([]byte, error) {
+		if stamp.Size, t.more = size, t.most > 0 && size-offset > t.most; t.more {
+			stamp.Size = offset + t.most
+		}
 		data := make([]byte, stamp.Size-offset)
 		n, err := f.ReadAt(data, offset)
 		if errors.Is(err, io.EOF) { // A failed append was just cut off.
@@ -64,8 +71,8 @@ func (t *tail) read(locked bool) (data []byte, whole bool, err error) {
 		data, err = readFrom(0)
 	}
 	t.rewound = err != nil
-	if !locked {
-		finished := bytes.LastIndexByte(data, '\n') + 1
+	// A part with no line's end in it is damage, and is passed on as that.
+	if finished := bytes.LastIndexByte(data, '\n') + 1; !locked && !t.more || t.more && finished > 0 {
 		stamp.Size, data = stamp.Size-int64(len(data)-finished), data[:finished]
 	}
 	t.note(stamp, data)

@@ -4,7 +4,7 @@ import "meshd/admission"
 
 // Held is a line of the log and what this machine makes of it. A Held never
 // changes: a new verdict makes a new one. In a large log, another member's line
-// that is no steer has no Raw: the ledger reads that from the file.
+// has no Raw: the ledger reads that from the file.
 type Held struct {
 	Line
 	Verdict admission.Verdict
@@ -12,10 +12,10 @@ type Held struct {
 	ForThisMachine bool
 	// Evicted is set on a steer that would count, but for the limit on admissions.
 	Evicted bool
-	// EndedBy is the id of the lift that has ended it here, or of the line that has replaced it.
-	EndedBy string
 	// New is set if this is the first verdict on the line in this process.
 	New bool
+	// EndedBy is the id of the lift that has ended it here, or of the line that has replaced it.
+	EndedBy string
 }
 
 // Counts reports whether the line counts, its expiry aside. One for another

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -44,7 +45,7 @@ type Work struct {
 
 // listed reports whether a session may well be alive, or has left a command running.
 func (l *Local) listed(r *session.Record) bool {
-	return r.Listed(l.Now) && !l.standsBack(r) || len(l.Activity[r.ID].Running) > 0
+	return r.Listed(l.Now) && !l.standsBack(r) || l.active(r) && len(l.Activity[r.ID].Running) > 0
 }
 
 // standsBack reports whether a session of meshd exec has nothing to show but a harness that has a session of its own.
@@ -54,14 +55,24 @@ func (l *Local) standsBack(r *session.Record) bool {
 }
 
 func (l *Local) wraps(exec *session.Record) bool {
-	return slices.ContainsFunc(l.Sessions, func(r *session.Record) bool {
-		return (r.Ended == 0 || exec.Ended != 0) && slices.Contains(r.MayFollow, exec.ID)
-	})
+	if l = cmp.Or(l.whole, l); l.wrapping == nil {
+		l.wrapping = map[string]bool{}
+		for _, r := range l.Sessions {
+			for _, id := range r.MayFollow {
+				l.wrapping[id] = l.wrapping[id] || r.Ended == 0
+			}
+		}
+	}
+	open, some := l.wrapping[exec.ID]
+	return open || some && exec.Ended != 0
 }
 
 // Busy reports whether what the sessions are doing may change with no file changing.
 func (l *Local) Busy() bool {
 	return slices.ContainsFunc(l.Sessions, func(r *session.Record) bool {
+		if !r.Listed(l.Now) && !l.active(r) {
+			return false
+		}
 		a := l.Activity[r.ID]
 		return a.Calls > 0 || len(a.Running) > 0 || r.Listed(l.Now) && l.state(r) == Working
 	})

@@ -24,13 +24,12 @@ func (l *Local) about(h *line.Held) *Local {
 	}
 	came, toLane := min(h.Arrived, l.Now.UnixMilli()), h.To.Lane != ""
 	bears := func(r *session.Record) bool {
-		_, active := l.Activity[r.ID]
 		// One that has long been silent may still hand a line on in its lane.
 		open := r.Ended == 0 && (r.Parked || r.Seen > came-session.Silence.Milliseconds() || toLane && r.Lane != "")
-		return open || r.Ended >= came || active || len(r.Shown) > 0 || len(r.Follows) > 0
+		return open || r.Ended >= came || len(r.Shown) > 0 || len(r.Follows) > 0 || l.active(r)
 	}
 	narrow := *l
-	narrow.bearing = [2]*bearing{}
+	narrow.bearing, narrow.whole = [2]*bearing{}, l
 	if h.To.Session != "" {
 		var lanes []string
 		for _, r := range l.Sessions {
@@ -63,4 +62,13 @@ func only(sessions []*session.Record, wanted func(*session.Record) bool) (some [
 		}
 	}
 	return some
+}
+
+// active reports whether anything is known of a session's calls or commands.
+func (l *Local) active(r *session.Record) bool {
+	if len(l.Activity) == 0 {
+		return false
+	}
+	_, known := l.Activity[r.ID]
+	return known
 }

@@ -75,8 +75,10 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 // Public returns the machine as its teammates may know it, without what is private.
 func (l *Local) Public() *Local {
 	public := *l
-	public.bearing = [2]*bearing{}
-	public.Sessions = slices.DeleteFunc(slices.Clone(l.Sessions), func(r *session.Record) bool { return r.Private })
+	public.bearing, public.whole, public.wrapping = [2]*bearing{}, nil, nil
+	if private := func(r *session.Record) bool { return r.Private }; slices.ContainsFunc(l.Sessions, private) {
+		public.Sessions = slices.DeleteFunc(slices.Clone(l.Sessions), private)
+	}
 	public.Unguarded = slices.DeleteFunc(slices.Clone(l.Unguarded), func(a Agent) bool { return a.Session.Private })
 	return &public
 }

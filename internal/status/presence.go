@@ -125,19 +125,19 @@ func (s *Local) announce(r *session.Record) Announced {
 func (s *Local) Presence() Presence {
 	out := Presence{Version: version.String(), Unguarded: len(slices.DeleteFunc(slices.Clone(s.Unguarded), func(a Agent) bool { return a.Session.Private }))}
 	var listed, others []*session.Record
-	for _, r := range s.Sessions {
+	for _, r := range slices.Backward(s.Sessions) {
 		switch {
 		case r.Private || s.standsBack(r):
 			continue
 		case s.listed(r):
-			listed = append(listed, r)
+			listed = amongLatest(listed, r, MaxSessions-maxUnlisted)
 		default:
-			others = append(others, r)
+			others = amongLatest(others, r, maxUnlisted)
 		}
 		out.LastHook = max(out.LastHook, r.Seen)
 	}
 	room := MaxSessions // for commands
-	for _, r := range append(latest(listed, MaxSessions-maxUnlisted), latest(others, maxUnlisted)...) {
+	for _, r := range append(listed, others...) {
 		announced := s.announce(r)
 		announced.Running = announced.Running[:min(len(announced.Running), room)]
 		out.Sessions, room = append(out.Sessions, announced), room-len(announced.Running)
@@ -148,16 +148,14 @@ func (s *Local) Presence() Presence {
 	return out
 }
 
-// latest returns the n that were last seen, latest first.
-func latest(records []*session.Record, n int) (best []*session.Record) {
-	for _, r := range slices.Backward(records) {
-		if len(best) < n || r.Seen >= best[n-1].Seen {
-			i, _ := slices.BinarySearchFunc(best, r, func(a, b *session.Record) int { return cmp.Compare(b.Seen, a.Seen) })
-			best = slices.Insert(best, i, r)
-			best = best[:min(n, len(best))]
-		}
+// amongLatest adds a session to the n that were last seen, latest first, if it is one of them.
+func amongLatest(latest []*session.Record, r *session.Record, n int) []*session.Record {
+	if len(latest) == n && r.Seen < latest[n-1].Seen {
+		return latest
 	}
-	return best
+	i, _ := slices.BinarySearchFunc(latest, r, func(a, b *session.Record) int { return cmp.Compare(b.Seen, a.Seen) })
+	latest = slices.Insert(latest, i, r)
+	return latest[:min(n, len(latest))]
 }
 
 // Reaches reports whether the machine says that it is connected to a member.

@@ -23,6 +23,8 @@ type Snapshot struct {
 	// Lines are those held, in the order of their arrival. Of those, Steers has that class, oldest
 	// first, and Waiting the rest that reach new sessions too. Snapshots share all three.
 	Lines, Steers, Waiting []*line.Held
+	// Raw returns the bytes of one of them, which a large log leaves on disk.
+	Raw func(id [32]byte) []byte
 	// Revision differs between two snapshots of one ledger if their lines may.
 	Revision int
 	Network  Network
@@ -123,7 +125,7 @@ func (s *Snapshot) find() {
 		}
 	}
 	for _, r := range s.Sessions {
-		if ids[r.ID] || r.Private && r.Listed(s.Now) {
+		if len(ids) > 0 && ids[r.ID] || r.Private && r.Listed(s.Now) {
 			own := r.Session
 			own.Node = s.Self.String()
 			s.named = append(s.named, &own)

@@ -76,9 +76,9 @@ func (c *Reporter) host(ctx context.Context, senders *sync.WaitGroup, e events) 
 		// Its card says which lines are for it. So the team has heard of it before it runs anything.
 		if peer := c.Peers.Get(guest); peer.Guest != nil && !out.briefed {
 			out.briefed = true
-			out.putLines(linesFor(c.ledger.Lines(), guest, peer), true)
+			out.putLines(c.linesFor(c.ledger.Lines(), guest, peer), true)
 		} else if out.briefed && len(e.lines) > 0 {
-			out.putLines(linesFor(e.lines, guest, peer), false)
+			out.putLines(c.linesFor(e.lines, guest, peer), false)
 		}
 	}
 	news := len(e.visits) > 0 || len(e.links) > 0 || e.round
@@ -93,10 +93,13 @@ func (c *Reporter) host(ctx context.Context, senders *sync.WaitGroup, e events) 
 	}
 }
 
-func linesFor(lines []*line.Held, guest membership.Key, peer status.Peer) (raws [][]byte) {
+func (c *Reporter) linesFor(lines []*line.Held, guest membership.Key, peer status.Peer) (raws [][]byte) {
 	for _, h := range lines {
-		if !h.LocalOnly && peer.Addressed(h, guest) {
-			raws = append(raws, h.Raw)
+		if h.LocalOnly || !peer.Addressed(h, guest) {
+			continue
+		}
+		if raw := c.ledger.Raw(h.Hash); raw != nil {
+			raws = append(raws, raw)
 		}
 	}
 	return raws

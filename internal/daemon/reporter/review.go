@@ -16,6 +16,9 @@ const (
 	latest = 64
 	// reviewTime is how much of each settleStep may go to the other lines.
 	reviewTime = 10 * time.Millisecond
+	// few lines are all looked at in each review. Of more, those that are no steers are only once a session has changed, or after lapStep.
+	few     = 1000
+	lapStep = 10 * time.Minute
 	// reviewWait is how long after a steer the receipts for the other lines are looked at.
 	reviewWait = 30 * time.Millisecond
 )
@@ -24,12 +27,14 @@ const (
 // line in the log, so it has a hash of its last receipt and not the receipt.
 type tracked struct {
 	held *line.Held
-	sum  [16]byte
+	sum  [8]byte
 	// clock is that of its last receipt, and turn the review that last looked at it.
 	clock int64
 	turn  uint32
 	// deferred and holds say what that receipt was: holds, that of a pause in force.
 	deferred, holds bool
+	// steers is set for a steer that has room here.
+	steers bool
 	// quiet is set on a line from before this run, until it has a receipt. That one is no news: whoever lacks it asks.
 	quiet, closed bool
 }
@@ -42,9 +47,17 @@ type review struct {
 	next, left int
 	last       time.Time
 	turn       uint32
+	// all is set if the lap is not for the steers alone, and began when the last such did. due asks for another.
+	all, due bool
+	began    time.Time
 }
 
-func (r *review) begin() { r.turn, r.left = r.turn+1, len(r.lines) }
+func (r *review) begin(all bool) {
+	r.all = all || r.all && r.left > 0
+	if r.turn, r.left = r.turn+1, len(r.lines); all {
+		r.began, r.due = time.Now(), false
+	}
+}
 
 // note takes a line's receipt, and reports whether it is news.
 func (t *tracked) note(r status.Receipt) bool {
@@ -53,7 +66,7 @@ func (t *tracked) note(r status.Receipt) bool {
 	}
 	data, _ := json.Marshal(r) // Strings, numbers and flags cannot fail to encode.
 	digest := sha256.Sum256(data)
-	sum := [16]byte(digest[:16])
+	sum := [8]byte(digest[:8])
 	news := sum != t.sum && !t.quiet
 	t.sum, t.quiet, t.deferred = sum, false, r.State == admission.Deferred
 	t.holds = t.held.Kind.Traits().Holds && r.State == admission.Confirmed && !r.Overridden
@@ -69,7 +82,7 @@ func (c *Reporter) track(h *line.Held) *tracked {
 			c.review.left++
 		}
 	}
-	t.held = h
+	t.held, t.steers = h, h.Kind.Steers() && !h.Evicted
 	return t
 }
 
@@ -90,7 +103,11 @@ func (c *Reporter) answer(t *tracked, local *status.Local) {
 
 // reviewLatest begins a review with the receipts that someone is likely to be watching.
 func (c *Reporter) reviewLatest(local *status.Local) {
-	c.review.begin()
+	all := len(c.review.lines) <= few || time.Since(c.review.began) > lapStep
+	if len(c.outboxes) == 0 && !all { // There is nobody to tell, and whoever comes begins a review.
+		return
+	}
+	c.review.begin(all || c.review.due)
 	lines, pauses := 0, 0
 	var first []*tracked
 	for _, t := range slices.Backward(c.review.lines) {
@@ -114,13 +131,16 @@ func (c *Reporter) reviewLatest(local *status.Local) {
 // reviewRest goes on with the review, for as long as it may.
 func (c *Reporter) reviewRest(local *status.Local) {
 	r := &c.review
-	for r.last = time.Now(); r.left > 0 && time.Since(r.last) < reviewTime; {
+	for r.last = time.Now(); r.left > 0; {
 		if r.next >= len(r.lines) {
 			r.lines, r.next = slices.DeleteFunc(r.lines, func(t *tracked) bool { return t.closed }), 0
 			r.left = min(r.left, len(r.lines))
 			continue
 		}
-		if t := r.lines[r.next]; !t.closed && t.turn != r.turn {
+		if t := r.lines[r.next]; !t.closed && t.turn != r.turn && (r.all || t.steers) {
+			if time.Since(r.last) > reviewTime {
+				return
+			}
 			c.answer(t, local)
 		}
 		r.next, r.left = r.next+1, r.left-1

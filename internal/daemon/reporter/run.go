@@ -28,7 +28,7 @@ func (c *Reporter) Run(ctx context.Context) {
 			c.track(h).quiet = true
 		}
 	}
-	c.review.begin()
+	c.review.begin(true)
 	for key, peer := range c.Peers.All(time.Now(), true) {
 		_ = c.ledger.NoteClock(ctx, key, time.Duration(-peer.AheadMS)*time.Millisecond) // The next round tries again.
 	}
@@ -56,7 +56,8 @@ func (c *Reporter) Run(ctx context.Context) {
 		e.sessions = c.worthLooking(e, now)
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
-		e.sessions = e.sessions || busy && now.Sub(c.looked) >= workStep
+		c.review.due = c.review.due || e.sessions || len(e.links) > 0
+		e.sessions = e.sessions || e.round || busy && now.Sub(c.looked) >= workStep
 		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked {
 			// A session's first event may clear an agent of being unguarded.
 			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)

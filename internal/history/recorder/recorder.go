@@ -23,6 +23,8 @@ import (
 const (
 	stateFile = "state.json"
 	lockFile  = "lock"
+	// batch is the most new lines that are recorded at a time, as a full log has thousands.
+	batch = 1000
 )
 
 // state is how far the history has got. It is saved after the events, so a crash repeats some and loses none.
@@ -69,18 +71,25 @@ func Record(ctx context.Context, dir store.Dir, look func() *status.Snapshot) (n
 	defer unlock()
 	// Looked at under the lock, or an older view could follow a newer one.
 	s, snapshot := load(dir), look()
-	events, notices := s.advance(snapshot)
-	if len(events) == 0 {
-		return nil, 0, nil
-	}
-	bySet := map[history.Set][]history.Event{}
-	for _, e := range events {
-		bySet[setOf(e, snapshot.Team)] = append(bySet[setOf(e, snapshot.Team)], e)
-	}
-	for set, events := range bySet {
-		failure := history.Append(dir, set, snapshot.Now, events)
-		if err = errors.Join(err, failure); failure != nil && !errors.Is(failure, history.ErrFull) {
-			return nil, 0, err
+	for first := true; ; first = false {
+		events, more := s.advance(snapshot, batch)
+		if len(events) == 0 && first {
+			return nil, 0, nil
+		}
+		bySet := map[history.Set][]history.Event{}
+		for _, e := range events {
+			bySet[setOf(e, snapshot.Team)] = append(bySet[setOf(e, snapshot.Team)], e)
+		}
+		for set, events := range bySet {
+			switch failure := history.Append(dir, set, snapshot.Now, events); {
+			case errors.Is(failure, history.ErrFull):
+				err = failure
+			case failure != nil:
+				return nil, 0, failure
+			}
+		}
+		if notices = append(notices, more...); len(events) < batch {
+			break
 		}
 	}
 	allowed := s.allow(len(notices), snapshot.Now)
@@ -117,7 +126,7 @@ func Part(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history
 }
 
 func (s *state) read(dir store.Dir, snapshot *status.Snapshot, w history.Window, sets ...history.Set) ([]history.Event, error) {
-	pending, _ := s.advance(snapshot)
+	pending, _ := s.advance(snapshot, len(snapshot.Steers))
 	events, err := history.Read(dir, w, sets...)
 	events = append(events, slices.DeleteFunc(pending, func(e history.Event) bool { return !w.Holds(e.Time) })...)
 	for i := range events {
@@ -126,24 +135,27 @@ func (s *state) read(dir store.Dir, snapshot *status.Snapshot, w history.Window,
 	return history.Merge(events), err
 }
 
-// advance brings the state up to a snapshot, and returns the events between the two.
-func (s *state) advance(now *status.Snapshot) (events, notices []history.Event) {
-	held, sent := map[string]*line.Held{}, map[string]bool{}
+// advance brings the state up to a snapshot, but for the new lines past a number, and returns the events between the two.
+func (s *state) advance(now *status.Snapshot, most int) (events, notices []history.Event) {
+	held, sent := make(map[string]*line.Held, len(s.Open)), make(map[string]bool, len(s.Sent)+1)
 	for _, h := range now.Steers {
 		short := h.ID[:16]
-		held[h.ID] = h
-		if !h.Kind.Steers() || !s.Sent[short] && h.Verdict.State != admission.Confirmed {
+		_, isOpen := s.Open[h.ID]
+		if isOpen {
+			held[h.ID] = h
+		}
+		if !h.Kind.Steers() || !s.Sent[short] && (h.Verdict.State != admission.Confirmed || len(events) == most) {
 			continue
 		}
-		_, isOpen := s.Open[h.ID]
 		isNew, lasts := !s.Sent[short], h.Kind.Liftable()
 		// One that had ended comes back if what ended it lapses.
-		holds := lasts && !isOpen && now.Fate(h).State == status.Admitted
+		holds := lasts && !isOpen && now.Counts(h) && now.Effect(h, now.Resumes()).InForce() && now.Fate(h).State == status.Admitted
 		if sent[short] = true; !isNew && !holds {
 			continue
 		}
 		e := Describe(now.Team, &h.Line)
-		if isNew {
+		if held[h.ID] = h; isNew {
+			e.Signed = string(now.Raw(h.Hash))
 			events = append(events, e)
 		}
 		if holds && h.ForThisMachine {

@@ -219,6 +219,15 @@ func (s *Steers) Vetoes(want func(*steer.Message) bool) []*steer.Message {
 	return s.filter(want, standing, vetoes)
 }
 
+// HasStop reports whether any steer is a stop that has yet to expire.
+func (s *Steers) HasStop(now time.Time) (found bool) {
+	s.filter(func(m *steer.Message) bool {
+		found = found || m.Stops() != steer.Leave && now.UnixMilli() < m.Expires()
+		return false
+	}, pauses, endings)
+	return found
+}
+
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
 	s.filter(func(*steer.Message) bool { return false }, patterns)
