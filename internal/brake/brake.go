@@ -57,8 +57,11 @@ func (b *Brake) Look(sessions []*session.Record, accept steer.Stop, now time.Tim
 	s := load(b.dir)
 	commands, strays := b.find(sessions, s.Held)
 	work := status.Work{Activity: map[string]status.Activity{}, Strays: strays, AcceptStops: accept}
+	for id, killed := range s.Killed {
+		work.Activity[id] = status.Activity{Killed: killed}
+	}
 	for _, r := range sessions {
-		if calls, last := r.Calls(b.dir, now); calls > 0 || len(s.Killed) > 0 && s.Killed[r.ID] != nil {
+		if calls, last := r.Calls(b.dir, now); calls > 0 {
 			work.Activity[r.ID] = status.Activity{Calls: calls, LastCall: last, Killed: s.Killed[r.ID]}
 		}
 	}

@@ -93,6 +93,9 @@ func (b *Brake) find(sessions []*session.Record, held []entry) (commands []comma
 			f.heirs[id] = r
 		}
 	}
+	for id := range holding {
+		f.lookUp(id)
+	}
 	for _, p := range table {
 		if _, hasParent := f.parents[p.Parent]; !hasParent || p.Parent == p.PID {
 			f.visit(p, place{})
@@ -201,10 +204,18 @@ func (f *finder) named(id string) *session.Record {
 	for _, r := range f.rest {
 		f.byID[r.ID] = r
 	}
-	if f.rest = nil; f.byID[id] != nil {
+	if f.rest = nil; f.lookUp(id) != nil {
 		return f.byID[id]
 	}
-	return f.byID[session.Root(f.dir, id)]
+	return f.lookUp(session.Root(f.dir, id))
+}
+
+// lookUp also finds a session that is too long over to have been given.
+func (f *finder) lookUp(id string) *session.Record {
+	if f.byID[id] == nil {
+		f.byID[id] = f.sessions.Find(id)
+	}
+	return f.byID[id]
 }
 
 func latest(sessions []*session.Record, family string) *session.Record {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +49,7 @@ config.toml. meshd setup installs it as a service.`,
 			return err
 		}
 		if a.Getenv("GOGC") == "" {
-			defer collectSooner()()
+			collectSooner()
 		}
 		n, err := node.Open(ctx, string(dir), opts)
 		if err != nil {
@@ -66,13 +67,12 @@ config.toml. meshd setup installs it as a service.`,
 	return cmd
 }
 
-// collectSooner lets the heap grow by a fifth between collections, and not by as much again, since most
-// of a busy daemon's is its log. The ballast, which is never touched and so takes no
-// memory, keeps a small heap from being collected more often than it would have been.
-func collectSooner() (restore func()) {
-	ballast, percent := make([]byte, 20<<20), debug.SetGCPercent(20)
-	return func() {
-		debug.SetGCPercent(percent)
-		runtime.KeepAlive(ballast)
-	}
+// collectSooner lets a large heap grow by a few megabytes between collections, and
+// not by as much again, since most of a busy daemon's is its log. It runs again after each.
+func collectSooner() {
+	const headroom, leastPercent = 16 << 20, 15
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(min(max(100*headroom/(live[0].Value.Uint64()+1), leastPercent), 100)))
+	runtime.AddCleanup(new(*int), func(struct{}) { collectSooner() }, struct{}{})
 }

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -50,7 +51,9 @@ type Client struct {
 	call     Caller
 	// serving is set in the daemon, and alone once a daemon has been of no help with a query.
 	serving bool
-	alone   atomic.Bool
+	// since, if set, is the instant from which the sessions that are over need to be in a snapshot.
+	since int64
+	alone atomic.Bool
 
 	// gaps is what the last survey found, at the given time.
 	mu       sync.Mutex
@@ -177,16 +180,37 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 	for try := 1; ; try++ {
 		stale := c.ledger.Refresh()
 		private := index.ReadPrivate(c.Dir())
-		sessions, err := c.sessions.ReadHiding(private, c.Config().Private())
-		session.NoteClocks(sessions, c.ledger.Now())
-		s := c.ledger.Snapshot(sessions)
+		s := c.ledger.Snapshot(nil)
 		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().Private())
 		if try == tries || !s.Behind() {
-			s.Gaps, s.Work = c.survey(private, sessions), c.brake.Look(sessions, c.Config().Stops(), s.Now)
-			return s, errors.Join(stale, err)
+			return s, errors.Join(stale, c.addSessions(s, private, session.Recent{Since: c.since, Named: slices.Collect(maps.Keys(s.Named))}))
 		}
 		time.Sleep(step)
 	}
+}
+
+// addSessions gives a snapshot the sessions, and what they and the other agents are doing.
+func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent session.Recent) (err error) {
+	s.Sessions, err = c.sessions.ReadRecent(private, c.Config().Private(), recent)
+	session.NoteClocks(s.Sessions, s.Now)
+	s.Gaps, s.Work = c.survey(private, s.Sessions), c.brake.Look(s.Sessions, c.Config().Stops(), s.Now)
+	if recent.Since == 0 {
+		return err
+	}
+	// A session of long ago may have left a command running, or be what shows that an agent has a hook.
+	active := 0
+	for _, r := range s.Sessions {
+		if _, known := s.Activity[r.ID]; known {
+			active++
+		}
+	}
+	if active == len(s.Activity) && len(s.Unguarded) == 0 {
+		return err
+	}
+	c.mu.Lock()
+	c.surveyed = time.Time{}
+	c.mu.Unlock()
+	return c.addSessions(s, private, session.Recent{})
 }
 
 // survey looks for unguarded agents, at most once in a while.

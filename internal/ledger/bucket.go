@@ -22,6 +22,9 @@ type slot struct {
 	fresh bool
 	// indexed is set on a tell that is in the hook's index.
 	indexed bool
+	// These spare a pass over a large log from looking at each line: it is this node's,
+	// it is a lift or has a key, it names a session, and it does not count for want of room.
+	own, ends, names, crowdedOut bool
 }
 
 type bucketKey struct {

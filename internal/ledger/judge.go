@@ -25,7 +25,7 @@ func (l *Ledger) judge(now time.Time) {
 	}
 	slots := l.dirty.unjudged
 	if l.dirty.verdicts {
-		slots, l.deferred = l.log.order, false
+		slots, l.deferred, l.log.othersChanged = l.log.order, false, true
 	}
 	if len(slots) > 0 || l.dirty.evictions {
 		l.judgeEach(slots, now)
@@ -40,7 +40,7 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 	policy := l.policy()
 	gone := l.log.tombstones.sum(policy, now)
 	if gone.Before != l.seen.tombstone.Before || gone.OwnBefore != l.seen.tombstone.OwnBefore || !maps.Equal(gone.Ended, l.seen.tombstone.Ended) {
-		l.seen.tombstone, l.dirty.evictions = gone, true
+		l.seen.tombstone, l.dirty.evictions, l.log.othersChanged = gone, true, true
 	}
 	endedBy := l.endings(policy, now)
 	names := map[string]string{}
@@ -84,7 +84,7 @@ func (l *Ledger) endings(policy admission.Policy, now time.Time) map[string]stri
 	endedBy, keyed := map[string]string{}, map[[2]string][]*steer.Message{}
 	for s := range l.log.steers {
 		m := &s.held.Message
-		if m.Kind != steer.Lift && m.Key == "" || policy.Judge(m, now).State != admission.Confirmed {
+		if !s.ends || policy.Judge(m, now).State != admission.Confirmed {
 			continue
 		}
 		if m.Kind != steer.Lift {
@@ -110,8 +110,14 @@ func isIdle(h *line.Held) bool { return !h.ForThisMachine || h.Lifted }
 
 // evict marks the steers that would count, but for the limit on admissions.
 func (l *Ledger) evict(now time.Time) {
+	// This machine's own steers have their own room, and bring back none of the others'.
+	settled := !l.log.othersChanged
+	l.log.othersChanged = false
 	candidates := l.candidates[:0]
 	for s := range l.log.steers {
+		if settled && s.crowdedOut && !s.own {
+			continue
+		}
 		if h := s.held; h.Verdict.State == admission.Confirmed {
 			candidates = append(candidates, admission.Candidate{Message: &h.Message, Idle: isIdle(h)})
 		}
@@ -138,7 +144,7 @@ func (l *Ledger) replace(s *slot, next *line.Held) {
 	if old.Verdict == next.Verdict && old.Name == next.Name && old.ForThisMachine == next.ForThisMachine && old.Lifted == next.Lifted && old.Evicted == next.Evicted && old.Lag == next.Lag {
 		return
 	}
-	s.held = new(*next)
+	s.held, s.crowdedOut = new(*next), next.Evicted && next.ForThisMachine
 	l.revision++
 	if old.Verdict.State == admission.Deferred && next.Verdict.State == admission.Deferred {
 		return // Only the difference between the clocks has moved.

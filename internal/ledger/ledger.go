@@ -223,6 +223,9 @@ func (l *Ledger) refreshSettings() {
 	_, l.trouble = l.team.Refresh()
 	if roster, self := l.team.Roster(), l.team.Key(); roster != l.seen.roster || self != l.seen.self {
 		l.seen.roster, l.seen.self, l.log.self = roster, self, self
+		for _, s := range l.log.order {
+			s.own = s.held.Sender == self
+		}
 		l.dirty.verdicts = true
 	}
 	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config && !l.midSave(stamp) {

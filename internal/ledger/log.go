@@ -38,6 +38,8 @@ type log struct {
 	live int64
 	// steerPruned is set if a steer died since the last settling.
 	steerPruned bool
+	// othersChanged is set if another member's steer has come or gone since room was last made.
+	othersChanged bool
 	// pushedOut has the resumes and lifts that a quota pruned, until tombstones has them.
 	pushedOut  []*steer.Message
 	tombstones tombstones
@@ -120,6 +122,7 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 		}
 		if old != nil && old.held.Arrived == l.Arrived {
 			in.held, in.fresh = old.held, old.fresh // It is no news.
+			in.crowdedOut = old.crowdedOut
 		}
 		took(in)
 	}
@@ -191,17 +194,18 @@ func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error 
 func (g *log) add(l *line.Line, offset int64, fresh bool) *slot {
 	h := &line.Held{Line: *l}
 	in := &slot{held: h, offset: offset, size: uint32(len(l.Raw)), sum: checksum(l.Raw), fresh: fresh}
+	in.own, in.ends, in.names = h.Sender == g.self, h.Kind == steer.Lift || h.Key != "", h.To.Session != ""
 	h.Node, h.Grant, h.Raw = g.shared(h.Node), g.shared(h.Grant), nil
 	if h.Kind.Known() {
 		h.Kind = steer.Kind(g.shared(string(h.Kind)))
 	}
-	if h.Sender == g.self || offset < smallLog {
+	if in.own || offset < smallLog {
 		h.Raw = bytes.Clone(l.Raw)
 	}
 	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(in.size+1)
 	if h.Class == line.Steer {
 		i, _ := slices.BinarySearchFunc(g.sorted, in, byDate)
-		g.sorted = slices.Insert(g.sorted, i, in)
+		g.sorted, g.othersChanged = slices.Insert(g.sorted, i, in), g.othersChanged || !in.own
 	} else if h.AlsoNew {
 		g.waiting = append(g.waiting, in)
 	}
@@ -244,6 +248,7 @@ func (g *log) kill(s *slot) {
 	if s.held.Class == line.Steer {
 		i, _ := slices.BinarySearchFunc(g.sorted, s, byDate)
 		g.sorted, g.steerPruned = slices.Delete(g.sorted, i, i+1), true
+		g.othersChanged = g.othersChanged || !s.own
 	}
 	delete(g.byHash, s.held.Hash)
 }

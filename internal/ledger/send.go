@@ -78,14 +78,23 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 			collective, grant = roster.Collective(), member.Grant.String()
 		}
 	}
-	held, long := make([]*steer.Message, 0, len(l.log.sorted)), 0
-	for s := range l.log.steers {
-		if l.answers(s.held, now) {
-			if held = append(held, &s.held.Message); s.held.Long() && s.held.Sender == self {
-				long++
-			}
+	// Of the others' steers, only the latest can bear on a date.
+	var held []*steer.Message
+	long, admitted, enough := 0, 0, false
+	for _, s := range slices.Backward(l.log.sorted) {
+		if enough && !s.own || !l.answers(s.held, now) {
+			continue
 		}
+		m := &s.held.Message
+		if held = append(held, m); m.Long() && s.own {
+			long++
+		}
+		if m.Role != "" && !m.Standing() {
+			admitted++
+		}
+		enough = admitted >= admission.Keep && m.MS < now.UnixMilli()
 	}
+	slices.Reverse(held)
 	last := max(l.log.lastDate(self, now), admission.Threshold(held, l.seen.tombstone, now))
 	var lines []*line.Line
 	for _, o := range orders {

@@ -130,7 +130,7 @@ func (l *Ledger) saveSteers(now time.Time) error {
 	admissions := l.scratch[:0]
 	counts := map[string]bool{}
 	for s := range l.log.steers {
-		if s.held.Counts() && !s.held.Evicted {
+		if !s.crowdedOut && s.held.Counts() && !s.held.Evicted {
 			admissions, counts[s.held.ID] = append(admissions, admissionOf(s.held)), true
 		}
 	}

@@ -12,13 +12,15 @@ import (
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/membership"
 	"meshd/steer"
 )
 
 // listed is the lines as they were at a revision.
 type listed struct {
-	revision               int
-	lines, steers, waiting []*line.Held
+	revision                       int
+	lines, steers, roomed, waiting []*line.Held
+	named                          map[string]bool
 }
 
 func (l *Ledger) list() listed {
@@ -32,7 +34,22 @@ func (l *Ledger) list() listed {
 		return slices.Clip(lines)
 	}
 	if l.listed.revision != l.revision {
-		l.listed = listed{l.revision, live(l.log.order), live(l.log.sorted), live(l.log.waiting)}
+		l.listed = listed{revision: l.revision, lines: live(l.log.order), steers: live(l.log.sorted), waiting: live(l.log.waiting)}
+		enforced := map[*slot]bool{}
+		for _, m := range l.enforced.steers {
+			if hash, _ := membership.ParseID(m.ID); l.log.byHash[hash] != nil && l.log.byHash[hash].crowdedOut {
+				enforced[l.log.byHash[hash]] = true
+			}
+		}
+		l.listed.named = map[string]bool{}
+		for _, s := range l.log.sorted {
+			if s.names {
+				l.listed.named[s.held.To.Session] = true
+			}
+			if !s.crowdedOut || enforced[s] {
+				l.listed.roomed = append(l.listed.roomed, s.held)
+			}
+		}
 	}
 	return l.listed
 }
@@ -85,6 +102,7 @@ func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
 	defer l.mu.Unlock()
 	held := l.list()
 	s.Revision, s.Lines, s.Steers, s.Waiting = held.revision, held.lines, held.steers, held.waiting
+	s.Roomed, s.Named = held.roomed, held.named
 	return s
 }
 

@@ -105,9 +105,16 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 // wait for new sessions, which count now. Evicted has those that would, but for
 // the limit on admissions.
 func (s *Snapshot) InForce() (inForce, evicted []Line) {
-	lasting := slices.DeleteFunc(slices.Concat(s.Steers, s.Waiting), func(h *line.Held) bool {
-		return !h.Kind.Traits().Holds && !h.Standing() && !h.AlsoNew || !s.Effect(h, s.Resumes()).InForce()
-	})
+	// The last resume has mostly ended all that came before it, which is quickly seen.
+	last := s.Resumes()[max(0, len(s.Resumes())-1):]
+	var lasting []*line.Held
+	for _, lines := range [][]*line.Held{s.Steers, s.Waiting} {
+		for _, h := range lines {
+			if (h.Kind.Traits().Holds || h.Standing() || h.AlsoNew) && s.Effect(h, last).InForce() && s.Effect(h, s.Resumes()).InForce() {
+				lasting = append(lasting, h)
+			}
+		}
+	}
 	slices.SortFunc(lasting, func(a, b *line.Held) int { return steer.Compare(&a.Message, &b.Message) })
 	inForce, evicted = []Line{}, []Line{}
 	for _, h := range lasting {
@@ -125,7 +132,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 func (s *Snapshot) Overridden() []Line {
 	lines := []Line{}
 	own := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return m.Role != steer.Local })
-	for _, h := range s.Steers {
+	for _, h := range s.Roomed {
 		if !h.LocalOnly || !h.Kind.Traits().Holds || !s.Effect(h, own).InForce() {
 			continue
 		}

@@ -23,6 +23,10 @@ type Snapshot struct {
 	// Lines are those held, in the order of their arrival. Of those, Steers has that class, oldest
 	// first, and Waiting the rest that reach new sessions too. Snapshots share all three.
 	Lines, Steers, Waiting []*line.Held
+	// Roomed is Steers without those that the limit on admissions keeps from counting here.
+	Roomed []*line.Held
+	// Named has the sessions that a steer names.
+	Named map[string]bool
 	// Raw returns the bytes of one of them, which a large log leaves on disk.
 	Raw func(id [32]byte) []byte
 	// Revision differs between two snapshots of one ledger if their lines may.
@@ -56,7 +60,7 @@ func (s *Snapshot) Line(id string) *line.Held {
 
 // Behind reports whether the hook's files lack a change to the log or the settings.
 func (s *Snapshot) Behind() bool {
-	current, lines := 0, s.Steers
+	current, lines := 0, s.Roomed
 	if s.Unwritten != nil {
 		lines = s.Lines
 	}
@@ -115,11 +119,8 @@ func (s *Snapshot) find() {
 		return
 	}
 	s.found = true
-	ids := map[string]bool{}
-	for _, h := range s.Steers {
-		if h.To.Session != "" {
-			ids[h.To.Session] = true
-		}
+	ids := s.Named
+	for _, h := range s.Roomed {
 		if h.Kind.Traits().Frees && s.Counts(h) {
 			s.resumes = append(s.resumes, s.Placed(h))
 		}

@@ -171,9 +171,9 @@ func beside(s *status.Snapshot, pause *line.Held) (notes []string, coverNew bool
 // touched reports whether a resume has ended some or all of a pause.
 func touched(e steer.Effect) bool { return e.Resumed || e.OnlyPrivate || len(e.Except) > 0 }
 
-// pausesIn returns the pauses held, newest first.
+// pausesIn returns the pauses held that there is room for, newest first.
 func pausesIn(s *status.Snapshot) []*line.Held {
-	pauses := slices.DeleteFunc(slices.Clone(s.Steers), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
+	pauses := slices.DeleteFunc(slices.Clone(s.Roomed), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
 	slices.Reverse(pauses)
 	return pauses
 }

@@ -41,15 +41,7 @@ func (s Subagent) done() bool {
 // noteDeath has a session whose process is gone end when it was last seen. That
 // is never saved, since it may come back. Gone remembers what was looked up.
 func (r *Record) noteDeath(gone map[process.ID]bool) {
-	if r.Ended != 0 {
-		return
-	}
-	dead, known := gone[r.Process]
-	if !known {
-		dead = r.Process.Gone()
-		gone[r.Process] = dead
-	}
-	if !dead {
+	if r.Ended != 0 || !isGone(r.Process, gone) {
 		return
 	}
 	r.Ended, r.Died, r.Working, r.Subagents = max(r.Seen, r.Started, 1), true, false, nil
@@ -57,6 +49,13 @@ func (r *Record) noteDeath(gone map[process.ID]bool) {
 	for id, showing := range r.Shown {
 		r.Shown[id] = steer.Showing{At: showing.At, Ended: cmp.Or(showing.Ended, r.Ended)}
 	}
+}
+
+func isGone(id process.ID, gone map[process.ID]bool) bool {
+	if _, known := gone[id]; !known {
+		gone[id] = id.Gone()
+	}
+	return gone[id]
 }
 
 // NoteClock forgets when the session began if that is yet to come, as after the

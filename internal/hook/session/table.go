@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unique"
 
 	"meshd/internal/hook/index"
 	"meshd/internal/process"
@@ -55,6 +56,10 @@ type file struct {
 	record *Record
 	// final is set once the record is what Read returns, until its file changes.
 	final bool
+	// over is when such a session ceased to bear on anything new, or zero. With
+	// seen and harness it is here so that a pass need not look at the record.
+	over, seen int64
+	harness    unique.Handle[string]
 }
 
 func byStart(a, b *file) int {
@@ -67,10 +72,19 @@ func NewTable(dir store.Dir) *Table {
 }
 
 // Read returns every session known, in the order of their start. Callers share the records, and must not change them.
-func (t *Table) Read(private index.Private) ([]*Record, error) { return t.ReadHiding(private, private) }
+func (t *Table) Read(private index.Private) ([]*Record, error) {
+	return t.ReadRecent(private, private, Recent{})
+}
 
-// ReadHiding is Read for settings, hidden, that the hook may have yet to hear of.
-func (t *Table) ReadHiding(private, hidden index.Private) ([]*Record, error) {
+// A Recent narrows a reading to the sessions that can bear on what has happened since an instant. Of the
+// rest, it keeps those that it names, the last of each harness, and the last seen. The zero Recent keeps all.
+type Recent struct {
+	Since int64
+	Named []string
+}
+
+// ReadRecent is Read for a part of the sessions, and for settings, hidden, that the hook may have yet to hear of.
+func (t *Table) ReadRecent(private, hidden index.Private, recent Recent) ([]*Record, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.update(); err != nil {
@@ -87,8 +101,9 @@ func (t *Table) ReadHiding(private, hidden index.Private) ([]*Record, error) {
 	type privacy struct{ private, hidden bool }
 	folders, gone := map[string]privacy{}, map[process.ID]bool{}
 	var records []*Record
-	records = slices.Grow(records, len(t.order))
-	for _, f := range t.order {
+	files := t.narrow(recent, anew)
+	records = slices.Grow(records, len(files))
+	for _, f := range files {
 		if f.final && !anew {
 			records = append(records, f.record)
 			continue
@@ -106,12 +121,61 @@ func (t *Table) ReadHiding(private, hidden index.Private) ([]*Record, error) {
 			moves := r.Parked || len(r.Subagents) > 0 || r.Asleep != 0 && r.Ended == 0
 			t.observe(r, gone)
 			if f.final = r.Died && !r.Parked || !moves && (r.Ended != 0 || !r.Process.Visible()); f.final {
-				f.record = r
+				f.record, f.seen, f.harness = r, r.Seen, unique.Make(r.Harness)
 			}
+		}
+		if f.final && f.over == 0 {
+			f.over = r.over(gone)
 		}
 		records = append(records, r)
 	}
 	return records, nil
+}
+
+func (t *Table) narrow(recent Recent, all bool) []*file {
+	if all || recent.Since == 0 {
+		return t.order
+	}
+	kept := map[*file]bool{}
+	for _, id := range recent.Named {
+		kept[t.files[fileName(id)]] = true
+	}
+	var files []*file
+	var harnesses []unique.Handle[string]
+	var seen int64
+	for _, f := range slices.Backward(t.order) {
+		switch {
+		case f.over == 0 || f.over >= recent.Since:
+		case !slices.Contains(harnesses, f.harness):
+			harnesses, seen = append(harnesses, f.harness), max(seen, f.seen)
+		case f.seen > seen:
+			seen = f.seen
+		case !kept[f]:
+			continue
+		}
+		files = append(files, f)
+	}
+	slices.Reverse(files)
+	return files
+}
+
+// over returns when a session whose record is final ceased to bear on anything new, or zero if it has not.
+func (r *Record) over(gone map[process.ID]bool) int64 {
+	runs := func(id process.ID) bool { return id.Visible() && !isGone(id, gone) }
+	if len(r.Shown)+len(r.Follows)+len(r.MayFollow) > 0 || r.Ended == 0 && r.Lane != "" || runs(r.Process) || runs(r.Terminal) {
+		return 0
+	}
+	return cmp.Or(r.Ended, r.Seen+Silence.Milliseconds())
+}
+
+// Find returns a session's record as of the last reading if it is final, and else nil.
+func (t *Table) Find(id string) *Record {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if f := t.files[fileName(id)]; f != nil && f.final {
+		return f.record
+	}
+	return nil
 }
 
 // observe adds to a record what no file says.
