@@ -8,20 +8,14 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 
 	"meshd/internal/history"
 	"meshd/internal/hook/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/match"
 	"meshd/internal/hook/session"
-	"meshd/internal/store"
 	"meshd/steer"
 )
-
-// parkStep is how often a parked call looks at the admissions' stamp. A watch
-// would spend one of the user's 128 inotify instances on each call.
-const parkStep = 50 * time.Millisecond
 
 // obstacle returns the pause or standing veto that is in the tool call's way,
 // if any, and whether the session's record has yet to say so.
@@ -201,49 +195,4 @@ func (c *event) noteBlocked(by *steer.Message) {
 	_ = history.Block(c.Dir, history.Event{
 		Time: c.Now(), Line: by.ID, Kind: by.Verb(), From: by.Name, Session: c.id, Tool: c.Event.Tool, Private: c.private,
 	}, what)
-}
-
-// park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.
-func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
-	c.since = cmp.Or(c.since, time.Now())
-	if release, err := session.Park(c.Dir, c.id); err == nil {
-		defer release()
-	}
-	var stamp, record store.Stamp
-	var shown string
-	began, cancelled := c.Now().UnixMilli(), c.Event.Cancelled()
-	for tick := time.Tick(parkStep); ; <-tick {
-		c.abandoned = !c.Caller.Waiting() || cancelled()
-		if now := session.Stamp(c.Dir, c.id); now != record && !c.Event.Subagent {
-			record = now
-			r, _ := session.Read(c.Dir, c.id)
-			c.abandoned = c.abandoned || r != nil && r.Cancelled > began
-		}
-		if c.abandoned {
-			return obstacle
-		}
-		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || c.Now().UnixMilli() >= obstacle.Expires() {
-			stamp = now
-			obstacle, _, _ = c.obstacle()
-			if c.parks(obstacle) {
-				c.noteParked(ctx, obstacle, obstacle.ID != shown)
-				shown = obstacle.ID
-			}
-		}
-		if !c.parks(obstacle) || ctx.Err() != nil || time.Since(c.since)+parkStep > c.Wait {
-			return obstacle
-		}
-	}
-}
-
-func (c *event) noteParked(ctx context.Context, pause *steer.Message, isNew bool) {
-	ctx, cancel := context.WithTimeout(ctx, 2*parkStep)
-	defer cancel()
-	_ = c.update(ctx, func(r *session.Record) error {
-		r.Blocked, r.Parked, r.Working, r.Asleep = pause.ID, true, true, 0
-		if isNew && c.Caller.Holding(c.heldNotice(pause, r.Noticed == pause.ID)) {
-			r.Noticed, r.KnowsPaused = pause.ID, true // So its end is told too.
-		}
-		return nil
-	})
 }

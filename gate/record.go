@@ -90,6 +90,9 @@ func (c *event) update(ctx context.Context, change func(*session.Record) error) 
 		r.Seen = now
 		err = errors.Join(err, r.Save(c.Dir))
 	}
+	if r.Cancelled != before.Cancelled && !c.abandoned {
+		c.Dir.Ring() // The call that was parked ends before the next turn's can begin.
+	}
 	return err
 }
 

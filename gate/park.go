@@ -1,0 +1,68 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"meshd/internal/hook/session"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+// The store's bell wakes a parked call when the steers change. It also looks by itself, less
+// and less often, for what rings none: a harness that has gone or cancelled it, or a writer that was killed.
+const (
+	parkStep        = 50 * time.Millisecond
+	longestParkStep = time.Second
+)
+
+// park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.
+func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
+	c.since = cmp.Or(c.since, time.Now())
+	if release, err := session.Park(c.Dir, c.id); err == nil {
+		defer release()
+	}
+	var stamp, record store.Stamp
+	var shown string
+	began, cancelled := c.Now().UnixMilli(), c.Event.Cancelled()
+	bell := c.Dir.Listen()
+	defer bell.Close()
+	for {
+		c.abandoned = !c.Caller.Waiting() || cancelled()
+		if now := session.Stamp(c.Dir, c.id); now != record && !c.Event.Subagent {
+			record = now
+			r, _ := session.Read(c.Dir, c.id)
+			c.abandoned = c.abandoned || r != nil && r.Cancelled > began
+		}
+		if c.abandoned {
+			return obstacle
+		}
+		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || c.Now().UnixMilli() >= obstacle.Expires() {
+			stamp = now
+			obstacle, _, _ = c.obstacle()
+			if c.parks(obstacle) {
+				c.noteParked(ctx, obstacle, obstacle.ID != shown)
+				shown = obstacle.ID
+			}
+		}
+		waited := time.Since(c.since)
+		if !c.parks(obstacle) || ctx.Err() != nil || waited+parkStep > c.Wait {
+			return obstacle
+		}
+		left := min(c.Wait-waited-parkStep, time.UnixMilli(obstacle.Expires()).Sub(c.Now()))
+		bell.Wait(ctx, min(max(waited/2, parkStep), longestParkStep, left))
+	}
+}
+
+func (c *event) noteParked(ctx context.Context, pause *steer.Message, isNew bool) {
+	ctx, cancel := context.WithTimeout(ctx, 2*parkStep)
+	defer cancel()
+	_ = c.update(ctx, func(r *session.Record) error {
+		r.Blocked, r.Parked, r.Working, r.Asleep = pause.ID, true, true, 0
+		if isNew && c.Caller.Holding(c.heldNotice(pause, r.Noticed == pause.ID)) {
+			r.Noticed, r.KnowsPaused = pause.ID, true // So its end is told too.
+		}
+		return nil
+	})
+}
