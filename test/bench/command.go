@@ -57,7 +57,7 @@ func (l *lab) commandMethod() string {
 
 // timeCommands adds the rows for pause and status on the founder's machine, of which so many machines are to confirm the pause.
 func (t *team) timeCommands(ctx context.Context, figures *table, name string, confirming int, target float64) error {
-	var pauses, statuses, versions []time.Duration
+	var pauses, statuses, prompts, versions []time.Duration
 	for range t.commandRuns() {
 		_, err1 := t.steerSome(ctx, confirming, "resume")
 		time.Sleep(rest)
@@ -66,11 +66,14 @@ func (t *team) timeCommands(ctx context.Context, figures *table, name string, co
 		pause, err3 := t.steerSome(ctx, confirming, "pause")
 		time.Sleep(rest)
 		out, status, err4 := t.meshd(ctx, t.machines[0].dir, "status")
-		if err := errors.Join(err1, err2, err3, err4); err != nil {
+		time.Sleep(rest)
+		brief, prompt, err5 := t.meshd(ctx, t.machines[0].dir, "status", "--line")
+		if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
 			return err
-		} else if !bytes.Contains(out, []byte("pause all")) {
-			return fmt.Errorf("status does not show the pause:\n%.2000s", out)
+		} else if !bytes.Contains(out, []byte("pause all")) || !bytes.Contains(brief, []byte("paused")) {
+			return fmt.Errorf("status does not show the pause:\n%s%.2000s", brief, out)
 		}
+		prompts = append(prompts, prompt)
 		pauses, statuses, versions = append(pauses, pause), append(statuses, status), append(versions, version)
 	}
 	figures.add(name, "`meshd version`", ms(median(versions)), ms(percentile(versions, 99)), times(1))
@@ -80,6 +83,7 @@ func (t *team) timeCommands(ctx context.Context, figures *table, name string, co
 	}
 	add("`meshd pause all`", pauses)
 	add("`meshd status`", statuses)
+	add("`meshd status --line`", prompts)
 	return nil
 }
 

@@ -69,6 +69,25 @@ func TestAKilledCommandLosesNothingThatItReported(t *testing.T) {
 	}
 }
 
+// With a daemon, a command only appends its line, and leaves the rest to that.
+func TestAKilledCommandLosesNothingThatItHandedToTheDaemon(t *testing.T) {
+	c := testbed.Local(t, programs)
+	ana := c.Found("ana", "--round", "100ms")
+	ben := c.Join(ana, "ben", "member")
+	c.WaitConnected()
+	var reported []string
+	killAtVariedPoints(t, ana, func(i int) testbed.Command {
+		return testbed.Command{Args: []string{"veto", "all", fmt.Sprint("veto ", i), "--json"}}
+	}, func(_ int, r testbed.Result) {
+		if r.Stdout != "" {
+			reported = append(reported, testbed.Decode[testbed.Report](r).ID)
+		}
+		wantInLog(t, ana, reported...)
+	})
+	lines := len(ana.Log())
+	c.Wait("every line in the log counts on both", func() bool { return len(ana.Admitted()) == lines && len(ben.Admitted()) == lines })
+}
+
 func TestAKilledFirstCommandLeavesAStoreThatWorks(t *testing.T) {
 	n := testbed.Local(t, programs).Node("ana")
 	killAtVariedPoints(t, n, func(int) testbed.Command {
