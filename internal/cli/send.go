@@ -99,13 +99,19 @@ func (s *sending) read(args []string) error {
 // openFor opens the store. If there is none it makes one, but only for an
 // address that can mean something there.
 func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bool, err error) {
-	if to = strings.ToLower(strings.TrimSpace(to)); client.IsPlace(to) || to == "all" || to == steer.Here || to == client.HostName() {
+	if needsNoStore(to) {
 		return a.openOrCreate(ctx, "")
 	}
 	if c, err = a.open(); err != nil {
-		err = errors.Join(errors.New("cannot resolve the address "+to), err)
+		err = errors.Join(errors.New("cannot resolve the address "+strings.TrimSpace(to)), err)
 	}
 	return c, false, err
+}
+
+// needsNoStore reports whether an address means something on a machine that knows no member or session.
+func needsNoStore(to string) bool {
+	to = strings.ToLower(strings.TrimSpace(to))
+	return client.IsPlace(to) || to == "all" || to == steer.Here || to == client.HostName()
 }
 
 func (a *app) send(ctx context.Context, c *client.Client, s *sending) error {
