@@ -47,7 +47,7 @@ func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
 			}
 		}
 		waited := time.Since(c.since)
-		if !c.parks(obstacle) || ctx.Err() != nil || waited+parkStep > c.Wait {
+		if !c.parks(obstacle) || ctx.Err() != nil || waited+parkStep >= c.Wait {
 			return obstacle
 		}
 		left := min(c.Wait-waited-parkStep, time.UnixMilli(obstacle.Expires()).Sub(c.Now()))

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/store"
 	"meshd/steer"
 	"meshd/test/fixture"
 )
@@ -85,5 +86,11 @@ func started(t testing.TB) *desk {
 	m := newDesk(t)
 	m.reads("SessionStart")
 	m.reads("UserPromptSubmit")
+	return m
+}
+
+// deafen has a parked call poll, as on macOS. The clock of a synctest bubble stands still while a pipe is read.
+func (m *desk) deafen() *desk {
+	m.Must(os.MkdirAll(m.Store.Path(store.BellPipe), 0o700))
 	return m
 }

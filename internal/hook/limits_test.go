@@ -30,7 +30,7 @@ func (m *desk) receipt(h *line.Held) status.Receipt {
 func TestAParkedCallIsRefusedBeforeAHarnessesOwnLimit(t *testing.T) {
 	for harness, limit := range map[string]time.Duration{"qwen": time.Minute, "kimi": 10 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
-			m := newDesk(t)
+			m := newDesk(t).deafen()
 			m.Steer(steer.Order{Kind: steer.Pause, Park: true})
 			start := time.Now()
 			out := m.send(harness, "PreToolUse", "", "--timeout", "25h")

@@ -1,6 +1,7 @@
 package hook_test
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
@@ -15,7 +16,7 @@ import (
 // parked runs a test with a tool call that has been waiting for a minute.
 func parked(t *testing.T, test func(t *testing.T, m *desk, answer chan string)) {
 	synctest.Test(t, func(t *testing.T) {
-		m := started(t)
+		m := started(t).deafen()
 		m.Steer(steer.Order{Kind: steer.Pause, Text: "hold on", Park: true, ForMS: time.Hour.Milliseconds()})
 		answer := make(chan string, 1)
 		go func() { answer <- m.claude("PreToolUse", "--timeout", "2m") }()
@@ -46,11 +47,30 @@ func TestParkedCallEndsWithThePause(t *testing.T) {
 			parked(t, func(t *testing.T, m *desk, answer chan string) {
 				c.end(m)
 				start := time.Now()
-				if got := <-answer; !strings.Contains(got, c.want) || (got == "") != (c.want == "") || time.Since(start) > 200*time.Millisecond {
+				if got := <-answer; !strings.Contains(got, c.want) || (got == "") != (c.want == "") || time.Since(start) > 250*time.Millisecond {
 					t.Errorf("got %q after %v, want %q", got, time.Since(start), c.want)
 				}
 			})
 		})
+	}
+}
+
+func TestWhatEndsAPauseRingsTheBell(t *testing.T) {
+	m := started(t)
+	for _, kind := range []steer.Kind{steer.Resume, steer.Lift} {
+		pause := m.Steer(steer.Order{Kind: steer.Pause, Park: true})[0]
+		end := steer.Order{Kind: kind}
+		if kind == steer.Lift {
+			end.Lifts = pause.ID
+		}
+		bell := m.Store.Listen()
+		m.Steer(end)
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		if bell.Wait(ctx, time.Hour); ctx.Err() != nil {
+			t.Errorf("a %s woke nobody", kind)
+		}
+		cancel()
+		bell.Close()
 	}
 }
 
@@ -90,7 +110,7 @@ func TestHookWithNoTimeoutDoesNotPark(t *testing.T) {
 
 func TestAParkedCallWaitsForAnotherStoresPauseToo(t *testing.T) {
 	parked(t, func(t *testing.T, m *desk, answer chan string) {
-		other := started(t)
+		other := started(t).deafen()
 		m.Must(session.Introduce(m.Store, other.Store))
 		other.Steer(steer.Order{Kind: steer.Pause, Park: true})
 		m.Steer(order(steer.Resume, ""))
