@@ -108,7 +108,10 @@ func TestHealedPartitionGetsTheLineOfASenderThatHasGone(t *testing.T) {
 	sender.say("pause")
 	keeper.gets(sender, "pause")
 	check(t, sender.Close())
-	eventually(t, "the partition is noticed", func() bool { return !cutOff.sees(keeper) })
+	eventually(t, "the partition is noticed", func() bool {
+		cutOff.Check() // Left idle, it would take half a minute.
+		return !cutOff.sees(keeper)
+	})
 	p.heal()
 	cutOff.gets(sender, "pause")
 }

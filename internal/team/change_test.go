@@ -76,13 +76,13 @@ func TestChangeRefuses(t *testing.T) {
 	check(t, os.Remove(fay.dir.Path(store.EditsSeen)))
 	before := files(t, fay)
 	for want, c := range map[string]Change{
-		"another collective": {Member: "ana", Role: membership.Revoked, RecoveryKey: otherKey},
-		"cut short":          {Member: "ana", Role: membership.Revoked, RecoveryKey: otherKey[:30]},
-		"in the future":      {Member: "ana", Role: membership.Revoked, UndoSince: at(9)},
-		"does not say when":  {Member: "ana", Role: membership.Revoked, UndoSince: at(0)},
-		"unknown role":       {Member: "ana"},
-		"no member":          {Member: "anna", Role: membership.Steer},
-		"resign alone":       {Member: "fay", Role: membership.Steer},
+		"another team":      {Member: "ana", Role: membership.Revoked, RecoveryKey: otherKey},
+		"cut short":         {Member: "ana", Role: membership.Revoked, RecoveryKey: otherKey[:30]},
+		"in the future":     {Member: "ana", Role: membership.Revoked, UndoSince: at(9)},
+		"does not say when": {Member: "ana", Role: membership.Revoked, UndoSince: at(0)},
+		"unknown role":      {Member: "ana"},
+		"no member":         {Member: "anna", Role: membership.Steer},
+		"resign alone":      {Member: "fay", Role: membership.Steer},
 	} {
 		_, err := fay.Change(c, at(2))
 		wantError(t, err, want)

@@ -167,7 +167,7 @@ func TestFoundDoesNotStoreTheRoot(t *testing.T) {
 		}
 	}
 	_, err = fay.Found("other", "", at(0))
-	wantError(t, err, `already in the collective "acme"`)
+	wantError(t, err, `already in the team "acme"`)
 	_, err = local(t, "ana").Found("a\nb", "", at(0))
 	wantError(t, err, "bad team name")
 }

@@ -194,14 +194,17 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 		steer, stays bool
 	}
 	counts, standing, live := map[bucket]int{}, map[bucket]int{}, int64(0)
-	budgets := map[bool]int{} // by whether they are its own
+	type budget struct{ own, standing bool }
+	budgets, admitted := map[budget]int{}, 0
 	for _, h := range lines {
 		b := bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}
 		if counts[b]++; h.Standing() {
 			standing[b]++
 		}
 		if live += int64(len(m.Raw(h.Hash)) + 1); h.Kind.Steers() && h.Counts() && !h.Evicted {
-			budgets[h.Sender == m.key]++
+			room := budget{h.Sender == m.key, h.Standing()}
+			budgets[room]++
+			admitted = max(admitted, budgets[room])
 		}
 	}
 	for s, n := range counts {
@@ -213,7 +216,6 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 		w.saw(sawSteerQuota, s.steer && n >= steerQuota)
 		w.saw(sawOtherQuota, n == otherQuota)
 	}
-	admitted := max(budgets[true], budgets[false])
 	refusals := m.size(store.Dropped)
 	w.saw(sawKeep, admitted == keep)
 	w.saw(sawHalving, refusals < m.refusalSize)

@@ -90,7 +90,7 @@ func TestFreshMachine(t *testing.T) {
 		{"codex", ".codex/hooks.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h codex","timeout":90000,"statusMessage":"` + holding + `"}]}],`},
 		{"gemini", ".gemini/settings.json", `{"hooks":{"BeforeTool":[{"hooks":[{"name":"` + holdingName + `","type":"command","command":"` + hook + `--timeout 25h gemini 2>/dev/null || true","timeout":90000000}]}],`},
 		{"copilot", ".copilot/hooks/meshd.json", `{"version":1,"hooks":{"preToolUse":[{"type":"command","bash":"` + hook + `--timeout 25h copilot preToolUse 2>/dev/null || true","timeoutSec":90000}],"sessionStart":[{"type":"command","bash":"` + hook + `copilot sessionStart 2>/dev/null || true"}],`},
-		{"qwen", ".qwen/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 60s qwen","timeout":60,`},
+		{"qwen", ".qwen/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 60s qwen","timeout":60}]}],`},
 		{"droid", ".factory/hooks.json", `{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h droid 2>/dev/null || true","timeout":90000}]}],`},
 		{"goose", ".agents/plugins/meshd/hooks/hooks.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"` + hook + `--timeout 25h goose","timeout":90000}]}],`},
 		{"kimi", ".kimi-code/config.toml", ""},
