@@ -71,7 +71,7 @@ func (a *app) receipts() *cobra.Command {
 		}),
 	}
 	cmd.Flags().Var(&timeout, "timeout", "the longest to wait; --watch exits 3 then (default: 2s, or with --watch never)")
-	cmd.Flags().BoolVar(&watch, "watch", false, "follow until no session is working or has the line due")
+	cmd.Flags().BoolVar(&watch, "watch", false, "follow until no session is working or has yet to read the line")
 	return cmd
 }
 
