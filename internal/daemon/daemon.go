@@ -161,7 +161,7 @@ func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() b
 		}
 		now := time.Now()
 		err := d.ledger.Round(ctx)
-		if dir.Exists() { // Writing would make the folder again, in the way of a backup.
+		if dir.Exists() {
 			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.SweepFirst(ctx, dir, now),
 				history.Trim(dir, now.Add(-d.ledger.Config().History())))
 		}

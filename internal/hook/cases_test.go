@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/store"
 	"meshd/steer"
 )
 
@@ -31,7 +30,8 @@ func shop(t *testing.T) (root string) {
 	}
 	var err error
 	for name, content := range files {
-		err = errors.Join(err, store.Replace(filepath.Join(parent, name), []byte(content)))
+		path := filepath.Join(parent, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 	}
 	for link, target := range map[string]string{"shop/db": "migrations", "shop/CLAUDE.md": "AGENTS.md", "shop-link": "shop"} {
 		err = errors.Join(err, os.Symlink(target, filepath.Join(parent, link)))

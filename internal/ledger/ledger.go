@@ -98,6 +98,9 @@ func Create(ctx context.Context, dir store.Dir, name string) (made bool, err err
 	if dir.Exists() {
 		return false, nil
 	}
+	if err := dir.Make(); err != nil {
+		return false, fmt.Errorf("cannot make a store: %w", err)
+	}
 	unlock, err := dir.Lock(ctx)
 	if err != nil {
 		return false, fmt.Errorf("cannot make a store: %w", err)
@@ -183,7 +186,6 @@ func (l *Ledger) Refresh() error {
 
 // transact runs change between taking up the files and bringing them into line.
 func (l *Ledger) transact(ctx context.Context, change func() error) error {
-	// Taking the lock would make the folder again, in the way of a backup.
 	if !l.dir.Exists() {
 		return fmt.Errorf("the store in %s is gone", l.dir)
 	}

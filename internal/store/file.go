@@ -25,7 +25,7 @@ func create(path string, flag int) (*os.File, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return f, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
+	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	return os.OpenFile(path, flag|os.O_CREATE, fileMode)
@@ -46,7 +46,7 @@ func Replace(path string, data []byte) error { return ReplaceFrom(path, bytes.Ne
 // ReplaceFrom is Replace for content that is too large to hold.
 func ReplaceFrom(path string, write func(io.Writer) (int64, error)) error {
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, dirMode); err != nil {
+	if err := makeFolder(dir); err != nil {
 		return err
 	}
 	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(fileMode), renameio.WithExistingPermissions())

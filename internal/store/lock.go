@@ -44,7 +44,7 @@ func LockFile(ctx context.Context, path string) (unlock func(), err error) {
 func TryLock(path string) (unlock func(), ok bool, err error) {
 	lock := flock.New(path)
 	if ok, err = lock.TryLock(); errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(path), dirMode); err == nil {
+		if err = makeFolder(filepath.Dir(path)); err == nil {
 			ok, err = lock.TryLock()
 		}
 	}

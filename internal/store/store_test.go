@@ -51,7 +51,7 @@ func TestCheckTellsMissingDamagedAndNewerApart(t *testing.T) {
 }
 
 func TestATornLineDoesNotSwallowTheNext(t *testing.T) {
-	path := t.TempDir() + "/new/log"
+	path := t.TempDir() + "/index/log"
 	must(t, Append(path, []byte("one\ntw")))
 	must(t, Append(path, []byte("three\n")))
 	if data, _ := Read(path); string(data) != "one\ntw\nthree\n" {
@@ -61,7 +61,7 @@ func TestATornLineDoesNotSwallowTheNext(t *testing.T) {
 
 func TestEveryWriterKeepsItsFilesPrivate(t *testing.T) {
 	for name, write := range map[string]func(string, []byte) error{"Append": Append, "Replace": Replace, "ReplaceDerived": ReplaceDerived} {
-		folder := t.TempDir() + "/new"
+		folder := t.TempDir() + "/index"
 		must(t, write(folder+"/file", []byte("x\n")))
 		for _, path := range []string{folder, folder + "/file"} {
 			if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {

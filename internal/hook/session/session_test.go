@@ -24,6 +24,7 @@ func must(t *testing.T, err error) {
 
 func start(t *testing.T, dir store.Dir, id, lane string, seen time.Time) *Record {
 	r := &Record{Session: steer.Session{ID: id, Lane: lane}, Progress: Progress{Harness: "claude", Seen: seen.UnixMilli()}}
+	must(t, dir.Make())
 	unlock, err := Lock(t.Context(), dir, id)
 	must(t, err)
 	defer unlock()
