@@ -31,6 +31,7 @@ type network struct {
 	out              chan []byte
 	mesh             atomic.Pointer[mesh.Mesh]
 	relays, caughtUp atomic.Bool
+	hadPasses        atomic.Bool
 	started          atomic.Pointer[time.Time]
 	// pass is set on a guest, which has a visit and no mesh.
 	pass  *membership.Pass
@@ -107,6 +108,7 @@ func (n *network) follow(ctx context.Context) error {
 		return err
 	}
 	n.self, n.roster = self, roster
+	n.hadPasses.Store(len(roster.Passes()) > 0)
 	n.started.Store(new(time.Now()))
 	n.caughtUp.Store(false)
 	n.mesh.Store(m)

@@ -24,7 +24,7 @@ func (n *network) describe(v *status.Network, brief bool) {
 		defer func() { v.CaughtUp = n.caughtUp.Load() }()
 	}
 	if started := n.started.Load(); started != nil {
-		v.Started = *started
+		v.Started, v.HadPasses = *started, n.hadPasses.Load()
 	}
 	m := n.mesh.Load()
 	if m == nil {

@@ -100,7 +100,7 @@ func (s *Snapshot) unseenPasses(h *line.Held) []membership.Entry {
 // awaitsGuests reports whether the daemon has only just started, so that its guests may have yet to find it again.
 func (s *Snapshot) awaitsGuests() bool {
 	const redial = 4 * time.Second
-	return s.Network.Running && s.Now.Sub(s.Network.Started) < redial
+	return s.Network.Running && s.Network.HadPasses && s.Now.Sub(s.Network.Started) < redial
 }
 
 // reachesHosts reports whether this machine hears from where guests connect: a relay if the team has one, or else any member.

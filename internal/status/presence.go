@@ -99,6 +99,8 @@ type Network struct {
 	// Started is when the daemon went on the network, and CaughtUp is set once it has agreed with a member since.
 	Started  time.Time `json:"started,omitzero"`
 	CaughtUp bool      `json:"caught_up,omitempty"`
+	// HadPasses is set if the team had a pass by then, so that guests may have been there before.
+	HadPasses bool `json:"had_passes,omitempty"`
 	// Trouble says why the daemon is not on the network, if it should be.
 	Trouble string `json:"trouble,omitempty"`
 	// Running is set if the daemon has just said this, and it is not what was last
