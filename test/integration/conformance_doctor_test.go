@@ -28,7 +28,8 @@ func TestDoctorFollowsATeamsTroubles(t *testing.T) {
 	finds(ana, 0, doctor.OK, "ben is connected")
 
 	ben.Stop()
-	finds(ana, 0, doctor.Warning, "ben is not connected")
+	finds(ana, 1, doctor.Warning, "ben is not connected")
+	finds(ana, 1, doctor.Broken, "no daemon listens there")
 	finds(ben, 1, doctor.Broken, "the team's pauses do not arrive")
 
 	ben.Start()

@@ -4,6 +4,9 @@ package integration
 import (
 	"context"
 	"log"
+	"os"
+	"os/signal"
+	"syscall"
 	"testing"
 
 	"meshd/test/internal/testbed"
@@ -13,6 +16,12 @@ import (
 var programs *testbed.Programs
 
 func TestMain(m *testing.M) {
+	// Under nohup, or in a shell's background, the programs would inherit these as ignored.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	var err error
 	if programs, err = testbed.Build(context.Background()); err != nil {
 		log.Fatal(err)
