@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,8 @@ const (
 type machine struct {
 	name string
 	dir  store.Dir
+	// listen is where the founder listens again after a restart, as the others know only that.
+	listen string
 	*process
 	// worker is nil if the node is "meshd run".
 	worker *worker
@@ -61,7 +64,12 @@ func (l *lab) foundTeam(ctx context.Context, size int, f form) (*team, error) {
 	if err := t.run(ctx, founder); err != nil {
 		return nil, err
 	}
-	if err := founder.awaitView(ctx, func(v status.Network) bool { return len(v.Addrs) > 0 }); err != nil {
+	if err := founder.awaitView(ctx, func(v status.Network) bool {
+		if len(v.Addrs) > 0 {
+			founder.listen = v.Addrs[0]
+		}
+		return founder.listen != ""
+	}); err != nil {
 		return nil, err
 	}
 	out, _, err := l.meshd(ctx, founder.dir, "invite", "--json", "--role", "steer", "--uses", "1000")
@@ -114,9 +122,10 @@ func (t *team) enrol(ctx context.Context, command ...string) (m *machine, err er
 
 func (t *team) run(ctx context.Context, machines ...*machine) (err error) {
 	for _, m := range machines {
+		listen := cmp.Or(m.listen, "/ip4/127.0.0.1/tcp/0")
 		if t.form == daemons && t.profiles == "" {
-			m.process, err = t.start(t.program(ctx, "meshd", "run", "--store", string(m.dir), "--listen", "/ip4/127.0.0.1/tcp/0"))
-		} else if m.worker, err = t.startWorker(ctx, wire.Open{System: wire.Meshd, Dir: string(m.dir), Receives: t.form == receivingNodes && m != t.machines[0]}); err == nil {
+			m.process, err = t.start(t.program(ctx, "meshd", "run", "--store", string(m.dir), "--listen", listen))
+		} else if m.worker, err = t.startWorker(ctx, wire.Open{System: wire.Meshd, Dir: string(m.dir), Listen: listen, Receives: t.form == receivingNodes && m != t.machines[0]}); err == nil {
 			m.process = m.worker.process
 		}
 		if err != nil {
@@ -169,6 +178,8 @@ func connected(v status.Network) (n int) {
 }
 
 func (m *machine) awaitView(ctx context.Context, wanted func(status.Network) bool) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	defer cancel()
 	for {
 		done := false
 		// An error means that the daemon is not up yet, or that ctx has ended.

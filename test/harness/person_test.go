@@ -40,12 +40,11 @@ func (d *desk) waitHooksRunning(n int) {
 }
 
 // interrupt pauses the session, has a call refused, and ends the turn as the model is told to.
-func (a *agent) interrupt(reason string) testbed.Report {
+func (a *agent) interrupt(reason string) {
 	a.Helper()
-	pause := a.ana.Steer("pause", "all", reason)
+	a.ana.Steer("pause", "all", reason)
 	a.wantRefused(a.touch, "paused", reason)
 	a.fallAsleep()
-	return pause
 }
 
 // fallAsleep ends an interrupted turn, and waits for the waiter if the harness has one.

@@ -46,7 +46,8 @@ type Request struct {
 // Open starts a node.
 type Open struct {
 	System System
-	Dir    string
+	// Dir and Listen are for meshd.
+	Dir, Listen string
 	// Peers has the addresses of the nodes so far, or of the servers.
 	Peers []string
 	// Receives is set if the node is to note when lines arrive.

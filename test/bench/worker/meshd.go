@@ -29,7 +29,7 @@ type meshdNode struct{ node *node.Node }
 func (w *worker) openMeshd(ctx context.Context, o wire.Open) error {
 	// The log is that of "meshd run", so that its cost is counted.
 	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	n, err := node.Open(ctx, o.Dir, node.Options{Listen: []string{"/ip4/127.0.0.1/tcp/0"}, Logger: logger})
+	n, err := node.Open(ctx, o.Dir, node.Options{Listen: []string{o.Listen}, Logger: logger})
 	if err != nil {
 		return err
 	}
