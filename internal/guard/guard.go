@@ -111,7 +111,8 @@ func (s survey) wiring(i harness.Instance) (why string, since time.Time) {
 	env := install.Env{Getenv: i.Env.Get, Home: i.Env.Get("HOME"), Folder: i.Process.Cwd(), Store: string(s.dir), Root: "/"}
 	why, since = env.Fault(i.Name)
 	if why == install.Untrusted && slices.Contains(i.Args, "--dangerously-bypass-hook-trust") {
-		return "", time.Time{}
+		wired, _ := env.Inspect(i.Name)
+		return "", time.Unix(0, store.StampOf(wired.Path).Modified)
 	}
 	for project := env.Folder; why != "" && project != filepath.Dir(project); project = filepath.Dir(project) {
 		env.Project = project
