@@ -130,7 +130,7 @@ func (f *finder) visit(p process.Process, at place) {
 		at.owner = cmp.Or(f.claim(p, at), at.owner, f.byID[f.recorded[p.ID]], wrapper(p, at))
 	}
 	// What launched a harness may have the mark of its session.
-	if at.owner != nil && f.isAbove(p.PID, at.owner.Process.PID) {
+	if at.owner != nil && (f.isAbove(p.PID, at.owner.Process.PID) || at.owner.Harness == session.Exec && f.launches(p)) {
 		at.owner = nil
 	}
 	first, visited := len(f.commands), f.visited
@@ -156,6 +156,14 @@ func wrapper(p process.Process, at place) *session.Record {
 		return r
 	}
 	return nil
+}
+
+// launches reports whether a process is a harness that only waits for a copy of itself, which has the session.
+func (f *finder) launches(p process.Process) bool {
+	program, role := harness.Identify(f.detailsOf(p).args)
+	return role != harness.Other && slices.ContainsFunc(f.children[p.PID], func(child process.Process) bool {
+		return child.Group == p.Group && latest(f.hosted[child.ID], program.Name) != nil
+	})
 }
 
 func (f *finder) isAbove(pid, below int) bool {
