@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"meshd/internal/process"
 	"meshd/test/internal/model"
@@ -123,6 +124,19 @@ func (a *agent) wantRuns(tool func(path string) model.Call, stem string) {
 	if a.do(tool(file)); !exists(file) {
 		a.Fatalf("%+v did not run: %s", tool(file), a.latest())
 	}
+}
+
+// reachServer calls the MCP tool until it runs, since a harness may begin its turn before the server is up.
+func (a *agent) reachServer() {
+	a.Helper()
+	for range 5 {
+		file := a.newFile("pinged")
+		if a.do(a.harness.mcp(file)); exists(file) {
+			return
+		}
+		time.Sleep(time.Second)
+	}
+	a.Fatalf("the MCP tool did not run: %s", a.latest())
 }
 
 // wantRefused is the opposite of wantRuns, and wants the model to read the reason anew.

@@ -60,7 +60,7 @@ func settingsOf(harness string) []setting {
 		},
 		"gemini": {
 			breaks(first(gemini, `"hooksConfig":{"enabled":false},`)),
-			breaks(file("project/"+gemini, `{"hooksConfig":{"disabled":["meshd"]}}`)),
+			breaks(file("project/"+gemini, `{"hooksConfig":{"disabled":["meshd is holding this call if paused"]}}`)),
 			harmless(first(gemini, "// mine\n")),
 		},
 		"copilot": {

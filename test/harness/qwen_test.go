@@ -11,7 +11,7 @@ func qwen() harness {
 	return harness{
 		name: "qwen", meshdName: "qwen", firesAtLaunch: true,
 		configure: func(d *desk) []string {
-			d.put(".qwen/settings.json", `{"security":{"auth":{"selectedType":"openai"}},"privacy":{"usageStatisticsEnabled":false},
+			d.put(".qwen/settings.json", `{"$version":4,"security":{"auth":{"selectedType":"openai"}},"privacy":{"usageStatisticsEnabled":false},
 				"general":{"enableAutoUpdate":false},"memory":{"enableManagedAutoMemory":false},"model":{"skipLoopDetection":true},
 				"ui":{"enableFollowupSuggestions":false},"mcpServers":{"demo":{"alwaysLoadTools":true,`+mcpServer+`}}}`)
 			return []string{"OPENAI_BASE_URL=" + d.model.URL + "/v1", "OPENAI_API_KEY=" + dummyKey, "OPENAI_MODEL=scripted"}

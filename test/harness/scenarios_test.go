@@ -115,7 +115,7 @@ func tellArrivesOnce(a *agent) {
 }
 
 func mcpTool(a *agent) {
-	a.wantRuns(a.harness.mcp, "pinged")
+	a.reachServer()
 	a.ana.Steer("pause", "all", "no calls to servers")
 	a.wantRefused(a.harness.mcp, "pinged", "no calls to servers")
 	a.ana.Steer("resume", "all")

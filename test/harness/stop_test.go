@@ -10,7 +10,7 @@ import (
 
 // stopAndResume stops a command in mid-run, and wants it and its agent to go on afterwards.
 func stopAndResume(a *agent) {
-	a.wantRuns(a.harness.mcp, "pinged")
+	a.reachServer()
 	ticks, gate := a.newFile("ticks"), a.newFile("gate")
 	count := func() int64 {
 		info, _ := os.Stat(ticks)
