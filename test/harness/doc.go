@@ -1,8 +1,8 @@
 // Package harness tests the built programs inside the real coding-agent
 // harnesses, which talk to a scripted model.
 //
-//	test/harness/install          # once: the versions in packages.txt, from npm
-//	go test ./test/harness        # as root, on Linux, with tmux
+//	test/harness/install                   # once: the versions in packages.txt, from npm
+//	go test ./test/harness -timeout 40m    # as root, on Linux, with tmux
 //
 // Each test runs sealed off, in namespaces of its own: it sees loopback, its
 // own processes, and a new /tmp and /etc. The harness has a new HOME, a dummy
