@@ -51,11 +51,11 @@ func New(dir store.Dir, home string, sessions *session.Table) *Brake {
 }
 
 // Look says what the sessions are doing. It takes no lock, and writes and signals nothing.
-func (b *Brake) Look(sessions []*session.Record, accept steer.Stop, now time.Time) status.Work {
+func (b *Brake) Look(table process.Table, sessions []*session.Record, accept steer.Stop, now time.Time) status.Work {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := load(b.dir)
-	commands, strays := b.find(sessions, s.Held)
+	commands, strays := b.find(table, sessions, s.Held)
 	work := status.Work{Activity: map[string]status.Activity{}, Strays: strays, AcceptStops: accept}
 	for id, killed := range s.Killed {
 		work.Activity[id] = status.Activity{Killed: killed}

@@ -57,7 +57,7 @@ type place struct {
 	watched bool
 }
 
-func (b *Brake) find(sessions []*session.Record, held []entry) (commands []command, strays int) {
+func (b *Brake) find(processes process.Table, sessions []*session.Record, held []entry) (commands []command, strays int) {
 	if len(sessions) == 0 {
 		return nil, 0
 	}
@@ -69,7 +69,7 @@ func (b *Brake) find(sessions []*session.Record, held []entry) (commands []comma
 	for _, e := range held {
 		f.recorded[e.Process], holding[e.Session] = e.Session, true
 	}
-	table := process.All()
+	table := processes()
 	for _, p := range table {
 		f.children[p.Parent], f.parents[p.PID] = append(f.children[p.Parent], p), p.Parent
 	}

@@ -67,7 +67,7 @@ func (r *run) stopOf(s *session.Record) *steer.Message {
 
 // pass looks at the process table once, and reports whether it did anything that calls for another look.
 func (r *run) pass() (more bool, err error) {
-	commands, _ := r.find(r.sessions, r.Held)
+	commands, _ := r.find(process.All, r.sessions, r.Held)
 	commands = slices.DeleteFunc(commands, func(c command) bool { return c.Foreign || r.stopOf(c.session) == nil })
 	r.releaseAllBut(commands)
 

@@ -27,6 +27,7 @@ import (
 	"meshd/internal/hook/match"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
+	"meshd/internal/process"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -193,7 +194,8 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent session.Recent) (err error) {
 	s.Sessions, err = c.sessions.ReadRecent(private, c.Config().Private(), recent)
 	session.NoteClocks(s.Sessions, s.Now)
-	s.Gaps, s.Work = c.survey(private, s.Sessions), c.brake.Look(s.Sessions, c.Config().Stops(), s.Now)
+	table := process.Once()
+	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)
 	if recent.Since == 0 {
 		return err
 	}
@@ -214,11 +216,11 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent s
 }
 
 // survey looks for unguarded agents, at most once in a while.
-func (c *Client) survey(private index.Private, sessions []*session.Record) status.Gaps {
+func (c *Client) survey(table process.Table, private index.Private, sessions []*session.Record) status.Gaps {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.surveyed) > surveyStep {
-		c.gaps, c.surveyed = guard.Survey(c.Dir(), c.home, private, sessions), time.Now()
+		c.gaps, c.surveyed = guard.Survey(table, c.Dir(), c.home, private, sessions), time.Now()
 	}
 	return c.gaps
 }

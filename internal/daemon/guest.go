@@ -12,6 +12,7 @@ import (
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
+	"meshd/internal/process"
 	"meshd/internal/store"
 	"meshd/internal/team"
 	"meshd/membership"
@@ -133,7 +134,7 @@ func (g *Guest) killing(ctx context.Context) (killed, left bool) {
 		return false, false
 	}
 	sessions, _ := session.NewTable(g.ledger.Dir()).Read(nil)
-	for _, a := range g.stops.brake.Look(sessions, steer.Kill, time.Now()).Activity {
+	for _, a := range g.stops.brake.Look(process.All, sessions, steer.Kill, time.Now()).Activity {
 		if len(a.Killed) > 0 {
 			killed, left = true, left || a.Live+a.Suspended > 0
 		}

@@ -25,12 +25,12 @@ import (
 )
 
 // Survey returns the gaps in a store's brake, given its sessions.
-func Survey(dir store.Dir, home string, private index.Private, sessions []*session.Record) status.Gaps {
+func Survey(table process.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) status.Gaps {
 	gaps := status.Gaps{Unhooked: unhooked(dir, sessions), FailedOpen: session.LastFailure(dir).At}
 	if home == "" {
 		return gaps
 	}
-	s := survey{dir: dir, table: process.List(), sessions: sessions}
+	s := survey{dir: dir, table: table.Own(), sessions: sessions}
 	s.running = harness.Running(s.table, home)
 	for _, i := range s.running {
 		why, as := s.examine(i)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -45,8 +46,19 @@ func (id ID) Gone() bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || err == nil && p.ID != id
 }
 
+// A Table gives what [All] does. Its callers do not change the result.
+type Table func() []Process
+
+// Once returns a Table that is read at its first use, for looks that can share one reading.
+func Once() Table { return sync.OnceValue(All) }
+
+// Own returns this user's processes.
+func (t Table) Own() []Process {
+	return slices.DeleteFunc(slices.Clone(t()), func(p Process) bool { return p.Foreign })
+}
+
 // List returns this user's processes.
-func List() []Process { return slices.DeleteFunc(All(), func(p Process) bool { return p.Foreign }) }
+func List() []Process { return Table(All).Own() }
 
 // Visible reports whether the process's number means anything here.
 func (id ID) Visible() bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,18 +30,37 @@ var realm = sync.OnceValues(func() (ID, error) {
 
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
+// contents returns one of a process's files. It takes a third of the system
+// calls of [os.ReadFile], which counts for a table of hundreds.
+func contents(pid int, name string) (string, error) {
+	fd, err := unix.Open(path(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
+	for data := make([]byte, 0, 1024); ; data = slices.Grow(data, len(data)) {
+		n, err := unix.Read(fd, data[len(data):cap(data)])
+		if err != nil {
+			return "", err
+		}
+		// These files fill the buffer unless they have ended.
+		if data = data[:len(data)+n]; len(data) < cap(data) {
+			return string(data), nil
+		}
+	}
+}
+
 // Read returns one process. One that has ended and waits for its parent does not exist.
 func Read(pid int) (Process, error) {
 	id, err := realm()
 	if err != nil {
 		return Process{}, err
 	}
-	data, err := os.ReadFile(path(pid, "stat"))
+	stat, err := contents(pid, "stat")
 	if err != nil {
 		return Process{}, err
 	}
 	// The name may hold anything, and so ends at the last parenthesis.
-	stat := string(data)
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 	f := strings.Fields(stat[end+1:])
 	const state, parent, group, threads, start = 0, 1, 2, 17, 19
@@ -81,14 +101,14 @@ func (p Process) Age() time.Duration {
 
 // Args returns its command line, or nil if that cannot be read.
 func (p Process) Args() []string {
-	data, _ := os.ReadFile(path(p.PID, "cmdline"))
-	return fields(string(data))
+	data, _ := contents(p.PID, "cmdline")
+	return fields(data)
 }
 
 // Env returns its environment, or nil if that cannot be read.
 func (p Process) Env() Env {
-	data, _ := os.ReadFile(path(p.PID, "environ"))
-	return fields(string(data))
+	data, _ := contents(p.PID, "environ")
+	return fields(data)
 }
 
 // Cwd returns its folder, or "".

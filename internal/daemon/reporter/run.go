@@ -14,6 +14,7 @@ import (
 	"meshd/internal/guard"
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/process"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
@@ -126,11 +127,12 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
 	c.sessions, c.parked = sessions, slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Parked })
+	table := process.Once()
 	if now := time.Now(); survey || now.Sub(c.looked) >= settleStep || c.stopped() {
-		c.work, c.looked = c.brake.Look(sessions, c.ledger.Config().Stops(), c.ledger.Now()), now
+		c.work, c.looked = c.brake.Look(table, sessions, c.ledger.Config().Stops(), c.ledger.Now()), now
 	}
 	if survey {
-		c.gaps = guard.Survey(dir, c.ledger.Home(), private, sessions)
+		c.gaps = guard.Survey(table, dir, c.ledger.Home(), private, sessions)
 		// A guest answers for its own run, and not for its neighbours on a runner.
 		c.gaps.Unguarded = slices.DeleteFunc(c.gaps.Unguarded, func(a status.Agent) bool { return c.stay != nil && !a.Wrapped })
 	}

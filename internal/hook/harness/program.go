@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -51,13 +52,13 @@ type Program struct {
 	shell []string
 }
 
-// programs is the table of harnesses. It is a function so that the hook does no work at start-up.
-func programs() []Program {
+// programs is the table of harnesses. It is made on demand so that the hook does no work at start-up.
+var programs = sync.OnceValue(func() []Program {
 	return []Program{
 		claudeProgram(), codexProgram(), qwenProgram(), geminiProgram(), copilotProgram(),
 		kiloProgram(), openCodeProgram(), piProgram(), gooseProgram(), droidProgram(), kimiProgram(),
 	}
-}
+})
 
 // Named returns the harness with a name, or the zero Program.
 func Named(name string) Program {
