@@ -14,7 +14,9 @@ import (
 // and less often, for what rings none: a harness that has gone or cancelled it, or a writer that was killed.
 const (
 	parkStep        = 50 * time.Millisecond
-	longestParkStep = time.Second
+	longestParkStep = 5 * time.Second
+	// cancelStep is the longest where only a look shows that the person has cancelled the call.
+	cancelStep = time.Second
 )
 
 // park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.
@@ -26,6 +28,10 @@ func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
 	var stamp, record store.Stamp
 	var shown string
 	began, cancelled := c.Now().UnixMilli(), c.Event.Cancelled()
+	longest := longestParkStep
+	if c.Event.LogsCancel() {
+		longest = cancelStep
+	}
 	bell := c.Dir.Listen()
 	defer bell.Close()
 	for {
@@ -51,7 +57,7 @@ func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
 			return obstacle
 		}
 		left := min(c.Wait-waited-parkStep, time.UnixMilli(obstacle.Expires()).Sub(c.Now()))
-		bell.Wait(ctx, min(max(waited/2, parkStep), longestParkStep, left))
+		bell.Wait(ctx, min(max(waited, parkStep), longest, left))
 	}
 }
 

@@ -81,8 +81,8 @@ type Reporter struct {
 	watchers map[string]map[membership.Key]bool
 	table    *session.Table
 	sessions []*session.Record
-	// parked is set if one of them has a call that waits.
-	parked bool
+	// parked is how many of them have a call that waits.
+	parked int
 	open   map[string]*tracked
 	review review
 	// outboxes are for the members that are connected, and visitors for the guests.

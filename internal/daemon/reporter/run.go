@@ -59,7 +59,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
 		c.review.due = c.review.due || e.sessions || len(e.links) > 0
 		e.sessions = e.sessions || e.round || busy && now.Sub(c.looked) >= workStep
-		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked {
+		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked > 0 {
 			// A session's first event may clear an agent of being unguarded.
 			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)
 		}
@@ -95,7 +95,7 @@ func (c *Reporter) Run(ctx context.Context) {
 			c.forgetGone()
 		}
 		wake := c.chase(now)
-		if review = review || e.sessions || c.parked; review && now.Sub(reviewed) >= settleStep {
+		if review = review || e.sessions || c.parked > 0; review && now.Sub(reviewed) >= settleStep {
 			reviewed = now
 			c.reviewLatest(local())
 			review, busy = c.present(local(), now), len(c.outboxes) > 0 && local().Busy()
@@ -108,8 +108,9 @@ func (c *Reporter) Run(ctx context.Context) {
 		} else if c.review.left > 0 {
 			wake = min(wake, settleStep)
 		}
-		if c.parked {
-			wake = min(wake, presenceStep) // A killed hook changes no file.
+		// A killed hook changes no file. Hundreds are looked at less often, as each look goes through them all.
+		if c.parked > 0 {
+			wake = min(wake, presenceStep*time.Duration(1+c.parked/100))
 		}
 		// A command that starts or ends changes no file, and only teammates depend on this look.
 		if busy {
@@ -126,7 +127,12 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 	if err = errors.Join(err, session.SaveClock(ctx, dir, sessions, c.ledger.Now())); err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
-	c.sessions, c.parked = sessions, slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Parked })
+	c.sessions, c.parked = sessions, 0
+	for _, r := range sessions {
+		if r.Parked {
+			c.parked++
+		}
+	}
 	table := process.Once()
 	if now := time.Now(); survey || now.Sub(c.looked) >= settleStep || c.stopped() {
 		c.work, c.looked = c.brake.Look(table, sessions, c.ledger.Config().Stops(), c.ledger.Now()), now

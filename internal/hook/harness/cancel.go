@@ -18,6 +18,9 @@ func (e Event) CancelKey() string {
 	return "Escape"
 }
 
+// LogsCancel reports whether the harness has a cancel log.
+func (e Event) LogsCancel() bool { return e.log.path != "" }
+
 // Cancelled returns a function that reports whether the person has since cancelled the call.
 func (e Event) Cancelled() func() bool {
 	size := func() int64 {
