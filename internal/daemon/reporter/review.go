@@ -47,15 +47,17 @@ type review struct {
 	next, left int
 	last       time.Time
 	turn       uint32
-	// all is set if the lap is not for the steers alone, and began when the last such did. due asks for another.
-	all, due bool
-	began    time.Time
+	// all counts those of them that are looked at even if they are no steers. A review of the
+	// steers does not add to it, or a lap that is longer than a round would never end.
+	all int
+	// began is when the last lap of all lines did, and due asks for another.
+	began time.Time
+	due   bool
 }
 
 func (r *review) begin(all bool) {
-	r.all = all || r.all && r.left > 0
 	if r.turn, r.left = r.turn+1, len(r.lines); all {
-		r.began, r.due = time.Now(), false
+		r.all, r.began, r.due = r.left, time.Now(), false
 	}
 }
 
@@ -80,6 +82,9 @@ func (c *Reporter) track(h *line.Held) *tracked {
 		c.open[h.ID], c.review.lines = t, append(c.review.lines, t)
 		if c.review.left > 0 { // It lies in the way of those that are left.
 			c.review.left++
+		}
+		if c.review.all > 0 {
+			c.review.all++
 		}
 	}
 	t.held, t.steers = h, h.Kind.Steers() && !h.Evicted
@@ -134,15 +139,15 @@ func (c *Reporter) reviewRest(local *status.Local) {
 	for r.last = time.Now(); r.left > 0; {
 		if r.next >= len(r.lines) {
 			r.lines, r.next = slices.DeleteFunc(r.lines, func(t *tracked) bool { return t.closed }), 0
-			r.left = min(r.left, len(r.lines))
+			r.left, r.all = min(r.left, len(r.lines)), min(r.all, len(r.lines))
 			continue
 		}
-		if t := r.lines[r.next]; !t.closed && t.turn != r.turn && (r.all || t.steers) {
+		if t := r.lines[r.next]; !t.closed && t.turn != r.turn && (r.all > 0 || t.steers) {
 			if time.Since(r.last) > reviewTime {
 				return
 			}
 			c.answer(t, local)
 		}
-		r.next, r.left = r.next+1, r.left-1
+		r.next, r.left, r.all = r.next+1, r.left-1, max(r.all-1, 0)
 	}
 }

@@ -54,10 +54,10 @@ func (c *Reporter) Run(ctx context.Context) {
 		c.mu.Unlock()
 
 		now := time.Now()
+		c.review.due = c.review.due || e.sessions || len(e.links) > 0
 		e.sessions = c.worthLooking(e, now)
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
-		c.review.due = c.review.due || e.sessions || len(e.links) > 0
 		e.sessions = e.sessions || e.round || busy && now.Sub(c.looked) >= workStep
 		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked > 0 {
 			// A session's first event may clear an agent of being unguarded.
