@@ -1,12 +1,15 @@
 package ledger_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"meshd/admission"
 	"meshd/internal/ledger"
 	"meshd/internal/store"
 )
@@ -53,5 +56,24 @@ func TestSettingsThatAreBeingSavedStayInForce(t *testing.T) {
 	ana.wait(ledger.SaveWait)
 	if got := ana.ReadFile(store.Private); got != "" {
 		t.Errorf("settings that stay empty leave the private folders %q", got)
+	}
+}
+
+func TestALagThatTheHookLacksIsNotConfirmed(t *testing.T) {
+	ana, ben, _ := acme(t)
+	ben.now = ana.now.Add(-3 * time.Minute)
+	sent := ben.send(pause())
+	ana.Offer(sent.Raw)
+	blocker := ana.Store.Path("messages", ".admitted.jsonl.new", "x")
+	must(t, os.MkdirAll(blocker, 0o700))
+	if err := ana.NoteClock(t.Context(), sent.Sender, 3*time.Minute); err == nil {
+		t.Fatal("the admissions were written")
+	}
+	if r := ana.Local(nil).Receipt(ana.Line(sent.Hash)); r.State != admission.Deferred {
+		t.Errorf("the receipt says %s", r.State)
+	}
+	must(t, errors.Join(os.RemoveAll(filepath.Dir(blocker)), ana.Round(t.Context())))
+	if r := ana.Local(nil).Receipt(ana.Line(sent.Hash)); r.State != admission.Confirmed || r.Lag == 0 {
+		t.Errorf("with room on the disk, the receipt says %+v", r)
 	}
 }

@@ -121,5 +121,7 @@ func (l *Local) lacks(h *line.Held) bool {
 		lifted := l.enforced(h.Lifts)
 		return lifted != nil && lifted.Kind.Liftable()
 	}
-	return l.enforced(h.ID) == nil
+	// Until the hook makes up for a slow clock too, the line misses sessions there or expires early.
+	written := l.enforced(h.ID)
+	return written == nil || written.Lag < h.Lag
 }
