@@ -2,7 +2,7 @@ package simulation
 
 import (
 	"bytes"
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -248,7 +248,7 @@ func (w *world) checkAgreement() {
 	current := func(m *member) map[string]bool {
 		ids := map[string]bool{}
 		for _, h := range m.Lines() {
-			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon {
+			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon && (!h.Standing() || !pushedOut(h, m.Lines())) {
 				ids[h.ID] = true
 			}
 		}
@@ -256,9 +256,16 @@ func (w *world) checkAgreement() {
 	}
 	want := current(founder)
 	for _, m := range w.members() {
-		if !slices.Equal(m.roster().Members(), founder.roster().Members()) || !maps.Equal(current(m), want) {
-			w.t.Fatalf("%s and %s disagree: %d lines against %d, members %v against %v",
-				m.name, founder.name, len(current(m)), len(want), m.roster().Members(), founder.roster().Members())
+		if !slices.Equal(m.roster().Members(), founder.roster().Members()) {
+			w.t.Fatalf("%s has the members %v, and %s has %v", m.name, m.roster().Members(), founder.name, founder.roster().Members())
+		}
+		for _, pair := range [][2]*member{{m, founder}, {founder, m}} {
+			has, lacks := current(pair[0]), current(pair[1])
+			for _, h := range pair[0].Lines() {
+				if has[h.ID] && !lacks[h.ID] {
+					w.t.Fatalf("%s holds this line, and %s does not: %s", pair[0].name, pair[1].name, pair[0].Raw(h.Hash))
+				}
+			}
 		}
 		if turn, err := founder.view().Answer(m.view().Open()); err != nil || !turn.Done || turn.Tier != catchup.Edits {
 			w.t.Fatalf("%s and %s agree, and yet exchange more than a digest (%v)", m.name, founder.name, err)
@@ -271,6 +278,19 @@ func (w *world) checkAgreement() {
 		}
 		w.checkAdmissions(m)
 	}
+}
+
+// pushedOut reports whether a standing veto has a quota of newer steers
+// from its sender. It stays where it had arrived, and is offered to nobody.
+func pushedOut(veto *line.Held, lines []*line.Held) bool {
+	newer := 0
+	for _, h := range lines {
+		later := cmp.Or(cmp.Compare(h.Kept(), veto.Kept()), cmp.Compare(h.ID, veto.ID)) > 0
+		if later && h.Sender == veto.Sender && h.Class == line.Steer && !h.LocalOnly {
+			newer++
+		}
+	}
+	return newer >= steerQuota
 }
 
 // checkAdmissions compares admitted.jsonl with the lines held.
