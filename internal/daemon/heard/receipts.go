@@ -3,6 +3,7 @@ package heard
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"sync"
 
 	"meshd/internal/status"
@@ -10,8 +11,11 @@ import (
 	"meshd/membership"
 )
 
-// maxRows is the most session entries kept from one machine, over all its receipts.
-const maxRows = 50_000
+const (
+	// maxRows is the most session entries kept from one machine, over all its receipts.
+	maxRows   = 50_000
+	largeFile = 1000
+)
 
 // Receipts holds the receipts of other machines: for this one's lines, and those that it has asked for or passes on. Only
 // the daemon writes it. A lost receipt is asked for again, so writes do not
@@ -19,8 +23,9 @@ const maxRows = 50_000
 type Receipts struct {
 	path string
 
-	mu     sync.Mutex
-	byLine map[string]map[membership.Key]Signed
+	mu sync.Mutex
+	// byLine has slices, since a map's least size is several times what most lines need.
+	byLine map[string][]Signed
 	rows   map[membership.Key]int
 	// live and written are the numbers of receipts in memory and in the file.
 	live, written int
@@ -28,7 +33,7 @@ type Receipts struct {
 
 // OpenReceipts reads a store's receipts.
 func OpenReceipts(dir store.Dir) *Receipts {
-	b := &Receipts{path: dir.Path(store.Receipts), byLine: map[string]map[membership.Key]Signed{}, rows: map[membership.Key]int{}}
+	b := &Receipts{path: dir.Path(store.Receipts), byLine: map[string][]Signed{}, rows: map[membership.Key]int{}}
 	data, _ := store.Read(b.path)
 	for line := range store.Lines(data) {
 		var f Signed
@@ -39,19 +44,27 @@ func OpenReceipts(dir store.Dir) *Receipts {
 	return b
 }
 
+// find returns a machine's receipt for a line and its place among the line's, which is -1 if there is none.
+func (b *Receipts) find(id string, node membership.Key) (r Signed, at int) {
+	receipts := b.byLine[id]
+	for i := range receipts {
+		if receipts[i].Node == node {
+			return receipts[i], i
+		}
+	}
+	return r, -1
+}
+
 func (b *Receipts) put(r Signed) (kept Signed, changed bool) {
-	node := r.Node
-	old, had := b.byLine[r.ID][node]
-	r = r.With(r.Cleaned(maxRows - b.rows[node] + len(old.Sessions)))
-	if b.byLine[r.ID] == nil {
-		b.byLine[r.ID] = map[membership.Key]Signed{}
+	old, at := b.find(r.ID, r.Node)
+	r = r.With(r.Cleaned(maxRows - b.rows[r.Node] + len(old.Sessions)))
+	if at < 0 {
+		b.byLine[r.ID], b.live = append(b.byLine[r.ID], r), b.live+1
+	} else {
+		b.byLine[r.ID][at] = r
 	}
-	if !had {
-		b.live++
-	}
-	b.byLine[r.ID][node] = r
-	b.rows[node] += len(r.Sessions) - len(old.Sessions)
-	return r, !had || !old.Equal(r.Receipt)
+	b.rows[r.Node] += len(r.Sessions) - len(old.Sessions)
+	return r, at < 0 || !old.Equal(r.Receipt)
 }
 
 // Put files receipts.
@@ -84,8 +97,8 @@ func (b *Receipts) Of(id string) map[membership.Key]status.Receipt {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	receipts := map[membership.Key]status.Receipt{}
-	for node, r := range b.byLine[id] {
-		receipts[node] = r.Receipt
+	for _, r := range b.byLine[id] {
+		receipts[r.Node] = r.Receipt
 	}
 	return receipts
 }
@@ -94,17 +107,17 @@ func (b *Receipts) Of(id string) map[membership.Key]status.Receipt {
 func (b *Receipts) Get(id string, node membership.Key) (Signed, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	r, ok := b.byLine[id][node]
-	return r, ok
+	r, at := b.find(id, node)
+	return r, at >= 0
 }
 
 // Forget drops a machine's receipt for a line until it sends it again.
 func (b *Receipts) Forget(id string, node membership.Key) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if r, had := b.byLine[id][node]; had {
+	if r, at := b.find(id, node); at >= 0 {
 		b.rows[node], b.live = b.rows[node]-len(r.Sessions), b.live-1
-		delete(b.byLine[id], node)
+		b.byLine[id] = slices.Delete(b.byLine[id], at, at+1)
 	}
 }
 
@@ -116,21 +129,19 @@ func (b *Receipts) Retain(held func(id string) bool, known func(membership.Key) 
 	maps.DeleteFunc(b.rows, func(node membership.Key, _ int) bool { return !known(node) })
 	for id, receipts := range b.byLine {
 		isHeld := held(id)
-		for node, r := range receipts {
-			_, isKnown := b.rows[node]
+		kept := slices.DeleteFunc(receipts, func(r Signed) bool {
+			_, isKnown := b.rows[r.Node]
 			if isKnown && !isHeld {
-				b.rows[node] -= len(r.Sessions)
+				b.rows[r.Node] -= len(r.Sessions)
 			}
-			if !isKnown || !isHeld {
-				b.live--
-				delete(receipts, node)
-			}
-		}
-		if len(receipts) == 0 {
+			return !isKnown || !isHeld
+		})
+		if b.byLine[id], b.live = kept, b.live-len(receipts)+len(kept); len(kept) == 0 {
 			delete(b.byLine, id)
 		}
 	}
-	if b.live == before {
+	// A member at its quota loses a line for each that it sends, which is not worth a large file's rewrite.
+	if b.live == before || b.live > largeFile && b.written-b.live < b.live/8 {
 		return nil
 	}
 	return b.rewrite()
