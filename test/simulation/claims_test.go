@@ -28,7 +28,9 @@ type floor struct {
 	now   time.Time
 	desks []*desk
 	// pauses has every pause sent, with the agents that were running then.
-	pauses  map[*line.Held][]*agent
+	pauses map[*line.Held][]*agent
+	// skews has how far each line's sender had its clock off then.
+	skews   map[*line.Held]time.Duration
 	order   []*line.Held
 	waiting []delivery
 	trace   []string
@@ -71,7 +73,8 @@ func TestWhateverIsClaimedTheHookDoes(t *testing.T) {
 
 func newFloor(t *testing.T, seed uint64, reached map[string]int) *floor {
 	cryptotest.SetGlobalRandom(t, seed)
-	f := &floor{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Now(), pauses: map[*line.Held][]*agent{}, reached: reached}
+	f := &floor{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Now(), reached: reached}
+	f.pauses, f.skews = map[*line.Held][]*agent{}, map[*line.Held]time.Duration{}
 	for _, name := range []string{"ana", "ben", "cy"} {
 		d := &desk{}
 		d.Machine = fixture.New(t, name, func() time.Time { return f.now.Add(d.skew) })
@@ -187,7 +190,7 @@ func (f *floor) send(d *desk) {
 			}
 		}
 	}
-	f.order = append(f.order, h)
+	f.order, f.skews[h] = append(f.order, h), d.skew
 }
 
 func (f *floor) deliver() {
@@ -268,7 +271,9 @@ func (f *floor) checkReport(h *line.Held, views map[*desk]*status.Snapshot, refu
 	}
 	f.reached["OK"]++
 	for _, a := range f.pauses[h] {
-		if !a.crashed && !refused[a] {
+		// A line from a clock that has since been put forward looks like one that was long on its way, and is warned of as that.
+		warned := sender.skew > f.skews[h] && view.Receipts[a.desk.Team().Key()].Late
+		if !a.crashed && !refused[a] && !warned {
 			f.fail(fmt.Sprintf("%s was running at %.8s, and runs on under the report %+v", a.id, h.ID, report))
 		}
 	}
