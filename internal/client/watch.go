@@ -99,7 +99,7 @@ func (c *Client) subscribe(ctx context.Context, r control.Request, answers chan<
 func (c *Client) offlineAnswer(r control.Request, cause error) control.Answer {
 	a := control.Answer{Network: c.offline(cause)}
 	if r.Watch != "" {
-		a.Receipts = heard.OpenReceipts(c.Dir()).Of(r.Watch)
+		a.Receipts = heard.SavedReceipts(c.Dir(), r.Watch)
 	}
 	return a
 }

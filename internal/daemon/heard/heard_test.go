@@ -50,6 +50,9 @@ func TestReceiptsKeepTheLatestAcrossARestartInBoundedSpace(t *testing.T) {
 	if r, _ := OpenReceipts(dir).Get("0", ben); r.Reason != "998" {
 		t.Errorf("got %+v", r)
 	}
+	if saved := SavedReceipts(dir, "0"); len(saved) != 1 || saved[ben].Reason != "998" {
+		t.Errorf("read %+v", saved)
+	}
 	must(t, receipts.Retain(func(id string) bool { return id == "1" }, func(membership.Key) bool { return true }))
 	if receipts = OpenReceipts(dir); len(receipts.Of("0")) != 0 || receipts.Of("1")[ben].Reason != "999" {
 		t.Errorf("kept %v and %v", receipts.Of("0"), receipts.Of("1"))

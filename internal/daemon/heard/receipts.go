@@ -1,6 +1,7 @@
 package heard
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -32,12 +33,19 @@ type Receipts struct {
 }
 
 // OpenReceipts reads a store's receipts.
-func OpenReceipts(dir store.Dir) *Receipts {
+func OpenReceipts(dir store.Dir) *Receipts { return readReceipts(dir, nil) }
+
+// SavedReceipts returns a line's receipts by machine, without parsing those of the other lines.
+func SavedReceipts(dir store.Dir, id string) map[membership.Key]status.Receipt {
+	return readReceipts(dir, []byte(id)).Of(id)
+}
+
+func readReceipts(dir store.Dir, containing []byte) *Receipts {
 	b := &Receipts{path: dir.Path(store.Receipts), byLine: map[string][]Signed{}, rows: map[membership.Key]int{}}
 	data, _ := store.Read(b.path)
 	for line := range store.Lines(data) {
 		var f Signed
-		if b.written++; json.Unmarshal(line, &f) == nil {
+		if b.written++; bytes.Contains(line, containing) && json.Unmarshal(line, &f) == nil {
 			b.put(f)
 		}
 	}
