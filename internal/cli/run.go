@@ -70,7 +70,7 @@ config.toml. meshd setup installs it as a service.`,
 // collectSooner lets a large heap grow by a few megabytes between collections, and
 // not by as much again, since most of a busy daemon's is its log. It runs again after each.
 func collectSooner() {
-	const headroom, leastPercent = 12 << 20, 10
+	const headroom, leastPercent = 16 << 20, 15
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(int(min(max(100*headroom/(live[0].Value.Uint64()+1), leastPercent), 100)))
