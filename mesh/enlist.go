@@ -94,6 +94,8 @@ func (m *Mesh) serveEnlist(l *link, w wire) error {
 	if err != nil {
 		return err
 	}
+	m.entering.Lock()
+	defer m.entering.Unlock()
 	edits, addresses, err := checkGrant(request.Collective, m.self, p)
 	if err == nil {
 		err = candidate.Enter(l.ctx, request.Secret, request.Collective, request.Name, edits, addresses)

@@ -27,6 +27,8 @@ type Mesh struct {
 	log      *slog.Logger
 	self     membership.Key
 	announce []ma.Multiaddr
+	// entering keeps the mesh open until an admin has its answer, since a candidate that has entered a team starts another.
+	entering sync.Mutex
 
 	host     *quietHost
 	services []io.Closer // on top of host
@@ -161,7 +163,9 @@ func (m *Mesh) start(listen []ma.Multiaddr) error {
 func (m *Mesh) Close() error { return m.close() }
 
 func (m *Mesh) stop() error {
+	m.entering.Lock()
 	m.cancel()
+	m.entering.Unlock()
 	var errs []error
 	for _, s := range m.services {
 		errs = append(errs, s.Close())
