@@ -259,12 +259,10 @@ func (w *world) checkAgreement() {
 		if !slices.Equal(m.roster().Members(), founder.roster().Members()) {
 			w.t.Fatalf("%s has the members %v, and %s has %v", m.name, m.roster().Members(), founder.name, founder.roster().Members())
 		}
-		for _, pair := range [][2]*member{{m, founder}, {founder, m}} {
-			has, lacks := current(pair[0]), current(pair[1])
-			for _, h := range pair[0].Lines() {
-				if has[h.ID] && !lacks[h.ID] {
-					w.t.Fatalf("%s holds this line, and %s does not: %s", pair[0].name, pair[1].name, pair[0].Raw(h.Hash))
-				}
+		got := current(m)
+		for _, h := range slices.Concat(m.Lines(), founder.Lines()) {
+			if got[h.ID] != want[h.ID] {
+				w.t.Fatalf("the %s is current on %s: %v, and on %s: %v", describe(&h.Message), m.name, got[h.ID], founder.name, want[h.ID])
 			}
 		}
 		if turn, err := founder.view().Answer(m.view().Open()); err != nil || !turn.Done || turn.Tier != catchup.Edits {
