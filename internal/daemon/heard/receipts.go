@@ -14,7 +14,8 @@ import (
 
 const (
 	// maxRows is the most session entries kept from one machine, over all its receipts.
-	maxRows   = 50_000
+	maxRows = 50_000
+	// largeFile is the number of receipts past which the file keeps some that are forgotten.
 	largeFile = 1000
 )
 
