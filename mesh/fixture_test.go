@@ -29,6 +29,8 @@ const (
 	nowhere = anyTCP
 	// never is a round so long that only gossip and catch-up on connect can pass a test.
 	never = time.Hour
+	// slowestNotice is the longest that an idle node takes to drop a dead link: see Mesh.tend.
+	slowestNotice = longSilence + 3*tick + maxPatience
 )
 
 func must[T any](v T, err error) T {
@@ -47,7 +49,7 @@ func check(t testing.TB, err error) {
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(slowestNotice + handshakeTimeout); !done(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting until %s", what)
 		}

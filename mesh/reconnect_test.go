@@ -57,6 +57,7 @@ func TestLinkThatGossipHasLostIsReplaced(t *testing.T) {
 	n[1].gets(n[0], "again")
 }
 
+// Only the end that has nothing to say can dial, so this takes a long silence.
 func TestSilentlyDeadLinkIsReplacedUnasked(t *testing.T) {
 	t.Parallel()
 	a, b, p := pairOverProxy(t)
