@@ -123,10 +123,26 @@ func (r *Record) LooseSubagents() int {
 	return r.Delegating + r.Detached
 }
 
-// WasPausedUntil reports whether a resume, given the lines beside it, ended a pause of the session's.
+// WasPausedUntil reports whether a resume, given the lines beside it, oldest first, ended a pause of the session's.
 func (r *Record) WasPausedUntil(resume *steer.Message, lines []*steer.Message) bool {
-	earlier := slices.DeleteFunc(slices.Clone(lines), func(m *steer.Message) bool {
-		return m.Kind.Traits().Frees && steer.Compare(m, resume) >= 0 || m.Kind.Traits().Holds && !resume.Answers(m)
-	})
-	return steer.Holding(earlier, &r.Session, time.UnixMilli(resume.Arrived)) != nil
+	// The pause to look for is mostly just before the resume, and so is what may have ended it.
+	before, _ := slices.BinarySearchFunc(lines, resume, steer.Compare)
+	one, then := []*steer.Session{&r.Session}, time.UnixMilli(resume.Arrived)
+	held := func(m *steer.Message) bool {
+		if !m.Kind.Traits().Holds || !resume.Answers(m) {
+			return false
+		}
+		for _, earlier := range slices.Backward(lines[:before]) {
+			if earlier.EndsFor(m, &r.Session) {
+				return false
+			}
+		}
+		return len(steer.Force(m, nil, one, then).For) > 0
+	}
+	for _, m := range slices.Backward(lines[:before]) {
+		if held(m) {
+			return true
+		}
+	}
+	return len(resume.Ends) > 0 && slices.ContainsFunc(lines[before:], held)
 }
