@@ -41,7 +41,9 @@ type Table struct {
 	dir   store.Dir
 	files map[string]*file
 	// order has those that could be read, in the order of their start.
-	order   []*file
+	order []*file
+	// lately is a part of order.
+	lately  lately
 	damaged map[string]bool
 	watch   *watch
 	// private and hidden are what the records were last held against, at the given time.
@@ -74,13 +76,6 @@ func NewTable(dir store.Dir) *Table {
 // Read returns every session known, in the order of their start. Callers share the records, and must not change them.
 func (t *Table) Read(private index.Private) ([]*Record, error) {
 	return t.ReadRecent(private, private, Recent{})
-}
-
-// A Recent narrows a reading to the sessions that can bear on what has happened since an instant. Of the
-// rest, it keeps those that it names, the last of each harness, and the last seen. The zero Recent keeps all.
-type Recent struct {
-	Since int64
-	Named []string
 }
 
 // ReadRecent is Read for a part of the sessions, and for settings, hidden, that the hook may have yet to hear of.
@@ -132,42 +127,6 @@ func (t *Table) ReadRecent(private, hidden index.Private, recent Recent) ([]*Rec
 	return records, nil
 }
 
-func (t *Table) narrow(recent Recent, all bool) []*file {
-	if all || recent.Since == 0 {
-		return t.order
-	}
-	kept := map[*file]bool{}
-	for _, id := range recent.Named {
-		kept[t.files[fileName(id)]] = true
-	}
-	var files []*file
-	var harnesses []unique.Handle[string]
-	var seen int64
-	for _, f := range slices.Backward(t.order) {
-		switch {
-		case f.over == 0 || f.over >= recent.Since:
-		case !slices.Contains(harnesses, f.harness):
-			harnesses, seen = append(harnesses, f.harness), max(seen, f.seen)
-		case f.seen > seen:
-			seen = f.seen
-		case !kept[f]:
-			continue
-		}
-		files = append(files, f)
-	}
-	slices.Reverse(files)
-	return files
-}
-
-// over returns when a session whose record is final ceased to bear on anything new, or zero if it has not.
-func (r *Record) over(gone map[process.ID]bool) int64 {
-	runs := func(id process.ID) bool { return id.Visible() && !isGone(id, gone) }
-	if len(r.Shown)+len(r.Follows)+len(r.MayFollow) > 0 || r.Ended == 0 && r.Lane != "" || runs(r.Process) || runs(r.Terminal) {
-		return 0
-	}
-	return cmp.Or(r.Ended, r.Seen+Silence.Milliseconds())
-}
-
 // Find returns a session's record as of the last reading if it is final, and else nil.
 func (t *Table) Find(id string) *Record {
 	t.mu.Lock()
@@ -202,10 +161,12 @@ func (t *Table) update() error {
 			i, _ := slices.BinarySearchFunc(t.order, old, byStart)
 			t.order = slices.Delete(t.order, i, i+1)
 			delete(t.files, name)
+			t.lately.remove(old)
 		}
 		if f := t.load(name); f != nil {
 			i, _ := slices.BinarySearchFunc(t.order, f, byStart)
 			t.files[name], t.order = f, slices.Insert(t.order, i, f)
+			t.lately.add(f)
 		}
 	}
 	return nil
@@ -224,7 +185,7 @@ func (t *Table) scan() error {
 		return err
 	}
 	files := make(map[string]*file, len(names))
-	t.order = t.order[:0]
+	t.order, t.lately = t.order[:0], lately{}
 	clear(t.damaged)
 	for _, name := range names {
 		if f := t.load(name); f != nil {

@@ -52,6 +52,61 @@ func TestATableThatFollowsItsFolderIsNeverBehindANewOne(t *testing.T) {
 	}
 }
 
+func TestATableNarrowsAsIfForTheFirstTime(t *testing.T) {
+	dir, now, random := store.Dir(t.TempDir()), time.Now(), rand.New(rand.NewPCG(3, 4))
+	crowd(t, dir, watchFrom+40, now)
+	instant := func() int64 { return now.Add(-Silence - time.Duration(random.IntN(300))*time.Second).UnixMilli() }
+	table := NewTable(dir)
+	for step := range 300 {
+		id := fmt.Sprint("old", watchFrom+32+random.IntN(12))
+		if at := instant(); random.IntN(3) == 0 {
+			r := &Record{Session: steer.Session{ID: id, Started: at, Ended: at}, Progress: Progress{Harness: fmt.Sprint(random.IntN(3)), Seen: instant()}}
+			must(t, r.Save(dir))
+		} else if random.IntN(4) == 0 {
+			must(t, store.Remove(dir.Path(store.Sessions, fileName(id))))
+		}
+		_, err := table.Read(nil)
+		must(t, err)
+		recent := Recent{Since: instant(), Named: []string{fmt.Sprint("old", step/50)}}
+		want := bearing(table.order, recent.Since, map[*file]bool{table.files[fileName(recent.Named[0])]: true})
+		if got := table.narrow(recent, false); !slices.Equal(got, want) || len(got) > 30 {
+			t.Fatalf("at step %d it keeps %d records, want %d", step, len(got), len(want))
+		}
+	}
+}
+
+func TestAResumeEndedAPauseIfOneHeldWithoutIt(t *testing.T) {
+	random, ended := rand.New(rand.NewPCG(5, 6)), 0
+	r := &Record{Session: steer.Session{ID: "s", Lane: "a", Started: 3}}
+	for range 2000 {
+		var lines []*steer.Message
+		for i := range 6 {
+			m := &steer.Message{ID: fmt.Sprint(i), MS: int64(i + 1), Arrived: int64(i + 1), Role: steer.Local}
+			m.To = []steer.Address{{}, {Lane: "a"}, {Lane: "b"}, {Session: "s"}}[random.IntN(4)]
+			if other := []string{fmt.Sprint(random.IntN(12))}; random.IntN(2) == 0 {
+				m.Kind, m.Outranks, m.ForMS = steer.Pause, other, random.Int64N(4)
+			} else {
+				m.Kind, m.Ends = steer.Resume, other
+			}
+			lines = append(lines, m)
+		}
+		for _, resume := range slices.DeleteFunc(slices.Clone(lines), func(m *steer.Message) bool { return m.Kind != steer.Resume }) {
+			earlier := slices.DeleteFunc(slices.Clone(lines), func(m *steer.Message) bool {
+				return m.Kind == steer.Resume && m.MS >= resume.MS || m.Kind == steer.Pause && !resume.Answers(m)
+			})
+			want := steer.Holding(earlier, &r.Session, time.UnixMilli(resume.Arrived)) != nil
+			if r.WasPausedUntil(resume, lines) != want {
+				t.Fatalf("for resume %s it is not %v", resume.ID, want)
+			} else if want {
+				ended++
+			}
+		}
+	}
+	if ended < 500 {
+		t.Errorf("only %d resumes ended a pause", ended)
+	}
+}
+
 func TestPastTheLimitTheOldestEndedSessionsGoAndNoLiveOne(t *testing.T) {
 	dir, now := store.Dir(t.TempDir()), time.Now()
 	crowd(t, dir, 30, now)
