@@ -18,7 +18,7 @@ func (c *Client) Record(ctx context.Context) error {
 	if c.DaemonRuns(ctx) {
 		return nil
 	}
-	notices, _, err := recorder.Record(ctx, c.Dir(), func() *status.Snapshot {
+	notices, _, err := recorder.New(c.Dir()).Record(ctx, func() *status.Snapshot {
 		s, _ := c.Snapshot(heard.LoadNetwork(c.Dir())) // What could be read is worth recording.
 		return s
 	})

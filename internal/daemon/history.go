@@ -25,6 +25,7 @@ func (d *Daemon) snapshot() *status.Snapshot {
 
 // record keeps the history, after each change and at each expiry.
 func (d *Daemon) record(ctx context.Context) {
+	book := recorder.New(d.ledger.Dir())
 	var revision int
 	var roster *membership.Roster
 	var next time.Time
@@ -33,7 +34,7 @@ func (d *Daemon) record(ctx context.Context) {
 		if d.ledger.Revision() != revision || d.ledger.Team().Roster() != roster || !time.Now().Before(next) {
 			revision, roster, next = d.ledger.Revision(), d.ledger.Team().Roster(), d.nextExpiry()
 			began := time.Now()
-			notices, dropped, err := recorder.Record(ctx, d.ledger.Dir(), d.snapshot)
+			notices, dropped, err := book.Record(ctx, d.snapshot)
 			took = time.Since(began)
 			if err != nil && ctx.Err() == nil {
 				d.warn(fmt.Errorf("cannot keep the history: %w", err))

@@ -40,7 +40,7 @@ func teamOf(t testing.TB, size int) (machines []*fixture.Machine, archives []*Ar
 			byKey[to].Hear(m.Team().Key(), copied)
 			return err
 		})
-		_, _, err := recorder.Record(t.Context(), m.Store, look)
+		_, _, err := recorder.New(m.Store).Record(t.Context(), look)
 		m.Must(err)
 		archives, byKey[m.Team().Key()], peers[m.Team().Key()] = append(archives, a), a, status.Peer{Connected: true}
 		go a.Run(t.Context())
@@ -82,7 +82,7 @@ func BenchmarkAWeekOf25Members(b *testing.B) {
 		}
 	}
 	for _, m := range machines {
-		_, _, err := recorder.Record(b.Context(), m.Store, func() *status.Snapshot { return m.Snapshot(nil) })
+		_, _, err := recorder.New(m.Store).Record(b.Context(), func() *status.Snapshot { return m.Snapshot(nil) })
 		m.Must(errors.Join(err, history.Append(m.Store, history.Heard, time.Now(), sent)))
 		for i := range 7 * 200 {
 			m.Must(history.Block(m.Store, history.Event{Time: time.Now(), Session: fmt.Sprint(i / 10), Tool: "Bash"}, "git push"))

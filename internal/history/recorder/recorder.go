@@ -27,40 +27,21 @@ const (
 	batch = 1000
 )
 
-// state is how far the history has got. It is saved after the events, so a crash repeats some and loses none.
-type state struct {
-	// Sent has the starts of the ids of the held steers that are in the history.
-	Sent map[string]bool `json:"sent"`
-	// Open has those whose end is not.
-	Open map[string]open `json:"open"`
-	// Members has the last event of each, by key.
-	Members map[string]history.Event `json:"members"`
-	// Joined is when this machine was first seen in Team.
-	Team   string    `json:"team"`
-	Joined time.Time `json:"joined"`
-	// Notified has the times of the last minute's notices.
-	Notified []time.Time `json:"notified"`
+// A Recorder keeps one store's history. It is for one goroutine at a time.
+type Recorder struct {
+	dir store.Dir
+	// state, unless it is nil, is what the file held when it had the stamp.
+	state *state
+	stamp store.Stamp
 }
 
-type open struct {
-	Sent    history.Event `json:"sent"`
-	Expires time.Time     `json:"expires"`
-	// Here is set if the line is for this machine.
-	Here bool `json:"here"`
-}
-
-func load(dir store.Dir) *state {
-	s := &state{}
-	data, _ := store.Read(dir.Path(store.History, stateFile))
-	if json.Unmarshal(data, s) != nil || s.Sent == nil || s.Open == nil || s.Members == nil {
-		return &state{Sent: map[string]bool{}, Open: map[string]open{}, Members: map[string]history.Event{}}
-	}
-	return s
-}
+// New returns a store's recorder.
+func New(dir store.Dir) *Recorder { return &Recorder{dir: dir} }
 
 // Record appends what has changed since it last ran. It returns the events that
 // the owner is to be told of, and how many more there would be but for the rate limit.
-func Record(ctx context.Context, dir store.Dir, look func() *status.Snapshot) (notices []history.Event, dropped int, err error) {
+func (r *Recorder) Record(ctx context.Context, look func() *status.Snapshot) (notices []history.Event, dropped int, err error) {
+	dir, path := r.dir, r.dir.Path(store.History, stateFile)
 	if !dir.Exists() {
 		return nil, 0, nil
 	}
@@ -69,11 +50,17 @@ func Record(ctx context.Context, dir store.Dir, look func() *status.Snapshot) (n
 		return nil, 0, err
 	}
 	defer unlock()
+	s := r.state
+	if stamp := store.StampOf(path); s == nil || stamp != r.stamp {
+		s, r.stamp = load(dir), stamp
+	}
+	r.state = nil // After a failure it is ahead of the files.
 	// Looked at under the lock, or an older view could follow a newer one.
-	s, snapshot := load(dir), look()
+	snapshot := look()
 	for first := true; ; first = false {
 		events, more := s.advance(snapshot, batch)
-		if len(events) == 0 && first {
+		if len(events)+len(more) == 0 && first {
+			r.state = s
 			return nil, 0, nil
 		}
 		bySet := map[history.Set][]history.Event{}
@@ -94,8 +81,12 @@ func Record(ctx context.Context, dir store.Dir, look func() *status.Snapshot) (n
 	}
 	allowed := s.allow(len(notices), snapshot.Now)
 	data, _ := json.Marshal(s) // Its dates have been encoded before.
+	unsaved := store.ReplaceDerived(path, data)
+	if unsaved == nil {
+		r.state, r.stamp = s, store.StampOf(path)
+	}
 	// The latest say how things stand now.
-	return notices[len(notices)-allowed:], len(notices) - allowed, errors.Join(err, store.ReplaceDerived(dir.Path(store.History, stateFile), data))
+	return notices[len(notices)-allowed:], len(notices) - allowed, errors.Join(err, unsaved)
 }
 
 func setOf(e history.Event, team status.Team) history.Set {
@@ -137,25 +128,25 @@ func (s *state) read(dir store.Dir, snapshot *status.Snapshot, w history.Window,
 
 // advance brings the state up to a snapshot, but for the new lines past a number, and returns the events between the two.
 func (s *state) advance(now *status.Snapshot, most int) (events, notices []history.Event) {
-	held, sent := make(map[string]*line.Held, len(s.Open)), make(map[string]bool, len(s.Sent)+1)
+	held := make(map[string]*line.Held, len(s.Open))
+	s.Sent.retain(now.Steers)
 	for _, h := range now.Steers {
-		short := h.ID[:16]
 		_, isOpen := s.Open[h.ID]
 		if isOpen {
 			held[h.ID] = h
 		}
-		if !h.Kind.Steers() || !s.Sent[short] && (h.Verdict.State != admission.Confirmed || len(events) == most) {
+		isNew, lasts := !s.Sent[shortID(h)], h.Kind.Liftable()
+		if !h.Kind.Steers() || isNew && (h.Verdict.State != admission.Confirmed || len(events) == most) {
 			continue
 		}
-		isNew, lasts := !s.Sent[short], h.Kind.Liftable()
 		// One that had ended comes back if what ended it lapses.
 		holds := lasts && !isOpen && now.Counts(h) && now.Effect(h, now.Resumes()).InForce() && now.Fate(h).State == status.Admitted
-		if sent[short] = true; !isNew && !holds {
+		if !isNew && !holds {
 			continue
 		}
 		e := Describe(now.Team, &h.Line)
 		if held[h.ID] = h; isNew {
-			e.Signed = string(now.Raw(h.Hash))
+			e.Signed, s.Sent[shortID(h)] = string(now.Raw(h.Hash)), true
 			events = append(events, e)
 		}
 		if holds && h.ForThisMachine {
@@ -165,7 +156,6 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 			s.Open[h.ID] = open{e, status.Instant(h.Expires()), h.ForThisMachine}
 		}
 	}
-	s.Sent = sent
 	for _, id := range slices.Sorted(maps.Keys(s.Open)) {
 		o := s.Open[id]
 		if e, over := ending(o, held[id], now); over {

@@ -20,7 +20,7 @@ import (
 
 func record(m *fixture.Machine) (notices []history.Event, dropped int) {
 	m.Must(m.Round(m.T.Context()))
-	notices, dropped, err := recorder.Record(m.T.Context(), m.Store, func() *status.Snapshot { return m.Snapshot(nil) })
+	notices, dropped, err := recorder.New(m.Store).Record(m.T.Context(), func() *status.Snapshot { return m.Snapshot(nil) })
 	m.Must(err)
 	return notices, dropped
 }
