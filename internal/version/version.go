@@ -1,7 +1,10 @@
 // Package version says which build of meshd this is.
 package version
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"sync"
+)
 
 // release is set by the linker in a packaged build.
 var release string
@@ -11,8 +14,12 @@ func String() string {
 	if release != "" {
 		return release
 	}
+	return recorded()
+}
+
+var recorded = sync.OnceValue(func() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
 	return "devel"
-}
+})

@@ -142,6 +142,7 @@ func (c *Reporter) accept(s heard.Signed) (heard.Signed, bool) {
 	if h == nil || !c.addressedTo(h, s.Node) {
 		return s, false
 	}
+	s.ID = h.ID // One copy serves all its receipts.
 	if c.Peers.Get(s.Node).Guest != nil {
 		s = s.With(s.Cleaned(heard.GuestSessions))
 	}

@@ -62,10 +62,9 @@ func (c *Reporter) act(ctx context.Context, r received, local func() *status.Loc
 }
 
 func (c *Reporter) watch(h *line.Held, peer membership.Key) {
-	if c.watchers[h.ID] == nil {
-		c.watchers[h.ID] = map[membership.Key]bool{}
+	if !slices.Contains(c.watchers[h.ID], peer) {
+		c.watchers[h.ID] = append(c.watchers[h.ID], peer)
 	}
-	c.watchers[h.ID][peer] = true
 }
 
 // pass hands a receipt to its line's sender and to whoever else wants it, but not back to where it came from.
@@ -74,7 +73,7 @@ func (c *Reporter) pass(h *line.Held, s heard.Signed, from membership.Key) {
 	for peer, out := range c.outboxes {
 		// A machine that is connected to the sender has told it already.
 		forSender := peer == h.Sender && (own || !c.Peers.Get(s.Node).Connected || !c.Peers.Get(s.Node).Reaches(peer))
-		if peer != from && peer != s.Node && (forSender || c.watchers[h.ID][peer]) {
+		if peer != from && peer != s.Node && (forSender || slices.Contains(c.watchers[h.ID], peer)) {
 			out.putReceipt(s, own)
 		}
 	}

@@ -78,7 +78,7 @@ type Reporter struct {
 	work   status.Work
 	looked time.Time
 	// watchers has, for each line, the peers besides its sender that want its receipts.
-	watchers map[string]map[membership.Key]bool
+	watchers map[string][]membership.Key
 	table    *session.Table
 	sessions []*session.Record
 	// parked is how many of them have a call that waits.
@@ -116,7 +116,7 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 		ledger: l, network: network, logger: logger,
 		Peers: heard.OpenPeers(l.Dir()), Receipts: heard.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
-		followed: map[string]bool{}, watchers: map[string]map[membership.Key]bool{}, run: rand.Text()[:8],
+		followed: map[string]bool{}, watchers: map[string][]membership.Key{}, run: rand.Text()[:8],
 		brake: brake.New(l.Dir(), l.Home(), l.Sessions()),
 		table: l.Sessions(), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{}, visitors: map[membership.Key]*outbox{},
 	}

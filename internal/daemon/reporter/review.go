@@ -19,8 +19,10 @@ const (
 	// few lines are all looked at in each review. Of more, those that are no steers are only once a session has changed, or after lapStep.
 	few     = 1000
 	lapStep = 10 * time.Minute
-	// reviewWait is how long after a steer the receipts for the other lines are looked at.
+	// reviewWait is how long after a steer that ends others the latest receipts are looked at. After any other it is settleStep.
 	reviewWait = 30 * time.Millisecond
+	// restWait is how long a steer may put off the rest, as more of them tend to follow.
+	restWait = time.Second
 )
 
 // tracked is a line whose receipt may still change. There may be one for every
@@ -46,7 +48,9 @@ type review struct {
 	// left counts those from next on that have to be looked at, and last is when some were.
 	next, left int
 	last       time.Time
-	turn       uint32
+	// steered is when a steer last came.
+	steered time.Time
+	turn    uint32
 	// all counts those of them that are looked at even if they are no steers. A review of the
 	// steers does not add to it, or a lap that is longer than a round would never end.
 	all int
@@ -59,6 +63,17 @@ func (r *review) begin(all bool) {
 	if r.turn, r.left = r.turn+1, len(r.lines); all {
 		r.all, r.began, r.due = r.left, time.Now(), false
 	}
+}
+
+// wait returns the time until more of the lines that are left are to be looked at.
+func (r *review) wait(now time.Time) time.Duration {
+	switch {
+	case r.left == 0:
+		return time.Hour
+	case now.Sub(r.steered) < restWait:
+		return min(restWait-now.Sub(r.steered), restWait-now.Sub(r.last))
+	}
+	return settleStep - now.Sub(r.last)
 }
 
 // note takes a line's receipt, and reports whether it is news.
@@ -111,6 +126,9 @@ func (c *Reporter) reviewLatest(local *status.Local) {
 	all := len(c.review.lines) <= few || time.Since(c.review.began) > lapStep
 	if len(c.outboxes) == 0 && !all { // There is nobody to tell, and whoever comes begins a review.
 		return
+	}
+	if c.review.left == 0 && time.Since(c.review.steered) < restWait {
+		c.review.last = c.review.steered
 	}
 	c.review.begin(all || c.review.due)
 	lines, pauses := 0, 0

@@ -75,7 +75,13 @@ func (c *Reporter) Run(ctx context.Context) {
 		for _, h := range e.lines {
 			// What a steer changes in the receipts for other lines must not hold up its own.
 			if h.Kind.Steers() && !review {
-				review, reviewed = true, now.Add(reviewWait-settleStep)
+				review, reviewed = true, now
+			}
+			if h.Kind.Steers() {
+				c.review.steered = now
+			}
+			if soon := now.Add(reviewWait - settleStep); (h.Kind.Traits().Ends || h.Key != "") && soon.Before(reviewed) {
+				reviewed = soon
 			}
 			c.takeLine(h, local, now)
 			if h.Kind.Steers() && c.pursued.IsZero() {
@@ -100,13 +106,11 @@ func (c *Reporter) Run(ctx context.Context) {
 			c.reviewLatest(local())
 			review, busy = c.present(local(), now), len(c.outboxes) > 0 && local().Busy()
 		}
-		if c.review.left > 0 && now.Sub(c.review.last) >= settleStep {
+		if c.review.wait(now) <= 0 {
 			c.reviewRest(local())
 		}
-		if review {
+		if wake = min(wake, c.review.wait(time.Now())); review {
 			wake = min(wake, settleStep-now.Sub(reviewed))
-		} else if c.review.left > 0 {
-			wake = min(wake, settleStep)
 		}
 		// A killed hook changes no file. Hundreds are looked at less often, as each look goes through them all.
 		if c.parked > 0 {
@@ -160,7 +164,7 @@ func blocks(h *line.Held) bool { return h.ForThisMachine && (h.Kind.Traits().Hol
 
 // forgetGone forgets who wanted the receipts of the lines that are no longer held.
 func (c *Reporter) forgetGone() {
-	maps.DeleteFunc(c.watchers, func(id string, _ map[membership.Key]bool) bool { return c.line(id) == nil })
+	maps.DeleteFunc(c.watchers, func(id string, _ []membership.Key) bool { return c.line(id) == nil })
 	c.mu.Lock()
 	followed := slices.Collect(maps.Keys(c.followed))
 	c.mu.Unlock()
