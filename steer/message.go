@@ -34,12 +34,12 @@ type Order struct {
 	AlsoNew bool `json:"also_new,omitempty"`
 	// Park makes a paused tool call wait instead of being refused.
 	Park bool `json:"park,omitempty"`
+	// Unseen marks a pause that made its machine's store, so that no session there was known.
+	Unseen bool `json:"unseen,omitempty"`
 	// Stop says what a pause does to the commands that are running. Release 1 ignores it.
 	Stop Stop `json:"stop,omitempty"`
 	// Key names the line, so that a later one of its sender's with that key replaces it.
 	Key string `json:"key,omitempty"`
-	// Unseen marks a pause that made its machine's store, so that no session there was known.
-	Unseen bool `json:"unseen,omitempty"`
 	// Commands, Paths and Tools are the patterns of a standing veto.
 	Commands []string `json:"commands,omitempty"`
 	Paths    []string `json:"paths,omitempty"`

@@ -43,13 +43,15 @@ const (
 
 // Class is the quota that a line counts against. It is signed, so that nodes
 // which do not know a kind still prune alike.
-type Class string
+type Class uint8
 
 // The classes. One that is not listed here counts as Other.
 const (
-	Steer Class = "steer"
-	Other Class = "other"
+	Other Class = iota
+	Steer
 )
+
+func (c Class) String() string { return [...]string{Other: "other", Steer: "steer"}[c] }
 
 // Line is a parsed line with its exact bytes.
 type Line struct {
@@ -66,9 +68,9 @@ type Line struct {
 
 // header is what the encoding adds to a message.
 type header struct {
-	V         int   `json:"v"`
-	Class     Class `json:"class"`
-	LocalOnly bool  `json:"stays,omitempty"`
+	V         int    `json:"v"`
+	Class     string `json:"class"`
+	LocalOnly bool   `json:"stays,omitempty"`
 }
 
 type body struct {
@@ -93,7 +95,7 @@ func Sign(key ed25519.PrivateKey, collective membership.Key, m steer.Message, lo
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(body{header{versionOf(&m.Order), classOf(m.Kind), localOnly}, m}); err != nil {
+	if err := enc.Encode(body{header{versionOf(&m.Order), classOf(m.Kind).String(), localOnly}, m}); err != nil {
 		return nil, err
 	}
 	if localOnly {
@@ -159,11 +161,11 @@ func Parse(raw []byte) (*Line, error) {
 			}
 			l.Kind = steer.Kind(fmt.Sprintf("%s/v%d", e.Kind, e.V))
 		}
-	} else if b.Class != classOf(b.Kind) {
+	} else if b.Class != classOf(b.Kind).String() {
 		return l, fmt.Errorf("a %s cannot be of the class %q", b.Kind, b.Class)
 	}
 	l.Class, l.LocalOnly = Other, b.LocalOnly
-	if b.Class == Steer {
+	if b.Class == Steer.String() {
 		l.Class = Steer
 	}
 	return l, l.checkEnvelope()
