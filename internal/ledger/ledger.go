@@ -83,6 +83,7 @@ type Ledger struct {
 	// revision counts the changes to the lines and their verdicts.
 	revision int
 	enforced enforced
+	follower index.Follower
 	listed   listed
 	// compacted is when a round last compacted the log.
 	compacted time.Time

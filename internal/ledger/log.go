@@ -95,16 +95,11 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 		g.lines.rewind()
 		return whole, err
 	}
-	end := g.lines.stamp.Size - int64(len(data))
-	for padded := range bytes.Lines(data) {
-		raw := bytes.TrimSpace(padded)
-		offset := end + int64(cap(padded)-cap(raw))
-		if end += int64(len(padded)); len(raw) == 0 {
-			continue
-		}
-		l, err := line.Parse(raw)
-		came, checked := g.arrivals.claim(l.ID, checksum(raw))
-		if checked = checked && err == nil; !checked && g.byHash[l.Hash] == nil {
+	start := g.lines.stamp.Size - int64(len(data))
+	for _, p := range parseAll(data) {
+		l, offset := p.line, start+int64(cap(data)-cap(p.line.Raw))
+		came, checked := g.arrivals.claim(l.ID, checksum(l.Raw))
+		if checked = checked && p.err == nil; !checked && g.byHash[l.Hash] == nil {
 			l = check(l.Raw)
 		}
 		if l == nil || g.byHash[l.Hash] != nil {

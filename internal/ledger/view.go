@@ -7,7 +7,6 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/catchup"
-	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
 	"meshd/internal/status"
@@ -69,6 +68,19 @@ type enforced struct {
 	unshared map[string]bool
 }
 
+// unshared returns the ids of the steers that never leave this machine.
+func (g *log) unshared() map[string]bool {
+	ids := map[string]bool{}
+	for key, b := range g.buckets {
+		if key.localOnly && key.class == line.Steer {
+			for _, s := range b.slots {
+				ids[s.held.ID] = true
+			}
+		}
+	}
+	return ids
+}
+
 // Local sets this machine's sessions against the steers that the hook enforces.
 // It reads those from the hook's own files, so that nothing which is built on it
 // can claim more than the hook does.
@@ -78,19 +90,8 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	defer l.mu.Unlock()
 	now := l.opts.Now()
 	if stamps := l.stamps(store.Admitted, store.SteerIndex); stamps != l.enforced.stamps {
-		l.enforced = enforced{stamps: stamps, unshared: map[string]bool{}}
+		l.enforced = enforced{stamps, l.follower.All(l.dir, now), l.log.unshared()}
 		l.revision++
-		// What the hook cannot read, it does not enforce.
-		if steers, err := index.OpenSteers(l.dir, now); err == nil {
-			l.enforced.steers = steers.All()
-			steers.Close()
-		}
-		for _, m := range l.enforced.steers {
-			if h := l.log.find(m.ID); h != nil && h.LocalOnly {
-				l.enforced.unshared[m.ID] = true
-			}
-			m.To.Node = "" // All are for this machine, however they name it.
-		}
 	}
 	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost}
 }

@@ -26,7 +26,7 @@ type Local struct {
 	Sessions []*session.Record
 	// Enforced are the steers in the hook's files, oldest first.
 	Enforced []*steer.Message
-	// Unshared has the ids of those that never left this machine.
+	// Unshared has the ids of the steers that never left this machine.
 	Unshared map[string]bool
 	// Harnesses has those whose hook has ever run here.
 	Harnesses []string

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -58,6 +59,9 @@ func wantSteers(t *testing.T, dir store.Dir, indexed bool) {
 			t.Errorf("the index has %+v for %+v", m, fetched)
 		}
 	}
+	if diff := cmp.Diff(s.All(), new(Follower).All(dir, now())); diff != "" {
+		t.Errorf("a follower reads otherwise\n%s", diff)
+	}
 	standing := s.Standing(func(*steer.Message) bool { return true })
 	if diff := cmp.Diff(someSteers(), whole); diff != "" || s.Indexed != indexed || len(standing) != 1 {
 		t.Fatalf("indexed is %v, with %d standing\n%s", s.Indexed, len(standing), diff)
@@ -86,6 +90,26 @@ func TestAnIndexThatIsBehindItsAdmissionsIsNotBelieved(t *testing.T) {
 	must(t, os.Remove(dir.Path(store.Admitted)))
 	if s, err := OpenSteers(dir, now()); err != nil || len(s.All()) > 0 {
 		t.Errorf("with no admissions: %v (%v)", s, err)
+	}
+}
+
+func TestAFollowerReadsWhatANewReaderDoes(t *testing.T) {
+	dir, random := store.Dir(t.TempDir()), rand.New(rand.NewPCG(1, 2))
+	must(t, dir.Mark())
+	var follower Follower
+	book := admission.NewBook(string(dir))
+	for step := range 200 {
+		n := random.IntN(12)
+		m := *someSteers()[n%3]
+		m.ID, m.MS, m.Lag, m.Role = fmt.Sprint(n), int64(n+1), random.Int64N(2), []steer.Role{steer.Admin, steer.Steerer}[random.IntN(2)]
+		book.Admit(now(), admission.Admission{Message: m, Idle: random.IntN(4) == 0})
+		must(t, SaveSteers(dir, book))
+		s, err := OpenSteers(dir, now())
+		must(t, err)
+		if diff := cmp.Diff(s.All(), follower.All(dir, now())); diff != "" || !s.Indexed {
+			t.Fatalf("at step %d, indexed is %v\n%s", step, s.Indexed, diff)
+		}
+		s.Close()
 	}
 }
 
@@ -178,11 +202,17 @@ func FuzzSteers(f *testing.F) {
 	f.Add("pause\tp\tlocal\t\t\t\t1\t2\t0\t0\t\t0\t9000000000000000000\t")
 	f.Fuzz(func(t *testing.T, record string) {
 		body := seal([]byte(record), 0)
-		header := fmt.Appendf(nil, "%s\t%d\t0\t0\t0\t", version(store.StampOf(dir.Path(store.Admitted))), len(body))
+		header := fmt.Appendf(nil, "%s\t%d\t%s", version(store.StampOf(dir.Path(store.Admitted))), len(body), strings.Repeat("0\t", int(sections)-1))
 		must(t, os.WriteFile(dir.Path(store.SteerIndex), append(seal(header, 0), body...), 0o600))
 		s, err := OpenSteers(dir, now())
 		must(t, err)
 		defer s.Close()
+		if !s.Indexed {
+			t.Fatal("the header is refused, so the record is never read")
+		}
+		if diff := cmp.Diff(s.All(), new(Follower).All(dir, now())); diff != "" {
+			t.Errorf("a follower reads otherwise\n%s", diff)
+		}
 		for _, m := range s.All() {
 			if s.Fetch(m).ID != m.ID {
 				t.Errorf("fetched another line for %q", m.ID)

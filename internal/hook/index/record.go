@@ -22,6 +22,9 @@ const (
 // repoMark begins a repository that stands in the place of a lane, which never has it.
 const repoMark = "@"
 
+// recordFields is how many fields [appendRecord] writes.
+const recordFields = 11
+
 // appendRecord writes what the decisions need of a line, each field ended by a tab.
 func appendRecord(b []byte, m *steer.Message) []byte {
 	place := m.To.Lane
@@ -99,4 +102,36 @@ func (f *fields) record(m *steer.Message) {
 	if i := strings.IndexAny(flags, "123456789"); i >= 0 {
 		m.Lag, _ = strconv.ParseInt(flags[i:], 10, 64)
 	}
+}
+
+// placed is a steer's record: what the decisions need, its patterns, and its
+// place in the admissions.
+type placed struct {
+	steer.Message
+	offset, size int64
+}
+
+const maxAdmission = 1 << 20
+
+// parse reuses the room of the patterns that were there.
+func (p *placed) parse(text string) bool {
+	f := fields{rest: text}
+	f.record(&p.Message)
+	p.offset, p.size = f.number(), f.number()
+	p.Commands, p.Paths, p.Tools, p.Outranks = p.Commands[:0], p.Paths[:0], p.Tools[:0], nil
+	for f.rest != "" && !f.bad {
+		kind, quoted, _ := strings.Cut(f.text(), " ")
+		pattern, err := strconv.Unquote(quoted)
+		switch f.bad = f.bad || err != nil; kind {
+		case "command":
+			p.Commands = append(p.Commands, pattern)
+		case "path":
+			p.Paths = append(p.Paths, pattern)
+		case "tool":
+			p.Tools = append(p.Tools, pattern)
+		case "outranks":
+			p.Outranks = append(p.Outranks, pattern)
+		}
+	}
+	return !f.bad && p.size >= 0 && p.size <= maxAdmission
 }

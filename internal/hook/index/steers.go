@@ -10,8 +10,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"meshd/admission"
@@ -105,12 +103,6 @@ func (s *Steers) scan(which section, visit visitor) bool {
 		}
 		return true
 	}
-	left := s.bounds[which+1] - s.bounds[which]
-	if left == 0 {
-		return true
-	}
-	lines := bufio.NewScanner(io.NewSectionReader(s.index, s.bounds[which], left))
-	lines.Buffer(s.buffer, bufio.MaxScanTokenSize)
 	var scratch placed
 	var text string
 	keep := func() *steer.Message {
@@ -119,14 +111,33 @@ func (s *Steers) scan(which section, visit visitor) bool {
 		s.kept = append(s.kept, kept)
 		return &kept.Message
 	}
+	return s.records(which, func(record []byte) (sound, more bool) {
+		text = string(record)
+		sound = scratch.parse(text)
+		return sound, sound && visit(&scratch.Message, keep)
+	})
+}
+
+// records is scan for an index's records as they are written.
+func (s *Steers) records(which section, each func(record []byte) (sound, more bool)) bool {
+	left := s.bounds[which+1] - s.bounds[which]
+	if left == 0 {
+		return true
+	}
+	lines := bufio.NewScanner(io.NewSectionReader(s.index, s.bounds[which], left))
+	lines.Buffer(s.buffer, bufio.MaxScanTokenSize)
 	for left > 0 && lines.Scan() {
-		line, whole := checked(lines.Bytes())
-		if text = string(line); !whole || !scratch.parse(text) {
-			break
+		record, sound := checked(lines.Bytes())
+		more := false
+		if sound {
+			sound, more = each(record)
 		}
-		if left -= int64(len(lines.Bytes()) + 1); !visit(&scratch.Message, keep) {
+		if !sound {
+			break
+		} else if !more {
 			return true
 		}
+		left -= int64(len(lines.Bytes()) + 1)
 	}
 	if left != 0 {
 		_ = s.parseAdmissions() // With nothing to read, nothing holds.
@@ -271,36 +282,4 @@ func (s *Steers) Fetch(m *steer.Message) *steer.Message {
 // Close releases the snapshot.
 func (s *Steers) Close() {
 	_, _ = s.admitted.Close(), s.index.Close() // A nil file takes this too.
-}
-
-// placed is a steer's record: what the decisions need, its patterns, and its
-// place in the admissions.
-type placed struct {
-	steer.Message
-	offset, size int64
-}
-
-const maxAdmission = 1 << 20
-
-// parse reuses the room of the patterns that were there.
-func (p *placed) parse(text string) bool {
-	f := fields{rest: text}
-	f.record(&p.Message)
-	p.offset, p.size = f.number(), f.number()
-	p.Commands, p.Paths, p.Tools, p.Outranks = p.Commands[:0], p.Paths[:0], p.Tools[:0], nil
-	for f.rest != "" && !f.bad {
-		kind, quoted, _ := strings.Cut(f.text(), " ")
-		pattern, err := strconv.Unquote(quoted)
-		switch f.bad = f.bad || err != nil; kind {
-		case "command":
-			p.Commands = append(p.Commands, pattern)
-		case "path":
-			p.Paths = append(p.Paths, pattern)
-		case "tool":
-			p.Tools = append(p.Tools, pattern)
-		case "outranks":
-			p.Outranks = append(p.Outranks, pattern)
-		}
-	}
-	return !f.bad && p.size >= 0 && p.size <= maxAdmission
 }
