@@ -43,6 +43,9 @@ type Brake struct {
 	known    map[process.ID]details
 	// last is what was suspended at the last look, for when the store has gone.
 	last []entry
+	// active is set if the last run left a stop at work, and met no error.
+	active bool
+	calm   calm
 }
 
 // New returns the brake of a store, for the processes that have the given home.
@@ -106,6 +109,10 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 		b.last = nil
 		return false, nil
 	}
+	if b.active && release == nil && b.calm.lasts(sceneOf(b.dir, accept), now, process.Read) {
+		return true, nil
+	}
+	b.active, b.calm.until = false, time.Time{}
 	lines := enforced(b.dir, now)
 	if len(lines) == 0 && store.StampOf(b.dir.Path(store.Suspended)) == (store.Stamp{}) {
 		b.last = nil
@@ -133,7 +140,13 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	holds := slices.ContainsFunc(r.lines, func(m *steer.Message) bool {
 		return m.StopsHere(accept) != steer.Leave && steer.Force(m, r.lines, r.named(m), now).InForce()
 	})
-	return holds || len(r.Held) > 0, errors.Join(err, r.save(b.dir), r.record())
+	active, err = holds || len(r.Held) > 0, errors.Join(err, r.save(b.dir), r.record())
+	if b.active = active && err == nil; b.active {
+		b.calm.follow(&r)
+	} else {
+		b.calm = calm{}
+	}
+	return active, err
 }
 
 // enforced returns the steers in the hook's files, or nil if none of them is a stop that has yet to expire.

@@ -23,6 +23,8 @@ type run struct {
 	sessions []*session.Record
 	stops    map[*session.Record]*steer.Message
 	events   []history.Event
+	// commands are those under a stop, as of the last pass.
+	commands []command
 }
 
 // named returns the sessions on which it depends whether a resume has ended a stop.
@@ -69,6 +71,7 @@ func (r *run) stopOf(s *session.Record) *steer.Message {
 func (r *run) pass() (more bool, err error) {
 	commands, _ := r.find(process.All, r.sessions, r.Held)
 	commands = slices.DeleteFunc(commands, func(c command) bool { return c.Foreign || r.stopOf(c.session) == nil })
+	r.commands = commands
 	r.releaseAllBut(commands)
 
 	held, before := r.index(), len(r.Held)

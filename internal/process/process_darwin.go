@@ -53,6 +53,14 @@ func All() (processes []Process) {
 	return processes
 }
 
+// Numbers returns the number of every process that can be seen.
+func Numbers() (pids []int) {
+	for _, p := range All() {
+		pids = append(pids, p.PID)
+	}
+	return pids
+}
+
 // Age returns how long the process has run.
 func (p Process) Age() time.Duration { return max(0, time.Since(time.UnixMicro(p.Start))) }
 

@@ -62,8 +62,8 @@ func Read(pid int) (Process, error) {
 	}
 	// The name may hold anything, and so ends at the last parenthesis.
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
-	f := strings.Fields(stat[end+1:])
 	const state, parent, group, threads, start = 0, 1, 2, 17, 19
+	f := strings.SplitN(strings.TrimSpace(stat[end+1:]), " ", start+2)
 	if open < 0 || len(f) <= start || f[state] == "X" || f[state] == "Z" && f[threads] == "1" {
 		return Process{}, fs.ErrNotExist
 	}
@@ -75,13 +75,25 @@ func Read(pid int) (Process, error) {
 	return p, err
 }
 
+// Numbers returns the number of every process that can be seen, for a small part of the cost of [All].
+func Numbers() (pids []int) {
+	folder, _ := os.Open("/proc")
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0) // A nil file takes this too.
+	for _, name := range names {
+		if name[0] <= '9' {
+			pid, _ := strconv.Atoi(name)
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
 // All returns every process that can be seen.
 func All() (processes []Process) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
+	for _, pid := range Numbers() {
 		var folder syscall.Stat_t
-		if err != nil || syscall.Stat(path(pid, ""), &folder) != nil {
+		if syscall.Stat(path(pid, ""), &folder) != nil {
 			continue
 		}
 		if p, err := Read(pid); err == nil {

@@ -1,0 +1,70 @@
+package brake
+
+import (
+	"slices"
+	"time"
+
+	"meshd/internal/process"
+	"meshd/internal/store"
+	"meshd/steer"
+)
+
+const (
+	// settling is how long after a change each step reads the whole process table, as a new process has yet to exec.
+	settling = time.Second
+	// calmStep is the longest that it then goes unread.
+	calmStep = 5 * time.Second
+)
+
+// A scene is what the stops' work depends on, as far as that is cheap to see.
+type scene struct {
+	pids   []int
+	files  [5]store.Stamp
+	accept steer.Stop
+}
+
+func sceneOf(dir store.Dir, accept steer.Stop) scene {
+	s := scene{pids: process.Numbers(), accept: accept}
+	for i, name := range [...]string{store.Admitted, store.SteerIndex, store.Private, store.Sessions, store.Suspended} {
+		s.files[i] = store.StampOf(dir.Path(name))
+	}
+	return s
+}
+
+// calm spares the process table while a stop holds and nothing stirs.
+type calm struct {
+	scene
+	// since is when the scene was first seen, and until when the last run's work stands.
+	since, until time.Time
+	// commands are those that the run found under a stop.
+	commands []command
+}
+
+// lasts takes the present scene, and reports whether a run would find nothing to do.
+func (c *calm) lasts(s scene, now time.Time, read func(pid int) (process.Process, error)) bool {
+	if s.files != c.files || s.accept != c.accept || !slices.Equal(s.pids, c.pids) {
+		*c = calm{scene: s, since: now}
+	}
+	// The lines expire by the wall clock, which runs on while a laptop sleeps.
+	if left := c.until.Sub(now.Round(0)); left <= 0 || left > calmStep {
+		return false
+	}
+	return !slices.ContainsFunc(c.commands, func(old command) bool {
+		p, err := read(old.PID)
+		return err != nil || p.ID != old.ID || !p.Stopped
+	})
+}
+
+// follow takes a run that has left a stop at work.
+func (c *calm) follow(r *run) {
+	if c.since.IsZero() || r.now.Sub(c.since) < settling || slices.ContainsFunc(r.Held, func(e entry) bool { return e.Termed != 0 }) {
+		return
+	}
+	until := r.now.Add(calmStep).UnixMilli()
+	for _, m := range r.lines {
+		if m.Expires() > r.now.UnixMilli() {
+			until = min(until, m.Expires())
+		}
+	}
+	c.until, c.commands = time.UnixMilli(until), r.commands
+}
