@@ -16,6 +16,8 @@ const (
 	pollStep = 100 * time.Millisecond
 	// redialStep is how often a daemon is looked for then.
 	redialStep = 500 * time.Millisecond
+	// lookLasts is how long one look at this machine serves while the others' receipts come in.
+	lookLasts = 50 * time.Millisecond
 )
 
 // Refresh takes up what other processes have written, for a client that stays open.
@@ -45,6 +47,8 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 	defer cancel()
 
 	var last control.Answer
+	var s *status.Snapshot
+	var err error
 	// live is set while the daemon owes an answer, so that silence means that it is stuck.
 	live := !eager
 	wait := daemonWait
@@ -64,8 +68,14 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 				last = c.offlineAnswer(r, ctx.Err())
 			}
 		}
-		s, err := c.Snapshot(last.Network)
-		if s.Receipts = last.Receipts; !each(s, err) || ctx.Err() != nil {
+		// For a subscriber anything may have changed.
+		onlyReceipts := s != nil && !r.Subscribe && len(last.Receipts) > len(s.Receipts) && ctx.Err() == nil
+		if onlyReceipts && c.ledger.Now().Sub(s.Now).Abs() < lookLasts && c.ledger.Revision() == s.Revision {
+			s = new(*s)
+		} else {
+			s, err = c.Snapshot(last.Network)
+		}
+		if s.Network, s.Receipts = last.Network, last.Receipts; !each(s, err) || ctx.Err() != nil {
 			return
 		}
 		if wait = pollStep; live {
