@@ -177,6 +177,7 @@ func (a *app) open() (*client.Client, error) {
 	var c *client.Client
 	switch home := a.Getenv("HOME"); {
 	case a.lazy:
+		a.pace(commandHeap())
 		c, err = client.OpenLazily(dir, home, a.lenient)
 	case a.lenient:
 		c, err = client.OpenAnyway(dir, home)

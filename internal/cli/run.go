@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 
 	"github.com/spf13/cobra"
 
@@ -48,9 +45,7 @@ config.toml. meshd setup installs it as a service.`,
 		if err != nil {
 			return err
 		}
-		if a.Getenv("GOGC") == "" {
-			collectSooner()
-		}
+		a.pace(daemonHeap())
 		n, err := node.Open(ctx, string(dir), opts)
 		if err != nil {
 			return err
@@ -65,14 +60,4 @@ config.toml. meshd setup installs it as a service.`,
 	cmd.Flags().BoolVar(&lan, "lan", false, "find members on the local network by mDNS")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "also log each dial and exchange")
 	return cmd
-}
-
-// collectSooner lets a large heap grow by a few megabytes between collections, and
-// not by as much again, since most of a busy daemon's is its log. It runs again after each.
-func collectSooner() {
-	const headroom, leastPercent = 16 << 20, 15
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*headroom/(live[0].Value.Uint64()+1), leastPercent), 100)))
-	runtime.AddCleanup(new(*int), func(struct{}) { collectSooner() }, struct{}{})
 }
