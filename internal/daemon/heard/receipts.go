@@ -1,8 +1,10 @@
 package heard
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -157,12 +159,14 @@ func (b *Receipts) Retain(held func(id string) bool, known func(membership.Key) 
 }
 
 func (b *Receipts) rewrite() error {
-	var data []byte
-	for _, receipts := range b.byLine {
-		for _, r := range receipts {
-			data = appendFiled(data, r)
-		}
-	}
 	b.written = b.live
-	return store.ReplaceDerived(b.path, data)
+	return store.ReplaceDerivedFrom(b.path, func(f io.Writer) (int64, error) {
+		out := bufio.NewWriterSize(f, 64<<10)
+		for _, receipts := range b.byLine {
+			for _, r := range receipts {
+				_, _ = out.Write(appendFiled(out.AvailableBuffer(), r)) // Flush has the error.
+			}
+		}
+		return 0, out.Flush()
+	})
 }
