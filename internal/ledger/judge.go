@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -25,7 +24,12 @@ func (l *Ledger) judge(now time.Time) {
 	}
 	slots := l.dirty.unjudged
 	if l.dirty.verdicts {
-		slots, l.deferred, l.log.othersChanged = l.log.order, false, true
+		slots, l.deferred = l.log.order, false
+		// Those that have expired since make room.
+		if len(l.log.sorted) > admission.Keep {
+			l.dirty.evictions = true
+		}
+		l.log.mayReturn = true
 	}
 	if len(slots) > 0 || l.dirty.evictions {
 		l.judgeEach(slots, now)
@@ -39,9 +43,7 @@ func (l *Ledger) judge(now time.Time) {
 func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 	policy := l.policy()
 	gone := l.log.tombstones.sum(policy, now)
-	if gone.Before != l.seen.tombstone.Before || gone.OwnBefore != l.seen.tombstone.OwnBefore || !maps.Equal(gone.Ended, l.seen.tombstone.Ended) {
-		l.seen.tombstone, l.dirty.evictions, l.log.othersChanged = gone, true, true
-	}
+	l.bury(gone)
 	endedBy := l.endings(policy, now)
 	names := map[string]string{}
 	var next line.Held
@@ -107,36 +109,6 @@ func admissionOf(h *line.Held) admission.Admission {
 }
 
 func isIdle(h *line.Held) bool { return !h.ForThisMachine || h.Lifted }
-
-// evict marks the steers that would count, but for the limit on admissions.
-func (l *Ledger) evict(now time.Time) {
-	// This machine's own steers have their own room, and bring back none of the others'.
-	settled := !l.log.othersChanged
-	l.log.othersChanged = false
-	candidates := l.candidates[:0]
-	for s := range l.log.steers {
-		if settled && s.crowdedOut && !s.own {
-			continue
-		}
-		if h := s.held; h.Verdict.State == admission.Confirmed {
-			candidates = append(candidates, admission.Candidate{Message: &h.Message, Idle: isIdle(h)})
-		}
-	}
-	l.candidates = candidates
-	admission.Evict(candidates, l.seen.tombstone, now)
-	for s := range l.log.steers {
-		if len(candidates) == 0 || candidates[0].Message != &s.held.Message {
-			continue
-		}
-		if candidates[0].Evicted != s.held.Evicted {
-			next := *s.held
-			next.Evicted, next.New = !next.Evicted, false
-			l.replace(s, &next)
-		}
-		candidates = candidates[1:]
-	}
-	clear(l.candidates)
-}
 
 // replace gives a slot its new verdict, and notes which files that touches.
 func (l *Ledger) replace(s *slot, next *line.Held) {

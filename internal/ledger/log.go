@@ -38,8 +38,11 @@ type log struct {
 	live int64
 	// steerPruned is set if a steer died since the last settling.
 	steerPruned bool
-	// othersChanged is set if another member's steer has come or gone since room was last made.
-	othersChanged bool
+	// mayReturn is set if another member's steer that was crowded out may count again. None does
+	// for a change to this machine's own, which have room of their own, or for one that is newer than all.
+	mayReturn bool
+	// byID counts the steers that end others by id, whatever their dates.
+	byID int
 	// pushedOut has the resumes and lifts that a quota pruned, until tombstones has them.
 	pushedOut  []*steer.Message
 	tombstones tombstones
@@ -56,7 +59,7 @@ func (g *log) reset() {
 		s.dead = true
 	}
 	g.byHash, g.buckets, g.order, g.live = map[[32]byte]*slot{}, map[bucketKey]*bucket{}, nil, 0
-	g.sorted, g.waiting, g.texts = nil, nil, map[string]string{}
+	g.sorted, g.waiting, g.texts, g.byID = nil, nil, map[string]string{}, 0
 }
 
 // refresh reads what was added to the file, or all of it if it was replaced. A
@@ -200,7 +203,8 @@ func (g *log) add(l *line.Line, offset int64, fresh bool) *slot {
 	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(in.size+1)
 	if h.Class == line.Steer {
 		i, _ := slices.BinarySearchFunc(g.sorted, in, byDate)
-		g.sorted, g.othersChanged = slices.Insert(g.sorted, i, in), g.othersChanged || !in.own
+		g.byID += min(len(h.Ends), 1)
+		g.sorted, g.mayReturn = slices.Insert(g.sorted, i, in), g.mayReturn || !in.own && (i < len(g.sorted) || g.byID > 0)
 	} else if h.AlsoNew {
 		g.waiting = append(g.waiting, in)
 	}
@@ -243,7 +247,8 @@ func (g *log) kill(s *slot) {
 	if s.held.Class == line.Steer {
 		i, _ := slices.BinarySearchFunc(g.sorted, s, byDate)
 		g.sorted, g.steerPruned = slices.Delete(g.sorted, i, i+1), true
-		g.othersChanged = g.othersChanged || !s.own
+		g.mayReturn = g.mayReturn || !s.own && (!s.crowdedOut || g.byID > 0)
+		g.byID -= min(len(s.held.Ends), 1)
 	}
 	delete(g.byHash, s.held.Hash)
 }
