@@ -65,7 +65,7 @@ func (c *Client) HoldingAt(ctx context.Context, at steer.Address, cwd string) (*
 		}
 	}
 	var lines []*steer.Message
-	for _, h := range snapshot.Lines {
+	for _, h := range snapshot.Steers {
 		if h.Kind.Steers() && snapshot.Counts(h) && !h.LocalOnly && peer.Addressed(h, key) {
 			m := h.Message
 			m.To.Node, lines = "", append(lines, &m)

@@ -35,8 +35,8 @@ func TestReadingTakesNoLockAndWritesNothing(t *testing.T) {
 	must(t, err)
 	must(t, reader.Refresh())
 	s := reader.Snapshot(nil)
-	if inForce, _ := s.InForce(); len(s.Lines) != len(lines) || !s.Behind() || len(inForce) != 1 || inForce[0].Kind != steer.Tell {
-		t.Errorf("read %d lines, behind: %v, in force: %+v", len(s.Lines), s.Behind(), inForce)
+	if inForce, _ := s.InForce(); len(s.Lines()) != len(lines) || !s.Behind() || len(inForce) != 1 || inForce[0].Kind != steer.Tell {
+		t.Errorf("read %d lines, behind: %v, in force: %+v", len(s.Lines()), s.Behind(), inForce)
 	}
 	if !maps.Equal(before, stampsOf(t, ana.Store)) {
 		t.Error("reading changed the store")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sync"
 
 	"meshd/admission"
 	"meshd/internal/catchup"
@@ -17,23 +18,24 @@ import (
 
 // listed is the lines as they were at a revision.
 type listed struct {
-	revision                       int
-	lines, steers, roomed, waiting []*line.Held
-	named                          map[string]bool
+	revision                int
+	steers, roomed, waiting []*line.Held
+	named                   map[string]bool
+}
+
+func live(slots []*slot) []*line.Held {
+	lines := make([]*line.Held, 0, len(slots))
+	for _, s := range slots {
+		if !s.dead {
+			lines = append(lines, s.held)
+		}
+	}
+	return slices.Clip(lines)
 }
 
 func (l *Ledger) list() listed {
-	live := func(slots []*slot) []*line.Held {
-		lines := make([]*line.Held, 0, len(slots))
-		for _, s := range slots {
-			if !s.dead {
-				lines = append(lines, s.held)
-			}
-		}
-		return slices.Clip(lines)
-	}
 	if l.listed.revision != l.revision {
-		l.listed = listed{revision: l.revision, lines: live(l.log.order), steers: live(l.log.sorted), waiting: live(l.log.waiting)}
+		l.listed = listed{revision: l.revision, steers: live(l.log.sorted), waiting: live(l.log.waiting)}
 		enforced := map[*slot]bool{}
 		for _, m := range l.enforced.steers {
 			if hash, _ := membership.ParseID(m.ID); l.log.byHash[hash] != nil && l.log.byHash[hash].crowdedOut {
@@ -58,7 +60,7 @@ func (l *Ledger) Lines() []*line.Held {
 	l.needLog()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.list().lines)
+	return live(l.log.order)
 }
 
 // enforced is what the hook's files held when they were last read.
@@ -98,11 +100,11 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 
 // Snapshot returns the store as of the last refresh or transaction, as plain values.
 func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
-	s := &status.Snapshot{Local: l.Local(sessions), Team: l.Membership(), Raw: l.Raw}
+	s := &status.Snapshot{Local: l.Local(sessions), Team: l.Membership(), Raw: l.Raw, Lines: sync.OnceValue(l.Lines)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	held := l.list()
-	s.Revision, s.Lines, s.Steers, s.Waiting = held.revision, held.lines, held.steers, held.waiting
+	s.Revision, s.Steers, s.Waiting = held.revision, held.steers, held.waiting
 	s.Roomed, s.Named = held.roomed, held.named
 	return s
 }

@@ -53,8 +53,8 @@ const (
 
 // Log returns the lines held, in the order of their arrival.
 func (s *Snapshot) Log() []Line {
-	lines := make([]Line, len(s.Lines))
-	for i, h := range s.Lines {
+	lines := make([]Line, len(s.Lines()))
+	for i, h := range s.Lines() {
 		lines[i] = s.Fate(h)
 	}
 	return lines

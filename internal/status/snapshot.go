@@ -20,9 +20,10 @@ import (
 type Snapshot struct {
 	*Local
 	Team
-	// Lines are those held, in the order of their arrival. Of those, Steers has that class, oldest
-	// first, and Waiting the rest that reach new sessions too. Snapshots share all three.
-	Lines, Steers, Waiting []*line.Held
+	// Steers has the lines of that class, oldest first, and Waiting the rest that reach new sessions too. Snapshots share both.
+	Steers, Waiting []*line.Held
+	// Lines returns all that are held at its first call, in the order of their arrival. Few need those, and they may be many.
+	Lines func() []*line.Held
 	// Roomed is Steers without those that the limit on admissions keeps from counting here.
 	Roomed []*line.Held
 	// Named has the sessions that a steer names.
@@ -48,11 +49,16 @@ func (s *Snapshot) Line(id string) *line.Held {
 	if id == "" {
 		return nil
 	}
-	for _, lines := range [][]*line.Held{s.Steers, s.Lines} {
-		for _, h := range slices.Backward(lines) {
-			if h.ID == id {
-				return h
-			}
+	if h := withID(s.Steers, id); h != nil {
+		return h
+	}
+	return withID(s.Lines(), id)
+}
+
+func withID(lines []*line.Held, id string) *line.Held {
+	for _, h := range slices.Backward(lines) {
+		if h.ID == id {
+			return h
 		}
 	}
 	return nil
@@ -62,7 +68,7 @@ func (s *Snapshot) Line(id string) *line.Held {
 func (s *Snapshot) Behind() bool {
 	current, lines := 0, s.Roomed
 	if s.Unwritten != nil {
-		lines = s.Lines
+		lines = s.Lines()
 	}
 	for _, h := range lines {
 		if s.lacks(h) {

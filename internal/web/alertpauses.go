@@ -77,7 +77,7 @@ func (s *server) sendAsAlert(ctx context.Context, c command) (*line.Held, error)
 // the given ids have ended. The log drops a member's oldest steers for new ones,
 // so without this a storm of alerts would end a stop that a person had sent.
 func roomForPauses(s *status.Snapshot, ending []string) int {
-	own := slices.DeleteFunc(slices.Clone(s.Lines), func(h *line.Held) bool { return h.Sender != s.Self || !h.Kind.Steers() })
+	own := slices.DeleteFunc(slices.Clone(s.Steers), func(h *line.Held) bool { return h.Sender != s.Self || !h.Kind.Steers() })
 	slices.SortFunc(own, func(a, b *line.Held) int { return cmp.Compare(a.Kept(), b.Kept()) })
 	used, anchored := len(ending), false
 	for _, h := range own {

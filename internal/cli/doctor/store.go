@@ -53,7 +53,7 @@ func (f *Findings) store(ctx context.Context, dir store.Dir, home string) *clien
 	f.sessions(dir)
 	if len(*f) == found {
 		s, _ := c.Snapshot(status.Network{})
-		f.add("store", OK, fmt.Sprintf("%s, with %s", dir, human.Count(len(s.Lines), "line")), "")
+		f.add("store", OK, fmt.Sprintf("%s, with %s", dir, human.Count(len(s.Lines()), "line")), "")
 	}
 	return c
 }
