@@ -169,11 +169,12 @@ func (c *event) leavesItTo(dir store.Dir) bool {
 	return c.pauseOn(dir, theirs) != nil || goesFirst || c.Now().Sub(time.UnixMilli(theirs.Woken)).Abs() < session.Handover
 }
 
-// wake answers, unless the session has stirred since it fell asleep.
+// wake answers, unless the session has stirred since it fell asleep. It asks again whether the
+// session may be woken, as that can have changed just before the reason to wake it came.
 func (c *event) wake(ctx context.Context, asleep int64, words string) error {
 	woken := false
 	err := c.update(ctx, func(r *session.Record) error {
-		if woken = r.Asleep == asleep; woken {
+		if woken = r.Asleep == asleep && c.staysAsleep(r); woken {
 			r.Asleep, r.Woken = 0, c.Now().UnixMilli()
 		}
 		return nil
