@@ -3,8 +3,8 @@ package ledger
 import (
 	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
 
 	"meshd/internal/line"
 	"meshd/internal/store"
@@ -18,20 +18,20 @@ type parsed struct {
 
 // parseAll parses a part of the log on every core, as that is most of what opening a store takes.
 func parseAll(data []byte) []parsed {
-	const batch = 100
+	const worthACore = 100
 	raws := slices.Collect(store.Lines(data))
 	all := make([]parsed, len(raws))
-	parse := func(from int) error {
-		for i := from; i < min(from+batch, len(raws)); i++ {
+	var taken atomic.Int64
+	parse := func() {
+		for i := taken.Add(1) - 1; i < int64(len(raws)); i = taken.Add(1) - 1 {
 			all[i].line, all[i].err = line.Parse(raws[i])
 		}
-		return nil
 	}
-	var others errgroup.Group
-	others.SetLimit(runtime.GOMAXPROCS(0))
-	for from := batch; from < len(raws); from += batch {
-		others.Go(func() error { return parse(from) })
+	var others sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0)-1, len(raws)/worthACore) {
+		others.Go(parse)
 	}
-	_, _ = parse(0), others.Wait() // Each line has its own error.
+	parse()
+	others.Wait()
 	return all
 }
