@@ -14,7 +14,7 @@ import (
 // and less often, for what rings none: a harness that has gone or cancelled it, or a writer that was killed.
 const (
 	parkStep        = 50 * time.Millisecond
-	longestParkStep = 5 * time.Second
+	longestParkStep = 10 * time.Second
 	// cancelStep is the longest where only a look shows that the person has cancelled the call.
 	cancelStep = time.Second
 )

@@ -19,7 +19,7 @@ import (
 )
 
 func (l *lab) parked(ctx context.Context) error {
-	calls, window := pick(l, 300, 20), pick(l, 10*time.Second, 2*time.Second)
+	calls, window := pick(l, 300, 20), pick(l, 30*time.Second, 2*time.Second)
 	figures := table{{"Parked by", "The hooks' share of a core", "The daemon's", "Target for both", "Met", "The last is released after", "Target", "Met"}}
 	for _, how := range [][]string{{"pause", "--park"}, {"stop"}} {
 		t, err := l.startTeam(ctx, 2, daemons)
