@@ -47,7 +47,7 @@ func Force(m *Message, lines []*Message, sessions []*Session, now time.Time) Eff
 	}
 	paused := m.To.located(sessions)
 	for _, r := range lines {
-		if !r.Kind.frees() || !r.Answers(m) {
+		if !r.Answers(m) || !r.Kind.frees() {
 			continue
 		}
 		switch freed := r.To.located(sessions); {
