@@ -101,8 +101,12 @@ func TestMoreOfEachKind(t *testing.T) {
 	for veto, commands := range map[string][2][]string{ // blocked, and then free
 		"--command git push": {
 			{long + "git push", long + "(cd x && git push)", "echo ${(U)a}; if true; then git push; fi", "repeat 2 { echo a }; x=\"$(git push)\" (",
-				"echo 'git push' | bash", "ssh host <<E\ngit push\nE", "su - me -c 'git push'", "flock /l -c 'git push'", "git --no-pager push"},
-			{long, "echo ${(U)a} 'x; git push'", "git --no-pager log push", "sudo -E echo git push", "ssh -l git push", "echo 'git push' | wc"},
+				"echo 'git push' | bash", "ssh host <<E\ngit push\nE", "su - me -c 'git push'", "flock /l -c 'git push'", "git --no-pager push",
+				"trap 'git push' EXIT", "tmux new -d -s a 'git push'", "tmux send-keys -t a 'git push' Enter", "screen -dmS a git push", "git rebase -x 'git push' main",
+				"git submodule foreach --recursive git push", "G=/usr/bin/git; $G push", "C='git push'; $C origin", "for a in $(git push); do :; done",
+				"for a in 1 2; do :; done > $(git push)", "for ((;;)); do git push; done", "for a; do git push; done"},
+			{long, "echo ${(U)a} 'x; git push'", "git --no-pager log push", "sudo -E echo git push", "ssh -l git push", "echo 'git push' | wc",
+				"tmux new -s git push", "C='git push'; echo $C", "G=git ls; $G push"},
 		},
 		"--command Bash(git push:*)": {{"git push -f"}, {"git pushall"}},
 		"--command git push -f":      {{"git push --force", "git push -uf origin a"}, {"git push origin -- -f", "git push --follow-tags"}},
@@ -121,14 +125,19 @@ func TestMoreOfEachKind(t *testing.T) {
 			{"docker exec alembic upgrade", "uv add alembic upgrade", "python -c alembic upgrade"},
 		},
 		"--command python manage.py migrate": {{"python3 src/manage.py migrate", "./manage.py migrate", "poetry run python manage.py migrate a"}, {"cat manage.py migrate"}},
+		"--command echo $TOKEN":              {{"echo $TOKEN", "TOKEN=a; echo $TOKEN"}, {"TOKEN=a; echo a"}},
 		"--command *DROP TABLE*":             {{"psql -c 'DROP TABLE a'"}, {"git commit -m 'no DROP TABLE'"}},
 		"--path migrations/**": {
 			{"rm -rf migrations", "rm -rf *", "cp a.sql migrations", "cp -t migrations a b", "git mv a migrations/", "git -C migrations rm 001.sql",
 				"sed -i.bak -e s/a/b/ db/001.sql", "sed -Ei s/a/b/ migrations/001.sql", "perl -pi -e s/a/b/ migrations/001.sql", "echo &>> migrations/a", "dd of=migrations/a",
 				"(cd src); touch migrations/a", "pushd src; popd; tee -a migrations/a", long + "echo > migrations/a", "cd src && rm $(git rev-parse --show-toplevel)/migrations/a",
-				"git apply <<E\n--- a/migrations/001.sql\n+++ b/migrations/001.sql\nE"},
+				"git apply <<E\n--- a/migrations/001.sql\n+++ b/migrations/001.sql\nE",
+				"for f in src/a migrations/*.sql; do sed -i s/a/b/ \"$f\"; done", "F=migrations/a; echo > ${F}", "export D=migrations; rm $D/a", "R=$PWD; cd src; touch $R/migrations/a",
+				"curl -sSo migrations/a u", "wget u -qO migrations/a", "sort -o migrations/a b", "sponge migrations/a", "awk -i inplace 1 migrations/a", "git checkout HEAD -- migrations/a"},
 			{"sed -n 1p migrations/001.sql", "sed -i s/migrations/a/ b", "cd src && echo > migrations/a", "wc < migrations/001.sql 2>&1", "ssh a 'rm migrations/b'",
-				"echo '> migrations/a'", "cp -r migrations /tmp/a", "rm -rf src", "rm $D/migrations/a"},
+				"echo '> migrations/a'", "cp -r migrations /tmp/a", "rm -rf src", "rm $D/migrations/a",
+				"for f in migrations/*; do cat $f > /tmp/a; done", "F=migrations/a; F=b; rm $F", "F=migrations/a; F=$(mktemp); rm $F", "(F=migrations/a); rm $F",
+				"sort migrations/a", "awk 1 migrations/a", "git checkout migrations/a", "git checkout migrations/a -- b"},
 		},
 		"--path db/**":       {{"touch migrations/a"}, {"touch src/a"}},
 		"--path *.sql":       {{"touch a/b.sql"}, {"touch /tmp/b.sql"}},
@@ -157,11 +166,20 @@ func TestACallIsJudgedByTheRepositoryThatItActsIn(t *testing.T) {
 		{"../blog", "bash -c 'cd {root}/src; git push'", true}, {"../blog", "git push https://github.com/acme/shop.git", true},
 		{"../blog", "git push", false}, {".", "cd ../blog && git push", false}, {".", "git -C ../blog push", false},
 		{"../blog", "(cd ../shop && git status); git push", false}, {"../blog", "cd ../shop; cd -; git push", false},
+		{"../blog", "GIT_DIR=../shop/.git git push", true}, {"../blog", "env GIT_DIR=../shop/.git git push", true}, {"../blog", "GIT_DIR=../shop/.git git log; git push", false},
+		{"../blog", "D=../shop; cd $D; git push", true}, {".", "D=../blog; git -C \"$D\" push", false}, {".", "cd $D; git push", true},
+		{"..", "for r in blog shop; do (cd $r && git push); done", true}, {".", "for r in blog other; do git -C ../$r push; done", false},
 	} {
 		vetoCase{Repo: "acme/shop", Flag: "--command", Pattern: "git push", Tool: "Bash", Input: c.input, Cwd: c.cwd, Blocked: c.blocked}.try(t, root)
 	}
-	for input, blocked := range map[string]bool{"gh pr merge 1 -R Acme/shop": true, "gh pr merge https://github.com/acme/shop/pull/1": true, "gh pr merge 1": false} {
+	for input, blocked := range map[string]bool{
+		"gh pr merge 1 -R Acme/shop": true, "gh pr merge https://github.com/acme/shop/pull/1": true, "gh pr merge 1": false,
+		"GH_REPO=acme/shop gh pr merge 1": true, "GH_REPO=acme/shop gh pr merge -R acme/blog 1": false, "R=acme/shop; gh pr merge -R $R 1": true,
+	} {
 		vetoCase{Repo: "acme/shop", Flag: "--command", Pattern: "gh pr merge", Tool: "Bash", Input: input, Cwd: "../blog", Blocked: blocked}.try(t, root)
+	}
+	for input, blocked := range map[string]bool{"rm -rf ../shop/src": true, "rm -rf src": false} {
+		vetoCase{Repo: "acme/shop", Flag: "--command", Pattern: "rm -rf", Tool: "Bash", Input: input, Cwd: "../blog", Blocked: blocked}.try(t, root)
 	}
 	for input, blocked := range map[string]bool{"../shop/a.sql": true, "a.sql": false} {
 		vetoCase{Repo: "acme/shop", Flag: "--path", Pattern: "*.sql", Tool: "Edit", Input: input, Cwd: "../blog", Blocked: blocked}.try(t, root)

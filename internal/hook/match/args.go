@@ -86,7 +86,7 @@ func (in *invocation) operandsBefore(i int) (n int) {
 
 func (in *invocation) takesValue(flag string) bool {
 	return has(in.valued, flag) || has(in.chdir, flag) || has(in.repo, flag) || has(in.messages, flag) || has(in.inline, flag) ||
-		in.bare != "" && !has(in.bare, flag)
+		has(in.outputs, flag) || in.bare != "" && !has(in.bare, flag)
 }
 
 // readOption reads a word that begins with a dash. After a subcommand that is not

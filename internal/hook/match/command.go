@@ -23,6 +23,7 @@ type command struct {
 	// dir is where it acts, unless it names repositories. urls are those that it also acts on.
 	dir         string
 	repos, urls []string
+	writes      []write
 }
 
 // take fills in what follows the program, but for so many words at the start that were not typed.

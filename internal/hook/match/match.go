@@ -1,8 +1,8 @@
 // Package match decides whether a tool call falls under a standing veto, and in which repositories it acts.
 //
 // It reads the call, and of the disk only links and git's files. So it sees the
-// commands that the shell text spells out, but not a variable's value, an alias,
-// or what a script does.
+// commands that the shell text spells out, but not an alias, a variable that was
+// set elsewhere, or what a script does.
 package match
 
 import (
@@ -129,7 +129,7 @@ func (k *Checker) runs(pattern, repo string) bool {
 
 func (k *Checker) commandActsIn(c *command, repo string) bool {
 	return slices.Contains(c.urls, repo) || slices.ContainsFunc(c.repos, func(name string) bool { return names(name, repo) }) ||
-		len(c.repos) == 0 && k.finder.Name(c.dir) == repo
+		len(c.repos) == 0 && k.finder.Name(c.dir) == repo || slices.ContainsFunc(c.writes, func(f write) bool { return k.finder.Name(f.path) == repo })
 }
 
 // names reports whether a name that a call gives, with or without its host, is a repository's.

@@ -163,7 +163,7 @@ func TestWorkIsBoundedByTheSizeOfTheText(t *testing.T) {
 
 // FuzzCommand holds that nothing after a command's line hides the command.
 func FuzzCommand(f *testing.F) {
-	for _, seed := range []string{"sudo -u", "sh -c", "declare -a x=(1) y[1]=2", "$'\\", "a <<E", "timeout", "`\\`a\\``"} {
+	for _, seed := range []string{"sudo -u", "sh -c", "declare -a x=(1) y[1]=2", "$'\\", "a <<E", "timeout", "`\\`a\\``", "for a in $a; do a=$a$a; $a; done"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -10,6 +10,8 @@ type program struct {
 	complete bool
 	// chdir are the options that say where it acts, repo those that name a repository, and messages those that take prose.
 	chdir, repo, messages string
+	// variables stand in for repo's options, or if there are none for chdir's.
+	variables string
 	// same has options that mean the same, joined by =.
 	same string
 	// wordy is set if -name is one option, and not several letters.
@@ -31,6 +33,8 @@ type program struct {
 	// writes says which operands it writes, if one of the options in when is given or there are none.
 	writes writes
 	when   string
+	// outputs are the options that name a file to write.
+	outputs string
 }
 
 type runs int
@@ -46,12 +50,13 @@ const (
 type writes int
 
 const (
-	all        writes = iota + 1
-	removes           // all, with whatever is in them
-	copies            // the last, or into it
-	moves             // both of those
-	afterFirst        // all but the first, unless an option has taken its place
-	patches           // those that the patch names
+	all         writes = iota + 1
+	removes            // all, with whatever is in them
+	copies             // the last, or into it
+	moves              // both of those
+	afterFirst         // all but the first, unless an option has taken its place
+	afterDashes        // those after --
+	patches            // those that the patch names
 )
 
 // programs is the one table of what meshd knows about programs. To add one, add
@@ -74,7 +79,7 @@ func programs(name string) (p program, known bool) {
 		p = program{runs: aScript, valued: "-e -E -I", except: "-c -e -E", writes: afterFirst, when: "-i"}
 
 	// Wrappers.
-	case "eval":
+	case "eval", "trap":
 		p = program{runs: aLine}
 	case "watch":
 		p = program{runs: aLine, valued: "-n -q --interval --equexit"}
@@ -106,6 +111,12 @@ func programs(name string) (p program, known bool) {
 		p = program{runs: aLine, valued: "-j -n -I --jobs"}
 	case "flock":
 		p = program{runs: aCommand, valued: "-E -w --conflict-exit-code --timeout --wait", operands: 1, inline: "-c --command"}
+	case "tmux":
+		p = program{valued: "-f -L -S"}
+	case "tmux new", "tmux new-session", "tmux neww", "tmux new-window", "tmux splitw", "tmux split-window", "tmux send", "tmux send-keys":
+		p = program{runs: aLine, chdir: "-c", valued: "-e -F -n -s -t -x -y"}
+	case "screen":
+		p = program{runs: aCommand, valued: "-c -p -S -t"}
 	case "caffeinate":
 		p = program{runs: aCommand, valued: "-t -w"}
 	case "sshpass":
@@ -159,15 +170,22 @@ func programs(name string) (p program, known bool) {
 
 	// Programs that are often vetoed.
 	case "git":
-		p = program{valued: "-c --namespace --config-env", chdir: "-C --git-dir --work-tree", complete: true, messages: "-m --message --grep"}
+		p = program{valued: "-c --namespace --config-env", chdir: "-C --git-dir --work-tree", variables: "GIT_DIR GIT_WORK_TREE", complete: true, messages: "-m --message --grep"}
 	case "git push":
 		p = program{same: "-f=--force -d=--delete -u=--set-upstream"}
 	case "git commit":
 		p = program{same: "-n=--no-verify -a=--all", valued: "-F -C -c"}
-	case "git clean", "git checkout", "git branch", "git tag":
+	case "git clean", "git branch", "git tag":
 		p = program{same: "-f=--force"}
+	case "git checkout":
+		p = program{same: "-f=--force", writes: afterDashes}
+	case "git rebase":
+		p = program{inline: "-x --exec"}
+	case "git submodule", "git bisect":
+	case "git submodule foreach", "git bisect run":
+		p = program{runs: aLine}
 	case "gh", "glab":
-		p = program{repo: "-R --repo", messages: "-t -b --title --body --search"}
+		p = program{repo: "-R --repo", variables: "GH_REPO", messages: "-t -b --title --body --search"}
 	case "helm":
 		p = program{valued: "-n --namespace --kube-context --kubeconfig", same: "-n=--namespace"}
 	case "terraform", "tofu", "terragrunt", "go":
@@ -177,12 +195,14 @@ func programs(name string) (p program, known bool) {
 	case "systemctl":
 		p = program{valued: "-H -M -t -p --host --machine --type --property", complete: true}
 	case "curl":
-		p = program{anyOrder: true, same: "-X=--request", valued: "-X -H -d -o -u"}
+		p = program{anyOrder: true, same: "-X=--request", valued: "-X -H -d -u", outputs: "-o --output"}
+	case "wget":
+		p = program{anyOrder: true, outputs: "-O --output-document"}
 	case "psql", "mysql", "mariadb", "sqlite3", "duckdb", "redis-cli", "mongo", "mongosh", "clickhouse-client", "cqlsh", "sqlcmd", "bq", "snowsql":
 		p = program{code: true}
 
 	// Programs that write the files that they name.
-	case "tee", "mkdir":
+	case "tee", "sponge", "mkdir":
 		p = program{writes: all, anyOrder: true, valued: "-m"}
 	case "touch", "truncate":
 		p = program{writes: all, anyOrder: true, valued: "-d -r -s -t --size --reference"}
@@ -194,6 +214,10 @@ func programs(name string) (p program, known bool) {
 		p = program{writes: moves, valued: "-S --suffix"}
 	case "sed", "gsed":
 		p = program{writes: afterFirst, when: "-i --in-place", valued: "-e -f --expression --file"}
+	case "awk", "gawk":
+		p = program{writes: afterFirst, when: "-i", valued: "-F -f -i -v"}
+	case "sort":
+		p = program{anyOrder: true, valued: "-k -t", outputs: "-o --output"}
 	case "git restore":
 		p = program{writes: all, valued: "-s --source", except: "--staged -S"}
 	case "patch":

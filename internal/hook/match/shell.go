@@ -31,17 +31,19 @@ const (
 
 // A walker finds the simple commands in shell text, and the files that they write.
 type walker struct {
-	home     string
-	finder   *repo.Finder
-	parsed   int // bytes so far
-	commands []command
-	writes   []write
+	home   string
+	finder *repo.Finder
+	// parsed counts the bytes so far, and repeated those that a loop or a variable had walked again.
+	parsed, repeated int
+	commands         []command
+	writes           []write
 }
 
 // A scope is where a shell is.
 type scope struct {
 	dir, previous string
 	pushed        []string
+	variables     *variable
 	// elsewhere is set on another machine or in a container, whose folders are not these.
 	elsewhere bool
 	depth     int
@@ -75,6 +77,8 @@ func (w *walker) statement(src string, root syntax.Node, at *scope) {
 				w.statement(src, node, new(*at))
 				return false
 			}
+		case *syntax.ForClause:
+			return !w.loop(src, node, at)
 		case *syntax.BinaryCmd:
 			// What a shell reads from a pipe is its script.
 			if fed := piped(src, node); fed != "" {
@@ -86,7 +90,9 @@ func (w *walker) statement(src string, root syntax.Node, at *scope) {
 					w.write(write{path: unquote(src, r.Word)}, *at)
 				}
 			}
+			undo := w.assign(src, node.Cmd, at)
 			w.command(wordsOf(src, node.Cmd), stdinOf(src, node), at)
+			undo()
 		}
 		return true
 	})
@@ -133,20 +139,31 @@ func (w *walker) command(words []string, stdin string, at *scope) {
 	folder, name := path.Split(words[0])
 	args := words[1:]
 	c := command{folder: folder, text: name, name: plainName(name)}
+	if strings.Contains(c.name, "$") {
+		w.named(words, stdin, *at)
+	}
 	if c.name == "docker-compose" {
 		c.name, args = "docker", append([]string{"compose"}, args...)
 	}
 	in := invocationOf(c.name, args)
+	in.placed(c.name, at.variables)
 	there := *at
 	for _, dir := range in.dirs {
 		there.dir = w.locate(dir, there)
 	}
 	c.take(in, len(args)-len(words[1:]), there.dir)
-	w.commands = append(w.commands, c)
+	earlier := len(w.writes)
 	for _, file := range in.written(c.name, stdin, func(name string) bool { return isDir(w.locate(name, there)) }) {
 		w.write(file, there)
 	}
+	c.writes = w.writes[earlier:]
+	w.commands = append(w.commands, c)
 
+	for _, a := range in.args {
+		if name, value, _ := strings.Cut(a.text, "="); in.runs == aCommand && isAssignment(a.text) {
+			w.set(name, value, &there)
+		}
+	}
 	there.depth, there.elsewhere = at.depth+1, at.elsewhere || in.elsewhere
 	commands, script := in.inner(args, stdin)
 	for _, inner := range commands {
@@ -183,8 +200,8 @@ func (w *walker) move(name string, in invocation, at *scope) {
 // maxPath is the longest path that a system takes.
 const maxPath = 4096
 
-// locate returns the absolute path that a word names. If that depends on a
-// variable, the best guess is the folder that the shell is in.
+// locate returns the absolute path that a word names. If that depends on a variable
+// that the call does not set, the best guess is the folder that the shell is in.
 func (w *walker) locate(word string, at scope) string {
 	if known, ok := w.expand(word, at); ok && !at.elsewhere && len(known) < maxPath {
 		return known
@@ -194,6 +211,7 @@ func (w *walker) locate(word string, at scope) string {
 
 func (w *walker) expand(word string, at scope) (path string, known bool) {
 	const top = "git rev-parse --show-toplevel"
+	word = at.variables.fill(word)
 	first, rest, _ := strings.Cut(word, "/")
 	switch first {
 	case "~", "$HOME", "${HOME}":

@@ -10,7 +10,7 @@ import (
 type sieve struct {
 	call Call
 	// letters is the shell text without what quoting adds. It is of no use if
-	// the text has escapes, which can spell anything.
+	// the text has escapes or sets a variable, either of which can spell anything.
 	letters string
 	escapes bool
 }
@@ -22,7 +22,8 @@ func newSieve(c Call) sieve {
 		}
 		return r
 	}, c.Command)
-	return sieve{c, letters, strings.ContainsAny(c.Command, "\\\x00\r")}
+	sets := strings.Contains(c.Command, "=") || strings.Contains(c.Command, "for") || strings.Contains(c.Command, "select")
+	return sieve{c, letters, strings.ContainsAny(c.Command, "\\\x00\r") || sets && strings.Contains(c.Command, "$")}
 }
 
 // mayRun reports false only if the pattern cannot match. The text must have the

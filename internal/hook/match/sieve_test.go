@@ -14,7 +14,7 @@ func TestUnrelatedVetoesAreRuledOut(t *testing.T) {
 func FuzzNothingThatBlocksIsRuledOut(f *testing.F) {
 	for _, text := range []string{
 		"git push", `g'i't "pu"sh`, `g$'i't push`, `$'\x67it' push`, "gi\\\nt push", "/usr/bin/git  -C x push", `sh -c 'g"i"t push'`,
-		"sudo env A=b git\tpush", "echo `git push`", "git push (", "env -S 'git push'", "bash <<E\ngit push\nE",
+		"sudo env A=b git\tpush", "echo `git push`", "git push (", "env -S 'git push'", "bash <<E\ngit push\nE", "a=gi; ${a}t push", "for a in gi; do ${a}t push; done",
 	} {
 		f.Add("git push*", text)
 		f.Add("/bin/git *sh", text)

@@ -31,6 +31,11 @@ func (in *invocation) written(name, stdin string, isDir func(string) bool) (file
 			add(false, path)
 		}
 	}
+	for _, a := range in.args {
+		if a.gives(in.outputs) {
+			add(false, a.value)
+		}
+	}
 	if in.when != "" && in.given(in.when) < 0 || in.runs == 0 && in.given(in.except) >= 0 {
 		return files
 	}
@@ -43,6 +48,10 @@ func (in *invocation) written(name, stdin string, isDir func(string) bool) (file
 			operands = operands[min(1, len(operands)):]
 		}
 		add(false, operands...)
+	case afterDashes:
+		if i := slices.IndexFunc(in.args, func(a argument) bool { return a.text == "--" }); i >= 0 {
+			add(false, operands[max(len(operands)-len(in.args[i+1:]), 0):]...)
+		}
 	case copies, moves:
 		sources, target := in.sourcesAndTarget(operands)
 		if in.writes == moves {
