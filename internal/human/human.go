@@ -80,7 +80,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d + time.Duration(days*float64(day)), nil
 }
 
-// ParseTime reads an instant: RFC 3339, a local date or time, or how long ago.
+// ParseTime reads an instant: RFC 3339, a local date or time, how long ago, or
+// a day or a time of day or both, which means the last such.
 func ParseTime(text string, now time.Time) (time.Time, error) {
 	clean := strings.ToUpper(strings.TrimSpace(text))
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
@@ -91,30 +92,56 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 	if d, err := ParseDuration(strings.TrimSuffix(clean, "AGO")); err == nil {
 		return now.Add(-d), nil
 	}
-	return time.Time{}, fmt.Errorf(`%q is not a time, such as "2026-03-01 14:30", 2026-03-01T14:30:00Z or "3h ago"`, text)
-}
-
-// ParseUntil reads an instant to come: what ParseTime takes but for "ago", or a
-// time of day with or without a weekday, which means the next such.
-func ParseUntil(text string, now time.Time) (time.Time, error) {
-	words := strings.Fields(strings.ToUpper(strings.ReplaceAll(text, ",", " ")))
-	weekday, days := "", 0
-	if len(words) > 0 && len(words[0]) >= 3 && unicode.IsLetter(rune(words[0][0])) {
-		weekday, words = words[0], words[1:]
+	day, clock := splitDay(text)
+	switch {
+	case day == "NOW" && clock == "":
+		return now, nil
+	case clock == "" && day != "":
+		clock = "0:00"
 	}
-	if weekday == "TOMORROW" {
-		weekday, days = "", 1
-	}
-	for _, layout := range []string{"15:04", "3:04PM", "3PM"} {
-		clock, err := time.Parse(layout, strings.Join(words, ""))
-		for d := days; err == nil && d <= 7; d++ {
-			t := time.Date(now.Year(), now.Month(), now.Day()+d, clock.Hour(), clock.Minute(), 0, 0, now.Location())
-			if t.After(now) && strings.HasPrefix(strings.ToUpper(t.Weekday().String()), weekday) {
-				return t, nil
-			}
+	for back := range 8 {
+		t, ok := onDay(now, -back, clock)
+		if ok && (day == "TODAY" && back == 0 || day == "YESTERDAY" && back == 1 || !t.After(now) && isWeekday(t, day)) {
+			return t, nil
 		}
 	}
-	if _, err := ParseDuration(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text)), "AGO")); err != nil {
+	return time.Time{}, fmt.Errorf(`%q is not a time, such as "2026-03-01 14:30", 2026-03-01T14:30:00Z, "yesterday 23:00" or "3h ago"`, text)
+}
+
+// splitDay parts a day's name, if one comes first, from the rest.
+func splitDay(text string) (day, clock string) {
+	words := strings.Fields(strings.ToUpper(strings.ReplaceAll(text, ",", " ")))
+	if len(words) > 0 && len(words[0]) >= 3 && unicode.IsLetter(rune(words[0][0])) {
+		day, words = words[0], words[1:]
+	}
+	return day, strings.Join(words, "")
+}
+
+// onDay returns a time of day, so many days from now.
+func onDay(now time.Time, days int, clock string) (time.Time, bool) {
+	for _, layout := range []string{"15:04", "3:04PM", "3PM"} {
+		if t, err := time.Parse(layout, clock); err == nil {
+			return time.Date(now.Year(), now.Month(), now.Day()+days, t.Hour(), t.Minute(), 0, 0, now.Location()), true
+		}
+	}
+	return time.Time{}, false
+}
+
+func isWeekday(t time.Time, name string) bool {
+	return strings.HasPrefix(strings.ToUpper(t.Weekday().String()), name)
+}
+
+// ParseUntil reads an instant to come: a date as ParseTime takes it, or a
+// time of day with or without a weekday, which means the next such.
+func ParseUntil(text string, now time.Time) (time.Time, error) {
+	day, clock := splitDay(text)
+	for ahead := range 8 {
+		t, ok := onDay(now, ahead, clock)
+		if ok && (day == "TOMORROW" && ahead == 1 || day == "TODAY" && ahead == 0 || t.After(now) && isWeekday(t, day)) {
+			return t, nil
+		}
+	}
+	if _, err := ParseDuration(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text)), "AGO")); err != nil && day == "" {
 		if t, err := ParseTime(text, now); err == nil {
 			return t, nil
 		}

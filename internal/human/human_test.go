@@ -25,8 +25,16 @@ func TestDurationsAsPeopleWriteThem(t *testing.T) {
 func TestTimesAsPeopleWriteThem(t *testing.T) {
 	zone := time.FixedZone("", 3600)
 	now := time.Date(2026, 3, 1, 17, 30, 0, 0, zone)
-	for _, text := range []string{"2026-03-01 14:30", "2026-03-01t13:30:00z", "3h", "3 hours ago"} {
+	for _, text := range []string{"2026-03-01 14:30", "2026-03-01t13:30:00z", "3h", "3 hours ago", "14:30", "Today 2:30pm", "sun 14:30"} {
 		if got, err := ParseTime(text, now); err != nil || !got.Equal(now.Add(-3*time.Hour)) {
+			t.Errorf("ParseTime(%q) = %v, %v", text, got, err)
+		}
+	}
+	for text, want := range map[string]string{
+		"now": "03-01 17:30", "today": "03-01 00:00", " Yesterday": "02-28 00:00", "yesterday 9am": "02-28 09:00", "23:00": "02-28 23:00",
+		"Friday": "02-27 00:00", "Sun 18:00": "02-22 18:00", "tomorrow": "", "now 9:00": "", "": "",
+	} {
+		if got, err := ParseTime(text, now); (err != nil) != (want == "") || err == nil && got.Format("01-02 15:04") != want {
 			t.Errorf("ParseTime(%q) = %v, %v", text, got, err)
 		}
 	}
@@ -51,6 +59,7 @@ func TestParseUntil(t *testing.T) {
 	for text, want := range map[string]string{
 		"Fri 18:00": "01-01 18:00", " friday  9:00": "01-08 09:00", "Mon, 6pm": "01-04 18:00", "11:00": "01-02 11:00",
 		"tomorrow 13:00": "01-02 13:00", "2027-01-04 09:00": "01-04 09:00", "2027-01-04T09:00:00Z": "01-04 09:00", "2h": "", "Fry 18:00": "",
+		"today 6pm": "01-01 18:00", "yesterday 6pm": "", "Monday": "",
 	} {
 		got, err := ParseUntil(text, friday)
 		if (err != nil) != (want == "") || err == nil && got.Format("01-02 15:04") != want {
