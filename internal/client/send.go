@@ -106,12 +106,16 @@ func (c *Client) withKey(key string) []*line.Held {
 	if key == "" {
 		return nil
 	}
+	return c.standing(func(k string) bool { return k == key })
+}
+
+func (c *Client) standing(isKey func(string) bool) []*line.Held {
 	self, now := c.Team().Self, c.ledger.Now().UnixMilli()
 	return slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool {
 		// One that was lifted here alone still holds elsewhere.
 		by := c.line(h.EndedBy)
 		ended := by != nil && (h.LocalOnly || !by.LocalOnly || by.Kind != steer.Lift)
-		return h.Key != key || h.Sender != self || ended || h.Expires() <= now
+		return !isKey(h.Key) || h.Sender != self || ended || h.Expires() <= now
 	})
 }
 
@@ -120,9 +124,12 @@ func (c *Client) line(id string) *line.Held {
 	return c.ledger.Line(hash)
 }
 
-// FindKey returns the id of this machine's line with a key.
+// FindKey returns the id of this machine's line with a key, in another letter case if need be.
 func (c *Client) FindKey(key string) (string, error) {
 	lines := c.withKey(key)
+	if len(lines) == 0 {
+		lines = c.standing(func(k string) bool { return k != "" && strings.EqualFold(k, key) })
+	}
 	if len(lines) == 0 {
 		return "", fmt.Errorf("this machine has sent %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
 	}

@@ -65,6 +65,8 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 	verdict, effect := s.verdict(h), s.Effect(h, s.Resumes())
 	if m := s.enforced(h.ID); m != nil {
 		verdict = admission.Verdict{State: admission.Confirmed, Role: m.Role}
+	} else if !h.ForThisMachine && s.Unheeded(h) {
+		verdict = admission.Verdict{State: admission.Refused, Reason: "this machine may not steer another"}
 	}
 	l := Line{
 		ID: h.ID, Kind: h.Kind, From: s.NameOf(h.Node), Node: h.Node, To: s.Describe(h.To), Text: h.Text, Time: Instant(h.MS),

@@ -42,6 +42,8 @@ type Snapshot struct {
 	resumes []*steer.Message
 	named   []*steer.Session
 	found   bool
+	// steering says of each of this machine's grants whether the others obey it.
+	steering map[string]bool
 }
 
 // Line returns the line with an id, or nil.
@@ -89,13 +91,32 @@ func (s *Snapshot) Behind() bool {
 // Counts reports whether a line counts here, its expiry aside. If the hook's
 // files and the log differ, it is the hook that is believed.
 func (s *Snapshot) Counts(h *line.Held) bool {
-	return s.enforced(h.ID) != nil || h.Counts() && !s.lacks(h)
+	return s.enforced(h.ID) != nil || h.Counts() && !s.lacks(h) && (h.ForThisMachine || !s.Unheeded(h))
+}
+
+// Unheeded reports whether a line is a steer of this machine's that the others refuse, as it lacks the role or has lost it.
+func (s *Snapshot) Unheeded(h *line.Held) bool {
+	if h.Sender != s.Self || h.Grant == "" || s.Roster == nil || !h.Kind.Steers() {
+		return false
+	}
+	steers, known := s.steering[h.Grant]
+	if !known {
+		id, _ := membership.ParseID(h.Grant)
+		grant, live, _ := s.Roster.Grant(id)
+		if s.steering == nil {
+			s.steering = map[string]bool{}
+		}
+		steers = live && steer.Role(grant.Role).Steers()
+		s.steering[h.Grant] = steers
+	}
+	return !steers
 }
 
 // Placed returns a line with the address at which it counts, in which a key
-// stands for "here". One that is refused here counts on its sender's machine.
+// stands for "here". One that is refused here, or elsewhere, counts on its sender's machine.
 func (s *Snapshot) Placed(h *line.Held) *steer.Message {
-	stands, home := h.Lifted && s.enforced(h.ID) != nil, h.LocalOnly || h.Verdict.State == admission.Refused && !s.Counts(h)
+	stands := h.Lifted && s.enforced(h.ID) != nil
+	home := h.LocalOnly || h.Verdict.State == admission.Refused && !s.Counts(h) || h.ForThisMachine && s.Unheeded(h)
 	if !stands && !home {
 		return &h.Message
 	}

@@ -73,7 +73,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 			}
 		}
 		notes = append(notes, ended...)
-		note(len(ended) == 0, "no pause was in force at that address")
+		note(len(ended) == 0 && !s.Unheeded(h), "no pause was in force at that address")
 		note(len(waiting) > 0, stranded+List(waiting))
 	case steer.Lift:
 		note(len(waiting) > 0, stranded+List(waiting))
@@ -180,6 +180,9 @@ func pausesIn(s *status.Snapshot) []*line.Held {
 
 // endedBy says whose pauses a resume ended.
 func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
+	if !resume.ForThisMachine && s.Unheeded(resume) {
+		return nil
+	}
 	earlier := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return steer.Compare(m, &resume.Message) >= 0 })
 	for _, p := range pausesIn(s) {
 		// A pause that is refused here still holds on its sender's machine.
@@ -196,10 +199,12 @@ func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
 			return append(notes, "and more: see meshd log")
 		}
 		verb := "ends"
-		if len(effect.Except) > 0 {
+		if s.Unheeded(resume) && !effect.Resumed {
+			verb = "ends, on this machine only,"
+		} else if len(effect.Except) > 0 {
 			verb = "ends, for " + s.Describe(resume.To) + " only,"
 		}
-		notes = append(notes, fmt.Sprintf("%s %s's pause of %s (%.8s)%s", verb, p.Name, s.Describe(p.To), p.ID, Quote(p.Text)))
+		notes = append(notes, fmt.Sprintf("%s %s's %s of %s (%.8s)%s", verb, p.Name, p.Verb(), s.Describe(p.To), p.ID, Quote(p.Text)))
 	}
 	return notes
 }
