@@ -114,7 +114,7 @@ type Message struct {
 	Arrived int64  `json:"arrived,omitempty"`
 	// Lag is how far the sender's clock was found to be behind this one, in milliseconds.
 	Lag int64 `json:"lag,omitempty"`
-	// Lifted is set if a lift, or a later line with its key, has ended the line here.
+	// Lifted is set if a lift, or a later line with its key, has ended the line.
 	Lifted bool `json:"-"`
 }
 

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,9 +19,6 @@ import (
 
 // FetchWait is how long the receipts for another member's line are waited for by default.
 const FetchWait = 2 * time.Second
-
-// ErrNoLine is in the error for an id or a key that names no line.
-var ErrNoLine = errors.New("no line")
 
 // Steer sends an order, and waits at most timeout for the connected machines' receipts.
 func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
@@ -90,52 +86,6 @@ func (c *Client) Await(ctx context.Context, h *line.Held, timeout time.Duration,
 	return r, err
 }
 
-// Companions returns the lifts that an order needs beside it. It replaces the earlier
-// lines with its key only where it goes, and only while it is in the log itself.
-func (c *Client) Companions(order steer.Order) (lifts []steer.Order) {
-	for _, h := range c.withKey(order.Key) {
-		if order.To.Node == steer.Here && !h.LocalOnly || h.Long() {
-			lifts = append(lifts, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
-		}
-	}
-	return lifts
-}
-
-// withKey returns this machine's lines with a key that have not been lifted or replaced, nor expired.
-func (c *Client) withKey(key string) []*line.Held {
-	if key == "" {
-		return nil
-	}
-	return c.standing(func(k string) bool { return k == key })
-}
-
-func (c *Client) standing(isKey func(string) bool) []*line.Held {
-	self, now := c.Team().Self, c.ledger.Now().UnixMilli()
-	return slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool {
-		// One that was lifted here alone still holds elsewhere.
-		by := c.line(h.EndedBy)
-		ended := by != nil && (h.LocalOnly || !by.LocalOnly || by.Kind != steer.Lift)
-		return !isKey(h.Key) || h.Sender != self || ended || h.Expires() <= now
-	})
-}
-
-func (c *Client) line(id string) *line.Held {
-	hash, _ := membership.ParseID(id)
-	return c.ledger.Line(hash)
-}
-
-// FindKey returns the id of this machine's line with a key, in another letter case if need be.
-func (c *Client) FindKey(key string) (string, error) {
-	lines := c.withKey(key)
-	if len(lines) == 0 {
-		lines = c.standing(func(k string) bool { return k != "" && strings.EqualFold(k, key) })
-	}
-	if len(lines) == 0 {
-		return "", fmt.Errorf("this machine has sent %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
-	}
-	return lines[len(lines)-1].ID, nil
-}
-
 // UntilAnswered returns a test for [Client.Follow] that waits for every machine
 // that is connected at any time during the wait. The line itself may show that
 // a connection is dead, and its redial is quick. It also waits for one that another
@@ -180,41 +130,4 @@ func (c *Client) Report(s *status.Snapshot, h *line.Held) status.Report {
 		store = "~/" + rest
 	}
 	return words.Explain(s, h, s.Report(h), store)
-}
-
-// Find returns the line whose id starts with prefix, as of the last look or change.
-func (c *Client) Find(prefix string) (*line.Held, error) {
-	clean := strings.ToLower(strings.Trim(prefix, " \t\r\n()"))
-	found := slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool { return clean == "" || !strings.HasPrefix(h.ID, clean) })
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("%w has an id that starts with %q\nhint: meshd log lists the lines held", ErrNoLine, prefix)
-	case 1:
-		return found[0], nil
-	}
-	var candidates []string
-	for _, h := range found {
-		candidates = append(candidates, fmt.Sprintf("%.12s (%s from %s)", h.ID, steer.Printable(string(h.Kind)), h.Name))
-	}
-	return nil, fmt.Errorf("%q is the start of %d ids: %s", prefix, len(found), words.List(candidates))
-}
-
-// LiftOrder returns the order that ends a pause, a veto or a tell:
-// wherever it went, or on this machine alone.
-func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) {
-	if order := new(steer.Order); fetch(context.Background(), c, query{Lift: &lifting{idPrefix, hereOnly}}, order) {
-		return *order, nil
-	}
-	h, err := c.Find(idPrefix)
-	if err != nil {
-		return steer.Order{}, err
-	}
-	if !h.Kind.Liftable() {
-		return steer.Order{}, fmt.Errorf("%.8s is a %s, and only a pause, a stop, a veto or a tell can be lifted", h.ID, steer.Printable(string(h.Kind)))
-	}
-	order := steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID}
-	if hereOnly || h.LocalOnly {
-		order.To.Node = steer.Here
-	}
-	return order, nil
 }

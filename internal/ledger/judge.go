@@ -81,6 +81,19 @@ func (l *Ledger) reaches(m *steer.Message, self string) bool {
 	return m.To.Reaches(self, m.Node) || pass != membership.Key{} && m.To.Node == pass.String()
 }
 
+// lifts reports whether a lift ends its line: here, or if that is for one other machine, there.
+func (l *Ledger) lifts(lift *steer.Message, policy admission.Policy) bool {
+	h := l.log.find(lift.Lifts)
+	if h == nil || l.reaches(&h.Message, policy.Self) {
+		return l.reaches(lift, policy.Self)
+	}
+	if policy.Roster == nil || !lift.To.Reaches(h.To.Node, lift.Node) {
+		return false
+	}
+	_, role, live, _ := policy.Roster.Grant(lift.Grant)
+	return live && role.Steers()
+}
+
 // endings returns, by id, the lift or the later line with its key that has ended each line.
 func (l *Ledger) endings(policy admission.Policy, now time.Time) map[string]string {
 	endedBy, keyed := map[string]string{}, map[[2]string][]*steer.Message{}
@@ -91,7 +104,7 @@ func (l *Ledger) endings(policy admission.Policy, now time.Time) map[string]stri
 		}
 		if m.Kind != steer.Lift {
 			keyed[[2]string{m.Node, m.Key}] = append(keyed[[2]string{m.Node, m.Key}], m)
-		} else if l.reaches(m, policy.Self) {
+		} else if l.lifts(m, policy) {
 			endedBy[m.Lifts] = max(endedBy[m.Lifts], m.ID)
 		}
 	}

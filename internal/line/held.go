@@ -14,7 +14,7 @@ type Held struct {
 	Evicted bool
 	// New is set if this is the first verdict on the line in this process.
 	New bool
-	// EndedBy is the id of the lift that has ended it here, or of the line that has replaced it.
+	// EndedBy is the id of the lift that has ended it, here or on the one machine that it is for, or of the line that has replaced it.
 	EndedBy string
 }
 

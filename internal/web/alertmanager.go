@@ -171,7 +171,7 @@ func (s *server) reconcile(ctx context.Context, to string, alerts []alert) (outc
 	var lifts, renewals, pauses []steer.Order
 	var ending []string
 	for _, key := range keys {
-		id, _ := s.client.FindKey(key)
+		id := s.client.Keyed(key)
 		old := snapshot.Line(id)
 		pause := steer.Order{Kind: steer.Pause, To: address, Text: latest[key].text(), Key: key}
 		client.Park(&pause)

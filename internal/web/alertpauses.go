@@ -55,7 +55,7 @@ func (s *server) sendAsAlert(ctx context.Context, c command) (*line.Held, error)
 	// It ends the line that it lifts, or the one whose key it takes.
 	id := order.Lifts
 	if pause {
-		id, _ = s.client.FindKey(c.Key)
+		id = s.client.Keyed(c.Key)
 	}
 	ended := snapshot.Line(id)
 	switch {

@@ -100,6 +100,16 @@ func TestASteerThatTheOthersRefuseChangesNothingThere(t *testing.T) {
 	}
 }
 
+func TestTheSenderKnowsThatAnotherMachinesPauseWasLifted(t *testing.T) {
+	_, ana, _ := pair(t)
+	pause := testbed.Decode[testbed.Report](ana.Must("pause", "ben", "--timeout", "1m", "--json"))
+	wantResult(t, ana.Run("lift", pause.ID, "--here"), 1, "does not hold on this machine")
+	wantResult(t, ana.Run("status"), 0, "pause ben")
+	ana.Must("lift", pause.ID, "--timeout", "1m")
+	wantResult(t, ana.Run("status"), 0, "no pause or standing veto is in force")
+	wantResult(t, ana.Run("history"), 0, "lifted by ana")
+}
+
 func TestAKeyIsLiftedInAnyLetterCase(t *testing.T) {
 	_, ana, _ := pair(t)
 	ana.Must("pause", "here", "first", "--key", "Disk")

@@ -1,0 +1,111 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"meshd/internal/line"
+	"meshd/internal/words"
+	"meshd/membership"
+	"meshd/steer"
+)
+
+// ErrNoLine is in the error for an id or a key that names no line.
+var ErrNoLine = errors.New("no line")
+
+// Find returns the line whose id starts with prefix, as of the last look or change.
+func (c *Client) Find(prefix string) (*line.Held, error) {
+	clean := strings.ToLower(strings.Trim(prefix, " \t\r\n()"))
+	found := slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool { return clean == "" || !strings.HasPrefix(h.ID, clean) })
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("%w has an id that starts with %q\nhint: meshd log lists the lines held", ErrNoLine, prefix)
+	case 1:
+		return found[0], nil
+	}
+	var candidates []string
+	for _, h := range found {
+		candidates = append(candidates, fmt.Sprintf("%.12s (%s from %s)", h.ID, steer.Printable(string(h.Kind)), h.Name))
+	}
+	return nil, fmt.Errorf("%q is the start of %d ids: %s", prefix, len(found), words.List(candidates))
+}
+
+// LiftOrder returns the order that ends a pause, a veto or a tell:
+// wherever it went, or on this machine alone.
+func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) {
+	if order := new(steer.Order); fetch(context.Background(), c, query{Lift: &lifting{idPrefix, hereOnly}}, order) {
+		return *order, nil
+	}
+	h, err := c.Find(idPrefix)
+	if err != nil {
+		return steer.Order{}, err
+	}
+	if !h.Kind.Liftable() {
+		return steer.Order{}, fmt.Errorf("%.8s is a %s, and only a pause, a stop, a veto or a tell can be lifted", h.ID, steer.Printable(string(h.Kind)))
+	}
+	if hereOnly && !h.ForThisMachine {
+		return steer.Order{}, fmt.Errorf("%.8s is for %s, and does not hold on this machine\nhint: leave out --here to end it there", h.ID, c.Team().Describe(h.To))
+	}
+	order := steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID}
+	if hereOnly || h.LocalOnly {
+		order.To.Node = steer.Here
+	}
+	return order, nil
+}
+
+// Companions returns the lifts that an order needs beside it. It replaces the earlier
+// lines with its key only where it goes, and only while it is in the log itself.
+func (c *Client) Companions(order steer.Order) (lifts []steer.Order) {
+	for _, h := range c.withKey(order.Key) {
+		if order.To.Node == steer.Here && !h.LocalOnly || h.Long() {
+			lifts = append(lifts, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
+		}
+	}
+	return lifts
+}
+
+// withKey returns this machine's lines with a key that have not been lifted or replaced, nor expired.
+func (c *Client) withKey(key string) []*line.Held {
+	if key == "" {
+		return nil
+	}
+	return c.standing(func(k string) bool { return k == key })
+}
+
+func (c *Client) standing(isKey func(string) bool) []*line.Held {
+	self, now := c.Team().Self, c.ledger.Now().UnixMilli()
+	return slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool {
+		// One that was lifted here alone still holds elsewhere.
+		by := c.line(h.EndedBy)
+		ended := by != nil && (h.LocalOnly || !by.LocalOnly || by.Kind != steer.Lift)
+		return !isKey(h.Key) || h.Sender != self || ended || h.Expires() <= now
+	})
+}
+
+func (c *Client) line(id string) *line.Held {
+	hash, _ := membership.ParseID(id)
+	return c.ledger.Line(hash)
+}
+
+// Keyed returns the id of this machine's line with a key, or "" if none stands.
+func (c *Client) Keyed(key string) string { return lastID(c.withKey(key)) }
+
+// FindKey is Keyed for a key that a person typed, who may have the letter case wrong.
+func (c *Client) FindKey(key string) (string, error) {
+	id := cmp.Or(c.Keyed(key), lastID(c.standing(func(k string) bool { return k != "" && strings.EqualFold(k, key) })))
+	if id == "" {
+		return "", fmt.Errorf("this machine has sent %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
+	}
+	return id, nil
+}
+
+func lastID(lines []*line.Held) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return lines[len(lines)-1].ID
+}
