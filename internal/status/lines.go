@@ -6,6 +6,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/line"
+	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -99,8 +100,16 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 		l.State = Expired
 	case !s.Counts(h):
 		l.State = Evicted
+	case !h.ForThisMachine && s.departed(h.To.Node):
+		l.State, l.Reason = string(admission.Refused), s.NameOf(h.To.Node)+" is no longer in the team"
 	}
 	return l
+}
+
+// departed reports whether a member or a pass has left, or was revoked.
+func (s *Snapshot) departed(node string) bool {
+	key, err := membership.ParseKey(node)
+	return err == nil && s.Roster != nil && (s.Roster.Revoked(key) || s.Network.Peers[key].Left)
 }
 
 // InForce returns the pauses, the standing vetoes, and the other lines that

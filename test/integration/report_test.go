@@ -110,6 +110,20 @@ func TestTheSenderKnowsThatAnotherMachinesPauseWasLifted(t *testing.T) {
 	wantResult(t, ana.Run("history"), 0, "lifted by ana")
 }
 
+func TestAPauseOfAMachineThatHasGoneIsNotInForce(t *testing.T) {
+	c, ana, ben := pair(t)
+	c.Join(ana, "cy", "member")
+	c.WaitConnected()
+	ana.Must("pause", "ben", "--timeout", "1m")
+	ana.Must("pause", "cy", "--timeout", "1m")
+	ben.Must("leave")
+	c.Wait("ana hears of it", func() bool { return !strings.Contains(ana.Must("status").Stdout, "pause ben") })
+	wantResult(t, ana.Run("status"), 0, "pause cy")
+	ana.Must("members", "revoke", "cy")
+	wantResult(t, ana.Run("status"), 0, "no pause or standing veto is in force")
+	wantResult(t, ana.Run("log"), 0, "cy is no longer in the team")
+}
+
 func TestAKeyIsLiftedInAnyLetterCase(t *testing.T) {
 	_, ana, _ := pair(t)
 	ana.Must("pause", "here", "first", "--key", "Disk")
