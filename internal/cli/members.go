@@ -147,12 +147,13 @@ func (a *app) changeAll(ctx context.Context, c *client.Client, change team.Chang
 		changes = append(changes, change)
 	}
 	a.changed = c
-	before := inForce(c)
+	network := c.Network(ctx)
+	before := inForce(c, network)
 	outcomes, running, err := c.Change(ctx, changes...)
 	if err != nil {
 		return err
 	}
-	after := inForce(c)
+	after := inForce(c, network)
 	if !running && slices.ContainsFunc(outcomes, func(o team.Outcome) bool { return !o.Unchanged }) {
 		a.warn("the daemon is not running, so the other members hear of this when it starts: meshd run")
 	}

@@ -101,10 +101,13 @@ func (a *app) root() *cobra.Command {
 	root.SetErr(a.Stderr)
 	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `folder` (default $MESHD_HOME, else ~/.local/share/meshd)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value")
+	otherWords := map[string]string{
+		"stop": "kill halt abort", "resume": "unpause unstop continue", "veto": "freeze block", "lift": "unfreeze unblock unveto", "sessions": "ps ls list agents",
+	}
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
-			cmd.GroupID = title
+			cmd.GroupID, cmd.SuggestFor = title, strings.Fields(otherWords[cmd.Name()])
 			root.AddCommand(cmd)
 		}
 	}
@@ -159,7 +162,8 @@ func arity(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return fmt.Errorf("too few arguments\nusage: %s", cmd.UseLine())
+			example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+			return fmt.Errorf("too few arguments\nusage: %s\nsuch as: %s", cmd.UseLine(), example)
 		case len(args) > most:
 			return fmt.Errorf("unexpected argument %q\nusage: %s", args[most], cmd.UseLine())
 		}

@@ -34,6 +34,9 @@ func (a *app) sessions() *cobra.Command {
 				}
 				a.warn("the daemon " + trouble + ", so other machines' sessions are as it last heard")
 			}
+			if len(s.Unguarded) > 0 {
+				a.warn("agents with no hook run on " + words.List(s.Unguarded) + ", and are not listed: meshd doctor there names each")
+			}
 			return emit(a, s.Sessions, func() { a.printSessions(s.Sessions) })
 		}),
 	}

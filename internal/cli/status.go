@@ -87,8 +87,8 @@ func (a *app) printStatus(s client.Overview, n status.Network, self status.Machi
 }
 
 // inForce returns what is in force now, to set against what is after a change.
-func inForce(c *client.Client) []status.Line {
-	s, _ := c.Snapshot(status.Network{}) // The change will say what is wrong with the store.
+func inForce(c *client.Client, n status.Network) []status.Line {
+	s, _ := c.Snapshot(n) // The change will say what is wrong with the store.
 	lines, _ := s.InForce()
 	return lines
 }

@@ -211,6 +211,8 @@ type Listing struct {
 	Sessions []status.Session
 	// Running and Stuck are as in [status.Network], and Alone is set if there are no other machines.
 	Running, Stuck, Alone bool
+	// Unguarded names the machines that run agents with no hook, which are not among the sessions.
+	Unguarded []string
 }
 
 // Sessions returns every member's sessions; the ended and long silent ones only if all is set.
@@ -230,5 +232,11 @@ func (c *Client) Sessions(ctx context.Context, all bool) (Listing, error) {
 		list = s.Machines
 	}
 	machines := list()
-	return Listing{status.Sessions(machines, all), s.Network.Running, s.Network.Stuck, len(machines) == 1}, nil
+	l := Listing{Sessions: status.Sessions(machines, all), Running: s.Network.Running, Stuck: s.Network.Stuck, Alone: len(machines) == 1}
+	for _, m := range machines {
+		if m.Unguarded > 0 {
+			l.Unguarded = append(l.Unguarded, m.Name)
+		}
+	}
+	return l, nil
 }

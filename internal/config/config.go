@@ -127,6 +127,9 @@ func parse(data []byte, home string) (Config, error) {
 				return c, fmt.Errorf("line %d, %.80q, has the invisible character %U\nhint: type it again, and save the file as UTF-8 with LF or CRLF line ends", row, line, r)
 			}
 		}
+		if key, _, _ := strings.Cut(line, "="); example(key) != "" && !strings.Contains(err.Error(), "already defined") {
+			return c, fmt.Errorf("line %d, %.80q, is not in that setting's form\nhint: write it as in %s", row, line, example(key))
+		}
 		return c, fmt.Errorf("line %d, %.80q: %w", row, line, err)
 	}
 	if err != nil {
@@ -140,6 +143,16 @@ func parse(data []byte, home string) (Config, error) {
 		choose("wake", &c.Wake, "resume", "tell", "never"),
 		c.checkHistory(home), c.checkWeb(),
 		expandPaths("private_paths", &c.PrivatePaths, home), expandPaths("only_paths", &c.OnlyPaths, home))
+}
+
+// example returns the template's line for a setting, or "".
+func example(key string) string {
+	for line := range strings.Lines(template) {
+		if line = strings.Trim(line, "# \n"); strings.HasPrefix(line, strings.ToLower(strings.TrimSpace(key))+" = ") {
+			return line
+		}
+	}
+	return ""
 }
 
 func (c *Config) checkWeb() error {

@@ -37,6 +37,7 @@ func TestUnguardedAgentsAreCountedAndNoOthers(t *testing.T) {
 		t.Errorf("exit %d with %+v, want 3 unguarded", code, m)
 	}
 	c.Wait("ana's status counts them", func() bool { return ana.Status().Peer("ben").Unguarded == 3 })
+	wantWords(t, "sessions", ana.Must("sessions").Stderr, "agents with no hook run on ben")
 	wantWords(t, "top", ana.Must("top").Stdout, "3 UNGUARDED agents on ben")
 	wantWords(t, "doctor", ben.Run("doctor").Stdout, fmt.Sprint("process ", bare.PID), "--bare", "before its hook was installed", "not installed")
 	if got := ben.Status().Unguarded; got != 4 {
