@@ -132,9 +132,22 @@ func (b tab) wantNoGreen() {
 	}
 }
 
+// click asks the page itself whether the button is ready, as chromedp's copy of it can be
+// behind. It tries again if the button has moved from under the pointer.
 func (b tab) click(selector string) {
 	b.t.Helper()
-	b.do(chromedp.WaitEnabled(chromedp.CSS(selector)), chromedp.Click(chromedp.CSS(selector)))
+	ready := fmt.Sprintf(`(() => {
+		const button = document.querySelector(%q);
+		window.clicked = false;
+		button?.addEventListener('click', () => (window.clicked = true), {once: true});
+		return !!button?.checkVisibility() && !button.disabled;
+	})()`, selector)
+	b.wait("a click on "+selector, func() bool {
+		if eval[bool](b, ready) {
+			b.do(chromedp.Click(chromedp.CSS(selector)))
+		}
+		return eval[bool](b, "window.clicked")
+	})
 }
 
 func (b tab) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }

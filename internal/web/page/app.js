@@ -9,6 +9,7 @@ const SILENCE = 5000;
 let token = '';
 let stream; // ends the open stream
 let asked; // the action that the dialog is about
+let guard; // the timer that lets it be confirmed
 
 // A text is written only if it differs, so that a screen reader does not say it again.
 function put(node, text = '') {
@@ -145,7 +146,8 @@ function ask(action) {
   $('go').className = action.kind === 'stop' ? 'danger' : 'strong';
   // A double tap must not release the brake.
   $('go').disabled = action.kind !== 'stop';
-  setTimeout(() => ($('go').disabled = false), 400);
+  clearTimeout(guard);
+  guard = setTimeout(() => ($('go').disabled = false), 400);
   $('ask').showModal();
 }
 
@@ -163,6 +165,7 @@ $('confirm').onsubmit = async (event) => {
   const { kind, to } = action;
   const followed = kind === 'stop' && to === 'all';
   const body = JSON.stringify({ kind, to, text: $('text').value, timeout: followed ? '0' : '' });
+  clearTimeout(guard);
   $('go').disabled = true;
   try {
     const report = await (await call('api/v1/steers', { method: 'POST', body, signal: AbortSignal.timeout(15000) })).json();
@@ -173,7 +176,7 @@ $('confirm').onsubmit = async (event) => {
   } catch (error) {
     put($($('ask').open ? 'error' : 'outcome'), error.said ?? `No answer from meshd, so the ${kind} may NOT have been sent. Try again.`);
   }
-  $('go').disabled = false;
+  if (asked === action) $('go').disabled = false;
 };
 
 $('stop').onclick = () => ask({
