@@ -23,6 +23,7 @@ func (a *app) log() *cobra.Command {
 		Use:   "log",
 		Short: "List the lines held, and what became of each",
 		Long: `List the lines that this machine holds, and what became of each here.
+One that is "admitted" counts here: its sender may send it, and it has not ended.
 With --follow and --json it prints one JSON object a line, since the list has no end.`,
 		Example: "  meshd log --follow\n  meshd log --refused",
 		Args:    arity(0, 0),

@@ -97,7 +97,11 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	}
 	var parts []string
 	for _, state := range slices.Backward(slices.Sorted(maps.Keys(counts))) {
-		parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		part := fmt.Sprintf("%d %s", counts[state], state)
+		if state == status.Due {
+			part += " (not read yet)"
+		}
+		parts = append(parts, part)
 	}
 	if m.Omitted > 0 {
 		parts = append(parts, fmt.Sprintf("%d more not listed", m.Omitted))

@@ -152,6 +152,7 @@ func (m *model) help() panel {
 		"The busiest come first.",
 		"working: in a turn.  idle: waits for its person.  blocked: a call or a command is held.",
 		"paused: its next call will be.  UNGUARDED: an agent with no hook, which nothing holds.",
+		"admitted: the line counts on this machine.",
 	} {
 		lines = append(lines, m.wrapped(text, normal)...)
 	}
