@@ -35,6 +35,8 @@ type Line struct {
 	Tools    []string   `json:"tools,omitempty"`
 	// Except lists the parts of a pause's address that a later resume has freed.
 	Except []string `json:"except,omitempty"`
+	// OverriddenOn names the other machines whose owners have ended it there.
+	OverriddenOn []string `json:"overridden_on,omitempty"`
 	// ResumedBy names whose resume has ended all or a part of a pause.
 	ResumedBy string `json:"resumed_by,omitempty"`
 }
@@ -102,6 +104,8 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 		l.State = Evicted
 	case !h.ForThisMachine && s.departed(h.To.Node):
 		l.State, l.Reason = string(admission.Refused), s.NameOf(h.To.Node)+" is no longer in the team"
+	case h.Kind.Steers():
+		l.OverriddenOn = s.overriders(h)
 	}
 	return l
 }

@@ -52,6 +52,8 @@ type Presence struct {
 	Sessions []Announced `json:"sessions,omitempty"`
 	// Unguarded counts the agents there that no hook covers.
 	Unguarded int `json:"unguarded,omitempty"`
+	// Overrode is as [Snapshot.Overrode] returns it there.
+	Overrode []string `json:"overrode,omitempty"`
 	// Run names one run of its daemon, and Serial counts what that has sent. Release 1 has neither.
 	Run    string `json:"run,omitempty"`
 	Serial int64  `json:"serial,omitempty"`
@@ -178,7 +180,7 @@ func (s Presence) Differs(old Presence) (news, life bool) {
 		a.Seen, a.Calls = b.Seen, b.Calls
 		return reflect.DeepEqual(a, b)
 	})
-	return news, life || s.LastHook != old.LastHook
+	return news || !slices.Equal(s.Overrode, old.Overrode), life || s.LastHook != old.LastHook
 }
 
 // Clean makes a short text from another machine safe to keep and to print.
@@ -196,6 +198,7 @@ func (s Presence) Cleaned() Presence {
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
 		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
+	s.Overrode = slices.DeleteFunc(slices.Clone(s.Overrode[:min(len(s.Overrode), maxOverrode)]), func(id string) bool { return len(id) != shortID })
 	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
 	return s
 }

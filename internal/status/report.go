@@ -58,7 +58,7 @@ type MachineReceipt struct {
 	Old bool `json:"-"`
 	// Said is its whole receipt.
 	Said Receipt `json:"-"`
-	// Overridden is set if a later resume has ended all of a pause there.
+	// Overridden is set if a later resume has ended all of a pause there, or a lift a veto that stands here.
 	Overridden bool      `json:"overridden"`
 	Connected  bool      `json:"connected"`
 	Seen       time.Time `json:"seen,omitzero"`
@@ -149,6 +149,7 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		if ok && got.Clock == 0 && got.State == admission.Refused && (h.To.Repo != "" || h.Long()) {
 			got.Reason = "its meshd does not enforce a line to a repository, or one of over 24h, and needs an upgrade"
 		}
+		got.Overridden = got.Overridden || r.Standing && got.Reason == lifted
 		peer := s.Network.Peers[m.Key]
 		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect, Old: old}, got)
 	}

@@ -35,6 +35,8 @@ func Headline(r status.Report, now time.Time) string {
 		return fmt.Sprintf("the %s expired at %s", steer.Printable(string(r.Kind)), human.Clock(r.Expires, now))
 	case confirmed == 0:
 		return steer.Printable(string(r.Kind)) + " sent, but NOT confirmed"
+	case r.Resumed() && r.Standing:
+		return "the veto is NOT in force any more: it was lifted"
 	case r.Resumed() && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Reason == "lifted" }):
 		return "NOT paused any more: it was lifted or replaced"
 	case r.Resumed():
@@ -51,6 +53,8 @@ func Headline(r status.Report, now time.Time) string {
 		text = "resumed"
 	case r.Kind == steer.Lift:
 		text = "lifted"
+	case r.Standing && overridden:
+		text = "veto in force only in part" + until
 	case r.Standing:
 		text = "veto in force" + until
 	case r.State == status.Queued && r.Has(status.Dropped) && !r.Has(status.Due):
@@ -154,6 +158,7 @@ func Terms(l status.Line) string {
 		add("key ", l.Key)
 	}
 	add("resumed for ", l.Except...)
+	add("ENDED by the owner on ", l.OverriddenOn...)
 	text := strings.TrimPrefix(Quote(l.Text), ": ")
 	if len(terms) == 0 {
 		return text

@@ -33,7 +33,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		_ = c.ledger.NoteClock(ctx, key, time.Duration(-peer.AheadMS)*time.Millisecond) // The next round tries again.
 	}
 	c.readSessions(ctx, true)
-	c.snapshot = c.local().Presence()
+	c.snapshot = c.presence(c.local())
 	c.reconsider(time.Now())
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -198,9 +198,15 @@ func (c *Reporter) sign(t *tracked, r status.Receipt) heard.Signed {
 	return heard.Sign(c.ledger.Team().Private(), collective, r)
 }
 
+func (c *Reporter) presence(local *status.Local) status.Presence {
+	p := local.Presence()
+	p.Overrode = c.ledger.Snapshot(c.sessions).Overrode()
+	return p
+}
+
 // present tells the others of a change here, and reports whether one has to wait.
 func (c *Reporter) present(local *status.Local, now time.Time) (waiting bool) {
-	snapshot := local.Presence()
+	snapshot := c.presence(local)
 	news, life := snapshot.Differs(c.snapshot)
 	for _, key := range slices.SortedFunc(maps.Keys(c.outboxes), func(a, b membership.Key) int { return bytes.Compare(a[:], b[:]) }) {
 		snapshot.Links = append(snapshot.Links, key[:2]...)
