@@ -98,9 +98,8 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 		g.lines.rewind()
 		return whole, err
 	}
-	start := g.lines.stamp.Size - int64(len(data))
-	for _, p := range parseAll(data) {
-		l, offset := p.line, start+int64(cap(data)-cap(p.line.Raw))
+	for _, p := range parseAll(data, g.lines.stamp.Size-int64(len(data))) {
+		l := p.line
 		came, checked := g.arrivals.claim(l.ID, checksum(l.Raw))
 		if checked = checked && p.err == nil; !checked && g.byHash[l.Hash] == nil {
 			l = check(l.Raw)
@@ -114,7 +113,7 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 			came = cmp.Or(came, old.held.Arrived)
 		}
 		l.Arrived = cmp.Or(came, now.UnixMilli())
-		in := g.add(l, offset, !checked)
+		in := g.add(l, p.offset, !checked)
 		if !checked {
 			g.unrecorded = append(g.unrecorded, in)
 		}

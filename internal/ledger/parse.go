@@ -1,34 +1,40 @@
 package ledger
 
 import (
+	"bytes"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"meshd/internal/line"
-	"meshd/internal/store"
 )
 
-// parsed is what [line.Parse] made of a line.
+// parsed is what [line.Parse] made of the bytes at an offset.
 type parsed struct {
-	line *line.Line
-	err  error
+	raw    []byte
+	offset int64
+	line   *line.Line
+	err    error
 }
 
-// parseAll parses a part of the log on every core, as that is most of what opening a store takes.
-func parseAll(data []byte) []parsed {
+// parseAll parses the part of the log that starts at an offset. It uses every core, as that is most of what opening a store takes.
+func parseAll(data []byte, offset int64) []parsed {
 	const worthACore = 100
-	raws := slices.Collect(store.Lines(data))
-	all := make([]parsed, len(raws))
+	all := make([]parsed, 0, bytes.Count(data, []byte{'\n'})+1)
+	for padded := range bytes.Lines(data) {
+		if raw := bytes.TrimSpace(padded); len(raw) > 0 {
+			all = append(all, parsed{raw: raw, offset: offset + int64(bytes.IndexByte(padded, raw[0]))})
+		}
+		offset += int64(len(padded))
+	}
 	var taken atomic.Int64
 	parse := func() {
-		for i := taken.Add(1) - 1; i < int64(len(raws)); i = taken.Add(1) - 1 {
-			all[i].line, all[i].err = line.Parse(raws[i])
+		for i := taken.Add(1) - 1; i < int64(len(all)); i = taken.Add(1) - 1 {
+			all[i].line, all[i].err = line.Parse(all[i].raw)
 		}
 	}
 	var others sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0)-1, len(raws)/worthACore) {
+	for range min(runtime.GOMAXPROCS(0)-1, len(all)/worthACore) {
 		others.Go(parse)
 	}
 	parse()
