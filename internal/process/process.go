@@ -30,7 +30,7 @@ type Process struct {
 	Group int
 	// Name is the kernel's short name for it.
 	Name string
-	// Stopped is set if a signal has suspended it.
+	// Stopped is set if a signal has suspended it, or will before it runs again.
 	Stopped bool
 	// Foreign is set, by [All], if it is another user's.
 	Foreign bool

@@ -67,12 +67,22 @@ func Read(pid int) (Process, error) {
 	if open < 0 || len(f) <= start || f[state] == "X" || f[state] == "Z" && f[threads] == "1" {
 		return Process{}, fs.ErrNotExist
 	}
-	p := Process{ID: id, Name: stat[open+1 : end], Stopped: f[state] == "T"}
+	p := Process{ID: id, Name: stat[open+1 : end], Stopped: f[state] == "T" || f[state] == "D" && stopPending(pid)}
 	p.PID = pid
 	p.Parent, _ = strconv.Atoi(f[parent])
 	p.Group, _ = strconv.Atoi(f[group])
 	p.Start, err = strconv.ParseInt(f[start], 10, 64)
 	return p, err
+}
+
+// stopPending reports whether a process has yet to take a SIGSTOP. One that waits in the kernel
+// runs nothing more until it has, and a parent in vfork waits for as long as its child is suspended.
+func stopPending(pid int) bool {
+	status, _ := contents(pid, "status")
+	_, rest, _ := strings.Cut(status, "\nShdPnd:\t")
+	mask, _, _ := strings.Cut(rest, "\n")
+	pending, _ := strconv.ParseUint(mask, 16, 64)
+	return pending&(1<<(unix.SIGSTOP-1)) != 0
 }
 
 // Numbers returns the number of every process that can be seen, for a small part of the cost of [All].
