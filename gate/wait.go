@@ -160,13 +160,14 @@ func (c *event) reasonToWake(r *session.Record) (words string, until int64) {
 
 // leavesItTo reports whether another store holds the session, or is the one to wake it.
 func (c *event) leavesItTo(dir store.Dir) bool {
+	// A waiter notes its wake before it ends, so in this order one of the two is seen.
+	waits := dir < c.Dir && session.HasWaiter(dir, c.id)
 	theirs, _ := session.Read(dir, c.id)
 	if theirs == nil {
 		return false
 	}
 	theirs.Private = index.ReadPrivate(dir).Holds(theirs.Cwd)
-	goesFirst := dir < c.Dir && theirs.Interrupted && session.HasWaiter(dir, c.id)
-	return c.pauseOn(dir, theirs) != nil || goesFirst || c.Now().Sub(time.UnixMilli(theirs.Woken)).Abs() < session.Handover
+	return c.pauseOn(dir, theirs) != nil || waits && theirs.Interrupted || c.Now().Sub(time.UnixMilli(theirs.Woken)).Abs() < session.Handover
 }
 
 // wake answers, unless the session has stirred since it fell asleep. It asks again whether the
