@@ -20,7 +20,10 @@ func daemonHeap() heap  { return heap{12 << 20, 12, 100, 16 << 20} }
 func commandHeap() heap { return heap{32 << 20, 100, 800, 0} }
 
 func (a *app) pace(h heap) {
-	if a.Getenv("GOGC")+a.Getenv("GOMAXPROCS") == "" {
+	if a.Getenv("GOMAXPROCS") != "" {
+		h.small = 0
+	}
+	if a.Getenv("GOGC") == "" {
 		h.keep()
 	}
 }
