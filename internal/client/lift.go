@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,7 +95,10 @@ func (c *Client) Keyed(key string) string { return lastID(c.withKey(key)) }
 
 // FindKey is Keyed for a key that a person typed, who may have the letter case wrong.
 func (c *Client) FindKey(key string) (string, error) {
-	id := cmp.Or(c.Keyed(key), lastID(c.standing(func(k string) bool { return k != "" && strings.EqualFold(k, key) })))
+	id := c.Keyed(key)
+	if id == "" {
+		id = lastID(c.standing(func(k string) bool { return k != "" && strings.EqualFold(k, key) }))
+	}
 	if id == "" {
 		return "", fmt.Errorf("this machine has sent %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
 	}

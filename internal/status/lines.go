@@ -68,7 +68,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 	verdict, effect := s.verdict(h), s.Effect(h, s.Resumes())
 	if m := s.enforced(h.ID); m != nil {
 		verdict = admission.Verdict{State: admission.Confirmed, Role: m.Role}
-	} else if !h.ForThisMachine && s.Unheeded(h) {
+	} else if s.InVain(h) {
 		verdict = admission.Verdict{State: admission.Refused, Reason: "this machine may not steer another"}
 	}
 	l := Line{

@@ -91,8 +91,11 @@ func (s *Snapshot) Behind() bool {
 // Counts reports whether a line counts here, its expiry aside. If the hook's
 // files and the log differ, it is the hook that is believed.
 func (s *Snapshot) Counts(h *line.Held) bool {
-	return s.enforced(h.ID) != nil || h.Counts() && !s.lacks(h) && (h.ForThisMachine || !s.Unheeded(h))
+	return s.enforced(h.ID) != nil || h.Counts() && !s.lacks(h) && !s.InVain(h)
 }
+
+// InVain reports whether a line is an unheeded one for another machine, and so counts nowhere.
+func (s *Snapshot) InVain(h *line.Held) bool { return !h.ForThisMachine && s.Unheeded(h) }
 
 // Unheeded reports whether a line is a steer of this machine's that the others refuse, as it lacks the role or has lost it.
 func (s *Snapshot) Unheeded(h *line.Held) bool {

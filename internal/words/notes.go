@@ -180,7 +180,7 @@ func pausesIn(s *status.Snapshot) []*line.Held {
 
 // endedBy says whose pauses a resume ended.
 func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
-	if !resume.ForThisMachine && s.Unheeded(resume) {
+	if s.InVain(resume) {
 		return nil
 	}
 	earlier := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return steer.Compare(m, &resume.Message) >= 0 })

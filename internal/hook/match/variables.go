@@ -42,8 +42,10 @@ func (v *variable) fill(word string) string {
 // set gives a variable a value, in which $PWD and its like mean what they do now.
 func (w *walker) set(name, value string, at *scope) {
 	next := &variable{name: name, value: at.variables.fill(value)}
-	if path, known := w.expand(value, *at); known && strings.HasPrefix(next.value, "$") {
-		next.value = path
+	if strings.HasPrefix(next.value, "$") {
+		if path, known := w.expand(value, *at); known {
+			next.value = path
+		}
 	}
 	if len(next.value) > maxPath {
 		next.value = "$_"
@@ -115,6 +117,9 @@ func (w *walker) repeats(size int) bool {
 
 // placed adds what a program's own variables say of where it acts. Its options outrank them.
 func (in *invocation) placed(name string, variables *variable) {
+	if variables == nil {
+		return
+	}
 	p, _ := programs(name)
 	for v := range strings.FieldsSeq(p.variables) {
 		value, ok := variables.lookUp(v)
