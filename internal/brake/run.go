@@ -98,12 +98,23 @@ func (r *run) pass() (more bool, err error) {
 		i, ours := held[c.ID]
 		if ours && !c.Stopped && r.Held[i].Termed == 0 && c.Signal(syscall.SIGSTOP) == nil {
 			more = true
+			awaitStop(c.ID)
 		}
 	}
 	if !more {
 		r.kill(commands, held)
 	}
 	return more, nil
+}
+
+// awaitStop waits, for a moment at most, until a process has taken its SIGSTOP. Until then a shell can still see its child stop.
+func awaitStop(id process.ID) {
+	for range 500 {
+		if p, err := process.Read(id.PID); err != nil || p.ID != id || p.Stopped {
+			return
+		}
+		time.Sleep(200 * time.Microsecond)
+	}
 }
 
 // releaseAllBut continues what is suspended and no longer under a stop, and forgets what has ended.
