@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"meshd/internal/harness"
 	"meshd/internal/history"
-	"meshd/internal/hook/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/match"
 	"meshd/internal/hook/session"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/steer"

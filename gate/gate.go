@@ -20,10 +20,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/request"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -129,7 +129,7 @@ func (s *Session) ask(ctx context.Context, phase harness.Phase, c Call) (harness
 
 // thisProgram has its sessions end with it. It is not their terminal: each Start is a new run.
 func thisProgram() harness.Host {
-	p, err := process.Read(os.Getpid())
+	p, err := sys.Read(os.Getpid())
 	return harness.Host{Process: p.ID, Proven: err == nil}
 }
 

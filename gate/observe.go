@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/steer"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/internal/repo"

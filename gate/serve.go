@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/request"
 	"meshd/internal/hook/session"
 )

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -24,7 +24,7 @@ func (c *event) tie(r *session.Record, known bool) {
 	host := c.Host()
 	if known && !starts && r.Process.PID != 0 && !host.Proven {
 		// The session has outlived what ran its hook, so that was not its process.
-		r.Process, r.Terminal, r.Proven, r.Loose = process.ID{}, process.ID{}, false, true
+		r.Process, r.Terminal, r.Proven, r.Loose = sys.ID{}, sys.ID{}, false, true
 		return
 	}
 	r.Process, r.Terminal, r.Proven, r.Loose = host.Process, host.Terminal, host.Proven, false

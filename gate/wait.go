@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -44,13 +44,13 @@ func (c *event) followFronts(r *session.Record) {
 		return
 	}
 	open := c.Host().Fronts
-	if r.Fronts = slices.DeleteFunc(slices.Clone(r.Fronts), func(id process.ID) bool { return !slices.Contains(open, id) }); len(r.Fronts) == 0 {
+	if r.Fronts = slices.DeleteFunc(slices.Clone(r.Fronts), func(id sys.ID) bool { return !slices.Contains(open, id) }); len(r.Fronts) == 0 {
 		r.Fronts = open
 	}
 }
 
 // frontClosed reports whether the session's terminal may have gone, while its server would run a turn unseen.
-func frontClosed(r *session.Record) bool { return slices.ContainsFunc(r.Fronts, process.ID.Gone) }
+func frontClosed(r *session.Record) bool { return slices.ContainsFunc(r.Fronts, sys.ID.Gone) }
 
 // wait follows an idle session, and answers when it is to start a turn. It ends with
 // no answer as soon as that can no longer be. A session has one waiter at most.
@@ -115,7 +115,7 @@ func (c *event) superseded(r *session.Record) bool {
 		if next == nil || next.Started < r.Asleep || !slices.Contains(slices.Concat(next.Follows, next.MayFollow), r.ID) {
 			return false
 		}
-		inNewTerminal := slices.ContainsFunc(next.Fronts, func(front process.ID) bool { return !slices.Contains(r.Fronts, front) })
+		inNewTerminal := slices.ContainsFunc(next.Fronts, func(front sys.ID) bool { return !slices.Contains(r.Fronts, front) })
 		// A server's session has no terminals before its first prompt.
 		return !inNewTerminal && (len(next.Fronts) > 0 || len(r.Fronts) == 0)
 	})

@@ -24,7 +24,7 @@ import (
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
 	"meshd/internal/daemon"
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/session"
 	"meshd/internal/human"
 	"meshd/internal/store"

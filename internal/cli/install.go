@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/agents/guard"
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
-	"meshd/internal/guard"
 	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/steer"

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/store"
 	"meshd/internal/version"
 	"meshd/steer"

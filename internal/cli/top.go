@@ -8,7 +8,7 @@ import (
 	"golang.org/x/term"
 
 	"meshd/internal/cli/top"
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 )
 
 func (a *app) top() *cobra.Command {

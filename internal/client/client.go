@@ -17,19 +17,19 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/brake"
+	"meshd/internal/agents/brake"
+	"meshd/internal/agents/guard"
 	"meshd/internal/config"
 	"meshd/internal/control"
 	"meshd/internal/daemon/heard"
-	"meshd/internal/guard"
 	"meshd/internal/history"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/match"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
-	"meshd/internal/process"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/internal/team"
 	"meshd/steer"
 )
@@ -194,7 +194,7 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent session.Recent) (err error) {
 	s.Sessions, err = c.sessions.ReadRecent(private, c.Config().Private(), recent)
 	session.NoteClocks(s.Sessions, s.Now)
-	table := process.Once()
+	table := sys.Once()
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)
 	if recent.Since == 0 {
 		return err
@@ -216,7 +216,7 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent s
 }
 
 // survey looks for unguarded agents, at most once in a while.
-func (c *Client) survey(table process.Table, private index.Private, sessions []*session.Record) status.Gaps {
+func (c *Client) survey(table sys.Table, private index.Private, sessions []*session.Record) status.Gaps {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.surveyed) > surveyStep {

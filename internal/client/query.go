@@ -12,8 +12,8 @@ import (
 	"meshd/internal/control"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
-	"meshd/internal/process"
 	"meshd/internal/status"
+	"meshd/internal/sys"
 	"meshd/internal/version"
 	"meshd/steer"
 )
@@ -59,7 +59,7 @@ type resolved struct {
 }
 
 func (c *Client) asker() asker {
-	self, _ := process.Read(os.Getpid())
+	self, _ := sys.Read(os.Getpid())
 	return asker{version.String(), c.home, os.Getuid(), self.Space}
 }
 

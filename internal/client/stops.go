@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"meshd/internal/brake"
+	"meshd/internal/agents/brake"
 	"meshd/internal/control"
 	"meshd/internal/store"
 )

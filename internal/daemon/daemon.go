@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
-	"meshd/internal/brake"
+	"meshd/internal/agents/brake"
 	"meshd/internal/client"
 	"meshd/internal/control"
 	"meshd/internal/daemon/archive"

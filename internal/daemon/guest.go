@@ -8,12 +8,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"meshd/internal/brake"
+	"meshd/internal/agents/brake"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/internal/team"
 	"meshd/membership"
 	"meshd/mesh"
@@ -134,7 +134,7 @@ func (g *Guest) killing(ctx context.Context) (killed, left bool) {
 		return false, false
 	}
 	sessions, _ := session.NewTable(g.ledger.Dir()).Read(nil)
-	for _, a := range g.stops.brake.Look(process.All, sessions, steer.Kill, time.Now()).Activity {
+	for _, a := range g.stops.brake.Look(sys.All, sessions, steer.Kill, time.Now()).Activity {
 		if len(a.Killed) > 0 {
 			killed, left = true, left || a.Live+a.Suspended > 0
 		}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"meshd/internal/brake"
+	"meshd/internal/agents/brake"
 	"meshd/internal/line"
 	"meshd/internal/store"
 )

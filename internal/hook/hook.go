@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"meshd/gate"
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/request"
 	"meshd/internal/hook/session"
 	"meshd/internal/store"

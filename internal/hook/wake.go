@@ -10,10 +10,10 @@ import (
 	"syscall"
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 const (
@@ -40,7 +40,7 @@ func (c *call) codexProgram() string {
 	path, _ := exec.LookPath("codex")
 	dir, _ := store.Locate(c.store, c.Getenv)
 	if r, _ := session.Read(dir, c.event.Session); r != nil {
-		if args := (process.Process{ID: r.Process}).Args(); len(args) > 0 {
+		if args := (sys.Process{ID: r.Process}).Args(); len(args) > 0 {
 			return cmp.Or(path, args[0])
 		}
 	}
@@ -73,7 +73,7 @@ func (c *call) leaveWaiter(dir store.Dir) error {
 // threads is what a waiter has seen of Codex since its session's turn ended.
 type threads struct {
 	ids    []string
-	fronts []process.ID
+	fronts []sys.ID
 	// spare counts the terminals opened since, less the conversations.
 	spare int
 }
@@ -92,7 +92,7 @@ func (c *call) stillShown() bool {
 		return true
 	}
 	t.ids, t.spare = append(t.ids, opened...), t.spare-len(opened)
-	for _, i := range harness.Running(process.List(), c.Getenv("HOME")) {
+	for _, i := range harness.Running(sys.List(), c.Getenv("HOME")) {
 		if i.Name == "codex" && i.Role == harness.Front && !slices.Contains(t.fronts, i.Process.ID) {
 			t.fronts, t.spare = append(t.fronts, i.Process.ID), t.spare+1
 		}

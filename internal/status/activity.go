@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"meshd/internal/agents"
 	"meshd/internal/hook/session"
 	"meshd/steer"
 )
@@ -19,13 +20,20 @@ type Command struct {
 	Suspended bool      `json:"suspended"`
 }
 
+// Unreached counts a session's work of one kind that a stop does not hold.
+type Unreached struct {
+	Why   agents.Reason `json:"why"`
+	Count int           `json:"count"`
+}
+
 // Activity is what one session is doing.
 type Activity struct {
 	// Running has its commands, oldest first.
 	Running []Command
-	// Live, Suspended and Foreign count their processes: those that run, those that a
-	// stop has suspended, and those of another user, which meshd never signals.
-	Live, Suspended, Foreign int
+	// Live and Suspended count their processes: those that run, and those that a stop has suspended.
+	Live, Suspended int
+	// Unreached is the work that no stop holds.
+	Unreached []Unreached
 	// Killed counts the processes that each stop has ended, by its id.
 	Killed map[string]int
 	// Calls counts the tool calls of the last minute, and LastCall is the latest, or zero.

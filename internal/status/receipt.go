@@ -67,7 +67,12 @@ type SessionState struct {
 	Running   int `json:"running,omitempty"`
 	Suspended int `json:"suspended,omitempty"`
 	Killed    int `json:"killed,omitempty"`
-	Foreign   int `json:"foreign,omitempty"`
+	// Unreached is the work that a stop does not hold there.
+	Unreached []Unreached `json:"unreached,omitempty"`
+	// KillsAt is when its harness will kill a suspended command, or zero. Spends names its
+	// harness if that gives a stop no way to end a turn that another tool keeps going.
+	KillsAt int64  `json:"kills_at,omitempty"`
+	Spends  string `json:"spends,omitempty"`
 }
 
 // Equal reports whether two receipts say the same.
@@ -185,7 +190,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			state = l.state(s)
 		}
 		r.Sessions = append(r.Sessions, SessionState{
-			ID: s.ID, State: state, Running: doing.Live, Suspended: doing.Suspended, Killed: doing.Killed[h.ID], Foreign: doing.Foreign,
+			ID: s.ID, State: state, Running: doing.Live, Suspended: doing.Suspended, Killed: doing.Killed[h.ID], Unreached: doing.Unreached,
 		})
 	}
 }

@@ -174,7 +174,11 @@ func (r *Report) add(m MachineReceipt, got Receipt) {
 	}
 	r.Machines = append(r.Machines, m)
 	for _, s := range got.Sessions {
-		r.Sessions = append(r.Sessions, SessionReceipt{s.ID, m.Name, m.Node, s.State, s.NeedsPrompt, s.Suspended, s.Killed, s.Running + s.Foreign})
+		running := s.Running
+		for _, u := range s.Unreached {
+			running += u.Count
+		}
+		r.Sessions = append(r.Sessions, SessionReceipt{s.ID, m.Name, m.Node, s.State, s.NeedsPrompt, s.Suspended, s.Killed, running})
 	}
 }
 

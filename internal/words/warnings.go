@@ -35,7 +35,7 @@ func warningOn(h *line.Held, m status.MachineReceipt) string {
 	warn(m.Unguarded > 0 && said.Subagents > 0, human.Count(said.Subagents, "subagent")+" NOT held, as Goose runs no hook in one: its owner can end it with Ctrl-C")
 	warn(said.Late && m.State == admission.Confirmed, "it came late by its date, and sessions that started meanwhile count as new: send it again")
 	asked, holds := h.Stops(), m.State == admission.Confirmed && !m.Overridden
-	foreign := slices.ContainsFunc(said.Sessions, func(s status.SessionState) bool { return s.Foreign > 0 })
+	foreign := slices.ContainsFunc(said.Sessions, func(s status.SessionState) bool { return len(s.Unreached) > 0 })
 	warn(m.Old && asked != steer.Leave, "its meshd parks calls but does not stop running commands, and needs an upgrade")
 	warn(m.Old && h.Standing(), "its meshd matches patterns more narrowly, and needs an upgrade")
 	warn(m.Old && h.Key != "", "its meshd does not replace a line by its key, and needs an upgrade")

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"
 )
@@ -178,7 +178,7 @@ func (a *agent) finish() {
 	a.Helper()
 	a.request.Answer(model.Call{})
 	a.cluster.Wait("the run ends", func() bool {
-		_, err := process.Read(a.pid)
+		_, err := sys.Read(a.pid)
 		return err != nil
 	})
 }

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"meshd/internal/daemon"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/membership"
 	"meshd/test/internal/testbed"
 )
@@ -38,7 +38,7 @@ func (j job) shell() testbed.Child {
 	j.c.Wait("the job starts", func() bool { return strings.Contains(j.Stdout(), "\n") })
 	first, _, _ := strings.Cut(j.Stdout(), "\n")
 	pid, _ := strconv.Atoi(first)
-	p, _ := process.Read(pid)
+	p, _ := sys.Read(pid)
 	return testbed.Child{ID: p.ID}
 }
 
@@ -161,7 +161,7 @@ func TestGuestSeesAKillThroughBeforeItGoes(t *testing.T) {
 	j := startJob(c, c.Node("runner"), passFrom(ana), `sh -c 'trap "" TERM; echo "$$ is deaf"; exec sleep 300 >/dev/null 2>&1' & wait`)
 	c.Wait("the child ignores SIGTERM", func() bool { return strings.Contains(j.Stdout(), "deaf") })
 	pid, _ := strconv.Atoi(strings.Fields(j.Stdout())[1])
-	deaf, _ := process.Read(pid)
+	deaf, _ := sys.Read(pid)
 	t.Cleanup(func() { _ = deaf.Signal(syscall.SIGKILL) })
 	ana.Steer("stop", "ci", "--kill")
 	wantState(t, "gone", testbed.Child{ID: deaf.ID})

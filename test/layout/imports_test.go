@@ -36,15 +36,15 @@ func TestImportsWithinTheModule(t *testing.T) {
 		"meshd/mesh":           {"meshd/membership", "meshd/internal/catchup"},
 		"meshd/internal/store": nil,
 		"meshd/gate": {
-			"meshd/steer", "meshd/internal/store", "meshd/internal/process", "meshd/internal/history", "meshd/internal/repo",
-			"meshd/internal/hook/harness", "meshd/internal/hook/index", "meshd/internal/hook/match", "meshd/internal/hook/request", "meshd/internal/hook/session",
+			"meshd/steer", "meshd/internal/store", "meshd/internal/sys", "meshd/internal/history", "meshd/internal/repo",
+			"meshd/internal/harness", "meshd/internal/hook/index", "meshd/internal/hook/match", "meshd/internal/hook/request", "meshd/internal/hook/session",
 		},
-		"meshd/internal/hook":    {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/process", "meshd/internal/hook/harness", "meshd/internal/hook/request", "meshd/internal/hook/session"},
+		"meshd/internal/hook":    {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/sys", "meshd/internal/harness", "meshd/internal/hook/request", "meshd/internal/hook/session"},
 		"meshd/internal/history": {"meshd/internal/store"},
-		"meshd/internal/process": nil,
+		"meshd/internal/sys":     nil,
 		"meshd/cmd/meshd-hook":   {"meshd/internal/hook"},
 		"meshd/internal/status": {
-			"meshd/steer", "meshd/admission", "meshd/membership", "meshd/internal/line", "meshd/internal/hook/session", "meshd/internal/version",
+			"meshd/steer", "meshd/admission", "meshd/membership", "meshd/internal/line", "meshd/internal/hook/session", "meshd/internal/version", "meshd/internal/agents",
 		},
 	} {
 		if len(imports[pkg]) == 0 {

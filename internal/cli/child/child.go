@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 // The exit statuses of a shell.
@@ -106,7 +106,7 @@ func await(pid int) (status syscall.WaitStatus) {
 func follow(pid int) {
 	// If the terminal has suspended both, both run again by the end of this.
 	time.Sleep(100 * time.Millisecond)
-	if now, err := process.Read(pid); err == nil && now.Stopped && inForeground() {
+	if now, err := sys.Read(pid); err == nil && now.Stopped && inForeground() {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGTSTP)
 	}
 }
@@ -117,7 +117,7 @@ func pass(p *os.Process, s os.Signal) {
 		_ = p.Signal(s)
 	}
 	// A suspended command would never act on a request to end. If it lives on, the stop suspends it again.
-	if now, err := process.Read(p.Pid); err == nil && now.Stopped && slices.Contains([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}, s) {
+	if now, err := sys.Read(p.Pid); err == nil && now.Stopped && slices.Contains([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}, s) {
 		_ = p.Signal(syscall.SIGCONT)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"meshd/internal/hook"
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 // The outcomes of a tool call.
@@ -79,18 +79,18 @@ func (m *machine) call(command string) Event {
 }
 
 // runs starts a real command, marked as Claude Code marks its own, which lasts until the demo ends.
-func (m *machine) runs(command string) process.ID {
+func (m *machine) runs(command string) sys.ID {
 	m.fire("PreToolUse", command)
 	words := strings.Fields(command)
 	cmd := exec.CommandContext(m.ctx, words[0], words[1:]...)
 	cmd.Env = []string{"HOME=" + m.home, "AI_AGENT=claude-code_agent", "CLAUDE_CODE_SESSION_ID=" + m.session}
 	if err := cmd.Start(); err != nil {
 		m.fail(err)
-		return process.ID{}
+		return sys.ID{}
 	}
 	m.background.Go(func() { _ = cmd.Wait() })
 	m.record(Event{Machine: m.name, Actor: agent, Command: command, Outcome: runs})
-	p, _ := process.Read(cmd.Process.Pid) // Without it, the next check fails.
+	p, _ := sys.Read(cmd.Process.Pid) // Without it, the next check fails.
 	return p.ID
 }
 

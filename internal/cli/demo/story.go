@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 const (
@@ -23,7 +23,7 @@ type scene struct {
 // An incident is what the scenes hand on to each other.
 type incident struct {
 	*stage
-	command process.ID
+	command sys.ID
 	// stop is the id of the general stop, and calls has the tool calls that wait under it.
 	stop  string
 	calls map[*machine]chan Event
@@ -69,7 +69,7 @@ func (i *incident) form() {
 }
 
 func (i *incident) suspended() bool {
-	p, err := process.Read(i.command.PID)
+	p, err := sys.Read(i.command.PID)
 	return err == nil && p.Stopped
 }
 

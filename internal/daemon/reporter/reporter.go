@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"meshd/internal/brake"
+	"meshd/internal/agents/brake"
 	"meshd/internal/daemon/archive"
 	"meshd/internal/daemon/heard"
 	"meshd/internal/hook/session"

@@ -9,13 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"meshd/internal/agents/guard"
 	"meshd/internal/daemon/heard"
-	"meshd/internal/guard"
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
-	"meshd/internal/process"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/membership"
 )
 
@@ -136,7 +136,7 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 			c.parked++
 		}
 	}
-	table := process.Once()
+	table := sys.Once()
 	if now := time.Now(); survey || now.Sub(c.looked) >= settleStep || c.stopped() {
 		c.work, c.looked = c.brake.Look(table, sessions, c.ledger.Config().Stops(), c.ledger.Now()), now
 	}

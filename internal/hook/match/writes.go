@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 )
 
 // A write is a file that a call writes or removes, by its absolute path if that can be told.

@@ -5,7 +5,7 @@ package request
 import (
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/store"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -40,7 +40,7 @@ func (s Subagent) done() bool {
 
 // noteDeath has a session whose process is gone end when it was last seen. That
 // is never saved, since it may come back. Gone remembers what was looked up.
-func (r *Record) noteDeath(gone map[process.ID]bool) {
+func (r *Record) noteDeath(gone map[sys.ID]bool) {
 	if r.Ended != 0 || !isGone(r.Process, gone) {
 		return
 	}
@@ -51,7 +51,7 @@ func (r *Record) noteDeath(gone map[process.ID]bool) {
 	}
 }
 
-func isGone(id process.ID, gone map[process.ID]bool) bool {
+func isGone(id sys.ID, gone map[sys.ID]bool) bool {
 	if _, known := gone[id]; !known {
 		gone[id] = id.Gone()
 	}

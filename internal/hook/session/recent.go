@@ -6,7 +6,7 @@ import (
 	"time"
 	"unique"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 // A Recent narrows a reading to the sessions that can bear on what has happened since an instant. Of the
@@ -80,8 +80,8 @@ func bearing(order []*file, since int64, kept map[*file]bool) (files []*file) {
 }
 
 // over returns when a session whose record is final ceased to bear on anything new, or zero if it has not.
-func (r *Record) over(gone map[process.ID]bool) int64 {
-	runs := func(id process.ID) bool { return id.Visible() && !isGone(id, gone) }
+func (r *Record) over(gone map[sys.ID]bool) int64 {
+	runs := func(id sys.ID) bool { return id.Visible() && !isGone(id, gone) }
 	if len(r.Shown)+len(r.Follows)+len(r.MayFollow) > 0 || r.Ended == 0 && r.Lane != "" || runs(r.Process) || runs(r.Terminal) {
 		return 0
 	}

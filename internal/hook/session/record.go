@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"meshd/internal/hook/index"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -26,7 +26,7 @@ type Record struct {
 	// Subagents are those that are running, as far as their events tell.
 	Subagents []Subagent `json:"subagents,omitempty"`
 	// Fronts are the terminals that may show it, if it runs in a server.
-	Fronts []process.ID `json:"fronts,omitempty"`
+	Fronts []sys.ID `json:"fronts,omitempty"`
 	// Waiter is the machine's [Wake] setting if a waiter is there to wake it, and else empty.
 	Waiter Wake `json:"-"`
 	// Died is set if its process is gone and it reported no end.
@@ -47,10 +47,10 @@ type Progress struct {
 	LastCwd string `json:"last_cwd,omitempty"`
 	// Process runs it, and Terminal is what its person launched. Proven is as in
 	// [harness.Host]. Loose is set once what runs its hook has proved not to last.
-	Process  process.ID `json:"process,omitzero"`
-	Terminal process.ID `json:"terminal,omitzero"`
-	Proven   bool       `json:"proven,omitempty"`
-	Loose    bool       `json:"loose,omitempty"`
+	Process  sys.ID `json:"process,omitzero"`
+	Terminal sys.ID `json:"terminal,omitzero"`
+	Proven   bool   `json:"proven,omitempty"`
+	Loose    bool   `json:"loose,omitempty"`
 	// Refused names the last call that was refused. RanAnyway is when the harness last reported such a call as done.
 	Refused   string `json:"refused,omitempty"`
 	RanAnyway int64  `json:"ran_anyway,omitempty"`
@@ -193,7 +193,7 @@ func laneFolder(dir store.Dir, lane string) string {
 // Mates returns the other sessions whose lane has the same first segment.
 func (r *Record) Mates(dir store.Dir) []*Record {
 	var mates []*Record
-	gone := map[process.ID]bool{}
+	gone := map[sys.ID]bool{}
 	files, _ := os.ReadDir(laneFolder(dir, r.Lane))
 	for _, f := range files {
 		if mate, err := readFile(dir, f.Name()); err == nil && mate.ID != r.ID {

@@ -13,8 +13,8 @@ import (
 	"unique"
 
 	"meshd/internal/hook/index"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 const (
@@ -94,7 +94,7 @@ func (t *Table) ReadRecent(private, hidden index.Private, recent Recent) ([]*Rec
 		t.private, t.hidden, t.held = private, hidden, time.Now()
 	}
 	type privacy struct{ private, hidden bool }
-	folders, gone := map[string]privacy{}, map[process.ID]bool{}
+	folders, gone := map[string]privacy{}, map[sys.ID]bool{}
 	var records []*Record
 	files := t.narrow(recent, anew)
 	records = slices.Grow(records, len(files))
@@ -138,7 +138,7 @@ func (t *Table) Find(id string) *Record {
 }
 
 // observe adds to a record what no file says.
-func (t *Table) observe(r *Record, gone map[process.ID]bool) {
+func (t *Table) observe(r *Record, gone map[sys.ID]bool) {
 	r.noteDeath(gone)
 	r.Subagents = slices.DeleteFunc(slices.Clone(r.Subagents), Subagent.done)
 	if r.Parked && !Waiting(t.dir, r.ID) {

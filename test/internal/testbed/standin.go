@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 
 	"github.com/google/renameio/v2"
 )
@@ -79,7 +79,7 @@ func (s *StandIn) Refused(session string) bool {
 }
 
 // A Child is a process that a stand-in has started.
-type Child struct{ process.ID }
+type Child struct{ sys.ID }
 
 // Start runs shell text under the stand-in, with more variables, in a process
 // group that ends with the test. An orphan loses its parent at once, as after nohup.
@@ -91,9 +91,9 @@ func (s *StandIn) Start(variables, text string, orphan bool) Child {
 	}
 	pid, err := strconv.Atoi(strings.TrimSpace(s.Do(start)))
 	s.Node.check(err)
-	var p process.Process
+	var p sys.Process
 	s.Node.cluster.Wait("the child leads its group", func() bool {
-		p, err = process.Read(pid)
+		p, err = sys.Read(pid)
 		return err != nil || p.Group == pid && p.Name != "setsid"
 	})
 	s.Node.check(err)
@@ -107,7 +107,7 @@ func (s *StandIn) Start(variables, text string, orphan bool) Child {
 
 // State is running, suspended or gone.
 func (c Child) State() string {
-	switch p, err := process.Read(c.PID); {
+	switch p, err := sys.Read(c.PID); {
 	case err != nil || p.ID != c.ID:
 		return "gone"
 	case p.Stopped:

@@ -11,7 +11,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	adapter "meshd/internal/hook/harness"
+	adapter "meshd/internal/harness"
 )
 
 // parkTimeout is how long a harness lets the pre-tool hook run. It outlasts

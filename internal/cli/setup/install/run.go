@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	adapter "meshd/internal/hook/harness"
-	"meshd/internal/process"
+	adapter "meshd/internal/harness"
+	"meshd/internal/sys"
 )
 
 // ErrNoHarness says that a command starts no agent of a harness that meshd knows.
@@ -39,7 +39,7 @@ func HookRun(args, environ []string, store, hook, scratch string) (Run, error) {
 		return given, ErrNoHarness
 	}
 	given.Harness = program.Name
-	getenv := process.Env(environ).Get
+	getenv := sys.Env(environ).Get
 	folder, _ := filepath.Abs(".")
 	r := &oneRun{
 		Run:     Run{program.Name, slices.Clone(args), slices.Clone(environ)},

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	adapter "meshd/internal/hook/harness"
+	adapter "meshd/internal/harness"
 )
 
 // settings is the format of the harnesses that list commands in JSON, under

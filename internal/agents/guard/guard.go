@@ -14,18 +14,18 @@ import (
 	"time"
 
 	"meshd/internal/cli/setup/install"
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
 	"meshd/internal/repo"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
 // Survey returns the gaps in a store's brake, given its sessions.
-func Survey(table process.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) status.Gaps {
+func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) status.Gaps {
 	gaps := status.Gaps{Unhooked: unhooked(dir, sessions), FailedOpen: session.LastFailure(dir).At}
 	if home == "" {
 		return gaps
@@ -50,7 +50,7 @@ func Survey(table process.Table, dir store.Dir, home string, private index.Priva
 
 type survey struct {
 	dir      store.Dir
-	table    []process.Process
+	table    []sys.Process
 	running  []harness.Instance
 	sessions []*session.Record
 }
@@ -130,7 +130,7 @@ func (s survey) wasInstalled(i harness.Instance) bool {
 }
 
 // oldestBehind returns the process that read the settings for a front: its server, if that is older.
-func (s survey) oldestBehind(i harness.Instance) process.Process {
+func (s survey) oldestBehind(i harness.Instance) sys.Process {
 	oldest := i.Process
 	for _, other := range s.running {
 		if other.Name == i.Name && other.Role == harness.Server && !i.Alone() && other.Process.Start < oldest.Start && s.heardFrom(other) == nil {
@@ -152,7 +152,7 @@ func (s survey) hasFront(server harness.Instance) bool {
 }
 
 func (s survey) runsCommand(i harness.Instance) bool {
-	return slices.ContainsFunc(s.table, func(p process.Process) bool {
+	return slices.ContainsFunc(s.table, func(p sys.Process) bool {
 		return p.Parent == i.Process.PID && !i.RunsForItself(p) &&
 			harness.MarkOf(i.Name, p.Env(), p.Args()).Differs(harness.MarkOf(i.Name, i.Env, nil))
 	})

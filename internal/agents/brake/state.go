@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 // state is what the stops have done. It need not outlast a restart of the system, which no process does.
@@ -21,8 +21,8 @@ type state struct {
 }
 
 type entry struct {
-	Process process.ID `json:"process"`
-	Session string     `json:"session"`
+	Process sys.ID `json:"process"`
+	Session string `json:"session"`
 	// Termed is when it was asked to end, or zero.
 	Termed int64 `json:"termed,omitempty"`
 }
@@ -54,8 +54,8 @@ func (s *state) save(dir store.Dir) error {
 }
 
 // index returns the place of each process in Held.
-func (s *state) index() map[process.ID]int {
-	places := make(map[process.ID]int, len(s.Held))
+func (s *state) index() map[sys.ID]int {
+	places := make(map[sys.ID]int, len(s.Held))
 	for i, e := range s.Held {
 		places[e.Process] = i
 	}

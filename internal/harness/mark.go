@@ -1,7 +1,7 @@
 package harness
 
 import (
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 // A Mark is what a harness puts in the environment of the commands that its
@@ -16,7 +16,7 @@ type Mark struct {
 }
 
 // MarkOf reads one harness's mark off a process. For a name that is no harness's, it is a home-made agent's.
-func MarkOf(harness string, env process.Env, args []string) Mark {
+func MarkOf(harness string, env sys.Env, args []string) Mark {
 	if p := Named(harness); p.mark != nil {
 		return p.mark(env.Get, args)
 	}
@@ -32,7 +32,7 @@ func markedBy(variable string) func(func(string) string, []string) Mark {
 }
 
 // RunsForItself reports whether a child of the harness's is no command, although it has the mark.
-func (p Program) RunsForItself(child process.Process) bool {
+func (p Program) RunsForItself(child sys.Process) bool {
 	return p.marksServers && child.Group == child.PID
 }
 

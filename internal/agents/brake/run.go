@@ -9,7 +9,7 @@ import (
 
 	"meshd/internal/history"
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -69,7 +69,7 @@ func (r *run) stopOf(s *session.Record) *steer.Message {
 
 // pass looks at the process table once, and reports whether it did anything that calls for another look.
 func (r *run) pass() (more bool, err error) {
-	commands, _ := r.find(process.All, r.sessions, r.Held)
+	commands, _ := r.find(sys.All, r.sessions, r.Held)
 	commands = slices.DeleteFunc(commands, func(c command) bool { return c.Foreign || r.stopOf(c.session) == nil })
 	r.commands = commands
 	r.releaseAllBut(commands)
@@ -108,9 +108,9 @@ func (r *run) pass() (more bool, err error) {
 }
 
 // awaitStop waits, for a moment at most, until a process has taken its SIGSTOP. Until then a shell can still see its child stop.
-func awaitStop(id process.ID) {
+func awaitStop(id sys.ID) {
 	for range 500 {
-		if p, err := process.Read(id.PID); err != nil || p.ID != id || p.Stopped {
+		if p, err := sys.Read(id.PID); err != nil || p.ID != id || p.Stopped {
 			return
 		}
 		time.Sleep(200 * time.Microsecond)
@@ -119,7 +119,7 @@ func awaitStop(id process.ID) {
 
 // releaseAllBut continues what is suspended and no longer under a stop, and forgets what has ended.
 func (r *run) releaseAllBut(commands []command) {
-	stays := map[process.ID]bool{}
+	stays := map[sys.ID]bool{}
 	for _, c := range commands {
 		stays[c.ID] = true
 	}
@@ -144,7 +144,7 @@ func proceed(entries []entry) {
 }
 
 // kill ends the commands that are to be ended, which by now stand still and so start no others.
-func (r *run) kill(commands []command, held map[process.ID]int) {
+func (r *run) kill(commands []command, held map[sys.ID]int) {
 	var termed []entry
 	for _, c := range commands {
 		stop := r.stopOf(c.session)

@@ -1,6 +1,6 @@
-// Package process reads the process table, and signals an entry of it. It knows nothing
+// Package sys reads the process table, and signals an entry of it. It knows nothing
 // of harnesses, and is light enough for the hook.
-package process
+package sys
 
 import (
 	"errors"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -24,7 +24,7 @@ type scene struct {
 }
 
 func sceneOf(dir store.Dir, accept steer.Stop) scene {
-	s := scene{pids: process.Numbers(), accept: accept}
+	s := scene{pids: sys.Numbers(), accept: accept}
 	for i, name := range [...]string{store.Admitted, store.SteerIndex, store.Private, store.Sessions, store.Suspended} {
 		s.files[i] = store.StampOf(dir.Path(name))
 	}
@@ -41,7 +41,7 @@ type calm struct {
 }
 
 // lasts takes the present scene, and reports whether a run would find nothing to do.
-func (c *calm) lasts(s scene, now time.Time, read func(pid int) (process.Process, error)) bool {
+func (c *calm) lasts(s scene, now time.Time, read func(pid int) (sys.Process, error)) bool {
 	if s.files != c.files || s.accept != c.accept || !slices.Equal(s.pids, c.pids) {
 		*c = calm{scene: s, since: now}
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -14,13 +14,13 @@ type lull struct {
 	calm
 	now     time.Time
 	present scene
-	command process.Process
+	command sys.Process
 	gone    error
 	run     run
 }
 
 func (l *lull) skips() bool {
-	return l.lasts(l.present, l.now, func(int) (process.Process, error) { return l.command, l.gone })
+	return l.lasts(l.present, l.now, func(int) (sys.Process, error) { return l.command, l.gone })
 }
 
 // step is one call of Apply, and reports whether it read the process table.
@@ -34,7 +34,7 @@ func (l *lull) step() bool {
 }
 
 func settled(t *testing.T, lasting time.Duration) *lull {
-	l := &lull{now: time.UnixMilli(1e12), present: scene{pids: []int{1, 7}}, command: process.Process{ID: process.ID{PID: 7}, Stopped: true}}
+	l := &lull{now: time.UnixMilli(1e12), present: scene{pids: []int{1, 7}}, command: sys.Process{ID: sys.ID{PID: 7}, Stopped: true}}
 	stop := &steer.Message{Order: steer.Order{Kind: steer.Pause, ForMS: lasting.Milliseconds()}, MS: l.now.UnixMilli()}
 	l.run = run{state: &state{}, lines: []*steer.Message{stop}, commands: []command{{Process: l.command}}}
 	for i := range int(settling/Step) + 1 {

@@ -1,4 +1,4 @@
-package process_test
+package sys_test
 
 import (
 	"os"
@@ -10,7 +10,7 @@ import (
 	"time"
 	"unsafe"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 const vforkVariable = "MESHD_TEST_VFORK"
@@ -37,19 +37,19 @@ func TestAParentInVforkIsStoppedOnceTheSignalWaitsForIt(t *testing.T) {
 	}
 	t.Cleanup(func() { _, _ = input.Close(), cmd.Wait() })
 	pid := cmd.Process.Pid
-	wait := func(what string, holds func(process.Process) bool) {
+	wait := func(what string, holds func(sys.Process) bool) {
 		t.Helper()
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
-			if p, err := process.Read(pid); err != nil || time.Now().After(deadline) {
+			if p, err := sys.Read(pid); err != nil || time.Now().After(deadline) {
 				t.Fatalf("waited in vain until %s: %v", what, err)
 			} else if holds(p) {
 				return
 			}
 		}
 	}
-	wait("it waits for its child, and is not called stopped", func(p process.Process) bool {
+	wait("it waits for its child, and is not called stopped", func(p sys.Process) bool {
 		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-		for _, other := range process.All() {
+		for _, other := range sys.All() {
 			if other.Parent == pid {
 				return strings.Contains(string(stat), ") D ") && !p.Stopped
 			}
@@ -57,12 +57,12 @@ func TestAParentInVforkIsStoppedOnceTheSignalWaitsForIt(t *testing.T) {
 		return false
 	})
 	// As the brake does: another of its threads may take the first signal.
-	wait("it is stopped", func(p process.Process) bool {
+	wait("it is stopped", func(p sys.Process) bool {
 		_ = p.Signal(syscall.SIGSTOP)
 		return p.Stopped
 	})
 	if err := cmd.Process.Signal(syscall.SIGCONT); err != nil {
 		t.Fatal(err)
 	}
-	wait("it is continued", func(p process.Process) bool { return !p.Stopped })
+	wait("it is continued", func(p sys.Process) bool { return !p.Stopped })
 }

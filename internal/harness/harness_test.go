@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
-const payloads = "../../../testdata/payloads"
+const payloads = "../../testdata/payloads"
 
 func noEnv(string) string { return "" }
 

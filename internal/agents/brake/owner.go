@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
 // A command is a process that provably belongs to a session.
 type command struct {
-	process.Process
+	sys.Process
 	session *session.Record
 	// shown is set on the first program under the shells and wrappers that started it.
 	shown bool
@@ -28,16 +28,16 @@ type command struct {
 // session's is a harness's mark in its environment, or descent from one that has it or from meshd exec.
 type finder struct {
 	*Brake
-	children map[int][]process.Process
+	children map[int][]sys.Process
 	parents  map[int]int
 	byID     map[string]*session.Record
 	rest     []*session.Record
 	// heirs has the successor of each session that has one, and hosted the sessions of each harness's process.
 	heirs     map[string]*session.Record
-	hosted    map[process.ID][]*session.Record
+	hosted    map[sys.ID][]*session.Record
 	harnesses []string
 	// recorded has the sessions of the processes that are suspended, which may since have lost their parents.
-	recorded map[process.ID]string
+	recorded map[sys.ID]string
 
 	commands []command // parents first
 	strays   int
@@ -50,20 +50,20 @@ type place struct {
 	// covered is set once a program above it is shown.
 	covered bool
 	// env and sessions are those of the nearest harness, or of meshd.
-	env      process.Env
+	env      sys.Env
 	sessions []*session.Record
 	// under is the harness of the process just above, and watched is set if that is Droid's shell.
 	under   string
 	watched bool
 }
 
-func (b *Brake) find(processes process.Table, sessions []*session.Record, held []entry) (commands []command, strays int) {
+func (b *Brake) find(processes sys.Table, sessions []*session.Record, held []entry) (commands []command, strays int) {
 	if len(sessions) == 0 {
 		return nil, 0
 	}
 	f := finder{
-		Brake: b, children: map[int][]process.Process{}, parents: map[int]int{}, byID: map[string]*session.Record{},
-		heirs: map[string]*session.Record{}, hosted: map[process.ID][]*session.Record{}, recorded: map[process.ID]string{},
+		Brake: b, children: map[int][]sys.Process{}, parents: map[int]int{}, byID: map[string]*session.Record{},
+		heirs: map[string]*session.Record{}, hosted: map[sys.ID][]*session.Record{}, recorded: map[sys.ID]string{},
 	}
 	holding := map[string]bool{}
 	for _, e := range held {
@@ -76,7 +76,7 @@ func (b *Brake) find(processes process.Table, sessions []*session.Record, held [
 	// Most sessions are long over, and are indexed only if a process names one.
 	f.rest = sessions
 	var seen []string
-	runs := func(id process.ID) bool { _, there := f.parents[id.PID]; return there }
+	runs := func(id sys.ID) bool { _, there := f.parents[id.PID]; return there }
 	for _, r := range sessions {
 		if runs(r.Process) || len(holding) > 0 && holding[r.ID] {
 			f.byID[r.ID], f.hosted[r.Process] = r, append(f.hosted[r.Process], r)
@@ -101,7 +101,7 @@ func (b *Brake) find(processes process.Table, sessions []*session.Record, held [
 			f.visit(p, place{})
 		}
 	}
-	maps.DeleteFunc(b.known, func(id process.ID, _ details) bool { _, alive := f.parents[id.PID]; return !alive })
+	maps.DeleteFunc(b.known, func(id sys.ID, _ details) bool { _, alive := f.parents[id.PID]; return !alive })
 	return f.commands, f.strays
 }
 
@@ -110,7 +110,7 @@ func familyOf(r *session.Record) string {
 	return cmp.Or(harness.Named(r.Harness).Name, "generic")
 }
 
-func (f *finder) visit(p process.Process, at place) {
+func (f *finder) visit(p sys.Process, at place) {
 	sessions, isHarness := f.hosted[p.ID]
 	under := at.under
 	at.under = ""
@@ -151,7 +151,7 @@ func (f *finder) visit(p process.Process, at place) {
 }
 
 // wrapper returns the session of the meshd exec that started a process, which may have cleared its environment since.
-func wrapper(p process.Process, at place) *session.Record {
+func wrapper(p sys.Process, at place) *session.Record {
 	if r := latest(at.sessions, session.Exec); r != nil && r.Process.PID == p.Parent {
 		return r
 	}
@@ -159,9 +159,9 @@ func wrapper(p process.Process, at place) *session.Record {
 }
 
 // launches reports whether a process is a harness that only waits for a copy of itself, which has the session.
-func (f *finder) launches(p process.Process) bool {
+func (f *finder) launches(p sys.Process) bool {
 	program, role := harness.Identify(f.detailsOf(p).args)
-	return role != harness.Other && slices.ContainsFunc(f.children[p.PID], func(child process.Process) bool {
+	return role != harness.Other && slices.ContainsFunc(f.children[p.PID], func(child sys.Process) bool {
 		return child.Group == p.Group && latest(f.hosted[child.ID], program.Name) != nil
 	})
 }
@@ -176,7 +176,7 @@ func (f *finder) isAbove(pid, below int) bool {
 }
 
 // claim returns the session that a process's mark proves it to be of, or nil.
-func (f *finder) claim(p process.Process, at place) *session.Record {
+func (f *finder) claim(p sys.Process, at place) *session.Record {
 	env, args := f.detailsOf(p).env, f.detailsOf(p).args
 	atHome := env.Get("HOME") == "" || filepath.Clean(env.Get("HOME")) == filepath.Clean(f.home)
 	for _, family := range append(f.harnesses, "generic") {
@@ -238,13 +238,13 @@ func latest(sessions []*session.Record, family string) *session.Record {
 // details are what is costly to read of a process.
 type details struct {
 	name, program      string
-	env                process.Env
+	env                sys.Env
 	args               []string
 	passesOn, watchdog bool
 	since              time.Time
 }
 
-func (b *Brake) detailsOf(p process.Process) details {
+func (b *Brake) detailsOf(p sys.Process) details {
 	old, known := b.known[p.ID]
 	// A young process may yet exec, and then has another environment.
 	if known && old.name == p.Name && p.Age() > 5*time.Second {

@@ -7,23 +7,23 @@ import (
 	"slices"
 	"time"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 // A Host is the process that runs a session, and the one that its person launched.
 type Host struct {
 	// Process runs the session, and is zero if it cannot be told.
-	Process process.ID
+	Process sys.ID
 	// Proven is set if that is the harness's own program, or the event names it.
 	// Otherwise it is only what the hook was found under.
 	Proven bool
 	// Terminal is what was launched, Age ago: the same process, or a server's front.
-	Terminal process.ID
+	Terminal sys.ID
 	Age      time.Duration
 	// Crowded is set if sessions that have nothing to do with each other may share the Terminal.
 	Crowded bool
 	// Fronts are those that a server's session may be shown in.
-	Fronts []process.ID
+	Fronts []sys.ID
 	// Headless is set if the process was started for one task, or serves no terminal.
 	Headless bool
 }
@@ -31,7 +31,7 @@ type Host struct {
 // FindHost looks for the event's host, above a hook with the given parent and home.
 func (e Event) FindHost(parent int, home string) Host {
 	if e.PID != 0 {
-		p, err := process.Read(e.PID)
+		p, err := sys.Read(e.PID)
 		return Host{Process: p.ID, Proven: err == nil, Terminal: p.ID, Age: p.Age(), Crowded: true}
 	}
 	// What runs the generic hook may be gone a moment later, while its agent is not.
@@ -77,7 +77,7 @@ func (e Event) MayShareServer() bool { return Named(e.Harness).servers != nil }
 func (e Event) inEditor() bool { return e.Harness == "vscode" || e.Harness == "cursor" }
 
 // PassesOn reports whether a process is one that only runs another command.
-func PassesOn(p process.Process, args []string) bool {
+func PassesOn(p sys.Process, args []string) bool {
 	wrappers := []string{"env", "timeout", "time", "sudo", "su", "runuser", "setsid", "flock", "xargs", "nsenter", "unshare", "strace", "nohup", "nice", "bwrap"}
 	return IsShell(p.Name) || len(args) > 0 && IsShell(filepath.Base(args[0])) || slices.Contains(wrappers, p.Name)
 }
@@ -85,9 +85,9 @@ func PassesOn(p process.Process, args []string) bool {
 // findFront picks the terminal of a server's session. Nothing links the two,
 // so it is the oldest front in the session's folder, or else the oldest of all.
 func (h *Host) findFront(e Event, home string) {
-	var fronts, inFolder []process.Process
+	var fronts, inFolder []sys.Process
 	folder, _ := filepath.EvalSymlinks(e.Cwd)
-	for _, r := range Running(process.List(), home) {
+	for _, r := range Running(sys.List(), home) {
 		if r.Name == e.Harness && r.Role == Front && !r.Alone() {
 			fronts = append(fronts, r.Process)
 			if cwd := r.Process.Cwd(); cwd == folder || cwd == e.Cwd {
@@ -103,16 +103,16 @@ func (h *Host) findFront(e Event, home string) {
 		h.Fronts = append(h.Fronts, front.ID)
 	}
 	if len(fronts) > 0 {
-		oldest := slices.MinFunc(fronts, func(a, b process.Process) int { return cmp.Compare(a.Start, b.Start) })
+		oldest := slices.MinFunc(fronts, func(a, b sys.Process) int { return cmp.Compare(a.Start, b.Start) })
 		h.Terminal, h.Age = oldest.ID, oldest.Age()
 	}
 }
 
 // ancestors yields a process and each above it, and ends at the first that cannot be read.
-func ancestors(pid int) iter.Seq2[process.Process, error] {
-	return func(yield func(process.Process, error) bool) {
+func ancestors(pid int) iter.Seq2[sys.Process, error] {
+	return func(yield func(sys.Process, error) bool) {
 		for pid > 0 {
-			p, err := process.Read(pid)
+			p, err := sys.Read(pid)
 			if !yield(p, err) || err != nil {
 				return
 			}
@@ -125,9 +125,9 @@ func ancestors(pid int) iter.Seq2[process.Process, error] {
 type Instance struct {
 	Program
 	Role    Role
-	Process process.Process
+	Process sys.Process
 	Args    []string
-	Env     process.Env
+	Env     sys.Env
 }
 
 // Alone reports whether it is a front that is known to use no server.
@@ -135,7 +135,7 @@ func (i Instance) Alone() bool { return i.Name == "codex" && isCodexExec(i.Args)
 
 // Running picks the harnesses with the given home out of the process table. It
 // leaves out those that are no agents, and the launchers that only wait for one.
-func Running(table []process.Process, home string) (found []Instance) {
+func Running(table []sys.Process, home string) (found []Instance) {
 	for _, p := range table {
 		args := p.Args()
 		if program, role := Identify(args); role != Other {

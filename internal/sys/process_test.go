@@ -1,4 +1,4 @@
-package process_test
+package sys_test
 
 import (
 	"bufio"
@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 // start returns a shell that runs until the test ends.
-func start(t *testing.T, arg, variable string) (*exec.Cmd, process.Process) {
+func start(t *testing.T, arg, variable string) (*exec.Cmd, sys.Process) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", "echo; read _", arg)
 	cmd.Env = []string{variable}
@@ -24,7 +24,7 @@ func start(t *testing.T, arg, variable string) (*exec.Cmd, process.Process) {
 	if _, err := bufio.NewReader(out).ReadString('\n'); err != nil {
 		t.Fatal(err)
 	}
-	p, err := process.Read(cmd.Process.Pid)
+	p, err := sys.Read(cmd.Process.Pid)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -41,6 +41,10 @@ type Program struct {
 	hookless []string
 	// Silent is how long after its launch its first hook may take, or zero if that waits for a prompt.
 	Silent time.Duration
+	// KillsAfter, if set, is how long a suspended command lasts, at most, before the harness kills it.
+	KillsAfter time.Duration
+	// EndsTurns is set if meshd can end a turn that another tool's hook keeps going.
+	EndsTurns bool
 
 	// mark reads the sign of a command from a process's environment and command line.
 	mark func(getenv func(string) string, args []string) Mark

@@ -15,11 +15,12 @@ import (
 	"sync"
 	"time"
 
+	"meshd/internal/agents"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
-	"meshd/internal/process"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -40,7 +41,7 @@ type Brake struct {
 
 	mu       sync.Mutex
 	sessions *session.Table
-	known    map[process.ID]details
+	known    map[sys.ID]details
 	// last is what was suspended at the last look, for when the store has gone.
 	last []entry
 	// active is set if the last run left a stop at work, and met no error.
@@ -50,11 +51,11 @@ type Brake struct {
 
 // New returns the brake of a store, for the processes that have the given home.
 func New(dir store.Dir, home string, sessions *session.Table) *Brake {
-	return &Brake{dir: dir, home: home, sessions: sessions, known: map[process.ID]details{}}
+	return &Brake{dir: dir, home: home, sessions: sessions, known: map[sys.ID]details{}}
 }
 
 // Look says what the sessions are doing. It takes no lock, and writes and signals nothing.
-func (b *Brake) Look(table process.Table, sessions []*session.Record, accept steer.Stop, now time.Time) status.Work {
+func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.Stop, now time.Time) status.Work {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := load(b.dir)
@@ -74,7 +75,7 @@ func (b *Brake) Look(table process.Table, sessions []*session.Record, accept ste
 		a := work.Activity[c.session.ID]
 		switch _, ours := held[c.ID]; {
 		case c.Foreign:
-			a.Foreign++
+			a.Unreached = append(a.Unreached, status.Unreached{Why: agents.OtherUser, Count: 1})
 		case !c.Stopped:
 			a.Live++
 		case ours:
@@ -109,7 +110,7 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 		b.last = nil
 		return false, nil
 	}
-	if b.active && release == nil && b.calm.lasts(sceneOf(b.dir, accept), now, process.Read) {
+	if b.active && release == nil && b.calm.lasts(sceneOf(b.dir, accept), now, sys.Read) {
 		return true, nil
 	}
 	b.active, b.calm.until = false, time.Time{}
