@@ -152,7 +152,9 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		c.noteBlocked(obstacle)
 	}
 	delegates := obstacle == nil && c.Event.Delegates
-	if !delegates && !record && !c.Event.Unprompted() {
+	errand, runsErrand := c.errand()
+	runsErrand = runsErrand && obstacle == nil
+	if !delegates && !runsErrand && !record && !c.Event.Unprompted() {
 		return nil
 	}
 	if err := c.Dir.Check(); err != nil {
@@ -181,6 +183,9 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 			}
 		} else if obstacle != nil && obstacle.Kind.Traits().Holds {
 			r.Interrupted, r.HeldIn = true, obstacle.To.Repo
+		}
+		if runsErrand {
+			r.BeginErrand(errand)
 		}
 		if delegates {
 			r.Delegating, r.Unhooked = r.Delegating+1, !c.Event.HooksSubagents()

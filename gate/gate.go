@@ -22,6 +22,7 @@ import (
 
 	"meshd/internal/harness"
 	"meshd/internal/hook/request"
+	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/steer"
@@ -123,14 +124,14 @@ func (s *Session) ask(ctx context.Context, phase harness.Phase, c Call) (harness
 	e.Phase, e.Tool, e.Command, e.Paths = phase, c.Tool, c.Command, c.Paths
 	e.Dir = c.Dir
 	caller := &program{takes: phase != harness.Start}
-	err := Serve(ctx, request.Request{Dir: s.dir, Now: time.Now, Event: e, Wait: math.MaxInt64, Caller: caller, Host: thisProgram, Getenv: os.Getenv})
+	err := Serve(ctx, request.Request{Dir: s.dir, Now: time.Now, Event: e, Wait: math.MaxInt64, Caller: caller, Host: s.thisProgram, Getenv: os.Getenv})
 	return caller.answer, err
 }
 
 // thisProgram has its sessions end with it. It is not their terminal: each Start is a new run.
-func thisProgram() harness.Host {
+func (s *Session) thisProgram() harness.Host {
 	p, err := sys.Read(os.Getpid())
-	return harness.Host{Process: p.ID, Proven: err == nil}
+	return harness.Host{Process: p.ID, Proven: err == nil, Dedicated: s.event.Harness == session.Exec}
 }
 
 var errNotTaken = errors.New("the lines are left for Take")

@@ -47,9 +47,7 @@ func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, er
 	if e.Phase == harness.PostTool && !e.MayBeRefused && c.ranAnyway(r) {
 		r.RanAnyway, r.Refused = c.Now().UnixMilli(), ""
 	}
-	if e.Phase == harness.PostTool {
-		_ = r.CountCall(c.Dir, c.Now().UnixMilli()) // Only a figure is lost.
-	}
+	c.followCalls(r)
 	c.followSubagent(r)
 	if e.Subagent {
 		return false, nil

@@ -75,6 +75,7 @@ func (c *event) update(ctx context.Context, change func(*session.Record) error) 
 	} else if err := c.register(r); err != nil {
 		return err
 	}
+	c.tag(r, before.Process)
 	r.NoteClock(c.Now())
 	if phase := c.Event.Phase; known && !c.Event.Subagent && (phase == harness.Start || phase == harness.Prompt || phase == harness.End) {
 		_ = c.leaveTrail(r) // Without it a successor is still covered, by its launch.
@@ -115,5 +116,5 @@ func (c *event) register(r *session.Record) error {
 func differs(a, b *session.Record) bool {
 	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || a.MidRun != b.MidRun || a.Launched != b.Launched ||
 		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) ||
-		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts)
+		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts) || !slices.Equal(a.Errands, b.Errands)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -18,7 +19,8 @@ import (
 // session to those that it succeeds. That is how a pause follows a terminal.
 func (c *event) tie(r *session.Record, known bool) {
 	starts := c.Event.Phase == harness.Start && !c.Event.Subagent
-	if known && !starts && (r.Loose || r.Process.PID != 0 && !r.Process.Gone()) {
+	lasts := r.Loose || r.Process.PID != 0 && !r.Process.Gone()
+	if known && !starts && lasts {
 		return
 	}
 	host := c.Host()
@@ -41,6 +43,21 @@ func (c *event) tie(r *session.Record, known bool) {
 	}
 	r.MidRun = r.MidRun || !known && replaces && !found
 	r.Enter(c.Dir, c.Getenv(session.ExecVariable))
+}
+
+// tag has the session's process pass its tag on to its commands, and notes what it had inherited itself.
+func (c *event) tag(r *session.Record, before sys.ID) {
+	if r.Origin.Noted && r.Process == before {
+		return
+	}
+	r.Origin = session.Origin{Noted: true, Multiplexer: session.Multiplexer(c.Getenv)}
+	if host := c.Host(); host.Dedicated && host.Process == r.Process {
+		// This process began before the tag is set, and so still has what the harness had.
+		if inherited := sys.Carries(os.Getpid()); inherited != r.Process.Tag() {
+			r.Origin.Outer = inherited
+		}
+		_ = r.Process.SetTag() // Without it, an orphan is known only by its environment.
+	}
 }
 
 // followTerminal links the session to the last one in its terminal, and reports whether there was one.

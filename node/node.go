@@ -43,6 +43,9 @@ type Options struct {
 	Logger *slog.Logger
 	// Home is that of the agents which the node answers for, and what ~ means in its settings. The default is $HOME.
 	Home string
+	// Program is the path of meshd. If it is set, a stop that holds when the node ends or
+	// is killed is kept by a process of that program, which continues the commands in time.
+	Program string
 }
 
 // Node is an open store. It is safe for concurrent use.

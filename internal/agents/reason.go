@@ -11,7 +11,6 @@ const (
 	Unsure    Reason = "unsure"
 	Watched   Reason = "watched"
 	Unseen    Reason = "unseen"
-	NoFolder  Reason = "no-folder"
 )
 
 // Explain says what the work is, and what its machine's owner can do about it.
@@ -29,8 +28,6 @@ func (r Reason) Explain() string {
 		return "its terminal server or shell would undo a suspension: end it by hand, or with meshd stop --kill"
 	case Unseen:
 		return "meshd cannot see this agent's commands: interrupt its turn"
-	case NoFolder:
-		return "the session's folder is gone, so its hook cannot start: end the session"
 	}
 	return "a later meshd says that it is not held"
 }

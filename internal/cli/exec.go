@@ -142,7 +142,7 @@ func (x *execution) asMember(ctx context.Context) error {
 func (x *execution) asGuest(ctx context.Context, pass membership.Pass) error {
 	dir := store.Dir(filepath.Join(x.scratch, "store"))
 	logger := slog.New(slog.NewTextHandler(x.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	guest, err := daemon.NewGuest(ctx, dir, x.Getenv("HOME"), pass, logger)
+	guest, err := daemon.NewGuest(ctx, dir, x.Getenv("HOME"), x.Self, pass, logger)
 	if err != nil {
 		return fmt.Errorf("cannot make a temporary store: %w", err)
 	}

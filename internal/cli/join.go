@@ -45,7 +45,7 @@ func (a *app) join() *cobra.Command {
 			if t := c.Team(); t.Roster != nil && t.Roster.Collective() != ticket.Collective && !t.Revoked() {
 				return secondTeam(c, ticket, name)
 			}
-			a.changed, c.Unkept = c, func() { a.startKeeper(c) }
+			a.changed = c
 			if err := c.Join(ctx, ticket, name); err != nil {
 				return err
 			}

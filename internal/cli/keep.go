@@ -2,43 +2,62 @@ package cli
 
 import (
 	"context"
-	"os/exec"
-	"syscall"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/agents/brake"
 	"meshd/internal/client"
+	"meshd/internal/hook/session"
 )
 
-// keep is what a command leaves running when a stop holds and there is no daemon.
+// keep is what a command or a daemon leaves running when a stop holds.
 func (a *app) keep() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "keep",
-		Short:   "Keep a stop applied, until it ends or a daemon runs",
-		Example: "  meshd keep",
+		Short:   "Once its input ends, keep a stop applied until that ends or a daemon runs",
+		Example: "  meshd keep </dev/null",
 		Hidden:  true,
 		Args:    arity(0, 0),
-		RunE:    a.withStoreAnyway(func(ctx context.Context, c *client.Client, _ []string) error { return c.Keep(ctx) }),
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			handed := make(chan brake.Handover, 1)
+			go func() { handed <- brake.AwaitHandover(a.Stdin) }() // It ends with the process.
+			var h brake.Handover
+			select {
+			case h = <-handed:
+			case <-ctx.Done():
+				return nil
+			}
+			dir, err := a.dir()
+			if err != nil {
+				return err
+			}
+			c, err := client.OpenAnyway(dir, a.Getenv("HOME"))
+			if err == nil && !h.Guest {
+				return c.Keep(ctx, h)
+			}
+			// Nothing can end a stop in this store any more.
+			b := brake.New(dir, "", session.NewTable(dir))
+			b.TakeOver(h)
+			b.LetGo()
+			return err
+		}),
 	}
+	cmd.Flags().Bool(strings.TrimPrefix(brake.UnrecordedFlag, "--"), false, "it is handed a stop that could not be written")
+	return cmd
 }
 
-func (a *app) startKeeper(c *client.Client) {
-	cmd := exec.Command(a.Self, "keep", "--store", string(c.Dir()))
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		a.warn("with no daemon, nothing will continue the suspended commands when the stop expires: " + err.Error())
+// keepFor lets a client leave keepers, and has it take up the commands that the last one has left suspended.
+func (a *app) keepFor(c *client.Client) {
+	if a.Self == "" {
 		return
 	}
-	go func() { _ = cmd.Wait() }()
-}
-
-// keepStops leaves a keeper behind a daemon that has gone, if a stop holds.
-func (a *app) keepStops(ctx context.Context) {
-	ctx = context.WithoutCancel(ctx)
-	dir, _ := a.dir()
-	if c, err := client.OpenAnyway(dir, a.Getenv("HOME")); err == nil && a.Self != "" && !c.DaemonRuns(ctx) {
-		if active, _ := c.ApplyStops(ctx); active {
-			a.startKeeper(c)
+	c.StartKeeper = func(h brake.Handover) {
+		if err := brake.LeaveKeeper(a.Self, c.Dir(), h); err != nil {
+			a.warn("with no daemon, nothing will continue the suspended commands when the stop expires: " + err.Error())
 		}
+	}
+	if ctx := context.Background(); c.Unattended(ctx) {
+		c.KeepStops(ctx)
 	}
 }

@@ -71,9 +71,9 @@ func (a *app) paint(state string) string {
 	switch state {
 	case "confirmed", "connected", "running", "admitted", "ok":
 		colour = "32"
-	case "pending", "deferred", "blocked", "paused", "warning":
+	case "pending", "deferred", "blocked", "paused", "warning", "suspended":
 		colour = "33"
-	case "refused", "revoked", "evicted", "not running", "not answering", "broken":
+	case "refused", "revoked", "evicted", "not running", "not answering", "broken", "unreached":
 		colour = "31"
 	}
 	if colour == "" || !a.colours() {

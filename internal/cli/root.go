@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/agents/brake"
 	"meshd/internal/client"
+	"meshd/internal/hook/session"
 	"meshd/internal/harness"
 	"meshd/internal/store"
 	"meshd/internal/version"
@@ -102,7 +105,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `folder` (default $MESHD_HOME, else ~/.local/share/meshd)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value")
 	otherWords := map[string]string{
-		"stop": "kill halt abort", "resume": "unpause unstop continue", "veto": "freeze block", "lift": "unfreeze unblock unveto", "sessions": "ps ls list agents",
+		"stop": "kill halt abort", "resume": "unpause unstop continue", "veto": "freeze block", "lift": "unfreeze unblock unveto", "sessions": "ls list agents",
 	}
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -112,7 +115,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.check(), a.tell(), a.wait(), a.exec())
-	group("Look", a.withLine(a.status()), a.sessions(), a.receipts(), a.log(), a.history(), a.top(), a.web(), a.demo())
+	group("Look", a.withLine(a.status()), a.sessions(), a.ps(), a.receipts(), a.log(), a.history(), a.top(), a.web(), a.demo())
 	group("Team", a.init(), a.invite(), a.join(), a.members(), a.pass(), a.ping(), a.leave())
 	group("This machine", a.setup(), a.doctor(), a.install(), a.uninstall(), a.service(), a.run(), a.version())
 	root.AddCommand(a.keep())
@@ -188,11 +191,15 @@ func (a *app) open() (*client.Client, error) {
 	default:
 		c, err = client.Open(dir, home)
 	}
-	if err == nil && c.Mistake() != nil {
+	if err != nil {
+		return nil, err
+	}
+	a.keepFor(c)
+	if c.Mistake() != nil {
 		mistake, _, _ := strings.Cut(c.Mistake().Error(), "\n")
 		a.warn(steer.Printable(mistake) + "; going on with the last settings that were good")
 	}
-	return c, err
+	return c, nil
 }
 
 // openOrCreate opens the store, and first makes a local one if there is none.
@@ -209,13 +216,23 @@ func (a *app) openOrCreate(ctx context.Context, name string) (c *client.Client, 
 	return c, made, err
 }
 
+// inAgentShell reports whether this is run by an agent, and names its harness.
+func (a *app) inAgentShell() (name string, inside bool) {
+	name, inside = harness.InAgentShell(a.Getenv)
+	if dir, err := a.dir(); inside && err == nil {
+		// A person's window has an agent's mark if the agent happened to start their tmux.
+		inside = !brake.New(dir, a.Getenv("HOME"), session.NewTable(dir)).IsPersons(time.Now())
+	}
+	return name, inside
+}
+
 // forPeople makes a command refuse inside an agent's own shell, where it would
 // let an agent undo its brake by accident.
 func (a *app) forPeople(cmd *cobra.Command) *cobra.Command {
 	force := cmd.Flags().Bool("force", false, "for a person whose own shell is taken for an agent's; never for an agent")
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if name, inside := harness.InAgentShell(a.Getenv); inside && !*force {
+		if name, inside := a.inAgentShell(); inside && !*force {
 			a.ran = true
 			// An agent reads this, so it must not show the way round.
 			return fmt.Errorf("%q is for a person, and this shell belongs to a %s session\n"+

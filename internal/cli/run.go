@@ -40,7 +40,7 @@ config.toml. meshd setup installs it as a service.`,
 			level = slog.LevelDebug
 		}
 		opts.Logger = slog.New(slog.NewTextHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
-		opts.Home = a.Getenv("HOME")
+		opts.Home, opts.Program = a.Getenv("HOME"), a.Self
 		dir, err := a.dir()
 		if err != nil {
 			return err
@@ -50,7 +50,6 @@ config.toml. meshd setup installs it as a service.`,
 		if err != nil {
 			return err
 		}
-		defer a.keepStops(ctx)
 		return errors.Join(n.Run(ctx), n.Close())
 	})
 	cmd.Flags().StringArrayVar(&opts.Listen, "listen", nil, "listen on this `HOST[:PORT]` or multiaddr (default port 7433 on all interfaces, TCP and QUIC)")

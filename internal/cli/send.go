@@ -115,7 +115,7 @@ func needsNoStore(to string) bool {
 }
 
 func (a *app) send(ctx context.Context, c *client.Client, s *sending) error {
-	a.changed, c.Unkept = c, func() { a.startKeeper(c) }
+	a.changed = c
 	sent, report, err := c.Steer(ctx, s.order, s.timeout.Duration)
 	if err != nil {
 		return err

@@ -100,7 +100,6 @@ func (a *app) service() *cobra.Command {
 		Example: "  meshd service uninstall",
 		Args:    arity(0, 0),
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			defer a.keepStops(ctx)
 			r, err := a.serviceEnv().Uninstall(ctx)
 			if err != nil {
 				return err

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/term"
 
 	"meshd/internal/cli/top"
-	"meshd/internal/harness"
 )
 
 func (a *app) top() *cobra.Command {
@@ -33,9 +32,9 @@ capitals they go to all. Each asks first, and ? explains the rest. When piped it
 			if !ok || !term.IsTerminal(int(keys.Fd())) || !a.terminal() || a.Getenv("TERM") == "dumb" {
 				return top.Print(ctx, c, a.Stdout)
 			}
-			a.changed, c.Unkept = c, func() { a.startKeeper(c) }
+			a.changed = c
 			o := top.Options{In: keys, Out: a.Stdout, Colour: a.Getenv("NO_COLOR") == ""}
-			if name, inside := harness.InAgentShell(a.Getenv); inside && !force {
+			if name, inside := a.inAgentShell(); inside && !force {
 				o.Agent = name
 			}
 			return top.Run(ctx, c, o)

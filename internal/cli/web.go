@@ -50,7 +50,6 @@ the page, and this only prints the link.`,
 			if len(c.Team().Peers()) > 0 && !c.DaemonRuns(ctx) {
 				a.warn("the daemon is not running, so no other machine is reached until it is: meshd run")
 			}
-			c.Unkept = func() { a.startKeeper(c) }
 			return web.Serve(ctx, l, c, slog.New(slog.NewTextHandler(a.Stderr, nil)))
 		}),
 	}

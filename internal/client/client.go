@@ -42,8 +42,8 @@ const surveyStep = 500 * time.Millisecond
 
 // Client is an open store. It is safe for concurrent use.
 type Client struct {
-	// Unkept, if set, is called when a stop holds and no daemon is there to keep it. See [Client.Keep].
-	Unkept func()
+	// StartKeeper, if set, is called when a stop holds and no daemon can keep it. See [Client.Keep].
+	StartKeeper func(brake.Handover)
 
 	ledger   *ledger.Ledger
 	sessions *session.Table
@@ -64,7 +64,10 @@ type Client struct {
 
 // Create makes a store that shares nothing, unless there is a store. An empty name means the host's.
 func Create(ctx context.Context, dir store.Dir, name string) (made bool, err error) {
-	return ledger.Create(ctx, dir, cmp.Or(name, HostName()))
+	if made, err = ledger.Create(ctx, dir, cmp.Or(name, HostName())); made && err == nil {
+		_ = brake.Reserve(dir) // The next steer or round tries again.
+	}
+	return made, err
 }
 
 // HostName returns the name that a new store has by default.
@@ -138,6 +141,7 @@ func (c *Client) tidy(ctx context.Context) {
 	sessions, _ := c.sessions.Read(index.ReadPrivate(c.Dir()))
 	_ = session.SaveClock(ctx, c.Dir(), sessions, c.ledger.Now())
 	_ = session.Sweep(ctx, c.Dir(), c.ledger.Now())
+	_ = brake.Reserve(c.Dir())
 	_ = history.Trim(c.Dir(), c.ledger.Now().Add(-c.Config().History()))
 }
 

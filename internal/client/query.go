@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"meshd/internal/agents/brake"
 	"meshd/internal/control"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
@@ -98,9 +99,9 @@ func fetch[T any](ctx context.Context, c *Client, q query, value *T) bool {
 }
 
 // Serve answers a query in the daemon that has the ledger. It leaves the store as a wake would.
-func Serve(ctx context.Context, l *ledger.Ledger, daemon Caller, body []byte, send func(control.Answer) error) {
+func Serve(ctx context.Context, l *ledger.Ledger, b *brake.Brake, daemon Caller, body []byte, send func(control.Answer) error) {
 	c := New(l, l.Home())
-	c.call, c.serving = daemon, true
+	c.call, c.serving, c.brake = daemon, true, b
 	var q query
 	if json.Unmarshal(body, &q) != nil || q.Asker != c.asker() {
 		return
@@ -116,7 +117,7 @@ func Serve(ctx context.Context, l *ledger.Ledger, daemon Caller, body []byte, se
 			if h.To.Session == "" && h.To.Repo == "" { // Those are held against every session known.
 				c.since = min(h.Arrived, l.Now().UnixMilli())
 			}
-			_, _ = c.ApplyStops(ctx) // The report shows what is left running.
+			c.KeepStops(ctx)
 			r, err := c.Await(ctx, h, q.Await.Timeout, UntilAnswered())
 			reply(send, r, err)
 		}
@@ -157,7 +158,9 @@ func (c *Client) steerByDaemon(ctx context.Context, order steer.Order, timeout t
 		}
 		return drafts
 	})
-	if sent == nil {
+	if ofDisk(err) {
+		return nil, status.Report{}, nil // Send deals with that.
+	} else if sent == nil {
 		return nil, status.Report{}, err
 	}
 	began, settled := time.Now(), false
@@ -172,6 +175,11 @@ func (c *Client) steerByDaemon(ctx context.Context, order steer.Order, timeout t
 	}
 	// The line is in the log, so it is put in force even if the command was interrupted.
 	h, err := c.ledger.Finish(context.WithoutCancel(ctx), sent[0])
+	if ofDisk(err) {
+		if sent, err = c.overcome(ctx, []steer.Order{order}, time.UnixMilli(sent[0].MS), err); err == nil {
+			h = sent[0]
+		}
+	}
 	if err := c.afterSend(ctx, []steer.Order{order}, err); err != nil {
 		return nil, status.Report{}, err
 	}

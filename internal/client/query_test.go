@@ -42,7 +42,7 @@ func (h *host) daemon(ctx context.Context, r control.Request, each func(control.
 		each(control.Answer{Version: control.Version, Network: status.Network{Running: true}})
 		return nil
 	}
-	Serve(ctx, h.Ledger, h.daemon, r.Query, func(a control.Answer) error { each(a); return nil })
+	Serve(ctx, h.Ledger, New(h.Ledger, h.Ledger.Home()).brake, h.daemon, r.Query, func(a control.Answer) error { each(a); return nil })
 	return nil
 }
 
@@ -145,7 +145,7 @@ func TestTheDaemonOfAnotherVersionIsNotAskedToAnswer(t *testing.T) {
 		body, err := json.Marshal(q)
 		h.Must(err)
 		answered := false
-		if Serve(t.Context(), h.Ledger, h.daemon, body, func(control.Answer) error { answered = true; return nil }); answered != same {
+		if Serve(t.Context(), h.Ledger, New(h.Ledger, h.Ledger.Home()).brake, h.daemon, body, func(control.Answer) error { answered = true; return nil }); answered != same {
 			t.Errorf("to %+v, it answers: %v", q.Asker, answered)
 		}
 		q.Asker.Version += "+1"
@@ -165,7 +165,7 @@ func FuzzQuery(f *testing.F) {
 		h.T = t
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		Serve(ctx, h.Ledger, h.daemon, fmt.Appendf(nil, `{"asker":%s,%s}`, asker, fields), func(control.Answer) error { return nil })
+		Serve(ctx, h.Ledger, New(h.Ledger, h.Ledger.Home()).brake, h.daemon, fmt.Appendf(nil, `{"asker":%s,%s}`, asker, fields), func(control.Answer) error { return nil })
 		if h.Must(h.Refresh()); len(h.Lines()) != 1 {
 			t.Errorf("the log has %d lines", len(h.Lines()))
 		}

@@ -42,7 +42,11 @@ func (c *Client) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held,
 	for _, o := range orders {
 		all = append(all, c.Companions(o)...)
 	}
+	began := c.ledger.Now()
 	sent, err := c.ledger.Send(ctx, all...)
+	if ofDisk(err) {
+		sent, err = c.overcome(ctx, all, began, err)
+	}
 	if err := c.afterSend(ctx, orders, err); err != nil {
 		return nil, err
 	}
@@ -59,10 +63,7 @@ func (c *Client) afterSend(ctx context.Context, orders []steer.Order, err error)
 	if err != nil {
 		return err
 	}
-	// The report shows what is left running.
-	if active, _ := c.ApplyStops(ctx); active && c.Unkept != nil && !c.DaemonRuns(ctx) {
-		c.Unkept()
-	}
+	c.KeepStops(ctx)
 	return nil
 }
 

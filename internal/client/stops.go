@@ -16,9 +16,29 @@ func (c *Client) ApplyStops(ctx context.Context) (active bool, err error) {
 	return c.brake.Apply(ctx, c.Config().Stops(), c.ledger.Now())
 }
 
+// KeepStops applies the stops, and leaves a keeper if they need one.
+func (c *Client) KeepStops(ctx context.Context) {
+	active, _ := c.ApplyStops(ctx) // The report shows what is left running.
+	// No daemon can continue what this process alone knows to be suspended.
+	if h := c.brake.Handover(); active && c.StartKeeper != nil && (!h.Empty() || !c.DaemonRuns(ctx)) {
+		c.StartKeeper(h)
+		c.brake.TakeOver(brake.Handover{})
+	}
+}
+
+// Unattended reports whether commands are suspended, and neither a daemon nor a keeper is left to continue them.
+func (c *Client) Unattended(ctx context.Context) bool {
+	return c.brake.Holds() && !store.Held(c.Dir().Path(store.KeeperLock)) && !c.DaemonRuns(ctx)
+}
+
 // Release continues the commands of some harnesses for good, whatever stops are in force now.
 func (c *Client) Release(ctx context.Context, harnesses []string) error {
 	return c.brake.Release(ctx, c.Config().Stops(), c.ledger.Now(), harnesses)
+}
+
+// Processes returns all that this machine's agents are running.
+func (c *Client) Processes() ([]brake.Row, error) {
+	return c.brake.List(c.Config().Stops(), c.ledger.Now())
 }
 
 // DaemonRuns reports whether the store has a daemon, and wakes it.
@@ -27,19 +47,37 @@ func (c *Client) DaemonRuns(ctx context.Context) bool { return control.Wake(ctx,
 // Keep stands in for the daemon for as long as a stop holds: it suspends the
 // commands that start, and continues all when the stop ends. It returns then,
 // or once a daemon runs, or at once if another process keeps the store.
-func (c *Client) Keep(ctx context.Context) error {
+// But it stays for as long as it knows something that the disk would not take.
+func (c *Client) Keep(ctx context.Context, h brake.Handover) error {
+	c.brake.TakeOver(h)
 	// One that is about to return must not turn away the one for a new stop.
 	waiting, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	unlock, err := store.LockFile(waiting, c.Dir().Path(store.KeeperLock))
-	if err != nil {
+	if unlock, err := store.LockFile(waiting, c.Dir().Path(store.KeeperLock)); err == nil {
+		defer unlock()
+	} else if h.Empty() && !ofDisk(err) {
 		return nil
 	}
-	defer unlock()
-	for tick := time.Tick(brake.Step); ctx.Err() == nil && !c.DaemonRuns(ctx); <-tick {
+	// A daemon that is going may yet answer once.
+	for tick, answers := time.Tick(brake.Step), 0; answers < 2; <-tick {
+		if ctx.Err() != nil {
+			c.brake.Insist(nil, time.Time{})
+			_, err := c.ApplyStops(context.WithoutCancel(ctx))
+			if !c.brake.Handover().Empty() { // No other process could continue them.
+				c.brake.LetGo()
+			}
+			return err
+		}
 		_ = c.ledger.Refresh() // The last good settings stay.
 		if active, err := c.ApplyStops(ctx); !active {
 			return errors.Join(err, c.Record(ctx))
+		}
+		h = c.brake.Handover()
+		if h.Stop != nil {
+			c.recordStop(ctx, h.Stop)
+		}
+		if answers++; !h.Empty() || !c.DaemonRuns(ctx) {
+			answers = 0
 		}
 	}
 	return nil

@@ -75,9 +75,8 @@ func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string
 	if err := c.ledger.Commit(ctx, batch...); err != nil {
 		return fmt.Errorf("joined, but the team's steers are in force here only once the daemon runs: %w", err)
 	}
-	if active, _ := c.ApplyStops(ctx); !c.DaemonRuns(ctx) && active && c.Unkept != nil {
-		c.Unkept()
-	}
+	control.Wake(ctx, c.Dir())
+	c.KeepStops(ctx)
 	return nil
 }
 

@@ -47,6 +47,7 @@ type Options struct {
 	Relay, LAN       *bool
 	Logger           *slog.Logger
 	Home             string // The ledger has it.
+	Program          string
 }
 
 // Daemon is one run of a node.
@@ -77,7 +78,7 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	d := &Daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *line.Held, 16), rounded: make(chan struct{}, 1)}
 	d.reporter = reporter.New(l, network, opts.Logger)
 	d.sessions, d.changed, d.notices = l.Sessions(), make(chan struct{}, 1), make(chan history.Event, 32)
-	d.stops = &stops{brake: brake.New(l.Dir(), l.Home(), l.Sessions()), kick: make(chan struct{}, 1)}
+	d.stops = &stops{brake: brake.New(l.Dir(), l.Home(), l.Sessions()), kick: make(chan struct{}, 1), program: opts.Program}
 	d.archive = archive.New(l.Dir(), d.snapshot, d.reporter.SendHistory)
 	d.reporter.History = d.archive.Hear
 	network.config.Events, network.config.Guests = meshEvents{d.reporter, network}, reporter.Guests{C: d.reporter}
@@ -93,6 +94,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	} else if !ok {
 		return fmt.Errorf("a daemon is already running on %s\nhint: meshd status shows it", dir)
 	}
+	defer d.stops.leave() // It is the last thing, so that the keeper finds no daemon.
 	defer unlock()
 	locked, err := os.Stat(dir.Path(store.DaemonLock))
 	if err != nil {
@@ -162,7 +164,7 @@ func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() b
 		now := time.Now()
 		err := d.ledger.Round(ctx)
 		if dir.Exists() {
-			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.SweepFirst(ctx, dir, now),
+			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.SweepFirst(ctx, dir, now), brake.Reserve(dir),
 				history.Trim(dir, now.Add(-d.ledger.Config().History())))
 		}
 		changes.rewatch()
@@ -231,7 +233,7 @@ func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func
 			})
 			return cmp.Or(waiting.Err(), ctx.Err())
 		}
-		client.Serve(asked, d.ledger, direct, r.Query, send)
+		client.Serve(asked, d.ledger, d.stops.brake, direct, r.Query, send)
 		return
 	}
 	if r.Wake {

@@ -28,7 +28,7 @@ type Guest struct {
 }
 
 // NewGuest makes a guest's store in dir. Its daemon has yet to run.
-func NewGuest(ctx context.Context, dir store.Dir, home string, pass membership.Pass, logger *slog.Logger) (*Guest, error) {
+func NewGuest(ctx context.Context, dir store.Dir, home, program string, pass membership.Pass, logger *slog.Logger) (*Guest, error) {
 	if _, err := ledger.Create(ctx, dir, pass.Name); err != nil {
 		return nil, err
 	}
@@ -48,10 +48,10 @@ func NewGuest(ctx context.Context, dir store.Dir, home string, pass membership.P
 	if err != nil {
 		return nil, err
 	}
-	if g.Daemon, err = New(l, Options{Logger: logger}); err != nil {
+	if g.Daemon, err = New(l, Options{Logger: logger, Program: program}); err != nil {
 		return nil, err
 	}
-	g.network.pass = &pass
+	g.network.pass, g.stops.guest = &pass, true
 	done := sync.OnceFunc(func() { close(g.CaughtUp) })
 	var failed atomic.Bool
 	g.reporter.Visit(pass, func(raws [][]byte, caughtUp bool) {
@@ -98,13 +98,8 @@ func (g *Guest) AwaitRevocation(ctx context.Context) bool {
 
 // Run runs the daemon until ctx ends. Then it continues what a stop has left suspended, since nothing else could.
 func (g *Guest) Run(ctx context.Context) error {
-	err := g.Daemon.Run(ctx)
-	sessions, _ := g.sessions.Read(nil)
-	var harnesses []string
-	for _, r := range sessions {
-		harnesses = append(harnesses, r.Harness)
-	}
-	return errors.Join(err, g.stops.brake.Release(context.WithoutCancel(ctx), steer.Suspend, time.Now(), harnesses))
+	defer g.stops.brake.LetGo()
+	return g.Daemon.Run(ctx)
 }
 
 const (

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -17,6 +18,10 @@ import (
 type stops struct {
 	brake *brake.Brake
 	kick  chan struct{}
+	// program is the path of meshd, and keeper the process of it that stands by while a stop holds.
+	program string
+	keeper  *brake.Keeper
+	guest   bool
 
 	mu    sync.Mutex
 	lines []*line.Held
@@ -27,6 +32,29 @@ func (s *stops) add(lines []*line.Held) {
 	s.lines = append(s.lines, lines...)
 	s.mu.Unlock()
 	raise(s.kick)
+}
+
+// standBy has a keeper wait for this daemon's end for as long as the brake is active.
+func (s *stops) standBy(dir store.Dir, active bool) (err error) {
+	h := s.brake.Handover()
+	h.Guest = s.guest
+	switch {
+	case !active && s.keeper != nil:
+		s.keeper.Dismiss()
+		s.keeper = nil
+	case !active || s.program == "":
+	case s.keeper == nil || s.keeper.Ended():
+		s.keeper, err = brake.StartKeeper(s.program, dir, h)
+	case !h.Empty():
+		s.keeper.Tell(h)
+	}
+	return err
+}
+
+func (s *stops) leave() {
+	if s.keeper != nil {
+		s.keeper.Leave()
+	}
 }
 
 func raise(signal chan<- struct{}) {
@@ -45,17 +73,18 @@ func (d *Daemon) applyStops(ctx context.Context) {
 		lines := s.lines
 		s.lines = nil
 		s.mu.Unlock()
+		var err error
 		// With no lines it is a round, or the settings have changed.
 		if active || len(lines) == 0 || slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Kind.Steers() }) {
-			var err error
 			active, err = s.brake.Apply(ctx, d.ledger.Config().Stops(), time.Now())
-			if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
-				lastTrouble = trouble
-				d.warn(err)
-			}
 		}
 		if len(lines) > 0 {
 			d.reporter.LinesChanged(lines)
+		}
+		err = errors.Join(err, s.standBy(dir, active))
+		if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
+			lastTrouble = trouble
+			d.warn(err)
 		}
 		if stamp := store.StampOf(dir.Path(store.Suspended)); stamp != seen {
 			seen = stamp

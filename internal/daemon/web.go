@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"meshd/internal/agents/brake"
 	"meshd/internal/client"
 	"meshd/internal/web"
 )
@@ -38,6 +39,9 @@ func (d *Daemon) serveWebOn(ctx context.Context, address string, tick <-chan str
 	c, err := client.OpenAnyway(d.ledger.Dir(), d.ledger.Home())
 	if err != nil {
 		return err
+	}
+	if d.stops.program != "" {
+		c.StartKeeper = func(h brake.Handover) { d.warn(brake.LeaveKeeper(d.stops.program, c.Dir(), h)) }
 	}
 	l, err := web.Listen(ctx, address)
 	if err != nil {

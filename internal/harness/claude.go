@@ -18,7 +18,7 @@ func claudeProgram() Program {
 	return Program{
 		Name: "claude", adapter: claude{}, spares: []string{"bg-spare"}, hookless: []string{"--bare", "--safe-mode"}, Silent: 10 * time.Second,
 		others: []string{"daemon", "bg-pty-host", "agents", "attach", "logs", "setup-token", "plugin", "install", "remote-control"},
-		shell:  []string{"CLAUDE_CODE_SESSION_ID"},
+		shell:  []string{"CLAUDE_CODE_SESSION_ID"}, daemons: []string{"daemon", "bg-pty-host"},
 		mark: func(getenv func(string) string, _ []string) Mark {
 			if !strings.HasSuffix(getenv("AI_AGENT"), "_agent") {
 				return Mark{}

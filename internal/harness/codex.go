@@ -15,7 +15,7 @@ type codex struct{ claude }
 
 func codexProgram() Program {
 	return Program{
-		Name: "codex", adapter: codex{}, servers: []string{"app-server"},
+		Name: "codex", adapter: codex{}, servers: []string{"app-server"}, daemons: []string{"--managed-daemon", "daemon"}, NeedsFolder: true,
 		others: []string{"mcp-server", "sandbox", "apply", "debug", "features", "cloud", "code-mode-host", "queue"},
 		shell:  []string{"CODEX_SESSION_ID", "CODEX_THREAD_ID"}, mark: markedBy("CODEX_SESSION_ID"),
 	}

@@ -103,6 +103,12 @@ func (e Event) isHomeMade() bool {
 	return isGeneric && (p.Name == "" || p.adapter != nil)
 }
 
+// PromptsMidCall reports whether a prompt may come while a tool call is still running.
+func (e Event) PromptsMidCall() bool {
+	_, isGeneric := e.caller.(generic)
+	return isGeneric
+}
+
 // Unprompted reports whether a turn may begin with no event.
 func (e Event) Unprompted() bool { return e.Harness == "droid" }
 

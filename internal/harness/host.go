@@ -17,6 +17,8 @@ type Host struct {
 	// Proven is set if that is the harness's own program, or the event names it.
 	// Otherwise it is only what the hook was found under.
 	Proven bool
+	// Dedicated is set if it is a harness that meshd knows, so that all it starts is an agent's command or its own helper.
+	Dedicated bool
 	// Terminal is what was launched, Age ago: the same process, or a server's front.
 	Terminal sys.ID
 	Age      time.Duration
@@ -50,6 +52,7 @@ func (e Event) FindHost(parent int, home string) Host {
 		h := Host{Process: p.ID, Terminal: p.ID, Age: p.Age(), Crowded: e.inEditor()}
 		env := p.Env() // A program can keep it from being read.
 		h.Proven = (program.Name == e.Harness || e.inEditor()) && (env == nil || env.Get("HOME") == home)
+		h.Dedicated = h.Proven && program.Name == e.Harness
 		h.Headless = program.Name == "codex" && isCodexExec(args) || program.Name == "claude" && (slices.Contains(args, "-p") || slices.Contains(args, "--print"))
 		if h.Proven && role == Server {
 			h.findFront(e, home)
@@ -74,7 +77,10 @@ func (e Event) Wakeable(host func() Host, getenv func(string) string) bool {
 // MayShareServer reports whether the session may run in a server, apart from its terminal.
 func (e Event) MayShareServer() bool { return Named(e.Harness).servers != nil }
 
-func (e Event) inEditor() bool { return e.Harness == "vscode" || e.Harness == "cursor" }
+func (e Event) inEditor() bool { return IsEditor(e.Harness) }
+
+// IsEditor reports whether a harness is an editor, whose agent's commands cannot be told from its person's.
+func IsEditor(name string) bool { return name == "vscode" || name == "cursor" }
 
 // PassesOn reports whether a process is one that only runs another command.
 func PassesOn(p sys.Process, args []string) bool {

@@ -17,7 +17,7 @@ func kimiProgram() Program {
 	return Program{
 		Name: "kimi", adapter: kimi{}, longestHold: 10 * time.Minute, title: "kimi-code",
 		others:    []string{"export", "fork", "provider", "session", "vis", "migrate"},
-		ByDescent: true, mark: kimiMark,
+		ByDescent: true, pipesCommands: true, mark: kimiMark,
 	}
 }
 

@@ -31,11 +31,6 @@ func markedBy(variable string) func(func(string) string, []string) Mark {
 	return func(getenv func(string) string, _ []string) Mark { return naming(getenv(variable)) }
 }
 
-// RunsForItself reports whether a child of the harness's is no command, although it has the mark.
-func (p Program) RunsForItself(child sys.Process) bool {
-	return p.marksServers && child.Group == child.PID
-}
-
 // Differs reports whether a process is a command of the harness that has the other
 // mark. A harness that a command started passes that one's mark on to all its children.
 func (m Mark) Differs(harness Mark) bool { return m.Command && m != harness }

@@ -4,7 +4,7 @@ import "cmp"
 
 func openCodeProgram() Program {
 	return Program{
-		Name: "opencode", servers: []string{"serve", "web"}, hookless: []string{"--pure"},
+		Name: "opencode", servers: []string{"serve", "web"}, hookless: []string{"--pure"}, daemons: []string{"--service"},
 		others: []string{"models", "stats", "export", "import", "debug", "service"},
 		shell:  []string{"OPENCODE_SESSION_ID", "OPENCODE_PID"},
 		// Version 1 has only the mark that meshd's plugin adds.

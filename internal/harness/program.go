@@ -50,6 +50,12 @@ type Program struct {
 	mark func(getenv func(string) string, args []string) Mark
 	// ByDescent is set if a mark may name no session that meshd knows. Each of its processes has one at a time.
 	ByDescent bool
+	// pipesCommands is set if its commands read from a pipe, as every harness's servers and hooks do.
+	pipesCommands bool
+	// daemons are the arguments of which any shows a server that all the user's sessions share.
+	daemons []string
+	// NeedsFolder is set if it starts its hooks in the session's folder, and so none once that is gone.
+	NeedsFolder bool
 	// marksServers is set if its MCP servers have the mark too. Unlike its commands, each leads a process group.
 	marksServers bool
 	// shell has the variables of which any shows its agent's shell. Without them, the mark does.

@@ -26,40 +26,76 @@ type Unreached struct {
 	Count int           `json:"count"`
 }
 
+// Processes counts those of some commands.
+type Processes struct {
+	// Live counts those that run and that a stop can hold, and Suspended those that one has suspended.
+	Live, Suspended int
+	// Unreached is the work that no stop holds.
+	Unreached []Unreached
+	// KillsAt is when their harness will kill the first that is suspended, or zero.
+	KillsAt int64
+}
+
+func (p Processes) plus(more Processes) Processes {
+	p.Live, p.Suspended, p.Unreached = p.Live+more.Live, p.Suspended+more.Suspended, slices.Clone(p.Unreached)
+	if p.KillsAt == 0 || more.KillsAt != 0 && more.KillsAt < p.KillsAt {
+		p.KillsAt = more.KillsAt
+	}
+	for _, u := range more.Unreached {
+		if i := slices.IndexFunc(p.Unreached, func(old Unreached) bool { return old.Why == u.Why }); i >= 0 {
+			p.Unreached[i].Count += u.Count
+		} else {
+			p.Unreached = append(p.Unreached, u)
+		}
+	}
+	return p
+}
+
 // Activity is what one session is doing.
 type Activity struct {
 	// Running has its commands, oldest first.
 	Running []Command
-	// Live and Suspended count their processes: those that run, and those that a stop has suspended.
-	Live, Suspended int
-	// Unreached is the work that no stop holds.
-	Unreached []Unreached
-	// Killed counts the processes that each stop has ended, by its id.
-	Killed map[string]int
+	Processes
+	// InRepo has the part of those that runs in each repository, while a stop names any.
+	InRepo map[string]Processes
+	// Killed counts the processes that each stop has ended, by its id, and Cut the clients among them.
+	Killed, Cut map[string]int
 	// Calls counts the tool calls of the last minute, and LastCall is the latest, or zero.
 	Calls    int
 	LastCall int64
+}
+
+// Count adds processes of a command that runs in some repositories.
+func (a *Activity) Count(more Processes, repos []string) {
+	a.Processes = a.plus(more)
+	for _, name := range repos {
+		if a.InRepo == nil {
+			a.InRepo = map[string]Processes{}
+		}
+		a.InRepo[name] = a.InRepo[name].plus(more)
+	}
 }
 
 // Work is what a machine's sessions are doing.
 type Work struct {
 	// Activity is by session.
 	Activity map[string]Activity
-	// Strays counts the processes that an agent's command has left behind, and that name no session.
-	Strays int
 	// AcceptStops is the most that another machine's stop may do here.
 	AcceptStops steer.Stop
 }
 
 // listed reports whether a session may well be alive, or has left a command running.
 func (l *Local) listed(r *session.Record) bool {
-	return r.Listed(l.Now) && !l.standsBack(r) || l.active(r) && len(l.Activity[r.ID].Running) > 0
+	return r.Listed(l.Now) && !l.standsBack(r) || l.active(r) && l.Activity[r.ID].atWork()
 }
+
+// atWork reports whether a session has any process or open call.
+func (a Activity) atWork() bool { return len(a.Running)+a.Live+a.Suspended+len(a.Unreached) > 0 }
 
 // standsBack reports whether a session of meshd exec has nothing to show but a harness that has a session of its own.
 func (l *Local) standsBack(r *session.Record) bool {
 	doing := l.Activity[r.ID]
-	return r.Harness == session.Exec && len(doing.Running) == 0 && len(doing.Killed) == 0 && l.wraps(r)
+	return r.Harness == session.Exec && len(doing.Running)+len(doing.Unreached) == 0 && len(doing.Killed) == 0 && l.wraps(r)
 }
 
 func (l *Local) wraps(exec *session.Record) bool {
@@ -82,7 +118,7 @@ func (l *Local) Busy() bool {
 			return false
 		}
 		a := l.Activity[r.ID]
-		return a.Calls > 0 || len(a.Running) > 0 || r.Listed(l.Now) && l.state(r) == Working
+		return a.Calls > 0 || a.atWork() || r.Listed(l.Now) && l.state(r) == Working
 	})
 }
 

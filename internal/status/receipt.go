@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/agents"
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
 	"meshd/steer"
@@ -42,9 +43,8 @@ type Receipt struct {
 	// Omitted counts the sessions that there was no room for.
 	Omitted int `json:"omitted,omitempty"`
 	Coverage
-	// Stops is what a stop does there to the commands that run, and Strays is as in [Work].
-	Stops  steer.Stop `json:"stops,omitempty"`
-	Strays int        `json:"strays,omitempty"`
+	// Stops is what a stop does there to the commands that run.
+	Stops steer.Stop `json:"stops,omitempty"`
 	// EndedOwn counts the machine's own pauses, known to no other, that a resume ended.
 	EndedOwn int `json:"ended_own,omitempty"`
 	// Late is set if the line's date, after the machine had added Lag to it, made it
@@ -170,9 +170,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 	}
 	effect := steer.Force(&pause, l.Enforced, listed, l.Now)
 	r.Reached, r.Overridden = r.Reached && !effect.Expired, (effect.Resumed || effect.Lifted) && !effect.Expired
-	if r.Stops = h.StopsHere(l.AcceptStops); r.Stops != steer.Leave && effect.InForce() && h.To.Session == "" {
-		r.Strays = l.Strays
-	}
+	r.Stops = h.StopsHere(l.AcceptStops)
 	states := map[*steer.Session]string{}
 	for _, s := range effect.For {
 		states[s] = Blocked
@@ -183,14 +181,24 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 	for _, s := range l.Sessions {
 		state, covered := states[&s.Session]
 		doing := l.Activity[s.ID]
+		// A session that is elsewhere answers for the commands that it runs in the repository.
+		if part, runsThere := doing.InRepo[h.To.Repo]; !covered && (runsThere || h.To.Repo != "" && doing.Killed[h.ID] > 0) {
+			there := s.Session
+			there.Repo = h.To.Repo
+			covered, doing.Processes = len(steer.Force(&pause, l.Enforced, []*steer.Session{&there}, l.Now).For) > 0, part
+			r.Reached = r.Reached || covered
+		}
 		if !covered || !l.listed(s) && doing.Killed[h.ID] == 0 {
 			continue
 		}
 		if state != Overridden {
 			state = l.state(s)
 		}
+		if cut := doing.Cut[h.ID]; cut > 0 {
+			doing.Processes = doing.plus(Processes{Unreached: []Unreached{{agents.Elsewhere, cut}}})
+		}
 		r.Sessions = append(r.Sessions, SessionState{
-			ID: s.ID, State: state, Running: doing.Live, Suspended: doing.Suspended, Killed: doing.Killed[h.ID], Unreached: doing.Unreached,
+			ID: s.ID, State: state, Running: doing.Live, Suspended: doing.Suspended, Killed: doing.Killed[h.ID], Unreached: doing.Unreached, KillsAt: doing.KillsAt,
 		})
 	}
 }

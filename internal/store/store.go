@@ -52,6 +52,7 @@ const (
 	Suspended  = "stop/suspended.json"
 	StopLock   = "stop/lock"
 	KeeperLock = "stop/keeper"
+	Reserve    = "stop/reserve"
 	History    = "history"
 	Addresses  = "daemon/addresses"
 	Introduced = "daemon/introduced"

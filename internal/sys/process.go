@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // An ID names one process for good, which its number alone does not. The zero ID names none.
@@ -26,13 +27,19 @@ type ID struct {
 type Process struct {
 	ID
 	Parent int
-	// Group is its process group.
-	Group int
+	// Group is its process group, and Session the leader of its session in the system's sense.
+	Group, Session int
+	// Terminal is set if it has a controlling terminal.
+	Terminal bool
 	// Name is the kernel's short name for it.
 	Name string
 	// Stopped is set if a signal has suspended it, or will before it runs again.
 	Stopped bool
-	// Foreign is set, by [All], if it is another user's.
+	// Busy is set if it is known not to be asleep, and CPU is the time that it is known to have run.
+	Busy bool
+	CPU  time.Duration
+	// User is its user's id, and Foreign is set if that is not this process's. Only [All] sets them.
+	User    int
 	Foreign bool
 }
 
@@ -83,7 +90,20 @@ func (id ID) Signal(signal syscall.Signal) error {
 	return handle.Signal(signal)
 }
 
-// Env is a process's environment as it was started with.
+// A Tag is a number that a process passes on to all that it starts, and that they keep whatever
+// they do to their environments, titles and parents. The zero Tag is none.
+type Tag uint64
+
+// tagPrefix is the top byte of every tag. The rest has a process's start and its number.
+const tagPrefix = 0x6d
+
+// Tag returns the tag that names the process.
+func (id ID) Tag() Tag {
+	const pidBits, startBits = 22, 34
+	return Tag(tagPrefix<<(pidBits+startBits) | uint64(id.Start)%(1<<startBits)<<pidBits | uint64(id.PID)%(1<<pidBits))
+}
+
+// Env is a process's environment as it was started with. It is nil if the system hides it.
 type Env []string
 
 // Get returns a variable's value, or "".

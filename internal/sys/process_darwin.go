@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,11 +20,19 @@ const (
 	zombie  = 5
 )
 
+// KnowsBusy reports whether the system says which processes are asleep.
+const KnowsBusy = false
+
+// noDevice is the terminal of a process that has none.
+const noDevice = -1
+
 // realm is empty: a start is in microseconds since 1970, and there are no namespaces.
 func realm() (ID, error) { return ID{}, nil }
 
 func fromKernel(info *unix.KinfoProc) Process {
+	session, _ := unix.Getsid(int(info.Proc.P_pid)) // It fails only for a process that has ended.
 	return Process{
+		Session: session, Terminal: info.Eproc.Tdev != noDevice, User: int(info.Eproc.Ucred.Uid),
 		ID:     ID{PID: int(info.Proc.P_pid), Start: info.Proc.P_starttime.Nano() / 1000},
 		Parent: int(info.Eproc.Ppid), Group: int(info.Eproc.Pgid),
 		Name: unix.ByteSliceToString(info.Proc.P_comm[:]), Stopped: info.Proc.P_stat == stopped,
@@ -82,11 +92,34 @@ func (p Process) Args() []string {
 	return args
 }
 
-// Env returns its environment, or nil if that cannot be read.
-func (p Process) Env() Env {
-	_, env := p.words()
-	return env
+// describe fills a buffer from proc_info(2), with one of the structures of sys/proc_info.h.
+func (p Process) describe(flavour uintptr, buffer []byte) (ok bool) {
+	const pidInfo = 2
+	//nolint:staticcheck // The call has no wrapper but in C.
+	_, _, failure := unix.Syscall6(unix.SYS_PROC_INFO, pidInfo, uintptr(p.PID), flavour, 0, uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)))
+	return failure == 0
 }
 
-// Cwd returns the folder in which it was started, as its shell gave it.
-func (p Process) Cwd() string { return p.Env().Get("PWD") }
+// Cwd returns its folder, or "".
+func (p Process) Cwd() string {
+	const vnodePaths, pathAt, pathSize = 9, 152, 1024
+	paths := make([]byte, 2*(pathAt+pathSize))
+	if !p.describe(vnodePaths, paths) {
+		return ""
+	}
+	return unix.ByteSliceToString(paths[pathAt : pathAt+pathSize])
+}
+
+// Piped reports whether its standard input is a pipe or a socket.
+func (p Process) Piped() bool {
+	const listDescriptors, socket, pipe = 1, 2, 6
+	// Each entry is a descriptor and its type. The kernel may list them in either order.
+	list := make([]byte, 8*1024)
+	p.describe(listDescriptors, list)
+	for entry := range slices.Chunk(list, 8) {
+		if kind := binary.NativeEndian.Uint32(entry[4:]); binary.NativeEndian.Uint32(entry) == 0 {
+			return kind == socket || kind == pipe
+		}
+	}
+	return false
+}

@@ -18,6 +18,9 @@ import (
 // tick is the unit of the times in /proc, on every architecture that Go runs on.
 const tick = 10 * time.Millisecond
 
+// KnowsBusy reports whether the system says which processes are asleep.
+const KnowsBusy = true
+
 // realm has the Boot and Space of every process that this one can see.
 var realm = sync.OnceValues(func() (ID, error) {
 	if self, err := os.Readlink("/proc/self"); err != nil || self != strconv.Itoa(os.Getpid()) {
@@ -62,17 +65,39 @@ func Read(pid int) (Process, error) {
 	}
 	// The name may hold anything, and so ends at the last parenthesis.
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
-	const state, parent, group, threads, start = 0, 1, 2, 17, 19
+	const state, parent, group, session, terminal, userTime, systemTime, threads, start = 0, 1, 2, 3, 4, 11, 12, 17, 19
 	f := strings.SplitN(strings.TrimSpace(stat[end+1:]), " ", start+2)
 	if open < 0 || len(f) <= start || f[state] == "X" || f[state] == "Z" && f[threads] == "1" {
 		return Process{}, fs.ErrNotExist
 	}
-	p := Process{ID: id, Name: stat[open+1 : end], Stopped: f[state] == "T" || f[state] == "D" && stopPending(pid)}
+	if f[state] == "Z" {
+		f[state] = threadState(pid)
+	}
+	number := func(field int) int {
+		n, _ := strconv.Atoi(f[field])
+		return n
+	}
+	p := Process{
+		ID: id, Name: stat[open+1 : end], Parent: number(parent), Group: number(group), Session: number(session), Terminal: number(terminal) != 0,
+		// One that is traced waits for its tracer in a state of its own.
+		Stopped: f[state] == "T" || f[state] == "t" || f[state] == "D" && stopPending(pid),
+		Busy:    f[state] == "R" || f[state] == "D", CPU: time.Duration(number(userTime)+number(systemTime)) * tick,
+	}
 	p.PID = pid
-	p.Parent, _ = strconv.Atoi(f[parent])
-	p.Group, _ = strconv.Atoi(f[group])
 	p.Start, err = strconv.ParseInt(f[start], 10, 64)
 	return p, err
+}
+
+// threadState returns the state of a process whose main thread has ended before the others.
+func threadState(pid int) string {
+	threads, _ := os.ReadDir(path(pid, "task"))
+	for _, thread := range threads {
+		stat, _ := contents(pid, "task/"+thread.Name()+"/stat")
+		if rest := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(rest) > 0 && rest[0] != "Z" {
+			return rest[0]
+		}
+	}
+	return "Z"
 }
 
 // stopPending reports whether a process has yet to take a SIGSTOP. One that waits in the kernel
@@ -107,7 +132,7 @@ func All() (processes []Process) {
 			continue
 		}
 		if p, err := Read(pid); err == nil {
-			p.Foreign = int(folder.Uid) != os.Getuid()
+			p.User, p.Foreign = int(folder.Uid), int(folder.Uid) != os.Getuid()
 			processes = append(processes, p)
 		}
 	}
@@ -127,14 +152,14 @@ func (p Process) Args() []string {
 	return fields(data)
 }
 
-// Env returns its environment, or nil if that cannot be read.
-func (p Process) Env() Env {
-	data, _ := contents(p.PID, "environ")
-	return fields(data)
-}
-
 // Cwd returns its folder, or "".
 func (p Process) Cwd() string {
 	cwd, _ := os.Readlink(path(p.PID, "cwd"))
-	return cwd
+	return strings.TrimSuffix(cwd, " (deleted)")
+}
+
+// Piped reports whether its standard input is a pipe or a socket.
+func (p Process) Piped() bool {
+	input, _ := os.Readlink(path(p.PID, "fd/0"))
+	return strings.HasPrefix(input, "pipe:") || strings.HasPrefix(input, "socket:")
 }

@@ -42,7 +42,6 @@ func warningOn(h *line.Held, m status.MachineReceipt) string {
 	warn(holds && !m.Old && asked != steer.Leave && said.Stops == steer.Leave, `its owner has accept_stops = "none", so running commands go on`)
 	warn(holds && asked == steer.Kill && said.Stops == steer.Suspend, `its owner has accept_stops = "suspend", so commands are suspended and not killed`)
 	warn(said.Stops != steer.Leave && foreign, "a command runs as another user, and goes on")
-	warn(said.Strays > 0, "left running: "+processes(said.Strays)+" that a command left behind, naming no session")
 	return strings.Join(warnings, "; ")
 }
 

@@ -67,7 +67,7 @@ func TestImportsWithinTheModule(t *testing.T) {
 			if path == "meshd/internal/ledger" && under(pkg, "meshd/internal/cli") && pkg != "meshd/internal/cli/doctor" {
 				t.Errorf("%s imports the ledger, and is to ask the client", pkg)
 			}
-			if path == "unsafe" && !under(pkg, "meshd/test") {
+			if path == "unsafe" && !under(pkg, "meshd/test", "meshd/internal/sys") {
 				t.Errorf("%s imports unsafe", pkg)
 			}
 			if under(path, "github.com/libp2p", "github.com/multiformats") && pkg != "meshd/mesh" && !strings.HasSuffix(path, "/gologshim") {

@@ -1,24 +1,20 @@
-// Package brake finds the commands that a machine's sessions are running, and
-// suspends, continues or ends them as the stops in force ask.
+// Package brake suspends, continues or ends the commands of a machine's sessions, as the stops in force ask.
 //
-// It signals a process only if that provably belongs to the session, is this
-// user's, and has the start time that was recorded. It never signals a harness
-// that has a session, what that runs for itself, or meshd. What it suspends is
-// on disk first, so whichever process comes next can continue it.
+// It signals only what package agents finds to be a command, and only if that is this user's and
+// has the start time that was seen. What it suspends is on disk first, or else is handed to a
+// keeper, so that whichever process comes next can continue it.
 package brake
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"meshd/internal/agents"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
-	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/steer"
@@ -29,9 +25,8 @@ const (
 	Step = 200 * time.Millisecond
 	// grace is how long a command has between TERM and KILL.
 	grace = 2 * time.Second
-	// passes bounds the looks for children that were being started, and for signals to take effect.
-	passes   = 20
-	passStep = 2 * time.Millisecond
+	// passes bounds the looks for children that were being started.
+	passes = 20
 )
 
 // A Brake works on one store. It is safe for concurrent use, by other processes too.
@@ -41,9 +36,12 @@ type Brake struct {
 
 	mu       sync.Mutex
 	sessions *session.Table
-	known    map[sys.ID]details
+	known    map[sys.ID]agents.Entry
 	// last is what was suspended at the last look, for when the store has gone.
 	last []entry
+	// unsaved is what is suspended, and unrecorded a stop that it applies, if the disk would not take them.
+	unsaved    []entry
+	unrecorded *steer.Message
 	// active is set if the last run left a stop at work, and met no error.
 	active bool
 	calm   calm
@@ -51,42 +49,7 @@ type Brake struct {
 
 // New returns the brake of a store, for the processes that have the given home.
 func New(dir store.Dir, home string, sessions *session.Table) *Brake {
-	return &Brake{dir: dir, home: home, sessions: sessions, known: map[sys.ID]details{}}
-}
-
-// Look says what the sessions are doing. It takes no lock, and writes and signals nothing.
-func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.Stop, now time.Time) status.Work {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	s := load(b.dir)
-	commands, strays := b.find(table, sessions, s.Held)
-	work := status.Work{Activity: map[string]status.Activity{}, Strays: strays, AcceptStops: accept}
-	for id, killed := range s.Killed {
-		work.Activity[id] = status.Activity{Killed: killed}
-	}
-	for _, r := range sessions {
-		if calls, last := r.Calls(b.dir, now); calls > 0 {
-			work.Activity[r.ID] = status.Activity{Calls: calls, LastCall: last, Killed: s.Killed[r.ID]}
-		}
-	}
-	slices.SortStableFunc(commands, func(x, y command) int { return cmp.Compare(x.Start, y.Start) })
-	held := s.index()
-	for _, c := range commands {
-		a := work.Activity[c.session.ID]
-		switch _, ours := held[c.ID]; {
-		case c.Foreign:
-			a.Unreached = append(a.Unreached, status.Unreached{Why: agents.OtherUser, Count: 1})
-		case !c.Stopped:
-			a.Live++
-		case ours:
-			a.Suspended++
-		}
-		if d := b.detailsOf(c.Process); c.shown {
-			a.Running = append(a.Running, status.Command{Program: d.program, Since: d.since, Suspended: c.Stopped})
-		}
-		work.Activity[c.session.ID] = a
-	}
-	return work
+	return &Brake{dir: dir, home: home, sessions: sessions, known: map[sys.ID]agents.Entry{}}
 }
 
 // Apply brings the commands into line with the stops in the hook's files. Accept is the most that
@@ -102,46 +65,55 @@ func (b *Brake) Release(ctx context.Context, accept steer.Stop, now time.Time, h
 	return err
 }
 
+// Holds reports whether any process is on record as suspended.
+func (b *Brake) Holds() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.load().Held) > 0
+}
+
+// LetGo continues all that is suspended, for a store that no process will look after again. It writes nothing.
+func (b *Brake) LetGo() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	proceed(b.load().Held)
+}
+
 func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, release []string) (active bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.dir.Exists() {
 		proceed(b.last)
-		b.last = nil
+		b.last, b.unsaved = nil, nil
 		return false, nil
 	}
 	if b.active && release == nil && b.calm.lasts(sceneOf(b.dir, accept), now, sys.Read) {
 		return true, nil
 	}
 	b.active, b.calm.until = false, time.Time{}
-	lines := enforced(b.dir, now)
-	if len(lines) == 0 && store.StampOf(b.dir.Path(store.Suspended)) == (store.Stamp{}) {
+	if len(b.enforced(now))+len(b.unsaved) == 0 && store.StampOf(b.dir.Path(store.Suspended)) == (store.Stamp{}) {
 		b.last = nil
 		return false, nil
 	}
 	unlock, err := store.LockFile(ctx, b.dir.Path(store.StopLock))
-	if err != nil {
+	// The disk may have no room for the lock's file, and then no other process has the lock either.
+	if _, ofDisk := errors.AsType[syscall.Errno](err); err == nil {
+		defer unlock()
+	} else if !ofDisk {
 		return true, err
 	}
-	defer unlock()
 	// Read again, or a stop that another process has just seen end would be applied.
-	r := run{Brake: b, state: load(b.dir), lines: enforced(b.dir, now), accept: accept, now: now}
-	sessions, err := b.sessions.Read(index.ReadPrivate(b.dir))
-	r.sessions = sessions
-	session.NoteClocks(sessions, now)
+	r := run{Brake: b, state: b.load(), lines: b.enforced(now), accept: accept, now: now}
+	r.sessions, err = b.sessions.Read(index.ReadPrivate(b.dir))
+	session.NoteClocks(r.sessions, now)
 	r.forget(release)
-	for pass := 0; pass < passes; pass++ {
-		more, failure := r.pass()
-		if err = errors.Join(err, failure); !more || failure != nil {
-			break
-		}
-		time.Sleep(passStep)
+	for pass := 0; pass < passes && r.pass(); pass++ {
 	}
 	b.last = r.Held
-	holds := slices.ContainsFunc(r.lines, func(m *steer.Message) bool {
-		return m.StopsHere(accept) != steer.Leave && steer.Force(m, r.lines, r.named(m), now).InForce()
-	})
-	active, err = holds || len(r.Held) > 0, errors.Join(err, r.save(b.dir), r.record())
+	if b.unrecorded != nil && !r.inForce(b.unrecorded) {
+		b.unrecorded = nil
+	}
+	active, err = r.holds() || len(r.Held) > 0, errors.Join(err, b.save(r.state), r.record())
 	if b.active = active && err == nil; b.active {
 		b.calm.follow(&r)
 	} else {
@@ -150,19 +122,19 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	return active, err
 }
 
-// enforced returns the steers in the hook's files, or nil if none of them is a stop that has yet to expire.
-func enforced(dir store.Dir, now time.Time) []*steer.Message {
-	steers, err := index.OpenSteers(dir, now)
-	if err != nil {
-		return nil
+// enforced returns the steers in the hook's files, or nil if no stop has yet to expire.
+func (b *Brake) enforced(now time.Time) (lines []*steer.Message) {
+	if steers, err := index.OpenSteers(b.dir, now); err == nil {
+		defer steers.Close()
+		if b.unrecorded != nil || steers.HasStop(now) {
+			lines = steers.All()
+		}
 	}
-	defer steers.Close()
-	if !steers.HasStop(now) {
-		return nil
-	}
-	lines := steers.All()
 	for _, m := range lines {
 		m.To.Node = "" // All are for this machine, however they name it.
+	}
+	if b.unrecorded != nil {
+		lines = append(lines, b.unrecorded)
 	}
 	return lines
 }

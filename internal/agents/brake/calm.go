@@ -37,7 +37,7 @@ type calm struct {
 	// since is when the scene was first seen, and until when the last run's work stands.
 	since, until time.Time
 	// commands are those that the run found under a stop.
-	commands []command
+	commands []verdict
 }
 
 // lasts takes the present scene, and reports whether a run would find nothing to do.
@@ -49,7 +49,7 @@ func (c *calm) lasts(s scene, now time.Time, read func(pid int) (sys.Process, er
 	if left := c.until.Sub(now.Round(0)); left <= 0 || left > calmStep {
 		return false
 	}
-	return !slices.ContainsFunc(c.commands, func(old command) bool {
+	return !slices.ContainsFunc(c.commands, func(old verdict) bool {
 		p, err := read(old.PID)
 		return err != nil || p.ID != old.ID || !p.Stopped
 	})
@@ -66,5 +66,5 @@ func (c *calm) follow(r *run) {
 			until = min(until, m.Expires())
 		}
 	}
-	c.until, c.commands = time.UnixMilli(until), r.commands
+	c.until, c.commands = time.UnixMilli(until), r.targets
 }

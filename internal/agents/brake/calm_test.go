@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/agents"
 	"meshd/internal/sys"
 	"meshd/steer"
 )
@@ -33,10 +34,10 @@ func (l *lull) step() bool {
 	return true
 }
 
-func settled(t *testing.T, lasting time.Duration) *lull {
+func lulled(t *testing.T, lasting time.Duration) *lull {
 	l := &lull{now: time.UnixMilli(1e12), present: scene{pids: []int{1, 7}}, command: sys.Process{ID: sys.ID{PID: 7}, Stopped: true}}
 	stop := &steer.Message{Order: steer.Order{Kind: steer.Pause, ForMS: lasting.Milliseconds()}, MS: l.now.UnixMilli()}
-	l.run = run{state: &state{}, lines: []*steer.Message{stop}, commands: []command{{Process: l.command}}}
+	l.run = run{state: &state{}, lines: []*steer.Message{stop}, targets: []verdict{{Process: agents.Process{Entry: agents.Entry{Process: l.command}}}}}
 	for i := range int(settling/Step) + 1 {
 		if !l.step() {
 			t.Fatalf("step %d after a change was skipped", i)
@@ -60,7 +61,7 @@ func TestWhateverStirsEndsTheCalmAtTheNextStep(t *testing.T) {
 		"time passes":            func(l *lull) { l.now = l.now.Add(calmStep) },
 		"the clock is set back":  func(l *lull) { l.now = l.now.Add(-time.Minute) },
 	} {
-		l := settled(t, time.Hour)
+		l := lulled(t, time.Hour)
 		if stir(l); !l.step() {
 			t.Errorf("%s, and the table is not read", what)
 		}
@@ -68,7 +69,7 @@ func TestWhateverStirsEndsTheCalmAtTheNextStep(t *testing.T) {
 }
 
 func TestTheCalmEndsWhenAStopExpires(t *testing.T) {
-	l := settled(t, 3*time.Second)
+	l := lulled(t, 3*time.Second)
 	for range 100 {
 		if l.step() {
 			break

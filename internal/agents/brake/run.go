@@ -1,12 +1,14 @@
 package brake
 
 import (
-	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"syscall"
 	"time"
 
+	"meshd/internal/agents"
+	"meshd/internal/agents/guard"
 	"meshd/internal/history"
 	"meshd/internal/hook/session"
 	"meshd/internal/sys"
@@ -21,20 +23,25 @@ type run struct {
 	accept   steer.Stop
 	now      time.Time
 	sessions []*session.Record
-	stops    map[*session.Record]*steer.Message
 	events   []history.Event
-	// commands are those under a stop, as of the last pass.
-	commands []command
+	// targets are the processes that a stop acts on, as of the last pass.
+	targets []verdict
 }
 
-// named returns the sessions on which it depends whether a resume has ended a stop.
-func (r *run) named(stop *steer.Message) (sessions []*steer.Session) {
+// holds reports whether a stop is in force that may act on commands here.
+func (r *run) holds() bool {
+	return slices.ContainsFunc(r.lines, func(m *steer.Message) bool { return m.StopsHere(r.accept) != steer.Leave && r.inForce(m) })
+}
+
+func (r *run) inForce(stop *steer.Message) bool {
+	// Whether a resume has ended a stop can depend on these sessions.
+	var named []*steer.Session
 	for _, s := range r.sessions {
 		if s.ID == stop.To.Session || s.Private {
-			sessions = append(sessions, &s.Session)
+			named = append(named, &s.Session)
 		}
 	}
-	return sessions
+	return steer.Force(stop, r.lines, named, r.now).InForce()
 }
 
 // forget drops what is kept of the stops that are over, and notes the harnesses that the rest are to leave alone.
@@ -42,86 +49,66 @@ func (r *run) forget(release []string) {
 	released := map[string][]string{}
 	current := map[string]bool{}
 	for _, m := range r.lines {
-		if current[m.ID] = m.Stops() != steer.Leave; current[m.ID] && len(r.Released[m.ID])+len(release) > 0 {
+		current[m.ID] = m.Stops() != steer.Leave
+		if current[m.ID] && len(r.Released[m.ID])+len(release) > 0 {
 			released[m.ID] = slices.Concat(r.Released[m.ID], release)
 		}
 	}
 	r.Released = released
-	maps.DeleteFunc(r.Killed, func(_ string, byLine map[string]int) bool {
-		maps.DeleteFunc(byLine, func(id string, _ int) bool { return !current[id] })
-		return len(byLine) == 0
-	})
-}
-
-// stopOf returns the stop that a session's commands are under, or nil.
-func (r *run) stopOf(s *session.Record) *steer.Message {
-	stop, known := r.stops[s]
-	if !known {
-		lines := slices.DeleteFunc(slices.Clone(r.lines), func(m *steer.Message) bool { return slices.Contains(r.Released[m.ID], s.Harness) })
-		stop = steer.Stopping(lines, &s.Session, r.accept, r.now)
-		if r.stops == nil {
-			r.stops = map[*session.Record]*steer.Message{}
-		}
-		r.stops[s] = stop
+	for _, bySession := range []counts{r.Killed, r.Cut} {
+		maps.DeleteFunc(bySession, func(_ string, byLine map[string]int) bool {
+			maps.DeleteFunc(byLine, func(id string, _ int) bool { return !current[id] })
+			return len(byLine) == 0
+		})
 	}
-	return stop
 }
 
 // pass looks at the process table once, and reports whether it did anything that calls for another look.
-func (r *run) pass() (more bool, err error) {
-	commands, _ := r.find(sys.All, r.sessions, r.Held)
-	commands = slices.DeleteFunc(commands, func(c command) bool { return c.Foreign || r.stopOf(c.session) == nil })
-	r.commands = commands
-	r.releaseAllBut(commands)
+func (r *run) pass() (more bool) {
+	census := r.census(sys.All, r.sessions, r.Held, r.now)
+	j := r.judge(census, r.lines, r.state, r.accept, r.now)
+	r.targets = nil
+	for _, p := range census.Processes {
+		if v := j.verdict(p); v.signalled() {
+			r.targets = append(r.targets, v)
+		}
+	}
+	r.releaseOthers()
+	r.lendFolders(j)
 
-	held, before := r.index(), len(r.Held)
-	var fresh []command
-	for _, c := range commands {
+	held := r.index()
+	var running []sys.Process
+	for _, v := range r.targets {
+		i, ours := held[v.ID]
 		// One that somebody else has suspended is not for meshd to continue.
-		kills := r.stopOf(c.session).StopsHere(r.accept) == steer.Kill
-		if _, ours := held[c.ID]; !ours && (kills || !c.Stopped) {
-			held[c.ID], fresh = len(r.Held), append(fresh, c)
-			r.Held = append(r.Held, entry{Process: c.ID, Session: c.session.ID})
+		if !ours && v.Stopped && v.does != steer.Kill {
+			continue
+		} else if !ours {
+			i, held[v.ID] = len(r.Held), len(r.Held)
+			r.Held = append(r.Held, entry{Process: v.ID, Session: v.session.ID})
+		}
+		if r.Held[i].Since == 0 && v.does == steer.Suspend && v.stop.ID != unrecordedID {
+			r.Held[i].Since = r.now.UnixMilli()
+			r.note(history.Suspended, v)
+		}
+		if r.Held[i].Termed == 0 && !v.watched() {
+			running = append(running, v.Entry.Process)
 		}
 	}
-	if err := r.save(r.dir); err != nil && len(fresh) > 0 {
-		r.Held = r.Held[:before]
-		return false, fmt.Errorf("nothing more is suspended, since it cannot be written down first: %w", err)
+	// It is written down first, so that any process can continue it. But the agent may be what fills the disk.
+	_ = r.save(r.state)
+	if suspend(running) {
+		return true
 	}
-	for _, c := range fresh {
-		if r.stopOf(c.session).StopsHere(r.accept) == steer.Suspend {
-			r.note(history.Suspended, c)
-		}
-	}
-	// Parents come first, so that none sees a child stop and goes on to its next step.
-	for _, c := range commands {
-		i, ours := held[c.ID]
-		if ours && !c.Stopped && r.Held[i].Termed == 0 && c.Signal(syscall.SIGSTOP) == nil {
-			more = true
-			awaitStop(c.ID)
-		}
-	}
-	if !more {
-		r.kill(commands, held)
-	}
-	return more, nil
+	r.kill(held)
+	return false
 }
 
-// awaitStop waits, for a moment at most, until a process has taken its SIGSTOP. Until then a shell can still see its child stop.
-func awaitStop(id sys.ID) {
-	for range 500 {
-		if p, err := sys.Read(id.PID); err != nil || p.ID != id || p.Stopped {
-			return
-		}
-		time.Sleep(200 * time.Microsecond)
-	}
-}
-
-// releaseAllBut continues what is suspended and no longer under a stop, and forgets what has ended.
-func (r *run) releaseAllBut(commands []command) {
+// releaseOthers continues what is suspended and no longer under a stop, and forgets what has ended.
+func (r *run) releaseOthers() {
 	stays := map[sys.ID]bool{}
-	for _, c := range commands {
-		stays[c.ID] = true
+	for _, v := range r.targets {
+		stays[v.ID] = true
 	}
 	var kept, freed []entry
 	for _, e := range r.Held {
@@ -136,40 +123,49 @@ func (r *run) releaseAllBut(commands []command) {
 	r.Held = kept
 }
 
-// proceed continues children before their parents, so that no shell sees a child that is stopped.
-func proceed(entries []entry) {
-	for _, e := range slices.Backward(entries) {
-		_ = e.Process.Signal(syscall.SIGCONT) // It may have ended.
+// lendFolders makes the lost folder of a stopped session again, so that its hook can start and hold its calls.
+// Once no stop holds, it removes those that are still empty.
+func (r *run) lendFolders(j *judge) {
+	if !r.holds() {
+		for _, folder := range r.Folders {
+			_ = syscall.Rmdir(folder)
+		}
+		r.Folders = nil
+		return
+	}
+	for _, s := range r.sessions {
+		if guard.LostFolder(s) && j.stopOf(s, sys.ID{}) != nil && os.Mkdir(s.LastCwd, 0o700) == nil {
+			r.Folders = append(r.Folders, s.LastCwd)
+		}
 	}
 }
 
 // kill ends the commands that are to be ended, which by now stand still and so start no others.
-func (r *run) kill(commands []command, held map[sys.ID]int) {
+func (r *run) kill(held map[sys.ID]int) {
 	var termed []entry
-	for _, c := range commands {
-		stop := r.stopOf(c.session)
-		if stop.StopsHere(r.accept) != steer.Kill {
+	for _, v := range r.targets {
+		if v.does != steer.Kill {
 			continue
 		}
-		switch e := &r.Held[held[c.ID]]; {
-		case e.Termed == 0 && c.Signal(syscall.SIGTERM) == nil:
-			e.Termed, termed = r.now.UnixMilli(), append(termed, *e)
-			if r.Killed[c.session.ID] == nil {
-				r.Killed[c.session.ID] = map[string]int{}
+		switch e := &r.Held[held[v.ID]]; {
+		case e.Termed == 0 && v.Signal(syscall.SIGTERM) == nil:
+			e.Termed = r.now.UnixMilli()
+			termed = append(termed, *e)
+			r.Killed.add(v.session.ID, v.stop.ID)
+			if v.Why == agents.Elsewhere {
+				r.Cut.add(v.session.ID, v.stop.ID)
 			}
-			r.Killed[c.session.ID][stop.ID]++
-			r.note(history.Killed, c)
+			r.note(history.Killed, v)
 		case e.Termed != 0 && r.now.Sub(time.UnixMilli(e.Termed)).Abs() >= grace:
-			_ = c.Signal(syscall.SIGKILL) // It may have just ended.
+			_ = v.Signal(syscall.SIGKILL) // It may have just ended.
 		}
 	}
 	proceed(termed)
 }
 
-func (r *run) note(what string, c command) {
-	stop := r.stopOf(c.session)
+func (r *run) note(what string, v verdict) {
 	r.events = append(r.events, history.Event{
-		Time: r.now, Event: what, Line: stop.ID, Kind: stop.Verb(), Session: c.session.ID, Count: 1, Private: c.session.Private,
+		Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Session: v.session.ID, Count: 1, Private: v.session.Private,
 	})
 }
 

@@ -3,6 +3,7 @@ package brake
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	"meshd/internal/store"
 	"meshd/internal/sys"
@@ -10,12 +11,16 @@ import (
 
 // state is what the stops have done. It need not outlast a restart of the system, which no process does.
 type state struct {
-	// Held has the processes that are suspended or being ended, parents first.
+	// Held has the processes that are suspended or being ended.
 	Held []entry `json:"held,omitempty"`
-	// Killed counts those that were ended, by session and then by stop.
-	Killed map[string]map[string]int `json:"killed,omitempty"`
+	// Killed counts those that were ended, by session and then by stop. Cut likewise
+	// counts the clients among them, whose work may go on elsewhere.
+	Killed counts `json:"killed,omitempty"`
+	Cut    counts `json:"cut,omitempty"`
 	// Released has, for each stop, the harnesses that it is to leave alone.
 	Released map[string][]string `json:"released,omitempty"`
+	// Folders are those that were made again, empty, so that hooks can start in them.
+	Folders []string `json:"folders,omitempty"`
 
 	saved []byte
 }
@@ -23,34 +28,55 @@ type state struct {
 type entry struct {
 	Process sys.ID `json:"process"`
 	Session string `json:"session"`
-	// Termed is when it was asked to end, or zero.
+	// Since is when a stop that is in the log suspended it, and Termed when it was asked to end. Either may be zero.
+	Since  int64 `json:"since,omitempty"`
 	Termed int64 `json:"termed,omitempty"`
 }
 
-func load(dir store.Dir) *state {
-	s := &state{Killed: map[string]map[string]int{}}
-	s.saved, _ = store.Read(dir.Path(store.Suspended))
-	if json.Unmarshal(s.saved, s) != nil || s.Killed == nil {
-		s.Killed = map[string]map[string]int{}
+type counts map[string]map[string]int
+
+func (c *counts) add(session, stop string) {
+	if *c == nil {
+		*c = counts{}
+	}
+	if (*c)[session] == nil {
+		(*c)[session] = map[string]int{}
+	}
+	(*c)[session][stop]++
+}
+
+// load returns the state on disk, with the processes that this brake could not write there.
+func (b *Brake) load() *state {
+	s := &state{}
+	s.saved, _ = store.Read(b.dir.Path(store.Suspended))
+	_ = json.Unmarshal(s.saved, s) // What is damaged is lost.
+	places := s.index()
+	for _, e := range b.unsaved {
+		if i, known := places[e.Process]; known {
+			s.Held[i] = e
+		} else {
+			s.Held = append(s.Held, e)
+		}
 	}
 	return s
 }
 
-// save leaves no file if there is nothing to say.
-func (s *state) save(dir store.Dir) error {
+// save leaves no file if there is nothing to say. If it fails, the brake remembers what is suspended.
+func (b *Brake) save(s *state) error {
 	data, err := json.Marshal(s)
 	switch {
 	case err != nil || bytes.Equal(data, s.saved):
-		return err
 	case string(data) == "{}":
-		err = store.Remove(dir.Path(store.Suspended))
+		err = store.Remove(b.dir.Path(store.Suspended))
 	default:
-		err = store.ReplaceDerived(dir.Path(store.Suspended), data)
+		err = store.ReplaceDerived(b.dir.Path(store.Suspended), data)
 	}
-	if err == nil {
-		s.saved = data
+	if err != nil {
+		b.unsaved = slices.Clone(s.Held)
+		return err
 	}
-	return err
+	s.saved, b.unsaved = data, nil
+	return nil
 }
 
 // index returns the place of each process in Held.

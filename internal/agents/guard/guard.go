@@ -7,6 +7,8 @@
 package guard
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,7 +47,22 @@ func Survey(table sys.Table, dir store.Dir, home string, private index.Private, 
 		}
 		gaps.Unguarded = append(gaps.Unguarded, status.Agent{Wrapped: wrapped, PID: i.Process.PID, Harness: i.Name, Cwd: cwd, Why: why, Session: as})
 	}
+	for _, r := range sessions {
+		if LostFolder(r) {
+			why := "its folder is gone, so its hook cannot start"
+			gaps.Unguarded = append(gaps.Unguarded, status.Agent{PID: r.Process.PID, Harness: r.Harness, Cwd: r.LastCwd, Why: why, Session: r.Session})
+		}
+	}
 	return gaps
+}
+
+// LostFolder reports whether a session that may yet call tools has lost the folder in which its harness starts the hook.
+func LostFolder(r *session.Record) bool {
+	if r.Ended != 0 || !r.Proven || r.LastCwd == "" || !harness.Named(r.Harness).NeedsFolder || !r.Process.Visible() {
+		return false
+	}
+	_, err := os.Stat(r.LastCwd)
+	return errors.Is(err, fs.ErrNotExist) && (r.Working || !r.Terminal.Gone())
 }
 
 type survey struct {
@@ -153,8 +170,7 @@ func (s survey) hasFront(server harness.Instance) bool {
 
 func (s survey) runsCommand(i harness.Instance) bool {
 	return slices.ContainsFunc(s.table, func(p sys.Process) bool {
-		return p.Parent == i.Process.PID && !i.RunsForItself(p) &&
-			harness.MarkOf(i.Name, p.Env(), p.Args()).Differs(harness.MarkOf(i.Name, i.Env, nil))
+		return p.Parent == i.Process.PID && i.PurposeOf(harness.Child{Process: p, Args: p.Args(), Env: p.Env(), Piped: p.Piped}, i.Env) == harness.Command
 	})
 }
 

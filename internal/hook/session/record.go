@@ -27,6 +27,8 @@ type Record struct {
 	Subagents []Subagent `json:"subagents,omitempty"`
 	// Fronts are the terminals that may show it, if it runs in a server.
 	Fronts []sys.ID `json:"fronts,omitempty"`
+	// Errands are its latest calls whose work may go on outside its commands' trees, oldest first.
+	Errands []Errand `json:"errands,omitempty"`
 	// Waiter is the machine's [Wake] setting if a waiter is there to wake it, and else empty.
 	Waiter Wake `json:"-"`
 	// Died is set if its process is gone and it reported no end.
@@ -51,6 +53,7 @@ type Progress struct {
 	Terminal sys.ID `json:"terminal,omitzero"`
 	Proven   bool   `json:"proven,omitempty"`
 	Loose    bool   `json:"loose,omitempty"`
+	Origin   Origin     `json:"origin,omitzero"`
 	// Refused names the last call that was refused. RanAnyway is when the harness last reported such a call as done.
 	Refused   string `json:"refused,omitempty"`
 	RanAnyway int64  `json:"ran_anyway,omitempty"`
@@ -88,6 +91,21 @@ type Progress struct {
 	Tells  index.Cursor `json:"tells,omitzero"`
 	// Showings counts the lines shown, so that showing one changes the record.
 	Showings int `json:"showings,omitempty"`
+}
+
+// Origin is what a session's process had inherited, and would pass on, when the hook first saw it.
+type Origin struct {
+	// Noted is set once the rest is.
+	Noted bool `json:"noted,omitempty"`
+	// Outer is the tag that it had before it got its own: that of the agent which started it, if one did.
+	Outer sys.Tag `json:"outer,omitempty"`
+	// Multiplexer is as [Multiplexer] gives it there.
+	Multiplexer string `json:"multiplexer,omitempty"`
+}
+
+// Multiplexer names the terminal server that a process with an environment runs in, or is empty.
+func Multiplexer(getenv func(string) string) string {
+	return getenv("TMUX") + getenv("STY") + getenv("ZELLIJ_SESSION_NAME")
 }
 
 // fileName maps any text to a name that stays in its folder, on a file system

@@ -1,0 +1,73 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"meshd/internal/harness"
+	"meshd/internal/hook/session"
+	"meshd/internal/sys"
+)
+
+// errand returns the tool call as an errand, and whether it is one. Any other call is left unrecorded, to keep the hook quick.
+func (c *event) errand() (session.Errand, bool) {
+	e := c.Event
+	errand := session.Errand{Call: e.Call, Agent: c.agent(), Tool: e.Tool, Server: e.Server, From: c.Now().UnixMilli()}
+	words := session.Words(e.Command)
+	if e.Server || !slices.ContainsFunc(words, handsOver) && (sys.HasTags || !detaches(e.Command, words)) {
+		return errand, e.Server
+	}
+	errand.Words = session.Digest(words)
+	return errand, true
+}
+
+// handsOver reports whether a program has a server, or another user, start the command that it is given.
+func handsOver(program string) bool {
+	switch program {
+	case "tmux", "screen", "zellij", "byobu", "dtach", "abduco", "pm2", "systemd-run", "launchctl", "sudo", "doas", "su":
+		return true
+	}
+	return false
+}
+
+// detaches reports whether a command may leave an orphan.
+func detaches(command string, words []string) bool {
+	background := strings.Contains(strings.NewReplacer("&&", "", ">&", "", "&>", "", "<&", "").Replace(command), "&")
+	return background || slices.Contains(words, "setsid")
+}
+
+// agent returns the id of the subagent that the event is of, or "".
+func (c *event) agent() string {
+	if c.Event.Parent != "" {
+		return c.Event.Session
+	}
+	return c.Event.Agent
+}
+
+// followCalls keeps the times of the session's calls and turns, and ends the errands that are over.
+func (c *event) followCalls(r *session.Record) {
+	e, now := c.Event, c.Now().UnixMilli()
+	switch {
+	case e.Phase == harness.PostTool:
+		_ = r.CountCall(c.Dir, now) // Only a figure is lost.
+		r.EndErrand(now, func(open session.Errand) bool {
+			if e.Call != "" && open.Call != "" {
+				return open.Call == e.Call
+			}
+			return open.Agent == c.agent() && open.Tool == cmp.Or(e.Tool, open.Tool)
+		})
+		return
+	case e.Phase == harness.Start:
+		return
+	case e.Phase == harness.Prompt && !e.Subagent && !r.Working:
+		_ = r.CountTurn(c.Dir, now) // Without it, more processes are in doubt.
+	}
+	if e.Phase == harness.Prompt && e.PromptsMidCall() {
+		return
+	}
+	// A call that failed or was declined may have no event of its own, and is over with its turn.
+	over := func(open session.Errand) bool { return open.Agent == c.agent() || e.Phase == harness.End && !e.Subagent }
+	for r.EndErrand(now, over) {
+	}
+}

@@ -1,0 +1,70 @@
+package brake
+
+import (
+	"maps"
+	"os"
+	"time"
+
+	"meshd/internal/agents"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/internal/store"
+	"meshd/internal/sys"
+)
+
+// settled is the age from which a process is taken to keep its arguments and environment for as long as it keeps its name.
+const settled = 5 * time.Second
+
+// census accounts for the processes in a table.
+func (b *Brake) census(table sys.Table, sessions []*session.Record, held []entry, now time.Time) agents.Census {
+	s := agents.Snapshot{
+		Table: b.entries(table(), sessions), Sessions: sessions, Now: now.UnixMilli(), Home: b.home,
+		Self: os.Getpid(), Tags: sys.HasTags, Held: map[sys.ID]string{}, Details: details{b.dir},
+	}
+	for _, e := range held {
+		s.Held[e.Process] = e.Session
+	}
+	census := agents.Account(s)
+	if !census.Incomplete {
+		return census
+	}
+	// The caller may have left out the sessions that are long over.
+	if all, _ := b.sessions.Read(index.ReadPrivate(b.dir)); len(all) > len(sessions) {
+		s.Sessions = all
+		return agents.Account(s)
+	}
+	return census
+}
+
+// entries adds to a table what is costly to read, and remembers that.
+func (b *Brake) entries(table []sys.Process, sessions []*session.Record) []agents.Entry {
+	entries := make([]agents.Entry, len(table))
+	alive := make(map[sys.ID]bool, len(table))
+	for i, p := range table {
+		e, known := b.known[p.ID]
+		age := p.Age()
+		if !known {
+			e.Began = time.Now().Add(-age).UnixMilli()
+		}
+		// Another user's process is of interest only if an agent can have started it.
+		wanted := !p.Foreign || len(sessions) > 0 && e.Began >= sessions[0].Began()
+		if stale := !known || e.Name != p.Name || age < settled; stale && wanted {
+			e.Args, e.Carries = p.Args(), sys.Carries(p.PID)
+			if e.Env = nil; !p.Foreign {
+				e.Env = p.Env()
+			}
+		}
+		e.Process = p
+		entries[i], b.known[p.ID], alive[p.ID] = e, e, true
+	}
+	maps.DeleteFunc(b.known, func(id sys.ID, _ agents.Entry) bool { return !alive[id] })
+	return entries
+}
+
+// details reads what the census asks for.
+type details struct{ dir store.Dir }
+
+func (details) Cwd(e agents.Entry) string                     { return e.Cwd() }
+func (details) Piped(e agents.Entry) bool                     { return e.Piped() }
+func (d details) WasCalling(r *session.Record, ms int64) bool { return r.WasCalling(d.dir, ms) }
+func (d details) Root(id string) string                       { return session.Root(d.dir, id) }

@@ -1,0 +1,84 @@
+package brake
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"meshd/internal/agents"
+	"meshd/internal/harness"
+	"meshd/internal/hook/session"
+	"meshd/internal/status"
+	"meshd/internal/sys"
+	"meshd/steer"
+)
+
+// Look says what the sessions are doing. It takes no lock, and writes and signals nothing.
+func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.Stop, now time.Time) status.Work {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := b.load()
+	work := status.Work{Activity: map[string]status.Activity{}, AcceptStops: accept}
+	change := func(id string, how func(*status.Activity)) {
+		a := work.Activity[id]
+		how(&a)
+		work.Activity[id] = a
+	}
+	for id := range s.Killed {
+		work.Activity[id] = status.Activity{Killed: s.Killed[id], Cut: s.Cut[id]}
+	}
+	if len(sessions) == 0 {
+		return work
+	}
+	for _, r := range sessions {
+		if calls, last := r.Calls(b.dir, now); calls > 0 {
+			change(r.ID, func(a *status.Activity) { a.Calls, a.LastCall = calls, last })
+		}
+	}
+	census := b.census(table, sessions, s.Held, now)
+	j, held := b.judge(census, b.enforced(now), s, accept, now), s.index()
+	slices.SortStableFunc(census.Processes, func(x, y agents.Process) int { return cmp.Compare(x.Start, y.Start) })
+	for _, p := range census.Processes {
+		v, i := j.verdict(p), -1
+		if at, ours := held[p.ID]; ours {
+			i = at
+		}
+		for _, r := range slices.Compact(slices.Concat(p.Claims...)) {
+			if slices.Contains(census.Hookless, r) {
+				continue
+			}
+			// What is suspended counts once, and what is not for every session that answers for it.
+			var count status.Processes
+			switch {
+			case v.Why != "":
+				count.Unreached = []status.Unreached{{Why: v.Why, Count: 1}}
+			case !p.Stopped && !p.Leads:
+				count.Live = 1
+			}
+			if i >= 0 && p.Stopped && r == cmp.Or(v.session, p.Owner()) {
+				count.Suspended, count.KillsAt = 1, killsAt(r, p, s.Held[i])
+			}
+			change(r.ID, func(a *status.Activity) {
+				a.Count(count, j.repos[p.Top])
+				if p.Shown && r == p.Owner() && v.Why != agents.Unsure {
+					a.Running = append(a.Running, status.Command{Program: p.Program, Since: time.UnixMilli(p.Began), Suspended: p.Stopped})
+				}
+			})
+		}
+	}
+	for _, c := range census.Calls {
+		change(c.Session.ID, func(a *status.Activity) {
+			a.Count(status.Processes{Unreached: []status.Unreached{{Why: c.Why, Count: 1}}}, nil)
+		})
+	}
+	return work
+}
+
+// killsAt returns when a harness will kill a suspended process, or zero if it will not. It kills only the command of a call that it waits for.
+func killsAt(r *session.Record, p agents.Process, e entry) int64 {
+	program := harness.Named(r.Harness)
+	if program.KillsAfter == 0 || p.Parent != r.Process.PID || !r.Working || e.Since == 0 {
+		return 0
+	}
+	return e.Since + program.KillsAfter.Milliseconds()
+}

@@ -1,0 +1,132 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+
+	"meshd/internal/harness"
+	"meshd/internal/hook/session"
+)
+
+const (
+	// clockSlack covers the coarseness of a process's start, in milliseconds.
+	clockSlack = 20
+	// handOverTime is how long after an errand has ended a server may start its command, in milliseconds.
+	handOverTime = 2000
+	// firstTerminal is how long a terminal server takes to start the command that it was itself started with, in milliseconds.
+	firstTerminal = 50
+)
+
+// claimStray is claim for a process that neither descends from an agent nor shows a sign of one, as far as can be
+// trusted. It is a command if an errand spelt it out, and is in doubt if an agent may have started it unseen.
+// Suspects are the sessions whose signs it has from a terminal server.
+func (w *walk) claimStray(p *Entry, at *place, suspects Claim) {
+	if r := w.withHeld(p); r != nil {
+		at.add(Claim{w.current(r)})
+		return
+	}
+	if len(p.Args) == 0 || isInteractive(p) {
+		return
+	}
+	orphan, underServer := isOrphan(*at), at.server != nil && at.server == at.parent
+	typed := at.server != nil && isInteractive(at.parent)
+	if claims := w.inSession[p.Session]; claims != nil && orphan && harness.Cleared(p.Env) {
+		at.claims = claims
+		return
+	}
+	if orphan || underServer || typed || at.parent.Foreign {
+		if c := w.spelling(p); c != nil {
+			// A shell that is typed into would run its next command, and a person may have done the typing.
+			if at.add(c); typed {
+				at.why = Unsure
+			}
+			return
+		}
+	}
+	if c := w.groupOf(p); c != nil && orphan && !w.Tags {
+		at.add(c)
+		return
+	}
+	if p.Foreign || w.isShared(p, *at) {
+		return
+	}
+	switch {
+	case underServer && len(at.serverClaims) == 0 && len(w.above[p.PID])+len(w.hosted[p.ID]) > 0:
+		return // People start agents in this way, and those answer for themselves.
+	case underServer && hasTerminals(at.server) && len(at.serverClaims) > 0 && p.Began-at.server.Began < firstTerminal:
+		at.claims = at.serverClaims
+		return
+	case underServer && hasTerminals(at.server):
+		suspects = append(w.inFolder(p), slices.Concat(at.serverClaims...)...)
+	case orphan && !w.Tags && harness.Cleared(p.Env) && !isSystems(p):
+		suspects = w.Sessions
+	case at.host != nil && at.host.Entry == at.parent && w.mayBeCommand(p, at.host.sessions[0]):
+		suspects = at.host.sessions
+	case !orphan:
+		return
+	}
+	calling := slices.DeleteFunc(slices.Clone(suspects), func(r *session.Record) bool { return !w.WasCalling(r, p.Began) })
+	if at.add(w.oneOf(calling, p)); len(at.claims) > 0 {
+		at.why = Unsure
+	}
+}
+
+// mayBeCommand reports whether the child of an agent that is known only by its mark may have that unseen.
+func (w *walk) mayBeCommand(p *Entry, r *session.Record) bool {
+	if familyOf(r) != generic {
+		return p.Session == p.PID && harness.Cleared(w.borrowedEnv(p))
+	}
+	return !w.Tags && w.borrowedEnv(p) == nil && !harness.IsEditor(r.Harness)
+}
+
+func (w *walk) withHeld(p *Entry) *session.Record {
+	id, held := w.Held[p.ID]
+	if !held {
+		return nil
+	}
+	w.Incomplete = w.Incomplete || w.withID(id) == nil
+	return w.withID(id)
+}
+
+// isOrphan reports whether the process at a place has been taken over by the system.
+func isOrphan(at place) bool { return at.parent == nil || at.parent.PID == 1 || at.parent.Name == "systemd" }
+
+// began reports whether a process began during an errand, or so many milliseconds after it.
+func began(p *Entry, e session.Errand, later int64) bool {
+	return p.Began >= e.From-clockSlack && (e.To == 0 || p.Began <= e.To+later)
+}
+
+// spelling returns the sessions that had an errand with a process's command line in it when that began.
+func (w *walk) spelling(p *Entry) Claim {
+	var spelt Claim
+	for _, r := range w.withErrands {
+		if slices.ContainsFunc(r.Errands, func(e session.Errand) bool { return began(p, e, handOverTime) && e.Mentions(wordsOf(p)...) }) {
+			spelt = append(spelt, r)
+		}
+	}
+	return w.oneOf(spelt, p)
+}
+
+// wordsOf returns the words of a command line that whoever ran it must have written. A server or the kernel may have put a shell in front.
+func wordsOf(p *Entry) []string {
+	words := session.Words(strings.Join(p.Args, " "))
+	operands := slices.DeleteFunc(slices.Clone(words[min(1, len(words)):]), func(word string) bool { return strings.HasPrefix(word, "-") })
+	if len(operands) > 0 && isInterpreter(words[0]) {
+		return operands
+	}
+	return words
+}
+
+// groupOf returns the session of the meshd exec that leads a process's group.
+func (w *walk) groupOf(p *Entry) Claim {
+	if leader := w.byPID[p.Group]; leader != nil && w.isMeshd(leader) && leader != p {
+		return w.hosted[leader.ID]
+	}
+	return nil
+}
+
+// inFolder returns the sessions in whose project a process runs.
+func (w *walk) inFolder(p *Entry) Claim {
+	cwd := w.Cwd(*p) + "/"
+	return slices.DeleteFunc(slices.Clone(w.Sessions), func(r *session.Record) bool { return r.Cwd == "" || !strings.HasPrefix(cwd, r.Cwd+"/") })
+}

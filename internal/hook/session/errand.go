@@ -1,0 +1,88 @@
+package session
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"hash/fnv"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	maxErrands = 16
+	// maxWords is the most words of a command that an errand keeps.
+	maxWords = 128
+)
+
+// An Errand is a tool call whose work may go on outside the tree of its command, where no
+// parent or mark leads back to the session. Only its time and its words show what it started.
+type Errand struct {
+	// Call is the harness's id for it, if there is one, and Agent the subagent that made it.
+	Call  string `json:"call,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	Tool  string `json:"tool"`
+	// Server is set for a call to an MCP server.
+	Server bool `json:"server,omitempty"`
+	// Words is what [Digest] makes of its command.
+	Words string `json:"words,omitempty"`
+	// From and To are Unix milliseconds. To is zero while it is open.
+	From int64 `json:"from"`
+	To   int64 `json:"to,omitempty"`
+}
+
+// Words splits shell text into its words, each without the folder that it may begin with.
+func Words(text string) []string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";&|()<>=`'\"\\", r) })
+	for i, word := range words {
+		words[i] = path.Base(word)
+	}
+	return words
+}
+
+// Digest returns a short hash of each word. A record lasts for a week, and a command may have a secret in it.
+func Digest(words []string) string {
+	var hashes []string
+	for _, word := range words {
+		h := fnv.New32a()
+		_, _ = h.Write([]byte(word))
+		hash := hex.EncodeToString(binary.BigEndian.AppendUint32(nil, h.Sum32())[:3])
+		if len(hashes) < maxWords && !slices.Contains(hashes, hash) {
+			hashes = append(hashes, hash)
+		}
+	}
+	return strings.Join(hashes, " ")
+}
+
+// Mentions reports whether the errand's command had all of some words.
+func (e Errand) Mentions(words ...string) bool {
+	had := strings.Fields(e.Words)
+	return len(words) > 0 && !slices.ContainsFunc(strings.Fields(Digest(words)), func(hash string) bool { return !slices.Contains(had, hash) })
+}
+
+// BeginErrand notes an errand. To make room it drops the oldest that has ended, or joins it to the next call to a server.
+func (r *Record) BeginErrand(e Errand) {
+	errands := append(slices.Clone(r.Errands), e)
+	if len(errands) > maxErrands {
+		i := max(0, slices.IndexFunc(errands, func(e Errand) bool { return e.To != 0 }))
+		oldest := errands[i]
+		errands = slices.Delete(errands, i, i+1)
+		if next := slices.IndexFunc(errands, func(e Errand) bool { return e.Server }); oldest.Server && next >= 0 {
+			errands[next].From = min(errands[next].From, oldest.From)
+		} else if oldest.Server {
+			errands = append([]Errand{oldest}, errands[1:]...)
+		}
+	}
+	r.Errands = errands
+}
+
+// EndErrand ends the oldest open errand that is wanted, and reports whether there was one.
+func (r *Record) EndErrand(ms int64, wanted func(Errand) bool) bool {
+	i := slices.IndexFunc(r.Errands, func(e Errand) bool { return e.To == 0 && wanted(e) })
+	if i >= 0 {
+		r.Errands = slices.Clone(r.Errands)
+		r.Errands[i].To = ms
+	}
+	return i >= 0
+}
