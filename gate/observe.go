@@ -75,7 +75,7 @@ func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, er
 		r.StopBlocked = r.StopBlocked && e.MayEcho
 		c.followFronts(r)
 	case harness.PostTool:
-		if r.Ended != 0 {
+		if r.Ended != 0 || e.Silent {
 			return false, nil
 		}
 		r.Working, r.Interrupted = true, r.Interrupted && paused

@@ -35,6 +35,8 @@ func (g generic) parse(event string, in object) (Event, error) {
 		Dir:       in.text("dir"),
 		Repo:      in.text("repo"),
 		Tool:      in.text("tool"),
+		Server:    in.flag("mcp"),
+		Silent:    phase == PostTool && in.flag("silent"),
 		Command:   in.text("command"),
 		Paths:     in.texts("paths"),
 		Continued: phase == Stop,

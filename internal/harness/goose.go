@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"os"
+	"slices"
 )
 
 // goose adapts Goose.
@@ -33,6 +34,15 @@ func (g goose) parse(event string, in object) (Event, error) {
 	source := args.text("source")
 	e.Collects = e.Tool == "load" && !failed && !args.flag("peek") && len(source) > 9 && source[8] == '_' && source[0] == '2'
 	return e, nil
+}
+
+// isGoosesOwn reports whether an extension is part of Goose. Its tools are named as an MCP server's are.
+// "memory" is not listed, as a well-known server has that name too.
+func isGoosesOwn(extension string) bool {
+	return slices.Contains([]string{
+		"analyze", "apps", "autovisualiser", "chatrecall", "code_execution", "computercontroller", "developer", "extensionmanager",
+		"orchestrator", "platform", "recipe", "scheduler", "skills", "summarize", "summon", "todo", "tom", "tutorial",
+	}, extension)
 }
 
 func (goose) takes(p Phase) bool { return p == Stop }

@@ -58,6 +58,8 @@ type Event struct {
 	Tool string
 	// Call is the harness's id for the tool call, if it gives one.
 	Call string
+	// Server marks a call to a tool that an MCP server serves.
+	Server bool
 	// Command is the text that a shell tool runs.
 	Command string
 	// Dir is the folder in which the call runs, if it names one, and Repo likewise the repository that it acts on.
@@ -77,6 +79,8 @@ type Event struct {
 	Detaches, Collects bool
 	// MayBeRefused marks the end of a call that need not have run.
 	MayBeRefused bool
+	// Silent marks the end of a call that has no result to which a line could be added. It may come after the turn's end.
+	Silent bool
 
 	// guessed is set if Cwd is only the hook's own. The others are what a plugin says that it can do.
 	guessed, notices, wakes bool
@@ -118,7 +122,7 @@ func (e Event) SubagentsStopUnmarked() bool { return e.Harness == "kimi" }
 // Takes reports whether the model would get an answer's Context. A line handed over elsewhere would be lost.
 func (e Event) Takes() bool {
 	picky, ok := e.caller.(interface{ takes(Phase) bool })
-	return !ok || picky.takes(e.Phase)
+	return !e.Silent && (!ok || picky.takes(e.Phase))
 }
 
 // Patience returns how long the harness waits for a pre-tool hook that was told of a timeout.
@@ -189,6 +193,9 @@ func Parse(name, event, input string, getenv func(string) string) (Event, error)
 	}
 	if err != nil {
 		return Event{}, fmt.Errorf("cannot read the %s hook's input: %w", name, err)
+	}
+	if _, isGeneric := e.caller.(generic); !isGeneric {
+		e.Server = isServed(e.Harness, e.Tool, in)
 	}
 	if e.Harness == "copilot" && e.Phase == PreTool {
 		e.log = copilotLog(cmp.Or(e.Parent, e.Session), getenv)

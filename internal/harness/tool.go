@@ -93,3 +93,23 @@ func repoOf(a object) string {
 func dirOf(a object) string {
 	return cmp.Or(a.text("workdir"), a.text("dir_path"), a.text("directory"), a.text("cwd"))
 }
+
+// isServed reports whether an MCP server serves a tool. Most harnesses show that only in how they name it.
+func isServed(harness, tool string, in object) bool {
+	switch harness {
+	case "gemini":
+		return in["mcp_context"].IsObject()
+	case "copilot":
+		return strings.Contains(tool, "-")
+	case "droid":
+		return strings.Contains(tool, "___")
+	case "goose":
+		extension, _, ok := strings.Cut(tool, "__")
+		return ok && !isGoosesOwn(extension)
+	case "cursor":
+		return strings.HasPrefix(tool, "MCP:")
+	case "vscode":
+		return strings.HasPrefix(tool, "mcp_")
+	}
+	return strings.HasPrefix(tool, "mcp__")
+}

@@ -8,6 +8,7 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
   const parents = new Map();
   // What ends the hooks that a session has waiting. The harness itself leaves them running at Escape.
   const turns = new Map();
+  const calls = followCalls();
   let closed = false;
 
   function signalOf(session) {
@@ -27,16 +28,21 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     return runHook(input, { env, signal, show: (answer) => show(answer, parents.get(session) ?? session) });
   }
 
+  const tellOfEnd = (session, call, tool) => (how) => send("post-tool", session, { call, tool, ...how });
+
   return {
     send,
     parents,
     cancel,
-    async guard(session, tool, args) {
+    async guard(session, call, tool, args, mcp) {
       const signal = signalOf(session);
-      const { deny } = await send("pre-tool", session, describeCall(tool, args), signal);
+      const { deny } = await send("pre-tool", session, { call, mcp: mcp || undefined, ...describeCall(tool, args) }, signal);
       if (deny) throw new Error(deny);
       if (signal.aborted || closed) throw new Error(cancelledCall);
+      calls.begin(`${session} ${call}`, tellOfEnd(session, call, tool));
     },
+    endCall: (session, call, tool) => calls.end(`${session} ${call}`, tellOfEnd(session, call, tool)),
+    failCall: (session, call) => calls.fail(`${session} ${call}`),
     // sleep calls back if the idle session is to start a turn.
     sleep(session, wake) {
       if (!wakes || closed || parents.get(session)) return;
@@ -73,6 +79,8 @@ export async function Meshd({ client, directory }) {
   // line that is handed over at a stop repeats the settings of the last prompt.
   const lastPrompts = new Map();
   const cancelled = new Set();
+  // The tools of OpenCode and its plugins. Any other is an MCP server's.
+  const ownTools = new Set();
 
   function notePrompt(message) {
     const last = lastPrompts.get(message?.sessionID);
@@ -100,6 +108,9 @@ export async function Meshd({ client, directory }) {
       if (event.type === "message.updated") {
         // A tool that switches the mode adds a prompt that "chat.message" does not see.
         notePrompt(event.properties.info);
+      } else if (event.type === "message.part.updated") {
+        const { part } = event.properties;
+        if (part?.state?.status === "error") await meshd.failCall(part.sessionID, part.callID);
       } else if (event.type === "session.error") {
         cancelled.add(id);
         meshd.cancel(id);
@@ -131,12 +142,14 @@ export async function Meshd({ client, directory }) {
     async "shell.env"({ sessionID }, output) {
       if (sessionID && output?.env) output.env.MESHD_SESSION = sessionID;
     },
-    "tool.execute.before": ({ sessionID, tool }, output) => meshd.guard(sessionID, tool, output?.args),
+    "tool.definition": async ({ toolID }) => void ownTools.add(toolID),
+    "tool.execute.before": ({ sessionID, callID, tool }, output) =>
+      meshd.guard(sessionID, callID, tool, output?.args, ownTools.size > 0 && !ownTools.has(tool)),
 
-    async "tool.execute.after"({ sessionID, tool }, output) {
+    async "tool.execute.after"({ sessionID, callID, tool }, output) {
       // With nowhere to put a line, asking for it would use it up.
-      if (!isText(output?.output) && !Array.isArray(output?.content)) return;
-      const { context } = await meshd.send("post-tool", sessionID, { tool });
+      if (!isText(output?.output) && !Array.isArray(output?.content)) return void (await meshd.failCall(sessionID, callID));
+      const context = await meshd.endCall(sessionID, callID, tool);
       if (!context) return;
       if (Array.isArray(output.content)) output.content.push(textPart(context));
       else output.output += `\n\n${context}`;
@@ -163,8 +176,14 @@ async function setup(ctx) {
     },
     lookUp: (sessionID) => ctx.session.get({ sessionID }),
   });
-  // A script's result is all that the model sees of the calls inside it.
-  const scripts = new Set();
+  // The calls inside a script all have the script's id. These are the open ones of each script, with ids of their own.
+  const scripts = new Map();
+  let numbered = 0;
+
+  async function isServed(tool) {
+    const namespace = (await ctx.tool.list()).find(({ id }) => id === tool)?.options?.namespace;
+    return namespace && (await ctx.mcp.list()).data.some(({ name }) => name.replace(/[^\w-]/g, "_") === namespace);
+  }
 
   await ctx.session.hook("prompt", async (e) => {
     const { context } = await meshd.send("prompt", e.sessionID);
@@ -179,14 +198,20 @@ async function setup(ctx) {
   });
 
   await ctx.tool.hook("execute.before", async (e) => {
-    await meshd.guard(e.sessionID, e.tool, e.input);
-    if (e.tool === "execute") scripts.add(e.sessionID + e.id);
+    const script = scripts.get(e.sessionID + e.id);
+    const call = script ? `${e.id}/${++numbered}` : e.id;
+    await meshd.guard(e.sessionID, call, e.tool, e.input, await attempt(() => isServed(e.tool)));
+    if (script) script.set(call, e.tool);
+    else if (e.tool === "execute") scripts.set(e.sessionID + e.id, new Map());
   });
 
   await ctx.tool.hook("execute.after", async (e) => {
     if (e.tool === "execute") scripts.delete(e.sessionID + e.id);
-    if (scripts.has(e.sessionID + e.id) || !Array.isArray(e.result?.content)) return;
-    const { context } = await meshd.send("post-tool", e.sessionID, { tool: e.tool });
+    const script = scripts.get(e.sessionID + e.id);
+    const [call] = script ? (Array.from(script).find(([, tool]) => tool === e.tool) ?? []) : [e.id];
+    script?.delete(call);
+    if (script || !Array.isArray(e.result?.content)) return void (await meshd.failCall(e.sessionID, call));
+    const context = await meshd.endCall(e.sessionID, call, e.tool);
     if (context) e.result.content.push(textPart(context));
   });
 
@@ -207,6 +232,11 @@ async function setup(ctx) {
   const listening = new AbortController();
   (async () => {
     for await (const { type, data } of ctx.event.subscribe({ signal: listening.signal })) {
+      // A call that is cut short, or that its person declines, has no "execute.after".
+      if (type === "session.tool.failed") {
+        scripts.delete(data.sessionID + data.id);
+        await meshd.failCall(data.sessionID, data.id);
+      }
       const event = { "session.execution.interrupted": "interrupt", "session.deleted": "end" }[type];
       if (!event || !meshd.parents.has(data?.sessionID)) continue;
       if (unread.delete(data.sessionID)) cancelled.add(data.sessionID);

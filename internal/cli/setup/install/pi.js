@@ -4,12 +4,14 @@ export default function (pi) {
   // A session's start has nowhere to put text, so it waits for the first prompt.
   let opening;
   let sleeping = new AbortController();
+  const calls = followCalls();
 
   const send = (event, ctx, call, signal) =>
     runHook(
       { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, wakes: ctx.hasUI, ...call },
       { signal, show: ({ notice, lasting }) => ctx.hasUI && ctx.ui.notify(notice, lasting ? "warning" : "info") },
     );
+  const tellOfEnd = (ctx, call, tool) => (how) => send("post-tool", ctx, { call, tool, ...how });
   // The person has had a notice of their own.
   const forTheModel = (content) => ({ customType: "meshd", content, display: false });
 
@@ -30,14 +32,19 @@ export default function (pi) {
 
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
     const { signal } = ctx;
-    const { deny } = await send("pre-tool", ctx, { call: toolCallId, ...describeCall(toolName, input) }, signal);
+    const mcp = toolName.startsWith("mcp__") || undefined;
+    const { deny } = await send("pre-tool", ctx, { call: toolCallId, mcp, ...describeCall(toolName, input) }, signal);
+    if (!deny) calls.begin(toolCallId, tellOfEnd(ctx, toolCallId, toolName));
     return deny || signal?.aborted ? { block: true, reason: deny ?? cancelledCall } : undefined;
   });
 
   pi.on("tool_result", async ({ toolName, toolCallId, content }, ctx) => {
-    const { context } = await send("post-tool", ctx, { call: toolCallId, tool: toolName });
+    const context = await calls.end(toolCallId, tellOfEnd(ctx, toolCallId, toolName));
     return context ? { content: [...content, textPart(context)] } : undefined;
   });
+
+  // A call that another extension blocks has no "tool_result".
+  pi.on("tool_execution_end", async ({ toolCallId }) => void (await calls.fail(toolCallId)));
 
   pi.on("agent_before_settle", async ({ entries, outcome }, ctx) => {
     const { context } = await send(outcome === "completed" ? "stop" : "interrupt", ctx);

@@ -59,6 +59,28 @@ const isText = (value) => typeof value === "string";
 const textPart = (text) => ({ type: "text", text });
 const cancelledCall = "[meshd] This tool call was cancelled, and did not run.";
 
+// followCalls sees to it that the hook hears once of the end of each call that it let pass, however that ends.
+// A call that a script makes has the script's id, a slash and more.
+function followCalls() {
+  const open = new Map();
+  return {
+    begin: (call, tell) => open.set(call, tell),
+    // fail is for a call that has no result, or may have been refused.
+    fail(call) {
+      const ended = Array.from(open).filter(([id]) => id === call || id.startsWith(`${call}/`));
+      ended.forEach(([id]) => open.delete(id));
+      return Promise.all(ended.map(([, tell]) => tell({ silent: true })));
+    },
+    // end returns what to add to the result. The model sees none of a call inside a script.
+    async end(call, tell) {
+      const inScript = Array.from(open.keys()).some((id) => call.startsWith(`${id}/`));
+      if (!inScript) open.delete(call);
+      await this.fail(call);
+      return inScript ? undefined : (await tell({})).context;
+    },
+  };
+}
+
 function describeCall(tool, args) {
   switch (tool) {
     case "write":

@@ -18,6 +18,7 @@ function hookAnswers(text) {
 async function version1() {
   const prompts = [];
   const hooks = await plugin.default.server({ directory: cwd, client: { session: { promptAsync: (p) => prompts.push(p) } } });
+  for (const toolID of ["bash", "write", "edit", "task"]) await hooks["tool.definition"]({ toolID });
   async function fire(name) {
     const args = recorded(`opencode/${name}`);
     if (args.type) await hooks.event({ event: args });
@@ -32,9 +33,11 @@ async function version2() {
   const hooks = {};
   const hook = (name, callback) => (hooks[name] = callback);
   const get = ({ sessionID }) => (sessionID === recorded("opencode2/prompt.in-subagent").sessionID ? { parentID: "main" } : {});
-  await plugin.default.setup({ ...recorded("opencode2/setup"), tool: { hook }, session: { hook, get, synthetic: (p) => prompts.push(p) } });
-  async function fire(name) {
-    const e = recorded(`opencode2/${name}`);
+  const tool = { hook, list: () => [{ id: "shell" }, { id: "demo_ping", options: { namespace: "demo" } }, { id: "browser_open", options: { namespace: "browser" } }] };
+  const mcp = { list: () => ({ data: [{ name: "demo" }] }) };
+  await plugin.default.setup({ ...recorded("opencode2/setup"), tool, mcp, session: { hook, get, synthetic: (p) => prompts.push(p) } });
+  async function fire(name, changes) {
+    const e = { ...recorded(`opencode2/${name}`), ...changes };
     await hooks[Object.keys(hooks).find((hook) => name.startsWith(hook))](e);
     return e;
   }
@@ -47,13 +50,13 @@ for (const [start, before, expected] of [
     ".write": { tool: "write", paths: notes },
     ".edit": { tool: "edit", paths: notes },
     ".task": { tool: "task" },
-    ".demo_ping": { tool: "demo_ping" },
+    ".demo_ping": { tool: "demo_ping", mcp: true },
   }],
   [version2, "execute.before", {
     "": { tool: "shell", command: "touch ran_ok " },
     ".write": { tool: "write", paths: notes },
     ".edit": { tool: "edit", paths: notes },
-    ".demo_ping": { tool: "demo_ping" },
+    ".demo_ping": { tool: "demo_ping", mcp: true },
     ".in-subagent": { tool: "shell", command: "touch ran_sub_ok", parent: "main" },
   }],
 ]) {
@@ -62,7 +65,8 @@ for (const [start, before, expected] of [
     for (const [variant, call] of Object.entries(expected)) {
       hookAnswers('{"deny":"paused"}');
       await assert.rejects(fire(before + variant), { message: "paused" });
-      const [{ args, lane, input: { session, ...input } }] = calls();
+      const [{ args, lane, input: { session, call: id, ...input } }] = calls();
+      assert.match(id, /^call_/);
       assert.match(session, /^ses_/);
       assert.deepEqual([args, lane, input], ["--timeout 25h generic", "", { event: "pre-tool", harness: "opencode", cwd, notices: true, wakes: true, ...call }]);
     }
@@ -146,4 +150,37 @@ test("version2 keeps context for the end of a script", async () => {
   await fire("execute.before.execute");
   assert.equal((await fire("execute.after.demo_ping")).result.content.length, 1);
   assert.equal((await fire("execute.after.execute")).result.content[1].text, "news");
+});
+
+test("version1 reports the end of a call that failed once, and of a refused one never", async () => {
+  const { fire, hooks } = await version1();
+  const { sessionID, callID } = recorded("opencode/tool.execute.before.demo_ping").input;
+  const fail = () => hooks.event({ event: { type: "message.part.updated", properties: { part: { sessionID, callID, state: { status: "error" } } } } });
+  hookAnswers('{"deny":"paused"}');
+  await assert.rejects(fire("tool.execute.before.demo_ping"));
+  await fail();
+  assert.equal(calls().length, 1);
+  hookAnswers("");
+  await fire("tool.execute.before.demo_ping");
+  await fail();
+  await fail();
+  assert.deepEqual(calls().map(({ input }) => [input.event, input.call, input.silent]), [["pre-tool", callID, undefined], ["post-tool", callID, true]]);
+});
+
+test("version2 reports the end of each call inside a script, under an id of its own", async () => {
+  const { fire } = await version2();
+  hookAnswers("");
+  await fire("execute.before.execute");
+  await fire("execute.before.demo_ping");
+  await fire("execute.before.demo_ping", { tool: "browser_open" });
+  await fire("execute.after.demo_ping", { status: "error", result: undefined });
+  await fire("execute.after.execute");
+  assert.deepEqual(calls().map(({ input }) => [input.event, input.call, input.mcp, input.silent]), [
+    ["pre-tool", "call_5", undefined, undefined],
+    ["pre-tool", "call_5/1", true, undefined],
+    ["pre-tool", "call_5/2", undefined, undefined],
+    ["post-tool", "call_5/1", undefined, true],
+    ["post-tool", "call_5/2", undefined, true],
+    ["post-tool", "call_5", undefined, undefined],
+  ]);
 });
