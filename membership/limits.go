@@ -18,6 +18,7 @@ const (
 	maxRank       = 32
 	maxName       = 32
 	maxEditFields = 64
-	// maxPasted bounds a ticket or recovery key with the text around it.
-	maxPasted = 64 << 10
+	// maxPasted bounds a ticket or recovery key with the text around it. The
+	// longest that the format allows has some 105,000 characters before it is wrapped.
+	maxPasted = 1 << 20
 )

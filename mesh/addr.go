@@ -89,6 +89,27 @@ func parseAddrs(addrs []string) (parsed []ma.Multiaddr, err error) {
 	return parsed, nil
 }
 
+// parseAnnounced is parseAddrs for addresses that must all fit in a record.
+func parseAnnounced(announce []string) ([]ma.Multiaddr, error) {
+	addrs, err := parseAddrs(announce)
+	if err != nil {
+		return nil, err
+	}
+	const framing = 6 // bytes around each
+	size := 0
+	for _, a := range addrs {
+		size += len(a.Bytes()) + framing
+	}
+	const hint = "\nhint: announce fewer; a HOST counts twice, for TCP and QUIC"
+	switch {
+	case len(addrs) > MaxAddrs:
+		return nil, fmt.Errorf("%d addresses to announce, want at most %d"+hint, len(addrs), MaxAddrs)
+	case size > maxAnnounced:
+		return nil, fmt.Errorf("%d bytes of addresses to announce, want at most %d"+hint, size, maxAnnounced)
+	}
+	return addrs, nil
+}
+
 // parseKnown reads the addresses of a ticket, an offer or a pass. A later version may add kinds.
 func parseKnown(addrs []string) (parsed []ma.Multiaddr) {
 	for _, s := range addrs {
@@ -120,6 +141,36 @@ func isRelayed(a ma.Multiaddr) bool {
 // through returns the suffix that turns a relay's address into one through it.
 func through(relay peer.ID) ma.Multiaddr {
 	return ma.StringCast("/p2p/" + relay.String() + "/p2p-circuit")
+}
+
+// throughRelay turns a relay's addresses into those through it.
+func throughRelay(direct []ma.Multiaddr, relay membership.Key) []ma.Multiaddr {
+	suffix := through(peerID(relay))
+	addrs := make([]ma.Multiaddr, len(direct))
+	for i, a := range direct {
+		addrs[i] = a.Encapsulate(suffix)
+	}
+	return addrs
+}
+
+// splitRelayed returns the relay that a goes through, and the relay's own
+// address. Any other address is returned as it is, with no relay.
+func splitRelayed(a ma.Multiaddr) (direct ma.Multiaddr, relay peer.ID) {
+	direct, rest := ma.SplitFunc(a, func(c ma.Component) bool { return c.Code() == ma.P_P2P })
+	if !isRelayed(rest) {
+		return a, ""
+	}
+	return direct, peer.ID(rest[0].RawValue())
+}
+
+// RelayOf returns the member that addr goes through, if there is one.
+func RelayOf(addr string) (relay membership.Key, ok bool) {
+	a, err := ma.NewMultiaddr(addr)
+	if err != nil {
+		return relay, false
+	}
+	_, id := splitRelayed(a)
+	return keyOf(id)
 }
 
 // rankAddrs staggers dials so that one connection is the usual outcome. TCP is

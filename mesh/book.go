@@ -71,7 +71,7 @@ func parseRecord(raw []byte) (record, error) {
 		return record{}, fmt.Errorf("bad address record: %w", err)
 	}
 	addrs := ma.FilterAddrs(r.Addrs, isDirect)
-	return record{key, r.Seq, addrs[:min(len(addrs), maxAddrs)], raw, sha256.Sum256(raw), ma.Contains(r.Addrs, relayFlag), ma.Contains(r.Addrs, leftFlag)}, nil
+	return record{key, r.Seq, addrs[:min(len(addrs), MaxAddrs)], raw, sha256.Sum256(raw), ma.Contains(r.Addrs, relayFlag), ma.Contains(r.Addrs, leftFlag)}, nil
 }
 
 // newer orders any two versions, so that all nodes keep the same one.
@@ -218,6 +218,7 @@ func (m *Mesh) refreshRecord() (changed bool, err error) {
 	if len(addrs) == 0 {
 		addrs = m.host.place.dialable(m.host.swarm.ListenAddresses())
 	}
+	addrs = addrs[:min(len(addrs), MaxAddrs)] // Unannounced has the rest.
 	old := m.book.get(m.self)
 	if old.raw != nil && slices.EqualFunc(addrs, old.addrs, ma.Multiaddr.Equal) && old.relay == m.cfg.Relay && old.left == left {
 		return false, nil

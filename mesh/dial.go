@@ -198,10 +198,10 @@ func (m *Mesh) addrsOf(c *contact, how effort, directOnly bool) []ma.Multiaddr {
 	m.mu.Unlock()
 	if !directOnly && how >= search {
 		// Every member reserves on every relay, so no record needs to name them.
-		for _, relay := range m.relays() {
-			if relay.key != c.key {
-				addrs = append(addrs, through(relay.conn.RemotePeer()))
-			}
+		relays := slices.DeleteFunc(m.relays(), func(l *link) bool { return l.key == c.key })
+		rand.Shuffle(len(relays), func(i, j int) { relays[i], relays[j] = relays[j], relays[i] })
+		for _, relay := range relays[:min(len(relays), relaysPerDial)] {
+			addrs = append(addrs, through(relay.conn.RemotePeer()))
 		}
 	}
 	return addrs

@@ -134,17 +134,28 @@ func (l *link) readGuest(w wire) error {
 	}
 }
 
-// ForGuests returns the part of an address book that is to go into a pass: the
-// members that are likeliest to be reached. It also says whether any has a public address.
+// ForGuests is [ForPass] without the members that are left out.
 func ForGuests(addressBook []byte, roster *membership.Roster) (part []byte, public bool) {
+	part, public, _ = ForPass(addressBook, roster)
+	return part, public
+}
+
+// ForPass returns the part of an address book that is to go into a pass, and
+// whether it has a public address. If there are more members than a pass can hold,
+// those that are least likely to be reached are left out.
+func ForPass(addressBook []byte, roster *membership.Roster) (part []byte, public bool, leftOut []membership.Key) {
 	b := newBook()
 	_ = b.load(addressBook) // What is whole will do.
-	for i, r := range b.hosts(roster) {
-		if i < hostsPerPass {
-			part, public = frame{kindRecord, r.raw}.appendTo(part), public || slices.ContainsFunc(r.addrs, manet.IsPublicAddr)
+	for _, r := range b.hosts(roster) {
+		longer := frame{kindRecord, r.raw}.appendTo(part)
+		if len(longer) > passRoom {
+			leftOut = append(leftOut, r.key)
+			continue
 		}
+		part = longer
+		public = public || slices.ContainsFunc(r.addrs, manet.IsPublicAddr)
 	}
-	return part, public
+	return part, public, leftOut
 }
 
 // hosts returns whom a guest may dial: relays, then members with a public address, then the rest, each in any order.

@@ -36,6 +36,11 @@ import (
 	"github.com/quic-go/quic-go"
 )
 
+// By default libp2p dials 8 of a peer's addresses at a time. If those are silent,
+// the dial times out before the rest, and the relays, have had their turn. This
+// variable is its only setting for that.
+func init() { swarm.DefaultPerPeerRateLimit = max(swarm.DefaultPerPeerRateLimit, maxDialAddrs) }
+
 // A quietHost is a libp2p host without identify or connection trimming. The
 // stock host would tell anyone who connects its addresses and protocols, and
 // trim connections that a full mesh needs.
@@ -66,7 +71,7 @@ func (s *quietHost) assemble() error {
 	if err != nil {
 		return err
 	}
-	peers, err := pstoremem.NewPeerstore()
+	peers, err := pstoremem.NewPeerstore(pstoremem.WithMaxAddressesPerPeer(maxDialAddrs))
 	if err != nil {
 		return err
 	}

@@ -11,11 +11,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/protocol"
-	"github.com/libp2p/go-libp2p/p2p/net/swarm"
-	ma "github.com/multiformats/go-multiaddr"
-
 	"meshd/membership"
 )
 
@@ -73,77 +68,6 @@ func joinHint(t membership.Ticket) string {
 		return "the inviter must be awake and online, with its daemon running: have them run meshd doctor"
 	}
 	return "the ticket has only private addresses: be on the inviter's network or VPN while its daemon runs, or have them add a relay and invite again"
-}
-
-// call opens one stream to a node, from a host that listens nowhere.
-func call(ctx context.Context, key ed25519.PrivateKey, to membership.Key, at []string, proto protocol.ID) (w wire, hangUp func(), err error) {
-	addrs := parseKnown(at)
-	if len(addrs) == 0 {
-		return w, nil, errors.New("there is no usable address")
-	}
-	host, err := newQuietHost(key)
-	if err != nil {
-		return w, nil, err
-	}
-	host.swarm.SetStreamHandler(func(s network.Stream) { _ = s.Reset() })
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout+greetTimeout)
-	end := func() { cancel(); host.Close() }
-	conn, err := host.dial(network.WithDialPeerTimeout(ctx, handshakeTimeout), peerID(to), addrs)
-	if err != nil {
-		err = dialFailure{addrs, cmp.Or(ctx.Err(), err)}
-		end()
-		return w, nil, err
-	}
-	s, err := openStream(ctx, conn, proto)
-	if err != nil {
-		end()
-		return w, nil, brief{err}
-	}
-	resetWhenDone(ctx, s)
-	return newWire(s), func() { s.Close(); end() }, nil
-}
-
-// A brief is an error in a few words.
-type brief struct{ err error }
-
-func (b brief) Unwrap() error { return b.err }
-func (b brief) Error() string { return printable(gist(b.err)) }
-
-// A dialFailure says in one short line what libp2p says in many.
-type dialFailure struct {
-	addrs []ma.Multiaddr
-	err   error
-}
-
-func (f dialFailure) Unwrap() error { return f.err }
-
-func (f dialFailure) Error() string {
-	const most = 3
-	var hosts, causes []string
-	for _, a := range f.addrs {
-		// TCP and QUIC go to the same place, and TCP's error says more.
-		host, _, _ := strings.Cut(plain(a), "/")
-		if slices.Contains(hosts, host) {
-			continue
-		}
-		cause := "no answer"
-		if all, ok := errors.AsType[*swarm.DialError](f.err); ok {
-			for _, e := range all.DialErrors {
-				// A name is reported as the address that it stands for.
-				if a.Equal(e.Address) || isNamed(a) && a[1:].Equal(e.Address[1:]) {
-					cause = gist(e.Cause)
-				}
-			}
-			if isNamed(a) && errors.Is(all.Cause, swarm.ErrNoGoodAddresses) {
-				cause = "the name is not known"
-			}
-		}
-		hosts, causes = append(hosts, host), append(causes, host+" ("+cause+")")
-	}
-	if len(causes) > most {
-		causes = append(causes[:most], fmt.Sprintf("and %d more", len(causes)-most))
-	}
-	return "tried " + printable(strings.Join(causes, ", "))
 }
 
 // printableLines is printable for an error, whose hint keeps a line of its own.

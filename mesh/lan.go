@@ -57,7 +57,8 @@ type lanNetwork struct {
 }
 
 func (n lanNetwork) InterfaceListenAddresses() ([]ma.Multiaddr, error) {
-	return n.place.dialable(n.ListenAddresses()), nil
+	addrs := n.place.dialable(n.ListenAddresses())
+	return addrs[:min(len(addrs), MaxAddrs)], nil
 }
 
 type lanFinder struct{ m *Mesh }
@@ -78,7 +79,7 @@ func (f lanFinder) HandlePeerFound(found peer.AddrInfo) {
 		c.moved = c.moved || slices.ContainsFunc(addrs, func(a ma.Multiaddr) bool { return !ma.Contains(c.hints, a) })
 		older := slices.DeleteFunc(c.hints, func(a ma.Multiaddr) bool { return ma.Contains(addrs, a) })
 		c.hints = slices.Concat(addrs, older)
-		c.hints = c.hints[:min(len(c.hints), maxAddrs)]
+		c.hints = c.hints[:min(len(c.hints), MaxAddrs)]
 	})
 	f.m.dialNow(key)
 }

@@ -17,8 +17,19 @@ const (
 	maxEdits  = 32 << 20                       // from a member, in one exchange
 
 	frameCost = 64 // what a frame counts for beside its body, so that empty ones are not free
+)
 
-	maxAddrs = 16 // per member
+// MaxAddrs is the most addresses that a node tells others. TCP and QUIC on one host are two.
+const MaxAddrs = 64
+
+// Addresses. Whoever passes one of the first three is told.
+const (
+	maxAnnounced = maxRecord - 512 // bytes of them, which leaves a record room for its flags and signature
+	ticketRoom   = 48 << 10        // bytes of those through relays, of the 64 KiB that the format allows
+	passRoom     = 28 << 10        // bytes of records, so that a pass fits a GitHub secret of 48 KB
+
+	relaysPerDial = 16                         // picked anew for each dial
+	maxDialAddrs  = 3*MaxAddrs + relaysPerDial // signed, from the LAN, for hole punching, and through relays
 )
 
 // Anyone who can reach the port. Twelve members behind one NAT are one
@@ -93,7 +104,6 @@ const (
 	guestRate     = 64 << 10 // bytes a second from each
 	guestBurst    = 1 << 20
 	hostsPerGuest = 2
-	hostsPerPass  = 12
 	guestBeat     = 2 * time.Second
 	guestSilence  = 3 * guestBeat          // after which either end hangs up
 	hostStagger   = 200 * time.Millisecond // between dials to two members
@@ -140,7 +150,7 @@ const (
 	firstUpgrade   = 20 * time.Second // until the second try to leave a relay
 	slowestUpgrade = time.Hour
 
-	maxRelays    = 4 // tried in one dial, and named in Addrs
+	routeStagger = 250 * time.Millisecond // between dials by two of a ticket's routes
 	reserveAgain = 20 * time.Minute
 	lanRefresh   = time.Minute
 )

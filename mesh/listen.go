@@ -62,7 +62,8 @@ func serverConfig(sockets *quicreuse.ConnManager) *quic.Config {
 	return (*quic.Config)(reflect.ValueOf(sockets).Elem().FieldByName("serverConfig").UnsafePointer())
 }
 
-// Dialable returns what a node that listens and announces as in a [Config] would tell others.
+// Dialable returns what a node that listens and announces as in a [Config] has to tell
+// others, the best first. It tells them the first [MaxAddrs].
 func Dialable(listen, announce []string) ([]string, error) {
 	if len(listen) == 0 {
 		listen = everywhere()
@@ -71,7 +72,7 @@ func Dialable(listen, announce []string) ([]string, error) {
 	if i := slices.IndexFunc(bound, isNamed); i >= 0 {
 		return nil, fmt.Errorf("cannot listen on a name, %s: give an address of this machine, and announce the name", bound[i][0].Value())
 	}
-	told, bad := parseAddrs(announce)
+	told, bad := parseAnnounced(announce)
 	if len(announce) == 0 {
 		var here place
 		here.look()

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -94,12 +93,9 @@ func Start(ctx context.Context, cfg Config) (*Mesh, error) {
 	if err != nil {
 		return nil, err
 	}
-	announce, err := parseAddrs(cfg.Announce)
+	announce, err := parseAnnounced(cfg.Announce)
 	if err != nil {
 		return nil, err
-	}
-	if len(announce) > maxAddrs {
-		return nil, fmt.Errorf("%d addresses to announce, want at most %d", len(announce), maxAddrs)
 	}
 	host, err := newQuietHost(cfg.Key)
 	if err != nil {
@@ -197,9 +193,7 @@ func (m *Mesh) Peer(key membership.Key) Peer {
 		addr := l.conn.RemoteMultiaddr()
 		p.Addr, p.Relayed, p.RTT, p.Heard = addr.String(), l.relayed, time.Duration(l.rtt.Load()), l.lastHeard()
 		p.Relay, p.Agreed = l.theirs.Relay, l.agreed.Load() != nil
-		if relay, err := peer.IDFromP2PAddr(addr.Decapsulate(ma.StringCast("/p2p-circuit"))); err == nil {
-			p.Via, _ = keyOf(relay)
-		}
+		p.Via, _ = RelayOf(p.Addr)
 	}
 	return p
 }
@@ -207,18 +201,21 @@ func (m *Mesh) Peer(key membership.Key) Peer {
 // Addrs returns where this node can be dialled, directly and through relays. Those
 // most likely to work come first: one host of each relay, and then its own.
 func (m *Mesh) Addrs() []string {
-	var first, spare []ma.Multiaddr
+	var addrs []ma.Multiaddr
 	for _, relay := range m.relays() {
-		addrs := relayAddrs(relay, m.book.get(relay.key))
-		for _, a := range addrs {
-			if a[0].Equal(&addrs[0][0]) {
-				first = append(first, a)
-			} else {
-				spare = append(spare, a)
-			}
-		}
+		addrs = append(addrs, relayAddrs(relay, m.book.get(relay.key))...)
 	}
-	return texts(slices.Concat(first, m.book.get(m.self).addrs, spare))
+	return texts(bestFirst(append(addrs, m.book.get(m.self).addrs...)))
+}
+
+// Unannounced returns the addresses that this node listens on and tells nobody,
+// because it has more than [MaxAddrs].
+func (m *Mesh) Unannounced() []string {
+	if len(m.announce) > 0 {
+		return nil
+	}
+	addrs := m.host.place.dialable(m.host.swarm.ListenAddresses())
+	return texts(addrs[min(len(addrs), MaxAddrs):])
 }
 
 func (m *Mesh) link(key membership.Key) *link {

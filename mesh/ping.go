@@ -116,13 +116,13 @@ func (s *quietHost) tryOne(ctx context.Context, id peer.ID, a ma.Multiaddr) erro
 
 // plain writes an address as people do.
 func plain(a ma.Multiaddr) string {
-	direct, rest := ma.SplitFunc(a, func(c ma.Component) bool { return c.Code() == ma.P_P2P })
+	direct, relay := splitRelayed(a)
 	var text string
 	if isDirect(direct) {
 		text = net.JoinHostPort(direct[0].Value(), direct[1].Value()) + "/" + direct[1].Protocol().Name
 	}
-	if isRelayed(rest) {
-		key, _ := keyOf(peer.ID(rest[0].RawValue()))
+	if relay != "" {
+		key, _ := keyOf(relay)
 		return "the relay " + cmp.Or(text, key.Short())
 	}
 	return cmp.Or(text, a.String())

@@ -112,7 +112,7 @@ func (p *place) dialable(listen []ma.Multiaddr) []ma.Multiaddr {
 		addrs = append(addrs, resolved...)
 	}
 	slices.SortFunc(addrs, func(a, b ma.Multiaddr) int { return cmp.Or(reach(a)-reach(b), a.Compare(b)) })
-	return addrs[:min(len(addrs), maxAddrs)]
+	return addrs
 }
 
 // reach orders addresses by how many can dial them: the public ones, then a

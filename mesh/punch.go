@@ -43,7 +43,7 @@ func (m *Mesh) outsideAddrs() []ma.Multiaddr {
 			addrs = append(addrs, a)
 		}
 	}
-	return addrs[:min(len(addrs), maxAddrs)]
+	return addrs[:min(len(addrs), MaxAddrs)]
 }
 
 // introductions stands in for libp2p's identify, which hole punching waits
@@ -59,7 +59,7 @@ func (i introductions) FilterLocal(to peer.ID, _ []ma.Multiaddr) []ma.Multiaddr 
 
 func (i introductions) FilterRemote(_ peer.ID, addrs []ma.Multiaddr) []ma.Multiaddr {
 	addrs = ma.FilterAddrs(addrs, isDirect, i.m.cfg.outside)
-	return addrs[:min(len(addrs), maxAddrs)]
+	return addrs[:min(len(addrs), MaxAddrs)]
 }
 
 // IdentifyWait lasts until c is a member's link or has ended.

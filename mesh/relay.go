@@ -10,7 +10,6 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
 	"golang.org/x/time/rate"
 
 	"meshd/membership"
@@ -72,24 +71,16 @@ func (l *link) keepReservation() {
 
 // relays returns the links to the relays that this node can be reached through.
 func (m *Mesh) relays() []*link {
-	links := slices.DeleteFunc(m.usableLinks(), func(l *link) bool { return !l.reserved.Load() })
-	return links[:min(len(links), maxRelays)]
+	return slices.DeleteFunc(m.usableLinks(), func(l *link) bool { return !l.reserved.Load() })
 }
 
-// relayAddrs returns addresses through a relay. They go into tickets, so the
-// private ones are left out where there are public ones.
+// relayAddrs returns the addresses through a relay. Its private ones are among
+// them, since a joiner in its office or VPN may be able to dial no other.
 func relayAddrs(l *link, r record) []ma.Multiaddr {
-	direct := ma.FilterAddrs(r.addrs, manet.IsPublicAddr)
-	if len(direct) == 0 {
-		direct = r.addrs
-	}
+	direct := r.addrs
 	// An announced name outlasts the address that it stands for.
 	if known := l.conn.RemoteMultiaddr(); l.dialled() && !ma.Contains(direct, known) && !slices.ContainsFunc(direct, isNamed) {
 		direct = append([]ma.Multiaddr{known}, direct...)
 	}
-	addrs := make([]ma.Multiaddr, len(direct))
-	for i, a := range direct {
-		addrs[i] = a.Encapsulate(through(l.conn.RemotePeer()))
-	}
-	return addrs
+	return throughRelay(direct, l.key)
 }

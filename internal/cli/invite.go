@@ -13,6 +13,7 @@ import (
 	"meshd/internal/human"
 	"meshd/internal/status"
 	"meshd/internal/team"
+	"meshd/internal/words"
 	"meshd/membership"
 )
 
@@ -51,15 +52,10 @@ func (a *app) invite() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if !made.Network.Running {
-			a.warn("the daemon is not running: the ticket has its last addresses, and works once it runs there again")
-		}
-		if !made.Public {
-			a.warn("the ticket has only private addresses, so it works on this network or VPN alone; " + reachAdvice(c.Team(), made.Network))
-		}
+		a.warnOfTicket(c.Team(), made)
 		return emit(a, made, func() {
 			a.say(fmt.Sprintf("invite %s: role %s, %s, until %s. On the new machine:", made.ID, made.Role, human.Count(uses, "use"), human.Clock(made.Expires, time.Now())),
-				"", "  meshd join "+made.Ticket, "")
+				"", a.toPaste("  meshd join "+made.Ticket), "")
 			if old := c.Team().Roster.Name(made.Replaces); old != "" {
 				a.say(fmt.Sprintf("The joiner becomes %s, and the old key (%s) is revoked at that moment.", old, made.Replaces.Short()))
 			}
@@ -73,12 +69,30 @@ func (a *app) invite() *cobra.Command {
 	return a.forPeople(cmd)
 }
 
+// warnOfTicket says which ways in a ticket lacks, and which do not work yet.
+func (a *app) warnOfTicket(t status.Team, made client.Invitation) {
+	if !made.Network.Running {
+		a.warn("the daemon is not running: the ticket has its last addresses, and works once it runs there again")
+	} else {
+		for _, relay := range made.Away {
+			a.warn(fmt.Sprintf("the relay %s is not connected, so the ticket works through it only once it is: meshd ping %[1]s says why", relay))
+		}
+	}
+	if !made.Public {
+		a.warn("the ticket has only private addresses, so it works on this network or VPN alone; " + reachAdvice(t, made.Network))
+	}
+	if len(made.LeftOut) > 0 {
+		a.warn("the team's relays have more addresses than a ticket can hold, so it leaves out " + words.Hosts(made.LeftOut))
+	}
+	if len(made.Network.Unannounced) > 0 {
+		a.warn(words.Unannounced(made.Network.Unannounced) + "; " + words.ChooseAddrs)
+	}
+}
+
 // reachAdvice says how to become reachable from anywhere.
 func reachAdvice(t status.Team, n status.Network) string {
 	for _, m := range t.Peers() {
-		if p := n.Peers[m.Key]; p.Relay && !p.Left && !p.Connected {
-			return fmt.Sprintf("the relay %s is not connected: meshd ping %[1]s says why", m.Name)
-		} else if p.Relay && !p.Left {
+		if p := n.Peers[m.Key]; p.Relay && !p.Left {
 			return fmt.Sprintf("the relay %s has no public address: set announce in its config.toml", m.Name)
 		}
 	}

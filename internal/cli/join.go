@@ -29,7 +29,7 @@ func (a *app) join() *cobra.Command {
 			if name, err = cleanName(name); err != nil {
 				return err
 			}
-			text, err := a.pasted("ticket", args)
+			text, err := a.pasted(ctx, "ticket", args)
 			if err != nil {
 				return err
 			}

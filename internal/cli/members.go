@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"slices"
@@ -91,7 +90,7 @@ func (a *app) changer(cmd *cobra.Command) *cobra.Command {
 				return usageError{err}
 			}
 		}
-		if change.RecoveryKey, err = a.readKey(*keyFile); err != nil {
+		if change.RecoveryKey, err = a.readKey(ctx, *keyFile); err != nil {
 			return err
 		}
 		return a.changeAll(ctx, c, change, args)
@@ -99,7 +98,7 @@ func (a *app) changer(cmd *cobra.Command) *cobra.Command {
 	return a.forPeople(cmd)
 }
 
-func (a *app) readKey(path string) (string, error) {
+func (a *app) readKey(ctx context.Context, path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
@@ -114,12 +113,12 @@ func (a *app) readKey(path string) (string, error) {
 		defer f.Close()
 		from = f
 	}
-	data, err := io.ReadAll(io.LimitReader(from, maxPaste))
+	text, err := a.readSecret(ctx, from, "recovery key")
 	if err != nil {
-		return "", fmt.Errorf("cannot read the recovery key: %w", err)
+		return "", err
 	}
-	_, err = membership.ParseRecoveryKey(string(data))
-	return string(data), err
+	_, err = membership.ParseRecoveryKey(text)
+	return text, err
 }
 
 type changed struct {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,14 +30,17 @@ They obey the team's steers and can send none. meshd members revoke NAME ends it
 				return usageError{err}
 			}
 			a.changed = c
-			pass, public, n, err := c.Pass(ctx, name)
+			pass, err := c.Pass(ctx, name)
 			if err != nil {
 				return err
 			}
-			if !n.Running {
+			if !pass.Network.Running {
 				a.warn("the daemon is not running, and no member knows of the pass until it does: meshd run")
 			}
-			if !public {
+			if len(pass.LeftOut) > 0 {
+				a.warn("the team has more addresses than a pass can hold, so a guest cannot come in by " + strings.Join(pass.LeftOut, ", "))
+			}
+			if !pass.Public {
 				a.warn("the pass has only private addresses, so it works on this network or VPN alone; for a hosted runner, first add a relay with meshd init --relay")
 			}
 			return emit(a, passed{pass.Name, pass.String()}, func() {

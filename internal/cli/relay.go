@@ -22,9 +22,12 @@ type offered struct {
 }
 
 func (a *app) offer(ctx context.Context, c *client.Client, name string, listen, announce []string) error {
-	offer, err := c.Offer(ctx, name, listen, announce)
+	offer, leftOut, err := c.Offer(ctx, name, listen, announce)
 	if err != nil {
 		return err
+	}
+	if len(leftOut) > 0 {
+		a.warn(words.Unannounced(leftOut) + "; " + words.ChooseAddrs)
 	}
 	if len(announce)+len(c.Config().Announce) == 0 && !slices.ContainsFunc(offer.Addrs, mesh.Public) {
 		a.warn(words.RelayUnseen + ": run this again with --announce HOST")
@@ -36,7 +39,7 @@ func (a *app) offer(ctx context.Context, c *client.Client, name string, listen, 
 	return emit(a, offered{offer.Name, offer.Node, offer.String()}, func() {
 		a.say(fmt.Sprintf("%s (%s) is a relay that waits to be added to a team", offer.Name, offer.Node.Short()), "", next,
 			"then, on an admin's machine (the offer is a secret, and works once):", "",
-			"  meshd members add "+offer.String(), "")
+			a.toPaste("  meshd members add "+offer.String()), "")
 	})
 }
 
@@ -59,7 +62,7 @@ func (a *app) membersAdd() *cobra.Command {
 	cmd.RunE = a.withStore(func(ctx context.Context, c *client.Client, args []string) error {
 		granted, badRole := grantable(*role)
 		name, badName := cleanName(*name)
-		text, unread := a.pasted("offer", args)
+		text, unread := a.pasted(ctx, "offer", args)
 		if err := cmp.Or(badRole, badName, unread); err != nil {
 			return err
 		}

@@ -22,8 +22,9 @@ import (
 const relayWait = 5 * time.Second
 
 // Offer makes this machine a relay that waits to be added to a team. Listen and
-// announce, where they are given, go into the settings.
-func (c *Client) Offer(ctx context.Context, name string, listen, announce []string) (offer membership.Offer, err error) {
+// announce, where they are given, go into the settings. It also returns the
+// addresses that the machine has beyond those that it can tell others.
+func (c *Client) Offer(ctx context.Context, name string, listen, announce []string) (offer membership.Offer, leftOut []string, err error) {
 	if len(listen) == 0 && len(c.Config().Listen) == 0 {
 		listen = listenFor(announce)
 	}
@@ -35,15 +36,16 @@ func (c *Client) Offer(ctx context.Context, name string, listen, announce []stri
 	}
 	addrs, err := mesh.Dialable(either(listen, c.Config().Listen), either(announce, c.Config().Announce))
 	if err != nil {
-		return offer, err
+		return offer, nil, err
 	}
+	told := min(len(addrs), mesh.MaxAddrs)
 	_, err = c.edit(ctx, func(t *team.Team, _ time.Time) (err error) {
-		if offer, err = t.Offer(name, addrs); err != nil {
+		if offer, err = t.Offer(name, addrs[:told]); err != nil {
 			return err
 		}
 		return config.SetRelay(c.Dir(), listen, announce)
 	})
-	return offer, err
+	return offer, addrs[told:], err
 }
 
 // listenFor returns where to listen so that the announced ports are open, or nothing if that is the default.
@@ -100,7 +102,7 @@ func (c *Client) Enlist(ctx context.Context, offer membership.Offer, name string
 	entry, member := c.Team().Roster.Member(offer.Node)
 	switch {
 	case err == nil:
-		return entry, c.behindRelay(ctx), nil
+		return entry, c.behindRelays(ctx), nil
 	case member && !asked:
 		err = fmt.Errorf("%s is on the roster already, and %w", entry.Name, err)
 	}
@@ -110,22 +112,37 @@ func (c *Client) Enlist(ctx context.Context, offer membership.Offer, name string
 	return entry, status.Network{}, err
 }
 
-// behindRelay wakes the daemon and returns its view. If the team has a relay, it
-// first gives the daemon a moment to be reachable through one.
-func (c *Client) behindRelay(ctx context.Context) status.Network {
+// behindRelays wakes the daemon and returns its view. It first gives the daemon
+// a moment to take its place on each relay. Once it has one, a relay that does
+// not answer is not waited for.
+func (c *Client) behindRelays(ctx context.Context) status.Network {
 	n := c.Wake(ctx)
+	dialled := map[membership.Key]bool{}
 	for deadline := time.Now().Add(relayWait); n.Running && time.Now().Before(deadline) && ctx.Err() == nil; n = c.Network(ctx) {
-		var relays []membership.Key
+		reached := relaysIn(n.Addrs)
+		var awaited []membership.Key
 		for key, p := range n.Peers {
-			if p.Relay && !p.Left {
-				relays = append(relays, key)
+			down := dialled[key] && !p.Connected && len(reached) > 0
+			if p.Relay && !p.Left && !down && !slices.Contains(reached, key) {
+				awaited = append(awaited, key)
+				dialled[key] = true
 			}
 		}
-		if len(relays) == 0 || slices.ContainsFunc(n.Addrs, func(addr string) bool { return strings.HasSuffix(addr, "/p2p-circuit") }) {
+		if len(awaited) == 0 {
 			break
 		}
-		_, _ = c.Ping(ctx, relays...) // It dials at once.
+		_, _ = c.Ping(ctx, awaited...) // It dials at once.
 		time.Sleep(pollStep)
 	}
 	return n
+}
+
+// relaysIn returns the relays that some addresses go through.
+func relaysIn(addrs []string) (relays []membership.Key) {
+	for _, addr := range addrs {
+		if key, ok := mesh.RelayOf(addr); ok && !slices.Contains(relays, key) {
+			relays = append(relays, key)
+		}
+	}
+	return relays
 }

@@ -81,22 +81,38 @@ func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string
 	return nil
 }
 
-// Pass makes a pass, and reports whether it has an address that can be dialled from anywhere.
-func (c *Client) Pass(ctx context.Context, name string) (pass membership.Pass, public bool, n status.Network, err error) {
+// An IssuedPass is a new pass, and what its maker should know of it.
+type IssuedPass struct {
+	membership.Pass
+	// Public is set if it has an address that can be dialled from anywhere.
+	Public bool
+	// LeftOut names the members whose addresses did not fit.
+	LeftOut []string
+	Network status.Network
+}
+
+// Pass makes a pass.
+func (c *Client) Pass(ctx context.Context, name string) (made IssuedPass, err error) {
 	if err := c.mayAdmit(membership.Observe); err != nil {
-		return pass, false, n, err
+		return made, err
 	}
 	c.Wake(ctx) // The daemon saves the addresses.
 	book, err := store.Read(c.Dir().Path(store.Addresses))
-	addresses, public := mesh.ForGuests(book, c.Team().Roster)
+	roster := c.Team().Roster
+	addresses, public, leftOut := mesh.ForPass(book, roster)
 	if err != nil || len(addresses) == 0 {
-		return pass, false, n, cmp.Or(err, errors.New("a pass holds the members' addresses, and none is known\nhint: start the daemon with meshd run or meshd setup"))
+		return made, cmp.Or(err, errors.New("a pass holds the members' addresses, and none is known\nhint: start the daemon with meshd run or meshd setup"))
 	}
-	n, err = c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
-		pass, err = t.AddPass(name, addresses, now)
+	made.Public = public
+	for _, key := range leftOut {
+		made.LeftOut = append(made.LeftOut, roster.Name(key))
+	}
+	slices.Sort(made.LeftOut)
+	made.Network, err = c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
+		made.Pass, err = t.AddPass(name, addresses, now)
 		return err
 	})
-	return pass, public, n, err
+	return made, err
 }
 
 // Leave goes back to a store that shares nothing, with a new key and an empty
@@ -129,9 +145,13 @@ type Invitation struct {
 	Network status.Network `json:"-"`
 	// Public is set if the ticket has an address that can be dialled from anywhere.
 	Public bool `json:"public"`
+	// LeftOut are the addresses through relays that did not fit.
+	LeftOut []string `json:"-"`
+	// Away names the relays in the ticket through which the daemon cannot be reached now.
+	Away []string `json:"-"`
 }
 
-// Invite makes a ticket that holds the daemon's addresses.
+// Invite makes a ticket that holds the daemon's addresses, and those through every relay.
 func (c *Client) Invite(ctx context.Context, role membership.Role, expires time.Duration, uses int) (Invitation, error) {
 	return c.invite(ctx, role, func(t *team.Team, addrs []string) (team.Invite, membership.Ticket, error) {
 		return t.Invite(role, expires, uses, addrs, c.ledger.Now())
@@ -164,7 +184,7 @@ func (c *Client) invite(ctx context.Context, role membership.Role, issue func(*t
 	if err := c.mayAdmit(role); err != nil {
 		return made, err
 	}
-	switch made.Network = c.behindRelay(ctx); {
+	switch made.Network = c.behindRelays(ctx); {
 	case made.Network.Trouble != "":
 		return made, errors.New("the daemon is off the network: " + made.Network.Trouble)
 	case len(made.Network.Addrs) == 0 && len(made.Network.Awaited) > 0:
@@ -172,8 +192,21 @@ func (c *Client) invite(ctx context.Context, role membership.Role, issue func(*t
 	case len(made.Network.Addrs) == 0:
 		return made, errors.New("a ticket holds the daemon's addresses, and it has none\nhint: start it with meshd run or meshd setup")
 	}
+	book, err := store.Read(c.Dir().Path(store.Addresses))
+	if err != nil {
+		return made, fmt.Errorf("cannot read the relays' addresses: %w", err)
+	}
+	roster := c.Team().Roster
+	addrs, leftOut := mesh.ForTicket(made.Network.Addrs, book, roster, c.Team().Self)
+	made.LeftOut = leftOut
+	reached := relaysIn(made.Network.Addrs)
+	for _, relay := range relaysIn(addrs) {
+		if !slices.Contains(reached, relay) {
+			made.Away = append(made.Away, roster.Name(relay))
+		}
+	}
 	err = c.ledger.Edit(ctx, func(t *team.Team) error {
-		invite, ticket, err := issue(t, made.Network.Addrs)
+		invite, ticket, err := issue(t, addrs)
 		if err == nil {
 			made.Invite, made.Ticket, made.Public = invite, ticket.String(), slices.ContainsFunc(ticket.Addrs, mesh.Public)
 		}

@@ -115,6 +115,9 @@ func (n *network) follow(ctx context.Context) error {
 	n.introduce(m)
 	n.relays.Store(cfg.Relay)
 	cfg.Logger.Info("listening", "collective", n.ledger.Team().CollectiveName(), "addrs", m.Addrs())
+	if surplus := m.Unannounced(); len(surplus) > 0 {
+		cfg.Logger.Warn(words.Unannounced(surplus) + "; " + words.ChooseAddrs)
+	}
 	if waiting {
 		cfg.Logger.Info("waiting for an admin to run meshd members add with this machine's offer")
 	}

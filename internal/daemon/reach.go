@@ -31,7 +31,7 @@ func (n *network) describe(v *status.Network, brief bool) {
 		return
 	}
 	if v.Relay = n.relays.Load(); !brief {
-		v.Addrs, v.Awaited = m.Addrs(), m.Awaited()
+		v.Addrs, v.Awaited, v.Unannounced = m.Addrs(), m.Awaited(), m.Unannounced()
 	}
 	for key, p := range v.Peers {
 		if p.Guest == nil {

@@ -96,6 +96,8 @@ type Network struct {
 	Twin bool `json:"twin,omitempty"`
 	// Awaited are addresses to listen on that the machine does not have yet.
 	Awaited []string `json:"awaited,omitempty"`
+	// Unannounced are the addresses that the daemon has beyond those that it can tell others.
+	Unannounced []string `json:"unannounced,omitempty"`
 	// Relay is set if the daemon relays.
 	Relay bool `json:"relay,omitempty"`
 	// Started is when the daemon went on the network, and CaughtUp is set once it has agreed with a member since.

@@ -17,8 +17,6 @@ import (
 
 const (
 	secretSize = 16
-	// maxTicket keeps a ticket short enough to paste, in characters.
-	maxTicket = 499
 	// inviteMemory is how long after its expiry an invite is kept, so that a
 	// late joiner is told why it is refused.
 	inviteMemory = 30 * 24 * time.Hour
@@ -56,8 +54,6 @@ func hashSecret(secret []byte) membership.ID {
 	return blake2b.Sum256(slices.Concat([]byte("meshd/invite/1\n"), secret))
 }
 
-// Invite makes a ticket that up to uses nodes can redeem here before it
-// expires. The ticket holds the first 16 of addrs, so put the best first.
 func newSecret() []byte {
 	secret := make([]byte, secretSize)
 	_, _ = rand.Read(secret) // It never fails.
@@ -65,7 +61,7 @@ func newSecret() []byte {
 }
 
 // Invite makes a ticket that up to uses nodes can redeem here before it
-// expires. The ticket holds as many of addrs as fit, so put the best first.
+// expires. The ticket holds all of addrs.
 func (t *Team) Invite(role membership.Role, expires time.Duration, uses int, addrs []string, now time.Time) (Invite, membership.Ticket, error) {
 	return t.invite(savedInvite{Role: role, Created: now, Expires: now.Add(expires), Uses: uses}, addrs)
 }
@@ -124,14 +120,7 @@ func (t *Team) invite(invite savedInvite, addrs []string) (Invite, membership.Ti
 	if err != nil {
 		return Invite{}, membership.Ticket{}, err
 	}
-	ticket := membership.Ticket{Collective: s.record.ID, Name: s.record.Collective, Inviter: s.key(), Secret: secret}
-	for _, addr := range addrs {
-		longer := ticket
-		longer.Addrs = append(slices.Clip(ticket.Addrs), addr)
-		if len(longer.String()) <= maxTicket || len(ticket.Addrs) == 0 {
-			ticket = longer
-		}
-	}
+	ticket := membership.Ticket{Collective: s.record.ID, Name: s.record.Collective, Inviter: s.key(), Addrs: addrs, Secret: secret}
 	return invite.public(), ticket, nil
 }
 

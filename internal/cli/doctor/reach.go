@@ -24,6 +24,9 @@ func (f *Findings) reach(ctx context.Context, c *client.Client, s *status.Snapsh
 	for _, addr := range n.Awaited {
 		f.add("network", Warning, "the daemon is waiting to listen on "+addr+", which this machine does not have", "connect the VPN, or change listen in config.toml")
 	}
+	if len(n.Unannounced) > 0 {
+		f.add("network", Warning, words.Unannounced(n.Unannounced), words.ChooseAddrs)
+	}
 	if n.Relay && len(c.Config().Announce) == 0 && len(n.Addrs) > 0 && !slices.ContainsFunc(n.Addrs, mesh.Public) {
 		f.add("network", Warning, words.RelayUnseen, words.AnnounceIt)
 	}
