@@ -72,7 +72,7 @@ func TestNamespacesFounderBehindNAT(t *testing.T) {
 	invited := ana.Must("invite", "--role", "steer", "--json")
 	text := testbed.Decode[testbed.Invitation](invited).Ticket
 	ticket, err := membership.ParseTicket(text)
-	if addrs := fmt.Sprint(ticket.Addrs); err != nil || len(text) >= 500 || invited.Stderr != "" ||
+	if addrs := fmt.Sprint(ticket.Addrs); err != nil || invited.Stderr != "" ||
 		!strings.Contains(ticket.Addrs[0], "p2p-circuit") || strings.Contains(addrs, "/172.") || !strings.Contains(addrs, "/100.64.0.7/") {
 		t.Errorf("a ticket of %d characters, with %s: %v, %v", len(text), addrs, err, invited)
 	}

@@ -1,15 +1,20 @@
 package testbed
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 )
 
 // internet is a range that is routed nowhere, and that libp2p counts as public.
 const (
-	internetPrefix = "192.0.0."
-	firstPublic    = 65
+	internetPrefix  = "192.0.0."
+	internetPrefix6 = "2001:2::"
+	firstPublic     = 65
 	// gateway forwards nothing, so what is sent to anywhere else is lost without a word.
 	gateway = internetPrefix + "126"
 )
@@ -60,6 +65,8 @@ type site struct {
 	// edge is the namespace that is on the internet.
 	edge   namespace
 	public string
+	// lan is the first three bytes of the addresses behind the router.
+	lan string
 }
 
 // Behind adds a machine behind a router of its own. [Cluster.Node] adds one with a public address.
@@ -89,7 +96,8 @@ func (w *Internet) route(s *site, nat NAT) {
 	s.edge = newNamespace(w.t)
 	w.connect(s)
 	home := fmt.Sprintf("192.168.%d.", w.given)
-	w.check(s.edge.ip(fmt.Sprintf("link add name lan up type veth peer name wlan0 netns %d", s.ns), "address add "+home+"1/24 dev lan"))
+	s.lan = home
+	w.check(s.edge.ip("link add name lan up type bridge", "address add "+home+"1/24 dev lan"))
 	w.check(s.edge.feed("1", "tee", "/proc/sys/net/ipv4/ip_forward"))
 	translate, inward := "masquerade", ""
 	switch nat {
@@ -105,7 +113,46 @@ func (w *Internet) route(s *site, nat NAT) {
 		}
 		chain input { type filter hook input priority 0; iifname "wan" drop; }
 	}`))
-	w.check(s.ns.ip("address add "+home+"2/24 dev wlan0", "link set dev wlan0 up", "route add default via "+home+"1"))
+	w.plug(s, 2)
+}
+
+// plug joins a machine to its router's network, with the given last byte of an address.
+func (w *Internet) plug(s *site, number int) {
+	w.check(s.edge.ip(fmt.Sprintf("link add name lan%d up master lan type veth peer name wlan0 netns %d", number, s.ns)))
+	w.check(s.ns.ip(fmt.Sprintf("address add %s%d/24 dev wlan0", s.lan, number), "link set dev wlan0 up", "route add default via "+s.lan+"1"))
+}
+
+// Beside adds a machine behind the same router as another.
+func (w *Internet) Beside(neighbour *Node, name string) *Node {
+	w.t.Helper()
+	s := *neighbour.site()
+	s.host = &host{folder: newFolder(w.t, w.programs, name), lab: w.lab, ns: newNamespace(w.t)}
+	w.given++
+	w.plug(&s, 2+w.given)
+	return w.add(name, &s)
+}
+
+// AddIPv6 gives a node with no router a public IPv6 address too.
+func (w *Internet) AddIPv6(n *Node) {
+	w.t.Helper()
+	w.given++
+	w.check(n.site().ns.feed("0", "tee", "/proc/sys/net/ipv6/conf/wan/disable_ipv6"))
+	n.Network(fmt.Sprintf("address add %s%d/64 dev wan nodad", internetPrefix6, w.given))
+}
+
+// Name makes these the host names that programs know from now on.
+func (w *Internet) Name(names map[string]*Node) {
+	w.t.Helper()
+	var hosts []byte
+	for name, n := range names {
+		hosts = fmt.Appendln(hosts, n.PublicIP(), name)
+	}
+	file := filepath.Join(w.t.TempDir(), "hosts")
+	unshare, noUnshare := exec.LookPath("unshare")
+	mount, noMount := exec.LookPath("mount")
+	w.check(errors.Join(noUnshare, noMount, os.WriteFile(file, hosts, 0o600)))
+	// The mount is seen only by the command, which keeps its process id.
+	w.lab.withNames = []string{unshare, "--mount", "/bin/sh", "-ec", mount + ` --bind "$0" /etc/hosts; exec "$@"`, file}
 }
 
 func (n *Node) site() *site {
@@ -130,7 +177,7 @@ func (w *Internet) Rebind(n *Node) {
 // Travel takes a node from its router, and puts it behind a new one.
 func (w *Internet) Travel(n *Node, nat NAT) {
 	w.t.Helper()
-	w.check(n.site().edge.ip("link delete dev wan", "link delete dev lan"))
+	w.check(n.site().edge.ip("link delete dev wan", "link delete dev lan2"))
 	w.route(n.site(), nat)
 }
 

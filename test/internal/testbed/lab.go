@@ -3,6 +3,7 @@ package testbed
 import (
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -11,9 +12,10 @@ import (
 type segment struct{ bridge, prefix string }
 
 // The networks of test/integration/compose.yaml. No route leads out of either.
+// Every address in them is as long as any that [Compose] can pick.
 var (
-	office = segment{"office", "10.77.1"}
-	remote = segment{"remote", "10.77.2"}
+	office = segment{"office", "10.173.248"}
+	remote = segment{"remote", "10.173.249"}
 )
 
 // segmentsOf puts each machine where compose.yaml does.
@@ -35,6 +37,8 @@ type lab struct {
 	bridges  namespace
 	// links counts the links made. Each has its number in its name and its address.
 	links int
+	// withNames, if set, goes before a command to give it an /etc/hosts of the lab's own.
+	withNames []string
 }
 
 // Namespaces returns an empty cluster in which each node has a network
@@ -78,7 +82,7 @@ type host struct {
 // plug joins the host to a network, under an address that nobody has had.
 func (h *host) plug(s segment) error {
 	h.lab.links++
-	h.ips[s] = fmt.Sprintf("%s.%d", s.prefix, h.lab.links)
+	h.ips[s] = fmt.Sprintf("%s.%d", s.prefix, 100+h.lab.links)
 	err := h.lab.bridges.ip(fmt.Sprintf("link add name port%d up master %s type veth peer name %[2]s netns %d", h.lab.links, s.bridge, h.ns))
 	if err != nil {
 		return err
@@ -88,7 +92,7 @@ func (h *host) plug(s segment) error {
 
 func (h *host) command(program string, args, env []string) *exec.Cmd {
 	inner := h.folder.command(program, args, env)
-	words := h.ns.enter(inner.Args...)
+	words := h.ns.enter(slices.Concat(h.lab.withNames, inner.Args)...)
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir, cmd.Env = inner.Dir, inner.Env
 	return cmd

@@ -51,7 +51,7 @@ func (n *Node) Start(flags ...string) {
 	if !slices.Contains(flags, "--listen") {
 		args = append(args, n.machine.listen(n.Logs())...)
 	}
-	p := n.launch(n.machine.daemon(args, n.env()), "meshd "+strings.Join(args, " "), "")
+	p := n.launch(n.machine.daemon(args, n.env()), "meshd "+strings.Join(args, " "))
 	n.daemon, n.daemons = p, append(n.daemons, p)
 	n.cluster.Wait(n.Name+"'s daemon starts", func() bool {
 		if p.Done() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -20,6 +21,8 @@ type Command struct {
 	Program string
 	Args    []string
 	Stdin   string
+	// Terminal, if set, is the standard input and output.
+	Terminal *os.File
 	// Env adds to HOME and MESHD_HOME, or overrides them.
 	Env []string
 	// As, on a machine with a network namespace, is the user and group to run as, if not root.
@@ -58,15 +61,22 @@ func (n *Node) Spawn(c Command) *Process {
 	if id := strconv.Itoa(c.As); c.As != 0 {
 		cmd.Args = slices.Insert(cmd.Args, 1, "--setuid", id, "--setgid", id) // for nsenter
 	}
-	p := n.launch(cmd, title, c.Stdin)
+	cmd.Stdin = strings.NewReader(c.Stdin)
+	if c.Terminal != nil {
+		cmd.Stdin, cmd.Stdout = c.Terminal, c.Terminal
+	}
+	p := n.launch(cmd, title)
 	n.spawned = append(n.spawned, p)
 	return p
 }
 
-func (n *Node) launch(cmd *exec.Cmd, title, stdin string) *Process {
+func (n *Node) launch(cmd *exec.Cmd, title string) *Process {
 	n.t.Helper()
 	p := &Process{t: n.t, title: title + " (on " + n.Name + ")", cmd: cmd, done: make(chan struct{})}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = strings.NewReader(stdin), &p.stdout, &p.stderr, patience
+	cmd.Stderr, cmd.WaitDelay = &p.stderr, patience
+	if cmd.Stdout == nil {
+		cmd.Stdout = &p.stdout
+	}
 	n.check(cmd.Start())
 	go func() {
 		defer close(p.done)
