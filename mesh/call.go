@@ -122,15 +122,20 @@ func (r route) dial(ctx context.Context, host *quietHost, to peer.ID) (network.C
 
 // whyNoRoute returns one error for all routes. One that got past the dial says the most.
 func whyNoRoute(failures []error) error {
-	var dials dialFailures
+	var relayed, direct dialFailures
 	for _, err := range failures {
 		dial, ok := errors.AsType[dialFailure](err)
 		if !ok {
 			return err
 		}
-		dials = append(dials, dial)
+		if isRelayed(dial.addrs[0]) {
+			relayed = append(relayed, dial)
+		} else {
+			direct = append(direct, dial)
+		}
 	}
-	return dials
+	// The relays come first, since a long list is cut.
+	return append(relayed, direct...)
 }
 
 // A brief is an error in a few words.
