@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"meshd/internal/config"
+	"meshd/internal/control"
 	"meshd/internal/ledger"
 	"meshd/internal/status"
 	"meshd/internal/store"

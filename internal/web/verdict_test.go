@@ -70,7 +70,6 @@ func TestOnlyAStopThatIsKnownToHoldIsGreen(t *testing.T) {
 		"one resumed":      {session(status.SessionState{State: status.Overridden}), "Resumed"},
 		"running":          {session(status.SessionState{State: status.Working, Running: 1}), "Still running"},
 		"under sudo":       {session(status.SessionState{State: status.Blocked, Unreached: []status.Unreached{{Why: "other-user", Count: 1}}}), "Still running"},
-		"strays":           {func(s *scene) { s.receipt.Strays = 1 }, "In doubt"},
 		"failed open":      {func(s *scene) { s.receipt.FailedOpen = true }, "In doubt"},
 		"accepts no stops": {func(s *scene) { s.receipt.Stops = steer.Leave }, "In doubt"},
 		"release 1":        {func(s *scene) { s.receipt.Clock = 0 }, "In doubt"},

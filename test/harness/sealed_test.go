@@ -40,7 +40,15 @@ var (
 		programs, err = testbed.Build(context.Background())
 		return err
 	})
+	// programsAsOnMacOS are for the tests that have asOnMacOS in their names.
+	programsAsOnMacOS *testbed.Programs
+	buildAsOnMacOS    = sync.OnceValue(func() (err error) {
+		programsAsOnMacOS, err = testbed.BuildAsOnMacOS(context.Background())
+		return err
+	})
 )
+
+const asOnMacOS = "AsOnMacOS"
 
 func isSealed() bool { return os.Args[0] == sealedTest }
 
@@ -50,8 +58,11 @@ func TestMain(m *testing.M) {
 		return
 	}
 	m.Run()
-	if programs != nil {
-		if err := programs.Remove(); err != nil {
+	for _, built := range []*testbed.Programs{programs, programsAsOnMacOS} {
+		if built == nil {
+			continue
+		}
+		if err := built.Remove(); err != nil {
 			log.Fatal(err)
 		}
 	}
@@ -71,12 +82,16 @@ func sealed(t *testing.T, h harness, body func(*testing.T)) {
 		testbed.Lacks(t, testbed.RequireHarnesses, err)
 	}
 	self, err := os.Executable()
-	if err := errors.Join(err, build()); err != nil {
+	prepare, built := build, &programs
+	if strings.Contains(t.Name(), asOnMacOS) {
+		prepare, built = buildAsOnMacOS, &programsAsOnMacOS
+	}
+	if err := errors.Join(err, prepare()); err != nil {
 		t.Fatal(err)
 	}
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.CommandContext(t.Context(), "unshare", "--net", "--pid", "--ipc", "--mount", "--fork", "--kill-child", "--mount-proc",
-		"sh", "-c", sealScript, "seal.sh", t.TempDir(), programs.Dir, root, self,
+		"sh", "-c", sealScript, "seal.sh", t.TempDir(), (*built).Dir, root, self,
 		"-test.v", "-test.run", pattern, "-test.timeout", sealedLimit.String())
 	cmd.Env = []string{"PATH=" + sealedHarnesses + "/node/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	out, err := cmd.CombinedOutput()

@@ -279,7 +279,7 @@ func BenchmarkGuests(b *testing.B) {
 		var guests []*daemon.Guest
 		scratch := c.Node("runner").Home
 		for i := range crowd {
-			g, err := daemon.NewGuest(ctx, store.Dir(filepath.Join(scratch, strconv.Itoa(i))), "", pass, slog.New(slog.DiscardHandler))
+			g, err := daemon.NewGuest(ctx, store.Dir(filepath.Join(scratch, strconv.Itoa(i))), "", "", pass, slog.New(slog.DiscardHandler))
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -3,10 +3,13 @@ package integration
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"meshd/internal/sys"
 	"meshd/test/internal/testbed"
 )
 
@@ -25,6 +28,12 @@ func atWork(n *testbed.Node, id string) (*testbed.StandIn, testbed.Child) {
 	return agent, agent.Start(commandOf(id), hammer, false)
 }
 
+func childrenOf(pid int) []sys.Process {
+	return slices.DeleteFunc(sys.All(), func(p sys.Process) bool { return p.Parent != pid })
+}
+
+func hasChild(c testbed.Child) bool { return len(childrenOf(c.PID)) > 0 }
+
 func wantState(t *testing.T, want string, children ...testbed.Child) {
 	t.Helper()
 	for i, c := range children {
@@ -39,16 +48,16 @@ func waitState(t *testing.T, want string, c testbed.Child) {
 	testbed.Local(t, programs).Wait("the command is "+want, func() bool { return c.State() == want })
 }
 
-func TestOnlyWhatIsProvablyTheSessionsIsSignalled(t *testing.T) {
+func TestStopSignalsOnlyTheSessionsCommands(t *testing.T) {
 	n := alone(t)
 	agent, command := atWork(n, "s")
-	orphan := agent.Start(commandOf("s"), hammer, true)
+	orphan := agent.Start(commandOf("s"), "exec "+programs.Shell()+" -c '"+hammer+"'", true)
 	_, neighbours := atWork(n, "other")
 	_, namesakes := atWork(testbed.Local(t, programs).Node("elsewhere"), "s")
 	spared := []testbed.Child{
 		neighbours, namesakes,
-		agent.Start("AI_AGENT=claude-code_harness CLAUDE_CODE_SESSION_ID=s", hammer, false), // an MCP server
-		agent.Start("", hammer, false),
+		agent.Serve("AI_AGENT=claude-code_harness CLAUDE_CODE_SESSION_ID=s", "-c '"+hammer+"'"),
+		agent.Serve("-i HOME=/ PATH=/usr/bin", "-c '"+hammer+"'"),
 		agent.Start(commandOf("s"), "exec meshd log --follow", false),
 	}
 	byHand := agent.Start(commandOf("s"), "exec sleep 300", false)
@@ -71,7 +80,7 @@ func TestOnlyWhatIsProvablyTheSessionsIsSignalled(t *testing.T) {
 	wantState(t, "suspended", byHand)
 }
 
-func TestEachHarnessMarksItsCommandsInItsOwnWay(t *testing.T) {
+func TestStopKnowsEachHarnesssMark(t *testing.T) {
 	for harness, marks := range map[string][2]string{
 		"codex":   {"CODEX_SESSION_ID=s", ""},
 		"gemini":  {"GEMINI_CLI=1 GEMINI_CLI_IN_SHELL=1", "GEMINI_CLI=1"},
@@ -80,8 +89,10 @@ func TestEachHarnessMarksItsCommandsInItsOwnWay(t *testing.T) {
 		t.Run(harness, func(t *testing.T) {
 			n := alone(t)
 			agent := n.Launch(harness, "shop")
-			agent.Fire("SessionStart", "s", `"event":"start","session":"s"`)
-			command, helper := agent.Start(marks[0], hammer, false), agent.Start(marks[1], hammer, false)
+			agent.Fire("SessionStart", "s", fmt.Sprintf(`"event":"start","session":"s","pid":%d`, agent.PID))
+			visibly := programs.Shell() + " -c '" + hammer + "'"
+			command, helper := agent.Start(marks[0], visibly+"; true", false), agent.Start(marks[1], visibly+"; true", false)
+			testbed.Local(t, programs).Wait("both have begun", func() bool { return hasChild(command) && hasChild(helper) })
 			n.Steer("stop", "here")
 			wantState(t, "suspended", command)
 			wantState(t, "running", helper)
@@ -91,7 +102,7 @@ func TestEachHarnessMarksItsCommandsInItsOwnWay(t *testing.T) {
 	}
 }
 
-func TestWithNoDaemonAStopCatchesLaterCommandsAndEndsOnTime(t *testing.T) {
+func TestStopWithNoDaemonCatchesLaterCommandsAndEndsOnTime(t *testing.T) {
 	n := alone(t)
 	agent, command := atWork(n, "s")
 	n.Steer("stop", "here", "--for", "3s")
@@ -101,18 +112,34 @@ func TestWithNoDaemonAStopCatchesLaterCommandsAndEndsOnTime(t *testing.T) {
 	waitState(t, "running", late)
 }
 
-func TestNothingStaysSuspended(t *testing.T) {
+func TestStopLeavesNothingSuspended(t *testing.T) {
 	type scene struct {
 		ana, ben *testbed.Node
 		agent    *testbed.StandIn
 		stop     string
 	}
 	for name, end := range map[string]func(scene){
-		"lift":                func(s scene) { s.ana.Steer("lift", s.stop) },
-		"demotion":            func(s scene) { s.ana.Must("members", "set", "ben", "member") },
-		"leave":               func(s scene) { s.ana.Must("leave") },
-		"uninstall":           func(s scene) { s.ana.Must("uninstall") },
-		"a crash":             func(s scene) { s.ana.Kill(); s.ana.Must("resume", "here") },
+		"lift":      func(s scene) { s.ana.Steer("lift", s.stop) },
+		"demotion":  func(s scene) { s.ana.Must("members", "set", "ben", "member") },
+		"leave":     func(s scene) { s.ana.Must("leave") },
+		"uninstall": func(s scene) { s.ana.Must("uninstall") },
+		"a crash":   func(s scene) { s.ana.Kill(); s.ana.Must("resume", "here") },
+		"a crash, and the expiry": func(s scene) {
+			s.ben.Steer("stop", "all", "--for", "3s")
+			s.ben.Steer("lift", s.stop)
+			s.ana.Kill()
+		},
+		"a crash of the keeper too": func(s scene) {
+			brief := s.ben.Steer("stop", "all", "--for", "3s")
+			s.ben.Steer("lift", s.stop)
+			s.ana.Freeze()
+			for _, p := range childrenOf(s.ana.PID()) {
+				_ = p.Signal(syscall.SIGKILL)
+			}
+			s.ana.Kill()
+			time.Sleep(time.Until(brief.Expires))
+			s.ana.Status()
+		},
 		"a restart":           func(s scene) { s.ana.Kill(); s.ben.Send("resume", "all"); s.ana.Start() },
 		"the harness's death": func(s scene) { s.agent.Kill(); s.ben.Steer("resume", "all") },
 		"the store's removal": func(s scene) { _ = os.RemoveAll(s.ana.Store) },
@@ -129,7 +156,7 @@ func TestNothingStaysSuspended(t *testing.T) {
 	}
 }
 
-func TestATeammateDoesNoMoreThanTheOwnerAllows(t *testing.T) {
+func TestStopOfATeammatesDoesNoMoreThanTheOwnerAllows(t *testing.T) {
 	for setting, want := range map[string]string{"": "suspended", "none": "running", "kill": "gone"} {
 		t.Run(setting, func(t *testing.T) {
 			_, ana, ben := pair(t)

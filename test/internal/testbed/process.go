@@ -96,6 +96,9 @@ func (p *Process) Wait() Result {
 	return Result{Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.cmd.ProcessState.ExitCode(), t: p.t, title: p.title}
 }
 
+// PID returns a local process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Done reports whether the process has ended.
 func (p *Process) Done() bool {
 	select {

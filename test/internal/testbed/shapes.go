@@ -75,6 +75,7 @@ type Running struct {
 // Report is the output of a sending command, and of receipts.
 type Report struct {
 	ID, Kind, To, State string
+	Expires             time.Time
 	Machines            []MachineReceipt
 	Sessions            []SessionReceipt
 	Notes               []string
@@ -123,4 +124,11 @@ type Happening struct {
 	Event, Machine, Line, Kind, From, To, Text, Session, Tool, How, By, Signed string
 	Count                                                                      int
 	Commands                                                                   []string
+}
+
+// Row is an entry of ps.
+type Row struct {
+	Session, User, Command, State, Why string
+	PID                                int
+	Since                              time.Time
 }

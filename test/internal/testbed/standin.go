@@ -36,7 +36,7 @@ func (n *Node) Launch(harness, folder string, args ...string) *StandIn {
 	n.t.Helper()
 	script, dir := filepath.Join(n.Home, "stand-ins", harness), filepath.Join(n.Home, folder)
 	n.check(errors.Join(os.MkdirAll(dir, 0o700), os.MkdirAll(filepath.Dir(script), 0o700), renameio.WriteFile(script, []byte(standInScript), 0o700)))
-	cmd := exec.Command("/bin/sh", append([]string{script}, args...)...)
+	cmd := exec.Command(n.cluster.programs.Shell(), append([]string{script}, args...)...)
 	cmd.Dir, cmd.Env = dir, append(n.env(), "PATH="+n.cluster.programs.Dir+":/usr/bin:/bin")
 	in, err := cmd.StdinPipe()
 	n.check(err)
@@ -69,7 +69,7 @@ func (s *StandIn) Do(text string) string {
 func (s *StandIn) Fire(event, session string, members ...string) string {
 	s.Node.t.Helper()
 	input := strings.Join(append(members, fmt.Sprintf(`"hook_event_name":%q,"session_id":%q,"cwd":%q`, event, session, s.cmd.Dir)), ",")
-	return s.Do(fmt.Sprintf(`printf %%s '{%s}' | sh -c 'meshd-hook %s || true'`, input, filepath.Base(s.cmd.Args[1])))
+	return s.Do(fmt.Sprintf(`printf %%s %s | sh -c 'meshd-hook %s || true'`, Quote("{"+input+"}"), filepath.Base(s.cmd.Args[1])))
 }
 
 // Refused reports whether a tool call of the session's is refused.
@@ -81,14 +81,41 @@ func (s *StandIn) Refused(session string) bool {
 // A Child is a process that a stand-in has started.
 type Child struct{ sys.ID }
 
-// Start runs shell text under the stand-in, with more variables, in a process
-// group that ends with the test. An orphan loses its parent at once, as after nohup.
+// Quote makes any text one word for a shell.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// Start runs shell text under the stand-in as a harness runs a command: with more variables, in a
+// session of its own that ends with the test. An orphan loses its parent at once, as after nohup.
 func (s *StandIn) Start(variables, text string, orphan bool) Child {
 	s.Node.t.Helper()
-	start := fmt.Sprintf(`env %s setsid sh -c '%s' >/dev/null 2>&1 & echo $!`, variables, text)
+	start := fmt.Sprintf(`env %s setsid sh -c %s >/dev/null 2>&1 & echo $!`, variables, Quote(text))
 	if orphan {
 		start = "(" + start + ")"
 	}
+	return s.child(start)
+}
+
+// Serve runs a script under the stand-in as a harness runs an MCP server: with more variables, and reading from a pipe.
+func (s *StandIn) Serve(variables, script string) Child {
+	s.Node.t.Helper()
+	return s.child(fmt.Sprintf(`: | env %s setsid sh %s >/dev/null 2>&1 & echo $!`, variables, script))
+}
+
+// Call fires the events around a shell call of a session's, and runs it. The function that it returns waits for the end of the call.
+func (s *StandIn) Call(session, variables, text string) (shell Child, finish func()) {
+	s.Node.t.Helper()
+	call := []string{`"tool_name":"Bash"`, `"tool_input":{"command":` + s.Node.quote(text) + `}`}
+	s.Fire("PreToolUse", session, call...)
+	shell = s.Start(variables, text, false)
+	return shell, func() {
+		s.Node.t.Helper()
+		s.Node.cluster.Wait("the call ends", shell.Gone)
+		s.Fire("PostToolUse", session, call...)
+	}
+}
+
+func (s *StandIn) child(start string) Child {
+	s.Node.t.Helper()
 	pid, err := strconv.Atoi(strings.TrimSpace(s.Do(start)))
 	s.Node.check(err)
 	var p sys.Process
@@ -96,7 +123,9 @@ func (s *StandIn) Start(variables, text string, orphan bool) Child {
 		p, err = sys.Read(pid)
 		return err != nil || p.Group == pid && p.Name != "setsid"
 	})
-	s.Node.check(err)
+	if err != nil {
+		return Child{sys.ID{PID: pid}} // It has ended already.
+	}
 	s.Node.t.Cleanup(func() {
 		if !p.Gone() {
 			_ = syscall.Kill(-pid, syscall.SIGKILL)
