@@ -10,17 +10,19 @@ import (
 
 // CleanRepo returns the name by which a repository is addressed, such as
 // acme/shop. It takes that name or any URL of the repository, in any letter case.
+// Nothing of a URL's user, password, query or fragment gets into the name.
 func CleanRepo(text string) (string, error) {
 	name := strings.ToLower(strings.TrimSpace(text))
-	host, rest, hasColon := strings.Cut(name, ":")
-	if url, isURL := strings.CutPrefix(rest, "//"); isURL {
-		host, name, _ = strings.Cut(url, "/")
-	} else if hasColon {
-		name = rest
+	host, isURL := "", strings.Contains(name, ":")
+	if isURL {
+		var ok bool
+		if host, name, ok = splitURL(name); !ok {
+			return "", errors.New("the repository's name cannot be told from a password or token in that URL\nhint: give the name alone, such as acme/shop")
+		}
 	}
 	segments := strings.FieldsFunc(name, func(r rune) bool { return r == '/' })
 	// Azure DevOps and Bitbucket Server each have one segment in only some of their URLs.
-	if hasColon && len(segments) > 2 && (segments[0] == "scm" || segments[0] == "v3" && strings.Contains(host, "azure")) {
+	if isURL && len(segments) > 2 && (segments[0] == "scm" || segments[0] == "v3" && strings.Contains(host, "azure")) {
 		segments = segments[1:]
 	}
 	name = strings.Join(slices.DeleteFunc(segments, func(s string) bool { return s == "_git" }), "/")
@@ -41,4 +43,64 @@ func CleanRepo(text string) (string, error) {
 		return "", fmt.Errorf("the repository's name takes %d bytes, and the limit is %d", len(name), maxLane)
 	}
 	return name, nil
+}
+
+// afterPath has the characters that end a URL's path.
+const afterPath = "?#;&"
+
+// splitURL returns the host and the path of a remote, in any form that git takes.
+// It does not trust the URL to be well formed, since people paste passwords with
+// a / or a ? in them. It fails where it cannot tell the path from a secret.
+func splitURL(url string) (host, path string, ok bool) {
+	if helper, address, found := strings.Cut(url, "::"); found && !strings.ContainsAny(helper, ":/@[") {
+		if helper == "ext" { // The address is a command line.
+			return "", "", false
+		}
+		url = address
+	}
+	scheme, rest, hasScheme := strings.Cut(url, "://")
+	if hasScheme = hasScheme && !strings.ContainsAny(scheme, ":/@"+afterPath); hasScheme {
+		url = rest
+	}
+	before, after := url, ""
+	if end := strings.IndexAny(url, afterPath); end >= 0 {
+		before, after = url[:end], url[end:]
+	}
+	host, path = splitHost(before, hasScheme)
+	// An @ with a path behind it may end a password, which the mark before it was then a part of.
+	if _, behind, found := strings.Cut(after, "@"); found && strings.ContainsAny(behind, "/:") {
+		if path != "" && !isPassword(host) {
+			return "", "", false
+		}
+		if hasScheme {
+			behind = "git://" + behind
+		}
+		return splitURL(behind)
+	}
+	inPassword := isPassword(host) && strings.Contains(after, "@")
+	return host, path, !inPassword && !strings.Contains(path, "=")
+}
+
+// splitHost drops all up to the last @, and cuts the rest after its host.
+func splitHost(url string, hasScheme bool) (host, path string) {
+	separators := "/:"
+	if hasScheme {
+		separators = "/"
+	}
+	host = url[strings.LastIndexByte(url, '@')+1:]
+	// An IPv6 address has colons of its own.
+	start := strings.IndexByte(host, ']') + 1
+	if !strings.HasPrefix(host, "[") {
+		start = 0
+	}
+	if end := strings.IndexAny(host[start:], separators); end >= 0 {
+		return host[:start+end], host[start+end+1:]
+	}
+	return host, ""
+}
+
+// isPassword reports whether what stands in a host's place has more than a port after its colon.
+func isPassword(host string) bool {
+	_, port, _ := strings.Cut(host[strings.LastIndexByte(host, ']')+1:], ":")
+	return strings.Trim(port, "0123456789") != ""
 }

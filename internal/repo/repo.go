@@ -74,7 +74,7 @@ func (f *Finder) Root(path string) string {
 }
 
 // Name returns the name of the repository that holds an absolute path, or "". It
-// is that of its origin, and otherwise of its main folder.
+// is that of its origin, and if that gives none, of its main folder.
 func (f *Finder) Name(path string) string {
 	if !filepath.IsAbs(path) {
 		return ""
@@ -83,10 +83,7 @@ func (f *Finder) Name(path string) string {
 	if root == "" {
 		return ""
 	}
-	return remember(&f.names, root, func() string {
-		name, _ := steer.CleanRepo(nameOf(root, 0)) // One that is too long for an address has none.
-		return name
-	})
+	return remember(&f.names, root, func() string { return nameOf(root, 0) })
 }
 
 func nameOf(root string, hops int) string {
@@ -103,20 +100,35 @@ func nameOf(root string, hops int) string {
 		main = filepath.Dir(git)
 	}
 	url := originIn(read(filepath.Join(git, "config")))
+	return cmp.Or(originName(url, main, hops), clean(strings.ReplaceAll(filepath.Base(main), ":", "-")))
+}
+
+// originName returns the name that the origin of the repository in main gives it, or "".
+func originName(url, main string, hops int) string {
 	path, isFile := strings.CutPrefix(url, "file://")
 	before, _, hasColon := strings.Cut(url, ":")
-	switch {
-	case url == "":
-		return strings.ReplaceAll(filepath.Base(main), ":", "-")
-	case hasColon && !isFile && !strings.Contains(before, "/"):
-		return url
+	if url == "" || hasColon && !isFile && !strings.Contains(before, "/") {
+		return clean(url)
 	}
 	// The origin is on this disk: another clone, or a bare repository.
 	path = strings.TrimSuffix(from(main, path), "/.git")
 	if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil && hops < maxHops {
 		return nameOf(path, hops+1)
 	}
-	return cmp.Or(originIn(read(filepath.Join(path, "config"))), filepath.Base(filepath.Dir(path))+"/"+filepath.Base(path))
+	if name := clean(originIn(read(filepath.Join(path, "config")))); name != "" {
+		return name
+	}
+	if _, err := os.Lstat(path); err != nil {
+		path = clean("file:" + path) // It may be a mistyped URL, with a password in it.
+	}
+	segments := strings.Split(path, "/")
+	lastTwo := strings.Join(segments[max(0, len(segments)-2):], "/")
+	return clean(strings.ReplaceAll(lastTwo, ":", "-"))
+}
+
+func clean(text string) string {
+	name, _ := steer.CleanRepo(text)
+	return name
 }
 
 // read returns "" for what is no regular file, which might never end.

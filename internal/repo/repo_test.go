@@ -34,9 +34,15 @@ func TestClonesWorktreesAndSubfoldersAgree(t *testing.T) {
 	for _, url := range []string{
 		"git@github.com:Acme/Shop.git", "https://user:token@GitHub.com/acme/shop/", "ssh://git@host:2222/acme/shop.git", "gh:acme/shop",
 		"https://host/scm/acme/shop.git", "file:///srv/git/acme/shop.git",
+		"https://ben:abc/SECRET@host/acme/shop", "https://host/acme/shop.git?private_token=SECRET", "https://ben:a;b#SECRET@host/acme/shop",
+		"host/acme/shop.git?token=a/SECRET", "file:///srv/acme/shop.git?token=SECRET", "ben/SECRET@host:acme/shop",
 	} {
 		git("-C Shop config remote.origin.url " + url)
 		want("acme/shop")
+	}
+	for _, url := range []string{"SECRET@host/shop", "https://ben:1/SECRET?x@host/acme/other", "https://ben:SECRET@host"} {
+		git("-C Shop config remote.origin.url " + url)
+		want("shop")
 	}
 }
 
