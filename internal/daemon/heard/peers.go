@@ -21,7 +21,7 @@ func LoadNetwork(dir store.Dir) status.Network {
 	if json.Unmarshal(data, &v) != nil || v.Peers == nil {
 		v.Peers = map[membership.Key]status.Peer{}
 	}
-	v.Twin = false
+	v.Twin, v.Trouble = false, "" // Both are about a daemon that runs.
 	for key, p := range v.Peers {
 		p.Connected, p.Indirect, p.Twin = false, false, false
 		if v.Peers[key] = p; p.Guest != nil {
