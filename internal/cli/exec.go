@@ -206,6 +206,11 @@ func (x *execution) inSession(ctx context.Context, dir store.Dir) error {
 		env = append(env, "MESHD_LANE="+x.lane)
 	}
 	run := x.hooked(dir, env)
+	defer func() {
+		if err := run.Keep(); err != nil {
+			x.warn(steer.Printable(err.Error()))
+		}
+	}()
 	return x.start(ctx, run.Args, run.Env)
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"
 )
 
@@ -23,5 +24,18 @@ func TestGuestNeedsNoSetup(t *testing.T) {
 		a.wantRefused(d.touch, "paused", "for the guest")
 		d.ana.Steer("resume", "ci")
 		a.wantRuns(d.touch, "after")
+	})
+}
+
+func TestAConversationUnderExecOutlastsTheRun(t *testing.T) {
+	inEach(t, []harness{gemini(), kimi(), goose()}, func(d *desk) {
+		d.ben.Must("uninstall")
+		d.harness.headless = append([]string{sealedPrograms + "/meshd", "exec", "--"}, d.harness.headless...)
+		a := d.headless()
+		a.wantRuns(d.touch, "before")
+		a.request.Answer(model.Call{})
+		d.cluster.Wait("the conversation is in the home", func() bool {
+			return d.command("grep", "-rqF", "--exclude=output-*", a.task, d.ben.Home).Run() == nil
+		})
 	})
 }

@@ -49,6 +49,7 @@ func hookGooseRun(r *oneRun) error {
 	agents := r.harness.configDir(r.env)
 	err := errors.Join(r.mirror(".agents", agents, "plugins"), r.mirror(".agents/plugins", filepath.Join(agents, "plugins"), r.env.ownName()))
 	for _, name := range []string{"config", "data", "state"} {
+		r.mirrors = append(r.mirrors, mirror{temporary: filepath.Join(r.scratch, name), users: r.env.gooseFolder(name)})
 		if _, missing := os.Stat(r.env.gooseFolder(name)); missing == nil {
 			err = errors.Join(err, os.Symlink(r.env.gooseFolder(name), filepath.Join(r.scratch, name)))
 		}

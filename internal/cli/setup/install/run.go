@@ -24,6 +24,7 @@ type Run struct {
 	// Harness is the one that it starts, or empty.
 	Harness   string
 	Args, Env []string
+	mirrors   []mirror
 }
 
 // HookRun returns a run like the given one, in which the harness runs the hook on
@@ -42,7 +43,7 @@ func HookRun(args, environ []string, store, hook, scratch string) (Run, error) {
 	getenv := process.Env(environ).Get
 	folder, _ := filepath.Abs(".")
 	r := &oneRun{
-		Run:     Run{program.Name, slices.Clone(args), slices.Clone(environ)},
+		Run:     Run{Harness: program.Name, Args: slices.Clone(args), Env: slices.Clone(environ)},
 		env:     Env{Getenv: getenv, Home: getenv("HOME"), Folder: folder, Hook: hook, Store: store, Root: "/"},
 		harness: named(program.Name), scratch: filepath.Join(scratch, program.Name),
 	}
@@ -133,6 +134,7 @@ func asPlugin(manifest, hooks string) func(*oneRun) error {
 // mirror fills a folder in the scratch folder with links to what another has, but for one name.
 func (r *oneRun) mirror(name, from, except string) error {
 	dir := filepath.Join(r.scratch, name)
+	r.mirrors = append(r.mirrors, mirror{dir, from, except})
 	err := os.MkdirAll(dir, 0o700)
 	files, _ := os.ReadDir(from) // There may be none yet.
 	for _, f := range files {

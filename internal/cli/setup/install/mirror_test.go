@@ -1,0 +1,41 @@
+package install
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"meshd/internal/process"
+)
+
+func TestWhatAHarnessWritesInAMirrorOutlastsTheRun(t *testing.T) {
+	for name, at := range map[string]struct{ variable, under, users string }{
+		"gemini": {"GEMINI_CLI_HOME", ".gemini", ".gemini"},
+		"kimi":   {"KIMI_CODE_HOME", "", ".kimi-code"},
+		"goose":  {"GOOSE_PATH_ROOT", ".agents", ".agents"},
+	} {
+		env := newEnv(t)
+		users := filepath.Join(env.Home, at.users)
+		put(t, users+"/login", "expired")
+		run, err := HookRun([]string{"/nowhere/" + name, "run", "a task"}, []string{"HOME=" + env.Home}, env.Store, env.Hook, t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen := filepath.Join(process.Env(run.Env).Get(at.variable), at.under)
+		put(t, seen+"/login.new", "renewed")
+		put(t, seen+"/chats/one", "hello")
+		if err := os.Rename(seen+"/login.new", seen+"/login"); err != nil {
+			t.Fatal(err)
+		}
+		if err := run.Keep(); err != nil {
+			t.Fatal(err)
+		}
+		login, _ := os.ReadFile(users + "/login")
+		chat, _ := os.ReadFile(users + "/chats/one")
+		files := filesUnder(t, env.Home)
+		if got := []string{string(login), string(chat)}; !slices.Equal(got, []string{"renewed", "hello"}) || len(files) != 2 {
+			t.Errorf("%s: kept %q, in %q", name, got, files)
+		}
+	}
+}
