@@ -193,6 +193,6 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 func (c *event) noteBlocked(by *steer.Message) {
 	what := cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " "))
 	_ = history.Block(c.Dir, history.Event{
-		Time: c.Now(), Line: by.ID, Kind: by.Verb(), From: by.Name, Session: c.id, Tool: c.Event.Tool, Private: c.private,
+		Time: c.Now(), Line: by.ID, Kind: by.Verb(), From: by.Name, Session: c.id, Tool: c.Event.Tool, Private: c.private, Folder: c.project,
 	}, what)
 }

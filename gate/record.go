@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -45,13 +44,16 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 	// A session stays in its last repository until it is in another.
 	c.saved.repo, c.saved.cwd = r.Repo, r.LastCwd
 	if !c.Event.Subagent && !guessed && cwd != "" && (cwd != r.LastCwd || c.Event.Phase == harness.Prompt) || !known {
-		r.Repo, r.LastCwd = cmp.Or(new(repo.Finder).Name(cwd), r.Repo), cwd
+		if name := new(repo.Finder).Name(cwd); name != "" && (name != r.Repo || r.RepoCwd == "") {
+			r.Repo, r.RepoCwd = name, cwd
+		}
+		r.LastCwd = cwd
 	}
 	if !known {
 		c.tie(r, false)
 	}
 	r.Private = index.ReadPrivate(c.Dir).Holds(r.Cwd)
-	c.private = r.Private
+	c.private, c.project = r.Private, r.Cwd
 	return r, known, nil
 }
 

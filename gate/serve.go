@@ -26,6 +26,8 @@ type event struct {
 	id string
 	// private is set if the session is, and parked once its call has been.
 	private, parked bool
+	// project is the folder in which the session started.
+	project string
 	// abandoned is set if nobody waits for the parked call any more.
 	abandoned bool
 	// since is when its call was first parked.

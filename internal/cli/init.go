@@ -44,7 +44,7 @@ func cleanName(name string) (string, error) {
 func (a *app) init() *cobra.Command {
 	var name string
 	var local, relay bool
-	var listen, announce []string
+	var listen, announce, only []string
 	cmd := &cobra.Command{
 		Use:   "init TEAM",
 		Short: "Found a team, or a store for this machine alone",
@@ -59,6 +59,8 @@ recovery key, once. With --local, make a store that shares nothing. With
 				return usageError{errors.New("--relay waits to be added to a team, and goes with neither a name nor --local")}
 			case !relay && local == (len(args) == 1):
 				return usageError{errors.New("give either the team's name or --local")}
+			case (relay || local) && len(only) > 0:
+				return usageError{errors.New("--only-path goes with a team's name")}
 			case !relay && len(listen)+len(announce) > 0:
 				return usageError{errors.New("--listen and --announce go with --relay; otherwise set them in config.toml")}
 			}
@@ -78,10 +80,14 @@ recovery key, once. With --local, make a store that shares nothing. With
 			if local {
 				return a.initLocal(c, name)
 			}
+			if err := a.keepApart(ctx, c, args[0], only); err != nil {
+				return err
+			}
 			return a.found(ctx, c, args[0], name)
 		}),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "this machine's `name` (default: the host's)")
+	onlyPathFlag(cmd, &only)
 	cmd.Flags().BoolVar(&local, "local", false, "share nothing, and open no network socket")
 	cmd.Flags().BoolVar(&relay, "relay", false, "be a relay that waits for an admin to add it")
 	cmd.Flags().StringArrayVar(&announce, "announce", nil, "with --relay: the `HOST[:PORT]` that members dial (default: this machine's addresses)")
@@ -108,6 +114,7 @@ func (a *app) found(ctx context.Context, c *client.Client, collective, name stri
 	if recovery == "" {
 		return err
 	}
+	a.caution(c)
 	// Whatever else failed, the key exists nowhere but here and must be shown.
 	id := identityOf(c)
 	id.RecoveryKey = recovery

@@ -18,6 +18,7 @@ import (
 
 func (a *app) join() *cobra.Command {
 	var name string
+	var only []string
 	cmd := &cobra.Command{
 		Use:     "join TICKET",
 		Short:   "Join a team",
@@ -45,10 +46,14 @@ func (a *app) join() *cobra.Command {
 			if t := c.Team(); t.Roster != nil && t.Roster.Collective() != ticket.Collective && !t.Revoked() {
 				return secondTeam(c, ticket, name)
 			}
+			if err := a.keepApart(ctx, c, ticket.Name, only); err != nil {
+				return err
+			}
 			a.changed, c.Unkept = c, func() { a.startKeeper(c) }
 			if err := c.Join(ctx, ticket, name); err != nil {
 				return err
 			}
+			a.caution(c)
 			id := identityOf(c)
 			return emit(a, id, func() {
 				a.say(fmt.Sprintf("joined %s as %s (%s), with the role %s", id.Collective, id.Name, id.Node.Short(), id.Role), "",
@@ -64,6 +69,7 @@ func (a *app) join() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "this machine's `name` (default: the host's)")
+	onlyPathFlag(cmd, &only)
 	return a.forPeople(cmd)
 }
 
@@ -75,7 +81,7 @@ func secondTeam(c *client.Client, ticket membership.Ticket, name string) error {
 hint: to be in %s as well, give it a store of its own:
   meshd %s join %s --name %s
   meshd %[3]s setup
-then either team's pause holds here. To keep their sessions apart, set only_paths in each store's config.toml.
+join asks which folders are %[2]s's, or takes them as --only-path, and neither team is told of the other's sessions.
 To change teams instead, run meshd leave first`, c.Team().Collective, ticket.Name, flag, ticket, cmp.Or(name, c.Team().Name))
 }
 

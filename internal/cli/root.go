@@ -190,7 +190,7 @@ func (a *app) open() (*client.Client, error) {
 	}
 	if err == nil && c.Mistake() != nil {
 		mistake, _, _ := strings.Cut(c.Mistake().Error(), "\n")
-		a.warn(steer.Printable(mistake) + "; going on with the last settings that were good")
+		a.warn(steer.Printable(mistake) + "; going on with the last settings that were good, and announcing no new session")
 	}
 	return c, err
 }

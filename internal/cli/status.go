@@ -31,6 +31,7 @@ func (a *app) status() *cobra.Command {
 			if s.Behind {
 				a.warn(words.Behind)
 			}
+			a.caution(c)
 			return emit(a, s.Overview, func() { a.printStatus(s.Overview, s.Network, s.Self) })
 		}),
 	})

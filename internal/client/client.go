@@ -52,6 +52,8 @@ type Client struct {
 	call     Caller
 	// serving is set in the daemon, and alone once a daemon has been of no help with a query.
 	serving bool
+	// public is set on a client from [Client.Public].
+	public bool
 	// since, if set, is the instant from which the sessions that are over need to be in a snapshot.
 	since int64
 	alone atomic.Bool
@@ -106,6 +108,14 @@ func New(l *ledger.Ledger, home string) *Client {
 		return control.Call(ctx, l.Dir(), r, each)
 	}
 	return &Client{call: call, ledger: l, sessions: l.Sessions(), brake: brake.New(l.Dir(), home, l.Sessions()), home: home}
+}
+
+// Public returns a client that acts as this one does, and sees of this machine's sessions only what the team is told.
+func (c *Client) Public() *Client {
+	public := New(c.ledger, c.home)
+	public.brake, public.Unkept, public.public = c.brake, c.Unkept, true
+	public.alone.Store(true) // The daemon would answer as it does the owner.
+	return public
 }
 
 // Dir returns where the store is.
@@ -176,6 +186,14 @@ func (c *Client) Look(ctx context.Context) (*status.Snapshot, error) {
 // Snapshot returns the store as it is now, with a view of the network. With an
 // error it still returns what could be read.
 func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
+	s, err := c.wholeSnapshot(n)
+	if c.public {
+		s.Local = s.Public()
+	}
+	return s, err
+}
+
+func (c *Client) wholeSnapshot(n status.Network) (*status.Snapshot, error) {
 	// A writer puts a line into the log a moment before it is in the hook's files.
 	const tries, step = 5, 10 * time.Millisecond
 	for try := 1; ; try++ {
@@ -192,7 +210,9 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 
 // addSessions gives a snapshot the sessions, and what they and the other agents are doing.
 func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent session.Recent) (err error) {
-	s.Sessions, err = c.sessions.ReadRecent(private, c.Config().Private(), recent)
+	rules := c.ledger.Privacy()
+	s.Sessions, err = c.sessions.ReadRecent(private, recent)
+	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)
 	table := process.Once()
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)

@@ -19,7 +19,7 @@ func (c *Client) Record(ctx context.Context) error {
 		return nil
 	}
 	notices, _, err := recorder.New(c.Dir()).Record(ctx, func() *status.Snapshot {
-		s, _ := c.Snapshot(heard.LoadNetwork(c.Dir())) // What could be read is worth recording.
+		s, _ := c.wholeSnapshot(heard.LoadNetwork(c.Dir())) // What could be read is worth recording.
 		return s
 	})
 	for _, e := range notices {
@@ -31,7 +31,7 @@ func (c *Client) Record(ctx context.Context) error {
 // History returns what happened in a window, on this machine and on the
 // connected ones, and the names of the members whose part is missing.
 func (c *Client) History(ctx context.Context, w history.Window) (events []history.Event, missing []string, err error) {
-	s, err := c.Look(ctx)
+	s, err := c.wholeSnapshot(c.Network(ctx))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -55,6 +55,9 @@ func (c *Client) History(ctx context.Context, w history.Window) (events []histor
 		})
 	}
 	events, err = recorder.Read(c.Dir(), s, w)
+	if c.public {
+		events = recorder.Redact(events, s)
+	}
 	asking.Wait()
 	events = archive.Combine(events, others, s.Team)
 	fillIn(events)

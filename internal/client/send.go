@@ -129,5 +129,15 @@ func (c *Client) Report(s *status.Snapshot, h *line.Held) status.Report {
 	if rest, ok := strings.CutPrefix(store, c.home+"/"); ok && c.home != "" {
 		store = "~/" + rest
 	}
-	return words.Explain(s, h, s.Report(h), store)
+	r := s.Report(h)
+	if c.public {
+		// The notes name other pauses, and those that never left this machine are its owner's business.
+		s = new(*s)
+		for _, lines := range []*[]*line.Held{&s.Steers, &s.Roomed} {
+			*lines = slices.DeleteFunc(slices.Clone(*lines), func(other *line.Held) bool {
+				return other.LocalOnly && other.Kind.Traits().Holds && other.ID != h.ID
+			})
+		}
+	}
+	return words.Explain(s, h, r, store)
 }

@@ -10,6 +10,7 @@ import (
 
 	"meshd/internal/config"
 	"meshd/internal/ledger"
+	"meshd/internal/privacy"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -103,11 +104,11 @@ func (c *Client) Pass(ctx context.Context, name string) (pass membership.Pass, p
 // log. It reports whether a member has heard of that.
 func (c *Client) Leave(ctx context.Context) (told bool, err error) {
 	told = c.farewell(ctx)
-	_, err = c.edit(ctx, func(t *team.Team, _ time.Time) error {
+	_, err = c.edit(ctx, func(t *team.Team, now time.Time) error {
 		if err := t.Leave(); err != nil {
 			return err
 		}
-		return config.SetShare(c.Dir(), config.Local)
+		return errors.Join(privacy.NoteLeaving(c.Dir(), now), config.SetShare(c.Dir(), config.Local))
 	})
 	return told, err
 }

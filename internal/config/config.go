@@ -61,6 +61,8 @@ type Config struct {
 	LAN         bool     `toml:"lan"`
 	// Web is the address on which the daemon serves the page, or empty.
 	Web string `toml:"web"`
+	// Lost is set if the file is missing or empty, and what it last kept from the team stands in for it.
+	Lost bool `toml:"-" json:"-"`
 }
 
 const template = `# "team" steers with the other members; "local" opens no network socket.
@@ -98,7 +100,7 @@ share = "local"
 // Load reads a store's settings. A leading ~ in a path stands for home.
 func Load(dir store.Dir, home string) (Config, error) {
 	path := dir.Path(store.Config)
-	data, err := store.Read(path)
+	data, lost, err := read(dir)
 	if err != nil {
 		return Config{}, err
 	}
@@ -106,6 +108,7 @@ func Load(dir store.Dir, home string) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
+	c.Lost = lost
 	return c, nil
 }
 
@@ -219,10 +222,12 @@ func expandPaths(key string, folders *[]string, home string) error {
 		if !filepath.IsAbs(path) || strings.ContainsAny(path, "*\n") {
 			return fmt.Errorf("%s has %q, which must be a folder that starts with / or ~/", key, given)
 		}
-		paths = append(paths, filepath.Clean(path))
 		// A harness may report its folder with or without links resolved.
-		if target, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(paths, target) {
-			paths = append(paths, target)
+		target, _ := filepath.EvalSymlinks(path)
+		for _, folder := range []string{filepath.Clean(path), target} {
+			if folder != "" && !slices.Contains(paths, folder) {
+				paths = append(paths, folder)
+			}
 		}
 	}
 	*folders = paths

@@ -3,7 +3,10 @@ package config
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"meshd/internal/hook/index"
@@ -33,6 +36,24 @@ func Recall(dir store.Dir, private index.Private) (c Config) {
 		}
 	}
 	return c
+}
+
+// read returns the text of the settings. If the file is missing or empty, as a full disk
+// leaves it, the text has those of the last good settings that kept something from the team.
+func read(dir store.Dir) (data []byte, lost bool, err error) {
+	path := dir.Path(store.Config)
+	if data, err = store.Read(path); err != nil || len(data) > 0 {
+		return data, false, err
+	}
+	if target, err := os.Readlink(path); err == nil && store.StampOf(path) == (store.Stamp{}) {
+		return nil, false, fmt.Errorf("%s is a link to %s, which is not there", path, target)
+	}
+	last := Recall(dir, index.ReadPrivate(dir))
+	if last.Share == Local {
+		data = put(data, "share", strconv.Quote(string(Local)))
+	}
+	data = putList(putList(data, "private_paths", last.PrivatePaths), "only_paths", last.OnlyPaths)
+	return data, len(data) > 0, nil
 }
 
 // Private returns private_paths and only_paths in the form that the hook reads.

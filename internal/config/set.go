@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"slices"
@@ -15,43 +16,46 @@ import (
 
 // SetShare changes that one value and keeps the rest of the file as it is.
 func SetShare(dir store.Dir, share Share) error {
-	if store.StampOf(dir.Path(store.Config)) == (store.Stamp{}) {
-		return nil // Without settings, sharing follows the membership.
-	}
 	return edit(dir, func(data []byte) []byte { return withShare(data, share) })
 }
 
 // SetRelay makes the machine a relay. It leaves alone the addresses that are not given.
 func SetRelay(dir store.Dir, listen, announce []string) error {
-	if err := Create(dir); err != nil {
-		return err
-	}
 	return edit(dir, func(data []byte) []byte {
 		data = put(withShare(data, Team), "relay", "true")
-		for i, addrs := range [][]string{listen, announce} {
-			if list, err := json.Marshal(addrs); err == nil && len(addrs) > 0 {
-				data = put(data, []string{"listen", "announce"}[i], string(list))
-			}
-		}
-		return data
+		return putList(putList(data, "listen", listen), "announce", announce)
 	})
 }
 
+// SetOnlyPaths changes that one value.
+func SetOnlyPaths(dir store.Dir, folders []string) error {
+	return edit(dir, func(data []byte) []byte { return putList(data, "only_paths", folders) })
+}
+
 func edit(dir store.Dir, change func([]byte) []byte) error {
-	path, err := filepath.EvalSymlinks(dir.Path(store.Config))
+	data, _, err := read(dir)
 	if err != nil {
 		return err
 	}
-	data, err := store.Read(path)
-	if err != nil {
-		return err
+	if data = change(data); len(data) == 0 {
+		return nil // Without settings, sharing follows the membership.
 	}
-	return store.Replace(path, change(data))
+	target, _ := filepath.EvalSymlinks(dir.Path(store.Config)) // There may be no file yet.
+	return store.Replace(cmp.Or(target, dir.Path(store.Config)), data)
 }
 
 func withShare(data []byte, share Share) []byte {
 	edited, _ := replace(data, "share", strconv.Quote(string(share)))
 	return edited
+}
+
+// putList is put for a list. It leaves the setting alone if the list is empty.
+func putList(data []byte, name string, values []string) []byte {
+	if len(values) == 0 {
+		return data
+	}
+	list, _ := json.Marshal(values) // Strings cannot fail to encode.
+	return put(data, name, string(list))
 }
 
 // put gives a setting a value, and adds it if the file lacks it.

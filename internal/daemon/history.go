@@ -16,8 +16,10 @@ import (
 const recordStep = 50 * time.Millisecond
 
 func (d *Daemon) snapshot() *status.Snapshot {
+	rules := d.ledger.Privacy()
 	sessions, _ := d.sessions.Read(d.ledger.Config().Private()) // The reporter logs why.
-	s := d.ledger.Snapshot(sessions)
+	s := d.ledger.Snapshot(rules.Mark(sessions))
+	s.HidesFolder = rules.Hides
 	s.Network.Peers = d.reporter.Peers.All(s.Now, false)
 	d.network.describe(&s.Network, true)
 	return s

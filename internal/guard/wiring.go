@@ -11,6 +11,7 @@ import (
 
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/hook/session"
+	"meshd/internal/privacy"
 	"meshd/internal/store"
 )
 
@@ -39,7 +40,7 @@ func Note(env install.Env, name string, removed bool) error {
 	place := sha256.Sum256(fmt.Append(nil, w.Home, "\n", w.Project, "\n", w.Variables))
 	err = store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", name, place[:8])), data)
 	for _, other := range env.Neighbours(name) {
-		err = errors.Join(err, session.Introduce(dir, store.Dir(other)))
+		err = errors.Join(err, privacy.Meet(dir, store.Dir(other), env.Home))
 	}
 	return err
 }

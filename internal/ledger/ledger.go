@@ -64,8 +64,9 @@ type Ledger struct {
 	// trouble is why the settings or the roster could not be read again. The
 	// last good ones stay in force meanwhile.
 	trouble error
-	// mistake is what is wrong with the settings, if the ledger is lenient.
+	// mistake is what is wrong with the settings, and sound when they were last seen to be good.
 	mistake error
+	sound   time.Time
 	// unwritten is why the derived files are behind, and vanished when the settings were first found empty.
 	unwritten error
 	vanished  time.Time
@@ -231,31 +232,7 @@ func (l *Ledger) refreshSettings() {
 		}
 		l.dirty.verdicts = true
 	}
-	if stamp := store.StampOf(l.dir.Path(store.Config)); stamp != l.seen.config && !l.midSave(stamp) {
-		c, err := config.Load(l.dir, l.opts.Home)
-		if err != nil && !l.opts.Lenient {
-			l.trouble = errors.Join(l.trouble, err)
-			return
-		}
-		if l.mistake = err; err != nil {
-			c = config.Recall(l.dir, index.ReadPrivate(l.dir))
-		}
-		l.config, l.seen.config = c, stamp
-		l.dirty.verdicts, l.dirty.private = true, true
-	}
-}
-
-// midSave reports whether the settings have only just vanished. Acting on that
-// would announce private sessions, and put a local machine on the network.
-func (l *Ledger) midSave(config store.Stamp) bool {
-	if config.Size > 0 || l.seen.config.Size == 0 {
-		l.vanished = time.Time{}
-		return false
-	}
-	if l.vanished.IsZero() {
-		l.vanished = l.opts.Now()
-	}
-	return l.opts.Now().Sub(l.vanished) < saveWait
+	l.trouble = errors.Join(l.trouble, l.refreshConfig())
 }
 
 // Sync takes up what other processes wrote. It is cheap when they wrote nothing.
@@ -311,7 +288,7 @@ func (l *Ledger) Config() config.Config {
 // Home returns the folder that ~ means.
 func (l *Ledger) Home() string { return l.opts.Home }
 
-// Mistake returns what is wrong with the settings of a lenient ledger, if anything.
+// Mistake returns what is wrong with the settings, if anything.
 func (l *Ledger) Mistake() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -54,8 +54,13 @@ func TestSettingsThatAreBeingSavedStayInForce(t *testing.T) {
 		t.Errorf("in mid-save the private folders are %q", got)
 	}
 	ana.wait(ledger.SaveWait)
-	if got := ana.ReadFile(store.Private); got != "" {
+	if got := ana.ReadFile(store.Private); got != "/secret" || !ana.Config().Lost {
 		t.Errorf("settings that stay empty leave the private folders %q", got)
+	}
+	ana.WriteFile(store.Config, "private_paths = []")
+	must(t, ana.Sync(t.Context()))
+	if got := ana.ReadFile(store.Private); got != "" {
+		t.Errorf("settings with no private folders leave %q", got)
 	}
 }
 

@@ -76,7 +76,7 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 func (l *Local) Public() *Local {
 	public := *l
 	public.bearing, public.whole, public.wrapping = [2]*bearing{}, nil, nil
-	if private := func(r *session.Record) bool { return r.Private }; slices.ContainsFunc(l.Sessions, private) {
+	if private := func(r *session.Record) bool { return r.Private || r.Hidden }; slices.ContainsFunc(l.Sessions, private) {
 		public.Sessions = slices.DeleteFunc(slices.Clone(l.Sessions), private)
 	}
 	public.Unguarded = slices.DeleteFunc(slices.Clone(l.Unguarded), func(a Agent) bool { return a.Session.Private })

@@ -119,6 +119,9 @@ func (s *Local) announce(r *session.Record) Announced {
 	}
 	doing := s.Activity[r.ID]
 	out.Seen, out.Calls, out.Running = max(r.Seen, doing.LastCall), doing.Calls, cleanCommands(doing.Running)
+	if r.RepoHidden {
+		out.Repo = ""
+	}
 	if r.Cwd != "" {
 		out.Project = Clean(filepath.Base(r.Cwd))
 	}
@@ -131,7 +134,7 @@ func (s *Local) Presence() Presence {
 	var listed, others []*session.Record
 	for _, r := range slices.Backward(s.Sessions) {
 		switch {
-		case r.Private || s.standsBack(r):
+		case r.Private || r.Hidden || s.standsBack(r):
 			continue
 		case s.listed(r):
 			listed = amongLatest(listed, r, MaxSessions-maxUnlisted)

@@ -37,6 +37,8 @@ type Snapshot struct {
 	Receipts map[membership.Key]Receipt
 	// PrivateBehind is set if the hook's list of private folders is not that of the settings.
 	PrivateBehind bool
+	// HidesFolder, if set, reports whether the team is not told of a session that started in a folder at an instant.
+	HidesFolder func(folder string, started int64) bool
 
 	// resumes and named are what deciding about a pause takes, found once.
 	resumes []*steer.Message

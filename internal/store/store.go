@@ -48,6 +48,8 @@ const (
 	Failed     = "failed-open"
 	Wirings    = "hook/wirings"
 	Neighbours = "hook/neighbours"
+	Announced  = "hook/announced.json"
+	Left       = "hook/left"
 	Calls      = "hook/calls"
 	Suspended  = "stop/suspended.json"
 	StopLock   = "stop/lock"

@@ -64,6 +64,12 @@ func exists(dir store.Dir, name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// Recorded returns the id and the name of a store's team, without opening the store. The name is empty if it is in none.
+func Recorded(dir store.Dir) (id membership.Key, name string) {
+	rec, _ := readRecord(dir)
+	return rec.ID, rec.Collective
+}
+
 func readRecord(dir store.Dir) (record, error) {
 	path := dir.Path(store.Collective)
 	data, err := os.ReadFile(path)

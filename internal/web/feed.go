@@ -33,7 +33,8 @@ type frame map[string]event
 
 // A feed watches the machine for all the streams at once, and only while there is one.
 type feed struct {
-	client *client.Client
+	// client gives the frames, and public their history.
+	client, public *client.Client
 	// joined wakes run.
 	joined chan struct{}
 
@@ -42,8 +43,8 @@ type feed struct {
 	past    past
 }
 
-func newFeed(c *client.Client) *feed {
-	return &feed{client: c, joined: make(chan struct{}, 1), streams: map[chan frame]bool{}}
+func newFeed(c, public *client.Client) *feed {
+	return &feed{client: c, public: public, joined: make(chan struct{}, 1), streams: map[chan frame]bool{}}
 }
 
 // join returns a channel that has the latest frame, or nil if there are too many.
@@ -132,7 +133,7 @@ func (f *feed) watch(ctx context.Context) {
 // recall keeps the history current. It is apart from the frames, since a member may be slow to answer.
 func (f *feed) recall(ctx context.Context, steered <-chan struct{}) {
 	for ctx.Err() == nil {
-		events, missing, err := f.client.History(ctx, history.Window{Since: time.Now().Add(-historySpan)})
+		events, missing, err := f.public.History(ctx, history.Window{Since: time.Now().Add(-historySpan)})
 		f.mu.Lock()
 		if ctx.Err() == nil {
 			f.past = past{slices.Clone(events[max(0, len(events)-maxEvents):]), missing, err}

@@ -37,7 +37,7 @@ func (s *server) history(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return bad(err)
 	}
-	events, missing, err := s.client.History(r.Context(), window)
+	events, missing, err := s.public.History(r.Context(), window)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,9 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 type server struct {
-	client  *client.Client
+	client *client.Client
+	// public is for the history, which is served without what never leaves the machine, and for the lesser tokens.
+	public  *client.Client
 	logger  *slog.Logger
 	feed    *feed
 	metrics *metrics
@@ -75,7 +77,8 @@ func Serve(ctx context.Context, l net.Listener, c *client.Client, logger *slog.L
 }
 
 func newServer(c *client.Client, logger *slog.Logger) *server {
-	s := &server{client: c, logger: logger, feed: newFeed(c), metrics: newMetrics(c), limits: map[budget]*rate.Limiter{}}
+	public := c.Public()
+	s := &server{client: c, public: public, logger: logger, feed: newFeed(c, public), metrics: newMetrics(public), limits: map[budget]*rate.Limiter{}}
 	for _, right := range append(rights(), "") {
 		s.limits[budget{right, false}] = rate.NewLimiter(readRate, readBurst)
 		s.limits[budget{right, true}] = rate.NewLimiter(changeRate, changeBurst)
@@ -94,8 +97,8 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /api/v1/sessions", s.guard(s.sessions))
 	mux.Handle("GET /api/v1/history", s.guard(s.history))
 	mux.Handle("GET /api/v1/receipts/{id}", s.guard(s.receipts))
-	mux.Handle("POST /api/v1/steers", s.guard(s.steers, Alerts))
-	mux.Handle("POST /api/v1/alertmanager", s.guard(s.alertmanager, Alerts))
+	mux.Handle("POST /api/v1/steers", s.guard(s.asSeenByToken((*server).steers), Alerts))
+	mux.Handle("POST /api/v1/alertmanager", s.guard(s.asSeenByToken((*server).alertmanager), Alerts))
 	mux.Handle("GET /metrics", s.guard(s.metrics.serve, Metrics))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -117,6 +120,17 @@ type request struct {
 
 // A handler answers, or returns an error before it has written anything.
 type handler func(http.ResponseWriter, request) error
+
+// asSeenByToken has a route see the sessions that the team is not told of only for the full token.
+func (s *server) asSeenByToken(route func(*server, http.ResponseWriter, request) error) handler {
+	return func(w http.ResponseWriter, r request) error {
+		view := *s
+		if r.right != Full {
+			view.client = s.public
+		}
+		return route(&view, w, r)
+	}
+}
 
 // guard lets through the full token, and those of the other rights given.
 func (s *server) guard(next handler, also ...Right) http.Handler {

@@ -34,6 +34,9 @@ func (f *Findings) gaps(c *client.Client, s *status.Snapshot) {
 		f.add("hooks", Warning, fmt.Sprintf("the hook failed open %s, and let a call pass unchecked: %s", human.Ago(failure.At, s.Now), strings.ReplaceAll(failure.Why, "\n", "; ")),
 			"remove that cause; deleting "+c.Dir().Path(store.Failed)+" ends this warning")
 	}
+	for _, caution := range c.Cautions() {
+		f.add("store", Warning, caution.Text, caution.Mend)
+	}
 	for _, path := range c.Config().OnlyPaths {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			f.add("store", Warning, "only_paths has "+path+", which does not exist, and the team cannot pause a session outside its folders", "correct it in "+c.Dir().Path(store.Config))

@@ -65,6 +65,11 @@ func (c *Reporter) Run(ctx context.Context) {
 		if e.sessions || len(e.lines) > 0 {
 			c.announce()
 		}
+		if len(e.links) > 0 && len(c.outboxes) == 0 {
+			// The team may be a new one, which is not to be greeted with what the last one could see.
+			c.readSessions(ctx, false)
+			c.snapshot = c.presence(c.local())
+		}
 		local := sync.OnceValue(c.local)
 		for peer, up := range e.links {
 			c.relink(ctx, &senders, peer, up)
@@ -125,8 +130,10 @@ func (c *Reporter) Run(ctx context.Context) {
 
 // readSessions reads the sessions, and if asked to looks for the agents that have none.
 func (c *Reporter) readSessions(ctx context.Context, survey bool) {
+	rules := c.ledger.Privacy()
 	dir, private := c.ledger.Dir(), c.ledger.Config().Private()
 	sessions, err := c.table.Read(private)
+	sessions = rules.Mark(sessions)
 	if err = errors.Join(err, session.SaveClock(ctx, dir, sessions, c.ledger.Now())); err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"meshd/admission"
@@ -105,15 +106,37 @@ func Read(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history
 func Part(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history.Event, error) {
 	s := load(dir)
 	events, err := s.read(dir, snapshot, w, history.Own, history.Calls)
-	for i := range events {
-		events[i].Commands = nil
-	}
-	return slices.DeleteFunc(events, func(e history.Event) bool {
+	return slices.DeleteFunc(Redact(events, snapshot), func(e history.Event) bool {
 		if e.Count > 0 { // The hook does not know the team.
-			return e.Private || e.Time.Before(s.Joined)
+			return e.Time.Before(s.Joined)
 		}
 		return e.Private || e.Team != s.Team || setOf(e, snapshot.Team) != history.Own
 	}), err
+}
+
+// Redact takes out of this machine's events what never leaves it: the text of
+// blocked commands, and all that concerns a session of which the team is not told.
+func Redact(events []history.Event, snapshot *status.Snapshot) []history.Event {
+	hidden := map[string]bool{}
+	for _, r := range snapshot.Sessions {
+		hidden[r.ID] = r.Private || r.Hidden
+	}
+	for _, e := range events {
+		// The history outlasts a session's record.
+		_, onRecord := hidden[e.Session]
+		byFolder := !onRecord && e.Folder != "" && snapshot.HidesFolder != nil && snapshot.HidesFolder(e.Folder, e.Time.UnixMilli())
+		if e.Session != "" && (e.Private || byFolder) {
+			hidden[e.Session] = true
+		}
+	}
+	events = slices.DeleteFunc(events, func(e history.Event) bool {
+		addressed, machine, _ := strings.Cut(e.To, "@")
+		return hidden[e.Session] || e.Private && machine != "" && hidden[addressed]
+	})
+	for i := range events {
+		events[i].Commands, events[i].Folder = nil, ""
+	}
+	return events
 }
 
 func (s *state) read(dir store.Dir, snapshot *status.Snapshot, w history.Window, sets ...history.Set) ([]history.Event, error) {

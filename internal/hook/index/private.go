@@ -46,5 +46,6 @@ func (p Private) Holds(path string) bool {
 }
 
 func isUnder(path, folder string) bool {
-	return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(folder, "/")+"/")
+	// The root takes in even a session whose folder is not known.
+	return folder == "/" || strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(folder, "/")+"/")
 }

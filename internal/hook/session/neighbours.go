@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"meshd/internal/store"
 )
@@ -14,14 +15,21 @@ func Introduce(a, b store.Dir) error {
 		store.Replace(b.Path(store.Neighbours, fileName(string(a))), []byte(a)))
 }
 
-// Neighbours returns the other stores that know a session.
-func Neighbours(dir store.Dir, id string) (dirs []store.Dir) {
+// Stores returns the other stores that a store has been introduced to.
+func Stores(dir store.Dir) (dirs []store.Dir) {
 	files, _ := os.ReadDir(dir.Path(store.Neighbours))
 	for _, f := range files {
-		path, _ := store.Read(dir.Path(store.Neighbours, f.Name()))
-		if r, _ := Read(store.Dir(path), id); r != nil && store.Dir(path) != dir {
+		if path, _ := store.Read(dir.Path(store.Neighbours, f.Name())); len(path) > 0 && store.Dir(path) != dir {
 			dirs = append(dirs, store.Dir(path))
 		}
 	}
 	return dirs
+}
+
+// Neighbours returns those of them that know a session.
+func Neighbours(dir store.Dir, id string) []store.Dir {
+	return slices.DeleteFunc(Stores(dir), func(other store.Dir) bool {
+		r, _ := Read(other, id)
+		return r == nil
+	})
 }

@@ -4,6 +4,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 
 	"meshd/internal/hook/index"
 	"meshd/internal/process"
+	"meshd/internal/repo"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -31,8 +33,10 @@ type Record struct {
 	Waiter Wake `json:"-"`
 	// Died is set if its process is gone and it reported no end.
 	Died bool `json:"-"`
-	// Hidden is set if the settings make it private, which the hook may have yet to hear of.
+	// Hidden is set if the team is not told of it. It still obeys the team, unless it is Private too.
 	Hidden bool `json:"-"`
+	// RepoHidden is set if the team is told of it, but not of the repository that it has moved to.
+	RepoHidden bool `json:"-"`
 }
 
 // Progress is the part of a record that changes from event to event.
@@ -45,6 +49,8 @@ type Progress struct {
 	Guessed bool `json:"guessed,omitempty"`
 	// LastCwd is the folder that its repository was last looked up from.
 	LastCwd string `json:"last_cwd,omitempty"`
+	// RepoCwd is the folder in which it entered its repository.
+	RepoCwd string `json:"repo_cwd,omitempty"`
 	// Process runs it, and Terminal is what its person launched. Proven is as in
 	// [harness.Host]. Loose is set once what runs its hook has proved not to last.
 	Process  process.ID `json:"process,omitzero"`
@@ -111,8 +117,27 @@ func Read(dir store.Dir, id string) (*Record, error) {
 		written := store.StampOf(path).Modified / 1e6
 		return &Record{Session: steer.Session{ID: id, Started: written}}, nil
 	}
+	r.checkRepo()
 	return r, nil
 }
+
+// checkRepo looks the repository up again if the record is from before RepoCwd. A name
+// of that time may hold part of a URL's password or query, and then has one of these marks.
+func (r *Record) checkRepo() {
+	if r.RepoCwd != "" || !strings.ContainsAny(r.Repo, "-?#;&=") {
+		return
+	}
+	var finder repo.Finder
+	for _, folder := range []string{r.LastCwd, r.Cwd} {
+		if r.Repo = finder.Name(folder); r.Repo != "" {
+			r.RepoCwd = folder
+			return
+		}
+	}
+}
+
+// RepoFolder returns a folder of the session's repository, as far as the record tells.
+func (r *Record) RepoFolder() string { return cmp.Or(r.RepoCwd, r.LastCwd, r.Cwd) }
 
 // readFile returns the whole record that has the given file name.
 func readFile(dir store.Dir, name string) (*Record, error) {
@@ -127,6 +152,7 @@ func readFile(dir store.Dir, name string) (*Record, error) {
 	if fileName(r.ID) != name {
 		return nil, fmt.Errorf("the record in %s is not that session's", name)
 	}
+	r.checkRepo()
 	if err = r.ReadShown(dir); len(r.Shown) == 0 {
 		r.Shown = nil
 	}

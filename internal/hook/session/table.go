@@ -46,9 +46,9 @@ type Table struct {
 	lately  lately
 	damaged map[string]bool
 	watch   *watch
-	// private and hidden are what the records were last held against, at the given time.
-	private, hidden index.Private
-	held            time.Time
+	// private is what the records were last held against, at the given time.
+	private index.Private
+	held    time.Time
 	// Damaged has the paths of the records that the last Read could not parse.
 	Damaged []string
 }
@@ -75,11 +75,11 @@ func NewTable(dir store.Dir) *Table {
 
 // Read returns every session known, in the order of their start. Callers share the records, and must not change them.
 func (t *Table) Read(private index.Private) ([]*Record, error) {
-	return t.ReadRecent(private, private, Recent{})
+	return t.ReadRecent(private, Recent{})
 }
 
-// ReadRecent is Read for a part of the sessions, and for settings, hidden, that the hook may have yet to hear of.
-func (t *Table) ReadRecent(private, hidden index.Private, recent Recent) ([]*Record, error) {
+// ReadRecent is Read for a part of the sessions.
+func (t *Table) ReadRecent(private index.Private, recent Recent) ([]*Record, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.update(); err != nil {
@@ -89,12 +89,11 @@ func (t *Table) ReadRecent(private, hidden index.Private, recent Recent) ([]*Rec
 	for _, name := range slices.Sorted(maps.Keys(t.damaged)) {
 		t.Damaged = append(t.Damaged, t.dir.Path(store.Sessions, name))
 	}
-	anew := t.watch == nil || time.Since(t.held) > privacyStep || !slices.Equal(private, t.private) || !slices.Equal(hidden, t.hidden)
+	anew := t.watch == nil || time.Since(t.held) > privacyStep || !slices.Equal(private, t.private)
 	if anew {
-		t.private, t.hidden, t.held = private, hidden, time.Now()
+		t.private, t.held = private, time.Now()
 	}
-	type privacy struct{ private, hidden bool }
-	folders, gone := map[string]privacy{}, map[process.ID]bool{}
+	folders, gone := map[string]bool{}, map[process.ID]bool{}
 	var records []*Record
 	files := t.narrow(recent, anew)
 	records = slices.Grow(records, len(files))
@@ -105,13 +104,13 @@ func (t *Table) ReadRecent(private, hidden index.Private, recent Recent) ([]*Rec
 		}
 		p, known := folders[f.record.Cwd]
 		if !known {
-			p = privacy{private.Holds(f.record.Cwd), hidden.Holds(f.record.Cwd)}
+			p = private.Holds(f.record.Cwd)
 			folders[f.record.Cwd] = p
 		}
 		r := f.record
-		if !f.final || p != (privacy{r.Private, r.Hidden}) {
+		if !f.final || p != r.Private {
 			r = new(*r)
-			r.Private, r.Hidden = p.private, p.hidden
+			r.Private = p
 			// Of a process that cannot be seen nothing will ever be learnt.
 			moves := r.Parked || len(r.Subagents) > 0 || r.Asleep != 0 && r.Ended == 0
 			t.observe(r, gone)

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"meshd/internal/config"
+	"meshd/internal/hook/session"
+	"meshd/internal/privacy"
+	"meshd/internal/store"
+	"meshd/internal/team"
+	"meshd/steer"
+)
+
+// Meet is for a store that is about to enter a team. It makes the store known to
+// those of the others that exist, and to all that they have met.
+//
+// It returns the other teams that the machine is in.
+func (c *Client) Meet(others ...store.Dir) ([]privacy.Neighbour, error) {
+	for _, other := range append(slices.Clone(others), c.Dir()) {
+		others = append(others, session.Stores(other)...)
+	}
+	slices.Sort(others)
+	self, err := os.Stat(string(c.Dir()))
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range slices.Compact(others) {
+		if folder, err := os.Stat(string(other)); err != nil || os.SameFile(folder, self) || !other.Exists() {
+			continue
+		}
+		_, itsTeam := team.Recorded(other)
+		if err := privacy.Meet(c.Dir(), other, c.home); err != nil && itsTeam != "" {
+			return nil, fmt.Errorf("cannot keep this store's sessions apart from those of %s: %w", other, err)
+		}
+	}
+	return privacy.Neighbours(c.Dir(), c.home), nil
+}
+
+// SetOnlyPaths changes that setting.
+func (c *Client) SetOnlyPaths(ctx context.Context, folders []string) error {
+	return c.ledger.Edit(ctx, func(*team.Team) error { return config.SetOnlyPaths(c.Dir(), folders) })
+}
+
+// A Caution is a reason why the team is told less than the settings would have it, and what ends that.
+type Caution struct{ Text, Mend string }
+
+// Cautions returns those that hold now.
+func (c *Client) Cautions() (cautions []Caution) {
+	path, t := c.Dir().Path(store.Config), c.Team()
+	if t.Roster == nil {
+		return nil
+	}
+	if c.Config().Lost {
+		cautions = append(cautions, Caution{
+			path + " is missing or empty, so what it last kept from the team stays so",
+			"restore it, or write any setting into it, such as private_paths = []",
+		})
+	}
+	if others := c.ledger.Privacy().Unsettled(); len(others) > 0 {
+		cautions = append(cautions, Caution{
+			steer.Printable(fmt.Sprintf("this machine is in %s and in %s, and nothing says which folders are whose: sessions obey both, but neither is told of one in a new folder", t.Collective, others[0].Team)),
+			steer.Printable(fmt.Sprintf(`list %s's folders in %s, as in only_paths = ["~/work"]; ["/"] shows it every session`, t.Collective, path)),
+		})
+	}
+	return cautions
+}
