@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/steer"
@@ -47,9 +47,7 @@ func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, er
 	if e.Phase == harness.PostTool && !e.MayBeRefused && c.ranAnyway(r) {
 		r.RanAnyway, r.Refused = c.Now().UnixMilli(), ""
 	}
-	if e.Phase == harness.PostTool {
-		_ = r.CountCall(c.Dir, c.Now().UnixMilli()) // Only a figure is lost.
-	}
+	c.followCalls(r)
 	c.followSubagent(r)
 	if e.Subagent {
 		return false, nil
@@ -75,7 +73,7 @@ func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, er
 		r.StopBlocked = r.StopBlocked && e.MayEcho
 		c.followFronts(r)
 	case harness.PostTool:
-		if r.Ended != 0 {
+		if r.Ended != 0 || e.Silent {
 			return false, nil
 		}
 		r.Working, r.Interrupted = true, r.Interrupted && paused

@@ -24,7 +24,7 @@ import (
 	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
 	"meshd/internal/daemon"
-	"meshd/internal/hook/harness"
+	"meshd/internal/harness"
 	"meshd/internal/hook/session"
 	"meshd/internal/human"
 	"meshd/internal/store"
@@ -142,7 +142,7 @@ func (x *execution) asMember(ctx context.Context) error {
 func (x *execution) asGuest(ctx context.Context, pass membership.Pass) error {
 	dir := store.Dir(filepath.Join(x.scratch, "store"))
 	logger := slog.New(slog.NewTextHandler(x.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	guest, err := daemon.NewGuest(ctx, dir, x.Getenv("HOME"), pass, logger)
+	guest, err := daemon.NewGuest(ctx, dir, x.Getenv("HOME"), x.Self, pass, logger)
 	if err != nil {
 		return fmt.Errorf("cannot make a temporary store: %w", err)
 	}

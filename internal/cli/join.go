@@ -30,7 +30,7 @@ func (a *app) join() *cobra.Command {
 			if name, err = cleanName(name); err != nil {
 				return err
 			}
-			text, err := a.pasted("ticket", args)
+			text, err := a.pasted(ctx, "ticket", args)
 			if err != nil {
 				return err
 			}
@@ -49,7 +49,7 @@ func (a *app) join() *cobra.Command {
 			if err := a.keepApart(ctx, c, ticket.Name, only); err != nil {
 				return err
 			}
-			a.changed, c.Unkept = c, func() { a.startKeeper(c) }
+			a.changed = c
 			if err := c.Join(ctx, ticket, name); err != nil {
 				return err
 			}

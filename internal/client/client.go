@@ -17,19 +17,19 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/brake"
+	"meshd/internal/agents/brake"
+	"meshd/internal/agents/guard"
 	"meshd/internal/config"
 	"meshd/internal/control"
 	"meshd/internal/daemon/heard"
-	"meshd/internal/guard"
 	"meshd/internal/history"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/match"
 	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
-	"meshd/internal/process"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/internal/team"
 	"meshd/steer"
 )
@@ -42,8 +42,8 @@ const surveyStep = 500 * time.Millisecond
 
 // Client is an open store. It is safe for concurrent use.
 type Client struct {
-	// Unkept, if set, is called when a stop holds and no daemon is there to keep it. See [Client.Keep].
-	Unkept func()
+	// StartKeeper, if set, is called when a stop holds and no daemon can keep it. See [Client.Keep].
+	StartKeeper func(brake.Handover)
 
 	ledger   *ledger.Ledger
 	sessions *session.Table
@@ -66,7 +66,10 @@ type Client struct {
 
 // Create makes a store that shares nothing, unless there is a store. An empty name means the host's.
 func Create(ctx context.Context, dir store.Dir, name string) (made bool, err error) {
-	return ledger.Create(ctx, dir, cmp.Or(name, HostName()))
+	if made, err = ledger.Create(ctx, dir, cmp.Or(name, HostName())); made && err == nil {
+		_ = brake.Reserve(dir) // The next steer or round tries again.
+	}
+	return made, err
 }
 
 // HostName returns the name that a new store has by default.
@@ -113,7 +116,7 @@ func New(l *ledger.Ledger, home string) *Client {
 // Public returns a client that acts as this one does, and sees of this machine's sessions only what the team is told.
 func (c *Client) Public() *Client {
 	public := New(c.ledger, c.home)
-	public.brake, public.Unkept, public.public = c.brake, c.Unkept, true
+	public.brake, public.StartKeeper, public.public = c.brake, c.StartKeeper, true
 	public.alone.Store(true) // The daemon would answer as it does the owner.
 	return public
 }
@@ -148,6 +151,7 @@ func (c *Client) tidy(ctx context.Context) {
 	sessions, _ := c.sessions.Read(index.ReadPrivate(c.Dir()))
 	_ = session.SaveClock(ctx, c.Dir(), sessions, c.ledger.Now())
 	_ = session.Sweep(ctx, c.Dir(), c.ledger.Now())
+	_ = brake.Reserve(c.Dir())
 	_ = history.Trim(c.Dir(), c.ledger.Now().Add(-c.Config().History()))
 }
 
@@ -214,7 +218,7 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent s
 	s.Sessions, err = c.sessions.ReadRecent(private, recent)
 	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)
-	table := process.Once()
+	table := sys.Once()
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)
 	if recent.Since == 0 {
 		return err
@@ -236,7 +240,7 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent s
 }
 
 // survey looks for unguarded agents, at most once in a while.
-func (c *Client) survey(table process.Table, private index.Private, sessions []*session.Record) status.Gaps {
+func (c *Client) survey(table sys.Table, private index.Private, sessions []*session.Record) status.Gaps {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.surveyed) > surveyStep {

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"meshd/internal/hook/index"
-	"meshd/internal/process"
 	"meshd/internal/repo"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -28,7 +28,9 @@ type Record struct {
 	// Subagents are those that are running, as far as their events tell.
 	Subagents []Subagent `json:"subagents,omitempty"`
 	// Fronts are the terminals that may show it, if it runs in a server.
-	Fronts []process.ID `json:"fronts,omitempty"`
+	Fronts []sys.ID `json:"fronts,omitempty"`
+	// Errands are its latest calls whose work may go on outside its commands' trees, oldest first.
+	Errands []Errand `json:"errands,omitempty"`
 	// Waiter is the machine's [Wake] setting if a waiter is there to wake it, and else empty.
 	Waiter Wake `json:"-"`
 	// Died is set if its process is gone and it reported no end.
@@ -53,10 +55,11 @@ type Progress struct {
 	RepoCwd string `json:"repo_cwd,omitempty"`
 	// Process runs it, and Terminal is what its person launched. Proven is as in
 	// [harness.Host]. Loose is set once what runs its hook has proved not to last.
-	Process  process.ID `json:"process,omitzero"`
-	Terminal process.ID `json:"terminal,omitzero"`
-	Proven   bool       `json:"proven,omitempty"`
-	Loose    bool       `json:"loose,omitempty"`
+	Process  sys.ID `json:"process,omitzero"`
+	Terminal sys.ID `json:"terminal,omitzero"`
+	Proven   bool   `json:"proven,omitempty"`
+	Loose    bool   `json:"loose,omitempty"`
+	Origin   Origin `json:"origin,omitzero"`
 	// Refused names the last call that was refused. RanAnyway is when the harness last reported such a call as done.
 	Refused   string `json:"refused,omitempty"`
 	RanAnyway int64  `json:"ran_anyway,omitempty"`
@@ -94,6 +97,21 @@ type Progress struct {
 	Tells  index.Cursor `json:"tells,omitzero"`
 	// Showings counts the lines shown, so that showing one changes the record.
 	Showings int `json:"showings,omitempty"`
+}
+
+// Origin is what a session's process had inherited, and would pass on, when the hook first saw it.
+type Origin struct {
+	// Noted is set once the rest is.
+	Noted bool `json:"noted,omitempty"`
+	// Outer is the tag that it had before it got its own: that of the agent which started it, if one did.
+	Outer sys.Tag `json:"outer,omitempty"`
+	// Multiplexer is as [Multiplexer] gives it there.
+	Multiplexer string `json:"multiplexer,omitempty"`
+}
+
+// Multiplexer names the terminal server that a process with an environment runs in, or is empty.
+func Multiplexer(getenv func(string) string) string {
+	return getenv("TMUX") + getenv("STY") + getenv("ZELLIJ_SESSION_NAME")
 }
 
 // fileName maps any text to a name that stays in its folder, on a file system
@@ -219,7 +237,7 @@ func laneFolder(dir store.Dir, lane string) string {
 // Mates returns the other sessions whose lane has the same first segment.
 func (r *Record) Mates(dir store.Dir) []*Record {
 	var mates []*Record
-	gone := map[process.ID]bool{}
+	gone := map[sys.ID]bool{}
 	files, _ := os.ReadDir(laneFolder(dir, r.Lane))
 	for _, f := range files {
 		if mate, err := readFile(dir, f.Name()); err == nil && mate.ID != r.ID {

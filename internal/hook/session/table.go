@@ -13,8 +13,8 @@ import (
 	"unique"
 
 	"meshd/internal/hook/index"
-	"meshd/internal/process"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 const (
@@ -93,7 +93,7 @@ func (t *Table) ReadRecent(private index.Private, recent Recent) ([]*Record, err
 	if anew {
 		t.private, t.held = private, time.Now()
 	}
-	folders, gone := map[string]bool{}, map[process.ID]bool{}
+	folders, gone := map[string]bool{}, map[sys.ID]bool{}
 	var records []*Record
 	files := t.narrow(recent, anew)
 	records = slices.Grow(records, len(files))
@@ -137,7 +137,7 @@ func (t *Table) Find(id string) *Record {
 }
 
 // observe adds to a record what no file says.
-func (t *Table) observe(r *Record, gone map[process.ID]bool) {
+func (t *Table) observe(r *Record, gone map[sys.ID]bool) {
 	r.noteDeath(gone)
 	r.Subagents = slices.DeleteFunc(slices.Clone(r.Subagents), Subagent.done)
 	if r.Parked && !Waiting(t.dir, r.ID) {

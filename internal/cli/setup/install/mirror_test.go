@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"meshd/internal/process"
+	"meshd/internal/sys"
 )
 
 func TestWhatAHarnessWritesInAMirrorOutlastsTheRun(t *testing.T) {
@@ -22,7 +22,7 @@ func TestWhatAHarnessWritesInAMirrorOutlastsTheRun(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		seen := filepath.Join(process.Env(run.Env).Get(at.variable), at.under)
+		seen := filepath.Join(sys.Env(run.Env).Get(at.variable), at.under)
 		put(t, seen+"/login.new", "renewed")
 		put(t, seen+"/chats/one", "hello")
 		if err := os.Rename(seen+"/login.new", seen+"/login"); err != nil {

@@ -1,0 +1,140 @@
+// Package brake suspends, continues or ends the commands of a machine's sessions, as the stops in force ask.
+//
+// It signals only what package agents finds to be a command, and only if that is this user's and
+// has the start time that was seen. What it suspends is on disk first, or else is handed to a
+// keeper, so that whichever process comes next can continue it.
+package brake
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"syscall"
+	"time"
+
+	"meshd/internal/agents"
+	"meshd/internal/hook/index"
+	"meshd/internal/hook/session"
+	"meshd/internal/store"
+	"meshd/internal/sys"
+	"meshd/steer"
+)
+
+const (
+	// Step is how often [Brake.Apply] is to be called while it is active.
+	Step = 200 * time.Millisecond
+	// grace is how long a command has between TERM and KILL.
+	grace = 2 * time.Second
+	// passes bounds the looks for children that were being started.
+	passes = 20
+)
+
+// A Brake works on one store. It is safe for concurrent use, by other processes too.
+type Brake struct {
+	dir  store.Dir
+	home string
+
+	mu       sync.Mutex
+	sessions *session.Table
+	known    map[sys.ID]agents.Entry
+	// last is what was suspended at the last look, for when the store has gone.
+	last []entry
+	// unsaved is what is suspended, and unrecorded a stop that it applies, if the disk would not take them.
+	unsaved    []entry
+	unrecorded *steer.Message
+	// active is set if the last run left a stop at work, and met no error.
+	active bool
+	calm   calm
+}
+
+// New returns the brake of a store, for the processes that have the given home.
+func New(dir store.Dir, home string, sessions *session.Table) *Brake {
+	return &Brake{dir: dir, home: home, sessions: sessions, known: map[sys.ID]agents.Entry{}}
+}
+
+// Apply brings the commands into line with the stops in the hook's files. Accept is the most that
+// another machine's may do. It reports whether it is active, and so has to be called again after a [Step].
+func (b *Brake) Apply(ctx context.Context, accept steer.Stop, now time.Time) (active bool, err error) {
+	return b.apply(ctx, accept, now, nil)
+}
+
+// Release continues the commands of some harnesses, as when their hook is taken
+// out, and keeps the stops that are in force now from suspending them again.
+func (b *Brake) Release(ctx context.Context, accept steer.Stop, now time.Time, harnesses []string) error {
+	_, err := b.apply(ctx, accept, now, harnesses)
+	return err
+}
+
+// Holds reports whether any process is on record as suspended.
+func (b *Brake) Holds() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.load().Held) > 0
+}
+
+// LetGo continues all that is suspended, for a store that no process will look after again. It writes nothing.
+func (b *Brake) LetGo() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	proceed(b.load().Held)
+}
+
+func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, release []string) (active bool, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.dir.Exists() {
+		proceed(b.last)
+		b.last, b.unsaved = nil, nil
+		return false, nil
+	}
+	if b.active && release == nil && b.calm.lasts(sceneOf(b.dir, accept), now, sys.Read) {
+		return true, nil
+	}
+	b.active, b.calm.until = false, time.Time{}
+	if len(b.enforced(now))+len(b.unsaved) == 0 && store.StampOf(b.dir.Path(store.Suspended)) == (store.Stamp{}) {
+		b.last = nil
+		return false, nil
+	}
+	unlock, err := store.LockFile(ctx, b.dir.Path(store.StopLock))
+	// The disk may have no room for the lock's file, and then no other process has the lock either.
+	if _, ofDisk := errors.AsType[syscall.Errno](err); err == nil {
+		defer unlock()
+	} else if !ofDisk {
+		return true, err
+	}
+	// Read again, or a stop that another process has just seen end would be applied.
+	r := run{Brake: b, state: b.load(), lines: b.enforced(now), accept: accept, now: now}
+	r.sessions, err = b.sessions.Read(index.ReadPrivate(b.dir))
+	session.NoteClocks(r.sessions, now)
+	r.forget(release)
+	for pass := 0; pass < passes && r.pass(); pass++ {
+	}
+	b.last = r.Held
+	if b.unrecorded != nil && !r.inForce(b.unrecorded) {
+		b.unrecorded = nil
+	}
+	active, err = r.holds() || len(r.Held) > 0, errors.Join(err, b.save(r.state), r.record())
+	if b.active = active && err == nil; b.active {
+		b.calm.follow(&r)
+	} else {
+		b.calm = calm{}
+	}
+	return active, err
+}
+
+// enforced returns the steers in the hook's files, or nil if no stop has yet to expire.
+func (b *Brake) enforced(now time.Time) (lines []*steer.Message) {
+	if steers, err := index.OpenSteers(b.dir, now); err == nil {
+		defer steers.Close()
+		if b.unrecorded != nil || steers.HasStop(now) {
+			lines = steers.All()
+		}
+	}
+	for _, m := range lines {
+		m.To.Node = "" // All are for this machine, however they name it.
+	}
+	if b.unrecorded != nil {
+		lines = append(lines, b.unrecorded)
+	}
+	return lines
+}
