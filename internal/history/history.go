@@ -48,7 +48,7 @@ type Event struct {
 	Node   string `json:"node,omitempty"`
 	// Commands has the text of the blocked calls. It never leaves its machine.
 	Commands []string `json:"commands,omitempty"`
-	// Folder is where a blocked session started, by which it may turn out to be private. It never leaves either.
+	// Folder is where the session started, by which it may turn out to be private. It never leaves either.
 	Folder string `json:"folder,omitempty"`
 	// Private is set if the whole event never does. Team is the collective that it happened in.
 	Private bool   `json:"private,omitempty"`

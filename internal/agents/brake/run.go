@@ -165,7 +165,7 @@ func (r *run) kill(held map[sys.ID]int) {
 
 func (r *run) note(what string, v verdict) {
 	r.events = append(r.events, history.Event{
-		Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Session: v.session.ID, Count: 1, Private: v.session.Private,
+		Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Session: v.session.ID, Count: 1, Private: v.session.Private, Folder: v.session.Cwd,
 	})
 }
 
