@@ -56,7 +56,7 @@ func OpenBook(dir string) (*Book, error) {
 }
 
 // Admit adds admissions, or brings them up to date, and then drops those that
-// are [Evicted]. It returns how many came and went.
+// are past their TTL and slack. It returns how many came and went.
 func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 	fresh := map[string]bool{}
 	for _, a := range admissions {
@@ -75,18 +75,17 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 			b.order = nil
 		}
 	}
-	var sorted []*Admission
-	for _, e := range b.sorted() {
-		sorted = append(sorted, &e.Admission)
-	}
-	for id := range Evicted(sorted, Tombstone{}, now) {
-		if !fresh[id] {
+	stale := now.Add(-steer.TTL - steer.Slack).UnixMilli()
+	b.Retain(func(a *Admission) bool {
+		if a.Kept() >= stale {
+			return true
+		}
+		if !fresh[a.ID] {
 			went++
 		}
-		delete(fresh, id)
-		delete(b.entries, id)
-		b.order = nil
-	}
+		delete(fresh, a.ID)
+		return false
+	})
 	return len(fresh), went
 }
 

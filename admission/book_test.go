@@ -18,13 +18,6 @@ func admitted(id string, kind steer.Kind, age time.Duration) admission.Admission
 	return admission.Admission{Message: steer.Message{ID: id, Order: steer.Order{Kind: kind}, Role: steer.Admin, MS: noon().Add(-age).UnixMilli()}}
 }
 
-func vetoes(n int) (list []admission.Admission) {
-	for i := range n {
-		list = append(list, admitted(fmt.Sprintf("v%03d", i), steer.Veto, 0))
-	}
-	return list
-}
-
 // reopened saves a book and reads it again, and checks each place that Save reports.
 func reopened(t *testing.T, dir string, b *admission.Book) *admission.Book {
 	t.Helper()
@@ -79,22 +72,12 @@ func TestAnAdmissionIsActiveForADayAndKeptAnHourMore(t *testing.T) {
 	}
 }
 
-func TestAFullBookKeepsTheNewestByDateAndID(t *testing.T) {
+func TestABookPushesNothingOut(t *testing.T) {
 	b := admission.NewBook(t.TempDir())
-	b.Admit(noon(), admitted("z", steer.Pause, time.Second))
-	came, went := b.Admit(noon(), vetoes(501)...)
-	if roles := b.Roles(); came != 500 || went != 1 || len(roles) != 500 || roles["z"] != "" || roles["v000"] != "" {
-		t.Errorf("%d came, %d went and %d are left", came, went, len(roles))
-	}
-}
-
-func TestAPauseEndedByIDGoesWithItsResume(t *testing.T) {
-	pause, resume := admitted("p", steer.Pause, -time.Hour), admitted("r", steer.Resume, time.Second)
-	resume.Ends, resume.Outlast = []string{"p"}, pause.MS+1
-	b := admission.NewBook(t.TempDir())
-	b.Admit(noon(), append(vetoes(499), pause, resume)...)
-	if roles := b.Roles(); roles["p"] != "" || roles["r"] != "" || len(roles) != 499 {
-		t.Errorf("of %d left, the pause has the role %q and the resume %q", len(roles), roles["p"], roles["r"])
+	for i := range 2 * admission.Keep {
+		if came, went := b.Admit(noon(), admitted(fmt.Sprint(i), steer.Pause, 0)); came != 1 || went != 0 {
+			t.Fatalf("with %d held, %d came and %d went", i, came, went)
+		}
 	}
 }
 

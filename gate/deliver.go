@@ -70,7 +70,7 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 		}
 		d.lines = append(d.lines, m)
 		if m.Kind.Traits().Shown {
-			d.ids = append(d.ids, m.ID)
+			d.ids = append(d.ids, m.ShownAs())
 		} else {
 			d.told = m
 		}
@@ -165,7 +165,7 @@ func (in *inbox) due(m *steer.Message) bool {
 	if r.Shown == nil {
 		_ = r.ReadShown(in.event.Dir) // Showing a line twice beats losing it.
 	}
-	if _, shown := r.Shown[m.ID]; shown {
+	if _, shown := r.Shown[m.ShownAs()]; shown {
 		return false
 	}
 	sessions := []*steer.Session{&r.Session}

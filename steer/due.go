@@ -23,7 +23,7 @@ func Audience(m *Message, sessions []*Session) []*Session {
 	var audience []*Session
 	owed := map[string][]debt{} // by lane
 	for _, s := range sessions {
-		_, shown := s.Shown[m.ID]
+		_, shown := s.Shown[m.ShownAs()]
 		due := shown || addressed(m, s, closed)
 		if passesOn && s.Lane != "" {
 			lane := strings.ToLower(s.Lane)
@@ -64,7 +64,7 @@ func addressed(m *Message, s *Session, closed int64) bool {
 func closedAt(m *Message, sessions []*Session) int64 {
 	first := Showing{At: math.MaxInt64}
 	for _, s := range sessions {
-		if shown, ok := s.Shown[m.ID]; ok && shown.At < first.At {
+		if shown, ok := s.Shown[m.ShownAs()]; ok && shown.At < first.At {
 			first = shown
 		}
 	}

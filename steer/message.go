@@ -72,6 +72,15 @@ func (o *Order) Verb() string {
 	return string(o.Kind)
 }
 
+// SaysTheSame reports whether a session would read the same in two orders, their lifetimes aside.
+func (o *Order) SaysTheSame(other *Order) bool {
+	same := func(a, b []string) bool {
+		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	}
+	return o.Kind == other.Kind && o.To == other.To && o.Text == other.Text &&
+		same(o.Commands, other.Commands) && same(o.Paths, other.Paths) && same(o.Tools, other.Tools)
+}
+
 // Check returns an error if the order exceeds a limit.
 func (o *Order) Check() error {
 	if n := len(inert(o.Text)); n > MaxText {
@@ -106,6 +115,8 @@ type Message struct {
 	Outlast int64 `json:"outlast,omitempty"`
 	// Outranks lists the resumes that came before a pause although they are dated after it.
 	Outranks []string `json:"outranks,omitempty"`
+	// Repeats is the id of the first of the vetoes that this one replaces unchanged.
+	Repeats string `json:"repeats,omitempty"`
 
 	// The rest is this machine's knowledge, and is not signed.
 
@@ -124,6 +135,15 @@ func (m *Message) Expires() int64 {
 		return m.MS + min(m.Lag+m.ForMS, max(m.ForMS, TTL.Milliseconds()))
 	}
 	return m.Kept() + TTL.Milliseconds()
+}
+
+// ShownAs returns the id under which it is recorded that a session was shown the
+// line. A veto that is sent again unchanged is no news to one that saw it before.
+func (m *Message) ShownAs() string {
+	if m.Kind == Veto && m.Repeats != "" {
+		return m.Repeats
+	}
+	return m.ID
 }
 
 // Kept returns the date by which the line is pruned. A resume is kept as if it
@@ -168,8 +188,8 @@ func (m *Message) Date(held []*Message, now time.Time) {
 	}
 }
 
-// keepToTheEnd has a long veto be kept as if it were dated at its expiry. Every
-// version prunes by that date, so no number of newer lines can push it out.
+// keepToTheEnd has a long veto be kept as if it were dated at its expiry,
+// which is the date that every version prunes by.
 func (m *Message) keepToTheEnd() {
 	if m.Long() {
 		m.Outlast = m.MS + m.ForMS

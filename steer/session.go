@@ -25,7 +25,7 @@ type Session struct {
 	MayFollow []string `json:"may_follow,omitempty"`
 	// Private is set if it obeys this machine alone.
 	Private bool `json:"-"`
-	// Shown has the vetoes and tells that it was shown, by id.
+	// Shown has the vetoes and tells that it was shown, by [Message.ShownAs].
 	Shown map[string]Showing `json:"-"`
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/control"
+	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/words"
@@ -19,6 +20,12 @@ import (
 
 // FetchWait is how long the receipts for another member's line are waited for by default.
 const FetchWait = 2 * time.Second
+
+// ErrFull is in the error for a steer that there is no room for until others have ended.
+var ErrFull = ledger.ErrFull
+
+// InForce returns the ids of this machine's pauses and vetoes that take up its room.
+func (c *Client) InForce() map[string]bool { return c.ledger.InForce() }
 
 // Steer sends an order, and waits at most timeout for the connected machines' receipts.
 func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {

@@ -23,16 +23,17 @@ type slot struct {
 	// indexed is set on a tell that is in the hook's index.
 	indexed bool
 	// These spare a pass over a large log from looking at each line: it is this node's,
-	// it is a lift or has a key, it names a session, and it does not count for want of room.
-	own, ends, names, crowdedOut bool
+	// it is a lift or has a key, and it names a session.
+	own, ends, names bool
 }
 
 type bucketKey struct {
 	node      membership.Key
 	class     line.Class
 	localOnly bool
-	// spare is set for the standing vetoes that the quota has pushed out. They still
-	// count here, but all nodes must agree on what they offer each other.
+	// spare is set for the steers that are kept only while this machine needs them:
+	// those over the quota, and the resumes and lifts that their sender has dropped.
+	// They count here, but all nodes must agree on what they offer each other.
 	spare bool
 }
 
@@ -68,10 +69,10 @@ func (s *bucket) remove(i int) *slot {
 }
 
 // leastNeeded returns the place of the line that is to make room. All nodes must
-// agree on that, so it is the oldest. But of the lines that no other node has,
+// agree on that, so it is the oldest. But of the tells that no other node has,
 // an expired one goes first.
 func (s *bucket) leastNeeded(key bucketKey, now int64) int {
-	if !key.localOnly {
+	if !key.localOnly || key.class == line.Steer {
 		return 0
 	}
 	return max(0, slices.IndexFunc(s.slots, func(in *slot) bool { return in.held.Expires() <= now }))

@@ -65,11 +65,10 @@ func (g *log) waste() int64 { return g.lines.stamp.Size - g.live }
 func (g *log) compact() error {
 	dead := func(s *slot) bool { return s.dead }
 	g.order, g.waiting = slices.DeleteFunc(g.order, dead), slices.DeleteFunc(g.waiting, dead)
-	for _, path := range []string{g.tombstones.path, g.lines.path, g.arrivals.path} {
+	for _, path := range []string{g.lines.path, g.arrivals.path} {
 		store.Sweep(path)
 	}
-	// The tombstones stand in for the lines that go, so they reach the disk first.
-	if err := g.tombstones.save(); err != nil {
+	if err := g.tombstones.tidy(); err != nil {
 		return err
 	}
 	old, _ := os.Open(g.lines.path)
@@ -115,6 +114,6 @@ func (g *log) rewrite(t *tail, lineOf func(*slot) ([]byte, error)) error {
 // clear empties the log.
 func (g *log) clear() error {
 	g.reset()
-	g.tombstones.resumes, g.pushedOut = nil, nil
-	return errors.Join(g.compact(), store.Remove(g.tombstones.path))
+	g.tombstones.resumes = nil
+	return g.compact()
 }

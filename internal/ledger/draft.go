@@ -20,6 +20,7 @@ type Draft struct {
 }
 
 // Draft returns the lines that Send would add now. It takes no lock and writes nothing.
+// It returns none if room has to be made first, which is left to Send.
 func (l *Ledger) Draft(orders ...steer.Order) (drafts []Draft, err error) {
 	for _, o := range orders {
 		err = errors.Join(err, checkOrder(o))
@@ -29,7 +30,10 @@ func (l *Ledger) Draft(orders ...steer.Order) (drafts []Draft, err error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	lines, err := l.sign(orders, l.opts.Now())
+	keeps, lines, err := l.sign(orders, l.opts.Now())
+	if len(keeps) > 0 {
+		return nil, nil
+	}
 	for _, ln := range lines {
 		d := Draft{Message: ln.Message, LocalOnly: ln.LocalOnly}
 		if !d.LocalOnly {

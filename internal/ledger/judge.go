@@ -18,32 +18,25 @@ func (l *Ledger) retryDeferred() {
 
 // judge brings the verdicts up to date, in memory alone.
 func (l *Ledger) judge(now time.Time) {
-	l.keepTombstones(now)
+	if l.log.unswept {
+		l.prune(func() { l.sweepSpares(now) })
+	}
 	if l.log.steerPruned {
-		l.dirty.evictions, l.dirty.steers, l.log.steerPruned = true, true, false
+		l.dirty.steers, l.log.steerPruned = true, false
 	}
 	slots := l.dirty.unjudged
 	if l.dirty.verdicts {
 		slots, l.deferred = l.log.order, false
-		// Those that have expired since make room.
-		if len(l.log.sorted) > admission.Keep {
-			l.dirty.evictions = true
-		}
-		l.log.mayReturn = true
 	}
-	if len(slots) > 0 || l.dirty.evictions {
+	if len(slots) > 0 {
 		l.judgeEach(slots, now)
 	}
-	if l.dirty.evictions {
-		l.evict(now)
-	}
-	l.dirty.unjudged, l.dirty.verdicts, l.dirty.evictions = nil, false, false
+	l.dirty.unjudged, l.dirty.verdicts = nil, false
 }
 
 func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 	policy := l.policy()
 	gone := l.log.tombstones.sum(policy, now)
-	l.bury(gone)
 	endedBy := l.endings(policy, now)
 	names := map[string]string{}
 	var next line.Held
@@ -64,8 +57,8 @@ func (l *Ledger) judgeEach(slots []*slot, now time.Time) {
 		next.Lag = l.lags.of(&next.Line)
 		next.ForThisMachine = l.reaches(&next.Message, policy.Self)
 		next.EndedBy = endedBy[next.ID]
-		next.Lifted = next.Kind.Liftable() && (next.EndedBy != "" || gone.Ended[next.ID] && next.Kind.Traits().Shown)
-		next.Evicted = next.Evicted && next.Verdict.State == admission.Confirmed
+		next.Lifted = next.Kind.Liftable() && (next.EndedBy != "" || gone.ended[next.ID] && next.Kind.Traits().Shown)
+		next.Evicted = gone.hasPause(&next.Message) && next.Verdict.State == admission.Confirmed
 		first := s.fresh || old.Verdict.State == admission.Deferred
 		if first && next.Verdict.State == admission.Refused && next.Kind.Steers() {
 			l.dirty.refuse(refusal(&next.Line, next.Verdict.Reason))
@@ -129,7 +122,7 @@ func (l *Ledger) replace(s *slot, next *line.Held) {
 	if old.Verdict == next.Verdict && old.Name == next.Name && old.ForThisMachine == next.ForThisMachine && old.Lifted == next.Lifted && old.Evicted == next.Evicted && old.Lag == next.Lag {
 		return
 	}
-	s.held, s.crowdedOut = new(*next), next.Evicted && next.ForThisMachine
+	s.held = new(*next)
 	l.revision++
 	if old.Verdict.State == admission.Deferred && next.Verdict.State == admission.Deferred {
 		return // Only the difference between the clocks has moved.
@@ -139,7 +132,7 @@ func (l *Ledger) replace(s *slot, next *line.Held) {
 	}
 	switch {
 	case next.Kind.Steers():
-		l.dirty.evictions, l.dirty.steers = true, true
+		l.dirty.steers = true
 	case old.Verdict.State != "":
 		l.dirty.tells = l.dirty.tells || s.indexed || isTold(next)
 	case isTold(next):

@@ -75,7 +75,6 @@ type Ledger struct {
 		self                  membership.Key
 		config                store.Stamp
 		steers, tells, hidden [2]store.Stamp
-		tombstone             admission.Tombstone
 	}
 	dirty dirty
 	// deferred is set if a steer waits for its time or its grant.
@@ -87,9 +86,8 @@ type Ledger struct {
 	listed   listed
 	// compacted is when a round last compacted the log.
 	compacted time.Time
-	// scratch and candidates are room that is kept from one steer to the next.
-	scratch    []admission.Admission
-	candidates []admission.Candidate
+	// scratch is room that is kept from one steer to the next.
+	scratch []admission.Admission
 	// wait waits until a file is on disk.
 	wait func(path string) error
 }

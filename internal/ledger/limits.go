@@ -5,12 +5,19 @@ import "time"
 const (
 	// The most lines of one member that the log holds, by class. Lines that
 	// stay on this machine have quotas of their own, of the same sizes.
-	steerQuota = 500
+	steerQuota = 1000
 	otherQuota = 2000
 
-	// longQuota is the most of a member's steers that may be long vetoes. With their
-	// lifts they stay in the log to their end, and must leave room for a pause.
+	// mostSteers is what a sender keeps to, which leaves a place for its keep line.
+	mostSteers = steerQuota - 1
+	// neededQuota is the most of those that may be in force or keep another line
+	// ended. The rest of the room is for stops.
+	neededQuota = 900
+	// longQuota is the most long vetoes that a member may have in force. They must
+	// leave room for a pause.
 	longQuota = 200
+	// pruneStep is how much room a keep line makes if it can, so that few are needed.
+	pruneStep = 100
 
 	// farthest is how far ahead a line may be dated and be kept.
 	farthest = 366 * 24 * time.Hour

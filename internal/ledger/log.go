@@ -38,13 +38,10 @@ type log struct {
 	live int64
 	// steerPruned is set if a steer died since the last settling.
 	steerPruned bool
-	// mayReturn is set if another member's steer that was crowded out may count again. None does
-	// for a change to this machine's own, which have room of their own, or for one that is newer than all.
-	mayReturn bool
-	// byID counts the steers that end others by id, whatever their dates.
-	byID int
-	// pushedOut has the resumes and lifts that a quota pruned, until tombstones has them.
-	pushedOut  []*steer.Message
+	// keeps has the latest keep line of each bucket that has one.
+	keeps map[bucketKey]*slot
+	// unswept is set if a line has become spare since the spare ones were last judged.
+	unswept    bool
 	tombstones tombstones
 }
 
@@ -59,7 +56,7 @@ func (g *log) reset() {
 		s.dead = true
 	}
 	g.byHash, g.buckets, g.order, g.live = map[[32]byte]*slot{}, map[bucketKey]*bucket{}, nil, 0
-	g.sorted, g.waiting, g.texts, g.byID = nil, nil, map[string]string{}, 0
+	g.sorted, g.waiting, g.texts, g.keeps = nil, nil, map[string]string{}, map[bucketKey]*slot{}
 }
 
 // refresh reads what was added to the file, or all of it if it was replaced. A
@@ -119,7 +116,6 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 		}
 		if old != nil && old.held.Arrived == l.Arrived {
 			in.held, in.fresh = old.held, old.fresh // It is no news.
-			in.crowdedOut = old.crowdedOut
 		}
 		took(in)
 	}
@@ -158,11 +154,23 @@ func (g *log) find(id string) *line.Held {
 
 // wants reports whether a line is new, and would not be pruned at once.
 func (g *log) wants(l *line.Line, now time.Time) bool {
-	if g.byHash[l.Hash] != nil || l.Kept() < stale(now) {
+	if g.byHash[l.Hash] != nil || l.Kept() < stale(now) || g.dropped(l) {
 		return false
 	}
 	s := g.buckets[keyOf(l)]
 	return s == nil || len(s.slots) < keyOf(l).quota() || byAge(l, &s.slots[0].held.Line) > 0
+}
+
+// dropped reports whether its sender's latest keep line has done away with a line.
+func (g *log) dropped(l *line.Line) bool {
+	last := g.keeps[keyOf(l)]
+	switch {
+	case last == nil:
+		return false
+	case l.Keep != nil:
+		return steer.Compare(&l.Message, &last.held.Message) < 0
+	}
+	return last.held.Keep.Drops(l)
 }
 
 // append adds new lines to the file with one write. It is for sync to wait for the disk.
@@ -200,16 +208,22 @@ func (g *log) add(l *line.Line, offset int64, fresh bool) *slot {
 		h.Raw = bytes.Clone(l.Raw)
 	}
 	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(in.size+1)
-	if h.Class == line.Steer {
+	if isSteer(&h.Line) {
 		i, _ := slices.BinarySearchFunc(g.sorted, in, byDate)
-		g.byID += min(len(h.Ends), 1)
-		g.sorted, g.mayReturn = slices.Insert(g.sorted, i, in), g.mayReturn || !in.own && (i < len(g.sorted) || g.byID > 0)
+		g.sorted = slices.Insert(g.sorted, i, in)
 	} else if h.AlsoNew {
 		g.waiting = append(g.waiting, in)
 	}
-	g.shelve(in, keyOf(l), l.Arrived)
+	if l.Keep != nil && !g.dropped(l) {
+		g.keeps[keyOf(l)] = in
+		g.reshelve(keyOf(l), l.Arrived)
+	}
+	g.shelve(in, l.Arrived)
 	return in
 }
+
+// isSteer reports whether a line belongs in sorted.
+func isSteer(l *line.Line) bool { return l.Class == line.Steer && l.Keep == nil }
 
 func byDate(a, b *slot) int { return steer.Compare(&a.held.Message, &b.held.Message) }
 
@@ -220,34 +234,52 @@ func (g *log) shared(text string) string {
 	return g.texts[text]
 }
 
-// shelve puts a line into a bucket, and takes one out if that is then over its quota.
-func (g *log) shelve(in *slot, key bucketKey, now int64) {
-	if g.buckets[key] == nil {
-		g.buckets[key] = &bucket{}
+// shelve puts a line into its bucket, and takes one out if that is then over its quota.
+func (g *log) shelve(in *slot, now int64) {
+	key, out := keyOf(&in.held.Line), in
+	dropped := g.dropped(&in.held.Line)
+	if !dropped {
+		b := g.bucket(key)
+		if b.insert(in); len(b.slots) <= key.quota() {
+			return
+		}
+		out = b.remove(b.leastNeeded(key, now))
 	}
-	s := g.buckets[key]
-	if s.insert(in); len(s.slots) <= key.quota() {
+	// The sender cannot know all that its resume or lift has ended here.
+	if traits := out.held.Kind.Traits(); traits.Ends || traits.Steers && !dropped {
+		key.spare, g.unswept = true, true
+		g.bucket(key).insert(out)
 		return
-	}
-	out := s.remove(s.leastNeeded(key, now))
-	switch m := &out.held.Message; {
-	case m.Standing() && !key.spare && now < m.Expires():
-		key.spare = true
-		g.shelve(out, key, now)
-		return
-	case m.Kind.Traits().Ends:
-		g.pushedOut = append(g.pushedOut, m)
 	}
 	g.kill(out)
 }
 
+// reshelve decides anew which of a bucket's lines are offered, which are spare and which go.
+func (g *log) reshelve(key bucketKey, now int64) {
+	spare := key
+	spare.spare = true
+	slots := slices.Concat(g.bucket(spare).slots, g.bucket(key).slots)
+	delete(g.buckets, spare)
+	delete(g.buckets, key)
+	for _, s := range slots {
+		g.shelve(s, now)
+	}
+}
+
+func (g *log) bucket(key bucketKey) *bucket {
+	if g.buckets[key] == nil {
+		g.buckets[key] = &bucket{}
+	}
+	return g.buckets[key]
+}
+
 func (g *log) kill(s *slot) {
 	s.dead, g.live = true, g.live-int64(s.size+1)
-	if s.held.Class == line.Steer {
+	if isSteer(&s.held.Line) {
 		i, _ := slices.BinarySearchFunc(g.sorted, s, byDate)
 		g.sorted, g.steerPruned = slices.Delete(g.sorted, i, i+1), true
-		g.mayReturn = g.mayReturn || !s.own && (!s.crowdedOut || g.byID > 0)
-		g.byID -= min(len(s.held.Ends), 1)
+	} else if key := keyOf(&s.held.Line); g.keeps[key] == s {
+		delete(g.keeps, key)
 	}
 	delete(g.byHash, s.held.Hash)
 }

@@ -32,19 +32,26 @@ func TestEachQuotaKeepsItsNewestInAnyOrderAndTouchesNoOther(t *testing.T) {
 	p := ben.send(pause())
 	here := filler()
 	here.To.Node = steer.Here
-	own, steers, tells := cy.send(here), cy.flood(501, filler()), cy.flood(2001, tell())
-	lines := slices.Concat(steers, tells, []*line.Held{p})
+	own, tells := cy.send(here), cy.flood(2001, tell())
+	lines := slices.Concat(tells, []*line.Held{p})
 	slices.Reverse(lines)
 	ana.hear(lines...)
 	cy.hear(p)
-	for m, n := range map[*member]int{ana: 2501, cy: 2502} {
+	var steers [][]byte
+	for range 1001 {
+		cy.now = cy.now.Add(-time.Millisecond)
+		steers = append(steers, cy.seal(`"class":"steer","kind":"veto","grant":"`+tells[0].Grant+`"`))
+	}
+	ana.Offer(steers...)
+	for m, n := range map[*member]int{ana: 3001, cy: 2002} {
 		m.wait(0)
-		if m.wantLogged(n); m.Line(steers[0].Hash) != nil || m.Line(tells[0].Hash) != nil {
+		if m.wantLogged(n); m.Line(tells[0].Hash) != nil {
 			t.Error("the oldest is still held")
 		}
 	}
 	ana.wantInForce(append([]*line.Held{p}, lines[1:2001]...)...)
-	if _, commit := ana.Check(tells[0].Raw); commit || cy.Line(own.Hash) == nil {
+	_, wantsTell := ana.Check(tells[0].Raw)
+	if _, wantsSteer := ana.Check(steers[1000]); wantsTell || wantsSteer || cy.Line(own.Hash) == nil {
 		t.Error("a pruned line is wanted again, or one that stays was pruned")
 	}
 }
@@ -52,30 +59,13 @@ func TestEachQuotaKeepsItsNewestInAnyOrderAndTouchesNoOther(t *testing.T) {
 func TestAFloodDoesNotGrowTheLogUntilTheRound(t *testing.T) {
 	ana := alone(t, "ana")
 	long := filler()
-	long.Text = strings.Repeat("x", 4000)
+	long.Text, long.Key = strings.Repeat("x", 4000), "again"
 	for range 3 {
 		ana.flood(500, long)
 	}
-	if size, live := len(ana.ReadFile(store.Log)), 500*(len(ana.Lines()[0].Raw)+1); size > 2*live+1<<20 {
+	if size, live := len(ana.ReadFile(store.Log)), 500*(len(ana.send(long).Raw)+1); size > 2*live+1<<20 {
 		t.Errorf("%d bytes on disk for %d live", size, live)
 	}
-}
-
-func TestTheOldestAdmissionIsEvictedAndReturnsWhenTheFlooderIsDemoted(t *testing.T) {
-	ana, ben, cy := acme(t)
-	p := ana.send(pause())
-	ben.hear(p)
-	cy.hear(p)
-	flood := ben.flood(500, filler())
-	cy.hear(flood[:499]...)
-	cy.wantInForce(p)
-	cy.hear(flood[499])
-	if cy.wantInForce(); len(cy.roles()) != 500 || !cy.Line(p.Hash).Evicted {
-		t.Errorf("%d admissions, and the pause is not marked", len(cy.roles()))
-	}
-	ana.set("ben", membership.Member)
-	cy.learn(ana)
-	cy.wantInForce(p)
 }
 
 func TestNoFloodThatLeavesItAloneEndsAnOwnersPause(t *testing.T) {
@@ -91,42 +81,24 @@ func TestNoFloodThatLeavesItAloneEndsAnOwnersPause(t *testing.T) {
 			ana, ben, cy := acme(t)
 			own := ana.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: steer.Here}})
 			ben.wait(time.Second)
-			for range 2 {
-				ana.hear(ben.flood(300, order(cy.Team().Key().String()))...)
-			}
+			ana.hear(ben.flood(500, order(cy.Team().Key().String()))...)
 			ana.wait(time.Minute)
 			ana.wantInForce(own)
 		})
 	}
 }
 
-func TestWhatNoLongerMattersIsEvictedFirst(t *testing.T) {
-	ana, ben, cy := acme(t)
-	p := ana.send(pause())
-	cy.hear(p)
-	ben.wait(time.Second)
-	cy.wait(time.Minute)
-	cy.hear(ben.flood(250, steer.Order{Kind: steer.Pause, ForMS: 1})...)
-	cy.hear(ben.flood(250, steer.Order{Kind: steer.Pause, To: steer.Address{Node: ana.Team().Key().String()}})...)
-	cy.wantInForce(p)
-
+func TestWhatHasExpiredMakesRoom(t *testing.T) {
 	dee := alone(t, "dee")
 	own := dee.send(pause())
-	for range 2 {
+	for range 4 {
 		dee.wait(time.Second)
 		dee.flood(300, steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "x"}, ForMS: 1})
 	}
 	dee.wantInForce(own)
-}
-
-func TestAResumeOverTheLimitStaysWhileAnOwnPauseNeedsIt(t *testing.T) {
-	ana, ben, cy := acme(t)
-	cy.send(steer.Order{Kind: steer.Pause, To: steer.Address{Node: steer.Here}})
-	ana.wait(time.Second)
-	ben.wait(2 * time.Second)
-	cy.hear(ana.send(resume()))
-	cy.hear(ben.flood(500, filler())...)
-	cy.wantInForce()
+	if held := len(dee.Lines()); held > 501 {
+		t.Errorf("%d lines are held", held)
+	}
 }
 
 func TestLinesOfARevokedMemberAndFromYearsAheadLeaveTheDisk(t *testing.T) {
@@ -194,7 +166,8 @@ func TestWhatWasEndedStaysEndedWhenItsAnswerIsPruned(t *testing.T) {
 			ben.hear(ended...)
 			cy.hear(append(ended, ben.send(resume()), ben.send(lift(ended[1])), ben.send(lift(ended[2])))...)
 			ben.wait(c.floodAhead)
-			cy.hear(ben.flood(500, filler())...)
+			ben.churn()
+			cy.meet(ben)
 			for range 4 {
 				cy.wantInForce()
 				cy.wait(time.Hour)
@@ -216,23 +189,14 @@ func TestALiftFromASlowClockOutlastsAVetoThatItsSenderRefuses(t *testing.T) {
 	cy.wantInForce()
 }
 
-func TestAPrunedResumeStopsCountingWhenItsSenderIsDemoted(t *testing.T) {
-	ana, ben, _ := acme(t)
-	p := ana.send(pause())
-	ben.hear(p)
-	ana.hear(ben.send(resume()))
-	ben.wait(time.Hour)
-	ana.hear(ben.flood(500, filler())...)
-	ana.wantInForce()
-	ana.set("ben", membership.Member)
-	ana.wantInForce(p)
-}
-
-func TestAMembersPrunedResumesLeaveNoFloor(t *testing.T) {
+func TestAMembersDroppedResumesAreNotKept(t *testing.T) {
 	ana, _, cy := acme(t)
-	ana.hear(cy.flood(510, resume())...)
-	if ana.wait(0); ana.ReadFile(store.Tombstones) != "" {
-		t.Errorf("tombstones: %s", ana.ReadFile(store.Tombstones))
+	ana.send(pause())
+	r := cy.send(resume())
+	ana.hear(r)
+	cy.churn()
+	if ana.meet(cy); ana.Line(r.Hash) != nil {
+		t.Error("it is still held")
 	}
 }
 
@@ -246,10 +210,11 @@ func TestALongVetoOutlivesFloodsAndReachesALateJoinerAndItsLiftLastsAsLong(t *te
 	for _, m := range []*member{ana, ben, cy} {
 		m.wait(89*day + 12*time.Hour)
 	}
-	ana.hear(ben.flood(600, filler())...)
+	ben.churn()
+	ana.meet(ben)
 	ana.Restart()
 	ana.wantInForce(v)
-	cy.hear(ana.Line(v.Hash))
+	cy.meet(ana)
 	cy.wantInForce(v)
 	cy.wait(12 * time.Hour)
 	cy.wantInForce()
@@ -268,22 +233,14 @@ func TestAShortStandingVetoOutlivesItsSendersQuota(t *testing.T) {
 	ana, ben, _ := acme(t)
 	v := ben.send(veto())
 	ana.hear(v)
-	ana.hear(ben.flood(600, filler())...)
+	ben.churn()
+	ana.meet(ben)
 	ana.Restart()
 	ana.wantInForce(v)
 	ana.hear(ben.send(lift(v)))
-	ana.hear(ben.flood(600, filler())...)
+	ben.churn()
+	ana.meet(ben)
 	ana.wait(0)
 	ana.Restart()
 	ana.wantInForce()
-}
-
-func TestLongVetoesLeaveRoomForAPause(t *testing.T) {
-	ana := alone(t, "ana")
-	long := veto()
-	long.ForMS = steer.StandingTTL.Milliseconds()
-	ana.flood(200, long)
-	if _, err := ana.Send(t.Context(), long); err == nil || !strings.Contains(err.Error(), "the limit") {
-		t.Errorf("got %v", err)
-	}
 }

@@ -33,12 +33,14 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held,
 		// after those whose time has come since the last round.
 		l.retryDeferred()
 		l.judge(now)
-		lines, err := l.sign(orders, now)
+		keeps, lines, err := l.sign(orders, now)
 		if err != nil {
 			return err
 		}
-		return l.log.append(lines, now, func(s *slot) {
-			slots = append(slots, s)
+		return l.log.append(append(keeps, lines...), now, func(s *slot) {
+			if s.held.Keep == nil {
+				slots = append(slots, s)
+			}
 			l.took(s)
 		})
 	})
@@ -69,7 +71,8 @@ func checkOrder(o steer.Order) error {
 	return o.Check()
 }
 
-func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error) {
+// sign returns a line for each order, and the keep lines that make room for those.
+func (l *Ledger) sign(orders []steer.Order, now time.Time) (keeps, lines []*line.Line, err error) {
 	self := l.team.Key()
 	var collective membership.Key
 	var grant string
@@ -78,42 +81,28 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 			collective, grant = roster.Collective(), member.Grant.String()
 		}
 	}
-	// Of the others' steers, only the latest can bear on a date.
 	var held []*steer.Message
-	long, admitted, enough := 0, 0, false
-	for _, s := range slices.Backward(l.log.sorted) {
-		if enough && !s.own || !l.answers(s.held, now) {
-			continue
+	for s := range l.log.steers {
+		// Of the others' steers, only those that are not in the past can bear on a date.
+		if (s.own || s.held.MS >= now.UnixMilli()) && l.answers(s.held, now) {
+			held = append(held, &s.held.Message)
 		}
-		m := &s.held.Message
-		if held = append(held, m); m.Long() && s.own {
-			long++
-		}
-		if m.Role != "" && !m.Standing() {
-			admitted++
-		}
-		enough = admitted >= admission.Keep && m.MS < now.UnixMilli()
 	}
-	slices.Reverse(held)
-	last := max(l.log.lastDate(self, now), admission.Threshold(held, l.seen.tombstone, now))
-	var lines []*line.Line
+	buried := l.log.tombstones.sum(l.policy(), now)
+	last := max(l.log.lastDate(self, now), min(buried.before, now.Add(steer.Skew).UnixMilli()))
 	for _, o := range orders {
 		if o.To.Node == self.String() {
 			o.To.Node = steer.Here
 		}
 		if grant == "" && o.To.Node != "" && o.To.Node != steer.Here {
-			return nil, errors.New("this machine is not sharing with a team, so it can steer only its own sessions")
-		}
-		if o.Long() {
-			if long++; long > longQuota {
-				return nil, fmt.Errorf("this machine has %d vetoes of over 24h that have yet to reach their end, lifted or not, which is the limit\nhint: one veto can have many patterns", longQuota)
-			}
+			return nil, nil, errors.New("this machine is not sharing with a team, so it can steer only its own sessions")
 		}
 		m := steer.Message{Order: o, Node: self.String()}
 		localOnly := grant == "" || o.To.Node == steer.Here
 		if !localOnly {
 			m.Grant = grant
 		}
+		m.Repeats = l.repeated(&m, now)
 		// This node's lines keep their order, even those of one millisecond.
 		m.Date(l.log.answerable(&m, held), time.UnixMilli(max(now.UnixMilli(), last+1)))
 		ln, err := line.Sign(l.team.Private(), collective, m, localOnly)
@@ -125,14 +114,33 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) ([]*line.Line, error)
 			ln, err = line.Sign(l.team.Private(), collective, m, localOnly)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if !l.log.wants(ln, now) {
-			return nil, errors.New("the log is full of this machine's lines that are dated in the future\nhint: check this machine's clock")
+		if ln.Class != line.Steer && !l.log.wants(ln, now) {
+			return nil, nil, errors.New("the log is full of this machine's lines that are dated in the future\nhint: check this machine's clock")
 		}
 		lines, last = append(lines, ln), ln.MS
 	}
-	return lines, nil
+	keeps, err = l.makeRoom(lines, collective, now)
+	return keeps, lines, err
+}
+
+// repeated returns what a new line's Repeats is to be: empty, unless it replaces a veto in force that says the same.
+func (l *Ledger) repeated(m *steer.Message, now time.Time) string {
+	if m.Kind != steer.Veto || m.Key == "" {
+		return ""
+	}
+	for _, s := range slices.Backward(l.log.sorted) {
+		old := &s.held.Message
+		if !s.own || old.Key != m.Key {
+			continue
+		}
+		if old.Grant == m.Grant && old.SaysTheSame(&m.Order) && steer.Force(old, nil, nil, now).InForce() {
+			return old.ShownAs()
+		}
+		break
+	}
+	return ""
 }
 
 // answers reports whether a new line has to reckon with a steer. A resume is
@@ -158,10 +166,9 @@ func (g *log) lastDate(node membership.Key, now time.Time) (ms int64) {
 		if key.node != node {
 			continue
 		}
-		for _, slot := range slices.Backward(s.slots) {
-			if slot.held.Kept() <= now.Add(steer.Skew).UnixMilli() {
+		for _, slot := range s.slots {
+			if slot.held.MS <= now.Add(steer.Skew).UnixMilli() {
 				ms = max(ms, slot.held.MS)
-				break
 			}
 		}
 	}

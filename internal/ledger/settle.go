@@ -15,10 +15,9 @@ import (
 // dirty says what must be recomputed or written after the log has changed. A
 // flag stays set until its work has succeeded, so a failed write is tried again.
 type dirty struct {
-	// unjudged has the new lines; verdicts is set if all are to be judged again,
-	// and evictions if the limit on admissions is to be applied again.
-	unjudged            []*slot
-	verdicts, evictions bool
+	// unjudged has the new lines; verdicts is set if all are to be judged again.
+	unjudged []*slot
+	verdicts bool
 	// steers, tells and private are set if those files are to be written anew.
 	steers, tells, private bool
 	// compaction is set if the log is to lose its dead lines, however few.
@@ -33,7 +32,7 @@ type dirty struct {
 }
 
 func (d *dirty) everything() {
-	d.verdicts, d.evictions, d.steers, d.tells, d.private = true, true, true, true, true
+	d.verdicts, d.steers, d.tells, d.private = true, true, true, true
 }
 
 // refuse notes a refusal for the next transaction to log. A reader may never make one, so they are bounded.
@@ -56,16 +55,17 @@ func (l *Ledger) settle() error {
 	now := l.opts.Now()
 	g := l.log
 	if l.dirty.compaction {
+		g.unswept = true
 		l.expire(now)
 		l.prune(func() { g.discard(func(h *line.Held) bool { return l.unwanted(&h.Line, now) }) })
 	}
+	l.judge(now)
 	worthIt := g.live < smallLog || g.spoilt || g.waste() > g.live/8 || now.Sub(l.compacted).Abs() > compactStep
 	compact := l.dirty.compaction && g.waste() != 0 && worthIt || g.waste() > g.live+deadBytes || g.lost != nil
 	// A pruned tell leaves the index when it leaves the disk, which spares a
 	// member at its quota a rewrite for each line.
 	l.dirty.tells, l.dirty.compaction = l.dirty.tells || compact, false
 
-	l.judge(now)
 	l.lags.save(g)
 	l.unwritten = l.derive(now)
 	// The lines are in force by now. Nobody hears of that until they are on disk too.
@@ -130,7 +130,7 @@ func (l *Ledger) saveSteers(now time.Time) error {
 	admissions := l.scratch[:0]
 	counts := map[string]bool{}
 	for s := range l.log.steers {
-		if !s.crowdedOut && s.held.Counts() && !s.held.Evicted {
+		if s.held.Counts() && !s.held.Evicted {
 			admissions, counts[s.held.ID] = append(admissions, admissionOf(s.held)), true
 		}
 	}

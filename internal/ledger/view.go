@@ -12,15 +12,14 @@ import (
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/store"
-	"meshd/membership"
 	"meshd/steer"
 )
 
 // listed is the lines as they were at a revision.
 type listed struct {
-	revision                int
-	steers, roomed, waiting []*line.Held
-	named                   map[string]bool
+	revision        int
+	steers, waiting []*line.Held
+	named           map[string]bool
 }
 
 func live(slots []*slot) []*line.Held {
@@ -36,19 +35,10 @@ func live(slots []*slot) []*line.Held {
 func (l *Ledger) list() listed {
 	if l.listed.revision != l.revision {
 		l.listed = listed{revision: l.revision, steers: live(l.log.sorted), waiting: live(l.log.waiting)}
-		enforced := map[*slot]bool{}
-		for _, m := range l.enforced.steers {
-			if hash, _ := membership.ParseID(m.ID); l.log.byHash[hash] != nil && l.log.byHash[hash].crowdedOut {
-				enforced[l.log.byHash[hash]] = true
-			}
-		}
 		l.listed.named = map[string]bool{}
 		for _, s := range l.log.sorted {
 			if s.names {
 				l.listed.named[s.held.To.Session] = true
-			}
-			if !s.crowdedOut || enforced[s] {
-				l.listed.roomed = append(l.listed.roomed, s.held)
 			}
 		}
 	}
@@ -105,7 +95,7 @@ func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
 	defer l.mu.Unlock()
 	held := l.list()
 	s.Revision, s.Steers, s.Waiting = held.revision, held.steers, held.waiting
-	s.Roomed, s.Named = held.roomed, held.named
+	s.Roomed, s.Named = held.steers, held.named
 	return s
 }
 

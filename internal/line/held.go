@@ -10,7 +10,7 @@ type Held struct {
 	Verdict admission.Verdict
 	// ForThisMachine is set if the line is addressed to this machine.
 	ForThisMachine bool
-	// Evicted is set on a steer that would count, but for the limit on admissions.
+	// Evicted is set on a pause that would count, but for the store's floors.json.
 	Evicted bool
 	// New is set if this is the first verdict on the line in this process.
 	New bool
@@ -19,7 +19,7 @@ type Held struct {
 }
 
 // Counts reports whether the line counts, its expiry aside. One for another
-// machine does not depend on the room that this one has.
+// machine does not depend on this one's floors.
 func (h *Held) Counts() bool {
 	return h.Verdict.State == admission.Confirmed && (!h.Evicted || !h.ForThisMachine)
 }

@@ -63,7 +63,9 @@ type Line struct {
 	Class  Class
 	// LocalOnly is set on a line that never leaves its sender's machine.
 	LocalOnly bool
-	Raw       []byte
+	// Keep is set on a keep line.
+	Keep *Keep
+	Raw  []byte
 }
 
 // header is what the encoding adds to a message.
@@ -168,6 +170,12 @@ func Parse(raw []byte) (*Line, error) {
 	if b.Class == Steer.String() {
 		l.Class = Steer
 	}
+	if l.Kind == keepKind && b.V == 1 && l.Class == Steer {
+		var err error
+		if l.Keep, err = parseKeep(raw); err != nil {
+			return l, err
+		}
+	}
 	return l, l.checkEnvelope()
 }
 
@@ -186,8 +194,9 @@ func (l *Line) checkEnvelope() error {
 func (l *Line) checkReferences() error {
 	var id [blake2b.Size256]byte
 	notID := func(s string) bool { return !decodeHex(id[:], s) }
-	if l.Grant != "" && notID(l.Grant) || l.Lifts != "" && notID(l.Lifts) || slices.ContainsFunc(slices.Concat(l.Ends, l.Outranks), notID) {
-		return errors.New("the line's grant, lifts, ends or outranks is not a whole id")
+	if l.Grant != "" && notID(l.Grant) || l.Lifts != "" && notID(l.Lifts) || l.Repeats != "" && notID(l.Repeats) ||
+		slices.ContainsFunc(slices.Concat(l.Ends, l.Outranks), notID) {
+		return errors.New("the line's grant, lifts, repeats, ends or outranks is not a whole id")
 	}
 	// Any other line would count for longer than the TTL.
 	var outlast int64

@@ -56,9 +56,11 @@ const (
 
 // Log returns the lines held, in the order of their arrival.
 func (s *Snapshot) Log() []Line {
-	lines := make([]Line, len(s.Lines()))
-	for i, h := range s.Lines() {
-		lines[i] = s.Fate(h)
+	lines := make([]Line, 0, len(s.Lines()))
+	for _, h := range s.Lines() {
+		if h.Keep == nil {
+			lines = append(lines, s.Fate(h))
+		}
 	}
 	return lines
 }

@@ -232,7 +232,7 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 	passesOn := h.Kind.Traits().Shown && (h.To.Lane != "" || h.To.Session != "")
 	for _, s := range steer.Audience(&h.Message, named) {
 		record := records[s]
-		_, shown := s.Shown[h.ID]
+		_, shown := s.Shown[h.ShownAs()]
 		entry := SessionState{ID: s.ID, State: Due}
 		if h.Kind.Traits().Frees {
 			shown, r.Reached = record.Heard(&h.Message), true

@@ -195,7 +195,7 @@ func (s *server) reconcile(ctx context.Context, to string, alerts []alert) (outc
 		}
 	}
 	pauses = append(renewals, pauses...)
-	if room := roomForPauses(snapshot, ending); len(pauses) > room {
+	if room := s.roomForPauses(ending); len(pauses) > room {
 		pauses, o.unmet = pauses[:room], noRoom(len(pauses)-room)
 	}
 	for _, p := range pauses {

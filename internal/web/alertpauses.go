@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
-	"slices"
 	"strings"
 
 	"meshd/internal/line"
@@ -63,7 +62,7 @@ func (s *server) sendAsAlert(ctx context.Context, c command) (*line.Held, error)
 		return nil, forbidden
 	case !pause && ended.Lifted:
 		return nil, refuse(http.StatusNotFound, "%.8s has been lifted or replaced already", id)
-	case pause && roomForPauses(snapshot, []string{id}) < 1:
+	case pause && s.roomForPauses([]string{id}) < 1:
 		return nil, noRoom(1)
 	}
 	sent, err := s.client.Send(ctx, order)
@@ -73,28 +72,20 @@ func (s *server) sendAsAlert(ctx context.Context, c command) (*line.Held, error)
 	return sent[0], nil
 }
 
-// roomForPauses returns how many more pauses alerts may make, once the lines with
-// the given ids have ended. The log drops a member's oldest steers for new ones,
-// so without this a storm of alerts would end a stop that a person had sent.
-func roomForPauses(s *status.Snapshot, ending []string) int {
-	own := slices.DeleteFunc(slices.Clone(s.Steers), func(h *line.Held) bool { return h.Sender != s.Self || !h.Kind.Steers() })
-	slices.SortFunc(own, func(a, b *line.Held) int { return cmp.Compare(a.Kept(), b.Kept()) })
-	used, anchored := len(ending), false
-	for _, h := range own {
-		lasting := h.Kind.Traits().Holds || h.Standing()
-		inForce := lasting && !slices.Contains(ending, h.ID) && s.Fate(h).State == status.Admitted
-		if anchored = anchored || inForce; anchored {
-			used++
-		}
-		if inForce && isAlerts(s, h) {
-			used++ // for its lift
+// roomForPauses returns how many pauses alerts may make along with ending the
+// lines that have the given ids. One that takes another's place always has room.
+func (s *server) roomForPauses(ending []string) int {
+	inForce, freed := s.client.InForce(), 0
+	for _, id := range ending {
+		if inForce[id] {
+			freed++
 		}
 	}
-	return max(0, alertRoom-used) / 2
+	return freed + max(0, alertRoom-len(inForce))
 }
 
 // noRoom has a status on which Alertmanager tries again.
 func noRoom(pauses int) error {
-	return refuse(http.StatusServiceUnavailable, "%d of the alerts made no pause, which could have pushed an older one out of the log\n"+
-		"hint: send fewer alerts here, by adding them up in the rule; meshd status lists what is in force", pauses)
+	return refuse(http.StatusServiceUnavailable, "%d of the alerts made no pause, since this machine has %d pauses and vetoes in force\n"+
+		"hint: send fewer alerts here, by adding them up in the rule; meshd status lists what is in force", pauses, alertRoom)
 }

@@ -125,19 +125,25 @@ func TestAStormOfAlertsDoesNotPushOutAPersonsStop(t *testing.T) {
 		}
 		return begin, end
 	}
-	for start := range 2 {
+	for start := range 3 {
 		begin, end := storm(2 * start)
 		d.want(http.StatusServiceUnavailable, Alerts, webhook, group(begin...), "made no pause")
-		if got := len(d.inForce()); start == 0 && got != alertRoom/2 {
+		if got := len(d.inForce()); got != alertRoom {
 			t.Errorf("%d are in force", got)
 		}
+		d.want(http.StatusServiceUnavailable, Alerts, steers, `{"kind":"pause","to":"all"}`)
 		d.notify(end...)
 		d.wantInForce("mine")
 	}
-	d.want(http.StatusServiceUnavailable, Alerts, steers, `{"kind":"pause","to":"all"}`)
-	d.steer(Full, `{"kind":"resume","to":"all"}`)
 	d.notify(fires("A", 0))
-	d.wantInForce("alert A")
+	d.wantInForce("alert A", "mine")
+}
+
+func TestAFullMachineRefusesAPauseWithWhatToLiftAndTakesAStop(t *testing.T) {
+	d := newDesk(t)
+	d.Steer(slices.Repeat([]steer.Order{{Kind: steer.Pause}}, 500)...)
+	d.want(http.StatusServiceUnavailable, Full, steers, `{"kind":"pause","to":"all"}`, "meshd lift")
+	d.steer(Full, `{"kind":"stop","to":"all"}`)
 }
 
 func TestABadNotificationNamesItsFault(t *testing.T) {

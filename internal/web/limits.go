@@ -19,8 +19,8 @@ const (
 	// maxWait is the longest that a request may ask to wait for receipts.
 	maxWait = 30 * time.Second
 
-	// alertRoom is how many of the 500 steers that the log keeps of a member may be
-	// used up by alerts while an older one is in force. The rest are left for people.
+	// alertRoom is how many pauses and vetoes this machine may have in force before
+	// alerts get no more. The rest of a sender's 500 are left for people.
 	alertRoom = 450
 	// maxEpisodes is the most alerts that are remembered.
 	maxEpisodes = 5000

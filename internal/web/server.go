@@ -166,6 +166,8 @@ func (s *server) fail(w http.ResponseWriter, err error) {
 	code := http.StatusInternalServerError
 	if r, ok := errors.AsType[refusal](err); ok {
 		code = r.code
+	} else if errors.Is(err, client.ErrFull) {
+		code = http.StatusServiceUnavailable
 	}
 	if code >= http.StatusInternalServerError {
 		s.logger.Warn("a request failed", "error", err)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"bytes"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"meshd/internal/catchup"
+	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/internal/team"
@@ -96,13 +98,15 @@ func (w *world) send(m *member, orders ...steer.Order) (lines [][]byte) {
 		l = w.open(m)
 	}
 	sent, err := l.Send(w.t.Context(), orders...)
-	if err != nil && m.filled && strings.Contains(err.Error(), "dated in the future") {
+	full := errors.Is(err, ledger.ErrFull) && orders[0].Stop == steer.Leave
+	if w.saw(sawFull, full); err != nil && m.filled && (full || strings.Contains(err.Error(), "dated in the future")) {
 		w.note(m.name + " cannot send: " + err.Error())
 		return nil
 	}
 	w.must(err)
 	w.must(m.Sync(w.t.Context()))
-	for _, h := range sent {
+	keeps := slices.DeleteFunc(m.Lines(), func(h *line.Held) bool { return h.Keep == nil || w.sent[h.ID] != nil })
+	for _, h := range slices.Concat(keeps, sent) {
 		if w.record(&h.Line); !h.LocalOnly {
 			lines = append(lines, h.Raw)
 		}
@@ -208,8 +212,8 @@ func (w *world) pass(d time.Duration) {
 	}
 }
 
-// flood has a member send more than a limit allows, after a resume and a lift
-// of its own that the flood may push out.
+// flood has a member send more than a limit allows, after a resume and a lift of
+// its own, and a stop and a freeze of the founder's, none of which may be undone.
 func (w *world) flood(kind uint64) {
 	founder, flooder := w.machines[0], pick(w, w.members()...)
 	if kind%10 == 4 {
@@ -224,6 +228,8 @@ func (w *world) flood(kind uint64) {
 	last := w.shared[len(w.shared)-2:]
 	w.send(flooder, steer.Order{Kind: steer.Resume}, steer.Order{Kind: steer.Lift, Lifts: last[0].ID}, steer.Order{Kind: steer.Lift, Lifts: last[1].ID})
 	w.connect()
+	w.send(founder, steer.Order{Kind: steer.Pause, Stop: steer.Suspend, To: steer.Address{Lane: "held"}}, steer.Order{Kind: steer.Veto, Tools: []string{"Edit"}})
+	w.connect()
 
 	var lines [][]byte
 	switch kind % 5 {
@@ -237,12 +243,21 @@ func (w *world) flood(kind uint64) {
 		w.receive(packet{from: founder, to: flooder, lines: lines[1500:]})
 		return
 	case 2, 3:
-		// Dated ahead, they fill the quota and take no admission.
+		// Dated ahead, they fill the log and take no admission.
 		w.setClock(flooder, 3*time.Hour)
 		fallthrough
 	default:
 		order := steer.Order{Kind: pick(w, steer.Veto, steer.Pause, steer.Resume), To: steer.Address{Lane: "elsewhere"}}
-		lines = w.send(flooder, slices.Repeat([]steer.Order{order}, steerQuota+20)...)
+		if order.Kind != steer.Resume && kind%5 == 3 {
+			order.Key = "again" // They all get through, since each ends the last.
+		}
+		lines = w.send(flooder, slices.Repeat([]steer.Order{order}, keep-50)...)
+		flooder.filled = true
+		for range 2 {
+			lines = append(lines, w.send(flooder, slices.Repeat([]steer.Order{order}, 100)...)...)
+		}
+		order.Kind, order.Stop = steer.Pause, steer.Suspend
+		lines = append(lines, w.send(flooder, slices.Repeat([]steer.Order{order}, 100)...)...)
 	}
 	w.rand.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
 	for part := range slices.Chunk(lines, len(lines)/2+1) {

@@ -96,7 +96,7 @@ func (w *world) checkGuest() {
 		_, sure := j.role(&h.Message)
 		addressed := !h.LocalOnly && (h.To.Node == "" || h.To.Node == w.guest.passKey().String())
 		there := w.guest.Line(h.Hash)
-		if sure && addressed && h.Kind == steer.Pause && w.now.UnixMilli() < h.Expires() && !founder.filled && !counting[h.ID] && (there == nil || !there.Lifted) {
+		if sure && addressed && h.Kind == steer.Pause && w.now.UnixMilli() < h.Expires() && !counting[h.ID] && (there == nil || !there.Lifted) {
 			w.t.Fatalf("the %s does not count on the guest", describe(&h.Message))
 		}
 	}

@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -19,8 +18,7 @@ import (
 // The documented limits, stated apart from the product's constants.
 const (
 	keep         = 500
-	spared       = 4 // a resume for each address that is used here
-	steerQuota   = 500
+	steerQuota   = 1000
 	otherQuota   = 2000
 	refusalBound = 256 << 10
 	wasteBound   = 1 << 20
@@ -123,6 +121,7 @@ func (w *world) check(m *member) {
 		w.saw(sawFreeze, h.Long() && h.Counts() && j.now.UnixMilli() > h.MS+2*day.Milliseconds())
 	}
 	w.checkNothingReturns(m, j, steers, lines)
+	w.checkNothingIsPushedOut(m, j, steers, lines)
 	w.checkBounds(m, lines)
 }
 
@@ -159,18 +158,12 @@ func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers, li
 		pause := steers.Holding(s, j.now)
 		w.saw(sawHolding, pause != nil)
 		for _, r := range resumes {
-			// A teammate's resume of one lane that has left the log leaves this machine's own pause whole.
-			if forgotten := m.held(r.ID) == nil && !r.To.Whole() && r.Node != j.self; forgotten && pause != nil && pause.Role == steer.Local {
-				continue
-			}
 			if pause != nil && r.To.Names(s) && (r.MS > pause.MS && !slices.Contains(w.sent[pause.ID].Outranks, r.ID) || slices.Contains(r.Ends, pause.ID)) {
 				w.t.Fatalf("on %s the %s holds again, after the %s", m.name, describe(w.sent[pause.ID]), describe(r))
 			}
 		}
 	}
-	if i := slices.IndexFunc(resumes, func(r *steer.Message) bool { return m.held(r.ID) == nil && j.now.UnixMilli() < r.Expires() }); i >= 0 {
-		w.saw(sawPruned, slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Kind == steer.Pause && h.MS < resumes[i].MS }))
-	}
+	w.saw(sawPruned, slices.ContainsFunc(resumes, func(r *steer.Message) bool { return m.held(r.ID) == nil && j.now.UnixMilli() < r.Expires() }))
 	if len(lifted) == 0 {
 		return
 	}
@@ -188,40 +181,79 @@ func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers, li
 	}
 }
 
+// checkNothingIsPushedOut holds that one sender's lines never end another's, nor
+// its own: a pause or veto that has reached a machine stays in the hook's files
+// until it expires, lapses, or is ended by a line that was meant to end it.
+func (w *world) checkNothingIsPushedOut(m *member, j judge, steers *index.Steers, lines []*line.Held) {
+	for _, h := range lines {
+		if h.Kind.Steers() && h.Kind.Liftable() && h.ForThisMachine {
+			m.brakes[h.ID] = &h.Message
+		}
+	}
+	enforced := map[string]bool{}
+	for _, l := range steers.All() {
+		enforced[l.ID] = true
+	}
+	for id, brake := range m.brakes {
+		_, sure := j.role(brake)
+		// A clock that was once fast has taken the line for expired, here or on its sender's machine.
+		expired := max(m.latest.UnixMilli(), w.latestOn(brake.Node)) >= brake.Expires()
+		if expired || !enforced[id] && w.wasEnded(brake) {
+			delete(m.brakes, id)
+		} else if sure && !enforced[id] {
+			w.t.Fatalf("on %s the %s was pushed out", m.name, describe(brake))
+		}
+		w.saw(sawOutlived, m.filled && enforced[id])
+	}
+}
+
+func (w *world) latestOn(node string) (ms int64) {
+	for _, m := range w.machines {
+		if m.key.String() == node {
+			ms = m.latest.UnixMilli()
+		}
+	}
+	return ms
+}
+
+// wasEnded reports whether anyone has signed a line that is meant to end all of another.
+func (w *world) wasEnded(brake *steer.Message) bool {
+	for _, l := range w.sent {
+		later := steer.Compare(l, brake) > 0
+		reaches := l.To.Whole() || l.To.Lane == brake.To.Lane && l.To.Repo == brake.To.Repo
+		resumes := l.Kind == steer.Resume && brake.Kind == steer.Pause && reaches && (later || slices.Contains(l.Ends, brake.ID))
+		replaces := l.Key != "" && l.Key == brake.Key && l.Node == brake.Node && later
+		if resumes || replaces || l.Lifts == brake.ID {
+			return true
+		}
+	}
+	return false
+}
+
 func (w *world) checkBounds(m *member, lines []*line.Held) {
 	type bucket struct {
 		node         membership.Key
 		steer, stays bool
 	}
-	counts, standing, live := map[bucket]int{}, map[bucket]int{}, int64(0)
-	type budget struct{ own, standing bool }
-	budgets, admitted := map[budget]int{}, 0
+	counts, live := map[bucket]int{}, int64(0)
 	for _, h := range lines {
-		b := bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}
-		if counts[b]++; h.Standing() {
-			standing[b]++
-		}
-		if live += int64(len(m.Raw(h.Hash)) + 1); h.Kind.Steers() && h.Counts() && !h.Evicted {
-			room := budget{h.Sender == m.key, h.Standing()}
-			budgets[room]++
-			admitted = max(admitted, budgets[room])
-		}
+		counts[bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}]++
+		live += int64(len(m.Raw(h.Hash)) + 1)
+		w.saw(sawKeep, h.Keep != nil && h.Sender != m.key)
 	}
 	for s, n := range counts {
-		// Standing vetoes that the quota pushes out are kept, up to as many again.
-		if s.steer && n > steerQuota+min(standing[s], steerQuota) || n > otherQuota {
+		if s.steer && n > steerQuota || n > otherQuota {
 			w.t.Fatalf("%s holds %d lines of one class from %s", m.name, n, s.node.Short())
 		}
-		m.filled = m.filled || s.steer && n >= steerQuota || n == otherQuota
-		w.saw(sawSteerQuota, s.steer && n >= steerQuota)
+		m.filled = m.filled || s.steer && n >= keep || n == otherQuota
+		w.saw(sawSteerQuota, s.steer && n >= keep)
 		w.saw(sawOtherQuota, n == otherQuota)
 	}
 	refusals := m.size(store.Dropped)
-	w.saw(sawKeep, admitted == keep)
 	w.saw(sawHalving, refusals < m.refusalSize)
 	m.refusalSize = refusals
-	if log := m.size(store.Log); admitted > keep+spared || refusals > refusalBound || log > 2*live+wasteBound {
-		w.t.Fatalf("%s has %d admissions, %d bytes of refusals, and a log of %d bytes for %d live", m.name, admitted, refusals, log, live)
+	if log := m.size(store.Log); refusals > refusalBound || log > 2*live+wasteBound {
+		w.t.Fatalf("%s has %d bytes of refusals, and a log of %d bytes for %d live", m.name, refusals, log, live)
 	}
 }
 
@@ -233,7 +265,7 @@ func (w *world) checkCompact(m *member) {
 			w.t.Fatalf("%s keeps the %s past its time", m.name, describe(&h.Message))
 		}
 	}
-	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: 2 * (keep + spared), store.SteerIndex: 2*(keep+spared) + 1} {
+	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: len(lines), store.SteerIndex: len(lines) + 2} {
 		data, err := store.Read(m.Store.Path(file))
 		w.must(err)
 		if n := bytes.Count(data, []byte{'\n'}); n > most {
@@ -248,7 +280,7 @@ func (w *world) checkAgreement() {
 	current := func(m *member) map[string]bool {
 		ids := map[string]bool{}
 		for _, h := range m.Lines() {
-			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon && (!h.Standing() || !pushedOut(h, m.Lines())) {
+			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon && !isSpare(h, m.Lines()) {
 				ids[h.ID] = true
 			}
 		}
@@ -270,7 +302,8 @@ func (w *world) checkAgreement() {
 		}
 		for _, l := range w.shared {
 			kept := l.Kept() >= max(horizon, m.latest.Add(-lifetime).UnixMilli())
-			if l.Node == m.key.String() && kept && !m.filled && !want[l.ID] {
+			inForce := l.Kind.Steers() && l.Kind.Liftable() && m.latest.UnixMilli() < l.Expires()
+			if l.Node == m.key.String() && kept && (!m.filled || inForce && !w.wasEnded(l)) && !want[l.ID] {
 				w.t.Fatalf("the %s was sent, and is lost", describe(l))
 			}
 		}
@@ -278,17 +311,12 @@ func (w *world) checkAgreement() {
 	}
 }
 
-// pushedOut reports whether a standing veto has a quota of newer steers
-// from its sender. It stays where it had arrived, and is offered to nobody.
-func pushedOut(veto *line.Held, lines []*line.Held) bool {
-	newer := 0
-	for _, h := range lines {
-		later := cmp.Or(cmp.Compare(h.Kept(), veto.Kept()), cmp.Compare(h.ID, veto.ID)) > 0
-		if later && h.Sender == veto.Sender && h.Class == line.Steer && !h.LocalOnly {
-			newer++
-		}
-	}
-	return newer >= steerQuota
+// isSpare reports whether a resume or lift is one that its sender has dropped. It
+// stays where it ends something, and is offered to nobody.
+func isSpare(ender *line.Held, lines []*line.Held) bool {
+	return ender.Kind.Traits().Ends && slices.ContainsFunc(lines, func(h *line.Held) bool {
+		return h.Keep != nil && h.Sender == ender.Sender && !h.LocalOnly && h.Keep.Drops(&ender.Line)
+	})
 }
 
 // checkAdmissions compares admitted.jsonl with the lines held.
@@ -299,16 +327,10 @@ func (w *world) checkAdmissions(m *member) {
 	for id, role := range roles {
 		w.checkRole(m.name, j, &steer.Message{ID: id, Role: role})
 	}
-	var missing, entitled []*steer.Message
 	for _, h := range m.Lines() {
-		if role, sure := j.role(&h.Message); h.Kind.Steers() && role != "" {
-			if entitled = append(entitled, &h.Message); sure && roles[h.ID] == "" {
-				missing = append(missing, &h.Message)
-			}
+		if _, sure := j.role(&h.Message); h.Kind.Steers() && sure && roles[h.ID] == "" {
+			w.t.Fatalf("on %s the %s should count, and does not", m.name, describe(&h.Message))
 		}
-	}
-	if len(missing) > 0 && len(entitled) <= keep && !m.filled {
-		w.t.Fatalf("on %s the %s should count, and does not", m.name, describe(missing[0]))
 	}
 }
 

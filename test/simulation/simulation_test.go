@@ -25,10 +25,12 @@ const (
 	sawEndByID    milestone = "a resume ended a pause by id"
 	sawHolding    milestone = "a pause held a session"
 	sawLifted     milestone = "a veto was lifted"
-	sawKeep       milestone = "the admissions were full"
+	sawKeep       milestone = "a keep line reached another machine"
+	sawFull       milestone = "a sender was refused for want of room"
+	sawOutlived   milestone = "a steer outlived a flood"
 	sawSteerQuota milestone = "a quota of steers was full"
 	sawOtherQuota milestone = "a quota of other lines was full"
-	sawPruned     milestone = "a resume was pruned while its pause was held"
+	sawPruned     milestone = "a resume was pruned before its time"
 	sawHalving    milestone = "the refusal log was cut"
 	sawStopLifted milestone = "a stop was lifted"
 	sawReplaced   milestone = "a line with a key was ended"
@@ -62,7 +64,7 @@ func simulateSeeds(t *testing.T, old *puppet, more ...milestone) {
 	}
 	for _, m := range append(more,
 		sawDeferred, sawLapse, sawOutrun, sawEndByID, sawHolding, sawLifted,
-		sawKeep, sawSteerQuota, sawOtherQuota, sawPruned, sawHalving, sawStopLifted, sawReplaced, sawFreeze, sawGuestHold,
+		sawKeep, sawFull, sawOutlived, sawSteerQuota, sawOtherQuota, sawPruned, sawHalving, sawStopLifted, sawReplaced, sawFreeze, sawGuestHold,
 	) {
 		t.Logf("%5d seeds: %s", reached[m], m)
 		if reached[m] == 0 && last-first+1 >= usualSeeds {

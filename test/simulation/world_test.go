@@ -46,7 +46,9 @@ type member struct {
 	side int
 	// answers has the resumes and lifts that have counted here, by id.
 	answers map[string]*steer.Message
-	// filled is set once a quota of steers has been full here.
+	// brakes has the pauses and vetoes that have reached it, until they end.
+	brakes map[string]*steer.Message
+	// filled is set once some sender has had to make room here.
 	filled      bool
 	refusalSize int64
 }
@@ -76,7 +78,7 @@ func newWorld(t *testing.T, seed uint64, old *puppet) *world {
 }
 
 func (w *world) newMember(name string) *member {
-	m := &member{name: name, cache: &catchup.Cache{}, answers: map[string]*steer.Message{}}
+	m := &member{name: name, cache: &catchup.Cache{}, answers: map[string]*steer.Message{}, brakes: map[string]*steer.Message{}}
 	m.Machine = fixture.New(w.t, name, func() time.Time { return w.clock(m) })
 	m.key = m.Team().Key()
 	return m

@@ -119,6 +119,7 @@ func (p *placed) parse(text string) bool {
 	f.record(&p.Message)
 	p.offset, p.size = f.number(), f.number()
 	p.Commands, p.Paths, p.Tools, p.Outranks = p.Commands[:0], p.Paths[:0], p.Tools[:0], nil
+	p.Repeats = ""
 	for f.rest != "" && !f.bad {
 		kind, quoted, _ := strings.Cut(f.text(), " ")
 		pattern, err := strconv.Unquote(quoted)
@@ -131,6 +132,8 @@ func (p *placed) parse(text string) bool {
 			p.Tools = append(p.Tools, pattern)
 		case "outranks":
 			p.Outranks = append(p.Outranks, pattern)
+		case "repeats":
+			p.Repeats = pattern
 		}
 	}
 	return !f.bad && p.size >= 0 && p.size <= maxAdmission

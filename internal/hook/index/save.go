@@ -121,6 +121,9 @@ func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
 	add("path ", m.Paths)
 	add("tool ", m.Tools)
 	add("outranks ", m.Outranks)
+	if m.Repeats != "" {
+		add("repeats ", []string{m.Repeats})
+	}
 	return b
 }
 

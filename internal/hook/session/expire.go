@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"meshd/internal/history"
+	"meshd/internal/hook/index"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -50,6 +51,7 @@ func Expire(ctx context.Context, dir store.Dir, now time.Time) error {
 
 func expireOver(ctx context.Context, dir store.Dir, now time.Time, limit int) (err error) {
 	old := func(path string) bool { return store.StampOf(path).Modified < now.Add(-remembered).UnixNano() }
+	vetoes := liveVetoes(dir, now)
 	for _, folder := range []string{store.Sessions, store.Subagents, store.Trails} {
 		files, _ := list(dir.Path(folder))
 		// Whatever one run has no time for, another gets to.
@@ -62,7 +64,7 @@ func expireOver(ctx context.Context, dir store.Dir, now time.Time, limit int) (e
 			path, damaged := dir.Path(folder, name), true
 			if folder == store.Sessions {
 				var failure error
-				damaged, failure = expire(dir, name, now, crowded(path))
+				damaged, failure = expire(dir, name, now, crowded(path), vetoes)
 				err = errors.Join(err, failure)
 			}
 			if damaged && (old(path) || crowded(path)) {
@@ -71,6 +73,21 @@ func expireOver(ctx context.Context, dir store.Dir, now time.Time, limit int) (e
 		}
 	}
 	return err
+}
+
+// liveVetoes returns the ids under which the vetoes in force were shown. Each may
+// be sent again, and must then be no news.
+func liveVetoes(dir store.Dir, now time.Time) map[string]bool {
+	ids := map[string]bool{}
+	steers, err := index.OpenSteers(dir, now)
+	if err != nil {
+		return ids
+	}
+	defer steers.Close()
+	for _, v := range steers.Vetoes(func(v *steer.Message) bool { return now.UnixMilli() < v.Expires() }) {
+		ids[v.ShownAs()] = true
+	}
+	return ids
 }
 
 // crowdedOut returns a test for the files that are the oldest of too many. It judges
@@ -88,7 +105,7 @@ func crowdedOut(folder string, names []string, limit int) func(path string) bool
 	return func(path string) bool { return store.StampOf(path).Modified <= newest }
 }
 
-func expire(dir store.Dir, name string, now time.Time, crowded bool) (damaged bool, err error) {
+func expire(dir store.Dir, name string, now time.Time, crowded bool, vetoes map[string]bool) (damaged bool, err error) {
 	stays := func(r *Record) bool {
 		return r.Seen > now.Add(-remembered).UnixMilli() && (!crowded || r.Listed(now) && !r.Process.Gone())
 	}
@@ -107,7 +124,7 @@ func expire(dir store.Dir, name string, now time.Time, crowded bool) (damaged bo
 		return false, err
 	}
 	if stays(r) {
-		return false, r.forget(dir, now.Add(-steer.TTL-steer.Slack).UnixMilli())
+		return false, r.forget(dir, now.Add(-steer.TTL-steer.Slack).UnixMilli(), vetoes)
 	}
 	lane := laneFolder(dir, r.Lane)
 	for _, path := range []string{r.shownFile(dir), r.callsFile(dir), lane + "/" + name, parkFile(dir, r.ID), waiterFile(dir, r.ID), dir.Path(store.Sessions, name), dir.Path(store.HookLocks, name)} {

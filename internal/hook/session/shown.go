@@ -72,16 +72,16 @@ func (r *Record) End(dir store.Dir, ms int64) error {
 	return store.AppendDerived(r.shownFile(dir), fmt.Appendf(nil, "%s %d\n", endMark, ms))
 }
 
-// forget drops the showings from before an instant.
-func (r *Record) forget(dir store.Dir, before int64) error {
+// forget drops the showings from before an instant, but for those of some lines.
+func (r *Record) forget(dir store.Dir, before int64, but map[string]bool) error {
 	data, err := store.Read(r.shownFile(dir))
 	if err != nil {
 		return err
 	}
 	var kept []byte
 	for line := range store.Lines(data) {
-		_, text, _ := strings.Cut(string(line), " ")
-		if ms, _ := strconv.ParseInt(text, 10, 64); ms >= before {
+		id, text, _ := strings.Cut(string(line), " ")
+		if ms, _ := strconv.ParseInt(text, 10, 64); ms >= before || but[id] {
 			kept = append(append(kept, line...), '\n')
 		}
 	}
