@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"meshd/internal/hook"
+	"meshd/internal/hook/session"
+	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -165,4 +167,27 @@ func TestExpiredPauseDoesNotUncoverAnOldResume(t *testing.T) {
 	m.later(time.Second)
 	m.reads("PostToolUse", "has ended")
 	m.reads("PostToolUse")
+}
+
+func TestAVetoSentAgainUnchangedIsNoNews(t *testing.T) {
+	freeze := steer.Order{Kind: steer.Veto, Text: "freeze", Key: "k", Commands: []string{"git push"}, ForMS: (5 * steer.TTL).Milliseconds()}
+	m := started(t)
+	m.Steer(freeze)
+	m.Steer(freeze)
+	m.reads("PostToolUse", "freeze")
+	for range 3 {
+		again := m.Steer(freeze)[0]
+		m.reads("PostToolUse")
+		if r := m.receipt(again); len(r.Sessions) != 1 || r.Sessions[0].State != status.Shown {
+			t.Errorf("the receipt has %+v", r.Sessions)
+		}
+		m.later(2 * steer.TTL)
+		m.Must(session.Expire(t.Context(), m.Store, m.now()))
+	}
+	freeze.Commands = []string{"git push", "git tag"}
+	changed := m.Steer(freeze)[0]
+	m.reads("PostToolUse", "git tag")
+	m.Steer(steer.Order{Kind: steer.Lift, Lifts: changed.ID})
+	m.Steer(freeze)
+	m.reads("PostToolUse", "git tag")
 }

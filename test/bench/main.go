@@ -81,7 +81,7 @@ func parseFlags() (o options, chosen []section, err error) {
 	case flag.NArg() > 0:
 		return o, nil, fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case o.lines < 1 || o.lines > 400:
-		return o, nil, errors.New("-lines must be from 1 to 400, which a machine's admissions have room for")
+		return o, nil, errors.New("-lines must be from 1 to 400, which one sender has room for")
 	case o.window < time.Second:
 		return o, nil, errors.New("-window must be at least 1s")
 	case o.daemons < 2:

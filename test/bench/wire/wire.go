@@ -56,6 +56,9 @@ type Open struct {
 	Size int
 }
 
+// MostPauses is how many pauses a sender has in force at once, which is within meshd's limit.
+const MostPauses = 400
+
 // Lines is a range of line numbers.
 type Lines struct{ First, Count int }
 

@@ -53,6 +53,10 @@ func (m meshdNode) prepare(lines wire.Lines, tells bool) func(context.Context) e
 	orders := make([]steer.Order, lines.Count)
 	for i := range orders {
 		orders[i] = steer.Order{Kind: kind, Text: fmt.Sprintf(wire.Text, lines.First+i)}
+		// A sender may have only so many in force, so past that each replaces an earlier one.
+		if !tells && (lines.Count > 1 || lines.First >= wire.MostPauses) {
+			orders[i].Key = fmt.Sprint((lines.First + i) % wire.MostPauses)
+		}
 	}
 	return func(ctx context.Context) error {
 		_, err := m.node.Send(ctx, orders...)
