@@ -14,8 +14,8 @@ import (
 	"meshd/steer"
 )
 
-func admitted(id string, kind steer.Kind, age time.Duration) admission.Admission {
-	return admission.Admission{Message: steer.Message{ID: id, Order: steer.Order{Kind: kind}, Role: steer.Admin, MS: noon().Add(-age).UnixMilli()}}
+func admitted(id string, age time.Duration) admission.Admission {
+	return admission.Admission{Message: steer.Message{ID: id, Order: steer.Order{Kind: steer.Pause}, Role: steer.Admin, MS: noon().Add(-age).UnixMilli()}}
 }
 
 // reopened saves a book and reads it again, and checks each place that Save reports.
@@ -40,7 +40,7 @@ func reopened(t *testing.T, dir string, b *admission.Book) *admission.Book {
 }
 
 func TestABookHoldsEachIDOnceAndHasNoFileWhenEmpty(t *testing.T) {
-	dir, pause := t.TempDir(), admitted("p", steer.Pause, 0)
+	dir, pause := t.TempDir(), admitted("p", 0)
 	b := admission.NewBook(dir)
 	if came, went := b.Admit(noon(), pause, pause); came != 1 || went != 0 {
 		t.Errorf("%d came and %d went", came, went)
@@ -59,11 +59,11 @@ func TestABookHoldsEachIDOnceAndHasNoFileWhenEmpty(t *testing.T) {
 }
 
 func TestAnAdmissionIsActiveForADayAndKeptAnHourMore(t *testing.T) {
-	idle, short := admitted("idle", steer.Pause, 0), admitted("short", steer.Pause, time.Hour)
+	idle, short := admitted("idle", 0), admitted("short", time.Hour)
 	idle.Idle, short.ForMS = true, time.Hour.Milliseconds()
 	b := admission.NewBook(t.TempDir())
-	b.Admit(noon(), idle, short, admitted("live", steer.Pause, 24*time.Hour-time.Millisecond), admitted("expired", steer.Pause, 24*time.Hour),
-		admitted("last", steer.Pause, 25*time.Hour), admitted("stale", steer.Pause, 25*time.Hour+time.Millisecond))
+	b.Admit(noon(), idle, short, admitted("live", 24*time.Hour-time.Millisecond), admitted("expired", 24*time.Hour),
+		admitted("last", 25*time.Hour), admitted("stale", 25*time.Hour+time.Millisecond))
 	if active := b.Active(noon()); len(active) != 1 || active[0].ID != "live" {
 		t.Errorf("active: %v", active)
 	}
@@ -75,7 +75,7 @@ func TestAnAdmissionIsActiveForADayAndKeptAnHourMore(t *testing.T) {
 func TestABookPushesNothingOut(t *testing.T) {
 	b := admission.NewBook(t.TempDir())
 	for i := range 2 * admission.Keep {
-		if came, went := b.Admit(noon(), admitted(fmt.Sprint(i), steer.Pause, 0)); came != 1 || went != 0 {
+		if came, went := b.Admit(noon(), admitted(fmt.Sprint(i), 0)); came != 1 || went != 0 {
 			t.Fatalf("with %d held, %d came and %d went", i, came, went)
 		}
 	}
@@ -86,7 +86,7 @@ func FuzzBook(f *testing.F) {
 	f.Add([]byte(`{"id":"a","role":"member"}` + "\nnull\n{\n" + `{"id":"b","kind":"pause","role":"local","ms":9223372036854775807}`))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		good, _ := json.Marshal(admitted("good", steer.Pause, 0))
+		good, _ := json.Marshal(admitted("good", 0))
 		if err := store.ReplaceDerived(store.Dir(dir).Path(store.Admitted), fmt.Appendf(nil, "%s\n%s\n", data, good)); err != nil {
 			t.Fatal(err)
 		}

@@ -270,7 +270,8 @@ func (l *Ledger) sweepSpares(now time.Time) {
 			spares, keys = append(spares, linesOf(b.slots)...), append(keys, key)
 		}
 	}
-	if g.unswept = false; len(spares) == 0 {
+	g.unswept = false
+	if len(spares) == 0 {
 		return
 	}
 	needs := l.needs(spares, nil, now)
@@ -287,5 +288,6 @@ func (l *Ledger) sweepSpares(now time.Time) {
 		key.spare = false
 		g.reshelve(key, now.UnixMilli())
 	}
+	// Those that reshelve has put back were judged above.
 	g.unswept = false
 }

@@ -102,7 +102,15 @@ func (w *world) meetElder(m *member) (items int) {
 			r.Edits = append(r.Edits, e.Bytes())
 		}
 		a := w.ask(r)
-		items += len(r.Edits) + len(r.Lines) + len(a.Edits) + len(a.Lines)
+		items += len(r.Edits) + len(r.Lines) + len(a.Edits)
+		// Release 1 ignores keep lines, and goes on offering what they have dropped.
+		held := m.Lines()
+		for _, raw := range a.Lines {
+			l, err := line.Parse(raw)
+			if w.must(err); !isDropped(l, held) {
+				items++
+			}
+		}
 		back := packet{from: w.elder.member, to: m, lines: a.Lines, compare: a.Compare, turn: p.turn + 1}
 		for _, raw := range a.Edits {
 			e, err := membership.ParseEdit(m.roster().Collective(), raw)
@@ -129,7 +137,8 @@ func (w *world) checkElder() {
 	for _, id := range got.Held {
 		// A revoked member's lines count on neither, and this version drops them sooner.
 		sender, _ := membership.ParseKey(w.sent[id].Node)
-		if !founder.roster().Revoked(sender) && !slices.ContainsFunc(upgraded.Lines(), func(h *line.Held) bool { return h.ID == id }) {
+		dropped := isDropped(w.lines[id], upgraded.Lines())
+		if !founder.roster().Revoked(sender) && !dropped && !slices.ContainsFunc(upgraded.Lines(), func(h *line.Held) bool { return h.ID == id }) {
 			w.t.Fatalf("the upgrade lost %.8s", id)
 		}
 	}

@@ -117,6 +117,7 @@ func (w *world) send(m *member, orders ...steer.Order) (lines [][]byte) {
 }
 
 func (w *world) record(l *line.Line) {
+	w.lines[l.ID] = l
 	if w.sent[l.ID] = &l.Message; !l.LocalOnly {
 		w.shared = append(w.shared, &l.Message)
 	}
@@ -142,7 +143,7 @@ func (w *world) counterfeit(m *member) []byte {
 	case "altered":
 		return bytes.Replace(l.Raw, []byte(m.key.String()), []byte(w.edits[0].node[1:]+"0"), 1)
 	case "borrowed":
-		w.sent[l.ID] = &l.Message
+		w.sent[l.ID], w.lines[l.ID] = &l.Message, l
 	}
 	return l.Raw
 }

@@ -120,7 +120,7 @@ func (w *world) check(m *member) {
 		w.saw(sawReplaced, h.Lifted && h.Key != "")
 		w.saw(sawFreeze, h.Long() && h.Counts() && j.now.UnixMilli() > h.MS+2*day.Milliseconds())
 	}
-	w.checkNothingReturns(m, j, steers, lines)
+	w.checkNothingReturns(m, j, steers)
 	w.checkNothingIsPushedOut(m, j, steers, lines)
 	w.checkBounds(m, lines)
 }
@@ -143,7 +143,7 @@ func (w *world) checkRole(where string, j judge, l *steer.Message) {
 
 // checkNothingReturns holds every resume and lift that ever counted here, and
 // whose sender still may steer, against what is in force now.
-func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers, lines []*line.Held) {
+func (w *world) checkNothingReturns(m *member, j judge, steers *index.Steers) {
 	lifted := map[string]bool{}
 	var resumes []*steer.Message
 	for _, a := range m.answers {
@@ -239,6 +239,7 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 	for _, h := range lines {
 		counts[bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}]++
 		live += int64(len(m.Raw(h.Hash)) + 1)
+		m.filled = m.filled || h.Keep != nil
 		w.saw(sawKeep, h.Keep != nil && h.Sender != m.key)
 	}
 	for s, n := range counts {
@@ -280,7 +281,8 @@ func (w *world) checkAgreement() {
 	current := func(m *member) map[string]bool {
 		ids := map[string]bool{}
 		for _, h := range m.Lines() {
-			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon && !isSpare(h, m.Lines()) {
+			spare := h.Kind.Traits().Ends && isDropped(&h.Line, m.Lines())
+			if _, member := founder.roster().Member(h.Sender); member && !h.LocalOnly && h.Kept() >= horizon && !spare {
 				ids[h.ID] = true
 			}
 		}
@@ -311,11 +313,14 @@ func (w *world) checkAgreement() {
 	}
 }
 
-// isSpare reports whether a resume or lift is one that its sender has dropped. It
-// stays where it ends something, and is offered to nobody.
-func isSpare(ender *line.Held, lines []*line.Held) bool {
-	return ender.Kind.Traits().Ends && slices.ContainsFunc(lines, func(h *line.Held) bool {
-		return h.Keep != nil && h.Sender == ender.Sender && !h.LocalOnly && h.Keep.Drops(&ender.Line)
+// isDropped reports whether a keep line among those held has done away with a line.
+// A dropped resume or lift stays where it ends something, and is offered to nobody.
+func isDropped(l *line.Line, held []*line.Held) bool {
+	return l.Class == line.Steer && slices.ContainsFunc(held, func(h *line.Held) bool {
+		if h.Keep == nil || h.Sender != l.Sender || h.LocalOnly {
+			return false
+		}
+		return l.Keep != nil && l.MS < h.MS || l.Keep == nil && h.Keep.Drops(l)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"meshd/internal/catchup"
 	"meshd/internal/ledger"
+	"meshd/internal/line"
 	"meshd/membership"
 	"meshd/steer"
 	"meshd/test/fixture"
@@ -25,8 +26,9 @@ type world struct {
 	// elder is nil in a team of one version.
 	elder    *elder
 	inFlight []packet
-	// sent has every line that a member signed, and edits every edit, in order.
+	// sent has every line that a member signed, lines the same with their encoding, and edits every edit, in order.
 	sent    map[string]*steer.Message
+	lines   map[string]*line.Line
 	shared  []*steer.Message
 	edits   []edit
 	trace   []string
@@ -64,7 +66,7 @@ func newWorld(t *testing.T, seed uint64, old *puppet) *world {
 	cryptotest.SetGlobalRandom(t, seed)
 	w := &world{
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		sent: map[string]*steer.Message{}, reached: map[milestone]bool{},
+		sent: map[string]*steer.Message{}, lines: map[string]*line.Line{}, reached: map[milestone]bool{},
 	}
 	for i, name := range []string{"ana", "ben", "cy", "dee"}[:3+w.rand.IntN(2)] {
 		m := w.newMember(name)
