@@ -14,15 +14,8 @@ import (
 	"meshd/steer"
 )
 
-func admitted(id string, kind steer.Kind, age time.Duration) admission.Admission {
-	return admission.Admission{Message: steer.Message{ID: id, Order: steer.Order{Kind: kind}, Role: steer.Admin, MS: noon().Add(-age).UnixMilli()}}
-}
-
-func vetoes(n int) (list []admission.Admission) {
-	for i := range n {
-		list = append(list, admitted(fmt.Sprintf("v%03d", i), steer.Veto, 0))
-	}
-	return list
+func admitted(id string, age time.Duration) admission.Admission {
+	return admission.Admission{Message: steer.Message{ID: id, Order: steer.Order{Kind: steer.Pause}, Role: steer.Admin, MS: noon().Add(-age).UnixMilli()}}
 }
 
 // reopened saves a book and reads it again, and checks each place that Save reports.
@@ -47,7 +40,7 @@ func reopened(t *testing.T, dir string, b *admission.Book) *admission.Book {
 }
 
 func TestABookHoldsEachIDOnceAndHasNoFileWhenEmpty(t *testing.T) {
-	dir, pause := t.TempDir(), admitted("p", steer.Pause, 0)
+	dir, pause := t.TempDir(), admitted("p", 0)
 	b := admission.NewBook(dir)
 	if came, went := b.Admit(noon(), pause, pause); came != 1 || went != 0 {
 		t.Errorf("%d came and %d went", came, went)
@@ -66,11 +59,11 @@ func TestABookHoldsEachIDOnceAndHasNoFileWhenEmpty(t *testing.T) {
 }
 
 func TestAnAdmissionIsActiveForADayAndKeptAnHourMore(t *testing.T) {
-	idle, short := admitted("idle", steer.Pause, 0), admitted("short", steer.Pause, time.Hour)
+	idle, short := admitted("idle", 0), admitted("short", time.Hour)
 	idle.Idle, short.ForMS = true, time.Hour.Milliseconds()
 	b := admission.NewBook(t.TempDir())
-	b.Admit(noon(), idle, short, admitted("live", steer.Pause, 24*time.Hour-time.Millisecond), admitted("expired", steer.Pause, 24*time.Hour),
-		admitted("last", steer.Pause, 25*time.Hour), admitted("stale", steer.Pause, 25*time.Hour+time.Millisecond))
+	b.Admit(noon(), idle, short, admitted("live", 24*time.Hour-time.Millisecond), admitted("expired", 24*time.Hour),
+		admitted("last", 25*time.Hour), admitted("stale", 25*time.Hour+time.Millisecond))
 	if active := b.Active(noon()); len(active) != 1 || active[0].ID != "live" {
 		t.Errorf("active: %v", active)
 	}
@@ -79,22 +72,12 @@ func TestAnAdmissionIsActiveForADayAndKeptAnHourMore(t *testing.T) {
 	}
 }
 
-func TestAFullBookKeepsTheNewestByDateAndID(t *testing.T) {
+func TestABookPushesNothingOut(t *testing.T) {
 	b := admission.NewBook(t.TempDir())
-	b.Admit(noon(), admitted("z", steer.Pause, time.Second))
-	came, went := b.Admit(noon(), vetoes(501)...)
-	if roles := b.Roles(); came != 500 || went != 1 || len(roles) != 500 || roles["z"] != "" || roles["v000"] != "" {
-		t.Errorf("%d came, %d went and %d are left", came, went, len(roles))
-	}
-}
-
-func TestAPauseEndedByIDGoesWithItsResume(t *testing.T) {
-	pause, resume := admitted("p", steer.Pause, -time.Hour), admitted("r", steer.Resume, time.Second)
-	resume.Ends, resume.Outlast = []string{"p"}, pause.MS+1
-	b := admission.NewBook(t.TempDir())
-	b.Admit(noon(), append(vetoes(499), pause, resume)...)
-	if roles := b.Roles(); roles["p"] != "" || roles["r"] != "" || len(roles) != 499 {
-		t.Errorf("of %d left, the pause has the role %q and the resume %q", len(roles), roles["p"], roles["r"])
+	for i := range 2 * admission.Keep {
+		if came, went := b.Admit(noon(), admitted(fmt.Sprint(i), 0)); came != 1 || went != 0 {
+			t.Fatalf("with %d held, %d came and %d went", i, came, went)
+		}
 	}
 }
 
@@ -103,7 +86,7 @@ func FuzzBook(f *testing.F) {
 	f.Add([]byte(`{"id":"a","role":"member"}` + "\nnull\n{\n" + `{"id":"b","kind":"pause","role":"local","ms":9223372036854775807}`))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		good, _ := json.Marshal(admitted("good", steer.Pause, 0))
+		good, _ := json.Marshal(admitted("good", 0))
 		if err := store.ReplaceDerived(store.Dir(dir).Path(store.Admitted), fmt.Appendf(nil, "%s\n%s\n", data, good)); err != nil {
 			t.Fatal(err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"meshd/internal/catchup"
 	"meshd/internal/ledger"
+	"meshd/internal/line"
 	"meshd/membership"
 	"meshd/steer"
 	"meshd/test/fixture"
@@ -25,8 +26,9 @@ type world struct {
 	// elder is nil in a team of one version.
 	elder    *elder
 	inFlight []packet
-	// sent has every line that a member signed, and edits every edit, in order.
+	// sent has every line that a member signed, lines the same with their encoding, and edits every edit, in order.
 	sent    map[string]*steer.Message
+	lines   map[string]*line.Line
 	shared  []*steer.Message
 	edits   []edit
 	trace   []string
@@ -46,7 +48,9 @@ type member struct {
 	side int
 	// answers has the resumes and lifts that have counted here, by id.
 	answers map[string]*steer.Message
-	// filled is set once a quota of steers has been full here.
+	// brakes has the pauses and vetoes that have reached it, until they end.
+	brakes map[string]*steer.Message
+	// filled is set once some sender has had to make room here.
 	filled      bool
 	refusalSize int64
 }
@@ -62,7 +66,7 @@ func newWorld(t *testing.T, seed uint64, old *puppet) *world {
 	cryptotest.SetGlobalRandom(t, seed)
 	w := &world{
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		sent: map[string]*steer.Message{}, reached: map[milestone]bool{},
+		sent: map[string]*steer.Message{}, lines: map[string]*line.Line{}, reached: map[milestone]bool{},
 	}
 	for i, name := range []string{"ana", "ben", "cy", "dee"}[:3+w.rand.IntN(2)] {
 		m := w.newMember(name)
@@ -76,7 +80,7 @@ func newWorld(t *testing.T, seed uint64, old *puppet) *world {
 }
 
 func (w *world) newMember(name string) *member {
-	m := &member{name: name, cache: &catchup.Cache{}, answers: map[string]*steer.Message{}}
+	m := &member{name: name, cache: &catchup.Cache{}, answers: map[string]*steer.Message{}, brakes: map[string]*steer.Message{}}
 	m.Machine = fixture.New(w.t, name, func() time.Time { return w.clock(m) })
 	m.key = m.Team().Key()
 	return m
