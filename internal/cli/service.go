@@ -37,12 +37,13 @@ type serviced struct {
 	Running   bool     `json:"running"`
 	Version   string   `json:"version,omitempty"`
 	Restarted bool     `json:"restarted"`
+	Outdated  bool     `json:"outdated"`
 	Notes     []string `json:"notes"`
 	Error     string   `json:"error,omitempty"`
 }
 
 func servicedOf(r service.Result) serviced {
-	return serviced{Manager: r.Manager, Path: r.Path, Changed: r.Changed, Installed: r.Installed, Active: r.Active, Notes: append([]string{}, r.Notes...)}
+	return serviced{Manager: r.Manager, Path: r.Path, Changed: r.Changed, Installed: r.Installed, Active: r.Active, Outdated: r.Outdated, Notes: append([]string{}, r.Notes...)}
 }
 
 func (a *app) service() *cobra.Command {
@@ -211,6 +212,9 @@ func (a *app) printService(s serviced) {
 		state = "the daemon is running"
 	}
 	notes := s.Notes
+	if s.Outdated {
+		notes = append(notes, "its definition is out of date: meshd service install")
+	}
 	if s.Running && s.Version != version.String() {
 		notes = append(notes, fmt.Sprintf("the daemon is meshd %s, and this is %s: meshd service restart, or end it if you started it yourself", s.Version, version.String()))
 	}

@@ -27,7 +27,7 @@ const (
 
 // A Finding is the outcome of one check. Its texts are not safe to print as they are.
 type Finding struct {
-	// Check is store, team, daemon, network, peer, clock, version, agents, hooks or a harness's name.
+	// Check is store, team, daemon, service, network, peer, clock, version, agents, hooks or a harness's name.
 	Check string `json:"check"`
 	State State  `json:"state"`
 	Text  string `json:"text"`
@@ -66,6 +66,7 @@ func Examine(ctx context.Context, env install.Env) Findings {
 		f.team(c)
 		_, waiting := c.Offered()
 		f.daemon(s.Network, s.Sharing || waiting)
+		f.service(env)
 		s = f.reach(ctx, c, s)
 		machines := s.Machines()
 		f.peers(machines[0], machines[1:], s.Now)

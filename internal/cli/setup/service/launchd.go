@@ -18,6 +18,9 @@ const (
 	settleStep = 200 * time.Millisecond
 )
 
+// Without a ProcessType, launchd throttles the daemon's CPU and disk, which delays a stop.
+// Its own PATH lacks the folders of Homebrew and MacPorts, which the notify program may need.
+// When the daemon ends, launchd ends only its process group, which the keeper is not in.
 const agent = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
@@ -31,6 +34,13 @@ const agent = `<?xml version="1.0" encoding="UTF-8"?>
 		<string>%s</string>
 		<string>run</string>
 	</array>
+	<key>EnvironmentVariables</key>
+	<dict>
+		<key>PATH</key>
+		<string>/opt/homebrew/bin:/opt/homebrew/sbin:/opt/local/bin:/usr/local/bin:/usr/local/sbin:/usr/bin:/bin:/usr/sbin:/sbin</string>
+	</dict>
+	<key>ProcessType</key>
+	<string>Interactive</string>
 	<key>RunAtLoad</key>
 	<true/>
 	<key>KeepAlive</key>
@@ -62,6 +72,10 @@ func (launchd) storeIn(definition []byte) string {
 		return ""
 	}
 	return html.UnescapeString(string(found[1]))
+}
+
+func (launchd) settingsIn(definition []byte) []byte {
+	return regexp.MustCompile(`(?s)<array>.*?</array>|<key>StandardErrorPath</key>.*?</string>`).ReplaceAll(definition, nil)
 }
 
 func (l launchd) domain() string { return "gui/" + strconv.Itoa(l.UID) }

@@ -43,7 +43,9 @@ type Result struct {
 	Changed bool   // whether that file was written or removed
 	// Installed is set if that file exists, and Active if the manager has the daemon running.
 	Installed, Active bool
-	Notes             []string
+	// Outdated is set if that file has other settings than Install would write.
+	Outdated bool
+	Notes    []string
 }
 
 // A manager is one operating system's service manager.
@@ -52,6 +54,8 @@ type manager interface {
 	definition() []byte
 	// storeIn returns the store that a definition names, or "".
 	storeIn(definition []byte) string
+	// settingsIn returns a definition without the paths in it, which differ between machines.
+	settingsIn(definition []byte) []byte
 	// reach fails if the manager does not answer for this user.
 	reach(ctx context.Context) error
 	// start leaves the daemon running, and running anew if its definition changed.
@@ -76,13 +80,27 @@ func (env Env) manager() (manager, error) {
 	if _, err := os.Lstat(own.describe().Path); err == nil {
 		return own, nil
 	}
+	// It may have been installed with the store's path in other letter case, or through a link.
+	files, _ := os.ReadDir(filepath.Dir(own.describe().Path))
+	for _, f := range files {
+		if name := strings.TrimSuffix(f.Name(), filepath.Ext(f.Name())); strings.HasPrefix(name, "meshd-") {
+			if m, err := env.named(name); err == nil && sameFolder(storeOf(m), env.Store) {
+				return m, nil
+			}
+		}
+	}
 	usual, err := env.named("meshd")
-	definition, _ := store.Read(usual.describe().Path) // Whoever uses it says why it cannot be read.
 	// The service of a store that has gone, as after a move, is free.
-	if other := usual.storeIn(definition); store.Dir(other).Exists() && other != "" && !sameFolder(other, env.Store) {
+	if other := storeOf(usual); store.Dir(other).Exists() && other != "" && !sameFolder(other, env.Store) {
 		return own, nil
 	}
 	return usual, err
+}
+
+// storeOf returns the store that an installed service names, or "".
+func storeOf(m manager) string {
+	definition, _ := store.Read(m.describe().Path) // Whoever uses it says why it cannot be read.
+	return m.storeIn(definition)
 }
 
 func sameFolder(a, b string) bool {
@@ -150,11 +168,30 @@ func (env Env) Status(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := m.describe()
-	if _, err := os.Lstat(r.Path); err == nil {
-		r.Installed, r.Active, r.Notes = true, m.active(ctx), m.notes(ctx)
+	r := inspect(m)
+	if r.Installed {
+		r.Active, r.Notes = m.active(ctx), m.notes(ctx)
 	}
 	return r, nil
+}
+
+// Inspect is Status without a word to the manager, and so without Active and Notes.
+func (env Env) Inspect() (Result, error) {
+	m, err := env.manager()
+	if err != nil {
+		return Result{}, err
+	}
+	return inspect(m), nil
+}
+
+func inspect(m manager) Result {
+	r := m.describe()
+	if _, err := os.Lstat(r.Path); err == nil {
+		definition, _ := store.Read(r.Path) // Install says why it cannot be read.
+		r.Installed = true
+		r.Outdated = !bytes.Equal(m.settingsIn(definition), m.settingsIn(m.definition()))
+	}
+	return r
 }
 
 // Restart starts the daemon anew, from the program that is on disk now.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -144,6 +145,11 @@ func lifeOfALaunchdAgent(t *testing.T) {
 	if err := xml.Unmarshal([]byte(content(t, path)), &plist); err != nil || !slices.Equal(plist.Args, []string{m.Program, "--store", m.Store, "run"}) {
 		t.Errorf("arguments %q, %v", plist.Args, err)
 	}
+	for key, want := range map[string]string{"ProcessType": "Interactive", "PATH": "/opt/homebrew/bin:.*/usr/local/bin:.*/usr/bin:/bin:.*"} {
+		if !regexp.MustCompile("<key>" + key + `</key>\s*<string>` + want + "</string>").MatchString(content(t, path)) {
+			t.Errorf("%s is not %s in\n%s", key, want, content(t, path))
+		}
+	}
 	m.failing = nil
 	m.expect(t, m.Install, false, "launchctl kickstart gui/501/meshd")
 	m.expect(t, m.Restart, false, "launchctl kickstart -k gui/501/meshd")
@@ -151,6 +157,35 @@ func lifeOfALaunchdAgent(t *testing.T) {
 	m.expect(t, m.Install, true, "launchctl bootout gui/501/meshd", "launchctl bootstrap gui/501 "+path)
 	m.expect(t, m.Uninstall, true, "launchctl bootout gui/501/meshd")
 	m.expect(t, m.Uninstall, false)
+}
+
+func TestEarlierReleasesDefinitionIsOutdatedUntilItIsInstalledAgain(t *testing.T) {
+	for goos, addedSince := range map[string]string{"linux": `KillMode=process\n`, "darwin": `(?s)\t<key>EnvironmentVariables.*Interactive</string>\n`} {
+		synctest.Test(t, func(t *testing.T) {
+			m := newFakeManager(t, goos)
+			want := func(action func(context.Context) (Result, error), changed, outdated bool) Result {
+				t.Helper()
+				r, err := action(t.Context())
+				if err != nil || r.Changed != changed || r.Outdated != outdated {
+					t.Fatalf("%s: got %+v, %v", goos, r, err)
+				}
+				return r
+			}
+			want(m.Status, false, false)
+			path := want(m.Install, true, false).Path
+			askedFromElsewhere := m.Env
+			askedFromElsewhere.Program = "/it's/another/meshd"
+			want(askedFromElsewhere.Status, false, false)
+
+			if err := write(path, []byte(regexp.MustCompile(addedSince).ReplaceAllString(content(t, path), ""))); err != nil {
+				t.Fatal(err)
+			}
+			want(m.Status, false, true)
+			want(m.Restart, false, true)
+			want(m.Install, true, false)
+			want(m.Status, false, false)
+		})
+	}
 }
 
 func TestNothingIsWrittenWithoutAManager(t *testing.T) {
@@ -201,6 +236,14 @@ func TestEachStoreHasAServiceOfItsOwn(t *testing.T) {
 		one, two := path(first.Install(t.Context())), path(second.Install(t.Context()))
 		if one == two || path(first.Install(t.Context())) != one || !strings.HasPrefix(filepath.Base(one), "meshd.") {
 			t.Errorf("%s: the services are %s and %s", goos, one, two)
+		}
+		respelt := second
+		respelt.Store = filepath.Join(m.Home, "link")
+		if err := os.Symlink(second.Store, respelt.Store); err != nil {
+			t.Fatal(err)
+		}
+		if got := path(respelt.Install(t.Context())); got != two {
+			t.Errorf("%s: by another path, the second store has the service %s", goos, got)
 		}
 		path(first.Uninstall(t.Context()))
 		if r, _ := second.Status(t.Context()); r.Path != two || !r.Installed {

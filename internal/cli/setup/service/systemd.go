@@ -11,6 +11,8 @@ import (
 )
 
 // The daemon redials by itself, so the unit does not wait for the network.
+// The keeper that continues suspended commands is in the unit's cgroup, and has
+// to outlive the daemon. With any other KillMode, systemd would end it too.
 const unit = `# Written by "meshd service install". To change it: systemctl --user edit %s
 [Unit]
 Description=meshd, the pause button for a team's coding agents
@@ -20,6 +22,7 @@ StartLimitIntervalSec=0
 ExecStart=%s --store %s run
 Restart=on-failure
 RestartSec=5
+KillMode=process
 
 [Install]
 WantedBy=default.target
@@ -51,6 +54,10 @@ func (systemd) storeIn(definition []byte) string {
 		return ""
 	}
 	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%", "$$", "$").Replace(string(found[1]))
+}
+
+func (systemd) settingsIn(definition []byte) []byte {
+	return regexp.MustCompile(`(?m)^(#|ExecStart=).*\n`).ReplaceAll(definition, nil)
 }
 
 func quoteForUnit(word string) string {
