@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -14,20 +15,24 @@ import (
 )
 
 const (
-	// pollStep is how often the store is looked at if it cannot be watched.
+	// pollStep is how often the store is looked at if it is not watched.
 	pollStep = 250 * time.Millisecond
 )
 
 // changes tells when a hook has written, and when the settings have changed.
 type changes struct {
 	dir store.Dir
-	// watcher is nil if the system has none to spare.
+	// watcher is nil if the store is polled.
 	watcher *fsnotify.Watcher
 	config  chan struct{}
 }
 
 func watch(dir store.Dir, logger *slog.Logger) *changes {
 	c := &changes{dir: dir, config: make(chan struct{}, 1)}
+	// Elsewhere fsnotify uses kqueue. It would hold each session's file open, and list them all at each change.
+	if runtime.GOOS != "linux" {
+		return c
+	}
 	watcher, err := fsnotify.NewWatcher()
 	if err == nil {
 		if err = errors.Join(os.MkdirAll(dir.Path(store.Sessions), 0o700), watcher.Add(dir.Path(store.Sessions))); err != nil {
