@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -184,6 +185,15 @@ func TestDaemon(t *testing.T) {
 		var f Findings
 		f.daemon(c.network, c.shares)
 		want(t, f, c.state, c.text)
+	}
+}
+
+func TestAMacThatIsRefusedTheLocalNetworkIsGivenAWayRoundTheSettings(t *testing.T) {
+	pings := []status.Ping{{Attempts: []status.Attempt{{Error: syscall.EHOSTUNREACH.Error()}}}}
+	for system, advised := range map[string]bool{"darwin": true, "linux": false} {
+		if _, mend := cutOff(nil, pings, system); strings.Contains(mend, "meshd run going in Terminal") != advised {
+			t.Errorf("%s: %s", system, mend)
+		}
 	}
 }
 

@@ -104,7 +104,10 @@ func cutOff(relays, pings []status.Ping, system string) (why, mend string) {
 	return why, mend
 }
 
-const localNetwork = "allow meshd in System Settings > Privacy & Security > Local Network, and run meshd service restart"
+// macOS does not always list a program that is no app, and does not check one that Terminal starts.
+const localNetwork = "allow meshd in System Settings > Privacy & Security > Local Network, and run meshd service restart; " +
+	"if it is not listed there, run meshd service uninstall and keep meshd run going in Terminal, " +
+	"or add a relay outside this network with meshd init --relay"
 
 func deadRelay(p status.Ping) (why, mend string) {
 	if refused, _ := causes([]status.Ping{p}, syscall.ECONNREFUSED); refused > 0 {
