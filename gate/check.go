@@ -41,7 +41,8 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	}
 	e := c.Event
 	call := match.NewChecker(match.Call{
-		Tool: e.Tool, Command: e.Command, Paths: e.Paths, Project: r.Cwd, Cwd: e.Cwd, Dir: e.Dir, Repo: e.Repo, Home: c.Getenv("HOME"),
+		Tool: e.Tool, Command: e.Command, Paths: e.Paths, Project: r.Cwd, Cwd: e.Cwd, Dir: e.Dir, Repo: e.Repo,
+		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"),
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
 		m = steers.Veto(&r.Session, now, call.Blocks)

@@ -48,7 +48,7 @@ and exit 1 if so. It runs nothing. The lane is $MESHD_LANE.`,
 			if !dir.Exists() {
 				a.warn("there is no store in " + steer.Printable(string(dir)) + ", and so no veto")
 			}
-			call.Home = a.Getenv("HOME")
+			call.Home, call.SearchPath = a.Getenv("HOME"), a.Getenv("PATH")
 			lane, _ := steer.CleanLane(a.Getenv("MESHD_LANE")) // The hook ignores a wrong one too.
 			veto, err := client.Vetoing(dir, lane, call, time.Now())
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 // Private says which sessions are private, so that the hook need not parse the
@@ -27,7 +28,7 @@ func ReadPrivate(dir store.Dir) Private {
 }
 
 // Holds reports whether a session in path is private. A path counts as under a
-// folder if it is so as it stands, or once links are followed.
+// folder if it is so as it stands, or once links are followed, in any letter case that the disk ignores.
 func (p Private) Holds(path string) bool {
 	if len(p) == 0 {
 		return false
@@ -46,5 +47,6 @@ func (p Private) Holds(path string) bool {
 }
 
 func isUnder(path, folder string) bool {
-	return strings.HasPrefix(filepath.Clean(path)+"/", strings.TrimSuffix(folder, "/")+"/")
+	_, ok := sys.Within(folder, path)
+	return ok
 }

@@ -16,6 +16,10 @@ import (
 type command struct {
 	// folder is its program's, and name that program as the table has it.
 	folder, name string
+	// program is its name as typed. startsIn is its folder's path, or if it has none the shell's folder.
+	program, startsIn string
+	// elsewhere is set if it runs on another machine or in a container.
+	elsewhere bool
 	// text is its words, one space apart, with its messages left out. short also lacks the options before the first operand.
 	text, short string
 	args        []argument
@@ -71,6 +75,8 @@ type commandPattern struct {
 	withFolder bool
 	// forms has the words of each way to read it, from the program on.
 	forms [][]string
+	// lower is the pattern with its program in lower case, or nil if it is so already.
+	lower *commandPattern
 }
 
 func parseCommandPattern(given string) (commandPattern, error) {
@@ -90,7 +96,19 @@ func parseCommandPattern(given string) (commandPattern, error) {
 	if folder, program := path.Split(words[0]); program != "" && program[0] != '*' && !strings.Contains(folder, "*") {
 		words[0] = program
 	}
-	return commandPattern{strings.Split(strings.Join(words, " "), "*"), strings.Contains(words[0], "/"), formsOf(words)}, nil
+	p := commandPatternOf(words)
+	words[0] = strings.ToLower(words[0])
+	if slices.ContainsFunc(p.forms, func(form []string) bool { return form[0] != strings.ToLower(form[0]) }) {
+		p.lower = new(commandPatternOf(words))
+		for _, form := range p.lower.forms {
+			form[0] = strings.ToLower(form[0]) // It may be a script that the pattern's program runs.
+		}
+	}
+	return p, nil
+}
+
+func commandPatternOf(words []string) commandPattern {
+	return commandPattern{parts: strings.Split(strings.Join(words, " "), "*"), withFolder: strings.Contains(words[0], "/"), forms: formsOf(words)}
 }
 
 func patternWords(given string) (words []string, err error) {

@@ -1,8 +1,8 @@
 // Package match decides whether a tool call falls under a standing veto, and in which repositories it acts.
 //
-// It reads the call, and of the disk only links and git's files. So it sees the
-// commands that the shell text spells out, but not an alias, a variable that was
-// set elsewhere, or what a script does.
+// It reads the call, and of the disk only links, git's files and whether letter
+// case matters. So it sees the commands that the shell text spells out, but not an
+// alias, a variable that was set elsewhere, or what a script does.
 package match
 
 import (
@@ -44,8 +44,8 @@ type Call struct {
 	Project, Cwd  string   // absolute; each stands in for the other if that is empty
 	// Dir is where it runs, if not in Cwd, and Repo the repository that it names, if any.
 	Dir, Repo string
-	// Home is what ~ means.
-	Home string
+	// Home is what ~ means, and SearchPath is $PATH.
+	Home, SearchPath string
 }
 
 // A Checker holds one call against any number of standing vetoes. It parses the
@@ -53,6 +53,7 @@ type Call struct {
 type Checker struct {
 	sieve
 	finder repo.Finder
+	disk   disk
 	walked func() *walker
 	files  func() []file
 	links  map[string]map[string]string
@@ -60,10 +61,10 @@ type Checker struct {
 
 // NewChecker returns the checker for a call.
 func NewChecker(c Call) *Checker {
-	k := &Checker{sieve: newSieve(c), links: map[string]map[string]string{}}
+	k := &Checker{sieve: newSieve(c), disk: newDisk(c.SearchPath), links: map[string]map[string]string{}}
 	k.files = sync.OnceValue(k.filesOf)
 	k.walked = sync.OnceValue(func() *walker {
-		w := &walker{home: c.Home, finder: &k.finder}
+		w := &walker{home: c.Home, finder: &k.finder, disk: &k.disk}
 		if c.Command != "" {
 			w.script(c.Command, scope{dir: k.dir()})
 		}
@@ -120,7 +121,8 @@ func (k *Checker) isTool(pattern string) bool {
 func (k *Checker) runs(pattern, repo string) bool {
 	parsed, err := parseCommandPattern(pattern)
 	for i := 0; err == nil && i < len(k.walked().commands); i++ {
-		if c := &k.walked().commands[i]; parsed.matchesCommand(c) && (repo == "" || k.commandActsIn(c, repo)) {
+		c := &k.walked().commands[i]
+		if (parsed.matchesCommand(c) || k.disk.runsInAnyCase(parsed, c)) && (repo == "" || k.commandActsIn(c, repo)) {
 			return true
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"meshd/internal/sys"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -32,11 +34,9 @@ func (k *Checker) filesOf() (files []file) {
 			if seen[f.write] {
 				continue
 			}
-			if rel, err := filepath.Rel(f.root, path); err == nil && filepath.IsLocal(rel) {
-				f.inside = rel
-			}
+			f.inside, _ = sys.Within(f.root, path)
 			if edited {
-				f.fromProject, _ = filepath.Rel(cmp.Or(k.call.Project, k.call.Cwd), path)
+				f.fromProject = relative(cmp.Or(k.call.Project, k.call.Cwd), path)
 			}
 			seen[f.write], files = true, append(files, f)
 		}
@@ -63,10 +63,19 @@ func (k *Checker) filesOf() (files []file) {
 	return files
 }
 
+// relative returns the way from a folder to a path, which may lead out of it.
+func relative(folder, path string) string {
+	way, inside := sys.Within(folder, path)
+	if !inside {
+		way, _ = filepath.Rel(folder, path)
+	}
+	return way
+}
+
 // project returns the session's folder, in the form that a path begins with if there is one.
 func (k *Checker) project(path string) string {
 	project := cmp.Or(k.call.Project, k.call.Cwd)
-	if project == "" || strings.HasPrefix(path, project+"/") {
+	if _, inside := sys.Within(project, path); inside || project == "" {
 		return project
 	}
 	return k.finder.Resolve(project)
@@ -123,24 +132,29 @@ func (p pathPattern) covers(pattern, path string, tree bool) bool {
 func (k *Checker) under(p pathPattern, f file) bool {
 	if filepath.IsAbs(p.glob) {
 		fixed, rest := doublestar.SplitPattern(p.glob)
-		if p.covers(p.glob, f.path, f.tree) || p.covers(filepath.Join(k.finder.Resolve(fixed), rest), f.path, f.tree) {
+		if k.disk.covers(p, p.glob, f.path, f) || k.disk.covers(p, filepath.Join(k.finder.Resolve(fixed), rest), f.path, f) {
 			return true
 		}
-	} else if f.fromProject != "" && (pathPattern{anchored: true}).covers(p.glob, f.fromProject, false) {
+	} else if f.fromProject != "" && k.disk.covers(pathPattern{anchored: true}, p.glob, f.fromProject, f) {
 		return true // Release 1 read it from the folder in which the session began.
 	}
 	if f.inside == "" {
 		return false
 	}
 	fromRoot := strings.TrimPrefix(p.glob, "/")
-	if p.covers(fromRoot, f.inside, f.tree) {
+	if k.disk.covers(p, fromRoot, f.inside, f) {
 		return true
 	}
 	// The pattern may itself name a link.
 	first, rest, _ := strings.Cut(fromRoot, "/")
-	target, isLink := k.linksIn(f.root)[first]
 	p.anchored = true
-	return isLink && p.covers(filepath.Join(target, rest), f.inside, f.tree)
+	for name, target := range k.linksIn(f.root) {
+		named := name == first || strings.EqualFold(name, first) && k.disk.ignoresCase(f.root)
+		if named && k.disk.covers(p, filepath.Join(target, rest), f.inside, f) {
+			return true
+		}
+	}
+	return false
 }
 
 // linksIn returns where each link at the top of a repository leads, from there.
@@ -150,7 +164,7 @@ func (k *Checker) linksIn(root string) map[string]string {
 		entries, _ := os.ReadDir(root)
 		for _, entry := range entries {
 			if entry.Type()&fs.ModeSymlink != 0 {
-				k.links[root][entry.Name()], _ = filepath.Rel(k.finder.Resolve(root), k.finder.Resolve(filepath.Join(root, entry.Name())))
+				k.links[root][entry.Name()] = relative(k.finder.Resolve(root), k.finder.Resolve(filepath.Join(root, entry.Name())))
 			}
 		}
 	}

@@ -33,6 +33,7 @@ const (
 type walker struct {
 	home   string
 	finder *repo.Finder
+	disk   *disk
 	// parsed counts the bytes so far, and repeated those that a loop or a variable had walked again.
 	parsed, repeated int
 	commands         []command
@@ -138,7 +139,11 @@ func (w *walker) command(words []string, stdin string, at *scope) {
 	}
 	folder, name := path.Split(words[0])
 	args := words[1:]
-	c := command{folder: folder, text: name, name: plainName(name)}
+	c := command{folder: folder, program: name, text: name, startsIn: at.dir, elsewhere: at.elsewhere}
+	if folder != "" {
+		c.startsIn = w.locate(folder, *at)
+	}
+	c.name = w.disk.tableName(&c)
 	if strings.Contains(c.name, "$") {
 		w.named(words, stdin, *at)
 	}

@@ -9,8 +9,8 @@ import (
 // words, which costs far less than parsing them.
 type sieve struct {
 	call Call
-	// letters is the shell text without what quoting adds. It is of no use if
-	// the text has escapes or sets a variable, either of which can spell anything.
+	// letters is the shell text in lower case, without what quoting adds. It is of no
+	// use if the text has escapes or sets a variable, either of which can spell anything.
 	letters string
 	escapes bool
 }
@@ -20,7 +20,7 @@ func newSieve(c Call) sieve {
 		if r == '\'' || r == '"' || r == '$' {
 			return -1
 		}
-		return r
+		return unicode.ToLower(r)
 	}, c.Command)
 	sets := strings.Contains(c.Command, "=") || strings.Contains(c.Command, "for") || strings.Contains(c.Command, "select")
 	return sieve{c, letters, strings.ContainsAny(c.Command, "\\\x00\r") || sets && strings.Contains(c.Command, "$")}
@@ -33,7 +33,7 @@ func (s sieve) mayRun(pattern string) bool {
 		return s.call.Command != ""
 	}
 	first := true
-	for word := range strings.FieldsSeq(pattern) {
+	for word := range strings.FieldsSeq(strings.ToLower(pattern)) {
 		p := program{}
 		if word = word[strings.LastIndexByte(word, '/')+1:]; first {
 			p, _ = programs(plainName(word))
