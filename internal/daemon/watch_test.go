@@ -22,7 +22,7 @@ func TestPollingSeesEachChangeAndNothingElse(t *testing.T) {
 			t.Helper()
 			time.Sleep(pollStep)
 			synctest.Wait()
-			if signal != nil && len(signal) == 1 {
+			if len(signal) == 1 {
 				<-signal
 			} else if signal != nil {
 				t.Errorf("%s was not seen", what)
