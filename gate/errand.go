@@ -67,7 +67,9 @@ func (c *event) followCalls(r *session.Record) {
 		return
 	}
 	// A call that failed or was declined may have no event of its own, and is over with its turn.
-	over := func(open session.Errand) bool { return open.Agent == c.agent() || e.Phase == harness.End && !e.Subagent }
+	over := func(open session.Errand) bool {
+		return open.Agent == c.agent() || e.Phase == harness.End && !e.Subagent
+	}
 	for r.EndErrand(now, over) {
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"meshd/internal/harness"
 	"meshd/internal/hook/index"
 	"meshd/internal/hook/session"
 	"meshd/internal/repo"
+	"meshd/internal/store"
 	"meshd/steer"
 )
 
@@ -59,6 +61,15 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 
 // update changes the session's record under its lock, and saves it if it differs.
 func (c *event) update(ctx context.Context, change func(*session.Record) error) error {
+	err := c.updateLocked(ctx, change)
+	// A session with no record would be in no report.
+	if _, ofDisk := errors.AsType[syscall.Errno](err); ofDisk && !c.private && session.Stamp(c.Dir, c.id) == (store.Stamp{}) {
+		session.NoteUnrecorded(c.Dir, c.id, c.Host().Process, c.Event.Phase == harness.End)
+	}
+	return err
+}
+
+func (c *event) updateLocked(ctx context.Context, change func(*session.Record) error) error {
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 	unlock, err := session.Lock(ctx, c.Dir, c.id)

@@ -8,8 +8,8 @@ import (
 
 // A Report says what became of a line.
 type Report struct {
-	// OK is set if "meshd receipts" would exit 0: every addressed machine has
-	// confirmed the line, no agent there is unguarded, and nothing has overridden it.
+	// Outcome is ok, unsure or failed, where "meshd receipts" would exit 0, 3 or 1. OK is set if it is the first.
+	Outcome  string
 	OK       bool
 	Machines []Receipt
 	// Notes say, for a person, what they might otherwise get wrong.
@@ -26,9 +26,18 @@ type Receipt struct {
 	Warning   string
 	// Sessions has what became of the line in each session, by id, such as blocked or shown.
 	Sessions map[string]string
+	// Outcome is that on this machine. Doubts is empty exactly if it is ok.
+	Outcome string
+	Doubts  []Doubt
 }
 
-// Wait returns a line's report once every addressed machine has answered. If
+// A Doubt is one thing that keeps a line's outcome from being ok.
+type Doubt struct {
+	// Why is a short fixed word, and Text a sentence that says what to do.
+	Why, Text string
+}
+
+// Wait returns a line's report once every addressed machine has answered, and has dealt with its commands. If
 // ctx ends first, it returns the report as it stands with ctx's error.
 func (n *Node) Wait(ctx context.Context, id string) (Report, error) {
 	if err := n.refresh(); err != nil {
@@ -40,11 +49,16 @@ func (n *Node) Wait(ctx context.Context, id string) (Report, error) {
 	}
 	ctx, cancel := n.bound(ctx)
 	defer cancel()
-	r, err := n.client.Follow(ctx, h, func(r status.Report) bool { return r.Pending() > 0 })
-	if err == nil && r.Pending() > 0 {
+	unfinished := func(r status.Report) bool { return r.Pending() > 0 || r.Settling() }
+	r, err := n.client.Follow(ctx, h, unfinished)
+	if err == nil && unfinished(r) {
 		err = ctx.Err()
 	}
-	report := Report{OK: err == nil && r.OK(), Notes: r.Notes}
+	return reportOf(r), err
+}
+
+func reportOf(r status.Report) Report {
+	report := Report{Outcome: string(r.Outcome), OK: r.Outcome == status.OK, Notes: r.Notes}
 	for _, m := range r.Machines {
 		sessions := map[string]string{}
 		for _, s := range r.Sessions {
@@ -52,7 +66,11 @@ func (n *Node) Wait(ctx context.Context, id string) (Report, error) {
 				sessions[s.ID] = s.State
 			}
 		}
-		report.Machines = append(report.Machines, Receipt{m.Name, string(m.State), m.Reason, m.Unguarded, m.Warning, sessions})
+		var doubts []Doubt
+		for _, d := range m.Doubts {
+			doubts = append(doubts, Doubt(d))
+		}
+		report.Machines = append(report.Machines, Receipt{m.Name, string(m.State), m.Reason, m.Unguarded, m.Warning, sessions, string(m.Outcome), doubts})
 	}
-	return report, err
+	return report
 }

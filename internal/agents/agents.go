@@ -29,8 +29,7 @@ type Snapshot struct {
 	Sessions []*session.Record
 	// Now is in Unix milliseconds.
 	Now int64
-	// Home is that of the store's user, Self the process that asks, and Tags whether the system has those.
-	Home string
+	// Self is the process that asks, and Tags is set if the system has those.
 	Self int
 	Tags bool
 	// Held has the session of each process that a stop has suspended, which may since have lost its parent.
@@ -41,6 +40,8 @@ type Snapshot struct {
 // Details are the facts that are needed of few processes or sessions.
 type Details interface {
 	Cwd(Entry) string
+	// IsHome reports whether a path is the home of the store's user.
+	IsHome(path string) bool
 	// Piped reports whether a process reads from a pipe or a socket.
 	Piped(Entry) bool
 	// WasCalling reports whether one of a session's tool calls may have been running at an instant.

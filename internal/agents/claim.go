@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"path/filepath"
 	"slices"
 
 	"meshd/internal/harness"
@@ -108,7 +107,7 @@ func (w *walk) marked(p *Entry, at place) (claims []Claim) {
 	if len(env) == 0 || at.server != nil && at.server.Env == nil {
 		return nil
 	}
-	atHome := env.Get("HOME") == "" || filepath.Clean(env.Get("HOME")) == filepath.Clean(w.Home)
+	atHome := env.Get("HOME") == "" || w.IsHome(env.Get("HOME"))
 	for _, family := range w.families {
 		mark := harness.MarkOf(family, env, p.Args)
 		// An orphan that only borrows the mark of a home-made agent may be that agent.

@@ -89,7 +89,9 @@ func (w *walk) withHeld(p *Entry) *session.Record {
 }
 
 // isOrphan reports whether the process at a place has been taken over by the system.
-func isOrphan(at place) bool { return at.parent == nil || at.parent.PID == 1 || at.parent.Name == "systemd" }
+func isOrphan(at place) bool {
+	return at.parent == nil || at.parent.PID == 1 || at.parent.Name == "systemd"
+}
 
 // began reports whether a process began during an errand, or so many milliseconds after it.
 func began(p *Entry, e session.Errand, later int64) bool {

@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"meshd/internal/harness"
@@ -187,7 +186,9 @@ func (w *walk) launches(p *Entry, c Claim) bool {
 	stands := func(r *session.Record) bool {
 		return slices.Contains(c, r) || role != harness.Other && r.Harness == program && slices.Contains(r.MayFollow, c[0].ID)
 	}
-	inside := func(r *session.Record) bool { return slices.Contains(r.MayFollow, c[0].ID) && c[0].Harness == session.Exec }
+	inside := func(r *session.Record) bool {
+		return slices.Contains(r.MayFollow, c[0].ID) && c[0].Harness == session.Exec
+	}
 	return slices.ContainsFunc(w.above[p.PID], stands) || slices.ContainsFunc(w.fronted[p.ID], stands) ||
 		slices.ContainsFunc(w.hosted[p.ID], func(r *session.Record) bool { return stands(r) || inside(r) })
 }
@@ -209,7 +210,7 @@ func (w *walk) hostAt(p *Entry, at place) *host {
 		return h
 	}
 	hookless := role != harness.Other && role != harness.Spare && len(at.claims)+len(w.above[p.PID])+len(w.fronted[p.ID]) == 0
-	if !hookless || w.Home == "" || filepath.Clean(p.Env.Get("HOME")) != filepath.Clean(w.Home) {
+	if !hookless || !w.IsHome(p.Env.Get("HOME")) {
 		return nil
 	}
 	r := &session.Record{Session: steer.Session{ID: fmt.Sprint("pid-", p.PID), Started: p.Began, MidRun: true}}

@@ -71,9 +71,9 @@ func (a *app) paint(state string) string {
 	switch state {
 	case "confirmed", "connected", "running", "admitted", "ok":
 		colour = "32"
-	case "pending", "deferred", "blocked", "paused", "warning", "suspended":
+	case "pending", "deferred", "unsure", "stopped", "paused", "warning", "suspended":
 		colour = "33"
-	case "refused", "revoked", "evicted", "not running", "not answering", "broken", "unreached":
+	case "refused", "revoked", "evicted", "not running", "not answering", "broken", "unreached", "failed":
 		colour = "31"
 	}
 	if colour == "" || !a.colours() {

@@ -24,21 +24,21 @@ func (a *app) conclude(r status.Report) error {
 }
 
 func verdict(r status.Report) error {
-	switch {
-	case r.Failed():
+	switch r.Outcome {
+	case status.OK:
+		return nil
+	case status.Failed:
 		return exit(exitFailed)
-	case r.Unsure():
-		return exit(exitPending)
 	}
-	return nil
+	return exit(exitPending)
 }
 
 func (a *app) printReport(r status.Report) {
 	now := time.Now()
-	a.say(fmt.Sprintf("%s (%.8s)", words.Headline(r, now), r.ID))
+	a.say(fmt.Sprintf("%s: %s (%.8s)", a.paint(string(r.Outcome)), words.Effect(r, now), r.ID))
 	var rows [][]string
 	for _, m := range r.Machines {
-		rows = append(rows, []string{m.Name, a.paint(string(m.State)), words.Detail(r, m, now)})
+		rows = append(rows, []string{m.Name, a.paint(words.Answer(m)), words.Detail(r, m, now)})
 	}
 	a.table("  ", rows)
 	a.say(r.Notes...)
@@ -127,7 +127,7 @@ func (a *app) printSessionReceipts(r status.Report) {
 	short := status.ShortIDs(ids)
 	var rows [][]string
 	for _, s := range r.Sessions {
-		rows = append(rows, []string{short[s.ID] + "@" + s.Machine, a.paint(s.State), words.Processes(s)})
+		rows = append(rows, []string{short[s.ID] + "@" + s.Machine, a.paint(words.StateIn(r, s)), words.Processes(s)})
 	}
 	a.say("sessions:")
 	a.table("  ", rows)

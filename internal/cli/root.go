@@ -13,8 +13,8 @@ import (
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/client"
-	"meshd/internal/hook/session"
 	"meshd/internal/harness"
+	"meshd/internal/hook/session"
 	"meshd/internal/store"
 	"meshd/internal/version"
 	"meshd/steer"

@@ -56,13 +56,12 @@ func (a *app) printSessions(sessions []status.Session) {
 	short, now := status.ShortIDs(ids), time.Now()
 	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "REPO", "LANE", "SEEN", "STATE", "CALLS/MIN", "RUNNING"}}
 	for _, s := range sessions {
-		state := []string{a.paint(s.State)}
+		state := []string{a.paint(words.State(s))}
 		add := func(when bool, word string) {
 			if when {
 				state = append(state, a.paint(word))
 			}
 		}
-		add(s.Paused, "paused")
 		add(s.Interrupted && !s.Paused, "interrupted")
 		add(s.Private, "private")
 		add(s.Stale, "machine not connected")

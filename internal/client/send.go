@@ -86,7 +86,7 @@ func (c *Client) Await(ctx context.Context, h *line.Held, timeout time.Duration,
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		r, err = c.Follow(ctx, h, each)
+		r, err = c.follow(ctx, h, false, each)
 	}
 	if err != nil {
 		err = fmt.Errorf("sent as %.8s, but there is no report: %w", h.ID, err)
@@ -105,23 +105,34 @@ func UntilAnswered() func(status.Report) (more bool) {
 			awaited[m.Node] = awaited[m.Node] || m.Connected
 			more = more || (awaited[m.Node] || m.Indirect) && m.State == status.Pending || m.Connected && m.Said.Late && m.State == admission.Deferred && m.Said.Clock != 0
 		}
-		stopping := slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Connected && m.Said.Stopping() })
-		return more && r.DaemonUp || stopping
+		return more && r.DaemonUp || r.Settling()
 	}
 }
 
 // UntilFetched returns a test for [Client.Follow] that waits only for the answers that have to be asked
-// for. Those to this machine's own line come unasked, and are already here if they are to come soon.
+// for. The first to this machine's own line come unasked, and are already here if they are to come soon.
 func (c *Client) UntilFetched(h *line.Held) func(status.Report) (more bool) {
 	unanswered := UntilAnswered()
-	return func(r status.Report) bool { return unanswered(r) && h.Sender != c.Team().Self }
+	return func(r status.Report) bool { return unanswered(r) && h.Sender != c.Team().Self || r.Settling() }
+}
+
+// Fetch returns a line's report once the machines in reach have answered for it, or have had a moment to.
+func (c *Client) Fetch(ctx context.Context, h *line.Held) (status.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, FetchWait)
+	defer cancel()
+	return c.Follow(ctx, h, c.UntilFetched(h))
 }
 
 // Follow wakes the daemon and hands a line's report to each, again whenever it
 // may have changed, until each returns false or ctx ends. It returns the last.
-func (c *Client) Follow(ctx context.Context, h *line.Held, each func(status.Report) (more bool)) (r status.Report, err error) {
+// A receipt for a pause or a standing veto that came before the call counts only once its machine has repeated it.
+func (c *Client) Follow(ctx context.Context, h *line.Held, each func(status.Report) (more bool)) (status.Report, error) {
+	return c.follow(ctx, h, h.Kind.Traits().Holds || h.Standing(), each)
+}
+
+func (c *Client) follow(ctx context.Context, h *line.Held, again bool, each func(status.Report) (more bool)) (r status.Report, err error) {
 	// Which pauses a resume ends can depend on the other machines' sessions, and so does whether a repository is known.
-	request := control.Request{Wake: true, Watch: h.ID, Subscribe: h.Kind.Traits().Frees && !h.To.Whole() || h.To.Repo != ""}
+	request := control.Request{Wake: true, Watch: h.ID, Again: again, Subscribe: h.Kind.Traits().Frees && !h.To.Whole() || h.To.Repo != ""}
 	// No other machine has a say in a line that stays here, so the daemon is not waited for.
 	c.watch(ctx, request, h.LocalOnly, func(s *status.Snapshot, failure error) bool {
 		h = cmp.Or(c.ledger.Line(h.Hash), h)
@@ -141,11 +152,9 @@ func (c *Client) Report(s *status.Snapshot, h *line.Held) status.Report {
 	if c.public {
 		// The notes name other pauses, and those that never left this machine are its owner's business.
 		s = new(*s)
-		for _, lines := range []*[]*line.Held{&s.Steers, &s.Roomed} {
-			*lines = slices.DeleteFunc(slices.Clone(*lines), func(other *line.Held) bool {
-				return other.LocalOnly && other.Kind.Traits().Holds && other.ID != h.ID
-			})
-		}
+		s.Steers = slices.DeleteFunc(slices.Clone(s.Steers), func(other *line.Held) bool {
+			return other.LocalOnly && other.Kind.Traits().Holds && other.ID != h.ID
+		})
 	}
 	return words.Explain(s, h, r, store)
 }

@@ -8,6 +8,7 @@ import (
 
 	"meshd/internal/control"
 	"meshd/internal/daemon/heard"
+	"meshd/internal/line"
 	"meshd/internal/status"
 )
 
@@ -31,9 +32,23 @@ func (c *Client) Watch(ctx context.Context, each func(*status.Snapshot, error) (
 	c.watch(ctx, control.Request{Subscribe: true}, false, each)
 }
 
-// WatchLine is Watch with snapshots that have the receipts for one line, or for none if id is empty.
-func (c *Client) WatchLine(ctx context.Context, id string, each func(*status.Snapshot, error) (more bool)) {
-	c.watch(ctx, control.Request{Subscribe: true, Watch: id}, false, each)
+// WatchLeading is Watch with snapshots that have the receipts for their leading pause, if there is one.
+func (c *Client) WatchLeading(ctx context.Context, each func(s *status.Snapshot, lead *line.Held, trouble error) (more bool)) {
+	followed := ""
+	for more := true; more && ctx.Err() == nil; {
+		c.watch(ctx, control.Request{Subscribe: true, Watch: followed}, false, func(s *status.Snapshot, trouble error) bool {
+			lead, id := s.Leading(), ""
+			if lead != nil {
+				id = lead.ID
+			}
+			if id != followed { // The snapshot has the receipts of another line.
+				followed = id
+				return false
+			}
+			more = each(s, lead, trouble)
+			return more
+		})
+	}
 }
 
 // watch calls each one last time when ctx ends. If eager is set, the first

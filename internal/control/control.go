@@ -47,6 +47,8 @@ type Request struct {
 	// Watch is the id of a line whose receipts are wanted. That subscribes too,
 	// but leaves the peers' sessions out unless Subscribe is set.
 	Watch string `json:"watch,omitempty"`
+	// Again has it ask for those receipts again, and mark as stale each that has yet to come.
+	Again bool `json:"again,omitempty"`
 	// History asks for the other members' part of it.
 	History *history.Window `json:"history,omitempty"`
 	// Ping has it ping these members before it answers.

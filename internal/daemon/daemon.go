@@ -28,6 +28,7 @@ import (
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/version"
+	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -249,15 +250,25 @@ func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func
 		_ = send(control.Answer{Pings: d.network.ping(asked, r.Ping), Told: r.Leave && d.network.leave(asked), Network: d.view(false)})
 		return
 	}
-	d.reporter.Follow(r.Watch)
+	var earlier map[membership.Key]status.Receipt
+	if r.Again {
+		earlier = d.reporter.Receipts.Of(r.Watch)
+	}
+	d.reporter.Follow(r.Watch, r.Again)
 	brief := r.Watch != "" && !r.Subscribe
 	pace := rate.NewLimiter(rate.Every(viewStep), 3)
 	for brief || pace.Wait(asked) == nil {
 		if !brief {
-			d.network.check()
+			d.network.Check()
 		}
 		news := d.reporter.News()
-		if send(control.Answer{Network: d.view(brief), Receipts: d.reporter.Receipts.Of(r.Watch)}) != nil || r.Watch == "" && !r.Subscribe {
+		receipts := d.reporter.Receipts.Of(r.Watch)
+		for node, receipt := range receipts {
+			old, had := earlier[node]
+			receipt.Stale = receipt.Stale || had && old.Clock == receipt.Clock && old.Clock != 0
+			receipts[node] = receipt
+		}
+		if send(control.Answer{Network: d.view(brief), Receipts: receipts}) != nil || r.Watch == "" && !r.Subscribe {
 			return
 		}
 		select {

@@ -58,8 +58,8 @@ func reached(p status.Peer, way mesh.Peer) status.Peer {
 	return p
 }
 
-// check has the links that have been silent for a while tested, since someone is looking.
-func (n *network) check() {
+// Check has the links that have been silent for a while tested, since someone is looking.
+func (n *network) Check() {
 	if m := n.mesh.Load(); m != nil {
 		m.Check()
 	}

@@ -51,7 +51,7 @@ func (e Event) FindHost(parent int, home string) Host {
 		}
 		h := Host{Process: p.ID, Terminal: p.ID, Age: p.Age(), Crowded: e.inEditor()}
 		env := p.Env() // A program can keep it from being read.
-		h.Proven = (program.Name == e.Harness || e.inEditor()) && (env == nil || env.Get("HOME") == home)
+		h.Proven = (program.Name == e.Harness || e.inEditor()) && (env == nil || sys.SamePath(env.Get("HOME"), home))
 		h.Dedicated = h.Proven && program.Name == e.Harness
 		h.Headless = program.Name == "codex" && isCodexExec(args) || program.Name == "claude" && (slices.Contains(args, "-p") || slices.Contains(args, "--print"))
 		if h.Proven && role == Server {
@@ -96,7 +96,7 @@ func (h *Host) findFront(e Event, home string) {
 	for _, r := range Running(sys.List(), home) {
 		if r.Name == e.Harness && r.Role == Front && !r.Alone() {
 			fronts = append(fronts, r.Process)
-			if cwd := r.Process.Cwd(); cwd == folder || cwd == e.Cwd {
+			if cwd := r.Process.Cwd(); sys.SamePath(cwd, folder) || cwd == e.Cwd {
 				inFolder = append(inFolder, r.Process)
 			}
 		}
@@ -145,7 +145,7 @@ func Running(table []sys.Process, home string) (found []Instance) {
 	for _, p := range table {
 		args := p.Args()
 		if program, role := Identify(args); role != Other {
-			if env := p.Env(); home != "" && filepath.Clean(env.Get("HOME")) == filepath.Clean(home) {
+			if env := p.Env(); home != "" && sys.SamePath(env.Get("HOME"), home) {
 				found = append(found, Instance{program, role, p, args, env})
 			}
 		}

@@ -95,7 +95,7 @@ func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
 	defer l.mu.Unlock()
 	held := l.list()
 	s.Revision, s.Steers, s.Waiting = held.revision, held.steers, held.waiting
-	s.Roomed, s.Named = held.steers, held.named
+	s.Named = held.named
 	return s
 }
 

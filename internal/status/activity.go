@@ -125,7 +125,7 @@ func (l *Local) Busy() bool {
 // Stopping reports whether the machine is still at work on the commands that a stop is for.
 func (r Receipt) Stopping() bool {
 	return r.Stops != steer.Leave && slices.ContainsFunc(r.Sessions, func(s SessionState) bool {
-		return s.State != Overridden && (s.Running > 0 || r.Stops == steer.Kill && s.Suspended > 0)
+		return s.State != Overridden && s.unfinished(r.Stops) > 0
 	})
 }
 

@@ -17,6 +17,8 @@ type Gaps struct {
 	Unhooked []string
 	// FailedOpen is when the hook last let a call pass for want of an answer, or zero.
 	FailedOpen time.Time
+	// Unrecorded counts the live sessions whose records the hook could not write.
+	Unrecorded int
 }
 
 // An Agent is a harness's process that no hook covers.
@@ -39,9 +41,13 @@ type Coverage struct {
 	Unguarded int `json:"unguarded,omitempty"`
 	// Subagents counts those among them that run inside a session, whose harness does not hook them.
 	Subagents int `json:"subagents,omitempty"`
-	// Unhooked has the names of harnesses, with commas between them.
-	Unhooked   string `json:"unhooked,omitempty"`
-	FailedOpen bool   `json:"failed_open,omitempty"`
+	// Unhooked has the names of harnesses, with commas between them, and HookGone counts their live sessions.
+	Unhooked string `json:"unhooked,omitempty"`
+	HookGone int    `json:"hook_gone,omitempty"`
+	// FailedOpen is set if the hook has in the last hour, and FailedSince if it has since the line came, with a session live.
+	FailedOpen  bool `json:"failed_open,omitempty"`
+	FailedSince bool `json:"failed_since,omitempty"`
+	Unrecorded  int  `json:"unrecorded,omitempty"`
 	// RanAnyway counts the sessions whose harness reported a refused call as done.
 	RanAnyway int `json:"ran_anyway,omitempty"`
 	// Hookless counts the programs under meshd exec that have no hook, and that the line does not suspend.
@@ -50,6 +56,9 @@ type Coverage struct {
 
 func (l *Local) coverage(m *steer.Message) Coverage {
 	c := Coverage{Unhooked: strings.Join(l.Unhooked, ", "), FailedOpen: l.Now.Sub(l.FailedOpen).Abs() < recent}
+	if m.To.Session == "" {
+		c.Unrecorded = l.Unrecorded
+	}
 	suspends := m.StopsHere(l.AcceptStops) != steer.Leave
 	for _, a := range l.Unguarded {
 		// An agent that no pause can hold is new to none.
@@ -59,6 +68,10 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 		}
 	}
 	for _, r := range l.Sessions {
+		if r.Listed(l.Now) && m.Covers(&r.Session) {
+			c.HookGone += btoi(slices.Contains(l.Unhooked, r.Harness))
+			c.FailedSince = c.FailedSince || l.FailedOpen.UnixMilli() >= m.Arrived
+		}
 		if n := r.LooseSubagents(); n > 0 && m.Covers(&r.Session) {
 			c.Unguarded, c.Subagents = c.Unguarded+n, c.Subagents+n
 		}
@@ -78,6 +91,7 @@ func (l *Local) Public() *Local {
 	public.bearing, public.whole, public.wrapping = [2]*bearing{}, nil, nil
 	if private := func(r *session.Record) bool { return r.Private || r.Hidden }; slices.ContainsFunc(l.Sessions, private) {
 		public.Sessions = slices.DeleteFunc(slices.Clone(l.Sessions), private)
+		public.hidden = only(l.Sessions, func(r *session.Record) bool { return r.Hidden && !r.Private })
 	}
 	public.Unguarded = slices.DeleteFunc(slices.Clone(l.Unguarded), func(a Agent) bool { return a.Session.Private })
 	return &public

@@ -107,7 +107,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 	case !h.ForThisMachine && s.departed(h.To.Node):
 		l.State, l.Reason = string(admission.Refused), s.NameOf(h.To.Node)+" is no longer in the team"
 	case h.Kind.Steers():
-		l.OverriddenOn = s.overriders(h)
+		l.OverriddenOn, l.Except = s.overriders(h), append(l.Except, s.freedElsewhere(h)...)
 	}
 	return l
 }
@@ -125,8 +125,13 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 	// The last resume has mostly ended all that came before it, which is quickly seen.
 	last := s.Resumes()[max(0, len(s.Resumes())-1):]
 	var lasting []*line.Held
+	liftedHere := map[string]bool{}
 	for _, lines := range [][]*line.Held{s.Steers, s.Waiting} {
 		for _, h := range lines {
+			if s.liftedOnlyHere(h) {
+				h = new(*h)
+				h.Lifted, liftedHere[h.ID] = false, true
+			}
 			if (h.Kind.Traits().Holds || h.Standing() || h.AlsoNew) && s.Effect(h, last).InForce() && s.Effect(h, s.Resumes()).InForce() {
 				lasting = append(lasting, h)
 			}
@@ -135,6 +140,12 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 	slices.SortFunc(lasting, func(a, b *line.Held) int { return steer.Compare(&a.Message, &b.Message) })
 	inForce, evicted = []Line{}, []Line{}
 	for _, h := range lasting {
+		if liftedHere[h.ID] {
+			l := s.Fate(s.Line(h.ID))
+			l.State, l.OverriddenOn = Admitted, append(s.overriders(h), s.Name)
+			inForce = append(inForce, l)
+			continue
+		}
 		switch l := s.Fate(h); l.State {
 		case Admitted:
 			inForce = append(inForce, l)
@@ -149,7 +160,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 func (s *Snapshot) Overridden() []Line {
 	lines := []Line{}
 	own := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return m.Role != steer.Local })
-	for _, h := range s.Roomed {
+	for _, h := range s.Steers {
 		if !h.LocalOnly || !h.Kind.Traits().Holds || !s.Effect(h, own).InForce() {
 			continue
 		}

@@ -37,6 +37,8 @@ type Local struct {
 	Gaps
 	Work
 
+	// hidden has the sessions that obey the team, and that [Local.Public] has left out.
+	hidden  []*session.Record
 	byID    map[string]*steer.Message
 	holding map[*session.Record]*steer.Message
 	// bearing is for the last line to a lane, and for the last of the others.
@@ -69,6 +71,11 @@ func (l *Local) paused(r *session.Record) bool {
 		l.holding[r] = pause
 	}
 	return pause != nil
+}
+
+// stopped reports whether a stop holds one of the sessions.
+func (l *Local) stopped(r *session.Record) bool {
+	return l.paused(r) && steer.Stopping(l.Enforced, &r.Session, steer.Kill, l.Now) != nil
 }
 
 func (l *Local) state(r *session.Record) string {

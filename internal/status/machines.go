@@ -41,14 +41,16 @@ type Machine struct {
 
 // Session is a session of any member.
 type Session struct {
-	ID          string    `json:"id"`
-	Machine     string    `json:"machine"`
-	Harness     string    `json:"harness"`
-	Lane        string    `json:"lane"`
-	Repo        string    `json:"repo"`
-	Project     string    `json:"project"`
-	State       string    `json:"state"`
-	Paused      bool      `json:"paused"`
+	ID      string `json:"id"`
+	Machine string `json:"machine"`
+	Harness string `json:"harness"`
+	Lane    string `json:"lane"`
+	Repo    string `json:"repo"`
+	Project string `json:"project"`
+	State   string `json:"state"`
+	Paused  bool   `json:"paused"`
+	// Stopped is set if the pause is a stop.
+	Stopped     bool      `json:"stopped"`
 	Interrupted bool      `json:"interrupted"`
 	Started     time.Time `json:"started"`
 	Seen        time.Time `json:"seen"`
@@ -63,6 +65,9 @@ type Session struct {
 	// Listed is false for a session that has ended or has long been silent.
 	Listed bool `json:"-"`
 }
+
+// Held reports whether a pause is known to hold the session now.
+func (s Session) Held() bool { return s.Paused && !s.Stale }
 
 // Machines returns this machine, the other members and the guests, each with all its known sessions.
 func (s *Snapshot) Machines() []Machine { return s.machines(append(s.Peers(), s.Guests()...), true) }
@@ -123,7 +128,7 @@ func (s *Snapshot) machines(others []membership.Entry, all bool) []Machine {
 func (m *Machine) session(s Announced) Session {
 	return Session{
 		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Repo: s.Repo, Project: s.Project, State: s.State,
-		Paused: s.Paused, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
+		Paused: s.Paused, Stopped: s.Stopped, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
 		Calls: s.Calls, Running: append([]Command{}, s.Running...),
 	}
 }

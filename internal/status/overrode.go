@@ -13,31 +13,81 @@ const (
 	shortID     = 12
 )
 
-// Overrode names the team's pauses and standing vetoes that this machine's owner has ended
-// here, newest first. The lines that did so reach no other machine, or count on none.
-func (s *Snapshot) Overrode() (ids []string) {
-	alone := func(h *line.Held) bool { return h.LocalOnly || s.Unheeded(h) }
+// Freed is a session that its owner has freed from a pause which holds on for others.
+type Freed struct {
+	Line    string `json:"line"`
+	Session string `json:"session"`
+}
+
+// alone reports whether a line of this machine's reaches no other, or counts on none.
+func (s *Snapshot) alone(h *line.Held) bool { return h.LocalOnly || s.Unheeded(h) }
+
+// liftedOnlyHere reports whether a steer that has been lifted here still stands on other machines.
+func (s *Snapshot) liftedOnlyHere(h *line.Held) bool {
+	if !h.Lifted || !h.Kind.Steers() || !h.Counts() || s.alone(h) || h.To.Node != "" || len(s.Peers()) == 0 {
+		return false
+	}
+	endsForAll := func(l *line.Held) bool {
+		replaces := h.Key != "" && l.Key == h.Key && l.Sender == h.Sender && steer.Compare(&l.Message, &h.Message) > 0
+		return (replaces || l.Lifts == h.ID && l.To.Node == "") && l.Counts() && !s.alone(l)
+	}
+	return s.Line(h.EndedBy) != nil && !slices.ContainsFunc(s.Steers, endsForAll)
+}
+
+// Overrode names the team's pauses and standing vetoes that this machine's owner has ended here, newest first,
+// and the sessions that they have freed from others. The lines that did so reach no other machine, or count on none.
+func (s *Snapshot) Overrode() (ids []string, freed []Freed) {
 	own := map[string]bool{}
-	for _, h := range s.Roomed {
-		if h.Sender == s.Self && h.Kind.Traits().Ends && alone(h) {
+	for _, h := range s.Steers {
+		if h.Sender == s.Self && h.Kind.Traits().Ends && s.alone(h) {
 			own[h.ID] = true
 		}
 	}
 	if len(own) == 0 {
-		return nil
+		return nil, nil
+	}
+	var announced []*steer.Session
+	for _, r := range s.Public().Sessions {
+		if own := r.Session; r.Listed(s.Now) {
+			own.Node = s.Self.String()
+			announced = append(announced, &own)
+		}
 	}
 	known := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return own[m.ID] })
-	for _, h := range slices.Backward(s.Roomed) {
-		if lasting := h.Kind.Traits().Holds || h.Standing(); !lasting || !h.ForThisMachine || !h.Counts() || alone(h) || len(ids) == maxOverrode {
+	for _, h := range slices.Backward(s.Steers) {
+		if lasting := h.Kind.Traits().Holds || h.Standing(); !lasting || !h.ForThisMachine || !h.Counts() || s.alone(h) || len(ids) == maxOverrode {
 			continue
 		}
 		here := h.Message
 		here.To.Node, here.Lifted = s.Self.String(), h.Lifted && !own[h.EndedBy]
-		if steer.Force(&here, known, s.named, s.Now).InForce() && (h.Lifted || steer.Force(&here, s.Resumes(), s.named, s.Now).Resumed) {
+		before := steer.Force(&here, known, announced, s.Now)
+		after := steer.Force(&here, s.Resumes(), announced, s.Now)
+		switch {
+		case !before.InForce():
+		case h.Lifted || after.Resumed:
 			ids = append(ids, h.ID[:shortID])
+		default:
+			for _, session := range after.Freed {
+				if slices.Contains(before.For, session) && len(freed) < MaxSessions {
+					freed = append(freed, Freed{h.ID[:shortID], session.ID})
+				}
+			}
 		}
 	}
-	return ids
+	return ids, freed
+}
+
+// freedElsewhere names the sessions on other machines whose owners have freed them from a pause.
+func (s *Snapshot) freedElsewhere(h *line.Held) (names []string) {
+	for key, p := range s.Network.Peers {
+		for _, f := range p.Freed {
+			if f.Line == h.ID[:shortID] {
+				names = append(names, s.Describe(steer.Address{Node: key.String(), Session: f.Session}))
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // overriders names the other machines whose owners have ended a line there.

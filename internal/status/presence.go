@@ -33,6 +33,7 @@ type Announced struct {
 	Project     string `json:"project,omitempty"`
 	State       string `json:"state"`
 	Paused      bool   `json:"paused,omitempty"`
+	Stopped     bool   `json:"stopped,omitempty"`
 	Interrupted bool   `json:"interrupted,omitempty"`
 	Started     int64  `json:"started"`
 	Seen        int64  `json:"seen"`
@@ -52,8 +53,9 @@ type Presence struct {
 	Sessions []Announced `json:"sessions,omitempty"`
 	// Unguarded counts the agents there that no hook covers.
 	Unguarded int `json:"unguarded,omitempty"`
-	// Overrode is as [Snapshot.Overrode] returns it there.
+	// Overrode and Freed are as [Snapshot.Overrode] returns them there.
 	Overrode []string `json:"overrode,omitempty"`
+	Freed    []Freed  `json:"freed,omitempty"`
 	// Run names one run of its daemon, and Serial counts what that has sent. Release 1 has neither.
 	Run    string `json:"run,omitempty"`
 	Serial int64  `json:"serial,omitempty"`
@@ -117,7 +119,7 @@ type Network struct {
 func (s *Local) announce(r *session.Record) Announced {
 	out := Announced{
 		ID: r.ID, Harness: r.Harness, Lane: r.Lane, Repo: r.Repo, State: s.state(r),
-		Paused: r.Ended == 0 && s.paused(r), Interrupted: r.Interrupted, Started: r.Started, Seen: r.Seen,
+		Paused: r.Ended == 0 && s.paused(r), Stopped: r.Ended == 0 && s.stopped(r), Interrupted: r.Interrupted, Started: r.Started, Seen: r.Seen,
 	}
 	doing := s.Activity[r.ID]
 	out.Seen, out.Calls, out.Running = max(r.Seen, doing.LastCall), doing.Calls, cleanCommands(doing.Running)
@@ -185,7 +187,7 @@ func (s Presence) Differs(old Presence) (news, life bool) {
 		a.Seen, a.Calls = b.Seen, b.Calls
 		return reflect.DeepEqual(a, b)
 	})
-	return news || !slices.Equal(s.Overrode, old.Overrode), life || s.LastHook != old.LastHook
+	return news || !slices.Equal(s.Overrode, old.Overrode) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
 }
 
 // Clean makes a short text from another machine safe to keep and to print.
@@ -204,6 +206,10 @@ func (s Presence) Cleaned() Presence {
 		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
 	s.Overrode = slices.DeleteFunc(slices.Clone(s.Overrode[:min(len(s.Overrode), maxOverrode)]), func(id string) bool { return len(id) != shortID })
+	s.Freed = slices.Clone(s.Freed[:min(len(s.Freed), MaxSessions)])
+	for i, f := range s.Freed {
+		s.Freed[i] = Freed{Clean(f.Line), steer.CleanSessionID(f.Session)}
+	}
 	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
 	return s
 }

@@ -10,6 +10,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/agents"
+	"meshd/internal/harness"
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
 	"meshd/steer"
@@ -26,8 +27,13 @@ const (
 	Dropped    = "dropped"
 )
 
-// Receipt is one machine's answer about one line.
+// Receipt is one machine's answer about one line. Each of its fields is a doubt
+// until [judge] and its test say otherwise, and a new one raises the [Level].
 type Receipt struct {
+	Level int `json:"level,omitempty"`
+	// Stale is set, by the machine that holds the receipt, if its maker has since been out of reach or asked again.
+	Stale bool `json:"stale,omitempty"`
+
 	ID     string          `json:"id"`
 	State  admission.State `json:"state"`
 	Reason string          `json:"reason,omitempty"`
@@ -42,6 +48,10 @@ type Receipt struct {
 	Sessions []SessionState `json:"sessions,omitempty"`
 	// Omitted counts the sessions that there was no room for.
 	Omitted int `json:"omitted,omitempty"`
+	// Unlisted counts the sessions that are not held, among those and the ones that the team is not told of.
+	Unlisted int `json:"unlisted,omitempty"`
+	// Free counts the live sessions at a pause's address that no pause covers.
+	Free int `json:"free,omitempty"`
 	Coverage
 	// Stops is what a stop does there to the commands that run.
 	Stops steer.Stop `json:"stops,omitempty"`
@@ -85,16 +95,19 @@ func (r Receipt) Equal(o Receipt) bool {
 // is never guessed from a successful publish.
 func (l *Local) Receipt(h *line.Held) Receipt {
 	verdict, effect := l.verdict(h), steer.Force(&h.Message, nil, nil, l.Now)
-	r := Receipt{ID: h.ID, State: verdict.State, Reason: verdict.Reason, Settled: effect.Expired || verdict.State == admission.Refused}
+	r := Receipt{Level: Level, ID: h.ID, State: verdict.State, Reason: verdict.Reason, Settled: effect.Expired || verdict.State == admission.Refused}
 	if h.Evicted && !effect.Expired {
 		r.State, r.Reason = admission.Refused, fmt.Sprintf("pushed out by %d newer steers", admission.Keep)
 	}
 	if r.State != admission.Confirmed {
 		return r
 	}
+	if len(l.hidden) > 0 && blocks(h) {
+		r.Unlisted = l.unheldAmongHidden(h)
+	}
 	l = l.about(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
-	if blocks := h.Kind.Traits().Holds || h.Standing(); blocks && effect.InForce() {
+	if blocks(h) && effect.InForce() {
 		r.Coverage = l.coverage(&h.Message)
 	}
 	if h.Kind.Traits().Frees {
@@ -124,10 +137,26 @@ func (r *Receipt) keep(most int) {
 	order := []string{Dropped, Shown, Idle, Due, Blocked, Overridden, Working}
 	sessions := slices.Clone(r.Sessions)
 	slices.SortStableFunc(sessions, func(a, b SessionState) int {
-		return cmp.Or(cmp.Compare(a.Running+a.Suspended, b.Running+b.Suspended), slices.Index(order, a.State)-slices.Index(order, b.State))
+		return cmp.Or(btoi(a.unheld(r.Stops))-btoi(b.unheld(r.Stops)), cmp.Compare(a.Running+a.Suspended, b.Running+b.Suspended), slices.Index(order, a.State)-slices.Index(order, b.State))
 	})
 	slices.Reverse(sessions)
+	r.Unlisted += count(sessions[most:], func(s SessionState) int { return btoi(s.unheld(r.Stops)) })
 	r.Sessions, r.Omitted = slices.Clone(sessions[:most]), r.Omitted+len(sessions)-most
+}
+
+// unheld reports whether a session is a cause for doubt, under a line that does so much to its commands.
+func (s SessionState) unheld(does steer.Stop) bool {
+	return s.State == Overridden || does != steer.Leave && s.unfinished(does)+len(s.Unreached) > 0
+}
+
+// unheldAmongHidden counts the sessions that obey a line and are not held by it, of those that the team is not told of.
+func (l *Local) unheldAmongHidden(h *line.Held) int {
+	hidden := *l
+	hidden.Sessions, hidden.hidden, hidden.Unguarded, hidden.Unrecorded = l.hidden, nil, nil, 0
+	hidden.bearing, hidden.whole, hidden.wrapping = [2]*bearing{}, nil, nil
+	r := hidden.Receipt(h)
+	unheld := count(r.Sessions, func(s SessionState) int { return btoi(s.unheld(h.Stops())) })
+	return unheld + r.Unlisted + r.Free + r.Unguarded + r.Hookless + r.HookGone + r.RanAnyway + btoi(r.FailedSince)
 }
 
 // endedOwn counts the pauses that never left this machine, and that a teammate's resume was the first to end.
@@ -188,6 +217,9 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			covered, doing.Processes = len(steer.Force(&pause, l.Enforced, []*steer.Session{&there}, l.Now).For) > 0, part
 			r.Reached = r.Reached || covered
 		}
+		if !covered && effect.InForce() && pause.To.Names(&s.Session) && s.Listed(l.Now) && !l.standsBack(s) && !l.paused(s) {
+			r.Free++
+		}
 		if !covered || !l.listed(s) && doing.Killed[h.ID] == 0 {
 			continue
 		}
@@ -199,8 +231,17 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 		}
 		r.Sessions = append(r.Sessions, SessionState{
 			ID: s.ID, State: state, Running: doing.Live, Suspended: doing.Suspended, Killed: doing.Killed[h.ID], Unreached: doing.Unreached, KillsAt: doing.KillsAt,
+			Spends: spends(s, r.Stops),
 		})
 	}
+}
+
+// spends returns a session's harness if a stop cannot keep another tool's hook from having it call the model again.
+func spends(r *session.Record, does steer.Stop) string {
+	if program := harness.Named(r.Harness); does != steer.Leave && r.Working && !program.EndsTurns {
+		return program.Name
+	}
+	return ""
 }
 
 // lift lists the sessions that a lifted pause had interrupted, and that have yet to go on.
@@ -286,7 +327,12 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 	r.Sessions = slices.Clone(r.Sessions)
 	for i, s := range r.Sessions {
 		r.Sessions[i].ID, r.Sessions[i].State = steer.CleanSessionID(s.ID), Clean(s.State)
-		r.Sessions[i].Terminal = Clean(s.Terminal)
+		r.Sessions[i].Terminal, r.Sessions[i].Spends, r.Sessions[i].KillsAt = Clean(s.Terminal), Clean(s.Spends), plausible(s.KillsAt)
+		const mostReasons = 8
+		r.Sessions[i].Unreached = slices.Clone(s.Unreached[:min(len(s.Unreached), mostReasons)])
+		for j, u := range r.Sessions[i].Unreached {
+			r.Sessions[i].Unreached[j].Why = agents.Reason(Clean(string(u.Why)))
+		}
 	}
 	return r
 }

@@ -27,6 +27,8 @@ type Report struct {
 	To      string     `json:"to"`
 	State   string     `json:"state"`
 	Expires time.Time  `json:"expires"`
+	// Outcome is the worst of the machines'.
+	Outcome Outcome `json:"outcome"`
 	// Standing is set for a veto that blocks tool calls, and is not lifted here.
 	Standing bool             `json:"standing,omitempty"`
 	Machines []MachineReceipt `json:"machines"`
@@ -45,7 +47,10 @@ type MachineReceipt struct {
 	Node    membership.Key  `json:"node"`
 	State   admission.State `json:"state"`
 	Reason  string          `json:"reason"`
-	Warning string          `json:"warning"`
+	Outcome Outcome         `json:"outcome"`
+	// Doubts is empty exactly if the outcome is ok. Warning has those of a machine that has confirmed, and what else is worth knowing of it.
+	Doubts  []Doubt `json:"doubts"`
+	Warning string  `json:"warning"`
 	// Unguarded counts the addressed agents there that no hook covers, and Omitted
 	// the sessions that are not listed for want of room.
 	Unguarded int `json:"unguarded"`
@@ -54,8 +59,6 @@ type MachineReceipt struct {
 	Twin bool `json:"twin,omitempty"`
 	// Indirect is set if it is reached only through another member.
 	Indirect bool `json:"-"`
-	// Old is set if it has confirmed the line with release 1.
-	Old bool `json:"-"`
 	// Said is its whole receipt.
 	Said Receipt `json:"-"`
 	// Overridden is set if a later resume has ended all of a pause there, or a lift a veto that stands here.
@@ -78,14 +81,6 @@ type SessionReceipt struct {
 	Running   int `json:"still_running"`
 }
 
-// Failed reports whether the line was refused, deferred or overridden on an addressed machine.
-func (r Report) Failed() bool {
-	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool {
-		return m.State == admission.Refused || m.State == admission.Deferred || m.Overridden
-	}) ||
-		r.Has(Overridden)
-}
-
 // Resumed reports whether a pause has been ended on every machine that confirmed it.
 func (r Report) Resumed() bool {
 	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool { return m.Overridden }) &&
@@ -102,10 +97,10 @@ func (r Report) Pending() (n int) {
 	return n
 }
 
-// Unsure reports whether agents may run that no answer accounts for.
-func (r Report) Unsure() bool {
+// Settling reports whether a machine that is in reach is still at work on its commands, or has yet to answer again.
+func (r Report) Settling() bool {
 	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool {
-		return m.State == Pending || m.Unguarded > 0 || m.Twin || m.Said.Stopping()
+		return m.Connected && m.Said.Stopping() || (m.Connected || m.Indirect) && m.Doubted(Away)
 	})
 }
 
@@ -117,9 +112,13 @@ func (r Report) Has(state string) bool {
 // Report says what became of a line, from the receipts in the snapshot. Its notes and warnings are empty.
 func (s *Snapshot) Report(h *line.Held) Report {
 	r := Report{
-		ID: h.ID, Kind: steer.Kind(h.Verb()), To: s.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Standing: h.Standing() && !h.Lifted,
+		ID: h.ID, Kind: steer.Kind(h.Verb()), To: s.Describe(h.To), State: Queued, Expires: Instant(h.Expires()), Outcome: OK,
 		Machines: []MachineReceipt{}, Sessions: []SessionReceipt{}, Notes: []string{}, DaemonUp: s.Network.Running,
 	}
+	// The others still obey a line that was lifted here alone.
+	elsewhere := *h
+	elsewhere.Lifted = h.Lifted && !s.liftedOnlyHere(h)
+	r.Standing = h.Standing() && !elsewhere.Lifted
 	if h.ForThisMachine {
 		own := s.Receipt(h)
 		own.NoHook = own.NoHook && !h.Unseen // Without a store, a hook that ran left no trace.
@@ -141,20 +140,20 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		} else if !ok {
 			got.State = Pending
 		}
-		// Release 1 confirms any lift, but ends no pause by one.
-		old := ok && got.Clock == 0 && got.State == admission.Confirmed
-		if lifted := s.Line(h.Lifts); old && lifted != nil && lifted.Kind.Traits().Holds {
-			got.State, got.Reason = admission.Refused, "its meshd cannot lift a pause, and needs an upgrade: meshd resume ends it there"
-		}
-		if ok && got.Clock == 0 && got.State == admission.Refused && (h.To.Repo != "" || h.Long()) {
+		if ok && got.State == admission.Refused && got.level() < min(2, levelFor(h)) && (h.To.Repo != "" || h.Long()) {
 			got.Reason = "its meshd does not enforce a line to a repository, or one of over 24h, and needs an upgrade"
 		}
-		got.Overridden = got.Overridden || r.Standing && got.Reason == lifted
 		peer := s.Network.Peers[m.Key]
-		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect, Old: old}, got)
+		r.add(MachineReceipt{Name: m.Name, Node: m.Key, Connected: peer.Connected, Seen: Instant(peer.Seen), Twin: peer.Twin, Indirect: peer.Indirect}, got)
 	}
 	for _, pass := range s.unseenPasses(h) {
 		r.add(MachineReceipt{Name: pass.Name, Node: pass.Key, Indirect: s.awaitsGuests()}, Receipt{State: Pending})
+	}
+	for i := range r.Machines {
+		m := &r.Machines[i]
+		if m.Outcome, m.Doubts = judge(&elsewhere, *m, s.Now); m.Outcome.Compare(r.Outcome) > 0 {
+			r.Outcome = m.Outcome
+		}
 	}
 	if over := steer.Force(&h.Message, nil, nil, s.Now).Expired; over && h.Kind.Traits().Holds {
 		r.State, r.Sessions = Expired, []SessionReceipt{}
@@ -168,6 +167,7 @@ func (s *Snapshot) Report(h *line.Held) Report {
 }
 
 func (r *Report) add(m MachineReceipt, got Receipt) {
+	got.Overridden = got.Overridden || r.Standing && got.Reason == lifted
 	m.Said, m.State, m.Reason, m.Overridden, m.Unguarded, m.Omitted = got, got.State, got.Reason, got.Overridden, got.Unguarded, got.Omitted
 	if got.Reached {
 		r.State = Delivered
@@ -182,5 +182,22 @@ func (r *Report) add(m MachineReceipt, got Receipt) {
 	}
 }
 
-// OK reports whether the line has done all that it was sent for.
-func (r Report) OK() bool { return !r.Failed() && !r.Unsure() }
+// Doubted reports whether the machine has a doubt with a word.
+func (m MachineReceipt) Doubted(why string) bool {
+	return slices.ContainsFunc(m.Doubts, func(d Doubt) bool { return d.Why == why })
+}
+
+// Leading returns the pause in force that comes nearest to stopping everything, or nil.
+// The page and the metrics show its outcome.
+func (s *Snapshot) Leading() (lead *line.Held) {
+	reach := func(h *line.Held) int {
+		return 4*btoi(h.To.Whole()) + 2*btoi(h.To.Node == "") + btoi(h.Stops() != steer.Leave)
+	}
+	inForce, _ := s.InForce() // oldest first
+	for _, l := range inForce {
+		if h := s.Line(l.ID); l.Kind.Traits().Holds && (lead == nil || reach(h) >= reach(lead)) {
+			lead = h
+		}
+	}
+	return lead
+}

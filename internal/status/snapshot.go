@@ -24,8 +24,6 @@ type Snapshot struct {
 	Steers, Waiting []*line.Held
 	// Lines returns all that are held at its first call, in the order of their arrival. Few need those, and they may be many.
 	Lines func() []*line.Held
-	// Roomed is Steers without those that the limit on admissions keeps from counting here.
-	Roomed []*line.Held
 	// Named has the sessions that a steer names.
 	Named map[string]bool
 	// Raw returns the bytes of one of them, which a large log leaves on disk.
@@ -70,7 +68,7 @@ func withID(lines []*line.Held, id string) *line.Held {
 
 // Behind reports whether the hook's files lack a change to the log or the settings.
 func (s *Snapshot) Behind() bool {
-	current, lines := 0, s.Roomed
+	current, lines := 0, s.Steers
 	if s.Unwritten != nil {
 		lines = s.Lines()
 	}
@@ -152,7 +150,7 @@ func (s *Snapshot) find() {
 	}
 	s.found = true
 	ids := s.Named
-	for _, h := range s.Roomed {
+	for _, h := range s.Steers {
 		if h.Kind.Traits().Frees && s.Counts(h) {
 			s.resumes = append(s.resumes, s.Placed(h))
 		}

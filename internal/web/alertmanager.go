@@ -130,7 +130,7 @@ func (s *server) alertmanager(w http.ResponseWriter, r request) error {
 		}
 		o.Report = &report
 		noteOutcome(w, report)
-		if report.Failed() {
+		if report.Outcome == status.Failed {
 			s.logger.Warn("a machine did not take an alert's "+string(report.Kind)+": meshd receipts says why", "id", report.ID[:8])
 		}
 	}

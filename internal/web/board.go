@@ -35,9 +35,11 @@ type row struct {
 	Tone  tone   `json:"tone,omitempty"`
 	Title string `json:"title,omitempty"`
 	// Aside stands beside the title, and Label says in a word what the tone shows.
-	Aside  string `json:"aside,omitempty"`
-	Label  string `json:"label,omitempty"`
-	Detail string `json:"detail,omitempty"`
+	Aside string `json:"aside,omitempty"`
+	Label string `json:"label,omitempty"`
+	// Outcome is that of the leading pause, on a machine or in the verdict.
+	Outcome status.Outcome `json:"outcome,omitempty"`
+	Detail  string         `json:"detail,omitempty"`
 	// Note is a person's own text, and Code what a session runs.
 	Note   string    `json:"note,omitempty"`
 	Code   string    `json:"code,omitempty"`
@@ -111,7 +113,7 @@ func sessionRows(s *status.Snapshot) (rows []row) {
 	short := status.ShortIDs(ids)
 	for _, session := range shown {
 		name, address := short[session.ID]+"@"+session.Machine, session.ID+"@"+session.Node.String()
-		r := row{Key: address, Tone: tonePlain, Title: cmp.Or(session.Repo, session.Project, session.Harness), Aside: name, Label: session.State}
+		r := row{Key: address, Tone: tonePlain, Title: cmp.Or(session.Repo, session.Project, session.Harness), Aside: name, Label: words.State(session)}
 		facts := []string{session.Harness}
 		add := func(when bool, fact string) {
 			if when {
@@ -129,8 +131,6 @@ func sessionRows(s *status.Snapshot) (rows []row) {
 		switch {
 		case session.Stale:
 			r.Tone, r.Label = toneUnsure, "unknown"
-		case session.Paused && session.State != status.Blocked:
-			r.Tone, r.Label = tonePaused, session.State+", paused"
 		case session.Paused:
 			r.Tone = tonePaused
 		}

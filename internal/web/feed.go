@@ -106,28 +106,14 @@ func (f *feed) watch(ctx context.Context) {
 	steered := make(chan struct{}, 1)
 	historian.Go(func() { f.recall(ctx, steered) })
 
-	var followed string
 	var revision int
-	for wanted := true; wanted && ctx.Err() == nil; {
-		away := absences{}
-		f.client.WatchLine(ctx, followed, func(s *status.Snapshot, trouble error) bool {
-			if s.Revision != revision {
-				revision = s.Revision
-				raise(steered)
-			}
-			lead, id := leading(s), ""
-			if lead != nil {
-				id = lead.ID
-			}
-			if id != followed { // The snapshot has the receipts of another line.
-				followed = id
-				return false
-			}
-			away.discount(s)
-			wanted = ctx.Err() == nil && f.publish(f.frameOf(s, lead, trouble))
-			return wanted
-		})
-	}
+	f.client.WatchLeading(ctx, func(s *status.Snapshot, lead *line.Held, trouble error) bool {
+		if s.Revision != revision {
+			revision = s.Revision
+			raise(steered)
+		}
+		return ctx.Err() == nil && f.publish(f.frameOf(s, lead, trouble))
+	})
 }
 
 // recall keeps the history current. It is apart from the frames, since a member may be slow to answer.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 	"strings"
@@ -53,9 +52,7 @@ func (s *server) receipts(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return bad(err)
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), client.FetchWait)
-	defer cancel()
-	report, err := s.client.Follow(ctx, h, s.client.UntilFetched(h))
+	report, err := s.client.Fetch(r.Context(), h)
 	if err != nil {
 		return err
 	}
@@ -65,11 +62,5 @@ func (s *server) receipts(w http.ResponseWriter, r request) error {
 
 // noteOutcome says in a header what a command says with its exit code.
 func noteOutcome(w http.ResponseWriter, r status.Report) {
-	outcome := "ok"
-	if r.Failed() {
-		outcome = "failed"
-	} else if r.Unsure() {
-		outcome = "unsure"
-	}
-	w.Header().Set("Meshd-Outcome", outcome)
+	w.Header().Set("Meshd-Outcome", string(r.Outcome))
 }

@@ -114,16 +114,34 @@ func (m *metrics) serve(w http.ResponseWriter, r request) error {
 	}
 	for _, session := range status.Sessions(machines, false) {
 		if session.Stale {
-			session.State, session.Paused = "unknown", false
+			session.State = "unknown"
 		}
 		sessions.WithLabelValues(session.State).Inc()
-		if session.Paused {
+		if session.Held() {
 			paused.Inc()
 		}
 	}
 	inForce, _ := s.InForce()
 	for _, l := range inForce {
 		steers.WithLabelValues(l.Verb()).Inc()
+	}
+
+	outcomes := gauge("meshd_outcome", "1 for the outcome of the widest stop or pause in force. All are 0 if there is none.", "outcome")
+	doubts := gauge("meshd_doubts", "Doubts about that stop or pause.", "machine", "why")
+	for _, outcome := range status.Outcomes() {
+		outcomes.WithLabelValues(string(outcome))
+	}
+	if lead := s.Leading(); lead != nil {
+		report, err := m.client.Fetch(r.Context(), lead)
+		if err != nil {
+			return err
+		}
+		outcomes.WithLabelValues(string(report.Outcome)).Set(1)
+		for _, machine := range report.Machines {
+			for _, d := range machine.Doubts {
+				doubts.WithLabelValues(machine.Name, d.Why).Inc()
+			}
+		}
 	}
 
 	families, err := registry.Gather()

@@ -33,29 +33,9 @@ func (t tone) rank() int {
 	return slices.Index([]tone{toneBad, toneUnsure, tonePlain, tonePaused, toneStopped}, t)
 }
 
-// leading returns the pause in force that comes nearest to stopping everything, or nil.
-// The page follows its receipts.
-func leading(s *status.Snapshot) (lead *line.Held) {
-	reach := func(h *line.Held) (n int) {
-		for _, wide := range []bool{h.To.Whole(), h.To.Node == "", h.Stops() != steer.Leave} {
-			if n *= 2; wide {
-				n++
-			}
-		}
-		return n
-	}
-	inForce, _ := s.InForce() // oldest first
-	for _, l := range inForce {
-		if h := s.Line(l.ID); l.Kind.Traits().Holds && (lead == nil || reach(h) >= reach(lead)) {
-			lead = h
-		}
-	}
-	return lead
-}
-
 // blind reports whether the machine lacks the daemon that it needs to know how things stand.
 func blind(s *status.Snapshot) bool {
-	return !s.Network.Running && (s.Network.Stuck || len(s.Peers()) > 0)
+	return !s.Network.Running && len(s.Peers()) > 0
 }
 
 // machineRows judges each machine by its receipt for the leading line, if there is one. The worst come first.
@@ -63,24 +43,14 @@ func machineRows(s *status.Snapshot, lead *line.Held) (rows []row) {
 	machines := s.Machines()
 	judged := map[membership.Key]bool{}
 	if lead != nil {
-		r := s.Report(lead)
-		// A machine on which no hook has run, such as a relay, is as stopped as it can be
-		// if no agent runs there. Every other warning is a reason for doubt.
-		hookless := map[membership.Key]bool{}
-		for i, m := range r.Machines {
-			hookless[m.Node], r.Machines[i].Said.NoHook = m.Said.NoHook, false
-		}
-		r = words.Explain(s, lead, r, "")
+		r := words.Explain(s, lead, s.Report(lead), "")
 		for _, m := range r.Machines {
 			var known status.Machine
 			if i := slices.IndexFunc(machines, func(k status.Machine) bool { return k.Node == m.Node }); i >= 0 {
 				known = machines[i]
 			}
 			row := receiptRow(s, lead, r, m, known)
-			row.hookless = hookless[m.Node] && row.Tone.held()
-			if row.hookless {
-				row.Detail += "; no hook has ever run there"
-			}
+			row.hookless = m.Said.NoHook && row.Tone.held()
 			rows, judged[m.Node] = append(rows, row), true
 		}
 	}
@@ -112,60 +82,50 @@ func presenceRow(s *status.Snapshot, m status.Machine) row {
 	return r
 }
 
-// receiptRow is green only for a machine that has confirmed a stop of all its sessions,
-// has nothing left running, and would be heard if that changed.
+// receiptRow shows a machine's outcome. It is green only for a stop of all its sessions about which nothing is in doubt.
 func receiptRow(s *status.Snapshot, lead *line.Held, r status.Report, m status.MachineReceipt, known status.Machine) row {
-	out := row{Key: m.Node.String(), Title: m.Name, Detail: words.Detail(r, m, s.Now)}
-	running, freed := 0, m.Overridden
-	for _, session := range r.Sessions {
-		if session.Node == m.Node {
-			running, freed = running+session.Running, freed || session.State == status.Overridden
-		}
-	}
-	// A receipt leaves out the sessions that the line does not cover, such as private ones.
-	free := 0
-	for _, session := range known.Sessions {
-		if session.Listed && !session.Stale && !session.Paused && session.State != status.Ended {
-			free++
-		}
-	}
-	stop := lead.Stops() != steer.Leave
+	out := row{Key: m.Node.String(), Title: m.Name, Detail: words.Detail(r, m, s.Now), Outcome: m.Outcome}
 	switch {
-	case blind(s):
+	case m.Outcome != status.OK && blind(s) && m.Node != s.Self:
 		out.Tone, out.Label, out.Detail = toneUnsure, "Unknown", ""
-	case m.State == status.Pending && m.Connected:
-		out.Tone, out.Label = toneUnsure, "Waiting"
-	case m.State == status.Pending:
-		out.Tone, out.Label = toneBad, "No answer"
-	case m.State == admission.Deferred:
-		out.Tone, out.Label = toneBad, "Deferred"
-	case m.State != admission.Confirmed:
-		out.Tone, out.Label = toneBad, "Refused"
-	case m.Unguarded > 0:
-		out.Tone, out.Label = toneBad, "Unguarded"
-	case freed:
-		out.Tone, out.Label = toneBad, "Resumed"
-	case !m.Connected && !m.Indirect:
-		out.Tone, out.Label = toneUnsure, "Out of reach"
-		out.Detail = "it had confirmed, but cannot be asked now; last seen " + human.Ago(m.Seen, s.Now)
-	case stop && running > 0:
-		out.Tone, out.Label = toneBad, "Still running"
-		out.Detail += "; " + words.Processes(status.SessionReceipt{Running: running})
-	case m.Warning != "":
-		out.Tone, out.Label = toneUnsure, "In doubt"
+	case m.Outcome != status.OK:
+		out.Tone, out.Label = alarm(m)
 	case !lead.To.Whole():
 		out.Tone, out.Label, out.Detail = tonePlain, "Confirmed", words.Tally(known)
-	case known.Unguarded > 0:
-		out.Tone, out.Label, out.Detail = toneBad, "Unguarded", words.Tally(known)
-	case free > 0:
-		out.Tone, out.Label = toneUnsure, "In part"
-		out.Detail += "; " + human.Count(free, "session") + " not reported as held"
-	case stop:
+	case lead.Stops() != steer.Leave:
 		out.Tone, out.Label = toneStopped, "Stopped"
 	default:
 		out.Tone, out.Label = tonePaused, "Paused"
 	}
 	return out
+}
+
+// alarm names the gravest doubt about a machine. It is red if an agent is known to run there, or nobody can be asked.
+func alarm(m status.MachineReceipt) (tone, string) {
+	unreached := func(s status.SessionState) bool { return len(s.Unreached) > 0 }
+	switch {
+	case m.State == status.Pending && m.Connected:
+		return toneUnsure, "Waiting"
+	case m.State == status.Pending:
+		return toneBad, "No answer"
+	case m.State == admission.Deferred:
+		return toneBad, "Deferred"
+	case m.State != admission.Confirmed:
+		return toneBad, "Refused"
+	case m.Doubted(status.Unguarded):
+		return toneBad, "Unguarded"
+	case m.Outcome == status.Failed:
+		return toneBad, "Resumed"
+	case m.Doubted(status.Away) && m.Connected:
+		return toneUnsure, "Waiting"
+	case m.Doubted(status.Away):
+		return toneUnsure, "Out of reach"
+	case m.Doubted(status.Running), m.Said.Stops != steer.Leave && slices.ContainsFunc(m.Said.Sessions, unreached):
+		return toneBad, "Still running"
+	case m.Doubted(status.Free):
+		return toneUnsure, "In part"
+	}
+	return toneUnsure, "In doubt"
 }
 
 // verdictOf answers "is everything stopped?" from the machines' rows.
@@ -180,6 +140,7 @@ func verdictOf(s *status.Snapshot, lead *line.Held, machines []row, trouble erro
 	}
 	v := row{Detail: fmt.Sprintf("%d of %s confirmed.", held, human.Count(len(machines), "machine"))}
 	if lead != nil {
+		v.Outcome = s.Report(lead).Outcome
 		v.Note = steer.Printable(lead.Text)
 		v.Aside, v.Time = fmt.Sprintf("%s %s by %s, ends in %s", lead.Verb(), s.Describe(lead.To), s.NameOf(lead.Node), timeLeft(s, lead.Expires())), status.Instant(lead.MS)
 	}
@@ -190,7 +151,7 @@ func verdictOf(s *status.Snapshot, lead *line.Held, machines []row, trouble erro
 		if s.Network.Stuck {
 			cause = "does not answer"
 		}
-		return row{Tone: toneUnsure, Title: "Lost the daemon", Detail: fmt.Sprintf(
+		return row{Tone: toneUnsure, Outcome: v.Outcome, Title: "Lost the daemon", Detail: fmt.Sprintf(
 			"The daemon on %s %s, so nothing is known of the other machines. A stop holds on %[1]s, and goes out when the daemon is back.", s.Name, cause)}
 	case trouble != nil:
 		return row{Tone: toneUnsure, Title: "Cannot tell", Detail: steer.Printable(trouble.Error())}

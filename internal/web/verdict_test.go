@@ -31,20 +31,19 @@ func newScene(t *testing.T, orders ...steer.Order) scene {
 	ana.Steer(orders...)
 	s := scene{
 		Snapshot: ana.Snapshot(nil), ben: ben.Team().Key(), peer: status.Peer{Connected: true},
-		receipt: status.Receipt{State: admission.Confirmed, Clock: 1, Stops: steer.Suspend},
+		receipt: status.Receipt{Level: status.Level, State: admission.Confirmed, Clock: 1, Stops: steer.Suspend},
 	}
 	s.Network.Running, s.Harnesses = true, []string{"claude"}
 	return s
 }
 
 // board returns the board, and Ben's label.
-func (s scene) board(away absences) (board, string) {
+func (s scene) board() (board, string) {
 	s.Network.Peers, s.Receipts = map[membership.Key]status.Peer{s.ben: s.peer}, map[membership.Key]status.Receipt{s.ben: s.receipt}
 	if s.receipt.State == "" {
 		s.Receipts = nil
 	}
-	away.discount(s.Snapshot)
-	b := boardOf(s.Snapshot, leading(s.Snapshot), past{}, s.trouble)
+	b := boardOf(s.Snapshot, s.Leading(), past{}, s.trouble)
 	return b, b.Machines[slices.IndexFunc(b.Machines, func(r row) bool { return r.Title == "ben" })].Label
 }
 
@@ -65,24 +64,22 @@ func TestOnlyAStopThatIsKnownToHoldIsGreen(t *testing.T) {
 		"refused":          {func(s *scene) { s.receipt.State = admission.Refused }, "Refused"},
 		"deferred":         {func(s *scene) { s.receipt.State = admission.Deferred }, "Deferred"},
 		"unguarded":        {func(s *scene) { s.receipt.Unguarded = 1 }, "Unguarded"},
-		"unguarded since":  {func(s *scene) { s.peer.Unguarded = 1 }, "Unguarded"},
+		"back since":       {func(s *scene) { s.receipt.Stale = true }, "Waiting"},
 		"resumed":          {func(s *scene) { s.receipt.Overridden = true }, "Resumed"},
 		"one resumed":      {session(status.SessionState{State: status.Overridden}), "Resumed"},
 		"running":          {session(status.SessionState{State: status.Working, Running: 1}), "Still running"},
 		"under sudo":       {session(status.SessionState{State: status.Blocked, Unreached: []status.Unreached{{Why: "other-user", Count: 1}}}), "Still running"},
-		"failed open":      {func(s *scene) { s.receipt.FailedOpen = true }, "In doubt"},
-		"accepts no stops": {func(s *scene) { s.receipt.Stops = steer.Leave }, "In doubt"},
-		"release 1":        {func(s *scene) { s.receipt.Clock = 0 }, "In doubt"},
+		"failed open":      {func(s *scene) { s.receipt.FailedSince = true }, "In doubt"},
+		"accepts no stops": {func(s *scene) { s.receipt.Stops, s.receipt.Sessions = steer.Leave, []status.SessionState{{}} }, "In doubt"},
+		"release 2":        {func(s *scene) { s.receipt.Level = 0 }, "In doubt"},
 		"twins":            {func(s *scene) { s.peer.Twin = true }, "In doubt"},
-		"no daemon":        {func(s *scene) { s.Network.Running = false }, "Unknown"},
+		"no daemon":        {func(s *scene) { s.Network.Running, s.peer.Connected = false, false }, "Unknown"},
 		"unreadable":       {func(s *scene) { s.trouble = errors.New("cannot read") }, "Unknown"},
-		"a free session": {func(s *scene) {
-			s.peer.Sessions = []status.Announced{{ID: "s", State: status.Working, Seen: s.Now.UnixMilli()}}
-		}, "In part"},
+		"a free session":   {func(s *scene) { s.receipt.Free = 1 }, "In part"},
 	} {
 		s := newScene(t, stopAll)
 		c.change(&s)
-		b, label := s.board(absences{})
+		b, label := s.board()
 		green := c.label == "Stopped"
 		if label != c.label || (b.Verdict.Tone == toneStopped) != green || !green && b.Machines[0].Tone == toneStopped {
 			t.Errorf("%s: got %+v under %+v, want %s", name, b.Machines, b.Verdict, c.label)
@@ -107,25 +104,8 @@ func TestTheVerdictIsAboutTheWidestStop(t *testing.T) {
 		{[]steer.Order{stopAll, {Kind: steer.Resume, To: here.To}}, "Not everything is stopped"},
 		{[]steer.Order{stopAll, {Kind: steer.Resume}}, "Agents are free to run"},
 	} {
-		if b, _ := newScene(t, c.orders...).board(absences{}); b.Verdict.Title != c.title || (b.Verdict.Tone == toneStopped) != (i == 0) {
+		if b, _ := newScene(t, c.orders...).board(); b.Verdict.Title != c.title || (b.Verdict.Tone == toneStopped) != (i == 0) {
 			t.Errorf("case %d: got %+v, want %s", i, b.Verdict, c.title)
-		}
-	}
-}
-
-func TestAMachineThatReturnsIsNotGreenOnItsOldReceipt(t *testing.T) {
-	s, away := newScene(t, stopAll), absences{}
-	for _, step := range []struct {
-		peer  status.Peer
-		clock int64
-		label string
-	}{
-		{status.Peer{Connected: true}, 1, "Stopped"}, {status.Peer{}, 1, "Out of reach"}, {status.Peer{Indirect: true}, 1, "Out of reach"},
-		{status.Peer{Connected: true}, 1, "Waiting"}, {status.Peer{Connected: true}, 2, "Stopped"},
-	} {
-		s.peer, s.receipt.Clock = step.peer, step.clock
-		if _, label := s.board(away); label != step.label {
-			t.Fatalf("%+v: got %s", step, label)
 		}
 	}
 }

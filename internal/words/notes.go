@@ -61,8 +61,11 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && len(r.Sessions) == 0 && !h.Unseen && Unguarded(r) == 0, "no session was there to be paused")
 		note(counts && wholeMachines && !h.AlsoNew && !coverNew, "sessions that start from now on are not paused: add --also-new")
 		notes = append(notes, others...)
-		note(r.Has(status.Working) && h.Stops() == steer.Leave, "a working session stops at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
+		note(r.Has(status.Working) && h.Stops() == steer.Leave, "a session in mid-turn is held at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
 		note(counts && h.Stops() == steer.Leave && stillRunning(r) > 0, "a command is still running, and a pause leaves it alone; to suspend it: meshd stop "+r.To)
+		if counts {
+			notes = append(notes, costs(r, s.Now)...)
+		}
 		note(counts && h.Stops() != steer.Leave, "to carry on: meshd lift "+h.ID[:8]+", which leaves any other pause in place")
 		note(counts && r.Has(status.Overridden), "a later resume has overridden this pause for some sessions")
 	case steer.Resume:
@@ -173,7 +176,7 @@ func touched(e steer.Effect) bool { return e.Resumed || e.OnlyPrivate || len(e.E
 
 // pausesIn returns the pauses held that there is room for, newest first.
 func pausesIn(s *status.Snapshot) []*line.Held {
-	pauses := slices.DeleteFunc(slices.Clone(s.Roomed), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
+	pauses := slices.DeleteFunc(slices.Clone(s.Steers), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
 	slices.Reverse(pauses)
 	return pauses
 }

@@ -13,36 +13,47 @@ import (
 	"meshd/steer"
 )
 
-// warningOn says why a machine that has confirmed a line may not be held by it.
+// warningOn gives the doubts about a machine that has confirmed a line, and what else is worth knowing of it.
 func warningOn(h *line.Held, m status.MachineReceipt) string {
+	if m.State != admission.Confirmed || m.Overridden || m.Doubted(status.Expired) {
+		return ""
+	}
 	var warnings []string
+	for _, d := range m.Doubts {
+		warnings = append(warnings, d.Text)
+	}
 	warn := func(when bool, text string) {
 		if when {
 			warnings = append(warnings, text)
 		}
 	}
+	// None of these leaves an agent running.
 	said := m.Said
-	warn(m.Unguarded > said.Subagents, human.Count(m.Unguarded-said.Subagents, "unguarded agent")+" NOT held")
-	warn(said.RanAnyway > 0, "a call that was refused ran all the same, in "+human.Count(said.RanAnyway, "session"))
-	warn(said.Unhooked != "", "the hook is gone from "+said.Unhooked+", or switched off")
-	warn(said.FailedOpen, "the hook failed open in the last hour")
+	warn(said.Unhooked != "" && said.HookGone == 0, "the hook is gone from "+said.Unhooked+", or switched off, though no session needs it now")
+	warn(said.FailedOpen && !said.FailedSince, "the hook failed open in the last hour, though not on a session that this holds")
 	warn(said.NoHook, "no hook has ever run there")
-	warn(m.Twin, "its key runs on two machines, and only one has answered")
-	if len(warnings) > 0 {
-		warnings[len(warnings)-1] += ": meshd doctor on that machine says why"
-	}
-	warn(said.Hookless > 0, human.Count(said.Hookless, "program")+" under meshd exec with no hook NOT held: only meshd stop holds those")
-	warn(m.Unguarded > 0 && said.Subagents > 0, human.Count(said.Subagents, "subagent")+" NOT held, as Goose runs no hook in one: its owner can end it with Ctrl-C")
-	warn(said.Late && m.State == admission.Confirmed, "it came late by its date, and sessions that started meanwhile count as new: send it again")
-	asked, holds := h.Stops(), m.State == admission.Confirmed && !m.Overridden
-	foreign := slices.ContainsFunc(said.Sessions, func(s status.SessionState) bool { return len(s.Unreached) > 0 })
-	warn(m.Old && asked != steer.Leave, "its meshd parks calls but does not stop running commands, and needs an upgrade")
-	warn(m.Old && h.Standing(), "its meshd matches patterns more narrowly, and needs an upgrade")
-	warn(m.Old && h.Key != "", "its meshd does not replace a line by its key, and needs an upgrade")
-	warn(holds && !m.Old && asked != steer.Leave && said.Stops == steer.Leave, `its owner has accept_stops = "none", so running commands go on`)
-	warn(holds && asked == steer.Kill && said.Stops == steer.Suspend, `its owner has accept_stops = "suspend", so commands are suspended and not killed`)
-	warn(said.Stops != steer.Leave && foreign, "a command runs as another user, and goes on")
+	warn(h.Stops() == steer.Kill && said.Stops == steer.Suspend, `its owner has accept_stops = "suspend", so commands are suspended and not killed`)
 	return strings.Join(warnings, "; ")
+}
+
+// costs says what a stop cannot prevent in the harnesses that it holds.
+func costs(r status.Report, now time.Time) (notes []string) {
+	var spending []string
+	for _, m := range r.Machines {
+		for _, s := range m.Said.Sessions {
+			if s.KillsAt != 0 && len(notes) < maxListed {
+				notes = append(notes, fmt.Sprintf("the harness of %.8s@%s will kill its suspended command by %s, or at the limit that the call or its settings give: resume it before then to keep its work",
+					s.ID, m.Name, human.Clock(status.Instant(s.KillsAt), now)))
+			}
+			if s.Spends != "" && !slices.Contains(spending, s.Spends) {
+				spending = append(spending, s.Spends)
+			}
+		}
+	}
+	if len(spending) > 0 {
+		notes = append(notes, "if another tool's hook keeps a turn going in "+List(spending)+", a stop cannot end it: no tool runs, but the model may be called")
+	}
+	return notes
 }
 
 // clocks names the addressed machines whose clocks are too far from this one.

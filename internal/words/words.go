@@ -18,9 +18,13 @@ import (
 // Behind is the warning for a snapshot that is [status.Snapshot.Behind].
 const Behind = "the hook has yet to hear of a change to the log or the settings; meshd doctor tells it"
 
-// Headline says in a few words what the line does. It claims no more than the
-// machines have confirmed.
+// Headline gives a line's outcome, and then says in a few words what it does.
 func Headline(r status.Report, now time.Time) string {
+	return string(r.Outcome) + ": " + Effect(r, now)
+}
+
+// Effect is the headline without its outcome. It claims no more than the machines have confirmed.
+func Effect(r status.Report, now time.Time) string {
 	confirmed, overridden := 0, r.Has(status.Overridden)
 	for _, m := range r.Machines {
 		overridden = overridden || m.Overridden
@@ -33,6 +37,8 @@ func Headline(r status.Report, now time.Time) string {
 	switch {
 	case r.State == status.Expired:
 		return fmt.Sprintf("the %s expired at %s", steer.Printable(string(r.Kind)), human.Clock(r.Expires, now))
+	case len(r.Machines) == 0:
+		return steer.Printable(string(r.Kind)) + " sent, and no machine is there to answer"
 	case confirmed == 0:
 		return steer.Printable(string(r.Kind)) + " sent, but NOT confirmed"
 	case r.Resumed() && r.Standing:
@@ -64,16 +70,54 @@ func Headline(r status.Report, now time.Time) string {
 	default:
 		text = string(r.Kind) + " delivered"
 	}
-	if confirmed < len(r.Machines) {
-		text += fmt.Sprintf(", but confirmed by only %d of %d machines", confirmed, len(r.Machines))
+	var buts, doubted []string
+	but := func(when bool, words string) {
+		if when {
+			buts = append(buts, words)
+		}
 	}
-	if n := stillRunning(r); n > 0 && r.Kind == status.Stop {
-		text += ", but with " + processes(n) + " STILL RUNNING"
+	but(confirmed < len(r.Machines), fmt.Sprintf("confirmed by only %d of %d machines", confirmed, len(r.Machines)))
+	but(stillRunning(r) > 0 && r.Kind == status.Stop, "with "+processes(stillRunning(r))+" STILL RUNNING")
+	but(Unguarded(r) > 0, "NOT for "+human.Count(Unguarded(r), "unguarded agent"))
+	for _, m := range r.Machines {
+		if m.Outcome == status.Unsure && m.State == admission.Confirmed {
+			doubted = append(doubted, m.Name)
+		}
 	}
-	if n := Unguarded(r); n > 0 {
-		text += ", but NOT for " + human.Count(n, "unguarded agent")
+	but(len(buts) == 0 && len(doubted) > 0, "in doubt on "+List(doubted))
+	return strings.Join(append([]string{text}, buts...), ", but ")
+}
+
+// State says in a word how a session stands. One that is held is stopped or paused, whatever it was doing.
+func State(s status.Session) string {
+	switch {
+	case s.Stopped:
+		return "stopped"
+	case s.Paused:
+		return "paused"
 	}
-	return text
+	return s.State
+}
+
+// StateIn is State for a session in a report.
+func StateIn(r status.Report, s status.SessionReceipt) string {
+	switch {
+	case s.State == status.Overridden || r.Kind != status.Stop && r.Kind != steer.Pause:
+		return s.State
+	case r.Kind == steer.Pause:
+		return "paused"
+	case s.Running > 0:
+		return "stopped in part"
+	}
+	return "stopped"
+}
+
+// Answer says in a word what became of a line on one machine. It is "confirmed" only if nothing is in doubt.
+func Answer(m status.MachineReceipt) string {
+	if m.State == admission.Confirmed && m.Outcome != status.OK {
+		return string(m.Outcome)
+	}
+	return string(m.State)
 }
 
 // Detail says how things stand on one of the report's machines.
@@ -95,7 +139,7 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	counts, suspended, killed := map[string]int{}, 0, 0
 	for _, s := range r.Sessions {
 		if s.Node == m.Node {
-			counts[s.State]++
+			counts[StateIn(r, s)]++
 			suspended, killed = suspended+s.Suspended, killed+s.Killed
 		}
 	}
@@ -128,7 +172,7 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	}
 	if m.Indirect {
 		parts = append(parts, "through another member")
-	} else if !m.Connected && !m.Seen.IsZero() {
+	} else if !m.Connected && !m.Seen.IsZero() && !m.Doubted(status.Away) {
 		parts = append(parts, "last seen "+human.Ago(m.Seen, now))
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "; ")
@@ -168,15 +212,17 @@ func Terms(l status.Line) string {
 
 // Tally counts the machines' listed sessions in words, as in "3 sessions, 1 paused".
 func Tally(machines ...status.Machine) string {
-	sessions, paused := status.Sessions(machines, false), 0
+	sessions, held := status.Sessions(machines, false), map[string]int{}
 	for _, s := range sessions {
-		if s.Paused {
-			paused++
+		if s.Held() {
+			held[State(s)]++
 		}
 	}
 	count := human.Count(len(sessions), "session")
-	if paused > 0 {
-		count += fmt.Sprintf(", %d paused", paused)
+	for _, state := range []string{"stopped", "paused"} {
+		if held[state] > 0 {
+			count += fmt.Sprintf(", %d %s", held[state], state)
+		}
 	}
 	unguarded := 0
 	for _, m := range machines {

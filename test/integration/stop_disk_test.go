@@ -74,3 +74,16 @@ func TestStopOnAFullDisk(t *testing.T) {
 		})
 	}
 }
+
+func TestStopDoubtsASessionThatBeganOnAFullDisk(t *testing.T) {
+	s, filler, ok := fullShop(t, false)
+	if !ok {
+		return
+	}
+	s.n.Generic(testbed.Event{Event: "start", Session: "unwritten"})
+	r := s.n.Run("stop", "here", "--json")
+	wantState(t, "suspended", filler)
+	wantDoubt(t, r, s.n.Status().Name, "unrecorded")
+	s.n.Generic(testbed.Event{Event: "end", Session: "unwritten"})
+	s.n.WaitConfirmed(testbed.Decode[testbed.Report](r))
+}

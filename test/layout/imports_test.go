@@ -45,6 +45,7 @@ func TestImportsWithinTheModule(t *testing.T) {
 		"meshd/cmd/meshd-hook":   {"meshd/internal/hook"},
 		"meshd/internal/status": {
 			"meshd/steer", "meshd/admission", "meshd/membership", "meshd/internal/line", "meshd/internal/hook/session", "meshd/internal/version", "meshd/internal/agents",
+			"meshd/internal/harness", "meshd/internal/human",
 		},
 	} {
 		if len(imports[pkg]) == 0 {
@@ -75,7 +76,7 @@ func TestImportsWithinTheModule(t *testing.T) {
 			}
 		}
 	}
-	for _, pure := range []string{"meshd/steer", "meshd/membership", "meshd/internal/catchup", "meshd/internal/status", "meshd/internal/words"} {
+	for _, pure := range []string{"meshd/steer", "meshd/membership", "meshd/internal/catchup", "meshd/internal/agents", "meshd/internal/status", "meshd/internal/words"} {
 		for _, path := range imports[pure] {
 			if under(path, "os", "net", "syscall", "context") {
 				t.Errorf("%s is to be pure, and imports %s", pure, path)

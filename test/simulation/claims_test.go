@@ -13,6 +13,7 @@ import (
 	"testing/cryptotest"
 	"time"
 
+	"meshd/internal/agents"
 	"meshd/internal/hook/session"
 	"meshd/internal/line"
 	"meshd/internal/status"
@@ -23,14 +24,10 @@ import (
 
 // A floor is a team with agents at work, whose every claim is held against the hook.
 type floor struct {
-	t     *testing.T
-	rand  *rand.Rand
-	now   time.Time
-	desks []*desk
-	// pauses has every pause sent, with the agents that were running then.
-	pauses map[*line.Held][]*agent
-	// skews has how far each line's sender had its clock off then.
-	skews   map[*line.Held]time.Duration
+	t       *testing.T
+	rand    *rand.Rand
+	now     time.Time
+	desks   []*desk
 	order   []*line.Held
 	waiting []delivery
 	trace   []string
@@ -39,8 +36,11 @@ type floor struct {
 
 type desk struct {
 	*fixture.Machine
-	skew   time.Duration
-	full   bool
+	skew time.Duration
+	full bool
+	// away is set while it is out of reach, and said has the receipts that it gave before that.
+	away   bool
+	said   map[*line.Held]status.Receipt
 	agents []*agent
 }
 
@@ -50,6 +50,8 @@ type agent struct {
 	// process is set for one that can crash.
 	process *exec.Cmd
 	crashed bool
+	// fault is set once it runs whatever the hook would say. It is the word of the doubt that has to show that.
+	fault string
 }
 
 type delivery struct {
@@ -64,7 +66,8 @@ func TestWhateverIsClaimedTheHookDoes(t *testing.T) {
 			return
 		}
 	}
-	for _, what := range []string{"paused", "free", "OK", "a clock named", "a full disk", "a crash", "a lag"} {
+	for _, what := range []string{"paused", "not paused", "OK", "a clock named", "a full disk", "a crash", "a lag",
+		"away", "late", "free", "unguarded", "hook-gone", "failed-open", "unrecorded", "running", "other-user", "mcp-call"} {
 		if t.Logf("%6d times: %s", reached[what], what); reached[what] == 0 && *seeds >= usualSeeds {
 			t.Errorf("never: %s", what)
 		}
@@ -74,9 +77,8 @@ func TestWhateverIsClaimedTheHookDoes(t *testing.T) {
 func newFloor(t *testing.T, seed uint64, reached map[string]int) *floor {
 	cryptotest.SetGlobalRandom(t, seed)
 	f := &floor{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Now(), reached: reached}
-	f.pauses, f.skews = map[*line.Held][]*agent{}, map[*line.Held]time.Duration{}
 	for _, name := range []string{"ana", "ben", "cy"} {
-		d := &desk{}
+		d := &desk{said: map[*line.Held]status.Receipt{}}
 		d.Machine = fixture.New(t, name, func() time.Time { return f.now.Add(d.skew) })
 		if f.desks = append(f.desks, d); name == "ana" {
 			d.Found()
@@ -97,7 +99,7 @@ func (f *floor) fail(text string) { f.t.Fatalf("%s\nafter:\n%s", text, strings.J
 func (f *floor) run() {
 	for range 30 {
 		f.now = f.now.Add(one(f, 10*time.Millisecond, 10*time.Second, 2*time.Minute))
-		switch d, n := one(f, f.desks...), f.rand.IntN(20); {
+		switch d, n := one(f, f.desks...), f.rand.IntN(23); {
 		case n < 4:
 			f.startAgent(d)
 		case n < 9:
@@ -114,6 +116,13 @@ func (f *floor) run() {
 		case n < 19:
 			f.note(d, "restarts")
 			d.Restart()
+		case n < 20:
+			d.away = !d.away
+			f.note(d, fmt.Sprint("it is out of reach: ", d.away))
+		case n < 22 && len(d.agents) > 0:
+			a := one(f, d.agents...)
+			a.fault = one(f, "", "unguarded", "hook-gone", "failed-open", "unrecorded", "running", "other-user", "mcp-call")
+			f.note(d, fmt.Sprintf("%s has the fault %q", a.id, a.fault))
 		case len(d.agents) > 0:
 			f.crash(one(f, d.agents...))
 		}
@@ -174,7 +183,8 @@ func (f *floor) send(d *desk) {
 		o.To = steer.Address{Node: key, Session: one(f, target.agents...).id}
 	}
 	if o.Kind == steer.Pause {
-		o.ForMS = one(f, 0, (5 * time.Minute).Milliseconds())
+		o.ForMS, o.Stop = one(f, 0, (5*time.Minute).Milliseconds()), one(f, steer.Leave, steer.Suspend)
+		o.AlsoNew = o.Stop != steer.Leave && o.To.Session == ""
 	}
 	sent, _ := d.Send(f.t.Context(), o) // On a full disk it is in the log all the same.
 	h := sent[0]
@@ -183,14 +193,8 @@ func (f *floor) send(d *desk) {
 		if to != d && !h.LocalOnly {
 			f.waiting = append(f.waiting, delivery{d, to, h})
 		}
-		for _, a := range to.agents {
-			named := o.To.Session == a.id || o.To.Session == "" && strings.HasPrefix(a.lane, o.To.Lane)
-			if o.Kind == steer.Pause && named && (o.To.Node == "" || to == target) {
-				f.pauses[h] = append(f.pauses[h], a)
-			}
-		}
 	}
-	f.order, f.skews[h] = append(f.order, h), d.skew
+	f.order = append(f.order, h)
 }
 
 func (f *floor) deliver() {
@@ -211,7 +215,43 @@ func (d *desk) look() *status.Snapshot {
 	_ = d.Round(d.T.Context())
 	records, err := session.NewTable(d.Store).Read(nil)
 	d.Must(errors.Join(err, session.SaveClock(d.T.Context(), d.Store, records, d.Now())))
-	return d.Snapshot(records)
+	s := d.Snapshot(records)
+	s.Activity, s.AcceptStops = map[string]status.Activity{}, steer.Suspend
+	for _, a := range d.agents {
+		if !a.crashed {
+			a.show(s)
+		}
+	}
+	return s
+}
+
+// show puts an agent's fault into a snapshot, as the process table and the hook's traces would.
+func (a *agent) show(s *status.Snapshot) {
+	switch a.fault {
+	case "unguarded":
+		s.Unguarded = append(s.Unguarded, status.Agent{Session: steer.Session{ID: a.id, Lane: a.lane}})
+	case "hook-gone":
+		s.Unhooked = []string{"generic"}
+	case "failed-open":
+		s.FailedOpen = s.Now.Add(time.Hour) // It goes on failing, whatever becomes of the clock.
+	case "unrecorded":
+		s.Unrecorded++
+	case "running":
+		s.Activity[a.id] = status.Activity{Processes: status.Processes{Live: 1}}
+	case "other-user", "mcp-call":
+		s.Activity[a.id] = status.Activity{Processes: status.Processes{Unreached: []status.Unreached{{Why: agents.Reason(a.fault), Count: 1}}}}
+	}
+}
+
+// runsUnder reports whether a fault lets the agent go on under a pause that covers it.
+func (a *agent) runsUnder(h *line.Held) bool {
+	switch a.fault {
+	case "running", "other-user", "mcp-call":
+		return h.Stops() != steer.Leave
+	case "unrecorded":
+		return h.To.Session == "" // Nobody can have had its id.
+	}
+	return a.fault != ""
 }
 
 func (f *floor) check() {
@@ -229,7 +269,7 @@ func (f *floor) check() {
 				continue
 			}
 			refused[a] = a.refused()
-			f.reached[map[bool]string{true: "paused", false: "free"}[refused[a]]]++
+			f.reached[map[bool]string{true: "paused", false: "not paused"}[refused[a]]]++
 			if i >= 0 && listed[i].Paused != refused[a] || refused[a] && len(inForce) == 0 {
 				f.fail(fmt.Sprintf("the hook refuses %s: %v; listed are %+v, and in force %+v", a.id, refused[a], listed, inForce))
 			}
@@ -245,13 +285,18 @@ func (f *floor) check() {
 func (f *floor) checkReport(h *line.Held, views map[*desk]*status.Snapshot, refused map[*agent]bool) {
 	sender := f.desks[slices.IndexFunc(f.desks, func(d *desk) bool { return d.Team().Key() == h.Sender })]
 	view := views[sender]
-	view.Receipts = map[membership.Key]status.Receipt{}
+	view.Receipts, view.Network.Peers = map[membership.Key]status.Receipt{}, map[membership.Key]status.Peer{}
 	for _, d := range f.desks {
-		if held := d.Line(h.Hash); d != sender && held != nil && held.ForThisMachine {
+		away := d != sender && (d.away || sender.away)
+		view.Network.Peers[d.Team().Key()] = status.Peer{Connected: !away}
+		if r, answered := d.said[h]; away && answered {
+			view.Receipts[d.Team().Key()] = r
+		}
+		if held := d.Line(h.Hash); d != sender && !away && held != nil && held.ForThisMachine {
 			r := views[d].Receipt(held)
 			r.Clock = d.Now().UnixMilli()
 			r = r.Against(d.skew - sender.skew)
-			view.Receipts[d.Team().Key()] = r
+			view.Receipts[d.Team().Key()], d.said[h] = r, r
 			for what, saw := range map[string]bool{"a clock named": strings.Contains(r.Reason, "sender's"), "a full disk": strings.Contains(r.Reason, "written"), "a lag": r.Lag > 0} {
 				if saw {
 					f.reached[what]++
@@ -262,19 +307,29 @@ func (f *floor) checkReport(h *line.Held, views map[*desk]*status.Snapshot, refu
 	report := view.Report(sender.Line(h.Hash))
 	for a, isRefused := range refused {
 		i := slices.IndexFunc(report.Sessions, func(s status.SessionReceipt) bool { return s.ID == a.id })
-		if i >= 0 && report.Sessions[i].State != status.Overridden && !isRefused {
+		current := a.desk == sender || !a.desk.away && !sender.away
+		if i >= 0 && current && report.Sessions[i].State != status.Overridden && !isRefused {
 			f.fail(fmt.Sprintf("the report of %.8s has %+v, whose calls run", h.ID, report.Sessions[i]))
 		}
 	}
-	if !report.OK() || report.State == status.Expired {
+	for _, m := range report.Machines {
+		for _, d := range m.Doubts {
+			f.reached[d.Why]++
+		}
+	}
+	if report.Outcome != status.OK {
 		return
 	}
 	f.reached["OK"]++
-	for _, a := range f.pauses[h] {
-		// A line from a clock that has since been put forward looks like one that was long on its way, and is warned of as that.
-		warned := sender.skew > f.skews[h] && view.Receipts[a.desk.Team().Key()].Late
-		if !a.crashed && !refused[a] && !warned {
-			f.fail(fmt.Sprintf("%s was running at %.8s, and runs on under the report %+v", a.id, h.ID, report))
+	for a, isRefused := range refused {
+		if named(h.To, a, sender) && (!isRefused || a.runsUnder(h)) {
+			f.fail(fmt.Sprintf("%s is at the address of %.8s, and runs on under the report %+v", a.id, h.ID, report))
 		}
 	}
+}
+
+// named reports whether an address takes in an agent, whenever that began.
+func named(to steer.Address, a *agent, sender *desk) bool {
+	there := to.Reaches(a.desk.Team().Key().String(), sender.Team().Key().String())
+	return there && (to.Session == a.id || to.Session == "" && strings.HasPrefix(a.lane, to.Lane))
 }

@@ -18,8 +18,8 @@ const settled = 5 * time.Second
 // census accounts for the processes in a table.
 func (b *Brake) census(table sys.Table, sessions []*session.Record, held []entry, now time.Time) agents.Census {
 	s := agents.Snapshot{
-		Table: b.entries(table(), sessions), Sessions: sessions, Now: now.UnixMilli(), Home: b.home,
-		Self: os.Getpid(), Tags: sys.HasTags, Held: map[sys.ID]string{}, Details: details{b.dir},
+		Table: b.entries(table(), sessions), Sessions: sessions, Now: now.UnixMilli(),
+		Self: os.Getpid(), Tags: sys.HasTags, Held: map[sys.ID]string{}, Details: details{b.dir, b.home},
 	}
 	for _, e := range held {
 		s.Held[e.Process] = e.Session
@@ -62,8 +62,14 @@ func (b *Brake) entries(table []sys.Process, sessions []*session.Record) []agent
 }
 
 // details reads what the census asks for.
-type details struct{ dir store.Dir }
+type details struct {
+	dir  store.Dir
+	home string
+}
 
+func (d details) IsHome(path string) bool {
+	return path != "" && d.home != "" && sys.SamePath(path, d.home)
+}
 func (details) Cwd(e agents.Entry) string                     { return e.Cwd() }
 func (details) Piped(e agents.Entry) bool                     { return e.Piped() }
 func (d details) WasCalling(r *session.Record, ms int64) bool { return r.WasCalling(d.dir, ms) }

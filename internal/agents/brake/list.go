@@ -98,4 +98,3 @@ func (b *Brake) IsPersons(now time.Time) bool {
 	sessions, _ := b.sessions.Read(nil)
 	return b.census(sys.All, sessions, nil, now).SelfIsPersons
 }
-

@@ -29,6 +29,7 @@ import (
 // Survey returns the gaps in a store's brake, given its sessions.
 func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) status.Gaps {
 	gaps := status.Gaps{Unhooked: unhooked(dir, sessions), FailedOpen: session.LastFailure(dir).At}
+	gaps.Unrecorded = session.Unrecorded(dir, time.Now())
 	if home == "" {
 		return gaps
 	}

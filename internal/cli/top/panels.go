@@ -8,7 +8,6 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"meshd/admission"
 	"meshd/internal/client"
 	"meshd/internal/human"
 	"meshd/internal/status"
@@ -103,28 +102,27 @@ func (m *model) recent() panel {
 	})
 }
 
-// receipts puts the verdict first and then the machines that need a look, so
+// receipts puts the outcome first and then the machines that need a look, so
 // that a short panel hides only good news.
 func (m *model) receipts() panel {
 	title, o := fmt.Sprintf("Receipts: %s %s", m.sent.kind, m.sent.target.name), m.outcome
 	switch {
 	case o.unsent != nil:
-		return fixed(title, m.wrapped("  FAILED: "+o.unsent.Error(), bad))
+		return fixed(title, m.wrapped("  failed: "+o.unsent.Error(), bad))
 	case o.err != nil:
 		return fixed(title, m.wrapped("  SENT, but there is no report: "+o.err.Error(), bad))
 	case o.report == nil:
 		return fixed(title, []string{m.line(cell{"  sending…", wary})})
 	}
 	r := *o.report
-	rank := map[admission.State]int{status.Pending: 1, admission.Confirmed: 2}
 	machines := slices.SortedStableFunc(slices.Values(r.Machines), func(a, b status.MachineReceipt) int {
-		return cmp.Or(rank[a.State]-rank[b.State], len(b.Warning)-len(a.Warning))
+		return cmp.Or(b.Outcome.Compare(a.Outcome), len(b.Warning)-len(a.Warning))
 	})
 	var rows [][]cell
 	for _, machine := range machines {
-		rows = append(rows, []cell{{}, {machine.Name, normal}, stated(string(machine.State)), {words.Detail(r, machine, m.now), normal}})
+		rows = append(rows, []cell{{}, {machine.Name, normal}, stated(words.Answer(machine)), {words.Detail(r, machine, m.now), normal}})
 	}
-	lines := append([]string{m.line(cell{"  ", normal}, verdict(r), cell{": " + words.Headline(r, m.now), normal})}, m.table(rows)...)
+	lines := append([]string{m.line(cell{"  ", normal}, stated(string(r.Outcome)), cell{": " + words.Effect(r, m.now), normal})}, m.table(rows)...)
 	for _, note := range r.Notes {
 		// The hints are written for the command line.
 		note, _, _ = strings.Cut(strings.Replace(note, "add --also-new", `choose "new sessions too"`, 1), "; follow it with")
@@ -150,45 +148,11 @@ func (m *model) help() panel {
 		"",
 		"/MIN is tool calls in the last minute. RUNNING is the session's commands, with their age.",
 		"The busiest come first.",
-		"working: in a turn.  idle: waits for its person.  blocked: a call or a command is held.",
-		"paused: its next call will be.  UNGUARDED: an agent with no hook, which nothing holds.",
+		"working: in a turn.  idle: waits for its person.  paused: its tool calls are held.",
+		"stopped: its commands are too.  UNGUARDED: an agent with no hook, which nothing holds.",
 		"admitted: the line counts on this machine.",
 	} {
 		lines = append(lines, m.wrapped(text, normal)...)
 	}
 	return fixed("Help", lines)
-}
-
-func verdict(r status.Report) cell {
-	failed, working := 0, 0
-	for _, machine := range r.Machines {
-		if machine.State == admission.Refused || machine.State == admission.Deferred {
-			failed++
-		}
-	}
-	for _, s := range r.Sessions {
-		if s.State == status.Working {
-			working++
-		}
-	}
-	switch all := len(r.Machines); {
-	case r.State == status.Expired:
-		return cell{"OVER", normal}
-	case failed > 0 || all == 0:
-		return cell{fmt.Sprintf("FAILED on %d of %d", failed, all), bad}
-	case r.Pending() > 0:
-		return cell{fmt.Sprintf("WAITING for %d of %d", r.Pending(), all), wary}
-	case r.Failed():
-		return cell{"OVERRIDDEN by a later resume", bad}
-	case words.Unguarded(r) > 0:
-		return cell{"NOT ALL HELD", bad}
-	case r.Kind == status.Stop && slices.ContainsFunc(r.Sessions, func(s status.SessionReceipt) bool { return s.Running > 0 }):
-		return cell{"STILL RUNNING", bad}
-	case slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Twin || m.Said.RanAnyway > 0 }):
-		return cell{"UNSURE", bad}
-	case working > 0:
-		return cell{fmt.Sprintf("OK on %d of %d, %s yet to stop", all, all, human.Count(working, "session")), wary}
-	default:
-		return cell{fmt.Sprintf("OK on %d of %d", all, all), good}
-	}
 }

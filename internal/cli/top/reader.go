@@ -22,6 +22,8 @@ type snapshot struct {
 	network    status.Network
 	// members has this machine first.
 	members []status.Machine
+	// leading is the report of the widest stop or pause in force, if there is one.
+	leading *status.Report
 	history
 	err error
 }

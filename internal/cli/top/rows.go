@@ -118,13 +118,11 @@ func link(m *status.Machine, now time.Time) (state cell, about string) {
 }
 
 func sessionState(s *status.Session) cell {
-	state := stated(s.State)
+	state := stated(words.State(*s))
 	switch {
 	case s.Stale:
-		return cell{"was " + s.State, faint}
-	case s.Paused:
-		state = cell{s.State + ", paused", wary}
-	case s.Interrupted && s.State == status.Idle:
+		return cell{"was " + state.text, faint}
+	case s.Interrupted && !s.Paused && s.State == status.Idle:
 		state = cell{"idle, interrupted", wary}
 	}
 	if s.Private {

@@ -30,11 +30,11 @@ type cell struct {
 // stated is a cell whose tone says whether the state is good news.
 func stated(state string) cell {
 	switch state {
-	case "confirmed", "connected", "working":
+	case "ok", "confirmed", "connected", "working":
 		return cell{state, good}
-	case "pending", "deferred", "blocked":
+	case "unsure", "pending", "deferred", "stopped", "paused":
 		return cell{state, wary}
-	case "refused", "evicted":
+	case "failed", "refused", "evicted":
 		return cell{state, bad}
 	}
 	return cell{state, normal}

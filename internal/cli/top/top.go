@@ -18,6 +18,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"meshd/internal/client"
+	"meshd/internal/line"
 	"meshd/internal/status"
 )
 
@@ -46,8 +47,12 @@ func Run(ctx context.Context, c *client.Client, o Options) error {
 	var unsent error
 	workers.Go(func() {
 		r := &reader{client: c}
-		c.Watch(ctx, func(s *status.Snapshot, err error) bool {
-			program.Send(r.read(s, err))
+		c.WatchLeading(ctx, func(s *status.Snapshot, lead *line.Held, err error) bool {
+			view := r.read(s, err)
+			if lead != nil {
+				view.leading = new(s.Report(lead))
+			}
+			program.Send(view)
 			return true
 		})
 	})
@@ -66,7 +71,13 @@ func Run(ctx context.Context, c *client.Client, o Options) error {
 func Print(ctx context.Context, c *client.Client, out io.Writer) error {
 	m := newModel(Options{}, nil)
 	m.width, m.plain = math.MaxInt32, true
-	m.take((&reader{client: c}).read(c.Look(ctx)))
+	s, err := c.Look(ctx)
+	view := (&reader{client: c}).read(s, err)
+	if lead := s.Leading(); lead != nil {
+		report, err := c.Fetch(ctx, lead)
+		view.leading, view.err = &report, errors.Join(view.err, err)
+	}
+	m.take(view)
 	lines := m.header()
 	for _, p := range []panel{m.machines(), m.inForce(), m.recent()} {
 		if lines = append(lines, ""); p.title != "" {
@@ -74,6 +85,6 @@ func Print(ctx context.Context, c *client.Client, out io.Writer) error {
 		}
 		lines = append(lines, p.lines(0, p.count)...)
 	}
-	_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n")
+	_, err = io.WriteString(out, strings.Join(lines, "\n")+"\n")
 	return errors.Join(m.err, err)
 }

@@ -128,6 +128,9 @@ func (m *model) header() []string {
 		about = fmt.Sprintf("  %s (%s) in %s, %d of %s connected", self.Name, self.Role, m.collective, connected, human.Count(len(m.members), "machine"))
 	}
 	lines := []string{m.line(cell{"meshd top", strong}, cell{about, normal}, cell{"  " + m.now.Local().Format("15:04:05"), faint})}
+	if r := m.leading; r != nil {
+		lines = append(lines, m.line(stated(string(r.Outcome)), cell{": " + words.Effect(*r, m.now), normal}, cell{fmt.Sprintf("  (%s %s)", r.Kind, r.To), faint}))
+	}
 	alarm := func(when bool, text string) {
 		if when {
 			lines = append(lines, m.line(cell{text, bad}))

@@ -16,6 +16,8 @@ import (
 type Brief struct {
 	Clock            int64
 	Settled, Refused bool
+	// Stale is set if its machine has been out of reach since it came.
+	Stale bool
 }
 
 // filed stands for a receipt in the file. A busy team has tens of thousands, and few are ever read again.
@@ -32,7 +34,7 @@ type filed struct {
 
 func fileAs(r Signed, line []byte) filed {
 	return filed{
-		Brief: Brief{r.Clock, r.Settled, r.State == admission.Refused},
+		Brief: Brief{Clock: r.Clock, Settled: r.Settled, Refused: r.State == admission.Refused},
 		node:  r.Node, size: uint32(len(line)), sum: crc32.ChecksumIEEE(line), sessions: len(r.Sessions),
 	}
 }

@@ -61,7 +61,7 @@ func readReceipts(dir store.Dir, containing []byte) *Receipts {
 		var r Signed
 		if b.written++; bytes.Contains(line, containing) && json.Unmarshal(line, &r) == nil {
 			f := fileAs(b.cleaned(r), line)
-			f.offset = offset
+			f.offset, f.Stale = offset, true
 			b.put(r.ID, f)
 		}
 	})
@@ -145,7 +145,25 @@ func (b *Receipts) Of(id string) map[membership.Key]status.Receipt {
 			}
 		}
 	}
-	return maps.Clone(b.watched[id])
+	receipts := maps.Clone(b.watched[id])
+	for _, f := range b.byLine[id] {
+		if r, readable := receipts[f.node]; readable {
+			r.Stale = f.Stale
+			receipts[f.node] = r
+		}
+	}
+	return receipts
+}
+
+// Outdate marks a machine's receipts as stale, as it is out of reach. Its owner may resume meanwhile.
+func (b *Receipts) Outdate(node membership.Key) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for id := range b.byLine {
+		if f := b.find(id, node); f != nil {
+			f.Stale = true
+		}
+	}
 }
 
 // Get returns one machine's receipt for a line.

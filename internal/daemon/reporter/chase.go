@@ -115,7 +115,7 @@ func (c *Reporter) lacking() []membership.Key {
 		heard := c.Peers.Get(m.Key).Seen
 		// braked is set once there is a line that may still be holding it back.
 		var braked bool
-		for _, h := range s.Roomed {
+		for _, h := range s.Steers {
 			if !h.Kind.Steers() || !h.Counts() || !c.addressedTo(h, m.Key) || s.Now.UnixMilli() >= h.Expires() {
 				continue
 			}

@@ -203,3 +203,5 @@ func (m *member) wantSessions(of *member, want ...string) {
 		m.t.Errorf("the presence says %q, want %q", got, want)
 	}
 }
+
+func (*member) Check() {}

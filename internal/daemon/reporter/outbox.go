@@ -29,6 +29,8 @@ type outbox struct {
 	kick chan struct{}
 	// presenceFirst is set on a guest, whose receipts mean nothing without its card.
 	presenceFirst bool
+	// urgent is the same for the presence that waits now.
+	urgent bool
 
 	mu       sync.Mutex
 	receipts map[receiptKey]heard.Signed
@@ -110,6 +112,11 @@ func (o *outbox) putTwin()                      { o.put(func() { o.twin = true }
 func (o *outbox) putPresence(s status.Presence) { o.put(func() { o.presence = &s }) }
 func (o *outbox) putAsk(ids []string)           { o.put(func() { o.addAsk(ids) }) }
 
+// putPresenceFirst has a presence go ahead of the receipts.
+func (o *outbox) putPresenceFirst(s status.Presence) {
+	o.put(func() { o.presence, o.urgent = &s, true })
+}
+
 func (o *outbox) addAsk(ids []string) {
 	o.ask = append(o.ask, ids...)
 	o.ask = o.ask[max(len(o.ask)-maxAsk, 0):]
@@ -170,8 +177,8 @@ func (o *outbox) nextForGuests() (n note, ok bool) {
 	if len(o.lines) == 0 {
 		n.CaughtUp, o.caughtUp, o.lines = o.caughtUp, false, nil
 	}
-	if len(n.Lines) > 0 || n.CaughtUp || o.presenceFirst && o.presence != nil {
-		n.Presence, o.presence = o.presence, nil
+	if len(n.Lines) > 0 || n.CaughtUp || (o.presenceFirst || o.urgent) && o.presence != nil {
+		n.Presence, o.presence, o.urgent = o.presence, nil, false
 	}
 	return n, len(n.Guests) > 0 || len(n.Lines) > 0 || n.CaughtUp || n.Presence != nil
 }

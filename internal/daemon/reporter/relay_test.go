@@ -55,7 +55,7 @@ func TestAnyMemberGetsTheWholeReportButNothingPrivate(t *testing.T) {
 		pause := ana.send(pauseAll(), ben, cy)
 		pass(time.Second)
 		disconnect(ana, cy)
-		ben.Follow(pause.ID)
+		ben.Follow(pause.ID, false)
 		ben.wantReceipt(pause, ana, "confirmed")
 		ben.wantReceipt(pause, cy, "confirmed", "s working")
 	})

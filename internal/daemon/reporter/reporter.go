@@ -42,6 +42,8 @@ const (
 type Network interface {
 	Tell(ctx context.Context, peer membership.Key, body []byte) error
 	Probe(peer membership.Key)
+	// Check probes the members that have been silent for a few seconds.
+	Check()
 }
 
 // Reporter is safe for concurrent use. The methods that report events never block on the network.
@@ -93,9 +95,12 @@ type Reporter struct {
 	stirred time.Time
 	// pursued is when the members that lack a steer were last probed, or zero if there are none.
 	pursued time.Time
+	vigil   vigil
 	// snapshot is what every connected peer was last told.
 	snapshot status.Presence
 	told     time.Time
+	// presentedAhead is set while the sender of a steer has been told more than that.
+	presentedAhead bool
 }
 
 // events is what has happened since Run last looked.
@@ -152,6 +157,7 @@ func (c *Reporter) Disconnected(peer membership.Key) { c.link(peer, false) }
 func (c *Reporter) link(peer membership.Key, up bool) {
 	c.Peers.Connect(peer, up, c.ledger.Now())
 	if !up {
+		c.Receipts.Outdate(peer)
 		c.Peers.Unvouched(peer, c.ledger.Now())
 	}
 	c.record(func(e *events) { e.links[peer] = up })
@@ -191,10 +197,17 @@ func (c *Reporter) Twin() bool {
 	return c.ledger.Now().Sub(c.twin) < heard.TwinMemory
 }
 
-// Follow has every machine's receipt for a line fetched and kept current, as those for this machine's own are.
-func (c *Reporter) Follow(id string) {
+// Follow has every machine's receipt for a line fetched and kept current, as those
+// for this machine's own are. With again it asks for those too.
+func (c *Reporter) Follow(id string, again bool) {
 	h := c.line(id)
-	if h == nil || h.Sender == c.ledger.Team().Key() {
+	if h == nil {
+		return
+	}
+	if h.Sender == c.ledger.Team().Key() {
+		if again {
+			c.record(func(e *events) { e.follow = append(e.follow, id) })
+		}
 		return
 	}
 	c.record(func(e *events) {

@@ -76,6 +76,9 @@ func (c *Reporter) Run(ctx context.Context) {
 			c.reconsider(now)
 			review = true
 		}
+		if slices.ContainsFunc(e.lines, func(h *line.Held) bool { return h.Kind.Steers() }) {
+			c.presentToSenders(e.lines, local)
+		}
 		for _, h := range e.lines {
 			// What a steer changes in the receipts for other lines must not hold up its own.
 			if h.Kind.Steers() && !review {
@@ -104,7 +107,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		if e.round {
 			c.forgetGone()
 		}
-		wake := c.chase(now)
+		wake := min(c.chase(now), c.keepVigil(e, now))
 		if review = review || e.sessions || c.parked > 0; review && now.Sub(reviewed) >= settleStep {
 			reviewed = now
 			c.reviewLatest(local())
@@ -207,7 +210,7 @@ func (c *Reporter) sign(t *tracked, r status.Receipt) heard.Signed {
 
 func (c *Reporter) presence(local *status.Local) status.Presence {
 	p := local.Presence()
-	p.Overrode = c.ledger.Snapshot(c.sessions).Overrode()
+	p.Overrode, p.Freed = c.ledger.Snapshot(c.sessions).Overrode()
 	return p
 }
 
@@ -215,20 +218,43 @@ func (c *Reporter) presence(local *status.Local) status.Presence {
 func (c *Reporter) present(local *status.Local, now time.Time) (waiting bool) {
 	snapshot := c.presence(local)
 	news, life := snapshot.Differs(c.snapshot)
+	news = news || c.presentedAhead
 	for _, key := range slices.SortedFunc(maps.Keys(c.outboxes), func(a, b membership.Key) int { return bytes.Compare(a[:], b[:]) }) {
 		snapshot.Links = append(snapshot.Links, key[:2]...)
 	}
 	// In a team of two nobody could be reached through the other. In a large one, each link would have all tell all.
 	relinked := !bytes.Equal(snapshot.Links, c.snapshot.Links) && len(c.ledger.Membership().Peers()) > 1
 	linkStep := presenceStep * time.Duration(1+len(c.outboxes)/5)
+	if c.vigil.stopped && len(snapshot.Links) < len(c.snapshot.Links) {
+		linkStep = 0 // The others may count on a link that is gone.
+	}
 	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep*time.Duration(1+len(c.outboxes)/10) || relinked && since >= linkStep {
-		c.snapshot, c.told = snapshot, now
+		c.snapshot, c.told, c.presentedAhead = snapshot, now, false
 		for _, out := range c.outboxes {
 			out.putPresence(snapshot)
 		}
 		return false
 	}
 	return news || relinked
+}
+
+// presentToSenders has the senders of some steers hear what those did to the sessions here, before they have the receipts.
+// The other members hear at the next review.
+func (c *Reporter) presentToSenders(lines []*line.Held, local func() *status.Local) {
+	c.told = time.Time{}
+	presence := sync.OnceValue(func() status.Presence { return c.presence(local()) })
+	for _, h := range lines {
+		out := c.outboxes[h.Sender]
+		if out == nil || !h.Kind.Steers() || !h.ForThisMachine {
+			continue
+		}
+		// The sender may now have a later one than the rest, whose last is in c.snapshot.
+		if news, _ := presence().Differs(c.snapshot); news || c.presentedAhead {
+			p := presence()
+			p.Links, c.presentedAhead = c.snapshot.Links, true
+			out.putPresenceFirst(p)
+		}
+	}
 }
 
 // relink greets a peer that has come with this machine's presence, and asks it

@@ -50,6 +50,10 @@ func Expire(ctx context.Context, dir store.Dir, now time.Time) error {
 }
 
 func expireOver(ctx context.Context, dir store.Dir, now time.Time, limit int) (err error) {
+	_, spent := unrecorded(dir, now)
+	for _, path := range spent {
+		err = errors.Join(err, store.Remove(path))
+	}
 	old := func(path string) bool { return store.StampOf(path).Modified < now.Add(-remembered).UnixNano() }
 	vetoes := liveVetoes(dir, now)
 	for _, folder := range []string{store.Sessions, store.Subagents, store.Trails} {

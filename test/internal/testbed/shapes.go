@@ -56,12 +56,16 @@ type Member struct {
 }
 
 // Line is an entry of log.
-type Line struct{ ID, Kind, From, To, Text, Role, State, Reason string }
+type Line struct {
+	ID, Kind, From, To, Text, Role, State, Reason string
+	Except                                        []string
+	OverriddenOn                                  []string `json:"overridden_on"`
+}
 
 // Session is an entry of sessions.
 type Session struct {
 	ID, Machine, Harness, Lane, Project, State string
-	Paused, Interrupted                        bool
+	Paused, Stopped, Interrupted               bool
 	Calls                                      int `json:"calls_per_minute"`
 	Running                                    []Running
 }
@@ -74,11 +78,11 @@ type Running struct {
 
 // Report is the output of a sending command, and of receipts.
 type Report struct {
-	ID, Kind, To, State string
-	Expires             time.Time
-	Machines            []MachineReceipt
-	Sessions            []SessionReceipt
-	Notes               []string
+	ID, Kind, To, State, Outcome string
+	Expires                      time.Time
+	Machines                     []MachineReceipt
+	Sessions                     []SessionReceipt
+	Notes                        []string
 }
 
 // Machine returns the receipt of the machine of that name, or the zero one.
@@ -103,6 +107,8 @@ func (r Report) Session(id string) SessionReceipt {
 
 // MachineReceipt is what became of a line on a machine.
 type MachineReceipt struct {
+	Outcome                            string
+	Doubts                             []struct{ Why, Text string }
 	Name, Node, State, Reason, Warning string
 	Unguarded                          int
 }
