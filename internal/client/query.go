@@ -171,6 +171,9 @@ func (c *Client) steerByDaemon(ctx context.Context, order steer.Order, timeout t
 		}
 		return false, result.Decode(&r)
 	}) {
+		for i, m := range r.Machines {
+			r.Machines[i].Doubts = append([]status.Doubt{}, m.Doubts...)
+		}
 		return sent[0], r, nil
 	}
 	// The line is in the log, so it is put in force even if the command was interrupted.

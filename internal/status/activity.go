@@ -89,8 +89,8 @@ func (l *Local) listed(r *session.Record) bool {
 	return r.Listed(l.Now) && !l.standsBack(r) || l.active(r) && l.Activity[r.ID].atWork()
 }
 
-// atWork reports whether a session has any process or open call.
-func (a Activity) atWork() bool { return len(a.Running)+a.Live+a.Suspended+len(a.Unreached) > 0 }
+// atWork reports whether a session has a command or an open call.
+func (a Activity) atWork() bool { return len(a.Running)+len(a.Unreached) > 0 }
 
 // standsBack reports whether a session of meshd exec has nothing to show but a harness that has a session of its own.
 func (l *Local) standsBack(r *session.Record) bool {

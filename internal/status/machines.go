@@ -41,16 +41,14 @@ type Machine struct {
 
 // Session is a session of any member.
 type Session struct {
-	ID      string `json:"id"`
-	Machine string `json:"machine"`
-	Harness string `json:"harness"`
-	Lane    string `json:"lane"`
-	Repo    string `json:"repo"`
-	Project string `json:"project"`
-	State   string `json:"state"`
-	Paused  bool   `json:"paused"`
-	// Stopped is set if the pause is a stop.
-	Stopped     bool      `json:"stopped"`
+	ID          string    `json:"id"`
+	Machine     string    `json:"machine"`
+	Harness     string    `json:"harness"`
+	Lane        string    `json:"lane"`
+	Repo        string    `json:"repo"`
+	Project     string    `json:"project"`
+	State       string    `json:"state"`
+	Paused      bool      `json:"paused"`
 	Interrupted bool      `json:"interrupted"`
 	Started     time.Time `json:"started"`
 	Seen        time.Time `json:"seen"`
@@ -62,6 +60,8 @@ type Session struct {
 	// Stale is set if its machine is not connected, so that this is only the last that was heard.
 	Stale bool           `json:"stale"`
 	Node  membership.Key `json:"node"`
+	// Stopped is set if its pause is a stop.
+	Stopped bool `json:"stopped"`
 	// Listed is false for a session that has ended or has long been silent.
 	Listed bool `json:"-"`
 }

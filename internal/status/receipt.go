@@ -184,6 +184,10 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 	// The hook's files name no machine, since all of their lines are for this one.
 	pause := h.Message
 	pause.To.Node = ""
+	shown := func(s *session.Record) bool {
+		doing := l.Activity[s.ID]
+		return l.listed(s) || doing.Killed[h.ID] > 0 || h.Stops() != steer.Leave && doing.Live+doing.Suspended > 0
+	}
 	var listed []*steer.Session
 	for _, s := range l.Sessions {
 		there := s.Ended == 0 || s.Ended >= h.Arrived
@@ -193,7 +197,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			prompt.MS = h.Arrived
 			r.Late = r.Late || prompt.Covers(&s.Session)
 		}
-		if l.listed(s) || l.Activity[s.ID].Killed[h.ID] > 0 || s.ID == h.To.Session {
+		if shown(s) || s.ID == h.To.Session {
 			listed = append(listed, &s.Session)
 		}
 	}
@@ -217,10 +221,10 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			covered, doing.Processes = len(steer.Force(&pause, l.Enforced, []*steer.Session{&there}, l.Now).For) > 0, part
 			r.Reached = r.Reached || covered
 		}
-		if !covered && effect.InForce() && pause.To.Names(&s.Session) && s.Listed(l.Now) && !l.standsBack(s) && !l.paused(s) {
+		if !covered && !r.Overridden && pause.To.Names(&s.Session) && s.Listed(l.Now) && !l.standsBack(s) && !l.paused(s) {
 			r.Free++
 		}
-		if !covered || !l.listed(s) && doing.Killed[h.ID] == 0 {
+		if !covered || !shown(s) {
 			continue
 		}
 		if state != Overridden {

@@ -61,7 +61,8 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && len(r.Sessions) == 0 && !h.Unseen && Unguarded(r) == 0, "no session was there to be paused")
 		note(counts && wholeMachines && !h.AlsoNew && !coverNew, "sessions that start from now on are not paused: add --also-new")
 		notes = append(notes, others...)
-		note(r.Has(status.Working) && h.Stops() == steer.Leave, "a session in mid-turn is held at its next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
+		working := slices.DeleteFunc(slices.Clone(r.Sessions), func(s status.SessionReceipt) bool { return s.State != status.Working })
+		note(len(working) > 0 && h.Stops() == steer.Leave, human.Count(len(working), "session")+" in mid-turn will be held at the next tool call; follow it with: meshd receipts "+h.ID[:8]+" --watch")
 		note(counts && h.Stops() == steer.Leave && stillRunning(r) > 0, "a command is still running, and a pause leaves it alone; to suspend it: meshd stop "+r.To)
 		if counts {
 			notes = append(notes, costs(r, s.Now)...)

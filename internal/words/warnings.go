@@ -15,7 +15,7 @@ import (
 
 // warningOn gives the doubts about a machine that has confirmed a line, and what else is worth knowing of it.
 func warningOn(h *line.Held, m status.MachineReceipt) string {
-	if m.State != admission.Confirmed || m.Overridden || m.Doubted(status.Expired) {
+	if m.State != admission.Confirmed || m.Overridden {
 		return ""
 	}
 	var warnings []string

@@ -84,7 +84,7 @@ func TestGuestsObeyAnySenderWhileTheAdminSleeps(t *testing.T) {
 		n.Steer("resume", "ci")
 		wantState(t, "running", first, second)
 	}
-	wantWords(t, "a pause of programs with no hook", ben.Must("pause", "ci", "--timeout", "45s").Stdout, "only meshd stop holds")
+	wantResult(t, ben.Run("pause", "ci", "--timeout", "45s"), 3, "only meshd stop holds")
 	inLane := ben.Sessions()[slices.IndexFunc(ben.Sessions(), func(s testbed.Session) bool { return s.Lane == "nightly/a" })]
 	ben.Steer("stop", inLane.Machine)
 	wantState(t, "suspended", first)

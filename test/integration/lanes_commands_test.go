@@ -50,11 +50,11 @@ func TestReceiptsWatchFollowsUntilNoSessionIsWorking(t *testing.T) {
 		s.reads(first, "UserPromptSubmit")
 		s.reads(second, "UserPromptSubmit")
 		watch := s.sender.Spawn(testbed.Command{Args: []string{"receipts", s.sender.Steer("pause", "ben").ID, "--watch"}})
-		s.prints(watch, "2 working")
+		s.prints(watch, "2 sessions in mid-turn")
 		first.WaitPaused()
-		s.prints(watch, "1 working, 1 blocked")
+		s.prints(watch, "1 session in mid-turn")
 		second.WaitPaused()
-		if r := watch.Wait(); r.Code != 0 || !strings.Contains(r.Stdout, "2 blocked") {
+		if r := watch.Wait(); r.Code != 0 || strings.Count(r.Stdout, "2 paused") != 3 {
 			s.Error(r)
 		}
 	})
@@ -144,7 +144,7 @@ func TestReportSaysWhatAPersonWouldGetWrong(t *testing.T) {
 		wantWords(s.T, "the report", report("resume", "ben"), "no pause was in force")
 		a := s.opens("stopped", "")
 		s.reads(a, "UserPromptSubmit")
-		wantWords(s.T, "the report", report("pause", "ben", "migrating"), "1 working", "sessions that start from now on are not paused")
+		wantWords(s.T, "the report", report("pause", "ben", "migrating"), "1 paused", "1 session in mid-turn", "sessions that start from now on are not paused")
 		a.WaitPaused()
 		s.reads(a, "Stop")
 		wantWords(s.T, "the report", report("resume", "ben"), "ends "+s.sender.Name+"'s pause", "migrating", "need a prompt to go on: stopped@ben")

@@ -206,7 +206,7 @@ func TestPrivateSessionIsNotListedElsewhereAndObeysNobodyElse(t *testing.T) {
 			}
 		}
 		wantWords(s.T, "the owner's list", s.worker.Must("sessions").Stdout, "diary", "private")
-		s.worker.Must("pause", "here", "my own")
+		s.worker.Send("pause", "here", "my own") // The refused call above was reported as done, which is a doubt.
 		wantWords(s.T, "the refusal", event("pre-tool", "diary", "/personal/diary").Deny, "my own")
 	})
 }

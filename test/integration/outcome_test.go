@@ -79,6 +79,7 @@ func TestAMembersViewIsWhatHoldsInTheTeam(t *testing.T) {
 
 func TestAnExpiredStopIsNotOK(t *testing.T) {
 	n := alone(t)
+	n.Claude("s", "")
 	stop := n.Send("stop", "here", "--for", "1s")
 	testbed.Local(t, programs).Wait("its report fails", func() bool { return strings.HasPrefix(n.Run("receipts", stop.ID).Stdout, "failed: the stop expired") })
 }

@@ -174,7 +174,7 @@ func TestStopLeavesAKeyAgentAlone(t *testing.T) {
 func TestStopHoldsWhatAServerRunsDuringACall(t *testing.T) {
 	s := openShop(t)
 	idle := newForest(t, s.n.Home+"/idle", 1)
-	child, _ := idle.worker(1)
+	child, _ := idle.worker(0)
 	job, _ := s.worker(1)
 	server := s.agent.Serve("AI_AGENT=claude-code_harness", s.script(fmt.Sprintf("%s & read _ <%s; %s & wait", child, s.fifo(), job)))
 	idle.awaitTicks(2)

@@ -167,7 +167,11 @@ func TestStopOfATeammatesDoesNoMoreThanTheOwnerAllows(t *testing.T) {
 			}
 			agent, command := atWork(ben, "s")
 			stubborn := agent.Start(commandOf("s"), `trap "" TERM; `+hammer, false)
-			r := ana.Steer("stop", "all", "--kill")
+			result := ana.Run("stop", "all", "--kill", "--timeout", "45s", "--json")
+			r := testbed.Decode[testbed.Report](result)
+			if (result.Code == 0) != (want != "running") {
+				t.Error(result)
+			}
 			wantState(t, want, command, stubborn)
 			if killed := r.Session("s").Killed > 0; killed != (want == "gone") || killed == strings.Contains(r.Machine("ben").Warning, "accept_stops") {
 				t.Errorf("got %+v", r)

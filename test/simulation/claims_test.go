@@ -97,9 +97,9 @@ func (f *floor) note(d *desk, text string) { f.trace = append(f.trace, d.Team().
 func (f *floor) fail(text string) { f.t.Fatalf("%s\nafter:\n%s", text, strings.Join(f.trace, "\n")) }
 
 func (f *floor) run() {
-	for range 30 {
+	for range 40 {
 		f.now = f.now.Add(one(f, 10*time.Millisecond, 10*time.Second, 2*time.Minute))
-		switch d, n := one(f, f.desks...), f.rand.IntN(23); {
+		switch d, n := one(f, f.desks...), f.rand.IntN(25); {
 		case n < 4:
 			f.startAgent(d)
 		case n < 9:
@@ -119,9 +119,9 @@ func (f *floor) run() {
 		case n < 20:
 			d.away = !d.away
 			f.note(d, fmt.Sprint("it is out of reach: ", d.away))
-		case n < 22 && len(d.agents) > 0:
+		case n < 24 && len(d.agents) > 0:
 			a := one(f, d.agents...)
-			a.fault = one(f, "", "unguarded", "hook-gone", "failed-open", "unrecorded", "running", "other-user", "mcp-call")
+			a.fault = one(f, "", "unguarded", "hook-gone", "failed-open", "unrecorded", "running", "running", "other-user", "mcp-call")
 			f.note(d, fmt.Sprintf("%s has the fault %q", a.id, a.fault))
 		case len(d.agents) > 0:
 			f.crash(one(f, d.agents...))

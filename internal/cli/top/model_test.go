@@ -134,7 +134,7 @@ func TestFailedSendIsShownAndKeepsItsText(t *testing.T) {
 	d := sit(t, Options{}, teamOf(3))
 	d.press("t", "hello", "enter")
 	d.Update(outcome{serial: 1, unsent: errors.New("disk full")})
-	d.shows("FAILED: disk full")
+	d.shows("failed: disk full")
 	d.press("t")
 	d.shows("text: hello")
 }

@@ -33,9 +33,11 @@ func incident(machines int, text string) snapshot {
 func reportOf(s snapshot, last admission.State, reason string) *status.Report {
 	r := &status.Report{ID: "7f3a9c21", Kind: steer.Pause, Expires: s.now.Add(time.Hour), Notes: []string{reason}}
 	for _, m := range s.members {
-		r.Machines = append(r.Machines, status.MachineReceipt{Name: m.Name, Node: m.Node, State: admission.Confirmed, Connected: true})
+		r.Machines = append(r.Machines, status.MachineReceipt{Name: m.Name, Node: m.Node, State: admission.Confirmed, Outcome: status.OK, Connected: true})
 	}
-	r.Machines[len(r.Machines)-1].State, r.Machines[len(r.Machines)-1].Reason = last, reason
+	r.Outcome = map[admission.State]status.Outcome{admission.Confirmed: status.OK, admission.Refused: status.Failed, status.Pending: status.Unsure}[last]
+	m := &r.Machines[len(r.Machines)-1]
+	m.State, m.Reason, m.Outcome = last, reason, r.Outcome
 	return r
 }
 
@@ -98,9 +100,9 @@ func TestHundredMachinesScrollWithTheSelectionInSight(t *testing.T) {
 
 func TestOneBadReceiptAmongAHundredIsInSight(t *testing.T) {
 	for state, want := range map[admission.State][]string{
-		admission.Confirmed: {"OK on 100 of 100"},
-		admission.Refused:   {"FAILED on 1 of 100", "m99 refused why"},
-		status.Pending:      {"WAITING for 1 of 100", "m99 pending"},
+		admission.Confirmed: {"ok: paused until"},
+		admission.Refused:   {"failed: paused", "only 99 of 100", "m99 refused why"},
+		status.Pending:      {"unsure: paused", "only 99 of 100", "m99 pending"},
 	} {
 		s := teamOf(100)
 		d := sit(t, Options{}, s)
