@@ -41,9 +41,12 @@ func (c *event) notice(m *steer.Message) string {
 	return opening(m, string(m.Kind)+" from") + ", passed on to this agent."
 }
 
-// heldNotice is for a call that is parked. It leaves out a reason that the person has had.
+// heldNotice is for a call or a turn that is parked. It leaves out a reason that the person has had.
 func (c *event) heldNotice(pause *steer.Message, known bool) string {
 	held := "meshd is holding this call, and runs it when the pause ends; " + c.Event.CancelKey() + " cancels it."
+	if c.Event.Phase != harness.PreTool {
+		held = "meshd is holding this turn, which goes on when the stop ends; " + c.Event.CancelKey() + " cancels it."
+	}
 	if known {
 		return held
 	}

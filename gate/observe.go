@@ -29,6 +29,9 @@ func (c *event) observe(ctx context.Context) error {
 	if paused {
 		c.Caller.Paused()
 	}
+	if paused && c.Event.CanEnd() && !c.Event.Subagent && c.stopInForce() != nil {
+		c.endTurn(r)
+	}
 	return c.update(ctx, func(r *session.Record) error {
 		if claims, err := c.follow(r, pause); err != nil || !claims || !c.Event.Takes() {
 			return err
@@ -143,7 +146,7 @@ func (c *event) stop(r *session.Record, post delivery, paused bool) error {
 		r.Interrupted = false
 		return c.deliver(r, post)
 	case steer.LetStop:
-		r.Interrupted = r.Interrupted || c.HasStopCommand
+		r.Interrupted = r.Interrupted || c.HasStopCommand || c.endedLoop
 	case steer.RunInner:
 		// The user's command may yet keep this turn going.
 		r.StopBlocked = r.StopBlocked && c.HasStopCommand

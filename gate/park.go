@@ -20,7 +20,15 @@ const (
 )
 
 // park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.
-func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
+func (c *event) park(ctx context.Context) *steer.Message {
+	return c.parkWhile(ctx, func() *steer.Message {
+		obstacle, _, _ := c.obstacle()
+		return obstacle
+	})
+}
+
+// parkWhile is park for any event, with look to say what is in its way.
+func (c *event) parkWhile(ctx context.Context, look func() *steer.Message) (obstacle *steer.Message) {
 	c.since = cmp.Or(c.since, time.Now())
 	if release, err := session.Park(c.Dir, c.id); err == nil {
 		defer release()
@@ -46,7 +54,7 @@ func (c *event) park(ctx context.Context) (obstacle *steer.Message) {
 		}
 		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || c.Now().UnixMilli() >= obstacle.Expires() {
 			stamp = now
-			obstacle, _, _ = c.obstacle()
+			obstacle = look()
 			if c.parks(obstacle) {
 				c.noteParked(ctx, obstacle, obstacle.ID != shown)
 				shown = obstacle.ID

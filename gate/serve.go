@@ -28,6 +28,8 @@ type event struct {
 	private, parked bool
 	// abandoned is set if nobody waits for the parked call any more.
 	abandoned bool
+	// endedLoop is set if a stop has ended a turn that would have been kept going.
+	endedLoop bool
 	// since is when its call was first parked.
 	since time.Time
 	// saved is where the record on disk has the session.
@@ -50,8 +52,18 @@ func Serve(ctx context.Context, r request.Request) error {
 	if err := r.Dir.Check(); err != nil {
 		return err
 	}
-	if r.Event.Phase == harness.Wait {
+	if r.Event.CanHold() {
+		c.holdTurn(ctx)
+	}
+	switch {
+	case r.Event.Phase == harness.Request, c.abandoned:
+		return nil
+	case r.Event.Phase == harness.Wait:
 		return c.wait(ctx)
+	case r.Event.Phase == harness.Clock:
+		return c.answerClock()
+	case r.Event.Phase == harness.Prompt && r.Event.CanEnd():
+		return c.Caller.Answer(harness.Answer{End: true})
 	}
 	err := c.observe(ctx)
 	if r.Event.Phase == harness.End || r.Event.Phase == harness.Start {

@@ -18,7 +18,12 @@ func claudeProgram() Program {
 	return Program{
 		Name: "claude", adapter: claude{}, spares: []string{"bg-spare"}, hookless: []string{"--bare", "--safe-mode"}, Silent: 10 * time.Second,
 		others: []string{"daemon", "bg-pty-host", "agents", "attach", "logs", "setup-token", "plugin", "install", "remote-control"},
-		shell:  []string{"CLAUDE_CODE_SESSION_ID"},
+		// A scheduled prompt looks like one that a person typed, so none may be refused.
+		EndsTurns: true, takesEnd: true, holdsAt: Prompt,
+		stopHooks: func(getenv func(string) string, project string) []string {
+			return []string{ClaudeDir(getenv) + "/settings.json", project + "/.claude/settings*.json"}
+		},
+		shell: []string{"CLAUDE_CODE_SESSION_ID"},
 		mark: func(getenv func(string) string, _ []string) Mark {
 			if !strings.HasSuffix(getenv("AI_AGENT"), "_agent") {
 				return Mark{}

@@ -7,10 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // codex adapts Codex CLI. It accepts Claude's answers as long as they have no
-// other keys than they have now: "continue", above all, makes it run the tool.
+// other keys than they have now: "continue" at pre-tool, above all, makes it run the tool.
 type codex struct{ claude }
 
 func codexProgram() Program {
@@ -18,7 +19,19 @@ func codexProgram() Program {
 		Name: "codex", adapter: codex{}, servers: []string{"app-server"},
 		others: []string{"mcp-server", "sandbox", "apply", "debug", "features", "cloud", "code-mode-host", "queue"},
 		shell:  []string{"CODEX_SESSION_ID", "CODEX_THREAD_ID"}, mark: markedBy("CODEX_SESSION_ID"),
+		// Its own /goal starts turn after turn whatever a hook answers.
+		EndsTurns: true, takesEnd: true, holdsAt: Stop,
+		stopHooks: func(getenv func(string) string, project string) []string {
+			return []string{codexDir(getenv) + "/hooks.json", project + "/.codex/hooks.json"}
+		},
 	}
+}
+
+// codexStopTimeout is Codex's default. The entry cannot name another without losing its trust.
+const codexStopTimeout = 10 * time.Minute
+
+func codexDir(getenv func(string) string) string {
+	return cmp.Or(getenv("CODEX_HOME"), filepath.Join(getenv("HOME"), ".codex"))
 }
 
 func (c codex) parse(event string, in object) (Event, error) {
@@ -63,7 +76,7 @@ func commandLines(yield func([]string, error) bool) {
 
 // CodexThreads returns the conversations that Codex has open, with or without a terminal.
 func CodexThreads(getenv func(string) string) (ids []string) {
-	files, _ := os.ReadDir(filepath.Join(cmp.Or(getenv("CODEX_HOME"), filepath.Join(getenv("HOME"), ".codex")), "thread-writer-locks"))
+	files, _ := os.ReadDir(filepath.Join(codexDir(getenv), "thread-writer-locks"))
 	for _, f := range files {
 		if id, ok := strings.CutSuffix(f.Name(), ".lock"); ok && !strings.HasPrefix(id, ".") {
 			ids = append(ids, id)

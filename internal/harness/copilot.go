@@ -25,6 +25,8 @@ func copilotProgram() Program {
 		others: []string{"plugin", "app", "svc", "env", "job", "task", "pipeline", "deploy", "init"},
 		// The commands of a subagent name an id that no event has.
 		shell: []string{"COPILOT_AGENT_SESSION_ID", "COPILOT_CLI"}, ByDescent: true,
+		// It takes no answer that ends a turn, but what keeps one going comes as a prompt.
+		EndsTurns: true, holdsAt: Prompt,
 		mark: func(getenv func(string) string, _ []string) Mark {
 			if getenv("COPILOT_CLI") != "1" {
 				return Mark{}

@@ -14,6 +14,7 @@ type genericOutput struct {
 	Context string `json:"context,omitempty"`
 	Notice  string `json:"notice,omitempty"`
 	Lasting bool   `json:"lasting,omitempty"`
+	Stopped bool   `json:"stopped,omitempty"`
 }
 
 func (g generic) parse(event string, in object) (Event, error) {
@@ -62,10 +63,14 @@ func genericPhase(event string) (Phase, error) {
 		return Interrupt, nil
 	case "end":
 		return End, nil
+	case "request":
+		return Request, nil
+	case "clock":
+		return Clock, nil
 	case WaitEvent:
 		return Wait, nil
 	}
-	return Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, pre-tool, post-tool, stop, interrupt, end or wait", event)
+	return Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, request, pre-tool, clock, post-tool, stop, interrupt, end or wait", event)
 }
 
 func (generic) deny(a Answer) []byte {

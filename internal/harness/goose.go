@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"time"
 )
 
 // goose adapts Goose.
@@ -16,6 +17,13 @@ func gooseProgram() Program {
 		fronts: []string{"", "run", "session", "s", "acp", "serve", "term", "review", "gateway", "gw"},
 		// The commands of a subagent name an id that no event has.
 		mark: markedBy("AGENT_SESSION_ID"), marksServers: true, ByDescent: true,
+		KillsAfter: 5 * time.Minute,
+		// It runs no hook after one that keeps the turn going, so this works only if meshd's comes first.
+		holdsAt: Stop,
+		stopHooks: func(getenv func(string) string, project string) []string {
+			const hooks = "/.agents/plugins/*/hooks/hooks.json"
+			return []string{cmp.Or(getenv("GOOSE_PATH_ROOT"), getenv("HOME")) + hooks, project + hooks}
+		},
 	}
 }
 

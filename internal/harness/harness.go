@@ -29,7 +29,9 @@ const (
 	Stop
 	Interrupt // the turn was cut short, and nothing can be answered
 	End
-	Wait // no event of the harness's: a waiter asks when to wake the idle session
+	Wait    // no event of the harness's: a waiter asks when to wake the idle session
+	Request // the model is about to be asked; only the generic hook has it
+	Clock   // a command's time limit is running, and its keeper asks whether a stop holds it
 )
 
 // An Event is one run of a hook, in terms that all harnesses share.
@@ -84,9 +86,11 @@ type Event struct {
 
 	// guessed is set if Cwd is only the hook's own. The others are what a plugin says that it can do.
 	guessed, notices, wakes bool
-	log                     cancelLog
-	caller                  dialect
-	name                    string // the caller's name for the event, which some answers repeat
+	// echoesEnd marks a prompt that the harness has made of the hook's own answer to a stop.
+	echoesEnd bool
+	log       cancelLog
+	caller    dialect
+	name      string // the caller's name for the event, which some answers repeat
 }
 
 // Opens reports whether the event is the first of a session that is new. In some harnesses that is a prompt.
@@ -125,8 +129,11 @@ func (e Event) Takes() bool {
 	return !e.Silent && (!ok || picky.takes(e.Phase))
 }
 
-// Patience returns how long the harness waits for a pre-tool hook that was told of a timeout.
+// Patience returns how long the harness waits for a hook that was told of a timeout.
 func (e Event) Patience(timeout time.Duration) time.Duration {
+	if e.caller == (codex{}) && e.Phase == Stop {
+		return cmp.Or(timeout, codexStopTimeout)
+	}
 	return min(timeout, cmp.Or(Named(e.Harness).longestHold, timeout))
 }
 
@@ -141,6 +148,10 @@ type Answer struct {
 	// one of those. Lasting is set if it stays true until the next.
 	Notice  string
 	Lasting bool
+	// End ends the turn at Stop, whatever other hooks answer. It counts only if the event [Event.CanEnd].
+	End bool
+	// Stopped answers Clock.
+	Stopped bool
 }
 
 // An adapter speaks one harness's protocol.
@@ -197,7 +208,7 @@ func Parse(name, event, input string, getenv func(string) string) (Event, error)
 	if _, isGeneric := e.caller.(generic); !isGeneric {
 		e.Server = isServed(e.Harness, e.Tool, in)
 	}
-	if e.Harness == "copilot" && e.Phase == PreTool {
+	if e.Harness == "copilot" && (e.Phase == PreTool || e.Phase == Prompt) {
 		e.log = copilotLog(cmp.Or(e.Parent, e.Session), getenv)
 	}
 	if event == WaitEvent && e.Phase != Wait {
@@ -240,6 +251,10 @@ func (e Event) Render(a Answer) []byte {
 	switch {
 	case e.Phase == PreTool && a.Deny != "":
 		return caller.deny(a)
+	case a.End && e.CanEnd():
+		return encode(endOutput{Reason: endReason})
+	case e.Phase == Clock && a.Stopped:
+		return encode(genericOutput{Stopped: true})
 	case a.Context == "":
 		return nil
 	case e.Phase == Stop:
@@ -263,7 +278,7 @@ func (e Event) Meanwhile(notice string) []byte {
 
 // encode takes a type per harness, because Codex drops a whole answer, and
 // runs the tool, over one key that it does not know.
-func encode[T claudeOutput | copilotOutput | cursorOutput | genericOutput | kimiOutput](v T) []byte {
+func encode[T claudeOutput | copilotOutput | cursorOutput | endOutput | genericOutput | kimiOutput](v T) []byte {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)

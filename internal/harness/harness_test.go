@@ -122,7 +122,7 @@ func TestUnrecordedInput(t *testing.T) {
 		{"byte order mark", "claude", "", "\uFEFF" + `{"hook_event_name":"PreToolUse","session_id":"s"}`,
 			Event{Phase: PreTool, Harness: "claude"}},
 		{"odd argument types", "claude", "", `{"tool_input":{"command":["a"],"path":7,"input":{}},"tool_name":"mcp__x__y","hook_event_name":"PreToolUse","session_id":"s"}`,
-			Event{Phase: PreTool, Harness: "claude", Tool: "mcp__x__y"}},
+			Event{Phase: PreTool, Harness: "claude", Tool: "mcp__x__y", Server: true}},
 		{"arguments that are no object", "gemini", "", `{"tool_input":[1],"cwd":null,"hook_event_name":"BeforeTool","session_id":"s"}`,
 			Event{Phase: PreTool, Harness: "gemini"}},
 		{"a read writes nothing", "claude", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Read","tool_input":{"file_path":"a"}}`,

@@ -5,6 +5,6 @@ func kiloProgram() Program {
 	return Program{
 		Name: "kilo", servers: []string{"serve", "web"}, hookless: []string{"--pure"},
 		others: []string{"models", "stats", "export", "import", "debug", "db", "config", "daemon", "plugin", "session", "profile"},
-		shell:  []string{"KILO", "KILO_PID"}, mark: markedBy("MESHD_SESSION"),
+		shell:  []string{"KILO", "KILO_PID"}, mark: markedBy("MESHD_SESSION"), EndsTurns: true,
 	}
 }

@@ -7,6 +7,6 @@ func piProgram() Program {
 	return Program{
 		Name: "pi", hookless: []string{"--no-extensions", "-ne"}, Silent: 30 * time.Second,
 		others: []string{"install", "remove", "uninstall", "list", "config"},
-		mark:   markedBy("PI_SESSION_ID"),
+		mark:   markedBy("PI_SESSION_ID"), EndsTurns: true,
 	}
 }

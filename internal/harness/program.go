@@ -41,10 +41,17 @@ type Program struct {
 	hookless []string
 	// Silent is how long after its launch its first hook may take, or zero if that waits for a prompt.
 	Silent time.Duration
-	// KillsAfter, if set, is how long a suspended command lasts, at most, before the harness kills it.
-	KillsAfter time.Duration
-	// EndsTurns is set if meshd can end a turn that another tool's hook keeps going.
+	// KillsAfter, if set, is how long after its start the harness kills a command, suspended or not, unless the
+	// model or the settings ask for another limit. With KillsSilent it is counted from the command's last output.
+	KillsAfter  time.Duration
+	KillsSilent bool
+	// EndsTurns is set if meshd can end, or hold, a turn that another tool's hook keeps going.
 	EndsTurns bool
+	// takesEnd is set if an answer to a stop can end the turn. holdsAt is the phase, if any, at which the hook can wait.
+	takesEnd bool
+	holdsAt  Phase
+	// stopHooks returns the usual files that list hooks for the end of a turn, as patterns.
+	stopHooks func(getenv func(string) string, project string) []string
 
 	// mark reads the sign of a command from a process's environment and command line.
 	mark func(getenv func(string) string, args []string) Mark

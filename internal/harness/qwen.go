@@ -1,6 +1,10 @@
 package harness
 
-import "time"
+import (
+	"cmp"
+	"strings"
+	"time"
+)
 
 // qwen adapts Qwen Code, whose events and answers are Claude's.
 type qwen struct{ claude }
@@ -9,8 +13,12 @@ func qwenProgram() Program {
 	return Program{
 		Name: "qwen", adapter: qwen{}, longestHold: time.Minute, script: "/qwen-code/cli.js",
 		servers: []string{"serve"}, others: []string{"extensions", "hooks", "sessions", "board", "sandbox"},
-		hookless: []string{"--bare", "--safe-mode"},
-		shell:    []string{"QWEN_CODE_SESSION_ID", "QWEN_CODE"},
+		hookless:   []string{"--bare", "--safe-mode"},
+		shell:      []string{"QWEN_CODE_SESSION_ID", "QWEN_CODE"},
+		KillsAfter: 2 * time.Minute, EndsTurns: true, takesEnd: true,
+		stopHooks: func(getenv func(string) string, project string) []string {
+			return []string{cmp.Or(getenv("QWEN_HOME"), getenv("HOME")+"/.qwen") + "/settings.json", project + "/.qwen/settings.json"}
+		},
 		mark: func(getenv func(string) string, _ []string) Mark {
 			if getenv("QWEN_CODE") != "1" { // Its hooks and MCP servers have the id too.
 				return Mark{}
@@ -24,6 +32,8 @@ func (q qwen) parse(event string, in object) (Event, error) {
 	e := claudeEvent(in, "qwen", q, event)
 	e.Phase = claudePhase(e.name)
 	e.MayEcho = e.Phase == Prompt
+	// It takes the answer that ends a turn for one more reason to go on. That comes back as a prompt, where the same answer works.
+	e.echoesEnd = e.Phase == Prompt && in.text("submitted_prompt") == "" && strings.Contains(in.text("prompt"), endReason)
 	if e.Phase == PreTool {
 		e.log = cancelLog{in.text("transcript_path"), `"callId":"` + in.text("tool_call_id") + `","status":"cancelled"`}
 	}

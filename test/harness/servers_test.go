@@ -53,7 +53,7 @@ func TestACallToAServerIsKnownAsOneAndItsEndIsReported(t *testing.T) {
 			}
 			return false
 		})
-		for _, e := range events()[1:] {
+		for _, e := range events() {
 			if e.Phase == adapter.PreTool && e.Server != strings.HasSuffix(e.Tool, "ping") {
 				d.Errorf("%s is taken for a server's tool: %t", e.Tool, e.Server)
 			}

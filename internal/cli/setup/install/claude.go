@@ -17,6 +17,7 @@ func claude() harness {
 			harness: "claude",
 			preTool: "PreToolUse",
 			others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure", "SessionEnd"},
+			held:    "UserPromptSubmit",
 			added:   []string{waiter},
 			unit:    time.Second,
 			label:   "statusMessage",

@@ -14,6 +14,7 @@ func copilot() harness {
 			harness: "copilot",
 			preTool: "preToolUse",
 			others:  []string{"sessionStart", "userPromptSubmitted", "postToolUse", "agentStop", "sessionEnd"},
+			held:    "userPromptSubmitted",
 			added:   []string{"postToolUseFailure"},
 			unit:    time.Second,
 			flat:    true,

@@ -16,6 +16,7 @@ func droid() harness {
 			harness: "droid",
 			preTool: "PreToolUse",
 			others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"},
+			held:    "Stop",
 			unit:    time.Second, topLevel: true,
 			// What a failed hook prints reaches the model.
 			absorbs: true,

@@ -17,6 +17,7 @@ func goose() harness {
 			harness: "goose",
 			preTool: "PreToolUse",
 			others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd"},
+			held:    "Stop",
 			unit:    time.Second,
 		},
 		steps:         []string{"restart the Goose sessions that are running"},

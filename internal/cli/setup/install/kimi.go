@@ -15,7 +15,7 @@ func kimi() harness {
 		name:     "kimi",
 		variable: "KIMI_CODE_HOME", underHome: ".kimi-code",
 		file:          "config.toml",
-		format:        tables{},
+		format:        tables{held: "Stop"},
 		steps:         []string{"restart the Kimi Code sessions that are running"},
 		firesAtPrompt: true,
 		examine:       examineKimi,

@@ -1,5 +1,12 @@
 // The rest is for OpenCode 1 and 2, and for Kilo.
 
+// timeLimits returns what may be a command's limit in milliseconds. Version 1 and Kilo wait 100 more.
+function timeLimits(args) {
+  const { OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS, KILO_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS, KILO_COMMAND_TIMEOUT_MAX_MS } = process.env;
+  const defaults = [120_000, OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS, KILO_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS];
+  return [...(args?.timeout ? [args.timeout] : defaults), KILO_COMMAND_TIMEOUT_MAX_MS].map(Number).flatMap((ms) => [ms, ms + 100]);
+}
+
 // connect returns what both versions do with the hook. A process that serves
 // many sessions has the lane of whoever started it, so that is left out.
 function connect({ cwd, shared, wakes, lookUp, show }) {
@@ -36,11 +43,16 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     cancel,
     async guard(session, call, tool, args, mcp) {
       const signal = signalOf(session);
-      const { deny } = await send("pre-tool", session, { call, mcp: mcp || undefined, ...describeCall(tool, args) }, signal);
+      const described = { call, mcp: mcp || undefined, ...describeCall(tool, args) };
+      const { deny } = await send("pre-tool", session, described, signal);
       if (deny) throw new Error(deny);
       if (signal.aborted || closed) throw new Error(cancelledCall);
-      calls.begin(`${session} ${call}`, tellOfEnd(session, call, tool));
+      const isStopped = async () => (await send("clock", session, described)).stopped;
+      const limit = tool === "bash" || tool === "shell" ? { lengths: timeLimits(args), isStopped } : undefined;
+      calls.begin(`${session} ${call}`, tellOfEnd(session, call, tool), limit);
     },
+    // A stop holds each request to the model, whatever has led to it.
+    holdRequest: async (session) => void (await send("request", session, {}, signalOf(session))),
     endCall: (session, call, tool) => calls.end(`${session} ${call}`, tellOfEnd(session, call, tool)),
     failCall: (session, call) => calls.fail(`${session} ${call}`),
     // sleep calls back if the idle session is to start a turn.
@@ -138,6 +150,8 @@ export async function Meshd({ client, directory }) {
       if (text) parts.push({ ...textPart(text), id, sessionID, messageID: message.id });
     },
 
+    "chat.params": ({ sessionID }) => meshd.holdRequest(sessionID),
+
     // This is how "meshd stop" tells a session's commands from the MCP servers.
     async "shell.env"({ sessionID }, output) {
       if (sessionID && output?.env) output.env.MESHD_SESSION = sessionID;
@@ -196,6 +210,8 @@ async function setup(ctx) {
     unread.delete(sessionID);
     if (cancelled.delete(sessionID)) await attempt(() => ctx.session.interrupt({ sessionID }));
   });
+
+  await ctx.session.hook("model.request", ({ sessionID }) => meshd.holdRequest(sessionID));
 
   await ctx.tool.hook("execute.before", async (e) => {
     const script = scripts.get(e.sessionID + e.id);

@@ -30,11 +30,18 @@ export default function (pi) {
     return text ? { message: forTheModel(text) } : undefined;
   });
 
+  // A stop holds each request to the model, whatever has led to it.
+  pi.on("before_provider_request", async (_, ctx) => void (await send("request", ctx, {}, ctx.signal)));
+
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
     const { signal } = ctx;
     const mcp = toolName.startsWith("mcp__") || undefined;
-    const { deny } = await send("pre-tool", ctx, { call: toolCallId, mcp, ...describeCall(toolName, input) }, signal);
-    if (!deny) calls.begin(toolCallId, tellOfEnd(ctx, toolCallId, toolName));
+    const described = { call: toolCallId, mcp, ...describeCall(toolName, input) };
+    const { deny } = await send("pre-tool", ctx, described, signal);
+    // A command has a limit only if the model gives one, in seconds.
+    const isStopped = async () => (await attempt(() => send("clock", ctx, described)))?.stopped;
+    const limit = toolName === "bash" && input?.timeout ? { lengths: [input.timeout * 1000], isStopped } : undefined;
+    if (!deny) calls.begin(toolCallId, tellOfEnd(ctx, toolCallId, toolName), limit);
     return deny || signal?.aborted ? { block: true, reason: deny ?? cancelledCall } : undefined;
   });
 

@@ -58,8 +58,12 @@ func (h harness) plugins(env Env) (all []entry) {
 
 func (plugin) required() []string { return []string{"plugin"} }
 
-// formerPlugins are the SHA-256 sums of opencode.js in earlier releases.
-var formerPlugins = []string{"6502325cb2aa125200f59a8a42a7cc1496efbcd33cad13ab5b17dd78201f3cb4"}
+// formerPlugins are the SHA-256 sums of the plugins of earlier releases.
+var formerPlugins = []string{
+	"6502325cb2aa125200f59a8a42a7cc1496efbcd33cad13ab5b17dd78201f3cb4",
+	"eda776674bf6e7157f4a3d0b51a95652638b8eefe8ed948974c076c4bee62444",
+	"f690424078d5f2ce4878c237e774d6cc46c729c5889c5b5e79408a23dd2e1660",
+}
 
 func (plugin) isFormer(_ Env, content []byte) bool {
 	before, rest, _ := strings.Cut(string(content), configPrefix)

@@ -19,6 +19,8 @@ type settings struct {
 	harness string
 	preTool string   // the event
 	others  []string // the other events
+	// held is the one of those at which a stop holds the turn, if any.
+	held string
 	// added are the events that release 1 did not hook. A pause holds without them.
 	added       []string
 	unit        time.Duration
@@ -47,7 +49,10 @@ const waiterKeys = `,"asyncRewake":true,"timeout":2000000,"rewakeSummary":"meshd
 // holding is what a person sees while the pre-tool hook runs, which is long only if the call is parked.
 const holding = "meshd is holding this call if the agent is paused (meshd status says why)"
 
-// holdingName is that as the name of a hook, which Gemini also prints after each of its notices.
+// holdingTurn is the same for the hook at a prompt.
+const holdingTurn = "meshd is holding this prompt if the agent is stopped (meshd status says why)"
+
+// holdingName is holding as the name of a hook, which Gemini also prints after each of its notices.
 const holdingName = "meshd is holding this call if paused"
 
 // An entry is a handler that runs meshd-hook.
@@ -57,6 +62,8 @@ type entry struct {
 	matcher string
 	// narrowed is set if the harness does not ask it, and wait, at every such event.
 	narrowed bool
+	// patient is set if Kimi Code waits for it as long as it can.
+	patient bool
 	// position is the group's and then the handler's.
 	position [2]int
 	// chain holds the values from the document's root down to the handler.
@@ -75,8 +82,16 @@ func (s settings) required() []string { return append([]string{s.preTool}, s.oth
 func (s settings) events() []string { return append(s.required(), s.added...) }
 
 func (s settings) isFormer(env Env, content []byte) bool {
-	s.added, s.absorbs, s.absorbsInProject, s.label = nil, false, false, ""
-	wanted, err := s.add(env, content)
+	second := s
+	second.held = ""
+	first := second
+	first.added, first.absorbs, first.absorbsInProject, first.label = nil, false, false, ""
+	return wouldKeep(second, env, content) || wouldKeep(first, env, content)
+}
+
+// wouldKeep reports whether an install in some format would leave the content as it is.
+func wouldKeep(f format, env Env, content []byte) bool {
+	wanted, err := f.add(env, content)
 	return err == nil && same(wanted, content)
 }
 
@@ -87,9 +102,23 @@ func (s settings) keys() (command, timeout string) {
 	return "command", "timeout"
 }
 
+// waitsAt reports whether the hook may wait at an event for as long as a pause lasts.
+func (s settings) waitsAt(event string) bool { return event == s.preTool || event == s.held }
+
+// labelAt returns what a person sees meanwhile.
+func (s settings) labelAt(event string) string {
+	switch {
+	case event == s.held:
+		return holdingTurn
+	case s.label == "name":
+		return holdingName
+	}
+	return holding
+}
+
 func (s settings) commandLine(env Env, event string) string {
 	var timeout time.Duration
-	if event == s.preTool {
+	if s.waitsAt(event) {
 		timeout = cmp.Or(s.patience, parkTimeout)
 	}
 	switch {
@@ -135,10 +164,10 @@ func (s settings) handler(env Env, event string) string {
 	switch event {
 	case waiter:
 		members += waiterKeys
-	case s.preTool:
+	case s.preTool, s.held:
 		members += fmt.Sprintf(`,"%s":%s`, timeoutKey, s.timeout())
 		if s.label != "" && s.label != "name" {
-			members += fmt.Sprintf(`,"%s":%s`, s.label, jsonString(holding))
+			members += fmt.Sprintf(`,"%s":%s`, s.label, jsonString(s.labelAt(event)))
 		}
 	}
 	return "{" + members + "}"
@@ -224,8 +253,8 @@ func (s settings) update(env Env, d *document, e entry) string {
 		return d.replace(command, jsonString(want))
 	}
 	// A label is not worth Codex's trust, so an entry that has none stays so.
-	labelled := s.label == "" || s.keepsPlaces || slices.Contains([]string{holding, holdingName}, literal(member(e.handler(), s.label)))
-	if literal(command) == s.ownCommandLine(env, e.event) && (e.event != s.preTool || labelled && literal(member(e.handler(), timeoutKey)) == s.timeout()) {
+	labelled := s.label == "" || s.keepsPlaces || literal(member(e.handler(), s.label)) == s.labelAt(e.event)
+	if literal(command) == s.ownCommandLine(env, e.event) && (!s.waitsAt(e.event) || labelled && literal(member(e.handler(), timeoutKey)) == s.timeout()) {
 		return d.text
 	}
 	return d.replace(e.handler(), s.handler(env, e.event))

@@ -13,7 +13,10 @@ import (
 )
 
 // tables is Kimi Code's format: [[hooks]] tables in TOML, which are edited by splicing.
-type tables struct{}
+type tables struct {
+	// held is the event at which a stop holds the turn, if any.
+	held string
+}
 
 // A table is a hook and its place, from the start of its header's line to the end of its last key's.
 type table struct {
@@ -70,17 +73,18 @@ func (tables) required() []string {
 	return []string{"PreToolUse", "SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure", "Interrupt", "SessionEnd"}
 }
 
-func (tables) isFormer(Env, []byte) bool { return false }
+func (tables) isFormer(env Env, content []byte) bool { return wouldKeep(tables{}, env, content) }
 
 // entries gives each the start and the end of its table as its position.
 func (tables) entries(env Env, content []byte) (all []entry, err error) {
 	found, err := parseTables(content)
 	for _, t := range found {
 		if call, ok := env.parseCommandLine(t.Command); ok {
+			patient := t.Timeout == int(kimiPatience.Seconds())
 			// Kimi Code would run the tool before the hook had refused it.
-			hasty := t.Event == "PreToolUse" && t.Timeout != int(kimiPatience.Seconds())
+			hasty := t.Event == "PreToolUse" && !patient
 			narrowed := !slices.Contains([]string{"", ".*"}, t.Matcher) || hasty
-			all = append(all, entry{invocation: call, event: t.Event, narrowed: narrowed, position: [2]int{t.start, t.end}})
+			all = append(all, entry{invocation: call, event: t.Event, narrowed: narrowed, patient: patient, position: [2]int{t.start, t.end}})
 		}
 	}
 	return all, err
@@ -97,7 +101,7 @@ func (f tables) add(env Env, content []byte) ([]byte, error) {
 	for _, event := range f.required() {
 		wraps := func(e entry) bool { return e.event == event && e.inner != "" }
 		isSound := func(e entry) bool {
-			return e.event == event && !e.narrowed && e.program == env.Hook && e.store == env.Store
+			return e.event == event && !e.narrowed && e.program == env.Hook && e.store == env.Store && (e.patient || event != f.held)
 		}
 		if !slices.ContainsFunc(ours, wraps) {
 			missing, current = append(missing, event), current && slices.ContainsFunc(ours, isSound)
@@ -117,7 +121,7 @@ func (f tables) add(env Env, content []byte) ([]byte, error) {
 	}
 	for _, event := range missing {
 		lines := []string{"", "[[hooks]]", "event = " + jsonString(event), "command = " + jsonString(env.commandLine(0, "kimi"))}
-		if event == "PreToolUse" {
+		if event == "PreToolUse" || event == f.held {
 			lines = append(lines[:3], "command = "+jsonString(env.commandLine(kimiPatience, "kimi")), fmt.Sprintf("timeout = %.0f", kimiPatience.Seconds()))
 		}
 		text += strings.Join(lines, newline) + newline

@@ -184,3 +184,29 @@ test("version2 reports the end of each call inside a script, under an id of its 
     ["post-tool", "call_5", undefined, undefined],
   ]);
 });
+
+test("a request to the model waits for the hook", async () => {
+  const { hooks } = await version1();
+  hookAnswers("");
+  await hooks["chat.params"]({ sessionID: "s" });
+  assert.deepEqual(calls().map(({ args, input }) => [args, input.event]), [["--timeout 25h generic", "request"]]);
+});
+
+test("a command's timer stands still under a stop, and other timers do not", async () => {
+  const { hooks } = await version1();
+  const call = { sessionID: "s", callID: "c", tool: "bash" };
+  hookAnswers('{"stopped":true}');
+  await hooks["tool.execute.before"](call, { args: { command: "job", timeout: 2000 } });
+  const fired = [];
+  const after = (ms) => new Promise((done) => setTimeout(() => done(fired.push(ms)), ms));
+  clearTimeout(setTimeout(() => fired.push("cleared"), 2100));
+  const limit = after(2100);
+  await after(2500);
+  assert.deepEqual(fired, [2500]);
+  assert.equal(calls().at(-1).input.command, "job");
+  hookAnswers("");
+  await limit;
+  await hooks["tool.execute.after"](call, { output: "" });
+  assert.deepEqual(fired, [2500, 2100]);
+  assert.ok(!Array.from(globalThis[Symbol.for("meshd.limits")]).some(({ lengths }) => lengths.includes(2100)));
+});
