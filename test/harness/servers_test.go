@@ -49,7 +49,8 @@ func TestACallToAServerIsKnownAsOneAndItsEndIsReported(t *testing.T) {
 				}
 			}
 			for _, isOpen := range open {
-				return !isOpen || d.harness.failsSilently
+				// These two run no hook after a call that failed.
+				return !isOpen || d.harness.name == "codex" || d.harness.name == "droid"
 			}
 			return false
 		})
