@@ -49,11 +49,12 @@ func TestACallToAServerIsKnownAsOneAndItsEndIsReported(t *testing.T) {
 				}
 			}
 			for _, isOpen := range open {
-				return !isOpen || d.harness.failsSilently
+				// These two run no hook after a call that failed.
+				return !isOpen || d.harness.name == "codex" || d.harness.name == "droid"
 			}
 			return false
 		})
-		for _, e := range events()[1:] {
+		for _, e := range events() {
 			if e.Phase == adapter.PreTool && e.Server != strings.HasSuffix(e.Tool, "ping") {
 				d.Errorf("%s is taken for a server's tool: %t", e.Tool, e.Server)
 			}
