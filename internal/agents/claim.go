@@ -48,7 +48,10 @@ func (at *place) add(c Claim) {
 func (w *walk) claimChild(p *Entry, at *place) {
 	h := at.host
 	env := w.borrowedEnv(p)
-	child := harness.Child{Process: p.Process, Args: p.Args, Env: env, Piped: func() bool { return w.Piped(*p) }}
+	child := harness.Child{
+		Process: p.Process, Args: p.Args, Env: env, Piped: func() bool { return w.Piped(*p) },
+		InTurn: func() bool { return slices.ContainsFunc(h.sessions, func(r *session.Record) bool { return w.WasCalling(r, p.Began) }) },
+	}
 	purpose := h.program.PurposeOf(child, h.Env)
 	// One that is held was a command, whatever has become of the children that showed it.
 	if _, held := w.Held[p.ID]; purpose == harness.Helper && (!held || len(at.claims) > 0) {

@@ -27,6 +27,8 @@ type Child struct {
 	Env  sys.Env
 	// Piped reports whether it reads from a pipe or a socket.
 	Piped func() bool
+	// InTurn reports whether it may have begun during a tool call.
+	InTurn func() bool
 }
 
 // PurposeOf says why the harness, which has the given environment, started a child. It is a command unless something shows otherwise.
@@ -42,11 +44,11 @@ func (p Program) PurposeOf(c Child, env sys.Env) Purpose {
 		return Helper
 	case !c.Piped():
 		return Command
-	case slices.ContainsFunc(c.Args, func(arg string) bool { return strings.Contains(arg, "meshd-hook") }):
+	case slices.ContainsFunc(c.Args, func(arg string) bool { return strings.Contains(arg, "meshd-hook") }), !c.InTurn():
 		return Helper
-	case p.pipesCommands && c.Env == nil && IsShell(c.Name) && slices.Contains(c.Args, "-c"):
+	case p.pipesCommands:
 		return Command
-	case p.pipesCommands, c.Env != nil && Cleared(c.Env):
+	case c.Env != nil && Cleared(c.Env):
 		return Either
 	}
 	return Helper

@@ -12,7 +12,7 @@ type droid struct{ claude }
 func droidProgram() Program {
 	return Program{
 		Name: "droid", adapter: droid{}, others: []string{"search", "find", "plugin", "computer"},
-		ByDescent: true, KillsAfter: time.Minute,
+		ByDescent: true, NeedsFolder: true, KillsAfter: time.Minute,
 		// Another hook's answer beats one that would end the turn.
 		EndsTurns: true, holdsAt: Stop,
 		stopHooks: func(getenv func(string) string, project string) []string {

@@ -12,7 +12,7 @@ func geminiProgram() Program {
 	return Program{
 		Name: "gemini", adapter: gemini{}, others: []string{"extensions", "skills", "hooks"}, Silent: 30 * time.Second,
 		shell: []string{"GEMINI_CLI_IN_SHELL", "GEMINI_CLI"}, ByDescent: true,
-		KillsAfter: 5 * time.Minute, KillsSilent: true, EndsTurns: true, takesEnd: true,
+		NeedsFolder: true, KillsAfter: 5 * time.Minute, KillsSilent: true, EndsTurns: true, takesEnd: true,
 		stopHooks: func(getenv func(string) string, project string) []string {
 			return []string{cmp.Or(getenv("GEMINI_CLI_HOME"), getenv("HOME")) + "/.gemini/settings.json", project + "/.gemini/settings.json"}
 		},

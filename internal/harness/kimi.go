@@ -17,7 +17,7 @@ func kimiProgram() Program {
 	return Program{
 		Name: "kimi", adapter: kimi{}, longestHold: 10 * time.Minute, title: "kimi-code",
 		others:    []string{"export", "fork", "provider", "session", "vis", "migrate"},
-		ByDescent: true, pipesCommands: true, mark: kimiMark,
+		ByDescent: true, NeedsFolder: true, pipesCommands: true, mark: kimiMark,
 		// It moves a command to the background after one minute, and gives it ten more there.
 		KillsAfter: 11 * time.Minute,
 		// It takes no answer that ends a turn, and waits for a hook only so long.

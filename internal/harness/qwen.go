@@ -15,7 +15,7 @@ func qwenProgram() Program {
 		servers: []string{"serve"}, others: []string{"extensions", "hooks", "sessions", "board", "sandbox"},
 		hookless:   []string{"--bare", "--safe-mode"},
 		shell:      []string{"QWEN_CODE_SESSION_ID", "QWEN_CODE"},
-		KillsAfter: 2 * time.Minute, EndsTurns: true, takesEnd: true,
+		NeedsFolder: true, KillsAfter: 2 * time.Minute, EndsTurns: true, takesEnd: true,
 		stopHooks: func(getenv func(string) string, project string) []string {
 			return []string{cmp.Or(getenv("QWEN_HOME"), getenv("HOME")+"/.qwen") + "/settings.json", project + "/.qwen/settings.json"}
 		},

@@ -55,6 +55,10 @@ func TestStopSuspendsARunningCommand(t *testing.T) {
 	inEach(t, harnesses(), func(d *desk) { stopAndResume(d.headless()) })
 }
 
+func TestStopSuspendsARunningCommandAsOnMacOS(t *testing.T) {
+	inEach(t, allBut("kilo", "opencode1"), func(d *desk) { stopAndResume(d.headless()) })
+}
+
 func TestStopReachesIntoCodexsSandbox(t *testing.T) {
 	at(t, codex(), func(d *desk) {
 		d.edit(".codex/config.toml", "danger-full-access", "workspace-write")

@@ -80,5 +80,8 @@ func killsAt(r *session.Record, p agents.Process, e entry) int64 {
 	if program.KillsAfter == 0 || p.Parent != r.Process.PID || !r.Working || e.Since == 0 {
 		return 0
 	}
-	return e.Since + program.KillsAfter.Milliseconds()
+	if program.KillsSilent {
+		return e.Since + program.KillsAfter.Milliseconds()
+	}
+	return p.Began + program.KillsAfter.Milliseconds()
 }

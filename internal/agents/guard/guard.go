@@ -171,7 +171,12 @@ func (s survey) hasFront(server harness.Instance) bool {
 
 func (s survey) runsCommand(i harness.Instance) bool {
 	return slices.ContainsFunc(s.table, func(p sys.Process) bool {
-		return p.Parent == i.Process.PID && i.PurposeOf(harness.Child{Process: p, Args: p.Args(), Env: p.Env(), Piped: p.Piped}, i.Env) == harness.Command
+		if p.Parent != i.Process.PID {
+			return false
+		}
+		// With no hook, no turn is known.
+		child := harness.Child{Process: p, Args: p.Args(), Env: p.Env(), Piped: p.Piped, InTurn: func() bool { return false }}
+		return i.PurposeOf(child, i.Env) == harness.Command
 	})
 }
 
