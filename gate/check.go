@@ -11,9 +11,9 @@ import (
 
 	"meshd/internal/harness"
 	"meshd/internal/history"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/match"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/match"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

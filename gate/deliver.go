@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

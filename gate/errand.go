@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 )
 

@@ -21,8 +21,8 @@ import (
 	"time"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/request"
-	"meshd/internal/hook/session"
+	"meshd/internal/request"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/steer"

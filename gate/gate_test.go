@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"meshd/gate"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

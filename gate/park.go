@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )

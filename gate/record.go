@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
 	"meshd/internal/repo"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )

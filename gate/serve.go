@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/request"
-	"meshd/internal/hook/session"
+	"meshd/internal/request"
+	"meshd/internal/session"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
 )

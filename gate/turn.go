@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

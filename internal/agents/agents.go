@@ -8,7 +8,7 @@ package agents
 import (
 	"slices"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
 )
@@ -50,7 +50,9 @@ func (w *walk) claimChild(p *Entry, at *place) {
 	env := w.borrowedEnv(p)
 	child := harness.Child{
 		Process: p.Process, Args: p.Args, Env: env, Piped: func() bool { return w.Piped(*p) },
-		InTurn: func() bool { return slices.ContainsFunc(h.sessions, func(r *session.Record) bool { return w.WasCalling(r, p.Began) }) },
+		InTurn: func() bool {
+			return slices.ContainsFunc(h.sessions, func(r *session.Record) bool { return w.WasCalling(r, p.Began) })
+		},
 	}
 	purpose := h.program.PurposeOf(child, h.Env)
 	// One that is held was a command, whatever has become of the children that showed it.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 )
 
 const (

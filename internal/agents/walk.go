@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
-	"meshd/internal/hook/match"
 	"meshd/internal/human"
+	"meshd/internal/match"
 	"meshd/internal/words"
 	"meshd/steer"
 )

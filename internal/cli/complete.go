@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
+	"meshd/internal/install"
 	"meshd/internal/status"
 	"meshd/internal/words"
 	"meshd/membership"

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"meshd/internal/agents/guard"
-	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
-	"meshd/internal/hook/session"
+	"meshd/internal/install"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )

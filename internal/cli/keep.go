@@ -8,7 +8,7 @@ import (
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/client"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 )
 
 // keep is what a command or a daemon leaves running when a stop holds.

@@ -14,7 +14,7 @@ import (
 	"meshd/internal/agents/brake"
 	"meshd/internal/client"
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/version"
 	"meshd/steer"

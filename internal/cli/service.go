@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"meshd/internal/cli/setup/install"
-	"meshd/internal/cli/setup/service"
 	"meshd/internal/control"
+	"meshd/internal/install"
+	"meshd/internal/service"
 	"meshd/internal/store"
 	"meshd/internal/version"
 	"meshd/steer"

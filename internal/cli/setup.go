@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"meshd/internal/cli/setup/service"
+	"meshd/internal/service"
 	"meshd/internal/store"
 )
 

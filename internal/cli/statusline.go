@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
 	"meshd/internal/human"
+	"meshd/internal/index"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )

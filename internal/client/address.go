@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/hook/session"
 	"meshd/internal/repo"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/words"
 	"meshd/membership"

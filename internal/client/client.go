@@ -17,16 +17,17 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/agents"
 	"meshd/internal/agents/brake"
 	"meshd/internal/agents/guard"
 	"meshd/internal/config"
 	"meshd/internal/control"
-	"meshd/internal/daemon/heard"
 	"meshd/internal/history"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/match"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
 	"meshd/internal/ledger"
+	"meshd/internal/match"
+	"meshd/internal/peers"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/sys"
@@ -60,7 +61,7 @@ type Client struct {
 
 	// gaps is what the last survey found, at the given time.
 	mu       sync.Mutex
-	gaps     status.Gaps
+	gaps     agents.Gaps
 	surveyed time.Time
 }
 
@@ -177,7 +178,7 @@ func (c *Client) ask(ctx context.Context, r control.Request) (n status.Network) 
 }
 
 func (c *Client) offline(cause error) status.Network {
-	n := heard.LoadNetwork(c.Dir())
+	n := peers.LoadNetwork(c.Dir())
 	n.Stuck = !errors.Is(cause, control.ErrDown)
 	return n
 }
@@ -240,7 +241,7 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent s
 }
 
 // survey looks for unguarded agents, at most once in a while.
-func (c *Client) survey(table sys.Table, private index.Private, sessions []*session.Record) status.Gaps {
+func (c *Client) survey(table sys.Table, private index.Private, sessions []*session.Record) agents.Gaps {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.surveyed) > surveyStep {

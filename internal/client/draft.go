@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"meshd/internal/history"
-	"meshd/internal/hook/match"
 	"meshd/internal/human"
+	"meshd/internal/match"
 	"meshd/steer"
 )
 

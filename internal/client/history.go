@@ -5,11 +5,11 @@ import (
 	"errors"
 	"sync"
 
+	"meshd/internal/archive"
 	"meshd/internal/control"
-	"meshd/internal/daemon/archive"
-	"meshd/internal/daemon/heard"
 	"meshd/internal/history"
-	"meshd/internal/history/recorder"
+	"meshd/internal/peers"
+	"meshd/internal/recorder"
 	"meshd/internal/status"
 )
 
@@ -19,7 +19,7 @@ func (c *Client) Record(ctx context.Context) error {
 		return nil
 	}
 	notices, _, err := recorder.New(c.Dir()).Record(ctx, func() *status.Snapshot {
-		s, _ := c.wholeSnapshot(heard.LoadNetwork(c.Dir())) // What could be read is worth recording.
+		s, _ := c.wholeSnapshot(peers.LoadNetwork(c.Dir())) // What could be read is worth recording.
 		return s
 	})
 	for _, e := range notices {

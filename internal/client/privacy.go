@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"meshd/internal/config"
-	"meshd/internal/hook/session"
 	"meshd/internal/privacy"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/team"
 	"meshd/steer"

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"meshd/internal/agents"
 	"meshd/internal/agents/brake"
 	"meshd/internal/control"
 	"meshd/internal/ledger"
@@ -230,7 +231,7 @@ type Listing struct {
 func (c *Client) Sessions(ctx context.Context, all bool) (Listing, error) {
 	if l := (Listing{Sessions: []status.Session{}}); !all && fetch(ctx, c, query{Sessions: true}, &l) {
 		for i, s := range l.Sessions {
-			l.Sessions[i].Running = append([]status.Command{}, s.Running...)
+			l.Sessions[i].Running = append([]agents.Command{}, s.Running...)
 		}
 		return l, nil
 	}

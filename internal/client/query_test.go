@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"meshd/internal/control"
-	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"

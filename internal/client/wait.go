@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
 	"meshd/internal/repo"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"

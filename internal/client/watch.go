@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"meshd/internal/control"
-	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 )
 
@@ -124,7 +124,7 @@ func (c *Client) subscribe(ctx context.Context, r control.Request, answers chan<
 func (c *Client) offlineAnswer(r control.Request, cause error) control.Answer {
 	a := control.Answer{Network: c.offline(cause)}
 	if r.Watch != "" {
-		a.Receipts = heard.SavedReceipts(c.Dir(), r.Watch)
+		a.Receipts = peers.SavedReceipts(c.Dir(), r.Watch)
 	}
 	return a
 }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/store"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"meshd/internal/agents/brake"
-	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/internal/team"

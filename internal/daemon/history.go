@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"meshd/internal/history"
-	"meshd/internal/history/recorder"
+	"meshd/internal/recorder"
 	"meshd/internal/status"
 	"meshd/membership"
 )

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/store"
 )
 

@@ -13,8 +13,8 @@ func qwenProgram() Program {
 	return Program{
 		Name: "qwen", adapter: qwen{}, longestHold: time.Minute, script: "/qwen-code/cli.js",
 		servers: []string{"serve"}, others: []string{"extensions", "hooks", "sessions", "board", "sandbox"},
-		hookless:   []string{"--bare", "--safe-mode"},
-		shell:      []string{"QWEN_CODE_SESSION_ID", "QWEN_CODE"},
+		hookless:    []string{"--bare", "--safe-mode"},
+		shell:       []string{"QWEN_CODE_SESSION_ID", "QWEN_CODE"},
 		NeedsFolder: true, KillsAfter: 2 * time.Minute, EndsTurns: true, takesEnd: true,
 		stopHooks: func(getenv func(string) string, project string) []string {
 			return []string{cmp.Or(getenv("QWEN_HOME"), getenv("HOME")+"/.qwen") + "/settings.json", project + "/.qwen/settings.json"}

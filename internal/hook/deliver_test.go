@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"meshd/internal/hook"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/steer"

@@ -18,8 +18,8 @@ import (
 
 	"meshd/gate"
 	"meshd/internal/harness"
-	"meshd/internal/hook/request"
-	"meshd/internal/hook/session"
+	"meshd/internal/request"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )

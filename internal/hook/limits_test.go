@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/steer"
 )

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/steer"
 )

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 )

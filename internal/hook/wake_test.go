@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"meshd/internal/hook"
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )

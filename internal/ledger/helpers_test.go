@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/internal/team"

@@ -19,9 +19,9 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/config"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/team"

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/hook/match"
 	"meshd/internal/line"
+	"meshd/internal/match"
 	"meshd/membership"
 	"meshd/steer"
 )

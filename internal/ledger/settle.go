@@ -6,7 +6,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/config"
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/steer"

@@ -8,8 +8,8 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/catchup"
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/steer"

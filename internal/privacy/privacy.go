@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"meshd/internal/config"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/session"
 	"meshd/internal/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"meshd/internal/config"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/team"
 )

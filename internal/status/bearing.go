@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

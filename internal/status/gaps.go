@@ -5,33 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/agents"
+	"meshd/internal/session"
 	"meshd/steer"
 )
-
-// Gaps is what keeps a pause from holding on this machine, although it is admitted.
-type Gaps struct {
-	// Unguarded are the running agents that no hook covers.
-	Unguarded []Agent
-	// Unhooked has the harnesses whose hook was installed, and is now gone or switched off.
-	Unhooked []string
-	// FailedOpen is when the hook last let a call pass for want of an answer, or zero.
-	FailedOpen time.Time
-	// Unrecorded counts the live sessions whose records the hook could not write.
-	Unrecorded int
-}
-
-// An Agent is a harness's process that no hook covers.
-type Agent struct {
-	PID     int
-	Harness string
-	Cwd     string
-	Why     string
-	// Wrapped is set if it runs under meshd exec, where a stop suspends it.
-	Wrapped bool
-	// Session has its lane, whether it is private, and its id if it had a hook once.
-	Session steer.Session
-}
 
 // recent is how long a report warns of a call that passed when it should not have.
 const recent = time.Hour
@@ -93,6 +70,6 @@ func (l *Local) Public() *Local {
 		public.Sessions = slices.DeleteFunc(slices.Clone(l.Sessions), private)
 		public.hidden = only(l.Sessions, func(r *session.Record) bool { return r.Hidden && !r.Private })
 	}
-	public.Unguarded = slices.DeleteFunc(slices.Clone(l.Unguarded), func(a Agent) bool { return a.Session.Private })
+	public.Unguarded = slices.DeleteFunc(slices.Clone(l.Unguarded), func(a agents.Agent) bool { return a.Session.Private })
 	return &public
 }

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/hook/session"
+	"meshd/internal/agents"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 
@@ -34,8 +35,8 @@ type Local struct {
 	Unwritten error
 	// Unsynced has the ids of the lines that the disk has failed to take.
 	Unsynced map[string]bool
-	Gaps
-	Work
+	agents.Gaps
+	agents.Work
 
 	// hidden has the sessions that obey the team, and that [Local.Public] has left out.
 	hidden  []*session.Record

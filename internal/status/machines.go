@@ -5,7 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/agents"
+	"meshd/internal/session"
 	"meshd/internal/version"
 	"meshd/membership"
 )
@@ -53,8 +54,8 @@ type Session struct {
 	Started     time.Time `json:"started"`
 	Seen        time.Time `json:"seen"`
 	// Calls counts its tool calls of the last minute, and Running has the commands that it runs now.
-	Calls   int       `json:"calls_per_minute"`
-	Running []Command `json:"running"`
+	Calls   int              `json:"calls_per_minute"`
+	Running []agents.Command `json:"running"`
 	// Private is set on a session of this machine's that is not announced.
 	Private bool `json:"private"`
 	// Stale is set if its machine is not connected, so that this is only the last that was heard.
@@ -129,14 +130,14 @@ func (m *Machine) session(s Announced) Session {
 	return Session{
 		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Repo: s.Repo, Project: s.Project, State: s.State,
 		Paused: s.Paused, Stopped: s.Stopped, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
-		Calls: s.Calls, Running: append([]Command{}, s.Running...),
+		Calls: s.Calls, Running: append([]agents.Command{}, s.Running...),
 	}
 }
 
 // Busier orders sessions with the busiest first: by calls a minute and commands that run, then by being at work.
 func Busier(a, b Session) int {
 	load := func(s Session) []int {
-		live := slices.DeleteFunc(slices.Clone(s.Running), func(c Command) bool { return c.Suspended })
+		live := slices.DeleteFunc(slices.Clone(s.Running), func(c agents.Command) bool { return c.Suspended })
 		if s.Stale {
 			return nil
 		}

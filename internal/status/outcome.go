@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/agents"
 	"meshd/internal/human"
 	"meshd/internal/line"
 	"meshd/steer"
@@ -124,8 +125,8 @@ func (d *doubts) ofReach(m MachineReceipt, now time.Time) {
 // ofHooks adds the doubts about whether each agent's next call is held.
 func (d *doubts) ofHooks(said Receipt) {
 	const doctor = ": meshd doctor on that machine says why"
-	agents := said.Unguarded - said.Subagents
-	d.add(agents > 0, Unguarded, human.Count(agents, "unguarded agent")+" NOT held"+doctor)
+	unguarded := said.Unguarded - said.Subagents
+	d.add(unguarded > 0, Unguarded, human.Count(unguarded, "unguarded agent")+" NOT held"+doctor)
 	d.add(said.Subagents > 0, Unguarded, human.Count(said.Subagents, "subagent")+" NOT held, as no hook runs in one: its owner can end it with Ctrl-C")
 	d.add(said.Unrecorded > 0, "unrecorded", human.Count(said.Unrecorded, "session")+" began while the disk was full, and may not be held: make room there")
 	d.add(said.HookGone > 0, "hook-gone", "the hook is gone from "+said.Unhooked+", or switched off, under "+human.Count(said.HookGone, "live session")+doctor)
@@ -139,10 +140,10 @@ func (d *doubts) ofHooks(said Receipt) {
 
 // ofCommands adds the doubts about whether a stop holds all that was running.
 func (d *doubts) ofCommands(said Receipt) {
-	var left Processes
+	var left agents.Processes
 	for _, s := range said.Sessions {
 		if s.State != Overridden {
-			left = left.plus(Processes{Live: s.unfinished(said.Stops), Unreached: s.Unreached})
+			left = left.Plus(agents.Processes{Live: s.unfinished(said.Stops), Unreached: s.Unreached})
 		}
 	}
 	d.add(said.Stops == steer.Leave && len(said.Sessions) > 0, "not-accepted", `its owner has accept_stops = "none", so running commands go on: ask them to run meshd stop here`)

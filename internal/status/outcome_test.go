@@ -41,7 +41,7 @@ var doubtful = map[string]func(*Receipt){
 	"Late":               func(r *Receipt) { r.Late = true },
 	"Sessions.State":     func(r *Receipt) { r.Sessions[0].State = Overridden },
 	"Sessions.Running":   func(r *Receipt) { r.Sessions[0].Running = 1 },
-	"Sessions.Unreached": func(r *Receipt) { r.Sessions[0].Unreached = []Unreached{{agents.Reason("a later word"), 1}} },
+	"Sessions.Unreached": func(r *Receipt) { r.Sessions[0].Unreached = []agents.Unreached{{Why: "a later word", Count: 1}} },
 }
 
 func judged(change func(*Receipt)) (Outcome, []Doubt) {

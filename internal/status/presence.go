@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/agents"
+	"meshd/internal/session"
 	"meshd/internal/version"
 	"meshd/membership"
 	"meshd/steer"
@@ -38,8 +39,8 @@ type Announced struct {
 	Started     int64  `json:"started"`
 	Seen        int64  `json:"seen"`
 	// Calls counts its tool calls of the last minute.
-	Calls   int       `json:"calls,omitempty"`
-	Running []Command `json:"running,omitempty"`
+	Calls   int              `json:"calls,omitempty"`
+	Running []agents.Command `json:"running,omitempty"`
 }
 
 // Presence is what members see of a machine. It never holds a prompt, a command's
@@ -134,7 +135,7 @@ func (s *Local) announce(r *session.Record) Announced {
 
 // Presence returns what this machine tells the others.
 func (s *Local) Presence() Presence {
-	out := Presence{Version: version.String(), Unguarded: len(slices.DeleteFunc(slices.Clone(s.Unguarded), func(a Agent) bool { return a.Session.Private }))}
+	out := Presence{Version: version.String(), Unguarded: len(slices.DeleteFunc(slices.Clone(s.Unguarded), func(a agents.Agent) bool { return a.Session.Private }))}
 	var listed, others []*session.Record
 	for _, r := range slices.Backward(s.Sessions) {
 		switch {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

@@ -11,8 +11,8 @@ import (
 	"meshd/admission"
 	"meshd/internal/agents"
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 
@@ -78,7 +78,7 @@ type SessionState struct {
 	Suspended int `json:"suspended,omitempty"`
 	Killed    int `json:"killed,omitempty"`
 	// Unreached is the work that a stop does not hold there.
-	Unreached []Unreached `json:"unreached,omitempty"`
+	Unreached []agents.Unreached `json:"unreached,omitempty"`
 	// KillsAt is when its harness will kill a suspended command, or zero. Spends names its
 	// harness if that gives a stop no way to end a turn that another tool keeps going.
 	KillsAt int64  `json:"kills_at,omitempty"`
@@ -231,7 +231,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			state = l.state(s)
 		}
 		if cut := doing.Cut[h.ID]; cut > 0 {
-			doing.Processes = doing.plus(Processes{Unreached: []Unreached{{agents.Elsewhere, cut}}})
+			doing.Processes = doing.Plus(agents.Processes{Unreached: []agents.Unreached{{Why: agents.Elsewhere, Count: cut}}})
 		}
 		r.Sessions = append(r.Sessions, SessionState{
 			ID: s.ID, State: state, Running: doing.Live, Suspended: doing.Suspended, Killed: doing.Killed[h.ID], Unreached: doing.Unreached, KillsAt: doing.KillsAt,

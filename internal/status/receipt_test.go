@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/steer"
 )

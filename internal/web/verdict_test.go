@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"meshd/admission"
+	"meshd/internal/agents"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"
@@ -68,7 +69,7 @@ func TestOnlyAStopThatIsKnownToHoldIsGreen(t *testing.T) {
 		"resumed":          {func(s *scene) { s.receipt.Overridden = true }, "Resumed"},
 		"one resumed":      {session(status.SessionState{State: status.Overridden}), "Resumed"},
 		"running":          {session(status.SessionState{State: status.Working, Running: 1}), "Still running"},
-		"under sudo":       {session(status.SessionState{State: status.Blocked, Unreached: []status.Unreached{{Why: "other-user", Count: 1}}}), "Still running"},
+		"under sudo":       {session(status.SessionState{State: status.Blocked, Unreached: []agents.Unreached{{Why: "other-user", Count: 1}}}), "Still running"},
 		"failed open":      {func(s *scene) { s.receipt.FailedSince = true }, "In doubt"},
 		"accepts no stops": {func(s *scene) { s.receipt.Stops, s.receipt.Sessions = steer.Leave, []status.SessionState{{}} }, "In doubt"},
 		"release 2":        {func(s *scene) { s.receipt.Level = 0 }, "In doubt"},

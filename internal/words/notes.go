@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"meshd/admission"
-	"meshd/internal/hook/match"
 	"meshd/internal/human"
 	"meshd/internal/line"
+	"meshd/internal/match"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/steer"
 )
 

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"meshd/admission"
-	"meshd/internal/hook/session"
 	"meshd/internal/ledger"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/steer"

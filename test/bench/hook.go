@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/store"
 	"meshd/steer"
 )

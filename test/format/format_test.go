@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
+	"meshd/internal/peers"
 	"meshd/internal/store"
 	"meshd/steer"
 )
@@ -32,7 +32,7 @@ func TestTheGoldenStoreOpensWhole(t *testing.T) {
 	for _, h := range m.Lines() {
 		must(t, h.Verify(m.Shared().Collective()))
 		got = append(got, fmt.Sprintf("%ds %s %s %q %s %s", time.UnixMilli(h.Arrived).Sub(noon())/time.Second, h.Name, h.Kind, h.Text, h.Verdict.State, h.Role))
-		for node, r := range heard.OpenReceipts(m.Store).Of(h.ID) {
+		for node, r := range peers.OpenReceipts(m.Store).Of(h.ID) {
 			got = append(got, fmt.Sprintf("  on %s %s, %s %s", m.Shared().Name(node), r.State, r.Sessions[0].ID, r.Sessions[0].State))
 		}
 	}
@@ -41,7 +41,7 @@ func TestTheGoldenStoreOpensWhole(t *testing.T) {
 	for _, r := range refusals {
 		got = append(got, fmt.Sprint("refused ", r.Kind, ": ", r.Reason))
 	}
-	for node, peer := range heard.LoadNetwork(m.Store).Peers {
+	for node, peer := range peers.LoadNetwork(m.Store).Peers {
 		got = append(got, fmt.Sprint(m.Shared().Name(node), " was seen with ", peer.Sessions[0].ID))
 	}
 	want := []string{

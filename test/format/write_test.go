@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
@@ -51,10 +51,10 @@ func TestWriteFixture(t *testing.T) {
 	fire(ana, event{Event: "pre-tool", Session: "held", Tool: "Read"})
 	send(ana, steer.Order{Kind: steer.Tell, To: steer.Address{Node: steer.Here, Session: "free"}, Text: "not shown yet"})
 
-	must(t, heard.OpenReceipts(ana.Store).Put(heard.Signed{Node: ben.Team().Key(), Receipt: status.Receipt{
+	must(t, peers.OpenReceipts(ana.Store).Put(peers.Signed{Node: ben.Team().Key(), Receipt: status.Receipt{
 		ID: freeze.ID, State: admission.Confirmed, Reached: true, Sessions: []status.SessionState{{ID: "bens", State: status.Shown}},
 	}}))
-	peers := heard.OpenPeers(ana.Store)
+	peers := peers.OpenPeers(ana.Store)
 	peers.Post(ben.Team().Key(), status.Presence{Version: "0.1.0", Clock: now.UnixMilli(), Sessions: []status.Announced{{ID: "bens"}}}, now)
 	must(t, peers.Save(ana.Store, status.Network{Peers: peers.All(now, false)}, now))
 	must(t, os.CopyFS(*write+"/store", os.DirFS(string(ana.Store))))

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"

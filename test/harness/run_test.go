@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"meshd/internal/cli/setup/install"
+	"meshd/internal/install"
 )
 
 // hookOneRun returns a command line that is hooked for Ben's store, and gives the desk its environment.

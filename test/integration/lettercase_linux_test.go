@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/match"
+	"meshd/internal/index"
+	"meshd/internal/match"
 	"meshd/internal/sys"
 	"meshd/test/internal/testbed"
 )

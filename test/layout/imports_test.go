@@ -27,36 +27,72 @@ func under(path string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
 }
 
-func TestImportsWithinTheModule(t *testing.T) {
-	imports := list(t, "Imports")
-	for pkg, allowed := range map[string][]string{
-		"meshd/steer":          nil,
-		"meshd/membership":     nil,
-		"meshd/admission":      {"meshd/steer", "meshd/internal/store"},
-		"meshd/mesh":           {"meshd/membership", "meshd/internal/catchup"},
-		"meshd/internal/store": nil,
-		"meshd/gate": {
-			"meshd/steer", "meshd/internal/store", "meshd/internal/sys", "meshd/internal/history", "meshd/internal/repo",
-			"meshd/internal/harness", "meshd/internal/hook/index", "meshd/internal/hook/match", "meshd/internal/hook/request", "meshd/internal/hook/session",
-		},
-		"meshd/internal/hook":    {"meshd/gate", "meshd/steer", "meshd/internal/store", "meshd/internal/sys", "meshd/internal/harness", "meshd/internal/hook/request", "meshd/internal/hook/session"},
-		"meshd/internal/history": {"meshd/internal/store"},
-		"meshd/internal/sys":     nil,
-		"meshd/cmd/meshd-hook":   {"meshd/internal/hook"},
-		"meshd/internal/status": {
-			"meshd/steer", "meshd/admission", "meshd/membership", "meshd/internal/line", "meshd/internal/hook/session", "meshd/internal/version", "meshd/internal/agents",
-			"meshd/internal/harness", "meshd/internal/human",
-		},
-	} {
-		if len(imports[pkg]) == 0 {
-			t.Errorf("there is no package %s", pkg)
-		}
-		for _, path := range imports[pkg] {
-			if under(path, "meshd") && !slices.Contains(allowed, path) {
-				t.Errorf("%s imports %s", pkg, path)
+// order lists every package but the tests'. Each may import only those on earlier lines, and an entry includes the folders in it.
+var order = [][]string{
+	{"steer", "membership"},
+	{"internal/sys", "internal/version", "internal/human"},
+	{"internal/store", "internal/repo"},
+	{"internal/history"},
+	{"internal/harness"},
+	{"internal/match", "internal/request"},
+	{"admission"},
+	{"internal/index"},
+	{"internal/session"},
+	{"gate"},
+	{"internal/hook"},
+	{"internal/install", "internal/service"},
+	{"internal/line", "internal/team", "internal/config", "internal/catchup"},
+	{"internal/privacy", "mesh"},
+	{"internal/agents"},
+	{"internal/status"},
+	{"internal/ledger", "internal/peers", "internal/control", "internal/recorder", "internal/words"},
+	{"internal/archive"},
+	{"internal/client"},
+	{"internal/web"},
+	{"internal/daemon"},
+	{"node"},
+	{"internal/cli"},
+	{"cmd"},
+}
+
+// place returns the entry of order that holds pkg, and the line that it is on.
+func place(pkg string) (entry string, line int) {
+	for line, entries := range order {
+		for _, entry := range entries {
+			if under(pkg, "meshd/"+entry) {
+				return entry, line
 			}
 		}
 	}
+	return "", 0
+}
+
+func TestEachPackageImportsOnlyThoseAboveIt(t *testing.T) {
+	used := map[string]bool{}
+	for pkg, paths := range list(t, "Imports") {
+		if under(pkg, "meshd/test") {
+			continue
+		}
+		entry, line := place(pkg)
+		if entry == "" {
+			t.Errorf("%s has no place in the order", pkg)
+		}
+		used[entry] = true
+		for _, path := range paths {
+			if other, at := place(path); other != "" && other != entry && at >= line {
+				t.Errorf("%s imports %s, which is not above it", pkg, path)
+			}
+		}
+	}
+	for _, entry := range slices.Concat(order...) {
+		if !used[entry] {
+			t.Errorf("there is no package %s", entry)
+		}
+	}
+}
+
+func TestImportsThatOnlySomeMayHave(t *testing.T) {
+	imports := list(t, "Imports")
 	for pkg, paths := range imports {
 		for _, path := range paths {
 			if path == "meshd/node" && !under(pkg, "meshd/internal/cli", "meshd/test/internal/testbed") {
@@ -88,8 +124,9 @@ func TestImportsWithinTheModule(t *testing.T) {
 func TestWhatEachPackageLinks(t *testing.T) {
 	deps := list(t, "Deps")
 	for pkg, banned := range map[string][]string{
-		"meshd/cmd/meshd-hook":  {"net", "crypto", "golang.org/x/crypto", "github.com/libp2p"},
+		"meshd/cmd/meshd-hook":  {"net", "crypto", "golang.org/x/crypto", "github.com/libp2p", "meshd/internal/install"},
 		"meshd/gate":            {"net", "crypto", "github.com/libp2p"},
+		"meshd/mesh":            {"meshd/steer"},
 		"meshd/steer":           {"crypto"},
 		"meshd/admission":       {"crypto"},
 		"meshd/internal/ledger": {"github.com/libp2p"},

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"meshd/internal/agents"
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"
@@ -216,7 +216,7 @@ func (d *desk) look() *status.Snapshot {
 	records, err := session.NewTable(d.Store).Read(nil)
 	d.Must(errors.Join(err, session.SaveClock(d.T.Context(), d.Store, records, d.Now())))
 	s := d.Snapshot(records)
-	s.Activity, s.AcceptStops = map[string]status.Activity{}, steer.Suspend
+	s.Activity, s.AcceptStops = map[string]agents.Activity{}, steer.Suspend
 	for _, a := range d.agents {
 		if !a.crashed {
 			a.show(s)
@@ -229,7 +229,7 @@ func (d *desk) look() *status.Snapshot {
 func (a *agent) show(s *status.Snapshot) {
 	switch a.fault {
 	case "unguarded":
-		s.Unguarded = append(s.Unguarded, status.Agent{Session: steer.Session{ID: a.id, Lane: a.lane}})
+		s.Unguarded = append(s.Unguarded, agents.Agent{Session: steer.Session{ID: a.id, Lane: a.lane}})
 	case "hook-gone":
 		s.Unhooked = []string{"generic"}
 	case "failed-open":
@@ -237,9 +237,9 @@ func (a *agent) show(s *status.Snapshot) {
 	case "unrecorded":
 		s.Unrecorded++
 	case "running":
-		s.Activity[a.id] = status.Activity{Processes: status.Processes{Live: 1}}
+		s.Activity[a.id] = agents.Activity{Processes: agents.Processes{Live: 1}}
 	case "other-user", "mcp-call":
-		s.Activity[a.id] = status.Activity{Processes: status.Processes{Unreached: []status.Unreached{{Why: agents.Reason(a.fault), Count: 1}}}}
+		s.Activity[a.id] = agents.Activity{Processes: agents.Processes{Unreached: []agents.Unreached{{Why: agents.Reason(a.fault), Count: 1}}}}
 	}
 }
 

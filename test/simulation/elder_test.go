@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/line"
 	"meshd/membership"
 	"meshd/steer"

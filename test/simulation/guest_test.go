@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"meshd/internal/config"
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/team"

@@ -8,7 +8,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/catchup"
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/line"
 	"meshd/internal/store"
 	"meshd/membership"

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"meshd/internal/agents"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/steer"

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"meshd/internal/agents"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
 	"meshd/internal/repo"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
 )

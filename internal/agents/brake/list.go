@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/sys"
 	"meshd/steer"
 )

@@ -7,32 +7,31 @@ import (
 
 	"meshd/internal/agents"
 	"meshd/internal/harness"
-	"meshd/internal/hook/session"
-	"meshd/internal/status"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
 )
 
 // Look says what the sessions are doing. It takes no lock, and writes and signals nothing.
-func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.Stop, now time.Time) status.Work {
+func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.Stop, now time.Time) agents.Work {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.load()
-	work := status.Work{Activity: map[string]status.Activity{}, AcceptStops: accept}
-	change := func(id string, how func(*status.Activity)) {
+	work := agents.Work{Activity: map[string]agents.Activity{}, AcceptStops: accept}
+	change := func(id string, how func(*agents.Activity)) {
 		a := work.Activity[id]
 		how(&a)
 		work.Activity[id] = a
 	}
 	for id := range s.Killed {
-		work.Activity[id] = status.Activity{Killed: s.Killed[id], Cut: s.Cut[id]}
+		work.Activity[id] = agents.Activity{Killed: s.Killed[id], Cut: s.Cut[id]}
 	}
 	if len(sessions) == 0 {
 		return work
 	}
 	for _, r := range sessions {
 		if calls, last := r.Calls(b.dir, now); calls > 0 {
-			change(r.ID, func(a *status.Activity) { a.Calls, a.LastCall = calls, last })
+			change(r.ID, func(a *agents.Activity) { a.Calls, a.LastCall = calls, last })
 		}
 	}
 	census := b.census(table, sessions, s.Held, now)
@@ -48,27 +47,27 @@ func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.S
 				continue
 			}
 			// What is suspended counts once, and what is not for every session that answers for it.
-			var count status.Processes
+			var count agents.Processes
 			switch {
 			case v.Why != "":
-				count.Unreached = []status.Unreached{{Why: v.Why, Count: 1}}
+				count.Unreached = []agents.Unreached{{Why: v.Why, Count: 1}}
 			case !p.Stopped && !p.Leads:
 				count.Live = 1
 			}
 			if i >= 0 && p.Stopped && r == cmp.Or(v.session, p.Owner()) {
 				count.Suspended, count.KillsAt = 1, killsAt(r, p, s.Held[i])
 			}
-			change(r.ID, func(a *status.Activity) {
+			change(r.ID, func(a *agents.Activity) {
 				a.Count(count, j.repos[p.Top])
 				if p.Shown && r == p.Owner() && v.Why != agents.Unsure {
-					a.Running = append(a.Running, status.Command{Program: p.Program, Since: time.UnixMilli(p.Began), Suspended: p.Stopped})
+					a.Running = append(a.Running, agents.Command{Program: p.Program, Since: time.UnixMilli(p.Began), Suspended: p.Stopped})
 				}
 			})
 		}
 	}
 	for _, c := range census.Calls {
-		change(c.Session.ID, func(a *status.Activity) {
-			a.Count(status.Processes{Unreached: []status.Unreached{{Why: c.Why, Count: 1}}}, nil)
+		change(c.Session.ID, func(a *agents.Activity) {
+			a.Count(agents.Processes{Unreached: []agents.Unreached{{Why: c.Why, Count: 1}}}, nil)
 		})
 	}
 	return work

@@ -10,7 +10,7 @@ import (
 	"meshd/internal/agents"
 	"meshd/internal/agents/guard"
 	"meshd/internal/history"
-	"meshd/internal/hook/session"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
 )

@@ -15,20 +15,20 @@ import (
 	"strconv"
 	"time"
 
-	"meshd/internal/cli/setup/install"
+	"meshd/internal/agents"
 	"meshd/internal/harness"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
+	"meshd/internal/index"
+	"meshd/internal/install"
 	"meshd/internal/repo"
-	"meshd/internal/status"
+	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/steer"
 )
 
 // Survey returns the gaps in a store's brake, given its sessions.
-func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) status.Gaps {
-	gaps := status.Gaps{Unhooked: unhooked(dir, sessions), FailedOpen: session.LastFailure(dir).At}
+func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) agents.Gaps {
+	gaps := agents.Gaps{Unhooked: unhooked(dir, sessions), FailedOpen: session.LastFailure(dir).At}
 	gaps.Unrecorded = session.Unrecorded(dir, time.Now())
 	if home == "" {
 		return gaps
@@ -46,12 +46,12 @@ func Survey(table sys.Table, dir store.Dir, home string, private index.Private, 
 		if wrapped {
 			as.MayFollow = append(slices.Clip(as.MayFollow), i.Env.Get(session.ExecVariable))
 		}
-		gaps.Unguarded = append(gaps.Unguarded, status.Agent{Wrapped: wrapped, PID: i.Process.PID, Harness: i.Name, Cwd: cwd, Why: why, Session: as})
+		gaps.Unguarded = append(gaps.Unguarded, agents.Agent{Wrapped: wrapped, PID: i.Process.PID, Harness: i.Name, Cwd: cwd, Why: why, Session: as})
 	}
 	for _, r := range sessions {
 		if LostFolder(r) {
 			why := "its folder is gone, so its hook cannot start"
-			gaps.Unguarded = append(gaps.Unguarded, status.Agent{PID: r.Process.PID, Harness: r.Harness, Cwd: r.LastCwd, Why: why, Session: r.Session})
+			gaps.Unguarded = append(gaps.Unguarded, agents.Agent{PID: r.Process.PID, Harness: r.Harness, Cwd: r.LastCwd, Why: why, Session: r.Session})
 		}
 	}
 	return gaps

@@ -9,9 +9,9 @@ import (
 	"os"
 	"slices"
 
-	"meshd/internal/cli/setup/install"
-	"meshd/internal/hook/session"
+	"meshd/internal/install"
 	"meshd/internal/privacy"
+	"meshd/internal/session"
 	"meshd/internal/store"
 )
 

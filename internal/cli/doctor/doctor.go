@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/cli/setup/install"
+	"meshd/internal/install"
 	"meshd/internal/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"meshd/internal/cli/setup/install"
+	"meshd/internal/install"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/version"

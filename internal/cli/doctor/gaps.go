@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"meshd/internal/client"
-	"meshd/internal/hook/session"
 	"meshd/internal/human"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 )

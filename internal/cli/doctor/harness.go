@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"meshd/internal/cli/setup/install"
-	"meshd/internal/hook/session"
+	"meshd/internal/install"
+	"meshd/internal/session"
 	"meshd/internal/store"
 )
 

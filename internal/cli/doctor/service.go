@@ -3,8 +3,8 @@ package doctor
 import (
 	"runtime"
 
-	"meshd/internal/cli/setup/install"
-	"meshd/internal/cli/setup/service"
+	"meshd/internal/install"
+	"meshd/internal/service"
 )
 
 // service says nothing where there is none: the daemon's finding says whether one is needed.

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/cli/setup/install"
 	"meshd/internal/client"
-	"meshd/internal/hook/index"
-	"meshd/internal/hook/session"
 	"meshd/internal/human"
+	"meshd/internal/index"
+	"meshd/internal/install"
 	"meshd/internal/ledger"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 )

@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/google/go-cmp/cmp"
 
+	"meshd/internal/agents"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"
@@ -183,7 +184,7 @@ func TestMemberIsWarnedBeforeSteeringOthers(t *testing.T) {
 func TestTheBusiestComeFirstAndAFilterNarrows(t *testing.T) {
 	s := teamOf(3)
 	busy := &s.members[2].Sessions[0]
-	busy.Calls, busy.Running = 40, []status.Command{{Program: "psql", Since: s.now.Add(-3 * time.Minute)}}
+	busy.Calls, busy.Running = 40, []agents.Command{{Program: "psql", Since: s.now.Add(-3 * time.Minute)}}
 	d := sit(t, Options{}, s)
 	d.shows("s2 working 40 psql 3m")
 	if screen := d.screen(); strings.Index(screen, "s2") > strings.Index(screen, "s0") {

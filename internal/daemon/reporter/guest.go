@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
-	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"
@@ -13,7 +13,7 @@ import (
 
 // A stay is what a guest's reporter has besides a member's.
 type stay struct {
-	face heard.Face
+	face peers.Face
 	// lines commits what a member has sent, and is told whether that completes what it held.
 	lines func(raws [][]byte, caughtUp bool)
 	gone  atomic.Bool
@@ -22,7 +22,7 @@ type stay struct {
 // Visit makes this the reporter of a guest. It comes before Run.
 func (c *Reporter) Visit(pass membership.Pass, lines func(raws [][]byte, caughtUp bool)) {
 	self := c.ledger.Team().Key()
-	c.stay = &stay{face: heard.Face{Guest: self, Pass: membership.KeyOf(pass.Key), Visa: pass.Visa(self), Started: c.ledger.Now().UnixMilli()}, lines: lines}
+	c.stay = &stay{face: peers.Face{Guest: self, Pass: membership.KeyOf(pass.Key), Visa: pass.Visa(self), Started: c.ledger.Now().UnixMilli()}, lines: lines}
 }
 
 // Depart tells a guest's members that it has ended.

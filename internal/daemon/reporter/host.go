@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/membership"
 )
@@ -38,7 +38,7 @@ func (g Guests) Note(guest membership.Key, body []byte) {
 	}
 	own := note{Receipts: n.Receipts}
 	if n.Card != nil {
-		own.Guests = []heard.Vouch{{Guest: guest, Card: n.Card}}
+		own.Guests = []peers.Vouch{{Guest: guest, Card: n.Card}}
 	}
 	g.C.take(received{note: own, from: guest, guest: true})
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/daemon/archive"
-	"meshd/internal/daemon/heard"
+	"meshd/internal/archive"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/membership"
 )
@@ -17,8 +17,8 @@ import (
 type note struct {
 	Presence *status.Presence `json:"presence,omitempty"`
 	// Receipts are the peer's own, and Relayed those of other members.
-	Receipts []heard.Signed `json:"receipts,omitempty"`
-	Relayed  []heard.Signed `json:"relayed,omitempty"`
+	Receipts []peers.Signed `json:"receipts,omitempty"`
+	Relayed  []peers.Signed `json:"relayed,omitempty"`
 	// Ask lists the lines whose receipts the peer wants, now and whenever they change.
 	Ask []string `json:"ask,omitempty"`
 	// Seek asks for the receipts of the members that the peer cannot reach.
@@ -28,8 +28,8 @@ type note struct {
 	// Twin says that the peer has seen this machine's key run on two machines.
 	Twin bool `json:"twin,omitempty"`
 	// Card is a guest's presence, and Guests what a member says of guests.
-	Card   *heard.Card   `json:"card,omitempty"`
-	Guests []heard.Vouch `json:"guests,omitempty"`
+	Card   *peers.Card   `json:"card,omitempty"`
+	Guests []peers.Vouch `json:"guests,omitempty"`
 	// Lines are for a guest, and CaughtUp says that it now has all that the member held when it came.
 	Lines    [][]byte `json:"lines,omitempty"`
 	CaughtUp bool     `json:"caught_up,omitempty"`
@@ -89,7 +89,7 @@ func (c *Reporter) take(r received) {
 		r.twin = c.Peers.Post(peer, *r.Presence, c.ledger.Now())
 		r.Presence = &status.Presence{}
 	}
-	var news []heard.Signed
+	var news []peers.Signed
 	for _, s := range r.Receipts {
 		if s, ok := c.accept(s.From(peer)); ok {
 			news, r.late = append(news, s), r.late || s.Late && s.State == admission.Deferred
@@ -126,7 +126,7 @@ func (c *Reporter) SendHistory(ctx context.Context, peer membership.Key, m archi
 }
 
 // isNews reports whether a receipt that came through another member is a member's or a guest's own, and later than the one held.
-func (c *Reporter) isNews(s heard.Signed) bool {
+func (c *Reporter) isNews(s peers.Signed) bool {
 	roster := c.ledger.Shared()
 	if old, had := c.Receipts.Brief(s.ID, s.Node); roster == nil || had && old.Clock >= s.Clock || s.Node == c.ledger.Team().Key() {
 		return false
@@ -137,14 +137,14 @@ func (c *Reporter) isNews(s heard.Signed) bool {
 
 // accept reports whether a receipt is for a line that went to its machine. For this
 // machine's own line, it holds the receipt against what is known of the clocks.
-func (c *Reporter) accept(s heard.Signed) (heard.Signed, bool) {
+func (c *Reporter) accept(s peers.Signed) (peers.Signed, bool) {
 	h := c.line(s.ID)
 	if h == nil || !c.addressedTo(h, s.Node) {
 		return s, false
 	}
 	s.ID = h.ID // One copy serves all its receipts.
 	if c.Peers.Get(s.Node).Guest != nil {
-		s = s.With(s.Cleaned(heard.GuestSessions))
+		s = s.With(s.Cleaned(peers.GuestSessions))
 	}
 	if dated := h.Kind.Traits().Holds || h.ForMS > 0; dated && h.Sender == c.ledger.Team().Key() {
 		// A receipt that was long on its way only makes that clock look slower than it is.

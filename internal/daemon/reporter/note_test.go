@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/steer"
 )
@@ -50,7 +50,7 @@ func TestPeerHasNoSayInLinesThatAreNotItsBusiness(t *testing.T) {
 		pass(time.Minute)
 		ana.drain()
 		for _, id := range ids {
-			ana.hears(cy, note{Receipts: []heard.Signed{{Receipt: status.Receipt{ID: id, State: admission.Confirmed}}}, Ask: []string{id}})
+			ana.hears(cy, note{Receipts: []peers.Signed{{Receipt: status.Receipt{ID: id, State: admission.Confirmed}}}, Ask: []string{id}})
 			if got := ana.Receipts.Of(id); len(got) != 0 {
 				t.Errorf("filed %v for %q", got, id)
 			}
@@ -100,7 +100,7 @@ func TestOversizedNoteWithControlCharactersIsCutDown(t *testing.T) {
 	s := status.Announced{ID: bad, Harness: bad, Lane: bad, Project: bad, State: bad, Started: -1 << 63, Seen: 1<<63 - 1}
 	ana.hears(ben, note{
 		Presence: &status.Presence{Version: bad, Clock: 1<<63 - 1, Sessions: slices.Repeat([]status.Announced{s}, 501)},
-		Receipts: []heard.Signed{{Receipt: status.Receipt{ID: pause.ID, State: admission.State(bad), Sessions: slices.Repeat([]status.SessionState{{ID: bad, State: bad}}, 501)}}},
+		Receipts: []peers.Signed{{Receipt: status.Receipt{ID: pause.ID, State: admission.State(bad), Sessions: slices.Repeat([]status.SessionState{{ID: bad, State: bad}}, 501)}}},
 	})
 	wantTame(t, ana, ben, pause.ID)
 	if r, _ := ana.Receipts.Get(pause.ID, ben.key); r.State != admission.Refused {

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"meshd/internal/daemon/heard"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/membership"
 )
@@ -33,18 +33,18 @@ type outbox struct {
 	urgent bool
 
 	mu       sync.Mutex
-	receipts map[receiptKey]heard.Signed
+	receipts map[receiptKey]peers.Signed
 	searches map[string]search
 	twin     bool
 	presence *status.Presence
 	ask      []string
-	vouches  map[membership.Key]heard.Vouch
+	vouches  map[membership.Key]peers.Vouch
 	// lines are for a guest, and caughtUp is to follow them.
 	lines    [][]byte
 	caughtUp bool
 
 	// These belong to Run: what a member was told of guests, and whether a guest was sent the lines.
-	told    map[membership.Key]heard.Vouch
+	told    map[membership.Key]peers.Vouch
 	briefed bool
 }
 
@@ -66,8 +66,8 @@ func (c *Reporter) outboxFor(ctx context.Context, senders *sync.WaitGroup, peer 
 
 func (c *Reporter) newOutbox(ctx context.Context, senders *sync.WaitGroup, peer membership.Key) *outbox {
 	out := &outbox{
-		kick: make(chan struct{}, 1), receipts: map[receiptKey]heard.Signed{}, searches: map[string]search{},
-		vouches: map[membership.Key]heard.Vouch{}, told: map[membership.Key]heard.Vouch{}, presenceFirst: c.stay != nil,
+		kick: make(chan struct{}, 1), receipts: map[receiptKey]peers.Signed{}, searches: map[string]search{},
+		vouches: map[membership.Key]peers.Vouch{}, told: map[membership.Key]peers.Vouch{}, presenceFirst: c.stay != nil,
 	}
 	ctx, out.stop = context.WithCancel(ctx)
 	senders.Go(func() { c.send(ctx, peer, out) })
@@ -84,11 +84,11 @@ func (o *outbox) put(change func()) {
 	}
 }
 
-func (o *outbox) putReceipt(r heard.Signed, own bool) {
+func (o *outbox) putReceipt(r peers.Signed, own bool) {
 	o.put(func() { o.receipts[receiptKey{r.ID, r.Node, own}] = r })
 }
 
-func (o *outbox) putVouches(vouches []heard.Vouch) {
+func (o *outbox) putVouches(vouches []peers.Vouch) {
 	for _, v := range vouches {
 		o.put(func() { o.vouches[v.Guest] = v })
 	}

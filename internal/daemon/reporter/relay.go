@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"meshd/internal/daemon/heard"
 	"meshd/internal/line"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/membership"
 )
@@ -68,7 +68,7 @@ func (c *Reporter) watch(h *line.Held, peer membership.Key) {
 }
 
 // pass hands a receipt to its line's sender and to whoever else wants it, but not back to where it came from.
-func (c *Reporter) pass(h *line.Held, s heard.Signed, from membership.Key) {
+func (c *Reporter) pass(h *line.Held, s peers.Signed, from membership.Key) {
 	own := s.Node == c.ledger.Team().Key()
 	for peer, out := range c.outboxes {
 		// A machine that is connected to the sender has told it already.
@@ -81,7 +81,7 @@ func (c *Reporter) pass(h *line.Held, s heard.Signed, from membership.Key) {
 
 // deposit leaves this machine's receipt with a few members, who hand it to the
 // sender or keep it for when that is back.
-func (c *Reporter) deposit(h *line.Held, s heard.Signed) {
+func (c *Reporter) deposit(h *line.Held, s peers.Signed) {
 	for _, peer := range c.helpers(h, h.Sender) {
 		c.outboxes[peer].putReceipt(s, true)
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"meshd/admission"
-	"meshd/internal/daemon/heard"
+	"meshd/internal/peers"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"
@@ -66,7 +66,7 @@ func TestARelayedReceiptNeedsItsMachinesSignatureAndALaterDate(t *testing.T) {
 	ana, ben, cy := team[0], team[1], team[2]
 	pause, collective := ana.send(pauseAll()), ana.ledger.Shared().Collective()
 	signed := func(by *member, collective membership.Key, state admission.State, clock int64) string {
-		return string(note{Relayed: []heard.Signed{heard.Sign(by.ledger.Team().Private(), collective, status.Receipt{ID: pause.ID, State: state, Clock: clock})}}.encode())
+		return string(note{Relayed: []peers.Signed{peers.Sign(by.ledger.Team().Private(), collective, status.Receipt{ID: pause.ID, State: state, Clock: clock})}}.encode())
 	}
 	ana.Note(cy.key, []byte(signed(ben, collective, admission.Refused, 2)))
 	for name, body := range map[string]string{

@@ -11,12 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"meshd/internal/agents"
 	"meshd/internal/agents/brake"
-	"meshd/internal/daemon/archive"
-	"meshd/internal/daemon/heard"
-	"meshd/internal/hook/session"
+	"meshd/internal/archive"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
+	"meshd/internal/peers"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/membership"
 )
@@ -51,8 +52,8 @@ type Reporter struct {
 	ledger   *ledger.Ledger
 	network  Network
 	logger   *slog.Logger
-	Peers    *heard.Peers
-	Receipts *heard.Receipts
+	Peers    *peers.Peers
+	Receipts *peers.Receipts
 	// History, if set, is given the messages of package archive. It must not block.
 	History func(membership.Key, archive.Message)
 
@@ -74,10 +75,10 @@ type Reporter struct {
 	serial atomic.Int64
 
 	// The rest belongs to Run.
-	gaps  status.Gaps
+	gaps  agents.Gaps
 	brake *brake.Brake
 	// work is what the sessions were doing when they were last looked at.
-	work   status.Work
+	work   agents.Work
 	looked time.Time
 	// watchers has, for each line, the peers besides its sender that want its receipts.
 	watchers map[string][]membership.Key
@@ -119,7 +120,7 @@ type events struct {
 func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 	return &Reporter{
 		ledger: l, network: network, logger: logger,
-		Peers: heard.OpenPeers(l.Dir()), Receipts: heard.OpenReceipts(l.Dir()),
+		Peers: peers.OpenPeers(l.Dir()), Receipts: peers.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
 		followed: map[string]bool{}, watchers: map[string][]membership.Key{}, run: rand.Text()[:8],
 		brake: brake.New(l.Dir(), l.Home(), l.Sessions()),
@@ -194,7 +195,7 @@ func (c *Reporter) announce() {
 func (c *Reporter) Twin() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.ledger.Now().Sub(c.twin) < heard.TwinMemory
+	return c.ledger.Now().Sub(c.twin) < peers.TwinMemory
 }
 
 // Follow has every machine's receipt for a line fetched and kept current, as those

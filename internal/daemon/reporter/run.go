@@ -9,10 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"meshd/internal/agents"
 	"meshd/internal/agents/guard"
-	"meshd/internal/daemon/heard"
-	"meshd/internal/hook/session"
 	"meshd/internal/line"
+	"meshd/internal/peers"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/sys"
@@ -153,7 +154,7 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 	if survey {
 		c.gaps = guard.Survey(table, dir, c.ledger.Home(), private, sessions)
 		// A guest answers for its own run, and not for its neighbours on a runner.
-		c.gaps.Unguarded = slices.DeleteFunc(c.gaps.Unguarded, func(a status.Agent) bool { return c.stay != nil && !a.Wrapped })
+		c.gaps.Unguarded = slices.DeleteFunc(c.gaps.Unguarded, func(a agents.Agent) bool { return c.stay != nil && !a.Wrapped })
 	}
 }
 
@@ -198,14 +199,14 @@ func (c *Reporter) takeLine(h *line.Held, local func() *status.Local, now time.T
 	}
 }
 
-func (c *Reporter) sign(t *tracked, r status.Receipt) heard.Signed {
+func (c *Reporter) sign(t *tracked, r status.Receipt) peers.Signed {
 	t.clock = max(t.clock+1, c.ledger.Now().UnixMilli())
 	r.Clock = t.clock
 	var collective membership.Key
 	if roster := c.ledger.Team().Roster(); roster != nil {
 		collective = roster.Collective()
 	}
-	return heard.Sign(c.ledger.Team().Private(), collective, r)
+	return peers.Sign(c.ledger.Team().Private(), collective, r)
 }
 
 func (c *Reporter) presence(local *status.Local) status.Presence {

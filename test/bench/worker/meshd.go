@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/store"
 	"meshd/node"
 	"meshd/steer"

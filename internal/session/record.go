@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/repo"
 	"meshd/internal/store"
 	"meshd/internal/sys"

@@ -1,6 +1,6 @@
-// Package heard keeps what the daemon has heard from the other members, in files
+// Package peers keeps what the daemon has heard from the other members, in files
 // that a command can read while the daemon is not running.
-package heard
+package peers
 
 import (
 	"encoding/json"

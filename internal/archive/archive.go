@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"meshd/internal/history"
-	"meshd/internal/history/recorder"
 	"meshd/internal/line"
+	"meshd/internal/recorder"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"

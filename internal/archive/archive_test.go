@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"meshd/internal/history"
-	"meshd/internal/history/recorder"
+	"meshd/internal/recorder"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"

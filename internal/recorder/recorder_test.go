@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"meshd/internal/history"
-	"meshd/internal/history/recorder"
+	"meshd/internal/recorder"
 	"meshd/internal/status"
 	"meshd/internal/team"
 	"meshd/membership"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"meshd/internal/history"
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/store"
 	"meshd/steer"
 )

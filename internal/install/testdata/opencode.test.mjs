@@ -7,7 +7,7 @@ const plugin = await import(PLUGIN);
 const cwd = "/home/dev/project";
 const notes = [`${cwd}/notes.txt`];
 
-const recorded = (name) => JSON.parse(fs.readFileSync(`../../../../testdata/payloads/${name}.json`));
+const recorded = (name) => JSON.parse(fs.readFileSync(`../../testdata/payloads/${name}.json`));
 const calls = () => fs.readFileSync(`${STORE}/calls`, "utf8").split("\n").filter(Boolean).map((line) => JSON.parse(line));
 
 function hookAnswers(text) {

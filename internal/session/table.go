@@ -12,7 +12,7 @@ import (
 	"time"
 	"unique"
 
-	"meshd/internal/hook/index"
+	"meshd/internal/index"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 )
