@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/request"
 	"meshd/internal/session"
 	"meshd/internal/store"
@@ -77,7 +78,7 @@ func (g *Gate) Start(ctx context.Context, a Agent) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{g.dir, harness.Event{Harness: cmp.Or(a.Name, "generic"), Session: a.ID, Lane: a.Lane, Cwd: cwd}}
+	s := &Session{g.dir, harness.Event{Harness: cmp.Or(a.Name, "generic"), Program: harnesses.Lookup(a.Name), Session: a.ID, Lane: a.Lane, Cwd: cwd}}
 	if _, err := s.ask(ctx, harness.Start, Call{}); err != nil && !errors.Is(err, errNotTaken) {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/index"
 	"meshd/internal/session"
 	"meshd/internal/sys"
@@ -110,7 +111,7 @@ func (c *event) leaveTrail(r *session.Record) (err error) {
 	if r.Terminal.PID != 0 {
 		err = r.Visit(c.Dir, terminalOf(r))
 	}
-	if r.Harness == "claude" { // No other forks into a new process.
+	if harnesses.Named(r.Harness).MovedFrom != nil { // It forks into a new process.
 		err = errors.Join(err, r.Visit(c.Dir, folderOf(r)))
 	}
 	return err

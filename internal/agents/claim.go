@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
@@ -63,8 +64,8 @@ func (w *walk) claimChild(p *Entry, at *place) {
 	if purpose == harness.Either && len(at.claims) == 0 {
 		at.why = Unsure
 	}
-	mark := harness.MarkOf(h.program.Name, env, p.Args)
-	if r := w.named(mark.Session, h.program.Name); r != nil && mark.Differs(harness.MarkOf(h.program.Name, h.Env, nil)) {
+	mark := harnesses.MarkOf(h.program.Name, env, p.Args)
+	if r := w.named(mark.Session, h.program.Name); r != nil && mark.Differs(harnesses.MarkOf(h.program.Name, h.Env, nil)) {
 		at.add(Claim{w.current(r)})
 	} else {
 		at.add(w.oneOf(h.sessions, p))
@@ -114,7 +115,7 @@ func (w *walk) marked(p *Entry, at place) (claims []Claim) {
 	}
 	atHome := env.Get("HOME") == "" || w.IsHome(env.Get("HOME"))
 	for _, family := range w.families {
-		mark := harness.MarkOf(family, env, p.Args)
+		mark := harnesses.MarkOf(family, env, p.Args)
 		// An orphan that only borrows the mark of a home-made agent may be that agent.
 		if !mark.Command || family == generic && p.Env == nil && !underHost {
 			continue
@@ -122,12 +123,12 @@ func (w *walk) marked(p *Entry, at place) (claims []Claim) {
 		named := w.named(mark.Session, family)
 		hosted := at.host != nil && slices.Contains(at.host.sessions, named)
 		switch {
-		case !hosted && !mark.Differs(harness.MarkOf(family, at.env, nil)):
+		case !hosted && !mark.Differs(harnesses.MarkOf(family, at.env, nil)):
 		case named != nil && (hosted || atHome):
 			claims = append(claims, Claim{w.current(named)})
-		case atHome && mark.Session != "" && len(at.claims) == 0 && !harness.Named(family).ByDescent:
+		case atHome && mark.Session != "" && len(at.claims) == 0 && !harnesses.Named(family).ByDescent:
 			w.Incomplete = true
-		case atHome && len(at.claims) == 0 && harness.Named(family).ByDescent:
+		case atHome && len(at.claims) == 0 && harnesses.Named(family).ByDescent:
 			claims = append(claims, w.unnamed(p, at, family)...)
 		}
 	}
@@ -213,7 +214,7 @@ func (w *walk) isHelpersOrphan(p *Entry, r *session.Record) bool {
 	if w.runs(r.Process) {
 		env = w.byPID[r.Process.PID].Env
 	}
-	marked := harness.MarkOf(r.Harness, p.Env, p.Args).Differs(harness.MarkOf(r.Harness, env, nil))
+	marked := harnesses.MarkOf(r.Harness, p.Env, p.Args).Differs(harnesses.MarkOf(r.Harness, env, nil))
 	return r.Harness != session.Exec && !marked && len(w.hosted[p.ID]) == 0 && harness.Inherits(p.Env, env)
 }
 
@@ -229,7 +230,7 @@ func (w *walk) cameThroughServer(p *Entry, r *session.Record) bool {
 
 // sameMarks reports whether a process can have all of its marks from the server above it.
 func sameMarks(env, server sys.Env) bool {
-	own, _ := harness.InAgentShell(env.Get)
-	inherited, _ := harness.InAgentShell(server.Get)
-	return server == nil || own == inherited && harness.MarkOf(own, env, nil) == harness.MarkOf(own, server, nil)
+	own, _ := harnesses.InAgentShell(env.Get)
+	inherited, _ := harnesses.InAgentShell(server.Get)
+	return server == nil || own == inherited && harnesses.MarkOf(own, env, nil) == harnesses.MarkOf(own, server, nil)
 }

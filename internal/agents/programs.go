@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 )
 
 // A kind is a row of what is known of programs.
@@ -79,7 +80,7 @@ func (w *walk) isShared(p *Entry, at place) bool {
 		return false
 	}
 	opened := func(child *Entry) bool { return child.Session == child.PID && isInteractive(child) }
-	return hasTerminals(p) || isOneOf(sharedServers, *p) || harness.IsDaemon(p.Args) ||
+	return hasTerminals(p) || isOneOf(sharedServers, *p) || harnesses.IsDaemon(p.Args) ||
 		isOrphan(at) && p.PID != 1 && p.Name != "systemd" && len(w.hosted[p.ID]) == 0 && slices.ContainsFunc(w.children[p.PID], opened)
 }
 
@@ -123,5 +124,5 @@ func programOf(p *Entry) string {
 // passesOn reports whether a process only runs another command.
 func passesOn(p Process) bool {
 	p.Name = p.Program
-	return harness.PassesOn(p.Process, nil) || strings.HasPrefix(p.Program, "codex")
+	return harness.PassesOn(p.Process, nil) || harnesses.IsWrapper(p.Program)
 }

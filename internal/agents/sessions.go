@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/session"
 	"meshd/internal/sys"
 )
@@ -53,7 +53,7 @@ func indexSessions(s Snapshot, runs func(sys.ID) bool) *sessions {
 }
 
 // familyOf returns the harness whose mark a session's commands have.
-func familyOf(r *session.Record) string { return cmp.Or(harness.Named(r.Harness).Name, generic) }
+func familyOf(r *session.Record) string { return cmp.Or(harnesses.Named(r.Harness).Name, generic) }
 
 func (x *sessions) index() {
 	if x.byID != nil {
@@ -107,7 +107,7 @@ func (s Snapshot) callsOf(r *session.Record) (calls []Call) {
 		}
 	}
 	// With no process to start from, and no environment to read, nothing shows a shell to be an agent's.
-	unseen := harness.IsEditor(r.Harness) || !s.Tags && r.Process.PID == 0
+	unseen := harnesses.IsEditor(r.Harness) || !s.Tags && r.Process.PID == 0
 	if unseen && r.Working && r.Blocked == "" && r.Seen > s.Now-session.Silence.Milliseconds() {
 		calls = append(calls, Call{Session: r, Why: Unseen, Began: r.Seen})
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/session"
 )
 
@@ -76,7 +77,7 @@ func (w *walk) mayBeCommand(p *Entry, r *session.Record) bool {
 	if familyOf(r) != generic {
 		return p.Session == p.PID && harness.Cleared(w.borrowedEnv(p))
 	}
-	return !w.Tags && w.borrowedEnv(p) == nil && !harness.IsEditor(r.Harness)
+	return !w.Tags && w.borrowedEnv(p) == nil && !harnesses.IsEditor(r.Harness)
 }
 
 func (w *walk) withHeld(p *Entry) *session.Record {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
@@ -165,7 +166,7 @@ func (w *walk) command(p *Process, at *place) {
 	case at.helper == nil && isClient(p.Entry):
 		p.Why = Elsewhere
 	}
-	watchdog := harness.IsWatchdog(p.Args)
+	watchdog := harnesses.IsWatchdog(p.Args)
 	at.listed, at.inWatchdog = at.listed || watchdog && at.inWatchdog, watchdog
 	p.Shown = !at.listed && !passesOn(*p)
 	at.listed = at.listed || p.Shown
@@ -179,7 +180,7 @@ func (w *walk) isMeshd(p *Entry) bool {
 func (w *walk) launches(p *Entry, c Claim) bool {
 	program, role := "", harness.Other
 	if c[0].Harness == session.Exec {
-		found, as := harness.Identify(p.Args)
+		found, as := harnesses.Identify(p.Args)
 		program, role = found.Name, as
 	}
 	// A harness under meshd exec answers for itself, and so does the launcher that only waits for it.
@@ -199,7 +200,7 @@ func (w *walk) hostAt(p *Entry, at place) *host {
 	if p.Foreign {
 		return nil
 	}
-	program, role := harness.Identify(p.Args)
+	program, role := harnesses.Identify(p.Args)
 	for _, r := range h.sessions {
 		h.exec = h.exec || r.Harness == session.Exec
 		if r.Proven && r.Harness == program.Name {
@@ -229,7 +230,7 @@ func (w *walk) learnSessions() bool {
 	}
 	for _, p := range w.Processes {
 		// Without its leader, it may be that of a person's terminal which has closed.
-		leaderless := w.byPID[p.Session] == nil && !p.Terminal && harness.Named(p.Owner().Harness).CommandsLead()
+		leaderless := w.byPID[p.Session] == nil && !p.Terminal && harnesses.Named(p.Owner().Harness).CommandsLead()
 		if claimed[p.PID] && p.Session > 1 && (claimed[p.Session] || leaderless) {
 			w.inSession[p.Session] = p.Claims
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"meshd/internal/client"
-	"meshd/internal/install"
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/status"
 	"meshd/internal/words"
 	"meshd/membership"
@@ -100,7 +100,7 @@ func (a *app) choices(ctx context.Context, command, placeholder string) (choices
 	case "ROLE":
 		return roleChoices()
 	case "HARNESS":
-		return install.Names()
+		return setups.Names()
 	case "TO":
 		choices = []cobra.Completion{choice("all", "every session of every member"), choice(steer.Here, "this machine's sessions")}
 	case "lane:PATH", "NAME", "ID":

@@ -24,6 +24,8 @@ import (
 	"meshd/internal/client"
 	"meshd/internal/daemon"
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/human"
 	"meshd/internal/install"
 	"meshd/internal/session"
@@ -219,15 +221,15 @@ func (x *execution) hooked(dir store.Dir, env []string) install.Run {
 	// Of two values the later counts, which not every reader knows.
 	env = (&exec.Cmd{Env: env}).Environ()
 	plain := install.Run{Args: x.args, Env: env}
-	if _, role := harness.Identify(x.args); role == harness.Other {
+	if _, role := harnesses.Identify(x.args); role == harness.Other {
 		return plain
 	}
 	run := plain
 	hook, err := x.program("meshd-hook")
 	if err == nil {
-		run, err = install.HookRun(x.args, env, string(dir), hook, filepath.Join(x.scratch, "hooks"))
+		run, err = setups.HookRun(x.args, env, string(dir), hook, filepath.Join(x.scratch, "hooks"))
 	}
-	if err != nil && !errors.Is(err, install.ErrNoHarness) {
+	if err != nil && !errors.Is(err, setups.ErrNoHarness) {
 		why, _, _ := strings.Cut(err.Error(), "\n")
 		x.warn(steer.Printable(why) + "; a stop holds it, but a pause or a veto does not")
 	}

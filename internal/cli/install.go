@@ -7,53 +7,32 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"meshd/internal/agents/guard"
 	"meshd/internal/client"
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
-	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/steer"
 )
 
-// wiring is what install or uninstall did to one harness's file, or would do.
-type wiring struct {
-	Harness string   `json:"harness"`
-	Path    string   `json:"path"`
-	Changed bool     `json:"changed"`
-	Backup  string   `json:"backup,omitempty"`
-	Diff    string   `json:"diff,omitempty"`
-	Steps   []string `json:"steps"`
-	// Warnings say why no pause holds in the harness after the change.
-	Warnings []string `json:"warnings"`
-	Error    string   `json:"error,omitempty"`
-}
-
 // wirer completes install or uninstall.
-func (a *app) wirer(cmd *cobra.Command, run func(context.Context, install.Env, []string, bool) error) *cobra.Command {
+func (a *app) wirer(cmd *cobra.Command, run func(context.Context, install.Env, []install.Setup, bool) error) *cobra.Command {
 	project := cmd.Flags().String("project", "", "edit the settings of the project in this `folder`, and not the user's")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the change as a diff, and write nothing")
 	cmd.Args = arity(0, math.MaxInt)
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		var names []string
-		for _, arg := range args {
-			name := strings.ToLower(strings.TrimSpace(arg))
-			if err := install.Check(name); err != nil {
-				return usageError{err}
-			}
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
+		chosen, err := setups.Choose(args)
+		if err != nil {
+			return usageError{err}
 		}
 		env, err := a.installEnv(*project)
 		if err != nil {
 			return err
 		}
-		return run(ctx, env, names, *dryRun)
+		return run(ctx, env, chosen, *dryRun)
 	})
 	return cmd
 }
@@ -65,13 +44,13 @@ func (a *app) install() *cobra.Command {
 		Long: `Add meshd-hook to the settings of each harness named, or else of each one found.
 Your own entries stay as they are, and the file is backed up first.
 
-HARNESS is one of: ` + strings.Join(install.Names(), ", "),
+HARNESS is one of: ` + strings.Join(setups.Names(), ", "),
 		Example: "  meshd install\n  meshd install codex --dry-run\n  meshd install claude --project .",
-	}, func(ctx context.Context, env install.Env, names []string, dryRun bool) (err error) {
-		if len(names) == 0 {
-			names = slices.DeleteFunc(env.Found(), func(name string) bool { return env.Project != "" && !install.TakesProject(name) })
-			if len(names) == 0 {
-				return fmt.Errorf("found no harness on this machine\nhint: name one of %s", strings.Join(install.Names(), ", "))
+	}, func(ctx context.Context, env install.Env, chosen []install.Setup, dryRun bool) (err error) {
+		if len(chosen) == 0 {
+			chosen = setups.Found(env)
+			if len(chosen) == 0 {
+				return fmt.Errorf("found no harness on this machine\nhint: name one of %s", strings.Join(setups.Names(), ", "))
 			}
 		}
 		if env.Hook, err = a.program("meshd-hook"); err != nil {
@@ -82,7 +61,7 @@ HARNESS is one of: ` + strings.Join(install.Names(), ", "),
 				return err
 			}
 		}
-		done, failed := wire(env, names, false, dryRun)
+		done, failed := client.Install(env, chosen, dryRun)
 		return errors.Join(failed, emit(a, done, func() { a.printWiring(done, "installed in", "already installed in") }))
 	})
 }
@@ -93,19 +72,8 @@ func (a *app) uninstall() *cobra.Command {
 		Short:   "Take the hook out of the harnesses",
 		Long:    "Remove meshd's entries from the settings of each harness named, or else of all. The store and the service stay, and suspended commands go on.",
 		Example: "  meshd uninstall\n  meshd uninstall claude --project . --dry-run",
-	}, func(ctx context.Context, env install.Env, names []string, dryRun bool) error {
-		all := len(names) == 0
-		if all {
-			names = install.Names()
-		}
-		done, failed := wire(env, names, true, dryRun)
-		if c, err := client.OpenAnyway(store.Dir(env.Store), env.Home); err == nil && !dryRun {
-			if all {
-				names = append(names, session.Fired(c.Dir())...)
-			}
-			failed = errors.Join(failed, c.Release(ctx, names))
-		}
-		done = slices.DeleteFunc(done, func(w wiring) bool { return all && !w.Changed && w.Error == "" && len(w.Steps) == 0 })
+	}, func(ctx context.Context, env install.Env, chosen []install.Setup, dryRun bool) error {
+		done, failed := client.Uninstall(ctx, env, chosen, dryRun)
 		return errors.Join(failed, emit(a, done, func() {
 			if a.printWiring(done, "removed from", "nothing to remove from"); len(done) == 0 {
 				a.say("the hook is not installed in any harness")
@@ -143,36 +111,7 @@ func (a *app) ensureStore(ctx context.Context, dir store.Dir) error {
 	return err
 }
 
-// wire goes on past a harness that fails, since each of the others is worth having.
-func wire(env install.Env, names []string, remove, dryRun bool) (done []wiring, failed error) {
-	plan := env.Install
-	if remove {
-		plan = env.Uninstall
-	}
-	done = []wiring{}
-	for _, name := range names {
-		p, err := plan(name)
-		if err == nil && !dryRun {
-			err = p.Apply()
-		}
-		if err == nil && !dryRun && (!remove || p.Changed()) {
-			_ = guard.Note(env, name, remove) // A store that cannot be written is for doctor to name.
-		}
-		w := wiring{Harness: name, Path: p.Path, Steps: []string{}, Warnings: append([]string{}, p.Warnings...)}
-		switch {
-		case err != nil:
-			w.Error, failed = err.Error(), errors.Join(failed, err)
-		case dryRun:
-			w.Changed, w.Diff = p.Changed(), p.Diff()
-		default:
-			w.Changed, w.Backup, w.Steps = p.Changed(), p.Backup, append(w.Steps, p.Steps...)
-		}
-		done = append(done, w)
-	}
-	return done, failed
-}
-
-func (a *app) printWiring(done []wiring, changed, unchanged string) {
+func (a *app) printWiring(done []client.Wiring, changed, unchanged string) {
 	for _, w := range done {
 		switch path := steer.Printable(w.Path); {
 		case w.Error != "":

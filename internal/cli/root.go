@@ -13,7 +13,7 @@ import (
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/client"
-	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/version"
@@ -218,7 +218,7 @@ func (a *app) openOrCreate(ctx context.Context, name string) (c *client.Client, 
 
 // inAgentShell reports whether this is run by an agent, and names its harness.
 func (a *app) inAgentShell() (name string, inside bool) {
-	name, inside = harness.InAgentShell(a.Getenv)
+	name, inside = harnesses.InAgentShell(a.Getenv)
 	if dir, err := a.dir(); inside && err == nil {
 		// A person's window has an agent's mark if the agent happened to start their tmux.
 		inside = !brake.New(dir, a.Getenv("HOME"), session.NewTable(dir)).IsPersons(time.Now())

@@ -7,13 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/client"
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/service"
 	"meshd/internal/store"
 )
 
 type setupReport struct {
-	Harnesses []wiring `json:"harnesses"`
-	Service   serviced `json:"service"`
+	Harnesses []client.Wiring `json:"harnesses"`
+	Service   serviced        `json:"service"`
 	diagnosis
 }
 
@@ -34,8 +36,8 @@ func (a *app) setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := env.Found()
-	if env.Hook, err = a.program("meshd-hook"); err != nil && len(names) > 0 {
+	found := setups.Found(env)
+	if env.Hook, err = a.program("meshd-hook"); err != nil && len(found) > 0 {
 		return err
 	}
 	if err := a.ensureStore(ctx, store.Dir(env.Store)); err != nil {
@@ -43,7 +45,7 @@ func (a *app) setUp(ctx context.Context) error {
 	}
 	var r setupReport
 	var failed, unserved error
-	r.Harnesses, failed = wire(env, names, false, false)
+	r.Harnesses, failed = client.Install(env, found, false)
 	if r.Service, unserved = a.installService(ctx); unserved != nil {
 		r.Service.Error = unserved.Error()
 	}

@@ -36,17 +36,17 @@ type Child struct {
 // Every harness but one runs a command in a session of its own, and talks to a server or a hook through a pipe.
 func (p Program) PurposeOf(c Child, env sys.Env) Purpose {
 	switch {
-	case p.marksServers && c.Group == c.PID:
+	case p.MarksServers && c.Group == c.PID:
 		return Helper
-	case MarkOf(p.Name, c.Env, c.Args).Differs(MarkOf(p.Name, env, nil)):
+	case p.MarkOn(c.Env, c.Args).Differs(p.MarkOn(env, nil)):
 		return Command
-	case !p.marksServers && c.Session != c.PID, Inherits(c.Env, env):
+	case !p.MarksServers && c.Session != c.PID, Inherits(c.Env, env):
 		return Helper
 	case !c.Piped():
 		return Command
 	case slices.ContainsFunc(c.Args, func(arg string) bool { return strings.Contains(arg, "meshd-hook") }), !c.InTurn():
 		return Helper
-	case p.pipesCommands:
+	case p.PipesCommands:
 		return Command
 	case c.Env != nil && Cleared(c.Env):
 		return Either
@@ -76,11 +76,5 @@ func Inherits(env, harness sys.Env) bool {
 	return 4*kept >= 3*len(harness)
 }
 
-// IsDaemon reports whether a command line runs a harness's server that all the user's sessions share.
-func IsDaemon(args []string) bool {
-	p, role := Identify(args)
-	return role != Front && slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(p.daemons, arg) })
-}
-
 // CommandsLead reports whether each of the harness's commands begins a session of its own, in the system's sense.
-func (p Program) CommandsLead() bool { return p.Name != "" && !p.marksServers }
+func (p Program) CommandsLead() bool { return p.Name != "" && !p.MarksServers }

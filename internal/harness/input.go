@@ -7,14 +7,15 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// An object is a hook's input, or a part of it. A key that is missing or of an
+// An Object is a hook's input, or a part of it. A key that is missing or of an
 // unexpected type reads as empty: a tool may give its arguments any shape, and
 // an error would let a paused session through.
 //
 // It is not a struct for encoding/json, whose reflection would be a sixth of the hook's time.
-type object map[string]gjson.Result
+type Object map[string]gjson.Result
 
-func decode(input string) (object, error) {
+// Decode reads JSON text.
+func Decode(input string) (Object, error) {
 	input = strings.TrimPrefix(input, "\uFEFF")
 	if !json.Valid([]byte(input)) {
 		return nil, json.Unmarshal([]byte(input), new(struct{}))
@@ -22,12 +23,12 @@ func decode(input string) (object, error) {
 	return gjson.Parse(input).Map(), nil
 }
 
-func (o object) text(key string) string   { return o[key].Str }
-func (o object) flag(key string) bool     { return o[key].Type == gjson.True }
-func (o object) number(key string) int    { return int(o[key].Num) }
-func (o object) object(key string) object { return o[key].Map() }
+func (o Object) Text(key string) string   { return o[key].Str }
+func (o Object) Flag(key string) bool     { return o[key].Type == gjson.True }
+func (o Object) Number(key string) int    { return int(o[key].Num) }
+func (o Object) Object(key string) Object { return o[key].Map() }
 
-func (o object) texts(key string) (texts []string) {
+func (o Object) Texts(key string) (texts []string) {
 	for _, item := range o[key].Array() {
 		if o[key].IsArray() && item.Str != "" {
 			texts = append(texts, item.Str)

@@ -6,54 +6,39 @@ import (
 	"strings"
 )
 
+// ReadArguments fills in the shell text that the call runs, the files that it writes, and where it does so. It goes by
+// the tools of all the harnesses, as they take over each other's tools and do not use one name for two things.
+func (e *Event) ReadArguments(all []Program) {
+	e.Dir, e.Repo = dirOf(e.Args), repoOf(e.Args)
+	for _, p := range all {
+		if slices.Contains(p.Protocol.EditTools, e.Tool) {
+			e.Paths = written(e.Args)
+			return
+		}
+		if p.Protocol.CommandOf != nil {
+			e.Command = cmp.Or(e.Command, p.Protocol.CommandOf(e.Tool, e.Args))
+		}
+	}
+	// Whatever takes a command is taken to run it, so that a new tool, or
+	// an MCP server's, is seen without being listed.
+	e.Command = cmp.Or(e.Command, e.Args.Text("command"))
+	// apply_patch may be a program in the shell as well as a tool.
+	if strings.Contains(e.Command, "apply_patch") {
+		e.Paths = PatchedFiles(e.Command)
+	}
+}
+
 // fileOf returns an edit tool's file, under any of the names that they have for it.
-func fileOf(a object) string {
-	return cmp.Or(a.text("file_path"), a.text("path"), a.text("filePath"), a.text("notebook_path"), a.text("dirPath"))
-}
-
-func (e *Event) readArguments(a object) {
-	e.Command, e.Paths = effects(e.Tool, a)
-	e.Dir, e.Repo = dirOf(a), repoOf(a)
-}
-
-// effects returns the shell text that a call runs and the files that it writes.
-// One list serves all harnesses, as they run each other's hook entries and do
-// not use one name for two things.
-func effects(tool string, a object) (command string, paths []string) {
-	switch tool {
-	case "Write", "Edit", "MultiEdit", "NotebookEdit", // Claude Code
-		"apply_patch",           // Codex, Copilot and VS Code
-		"write_file", "replace", // Gemini
-		"create", "edit", "str_replace", "insert", "str_replace_editor", // Copilot
-		"create_file", "create_directory", "insert_edit_into_file", "edit_notebook_file", // VS Code
-		"replace_string_in_file", "multi_replace_string_in_file", "edit_files", "editFiles", "createFile",
-		"write", "notebook_edit", // Goose and Qwen Code
-		"Create", "ApplyPatch", // Droid
-		"Delete": // Cursor
-		return "", written(a)
-	case "write_bash", "write_powershell": // Copilot types into a shell that is running.
-		command = a.text("input")
-	case "create_and_run_task":
-		task := a.object("task")
-		command = strings.Join(append([]string{task.text("command")}, task.texts("args")...), " ")
-	default:
-		// Whatever takes a command is taken to run it, so that a new tool, or
-		// an MCP server's, is seen without being listed.
-		command = a.text("command")
-	}
-	// apply_patch is a program in Codex's shell as well as a tool.
-	if strings.Contains(command, "apply_patch") {
-		paths = PatchedFiles(command)
-	}
-	return command, paths
+func fileOf(a Object) string {
+	return cmp.Or(a.Text("file_path"), a.Text("path"), a.Text("filePath"), a.Text("notebook_path"), a.Text("dirPath"))
 }
 
 // written returns the files that an edit tool's arguments name.
-func written(a object) []string {
-	if a.text("command") == "view" { // str_replace_editor also reads.
+func written(a Object) []string {
+	if a.Text("command") == "view" { // str_replace_editor also reads.
 		return nil
 	}
-	paths := slices.Concat([]string{fileOf(a)}, a.texts("files"), PatchedFiles(cmp.Or(a.text("patch"), a.text("input"), a.text("command"))))
+	paths := slices.Concat([]string{fileOf(a)}, a.Texts("files"), PatchedFiles(cmp.Or(a.Text("patch"), a.Text("input"), a.Text("command"))))
 	for _, r := range a["replacements"].Array() {
 		paths = append(paths, fileOf(r.Map()))
 	}
@@ -81,35 +66,15 @@ func PatchedFiles(patch string) []string {
 }
 
 // repoOf returns the repository that a tool's arguments name, as those of a forge's MCP server do.
-func repoOf(a object) string {
-	name := cmp.Or(a.text("repo"), a.text("repository"))
-	if owner := a.text("owner"); owner != "" && name != "" {
+func repoOf(a Object) string {
+	name := cmp.Or(a.Text("repo"), a.Text("repository"))
+	if owner := a.Text("owner"); owner != "" && name != "" {
 		return owner + "/" + name
 	}
 	return name
 }
 
 // dirOf returns the folder in which a shell tool is told to run, if it is.
-func dirOf(a object) string {
-	return cmp.Or(a.text("workdir"), a.text("dir_path"), a.text("directory"), a.text("cwd"))
-}
-
-// isServed reports whether an MCP server serves a tool. Most harnesses show that only in how they name it.
-func isServed(harness, tool string, in object) bool {
-	switch harness {
-	case "gemini":
-		return in["mcp_context"].IsObject()
-	case "copilot":
-		return strings.Contains(tool, "-")
-	case "droid":
-		return strings.Contains(tool, "___")
-	case "goose":
-		extension, _, ok := strings.Cut(tool, "__")
-		return ok && !isGoosesOwn(extension)
-	case "cursor":
-		return strings.HasPrefix(tool, "MCP:")
-	case "vscode":
-		return strings.HasPrefix(tool, "mcp_")
-	}
-	return strings.HasPrefix(tool, "mcp__")
+func dirOf(a Object) string {
+	return cmp.Or(a.Text("workdir"), a.Text("dir_path"), a.Text("directory"), a.Text("cwd"))
 }

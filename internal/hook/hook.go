@@ -18,6 +18,7 @@ import (
 
 	"meshd/gate"
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/request"
 	"meshd/internal/session"
 	"meshd/internal/store"
@@ -70,12 +71,12 @@ type call struct {
 	// asleep is set if a waiter is to follow, and status is the hook's own exit status.
 	asleep bool
 	status int
-	// threads follows Codex's conversations, in a waiter.
-	threads *threads
+	// shown follows the session's terminal, in a waiter that a hook has left behind.
+	shown func() bool
 }
 
 // Run answers one event and returns the exit status, which is 0 unless it is
-// that of the user's own stop command, or a waiter's that wakes Claude Code.
+// that of the user's own stop command, or a waiter's that wakes the harness.
 func Run(ctx context.Context, p Process) int {
 	c := &call{Process: p}
 	var bad error
@@ -156,7 +157,7 @@ func (c *call) handle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.event, err = harness.Parse(c.harness, c.arguments.event, c.input, c.Getenv); err != nil || c.event.Phase == harness.Ignored {
+	if c.event, err = harnesses.Parse(c.harness, c.arguments.event, c.input, c.Getenv); err != nil || c.event.Phase == harness.Ignored {
 		return err
 	}
 	if c.event.Phase != harness.Stop {
@@ -165,13 +166,13 @@ func (c *call) handle(ctx context.Context) error {
 	if c.event.Phase != harness.PreTool {
 		c.Decided()
 	}
-	c.host = sync.OnceValue(func() harness.Host { return c.event.FindHost(c.Parent, c.Getenv("HOME")) })
+	c.host = sync.OnceValue(func() harness.Host { return harnesses.FindHost(c.event, c.Parent, c.Getenv("HOME")) })
 	timeout := c.event.Patience(c.timeout)
 	err = gate.Serve(ctx, request.Request{
 		Dir: dir, Now: c.Now, Event: c.event, Caller: c, Host: c.host, Getenv: c.Getenv,
 		Wait: timeout - min(timeout/4, parkMargin), HasStopCommand: len(c.inner) > 0,
 	})
-	if err == nil && c.asleep && c.event.Harness == "codex" {
+	if err == nil && c.asleep && c.leavesWaiter() {
 		err = c.leaveWaiter(dir)
 	}
 	return err
@@ -183,7 +184,7 @@ func (c *call) Paused() { c.dropInner() }
 // Waiting keeps the watchdog off a parked call, and reports whether the harness is still there.
 func (c *call) Waiting() bool {
 	c.watchdog.Stop()
-	if c.event.Phase == harness.Wait && c.event.Harness == "codex" {
+	if c.event.Phase == harness.Wait && c.leavesWaiter() {
 		return c.stillShown()
 	}
 	orphaned := c.Parent != 0 && os.Getppid() != c.Parent
@@ -220,7 +221,7 @@ func (c *call) dropInner() {
 func (c *call) Answer(a harness.Answer) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.event.Phase == harness.Wait && (c.event.Harness == "claude" || c.event.Harness == "codex") {
+	if c.event.Phase == harness.Wait && c.event.Protocol().Waking.Wake != nil {
 		return c.wake(a.Context)
 	}
 	out := c.event.Render(a)

@@ -11,7 +11,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	adapter "meshd/internal/harness"
+	"meshd/internal/harness"
 )
 
 // parkTimeout is how long a harness lets the pre-tool hook run. It outlasts
@@ -22,18 +22,18 @@ const parkTimeout = 25 * time.Hour
 // hook's program fails or is missing.
 const absorber = " 2>/dev/null || true"
 
-// An invocation is a command line that runs meshd-hook.
-type invocation struct {
-	program, store string
-	// inner is the user's own stop command as they wrote it, from the "--" on.
-	inner string
+// An Invocation is a command line that runs meshd-hook.
+type Invocation struct {
+	Program, Store string
+	// Inner is the user's own stop command as they wrote it, from the "--" on.
+	Inner string
 	// waits is set on a waiter.
 	waits bool
 }
 
-// commandLine returns the shell text that runs the hook. Its form must not
-// change between releases: Codex asks for trust again when it does.
-func (env Env) commandLine(timeout time.Duration, args ...string) string {
+// CommandLine returns the shell text that runs the hook. Its form must not
+// change between releases: a harness may ask for trust again when it does.
+func (env Env) CommandLine(timeout time.Duration, args ...string) string {
 	words := []string{Quote(env.Hook), "--store", Quote(env.Store)}
 	if timeout >= time.Hour {
 		words = append(words, "--timeout", fmt.Sprintf("%.0fh", timeout.Hours()))
@@ -46,9 +46,9 @@ func (env Env) commandLine(timeout time.Duration, args ...string) string {
 // Quote makes any text one word of a shell command.
 func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
-// parseCommandLine recognises a line that runs the hook. A line that only
+// ParseCommandLine recognises a line that runs the hook. A line that only
 // mentions it, or builds a pipeline around it, is the user's.
-func (env Env) parseCommandLine(line string) (invocation, bool) {
+func (env Env) ParseCommandLine(line string) (Invocation, bool) {
 	var words []string
 	var inner string
 	config := &expand.Config{
@@ -57,7 +57,7 @@ func (env Env) parseCommandLine(line string) (invocation, bool) {
 	}
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(strings.TrimSuffix(line, absorber))) {
 		if err != nil {
-			return invocation{}, false
+			return Invocation{}, false
 		}
 		if word.Lit() == "--" {
 			inner = line[word.Pos().Offset():]
@@ -65,29 +65,29 @@ func (env Env) parseCommandLine(line string) (invocation, bool) {
 		}
 		fields, err := expand.Fields(config, word)
 		if err != nil {
-			return invocation{}, false
+			return Invocation{}, false
 		}
 		words = append(words, fields...)
 	}
 	call, ok := env.parseWords(words)
-	call.inner = inner
+	call.Inner = inner
 	return call, ok
 }
 
-func (env Env) parseWords(words []string) (invocation, bool) {
+func (env Env) parseWords(words []string) (Invocation, bool) {
 	if len(words) == 0 || words[0] != env.Hook && filepath.Base(words[0]) != "meshd-hook" {
-		return invocation{}, false
+		return Invocation{}, false
 	}
-	call := invocation{program: words[0]}
+	call := Invocation{Program: words[0]}
 	if i := slices.Index(words, "--"); i >= 0 {
-		words, call.inner = words[:i], strings.Join(words[i:], " ")
+		words, call.Inner = words[:i], strings.Join(words[i:], " ")
 	}
-	call.waits = words[len(words)-1] == adapter.WaitEvent
+	call.waits = words[len(words)-1] == harness.WaitEvent
 	for i, word := range words {
 		if dir, ok := strings.CutPrefix(word, "--store="); ok {
-			call.store = dir
+			call.Store = dir
 		} else if word == "--store" && i+1 < len(words) {
-			call.store = words[i+1]
+			call.Store = words[i+1]
 		}
 	}
 	return call, true

@@ -14,9 +14,8 @@ type Status struct {
 	Path    string
 	// Installed is set if the file has any entry of this store's.
 	Installed bool
-	// Current is set if Install would change nothing, and Former if the entries
-	// are as an earlier release wrote them, and so still work.
-	Current, Former bool
+	// Current is set if Install would change nothing.
+	Current bool
 	// Missing are the events that have no entry, of a hook that is installed.
 	Missing []string
 	// Programs and Stores are the distinct ones that the entries point at. An
@@ -29,7 +28,7 @@ type Status struct {
 	// Obstacles are whatever else keeps the harness from running the hook, and
 	// Doubts what may, for all that the files can tell.
 	Obstacles, Doubts []Problem
-	// Untrusted are the events whose entries, as they are now, Codex does not trust.
+	// Untrusted are the events whose entries, as they are now, the harness does not trust.
 	Untrusted []string
 	// Unchecked are the settings in the file whose values meshd cannot vouch
 	// for, in a harness that drops the whole file over one that it rejects.
@@ -42,18 +41,19 @@ type Status struct {
 // A Problem is something wrong, and how to mend it.
 type Problem struct{ Text, Mend string }
 
-// An inspection is the work on one Status.
-type inspection struct {
+// An Inspection is the work on one Status.
+type Inspection struct {
 	Status
-	env     Env
-	harness harness
-	content []byte
-	entries []entry
+	Env   Env
+	setup Setup
+	// Content is that of the file at Path, and Entries are the store's in it.
+	Content []byte
+	Entries []Entry
 }
 
 // Inspect reads a harness's settings.
-func (env Env) Inspect(name string) (Status, error) {
-	h, p, err := env.open(name)
+func (env Env) Inspect(h Setup) (Status, error) {
+	p, err := env.open(h)
 	if err != nil {
 		return Status{}, err
 	}
@@ -61,56 +61,55 @@ func (env Env) Inspect(name string) (Status, error) {
 }
 
 // inspect is Inspect as it would be if the harness's file had this content.
-func (env Env) inspect(h harness, content []byte) (Status, error) {
-	in := &inspection{env: env, harness: h, content: content}
-	in.Status = Status{Harness: h.name, Path: h.path(env), FirstStep: h.steps[0], Trigger: "start a session"}
-	if h.firesAtPrompt {
+func (env Env) inspect(h Setup, content []byte) (Status, error) {
+	in := &Inspection{Env: env, setup: h, Content: content}
+	in.Status = Status{Harness: h.Name, Path: h.Path(env), FirstStep: h.Steps[0], Trigger: "start a session"}
+	if h.FiresAtPrompt {
 		in.Trigger = "start a session and send a prompt"
 	}
-	all, err := h.format.entries(env, content)
+	all, err := h.Format.Entries(env, content)
 	if err != nil {
 		return in.Status, unusable(in.Path, err)
 	}
-	in.entries, in.Others = env.ours(all), env.others(append(all, h.plugins(env)...))
-	if in.Installed = len(in.entries) > 0; !in.Installed {
+	in.Entries, in.Others = env.Ours(all), env.others(append(all, h.plugins(env)...))
+	if in.Installed = len(in.Entries) > 0; !in.Installed {
 		return in.Status, nil
 	}
-	wanted, err := h.format.add(env, content)
+	wanted, err := h.Add(env, content)
 	if err != nil {
 		return in.Status, unusable(in.Path, err)
 	}
 	in.Current = same(wanted, content)
-	in.Former = !in.Current && h.format.isFormer(env, content)
-	in.Missing = slices.DeleteFunc(h.format.required(), func(event string) bool {
-		return slices.ContainsFunc(in.entries, func(e entry) bool { return e.event == event && !e.narrowed })
+	in.Missing = slices.DeleteFunc(h.Format.Required(), func(event string) bool {
+		return slices.ContainsFunc(in.Entries, func(e Entry) bool { return e.Event == event && !e.Narrowed })
 	})
-	for _, e := range in.entries {
-		in.Programs, in.Stores = append(in.Programs, e.program), append(in.Stores, e.store)
+	for _, e := range in.Entries {
+		in.Programs, in.Stores = append(in.Programs, e.Program), append(in.Stores, e.Store)
 	}
 	slices.Sort(in.Programs)
 	slices.Sort(in.Stores)
 	in.Programs, in.Stores = slices.Compact(in.Programs), slices.Compact(in.Stores)
-	h.examine(in)
+	h.Examine(in)
 	return in.Status, nil
 }
 
-// ignored notes why the harness drops the file that holds the hook.
-func (in *inspection) ignored(why string) {
+// Ignored notes why the harness drops the file that holds the hook.
+func (in *Inspection) Ignored(why string) {
 	in.Obstacles = append(in.Obstacles, Problem{in.Harness + " does not load " + in.Path + ", and so runs no hook: " + why, "correct that file"})
 }
 
-// switchedOff notes a setting that switches the hook off, and where it is set.
-func (in *inspection) switchedOff(setting, where string) {
+// SwitchedOff notes a setting that switches the hook off, and where it is set.
+func (in *Inspection) SwitchedOff(setting, where string) {
 	in.Disabled = append(in.Disabled, setting+" in "+where)
 }
 
-// userFile returns the path of a file in the harness's config folder.
-func (in *inspection) userFile(name string) string {
-	return filepath.Join(in.harness.configDir(in.env), name)
+// UserFile returns the path of a file in the harness's config folder.
+func (in *Inspection) UserFile(name string) string {
+	return filepath.Join(in.setup.ConfigDir(in.Env), name)
 }
 
-// systemFiles returns an administrator's files that match the patterns, in order.
-func (env Env) systemFiles(patterns ...string) (paths []string) {
+// SystemFiles returns an administrator's files that match the patterns, in order.
+func (env Env) SystemFiles(patterns ...string) (paths []string) {
 	for _, pattern := range patterns {
 		if env.Root != "" {
 			found, _ := filepath.Glob(filepath.Join(env.Root, pattern))
@@ -120,36 +119,36 @@ func (env Env) systemFiles(patterns ...string) (paths []string) {
 	return paths
 }
 
-// systemFile is systemFiles for one that a variable can move.
-func (env Env) systemFile(variable string, patterns ...string) []string {
+// SystemFile is systemFiles for one that a variable can move.
+func (env Env) SystemFile(variable string, patterns ...string) []string {
 	if path := env.Getenv(variable); path != "" {
 		return []string{path}
 	}
-	return env.systemFiles(patterns...)
+	return env.SystemFiles(patterns...)
 }
 
-// folder returns the folder in which a session would run, or "" if none is given.
-func (in *inspection) folder() string { return cmp.Or(in.env.Folder, in.env.Project) }
+// Folder returns the folder in which a session would run, or "" if none is given.
+func (in *Inspection) Folder() string { return cmp.Or(in.Env.Folder, in.Env.Project) }
 
-// projectFolders returns the folders from the root of the repository down to
+// ProjectFolders returns the folders from the root of the repository down to
 // the session's, or that one alone outside a repository.
-func (in *inspection) projectFolders() []string {
-	if in.folder() == "" {
+func (in *Inspection) ProjectFolders() []string {
+	if in.Folder() == "" {
 		return nil
 	}
 	var folders []string
-	for dir := in.folder(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := in.Folder(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		folders = slices.Insert(folders, 0, dir)
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			return folders
 		}
 	}
-	return []string{in.folder()}
+	return []string{in.Folder()}
 }
 
-// projectFiles returns the paths of these files in each of the project's folders.
-func (in *inspection) projectFiles(names ...string) (paths []string) {
-	for _, dir := range in.projectFolders() {
+// ProjectFiles returns the paths of these files in each of the project's folders.
+func (in *Inspection) ProjectFiles(names ...string) (paths []string) {
+	for _, dir := range in.ProjectFolders() {
 		for _, name := range names {
 			paths = append(paths, filepath.Join(dir, name))
 		}
@@ -157,13 +156,14 @@ func (in *inspection) projectFiles(names ...string) (paths []string) {
 	return paths
 }
 
-// within reports whether a path is a folder or lies under it, once links are followed.
-func within(path, folder string) bool {
-	rel, err := filepath.Rel(resolved(folder), resolved(path))
+// Within reports whether a path is a folder or lies under it, once links are followed.
+func Within(path, folder string) bool {
+	rel, err := filepath.Rel(Resolved(folder), Resolved(path))
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func resolved(path string) string {
+// Resolved returns a path with its links followed, if it exists.
+func Resolved(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}

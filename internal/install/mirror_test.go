@@ -1,4 +1,4 @@
-package install
+package install_test
 
 import (
 	"os"
@@ -6,7 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/sys"
+	"meshd/test/installtest"
 )
 
 func TestWhatAHarnessWritesInAMirrorOutlastsTheRun(t *testing.T) {
@@ -15,16 +17,16 @@ func TestWhatAHarnessWritesInAMirrorOutlastsTheRun(t *testing.T) {
 		"kimi":   {"KIMI_CODE_HOME", "", ".kimi-code"},
 		"goose":  {"GOOSE_PATH_ROOT", ".agents", ".agents"},
 	} {
-		env := newEnv(t)
+		env := installtest.NewEnv(t)
 		users := filepath.Join(env.Home, at.users)
-		put(t, users+"/login", "expired")
-		run, err := HookRun([]string{"/nowhere/" + name, "run", "a task"}, []string{"HOME=" + env.Home}, env.Store, env.Hook, t.TempDir())
+		installtest.Put(t, users+"/login", "expired")
+		run, err := setups.HookRun([]string{"/nowhere/" + name, "run", "a task"}, []string{"HOME=" + env.Home}, env.Store, env.Hook, t.TempDir())
 		if err != nil {
 			t.Fatal(err)
 		}
 		seen := filepath.Join(sys.Env(run.Env).Get(at.variable), at.under)
-		put(t, seen+"/login.new", "renewed")
-		put(t, seen+"/chats/one", "hello")
+		installtest.Put(t, seen+"/login.new", "renewed")
+		installtest.Put(t, seen+"/chats/one", "hello")
 		if err := os.Rename(seen+"/login.new", seen+"/login"); err != nil {
 			t.Fatal(err)
 		}
@@ -33,7 +35,7 @@ func TestWhatAHarnessWritesInAMirrorOutlastsTheRun(t *testing.T) {
 		}
 		login, _ := os.ReadFile(users + "/login")
 		chat, _ := os.ReadFile(users + "/chats/one")
-		files := filesUnder(t, env.Home)
+		files := installtest.FilesUnder(t, env.Home)
 		if got := []string{string(login), string(chat)}; !slices.Equal(got, []string{"renewed", "hello"}) || len(files) != 2 {
 			t.Errorf("%s: kept %q, in %q", name, got, files)
 		}

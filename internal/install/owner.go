@@ -7,8 +7,8 @@ import (
 )
 
 // storeOf returns the store that an entry's hook reads.
-func (env Env) storeOf(call invocation) store.Dir {
-	dir, _ := store.Locate(call.store, func(name string) string {
+func (env Env) storeOf(call Invocation) store.Dir {
+	dir, _ := store.Locate(call.Store, func(name string) string {
 		if name == "HOME" {
 			return env.Home
 		}
@@ -17,21 +17,21 @@ func (env Env) storeOf(call invocation) store.Dir {
 	return dir
 }
 
-func (env Env) owns(call invocation) bool { return SameFile(string(env.storeOf(call)), env.Store) }
+func (env Env) owns(call Invocation) bool { return SameFile(string(env.storeOf(call)), env.Store) }
 
-// ours picks the entries that env's store may change. An entry belongs to the store
+// Ours picks the entries that env's store may change. An entry belongs to the store
 // that it names. One whose store has gone, as after a move, falls to a store that has none at its event.
-func (env Env) ours(all []entry) []entry {
-	return slices.DeleteFunc(slices.Clone(all), func(e entry) bool {
-		hasOwn := slices.ContainsFunc(all, func(own entry) bool { return own.event == e.event && env.owns(own.invocation) })
-		return !env.owns(e.invocation) && (hasOwn || env.storeOf(e.invocation).Exists())
+func (env Env) Ours(all []Entry) []Entry {
+	return slices.DeleteFunc(slices.Clone(all), func(e Entry) bool {
+		hasOwn := slices.ContainsFunc(all, func(own Entry) bool { return own.Event == e.Event && env.owns(own.Invocation) })
+		return !env.owns(e.Invocation) && (hasOwn || env.storeOf(e.Invocation).Exists())
 	})
 }
 
 // others returns the other stores that have entries, and exist.
-func (env Env) others(all []entry) (stores []string) {
+func (env Env) others(all []Entry) (stores []string) {
 	for _, e := range all {
-		if dir := env.storeOf(e.invocation); !env.owns(e.invocation) && dir.Exists() && !slices.Contains(stores, string(dir)) {
+		if dir := env.storeOf(e.Invocation); !env.owns(e.Invocation) && dir.Exists() && !slices.Contains(stores, string(dir)) {
 			stores = append(stores, string(dir))
 		}
 	}
@@ -39,9 +39,9 @@ func (env Env) others(all []entry) (stores []string) {
 }
 
 // Neighbours returns the other stores whose hooks run in the same sessions of a harness.
-func (env Env) Neighbours(name string) []string {
-	here, _ := env.Inspect(name)
+func (env Env) Neighbours(h Setup) []string {
+	here, _ := env.Inspect(h)
 	env.Project = ""
-	user, _ := env.Inspect(name)
+	user, _ := env.Inspect(h)
 	return append(here.Others, user.Others...)
 }

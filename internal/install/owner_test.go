@@ -1,44 +1,38 @@
-package install
+package install_test
 
 import (
-	"path/filepath"
 	"slices"
 	"testing"
+
+	"meshd/internal/harnesses/setups"
+	"meshd/internal/install"
+	"meshd/test/installtest"
 )
 
-// twoStores returns two stores that exist, on one machine.
-func twoStores(t *testing.T) (a, b Env) {
-	a = newEnv(t)
-	b = a
-	a.Store = filepath.Dir(put(t, t.TempDir()+"/format", "1"))
-	b.Store = filepath.Dir(put(t, t.TempDir()+"/format", "1"))
-	return a, b
-}
-
 func TestTwoStoresLiveSideBySide(t *testing.T) {
-	for _, name := range Names() {
+	for _, name := range setups.Names() {
 		t.Run(name, func(t *testing.T) {
-			a, b := twoStores(t)
-			wantOwn := func(env Env, others ...string) {
+			a, b := installtest.TwoStores(t)
+			wantOwn := func(env install.Env, others ...string) {
 				t.Helper()
-				if s := inspect(t, env, name); !s.Current || !slices.Equal(s.Stores, []string{env.Store}) || !slices.Equal(s.Others, others) {
+				if s := installtest.Inspect(t, env, name); !s.Current || !slices.Equal(s.Stores, []string{env.Store}) || !slices.Equal(s.Others, others) {
 					t.Errorf("status %+v", s)
 				}
 			}
-			apply(t, a.Install, name)
-			if fault, _ := b.Fault(name); inspect(t, b, name).Installed || fault != "its hook reads another store" || apply(t, b.Uninstall, name).Changed() {
+			installtest.Apply(t, a.Install, name)
+			if fault, _ := b.Fault(setups.Named(name)); installtest.Inspect(t, b, name).Installed || fault != "its hook reads another store" || installtest.Apply(t, b.Uninstall, name).Changed() {
 				t.Errorf("the second store takes the first's entries for its own: %q", fault)
 			}
-			apply(t, b.Install, name)
+			installtest.Apply(t, b.Install, name)
 			wantOwn(a, b.Store)
 			wantOwn(b, a.Store)
-			apply(t, a.Uninstall, name)
+			installtest.Apply(t, a.Uninstall, name)
 			wantOwn(b)
-			apply(t, a.Install, name)
-			apply(t, b.Uninstall, name)
+			installtest.Apply(t, a.Install, name)
+			installtest.Apply(t, b.Uninstall, name)
 			wantOwn(a)
-			if apply(t, a.Uninstall, name); len(filesUnder(t, a.Home)) > 0 {
-				t.Errorf("left %q", filesUnder(t, a.Home))
+			if installtest.Apply(t, a.Uninstall, name); len(installtest.FilesUnder(t, a.Home)) > 0 {
+				t.Errorf("left %q", installtest.FilesUnder(t, a.Home))
 			}
 		})
 	}
@@ -46,23 +40,13 @@ func TestTwoStoresLiveSideBySide(t *testing.T) {
 
 func TestTheLastStoreToLeaveGivesBackTheOriginalBytes(t *testing.T) {
 	for name, original := range settingsAsPeopleSaveThem() {
-		a, b := twoStores(t)
-		path := put(t, claudeSettings(a), original)
-		for _, plan := range []func(string) (Plan, error){a.Install, b.Install, a.Uninstall, b.Uninstall} {
-			apply(t, plan, "claude")
+		a, b := installtest.TwoStores(t)
+		path := installtest.Put(t, claudeSettings(a), original)
+		for _, plan := range []func(install.Setup) (install.Plan, error){a.Install, b.Install, a.Uninstall, b.Uninstall} {
+			installtest.Apply(t, plan, "claude")
 		}
-		if got := get(t, path); got != original || len(filesUnder(t, a.Home)) != 1 {
-			t.Errorf("%s: left %q in %q", name, got, filesUnder(t, a.Home))
+		if got := installtest.Get(t, path); got != original || len(installtest.FilesUnder(t, a.Home)) != 1 {
+			t.Errorf("%s: left %q in %q", name, got, installtest.FilesUnder(t, a.Home))
 		}
-	}
-}
-
-func TestAStoreThatLeavesCodexKeepsTheOthersPlace(t *testing.T) {
-	a, b := twoStores(t)
-	apply(t, a.Install, "codex")
-	apply(t, b.Install, "codex")
-	left, err := codex().format.entries(b, apply(t, a.Uninstall, "codex").New)
-	if err != nil || len(left) == 0 || slices.ContainsFunc(left, func(e entry) bool { return e.position != [2]int{1, 0} }) {
-		t.Errorf("left %+v, %v", left, err)
 	}
 }

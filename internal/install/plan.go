@@ -50,7 +50,7 @@ func (p Plan) Apply() error {
 		return nil
 	}
 	// The harness rewrites its own settings while it runs.
-	now, err := read(p.Path)
+	now, err := Read(p.Path)
 	if err != nil {
 		return err
 	}
@@ -74,16 +74,16 @@ func (p Plan) replace() error {
 		return errors.New("it is read-only")
 	}
 	if p.Backup == "" {
-		return write(followLinks(p.Path), p.New)
+		return write(FollowLinks(p.Path), p.New)
 	}
-	earlier, err := read(p.Backup)
+	earlier, err := Read(p.Backup)
 	if err == nil {
 		err = store.Replace(p.Backup, p.Old)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot back it up: %w", err)
 	}
-	if err := write(followLinks(p.Path), p.New); err != nil {
+	if err := write(FollowLinks(p.Path), p.New); err != nil {
 		return errors.Join(err, write(p.Backup, earlier))
 	}
 	return nil
@@ -92,8 +92,8 @@ func (p Plan) replace() error {
 // backupPath has an ending that no harness loads.
 func backupPath(path string) string { return path + ".meshd-backup" }
 
-// read returns nil for a missing file, and never for one that exists.
-func read(path string) ([]byte, error) {
+// Read returns nil for a missing file, and never for one that exists.
+func Read(path string) ([]byte, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -112,9 +112,9 @@ func write(path string, content []byte) error {
 	return renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir))
 }
 
-// followLinks is filepath.EvalSymlinks for a file that need not exist. A loop
+// FollowLinks is filepath.EvalSymlinks for a file that need not exist. A loop
 // of links has already failed the read.
-func followLinks(path string) string {
+func FollowLinks(path string) string {
 	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 		path = filepath.Join(dir, filepath.Base(path))
 	}
@@ -125,5 +125,5 @@ func followLinks(path string) string {
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(filepath.Dir(path), target)
 	}
-	return followLinks(target)
+	return FollowLinks(target)
 }

@@ -1,21 +1,24 @@
-package install
+package install_test
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"meshd/internal/install"
+	"meshd/test/installtest"
 )
 
 func TestProgramIsNamedByAPathThatLasts(t *testing.T) {
 	root := t.TempDir()
 	cached := "cache/ab/" + strings.Repeat("ab", 32) + "-d"
 	for _, dir := range []string{"cellar", "other", "go-build123/b001/exe", cached} {
-		if err := os.Chmod(put(t, filepath.Join(root, dir, "meshd-hook"), ""), 0o700); err != nil {
+		if err := os.Chmod(installtest.Put(t, filepath.Join(root, dir, "meshd-hook"), ""), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
-	put(t, root+"/text/meshd-hook", "")
+	installtest.Put(t, root+"/text/meshd-hook", "")
 	if err := os.Symlink("cellar", root+"/linked"); err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +30,7 @@ func TestProgramIsNamedByAPathThatLasts(t *testing.T) {
 		{"go-build123/b001/exe", "text", ""},
 		{cached, cached, ""},
 	} {
-		got, err := FindProgram("meshd-hook", filepath.Join(root, c.self, "meshd"), func(string) string { return filepath.Join(root, c.path) })
+		got, err := install.FindProgram("meshd-hook", filepath.Join(root, c.self, "meshd"), func(string) string { return filepath.Join(root, c.path) })
 		if (err != nil) != (c.want == "") || err == nil && got != filepath.Join(root, c.want, "meshd-hook") {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}

@@ -1,12 +1,14 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
 	"meshd/internal/store"
@@ -29,24 +31,22 @@ const Handover = 3 * time.Second
 // command or the daemon has taken it up. In doubt, it is as in the last that were good.
 func WakeSetting(dir store.Dir) Wake {
 	settings, _ := store.Read(dir.Path(store.Config))
-	if wake := findWake(string(settings)); wake != "" {
+	if wake := parseWake(settings); wake != "" {
 		return wake
 	}
 	good, _ := store.Read(dir.Path(store.Settings))
 	return cmp.Or(Wake(gjson.GetBytes(good, "Wake").Str), OnResume)
 }
 
-// findWake returns the setting if it is written in the usual way. The hook has no time for a parser of TOML.
-func findWake(settings string) Wake {
-	for line := range strings.Lines(strings.ToLower(settings)) {
-		line, _, _ = strings.Cut(line, "#")
-		key, value, _ := strings.Cut(line, "=")
-		wake := Wake(strings.Trim(value, " \t\r\n\"'"))
-		if strings.Trim(key, " \t\ufeff\"'") == "wake" && slices.Contains([]Wake{Never, OnResume, OnTell}, wake) {
-			return wake
-		}
+// parseWake returns the setting, or "" if the text is not TOML or has no good value for it.
+func parseWake(settings []byte) Wake {
+	var config struct{ Wake string }
+	err := toml.Unmarshal(bytes.TrimPrefix(settings, []byte("\ufeff")), &config)
+	wake := Wake(strings.ToLower(strings.TrimSpace(config.Wake)))
+	if err != nil || !slices.Contains([]Wake{Never, OnResume, OnTell}, wake) {
+		return ""
 	}
-	return ""
+	return wake
 }
 
 // LockWaiter makes the caller the session's only waiter, until release is called or the process dies.

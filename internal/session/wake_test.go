@@ -1,23 +1,15 @@
 package session
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
-func FuzzFindWake(f *testing.F) {
+func TestWakeIsReadAsTheSettingsAre(t *testing.T) {
 	for settings, want := range map[string]Wake{
 		`wake = "never"`: Never, "\ufeffWake='Tell' # mine\r\n": OnTell, "share = \"local\"\n\twake = \" resume \"\n": OnResume,
 		`# wake = "tell"`: "", `wake = "always"`: "", `awake = "tell"`: "", `notify = ["wake = 'tell'"]`: "",
+		"wake = \"\"\"\nnever\"\"\"": Never, "web = '''\nwake = 'tell'\n'''": "", "[other]\nwake = 'tell'": "", "wake = 1": "",
 	} {
-		if got := findWake(settings); got != want {
-			f.Errorf("%q: got %q, want %q", settings, got, want)
+		if got := parseWake([]byte(settings)); got != want {
+			t.Errorf("%q: got %q, want %q", settings, got, want)
 		}
-		f.Add(settings)
 	}
-	f.Fuzz(func(t *testing.T, settings string) {
-		if got := findWake(settings); !strings.Contains(strings.ToLower(settings), string(got)) {
-			t.Errorf("%q came from nowhere", got)
-		}
-	})
 }

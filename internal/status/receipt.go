@@ -10,7 +10,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/agents"
-	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/line"
 	"meshd/internal/session"
 	"meshd/steer"
@@ -242,7 +242,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 
 // spends returns a session's harness if a stop cannot keep another tool's hook from having it call the model again.
 func spends(r *session.Record, does steer.Stop) string {
-	if program := harness.Named(r.Harness); does != steer.Leave && r.Working && !program.EndsTurns {
+	if program := harnesses.Named(r.Harness); does != steer.Leave && r.Working && !program.EndsTurns {
 		return program.Name
 	}
 	return ""

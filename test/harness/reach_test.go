@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	adapter "meshd/internal/harness"
+	known "meshd/internal/harnesses"
 	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"
 )
@@ -170,7 +170,7 @@ func TestStopHoldsAnAgentWhoseFolderIsGone(t *testing.T) {
 		a := d.headless()
 		a.reachServer()
 		d.check(os.RemoveAll(d.project))
-		if r := d.ana.Run("pause", "all", "--timeout", "45s"); (r.Code == 3) != adapter.Named(d.harness.meshdName).NeedsFolder {
+		if r := d.ana.Run("pause", "all", "--timeout", "45s"); (r.Code == 3) != known.Named(d.harness.meshdName).NeedsFolder {
 			d.Errorf("a pause: %v", r)
 		}
 		d.ana.Steer("resume", "all")

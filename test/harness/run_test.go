@@ -4,14 +4,14 @@ import (
 	"os"
 	"testing"
 
-	"meshd/internal/install"
+	"meshd/internal/harnesses/setups"
 )
 
 // hookOneRun returns a command line that is hooked for Ben's store, and gives the desk its environment.
 func (d *desk) hookOneRun(command []string) []string {
 	d.Helper()
 	d.check(os.Chdir(d.project)) //nolint:usetesting // A sealed test has its process to itself.
-	run, err := install.HookRun(command, d.env, d.ben.Store, sealedHook, d.TempDir())
+	run, err := setups.HookRun(command, d.env, d.ben.Store, sealedHook, d.TempDir())
 	d.check(err)
 	d.env = run.Env
 	return run.Args
@@ -61,7 +61,7 @@ func TestOneRunIsHookedForAnOrdinaryUser(t *testing.T) {
 		d.ben.Stop()
 		d.ben.Run("pause", "here", "for this run", "--also-new")
 		scratch := d.path("scratch")
-		run, err := install.HookRun(d.harness.headless, d.env, d.ben.Store, sealedHook, scratch)
+		run, err := setups.HookRun(d.harness.headless, d.env, d.ben.Store, sealedHook, scratch)
 		d.check(err)
 		d.put("/etc/passwd", d.get("/etc/passwd")+"ben:x:1000:1000::"+d.ben.Home+":/bin/bash\n")
 		d.check(os.Chmod(sealedPrograms, 0o755))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	adapter "meshd/internal/harness"
+	known "meshd/internal/harnesses"
 )
 
 // recordHook has each input of the hook noted, and returns a function that reads them as the hook does.
@@ -25,7 +26,7 @@ exec `+sealedHook+`.real "$@" <<<"$input"`)
 			if event == "generic" {
 				name = event
 			}
-			if e, err := adapter.Parse(name, event, input, func(string) string { return "" }); err == nil {
+			if e, err := known.Parse(name, event, input, func(string) string { return "" }); err == nil {
 				events = append(events, e)
 			}
 		}

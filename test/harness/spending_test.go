@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	adapter "meshd/internal/harness"
+	known "meshd/internal/harnesses"
 	"meshd/test/internal/model"
 )
 
@@ -60,7 +60,7 @@ func (a *agent) wantNoRequest() {
 }
 
 func TestAStopEndsOrHoldsALoopThatAPauseLeavesAlone(t *testing.T) {
-	inEach(t, having(func(h harness) bool { return adapter.Named(h.meshdName).EndsTurns || h.name == "goose" }), func(d *desk) {
+	inEach(t, having(func(h harness) bool { return known.Named(h.meshdName).EndsTurns || h.name == "goose" }), func(d *desk) {
 		d.addKeepGoingHook()
 		var a *agent
 		if hasTerminal(d.harness) {

@@ -3,6 +3,7 @@ package layout_test
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -27,13 +28,15 @@ func under(path string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
 }
 
-// order lists every package but the tests'. Each may import only those on earlier lines, and an entry includes the folders in it.
+// order lists every package but the tests'. Each may import only those on earlier lines, and an entry includes the folders in it
+// that no later entry names. A star stands for any one folder.
 var order = [][]string{
 	{"steer", "membership"},
 	{"internal/sys", "internal/version", "internal/human"},
 	{"internal/store", "internal/repo"},
 	{"internal/history"},
 	{"internal/harness"},
+	{"internal/harnesses"},
 	{"internal/match", "internal/request"},
 	{"admission"},
 	{"internal/index"},
@@ -41,6 +44,8 @@ var order = [][]string{
 	{"gate"},
 	{"internal/hook"},
 	{"internal/install", "internal/service"},
+	{"internal/harness/*/setup"},
+	{"internal/harnesses/setups"},
 	{"internal/line", "internal/team", "internal/config", "internal/catchup"},
 	{"internal/privacy", "mesh"},
 	{"internal/agents"},
@@ -57,9 +62,9 @@ var order = [][]string{
 
 // place returns the entry of order that holds pkg, and the line that it is on.
 func place(pkg string) (entry string, line int) {
-	for line, entries := range order {
+	for line, entries := range slices.Backward(order) {
 		for _, entry := range entries {
-			if under(pkg, "meshd/"+entry) {
+			if matches, _ := path.Match("meshd/"+entry, pkg); matches || under(pkg, "meshd/"+entry) {
 				return entry, line
 			}
 		}

@@ -16,7 +16,7 @@ func TestTheExamplesRunInAnotherModule(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	root, err := filepath.Abs("../..")
+	root, err := filepath.Abs(root)
 	must(err)
 	dir := t.TempDir()
 	for _, name := range []string{"go.mod", "go.sum", "gate/example_test.go", "node/example_test.go"} {

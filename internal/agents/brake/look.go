@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"meshd/internal/agents"
-	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
@@ -75,7 +75,7 @@ func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.S
 
 // killsAt returns when a harness will kill a suspended process, or zero if it will not. It kills only the command of a call that it waits for.
 func killsAt(r *session.Record, p agents.Process, e entry) int64 {
-	program := harness.Named(r.Harness)
+	program := harnesses.Named(r.Harness)
 	if program.KillsAfter == 0 || p.Parent != r.Process.PID || !r.Working || e.Since == 0 {
 		return 0
 	}

@@ -12,11 +12,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"meshd/internal/agents"
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/index"
 	"meshd/internal/install"
 	"meshd/internal/repo"
@@ -34,7 +35,7 @@ func Survey(table sys.Table, dir store.Dir, home string, private index.Private, 
 		return gaps
 	}
 	s := survey{dir: dir, table: table.Own(), sessions: sessions}
-	s.running = harness.Running(s.table, home)
+	s.running = harnesses.Running(s.table, home)
 	for _, i := range s.running {
 		why, as := s.examine(i)
 		if why == "" {
@@ -59,7 +60,7 @@ func Survey(table sys.Table, dir store.Dir, home string, private index.Private, 
 
 // LostFolder reports whether a session that may yet call tools has lost the folder in which its harness starts the hook.
 func LostFolder(r *session.Record) bool {
-	if r.Ended != 0 || !r.Proven || r.LastCwd == "" || !harness.Named(r.Harness).NeedsFolder || !r.Process.Visible() {
+	if r.Ended != 0 || !r.Proven || r.LastCwd == "" || !harnesses.Named(r.Harness).NeedsFolder || !r.Process.Visible() {
 		return false
 	}
 	_, err := os.Stat(r.LastCwd)
@@ -75,12 +76,12 @@ type survey struct {
 
 // examine says why no hook covers a harness's process, or "" if one does or may, and which session it is.
 func (s survey) examine(i harness.Instance) (why string, as steer.Session) {
-	if i.Role == harness.Spare && !hasClaudeSession(i) {
+	if i.Role == harness.Spare && !i.SpareInUse(i) {
 		return "", as
 	}
 	if r := s.heardFrom(i); r != nil {
 		// The others keep the hooks that they started with.
-		if i.Name == "claude" && r.Ended == 0 && r.Proven && s.wasInstalled(i) {
+		if i.ReloadsHooks && r.Ended == 0 && r.Proven && s.wasInstalled(i) {
 			why, _ = s.wiring(i)
 		}
 		return why, r.Session
@@ -127,14 +128,15 @@ func (s survey) wiring(i harness.Instance) (why string, since time.Time) {
 		return "", time.Time{}
 	}
 	env := install.Env{Getenv: i.Env.Get, Home: i.Env.Get("HOME"), Folder: i.Process.Cwd(), Store: string(s.dir), Root: "/"}
-	why, since = env.Fault(i.Name)
-	if why == install.Untrusted && slices.Contains(i.Args, "--dangerously-bypass-hook-trust") {
-		wired, _ := env.Inspect(i.Name)
+	h := setups.Named(i.Name)
+	why, since = env.Fault(h)
+	if why == h.Untrusted() && slices.Contains(i.Args, h.TrustFlag) {
+		wired, _ := env.Inspect(h)
 		return "", time.Unix(0, store.StampOf(wired.Path).Modified)
 	}
 	for project := env.Folder; why != "" && project != filepath.Dir(project); project = filepath.Dir(project) {
 		env.Project = project
-		if fault, written := env.Fault(i.Name); fault == "" {
+		if fault, written := env.Fault(h); fault == "" {
 			return "", written
 		}
 	}
@@ -178,11 +180,6 @@ func (s survey) runsCommand(i harness.Instance) bool {
 		child := harness.Child{Process: p, Args: p.Args(), Env: p.Env(), Piped: p.Piped, InTurn: func() bool { return false }}
 		return i.PurposeOf(child, i.Env) == harness.Command
 	})
-}
-
-func hasClaudeSession(i harness.Instance) bool {
-	_, err := os.Stat(filepath.Join(harness.ClaudeDir(i.Env.Get), "sessions", strconv.Itoa(i.Process.PID)+".json"))
-	return err == nil
 }
 
 // hooklessFlag returns the flag that keeps a process from running the store's hook, or "".

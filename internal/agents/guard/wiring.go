@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
 	"meshd/internal/privacy"
 	"meshd/internal/session"
@@ -27,19 +28,19 @@ type Wiring struct {
 }
 
 // Note records that the hook was put into a harness's settings, or taken out.
-func Note(env install.Env, name string, removed bool) error {
+func Note(env install.Env, h install.Setup, removed bool) error {
 	dir := store.Dir(env.Store)
 	if !dir.Exists() {
 		return nil
 	}
-	w := Wiring{Harness: name, Home: env.Home, Project: env.Project, Variables: env.Variables(name), Removed: removed}
+	w := Wiring{Harness: h.Name, Home: env.Home, Project: env.Project, Variables: env.Variables(h), Removed: removed}
 	data, err := json.Marshal(w)
 	if err != nil {
 		return err
 	}
 	place := sha256.Sum256(fmt.Append(nil, w.Home, "\n", w.Project, "\n", w.Variables))
-	err = store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", name, place[:8])), data)
-	for _, other := range env.Neighbours(name) {
+	err = store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", h.Name, place[:8])), data)
+	for _, other := range env.Neighbours(h) {
 		err = errors.Join(err, privacy.Meet(dir, store.Dir(other), env.Home))
 	}
 	return err
@@ -66,15 +67,16 @@ func unhooked(dir store.Dir, sessions []*session.Record) (names []string) {
 			continue
 		}
 		env := install.Env{Getenv: func(name string) string { return w.Variables[name] }, Home: w.Home, Project: w.Project, Store: string(dir), Root: "/"}
-		fault, written := env.Fault(w.Harness)
-		// Codex can be started with a flag that waives trust, and then the hook fires under these very settings.
+		h := setups.Named(w.Harness)
+		fault, written := env.Fault(h)
+		// A harness may be started with a flag that waives trust, and then the hook fires under these very settings.
 		waived := slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Harness == w.Harness && r.Started > written.UnixMilli() })
 		switch {
 		case fault == "":
 			sound[w.Harness] = true
 		case w.Removed:
 			removed = append(removed, w.Harness)
-		case fault != install.Untrusted || slices.Contains(session.Fired(dir), w.Harness) && !waived:
+		case fault != h.Untrusted() || slices.Contains(session.Fired(dir), w.Harness) && !waived:
 			names = append(names, w.Harness)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
 	"meshd/internal/status"
 	"meshd/internal/store"
@@ -48,7 +49,7 @@ func (m *desk) check(err error) {
 
 func (m *desk) install(env install.Env, harness string) {
 	m.Helper()
-	plan, err := env.Install(harness)
+	plan, err := env.Install(setups.Named(harness))
 	m.check(err)
 	m.check(plan.Apply())
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
 	"meshd/internal/session"
 	"meshd/internal/store"
@@ -14,32 +15,33 @@ import (
 
 func (f *Findings) harnesses(env install.Env) {
 	before, fired := len(*f), session.Fired(store.Dir(env.Store))
-	for _, name := range install.Names() {
-		f.harness(env, name, slices.Contains(fired, name))
+	for _, h := range setups.All() {
+		f.harness(env, h, slices.Contains(fired, h.Name))
 	}
-	if others := slices.DeleteFunc(fired, func(name string) bool { return install.Check(name) == nil }); len(others) > 0 {
+	if others := slices.DeleteFunc(fired, func(name string) bool { return slices.Contains(setups.Names(), name) }); len(others) > 0 {
 		f.add("hooks", OK, "the hook has fired for "+strings.Join(others, ", "), "")
 	}
 	if len(*f) == before {
-		f.add("hooks", Warning, "no harness was found, so there is nothing to pause here", "if there is one, name it: meshd install "+strings.Join(install.Names(), "|"))
+		f.add("hooks", Warning, "no harness was found, so there is nothing to pause here", "if there is one, name it: meshd install "+strings.Join(setups.Names(), "|"))
 	}
 }
 
-func (f *Findings) harness(env install.Env, name string, fired bool) {
-	before, present := len(*f), slices.Contains(env.Found(), name)
+func (f *Findings) harness(env install.Env, h install.Setup, fired bool) {
+	name := h.Name
+	before, present := len(*f), env.Has(h)
 	user := env
 	user.Project, user.Folder = "", env.Project
 	var installed, sound []install.Status
 	var others []string
 	for _, scope := range []install.Env{user, env} {
-		s, err := scope.Inspect(name)
+		s, err := scope.Inspect(h)
 		if err != nil && (present || s.Installed) {
 			f.fail(name, err, "correct that file")
 		}
 		others = append(others, s.Others...)
 		if s.Installed && !slices.ContainsFunc(installed, func(seen install.Status) bool { return install.SameFile(seen.Path, s.Path) }) {
 			installed = append(installed, s)
-			if f.entries(scope, s) {
+			if f.entries(scope, h, s) {
 				sound = append(sound, s)
 			}
 		}
@@ -58,7 +60,7 @@ func (f *Findings) harness(env install.Env, name string, fired bool) {
 		// One file whose hook runs is enough.
 		var verdicts Findings
 		for _, s := range sound {
-			verdicts.verdict(store.Dir(env.Store), s, fired)
+			verdicts.verdict(store.Dir(env.Store), h, s, fired)
 		}
 		if i := slices.IndexFunc(verdicts, func(one Finding) bool { return one.State == OK }); i >= 0 {
 			verdicts = verdicts[i : i+1]
@@ -68,10 +70,10 @@ func (f *Findings) harness(env install.Env, name string, fired bool) {
 }
 
 // verdict says whether a pause would hold, of entries that have nothing wrong with them.
-func (f *Findings) verdict(dir store.Dir, s install.Status, fired bool) {
+func (f *Findings) verdict(dir store.Dir, h install.Setup, s install.Status, fired bool) {
 	switch name := s.Harness; {
 	case len(s.Untrusted) > 0 && fired:
-		f.add(name, Broken, "Codex does not trust the hook as it is now, and skips it at "+strings.Join(s.Untrusted, ", "), s.FirstStep)
+		f.add(name, Broken, h.Title+" does not trust the hook as it is now, and skips it at "+strings.Join(s.Untrusted, ", "), s.FirstStep)
 	case len(s.Untrusted) > 0:
 		f.add(name, Pending, "the hook is installed, but is not trusted and has not fired yet", s.FirstStep+"; then send a prompt")
 	case len(s.Doubts) > 0:
@@ -87,7 +89,7 @@ func (f *Findings) verdict(dir store.Dir, s install.Status, fired bool) {
 }
 
 // entries checks one file's entries and what they point at, and reports whether they would hold a pause.
-func (f *Findings) entries(env install.Env, s install.Status) bool {
+func (f *Findings) entries(env install.Env, h install.Setup, s install.Status) bool {
 	before, again := len(*f), "meshd install "+s.Harness
 	if env.Project != "" {
 		again += " --project " + install.Quote(env.Project)
@@ -118,14 +120,11 @@ func (f *Findings) entries(env install.Env, s install.Status) bool {
 	}
 	// The paths are good, so only what else install would change is of interest.
 	env.Hook, env.Store = s.Programs[0], s.Stores[0]
-	s, _ = env.Inspect(s.Harness)
-	switch {
-	case s.Former:
-		f.add("version", Warning, "the entries in "+s.Path+" are an earlier release's: they hold a pause, but lack later fixes", again)
-	case !s.Current:
+	s, _ = env.Inspect(h)
+	if !s.Current {
 		f.add(s.Harness, Warning, "the entries in "+s.Path+" are not as this meshd writes them, so a call may run that should be held", again)
 	}
-	return s.Current || s.Former
+	return s.Current
 }
 
 // builtFrom returns the source versions of a program and of this one. Both are

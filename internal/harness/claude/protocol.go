@@ -1,0 +1,120 @@
+package claude
+
+import (
+	"cmp"
+	"strings"
+
+	"meshd/internal/harness"
+)
+
+// Output is an answer.
+type Output struct {
+	Decision      string   `json:"decision,omitempty"`
+	Reason        string   `json:"reason,omitempty"`
+	Specific      Specific `json:"hookSpecificOutput,omitzero"`
+	SystemMessage string   `json:"systemMessage,omitempty"` // for the person only
+}
+
+// Specific is the part of an answer that depends on the event.
+type Specific struct {
+	Event    string `json:"hookEventName"`
+	Decision string `json:"permissionDecision,omitempty"`
+	Reason   string `json:"permissionDecisionReason,omitempty"`
+	Context  string `json:"additionalContext,omitempty"`
+	// Only VS Code blocks a stop from in here.
+	StopDecision string `json:"decision,omitempty"`
+	StopReason   string `json:"reason,omitempty"`
+}
+
+// Read reads the keys of Claude Code's input.
+func Read(call harness.Call, dialect harness.Dialect) harness.Event {
+	in := call.Input
+	name := cmp.Or(in.Text("hook_event_name"), call.Event)
+	return harness.Event{
+		Phase:     Phase(name),
+		Session:   in.Text("session_id"),
+		Subagent:  in.Text("agent_id") != "",
+		Agent:     in.Text("agent_id"),
+		Source:    in.Text("source"),
+		Call:      in.Text("tool_use_id"),
+		Cwd:       in.Text("cwd"),
+		Tool:      in.Text("tool_name"),
+		Server:    strings.HasPrefix(in.Text("tool_name"), "mcp__"),
+		Args:      in.Object("tool_input"),
+		Continued: in.Flag("stop_hook_active"),
+		Dialect:   dialect,
+		Name:      name,
+	}
+}
+
+func parse(call harness.Call) (harness.Event, error) {
+	e := Read(call, Dialect{})
+	FollowSubagents(&e, call.Input)
+	if call.Input.Flag("is_interrupt") {
+		e.Phase = harness.Interrupt
+	}
+	return e, nil
+}
+
+// FollowSubagents reads what the input says of the subagents that are running.
+func FollowSubagents(e *harness.Event, in harness.Object) {
+	switch tasks := in["background_tasks"]; {
+	case e.Name == "SubagentStart" && e.Subagent:
+		e.Phase = harness.Start
+	case e.Name == "SubagentStop" && e.Subagent:
+		e.Phase = harness.Interrupt
+	case e.Phase == harness.Stop && tasks.IsArray():
+		e.Background = []string{}
+		for _, item := range tasks.Array() {
+			if task := harness.Object(item.Map()); task.Text("type") == "subagent" && task.Text("status") == "running" {
+				e.Background = append(e.Background, task.Text("id"))
+			}
+		}
+	}
+}
+
+// Phase returns that of an event's name.
+func Phase(event string) harness.Phase {
+	switch event {
+	case "SessionStart":
+		return harness.Start
+	case "UserPromptSubmit":
+		return harness.Prompt
+	case "PreToolUse":
+		return harness.PreTool
+	case "PostToolUse", "PostToolUseFailure":
+		return harness.PostTool
+	case "Stop":
+		return harness.Stop
+	case "StopFailure", "Interrupt":
+		return harness.Interrupt
+	case "SessionEnd":
+		return harness.End
+	}
+	return harness.Ignored
+}
+
+// Denial refuses a tool call.
+func Denial(reason string) Specific {
+	return Specific{Event: "PreToolUse", Decision: "deny", Reason: reason}
+}
+
+// Dialect builds Claude Code's answers.
+type Dialect struct{}
+
+func (Dialect) Deny(a harness.Answer) []byte {
+	return harness.Encode(Output{Specific: Denial(a.Deny), SystemMessage: a.Notice})
+}
+
+func (Dialect) Inform(event string, a harness.Answer) []byte {
+	return harness.Encode(Output{Specific: Specific{Event: event, Context: a.Context}, SystemMessage: a.Notice})
+}
+
+func (Dialect) BlockStop(a harness.Answer) []byte {
+	return harness.Encode(Output{Decision: "block", Reason: a.Context, SystemMessage: a.Notice})
+}
+
+// NestedBlock blocks a stop in the way that VS Code takes.
+func NestedBlock(text string) Specific {
+	return Specific{Event: "Stop", StopDecision: "block", StopReason: text}
+}

@@ -1,0 +1,72 @@
+// Package gemini describes Gemini CLI.
+package gemini
+
+import (
+	"time"
+
+	"meshd/internal/harness"
+	"meshd/internal/harness/claude"
+)
+
+// Name is what meshd calls it.
+const Name = "gemini"
+
+// Program returns all that meshd knows of it, but for how it is installed.
+func Program() harness.Program {
+	return harness.Program{
+		Name: Name, Title: "Gemini CLI",
+		Folders: harness.Folders{Variable: "GEMINI_CLI_HOME", UnderVariable: ".gemini", UnderHome: ".gemini", Project: ".gemini"},
+		Protocol: harness.Protocol{
+			Parse: parse, EditTools: []string{"write_file", "replace"}, TakesEnd: true,
+			StopHooks: harness.Patterns{User: SettingsFile, Project: SettingsFile},
+		},
+		Silent: 30 * time.Second, NeedsFolder: true, EndsTurns: true,
+		Others: []string{"extensions", "skills", "hooks"},
+		Shell:  []string{"GEMINI_CLI_IN_SHELL", "GEMINI_CLI"}, ByDescent: true,
+		Mark: func(getenv func(string) string, _ []string) harness.Mark {
+			return harness.Mark{Command: getenv("GEMINI_CLI_IN_SHELL") == "1"}
+		},
+		KillsAfter: 5 * time.Minute, KillsSilent: true,
+	}
+}
+
+// SettingsFile lists the hooks, in the user's folder or a project's.
+const SettingsFile = "settings.json"
+
+func parse(call harness.Call) (harness.Event, error) {
+	in := call.Input
+	e := claude.Read(call, dialect{})
+	e.Phase = phase(e.Name)
+	e.MayEcho = e.Phase == harness.Prompt
+	e.Server = in["mcp_context"].IsObject()
+	e.Delegates = e.Tool == "invoke_agent"
+	if e.Phase == harness.PreTool {
+		e.CancelLog = harness.CancelLog{Path: in.Text("transcript_path"), Text: `"type":"info","content":"Request cancelled."`}
+	}
+	return e, nil
+}
+
+func phase(event string) harness.Phase {
+	switch event {
+	case "SessionStart":
+		return harness.Start
+	case "BeforeAgent":
+		return harness.Prompt
+	case "BeforeTool":
+		return harness.PreTool
+	case "AfterTool":
+		return harness.PostTool
+	case "AfterAgent":
+		return harness.Stop
+	case "SessionEnd":
+		return harness.End
+	}
+	return harness.Ignored
+}
+
+// dialect is Claude Code's but for a denial.
+type dialect struct{ claude.Dialect }
+
+func (dialect) Deny(a harness.Answer) []byte {
+	return harness.Encode(claude.Output{Decision: "deny", Reason: a.Deny, SystemMessage: a.Notice})
+}

@@ -1,0 +1,27 @@
+package install
+
+import (
+	"time"
+
+	"github.com/tailscale/hujson"
+)
+
+// An Entry is a handler that runs meshd-hook.
+type Entry struct {
+	Invocation
+	Event   string
+	Matcher string
+	// Narrowed is set if the harness does not ask it, and wait, at every such event.
+	Narrowed bool
+	// Timeout is how long the harness waits for it, if the format needs to know.
+	Timeout time.Duration
+	// Position is its place in the file. In HookLists it is the group's index and then the handler's.
+	Position [2]int
+	// chain holds the values from the document's root down to the handler.
+	chain []*hujson.Value
+	// file is set on a plugin.
+	file string
+}
+
+// Handler returns the JSON of an entry in HookLists.
+func (e Entry) Handler() *hujson.Value { return e.chain[len(e.chain)-1] }
