@@ -2,6 +2,9 @@ package harness
 
 import (
 	"fmt"
+	"os"
+	"strings"
+	"testing"
 
 	"meshd/test/internal/model"
 )
@@ -35,6 +38,15 @@ func codex() harness {
 	return harness{
 		name: "codex", meshdName: "codex",
 		wakes: true, notices: true, holding: true,
+		stopEndsTurn: true, hasGoals: true, backgroundSubagents: true, fullyAsOnMacOS: true,
+		sharesServer: true, serverFailsSilently: true,
+		addLoop: loopIn(codexHooks, "Stop"),
+		trust:   trustCodex, trustUnprompted: trustCodexUnprompted,
+		usersFlags: []string{"-c", "analytics.enabled=false"},
+		touchWithoutFolder: func(d *desk, path string) model.Call {
+			return model.Use("exec_command", model.Args{"cmd": "touch " + path, "workdir": d.ben.Home})
+		},
+		settings: codexChanges(),
 		configure: func(d *desk) []string {
 			d.put(".codex/config.toml", fmt.Sprintf(codexConfig, d.model.URL, sealedTest, mcpArgument, d.project))
 			return []string{"DUMMY_KEY=" + dummyKey}
@@ -59,4 +71,64 @@ func codex() harness {
 func inNamespace(name string, c model.Call) model.Call {
 	c.Namespace = name
 	return c
+}
+
+const codexHooks, codexSettings = ".codex/hooks.json", ".codex/config.toml"
+
+func codexChanges() []setting {
+	const featureOff = "[features]\nhooks = false"
+	return []setting{
+		breaks(change{codexHooks, "25h", "24h"}),
+		breaks(change{codexHooks, `"PreToolUse": [`, `"PreToolUse": [{"hooks":[{"type":"command","command":"true"}]},`}),
+		breaks(firstKey(codexHooks, "// mine\n")),
+		breaks(firstKey(codexHooks, `"other":1,`)),
+		breaks(change{codexSettings, `pre_tool_use:0:0"]`, "pre_tool_use:0:0\"]\nenabled = false"}),
+		breaks(newFile("project/.codex/config.toml", featureOff)),
+		breaks(newFile("/etc/codex/requirements.toml", featureOff)),
+		breaks(newFile("/etc/codex/requirements.toml", "allow_managed_hooks_only = true")),
+		harmless(change{codexSettings, "[features]", featureOff}, newFile("/etc/codex/requirements.toml", "[features]\nhooks = true")),
+	}
+}
+
+// trustCodex trusts the hooks in Codex's dialog, and has headless runs depend on that.
+func trustCodex(d *desk) {
+	d.Helper()
+	d.interactive(d.harness.terminal).endTurn()
+	d.harness.headless = d.harness.headless[:2]
+}
+
+// trustCodexUnprompted answers the dialog in a terminal of its own, where no typing gets in its way.
+func trustCodexUnprompted(d *desk) {
+	t := d.openTerminal(d.harness.terminal)
+	t.answer(d.harness.dialogs, func() bool { return strings.Contains(d.get(codexSettings), "trusted_hash") })
+	t.tmux("kill-server")
+	t.closed = true
+}
+
+func TestStopReachesIntoCodexsSandbox(t *testing.T) {
+	at(t, codex(), func(d *desk) {
+		d.edit(".codex/config.toml", "danger-full-access", "workspace-write")
+		d.edit(".codex/config.toml", "[mcp_servers.demo]", "[mcp_servers.demo]\ndefault_tools_approval_mode = \"approve\"")
+		a := d.headless()
+		a.do(d.harness.shell("echo pid-$$-here"))
+		if a.heard("pid-2-here") == 0 {
+			d.Fatalf("the command has no PID namespace of its own: %s", a.latest())
+		}
+		stopAndResume(a)
+	})
+}
+
+func TestInstallSaysWhenCodexWillAskAgain(t *testing.T) {
+	at(t, codex(), func(d *desk) {
+		d.trustHooks()
+		d.ben.Stop()
+		d.check(os.Rename(d.ben.Store, d.path("moved-store")))
+		d.ben.Store = d.path("moved-store")
+		for _, flags := range [][]string{{"--dry-run"}, nil} {
+			if w := d.install(flags...); !strings.Contains(strings.Join(w.Warnings, ""), "trust again") {
+				d.Errorf("install %v says %+v", flags, w)
+			}
+		}
+		d.openTerminal(d.harness.terminal).waitFor("Hooks need review")
+	})
 }

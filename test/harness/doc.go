@@ -4,6 +4,9 @@
 //	test/harness/install                   # once: the versions in packages.txt, from npm
 //	go test ./test/harness -timeout 40m    # as root, on Linux, with tmux
 //
+// A file with a harness's name describes it, and has the tests that are for it
+// alone. The other files are the suite that every harness passes.
+//
 // Each test runs sealed off, in namespaces of its own: it sees loopback, its
 // own processes, and a new /tmp and /etc. The harness has a new HOME, a dummy
 // key, and the hook that "meshd install" gave it.

@@ -11,7 +11,10 @@ func droid() harness {
 	program := modules("droid", "@factory/cli-"+npmPlatform()+"/bin/droid")
 	return harness{
 		name: "droid", meshdName: "droid", firesAtLaunch: true,
-		failsSilently: true,
+		failsSilently:       true,
+		serverFailsSilently: true,
+		addLoop:             loopIn(".factory/hooks.json", "Stop"),
+		settings:            droidChanges(),
 		configure: func(d *desk) []string {
 			d.put(".factory/settings.json", fmt.Sprintf(`{"customModels":[{"model":"scripted","displayName":"scripted",
 				"baseUrl":"%s/v1","apiKey":%q,"provider":"generic-chat-completion-api"}]}`, d.model.URL, dummyKey))
@@ -24,5 +27,13 @@ func droid() harness {
 		},
 		write: writeTool("Create", "file_path", "content"),
 		mcp:   pingTool("demo___ping"),
+	}
+}
+
+func droidChanges() []setting {
+	return []setting{
+		breaks(firstKey(".factory/hooks.json", `"hooksDisabled":true,`)),
+		harmless(firstKey(".factory/settings.json", `"hooksDisabled":true,`)),
+		harmless(firstKey(".factory/hooks.json", "// mine\n")),
 	}
 }

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"testing"
 
 	"meshd/test/internal/model"
 )
@@ -11,6 +12,10 @@ func gemini() harness {
 	return harness{
 		name: "gemini", meshdName: "gemini", firesAtLaunch: true,
 		notices: true, holding: true,
+		stopEndsTurn: true, runsInMirror: true, fullyAsOnMacOS: true,
+		trustAnyFolder: []string{"GEMINI_CLI_TRUST_WORKSPACE=true"},
+		addLoop:        loopIn(geminiSettings, "AfterAgent"),
+		settings:       geminiChanges(),
 		configure: func(d *desk) []string {
 			d.put(".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}},
 				"privacy":{"usageStatisticsEnabled":false},"telemetry":{"enabled":false},"model":{"disableLoopDetection":true},
@@ -30,4 +35,28 @@ func gemini() harness {
 		},
 		report: model.Call{Tool: "complete_task", Input: `{"result":{"response":"done"}}`},
 	}
+}
+
+const geminiSettings = ".gemini/settings.json"
+
+func geminiChanges() []setting {
+	return []setting{
+		breaks(firstKey(geminiSettings, `"hooksConfig":{"enabled":false},`)),
+		breaks(newFile("project/"+geminiSettings, `{"hooksConfig":{"disabled":["meshd is holding this call if paused"]}}`)),
+		harmless(firstKey(geminiSettings, "// mine\n")),
+	}
+}
+
+func TestDoctorInAFolderThatGeminiDistrusts(t *testing.T) {
+	at(t, gemini(), func(d *desk) {
+		d.headless().finish()
+		d.edit(".gemini/trustedFolders.json", "TRUST_FOLDER", "DO_NOT_TRUST")
+		d.ana.Steer("pause", "all", "--also-new")
+		a, file := d.interactive(d.harness.terminal), d.newFile("approved")
+		a.request.Answer(d.touch(file))
+		a.screen.answer([]dialog{{"Allow once", "Enter"}}, a.asks)
+		if state, findings := d.diagnose(); !exists(file) || state != "broken" {
+			d.Errorf("the call ran in spite of the pause: %v; doctor finds %+v", exists(file), findings)
+		}
+	})
 }

@@ -11,6 +11,12 @@ func goose() harness {
 	return harness{
 		name: "goose", meshdName: "goose",
 		tellsWait: true, looseSubagents: true, cancel: []string{"C-c"},
+		runsInMirror: true, fullyAsOnMacOS: true,
+		addLoop: func(d *desk) {
+			// Goose would not get to meshd's hook after one whose name comes before it.
+			d.put(".agents/plugins/zloop/hooks/hooks.json", `{"hooks":{"Stop":[`+d.keepGoingGroup()+`]}}`)
+		},
+		settings: gooseChanges(),
 		configure: func(d *desk) []string {
 			d.put(".config/goose/config.yaml", fmt.Sprintf(`{"GOOSE_PROVIDER":"openai","GOOSE_MODEL":"scripted","GOOSE_MODE":"auto",
 				"extensions":{"demo":{"name":"demo","type":"stdio","enabled":true,"cmd":%q,"args":[%q]}}}`, sealedTest, mcpArgument))
@@ -22,5 +28,12 @@ func goose() harness {
 		write:    writeTool("write", "path", "content"),
 		mcp:      pingTool("demo__ping"),
 		delegate: func(task string) model.Call { return model.Use("delegate", model.Args{"instructions": task}) },
+	}
+}
+
+func gooseChanges() []setting {
+	return []setting{
+		breaks(firstKey(".agents/plugins/meshd/hooks/hooks.json", "// mine\n")),
+		breaks(newFile(".config/goose/settings.json", `{"disabledPlugins":["meshd"]}`)),
 	}
 }

@@ -28,7 +28,7 @@ func TestGuestNeedsNoSetup(t *testing.T) {
 }
 
 func TestAConversationUnderExecOutlastsTheRun(t *testing.T) {
-	inEach(t, []harness{gemini(), kimi(), goose()}, func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.runsInMirror }), func(d *desk) {
 		d.ben.Must("uninstall")
 		d.harness.headless = append([]string{sealedPrograms + "/meshd", "exec", "--"}, d.harness.headless...)
 		a := d.headless()

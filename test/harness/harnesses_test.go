@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/test/internal/model"
 )
 
@@ -44,6 +46,41 @@ type harness struct {
 	// looseSubagents is set if it runs no hook in a subagent.
 	looseSubagents bool
 
+	// sharesServer is set if its terminal UI runs sessions in a shared server, and outlivesKill if that carries on with a killed run.
+	sharesServer, outlivesKill bool
+	// serverFailsSilently is set if no hook follows a failed call to an MCP server.
+	serverFailsSilently bool
+	// backgroundSubagents is set if a subagent may outlast its session's turn.
+	backgroundSubagents bool
+	// runsInMirror is set if "meshd exec" moves its folder of settings.
+	runsInMirror bool
+	// stopEndsTurn is set if a stop ends a turn that a loop keeps going, where others hold it.
+	stopEndsTurn bool
+	// holdsPrompts is set if a stop holds a typed prompt, and hasGoals if /goal has it start turn after turn.
+	holdsPrompts, hasGoals bool
+	// readsNotices is set if the model is asked once more after a notice was shown.
+	readsNotices bool
+	// limitUnit is that of a shell call's time limit, if a stop holds that. timedOut is what the model hears after 4 s.
+	limitUnit time.Duration
+	timedOut  string
+
+	// These save time. isFork and isOlder are set if it shares its plugin with another that is tested more.
+	// fullyAsOnMacOS is set if every kind of command is also tried as macOS shows processes.
+	isFork, isOlder, fullyAsOnMacOS bool
+
+	// settings are changes to its files, for doctor to judge.
+	settings []setting
+	// addLoop adds another tool's hook, which continues every turn that ends.
+	addLoop func(*desk)
+	// trust has a person trust the hooks, if they must, and trustUnprompted does so without starting a session.
+	trust, trustUnprompted func(*desk)
+	// trustAnyFolder are the variables that it needs to run hooks outside the project.
+	trustAnyFolder []string
+	// usersFlags go after headless, and must not displace those that meshd adds for one run.
+	usersFlags []string
+	// touchWithoutFolder makes a file when the session's folder is gone, if mcp cannot.
+	touchWithoutFolder func(d *desk, path string) model.Call
+
 	// These are calls of its tools. Each but delegate, which it may lack, makes the file that it is given.
 	shell    func(command string) model.Call
 	write    func(path string) model.Call
@@ -65,11 +102,8 @@ func having(is func(harness) bool) []harness {
 	return slices.DeleteFunc(harnesses(), func(h harness) bool { return !is(h) })
 }
 
-// allBut returns the harnesses without some. Kilo takes longest to start, and is left out where only the plugin that it shares is tested.
-func allBut(names ...string) []harness {
-	return having(func(h harness) bool { return !slices.Contains(names, h.name) })
-}
-
+func isOriginal(h harness) bool  { return !h.isFork }
+func isLatest(h harness) bool    { return !h.isFork && !h.isOlder }
 func hasTerminal(h harness) bool { return h.terminal != nil }
 
 // inEach runs a sealed test for each harness, with a desk on which the hook is installed.
@@ -87,6 +121,13 @@ func at(t *testing.T, h harness, test func(*desk)) {
 		d.ben.Must("install", h.meshdName)
 		test(d)
 	})
+}
+
+func (d *desk) trustHooks() {
+	d.Helper()
+	if d.harness.trust != nil {
+		d.harness.trust(d)
+	}
 }
 
 func shellTool(name string) func(string) model.Call {
@@ -112,6 +153,14 @@ func npmPlatform() string {
 		return "linux-x64"
 	}
 	return "linux-" + runtime.GOARCH
+}
+
+func TestEveryHarnessThatCanBeInstalledIsTested(t *testing.T) {
+	for _, name := range setups.Names() {
+		if len(having(func(h harness) bool { return h.meshdName == name })) == 0 {
+			t.Errorf("%s is not in harnesses()", name)
+		}
+	}
 }
 
 func TestManualNamesTheVersionsThatAreTested(t *testing.T) {

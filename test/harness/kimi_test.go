@@ -23,6 +23,8 @@ func kimi() harness {
 	return harness{
 		name: "kimi", meshdName: "kimi",
 		tellsWait: true,
+		hasGoals:  true, runsInMirror: true,
+		settings: kimiChanges(),
 		configure: func(d *desk) []string {
 			d.put(".kimi-code/config.toml", fmt.Sprintf(kimiConfig, d.model.URL, dummyKey))
 			d.put(".kimi-code/mcp.json", `{"mcpServers":{"demo":{`+mcpServer+`}}}`)
@@ -38,5 +40,15 @@ func kimi() harness {
 		delegate: func(task string) model.Call {
 			return model.Use("Agent", model.Args{"description": "a job", "prompt": task, "subagent_type": "coder"})
 		},
+	}
+}
+
+const kimiSettings = ".kimi-code/config.toml"
+
+func kimiChanges() []setting {
+	return []setting{
+		breaks(change{kimiSettings, "[[hooks]]", "[[hooks]]\nevent = 'Stop'\ncommand = 'true'\ntimeout = 601\n[[hooks]]"}),
+		breaks(change{kimiSettings, "[[hooks]]", "[[hooks]]\nname = 'mine'"}),
+		harmless(change{kimiSettings, "[[hooks]]", "[[hooks]]\nevent = 'Notification'\ncommand = 'true'\n[[hooks]] # mine"}),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"meshd/test/internal/model"
 )
@@ -34,6 +35,11 @@ func opencode1() harness {
 	return harness{
 		name: "opencode1", meshdName: "opencode",
 		wakes: true, clearsSilently: true, notices: true, holding: true, explains: true, cancel: []string{"Escape", "Escape"},
+		isOlder: true, holdsPrompts: true, limitUnit: time.Millisecond, timedOut: "timeout 4000 ms",
+		addLoop: func(d *desk) {
+			d.put(".config/"+d.harness.meshdName+"/plugins/loop.js", `export const Loop = async ({ client }) => ({ async event({ event }) {
+				if (event.type === "session.idle") await client.session.promptAsync({ path: { id: event.properties.sessionID }, body: { parts: [{ type: "text", text: "`+keepGoing+`" }] } }) } })`)
+		},
 		configure: func(d *desk) []string {
 			d.linkPluginTypes("opencode1", ".config/opencode")
 			return configureOpenCode(d)
@@ -56,6 +62,13 @@ func opencode2() harness {
 	return harness{
 		name: "opencode2", meshdName: "opencode",
 		wakes: true, clearsSilently: true, notices: true, holding: true, explains: true, cancel: []string{"Escape", "Escape"},
+		sharesServer: true, outlivesKill: true, readsNotices: true, fullyAsOnMacOS: true,
+		holdsPrompts: true, limitUnit: time.Millisecond, timedOut: "timeout of 4000 ms",
+		addLoop: func(d *desk) {
+			d.put(".config/opencode/plugins/loop.js", `export default { id: "loop", async setup(ctx) {
+				await ctx.session.hook("experimental.idle", ({ sessionID }) => ctx.session.synthetic({ sessionID, text: "`+keepGoing+`" })) } }`)
+		},
+		settings:  openCode2Changes(),
 		configure: configureOpenCode,
 		headless:  []string{program, "run"},
 		terminal:  []string{program, "--prompt"},
@@ -69,5 +82,11 @@ func opencode2() harness {
 		delegate: func(task string) model.Call {
 			return model.Use("subagent", model.Args{"description": "a job", "prompt": task, "agent": "general"})
 		},
+	}
+}
+
+func openCode2Changes() []setting {
+	return []setting{
+		breaks(firstKey(".config/opencode/opencode.json", `"plugins":["-meshd"],`)),
 	}
 }

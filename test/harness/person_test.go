@@ -191,7 +191,7 @@ func closedTerminal(a *agent) {
 	a.wantLeftAlone("its terminal is closed")
 }
 
-func wakes(h harness) bool { return h.wakes && h.name != "kilo" } // It shares its plugin with OpenCode 1.
+func wakes(h harness) bool { return h.wakes && !h.isFork }
 
 func TestATellWakesOnlyIfAskedToAndAClearedSessionNever(t *testing.T) {
 	inEach(t, having(wakes), func(d *desk) {
@@ -227,14 +227,5 @@ func TestAHeadlessRunEndsUnderAPause(t *testing.T) {
 		a.wantRefused(d.touch, "paused", "nobody is watching")
 		a.finish()
 		a.wantLeftAlone("the run has ended")
-	})
-}
-
-// Kimi Code's limit is ten minutes, and is left to the hook's own tests.
-func TestQwensParkedCallIsRefusedBeforeItWouldRun(t *testing.T) {
-	at(t, qwen(), func(d *desk) {
-		a := d.headless()
-		d.ana.Steer("pause", "all", "for over a minute", "--park")
-		a.wantRefused(d.touch, "parked", "for over a minute")
 	})
 }

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"testing"
 
 	"meshd/test/internal/model"
 )
@@ -10,6 +11,9 @@ func qwen() harness {
 	program := modules("qwen", ".bin/qwen")
 	return harness{
 		name: "qwen", meshdName: "qwen", firesAtLaunch: true,
+		stopEndsTurn: true,
+		addLoop:      loopIn(".qwen/settings.json", "Stop"),
+		settings:     qwenChanges(),
 		configure: func(d *desk) []string {
 			d.put(".qwen/settings.json", `{"$version":4,"security":{"auth":{"selectedType":"openai"}},"privacy":{"usageStatisticsEnabled":false},
 				"general":{"enableAutoUpdate":false},"memory":{"enableManagedAutoMemory":false},"model":{"skipLoopDetection":true},
@@ -27,4 +31,19 @@ func qwen() harness {
 			return model.Call{Tool: "agent", Input: fmt.Sprintf(`{"description":"a job","prompt":%q,"subagent_type":"general-purpose","run_in_background":false}`, task)}
 		},
 	}
+}
+
+func qwenChanges() []setting {
+	return []setting{
+		breaks(newFile("project/.qwen/settings.json", disabled)),
+	}
+}
+
+// Kimi Code's limit is ten minutes, and is left to the hook's own tests.
+func TestQwensParkedCallIsRefusedBeforeItWouldRun(t *testing.T) {
+	at(t, qwen(), func(d *desk) {
+		a := d.headless()
+		d.ana.Steer("pause", "all", "for over a minute", "--park")
+		a.wantRefused(d.touch, "parked", "for over a minute")
+	})
 }

@@ -4,13 +4,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	known "meshd/internal/harnesses"
-	"meshd/test/internal/model"
-	"meshd/test/internal/testbed"
 )
 
 // A job ticks into a file until its gate opens.
@@ -95,78 +92,15 @@ func holdsWhateverACommandDoes(d *desk) {
 }
 
 func TestStopHoldsWhateverACommandDoes(t *testing.T) {
-	inEach(t, allBut("kilo"), holdsWhateverACommandDoes)
+	inEach(t, having(isOriginal), holdsWhateverACommandDoes)
 }
 
 func TestStopHoldsWhateverACommandDoesAsOnMacOS(t *testing.T) {
-	inEach(t, []harness{claude(), codex(), gemini(), copilot(), opencode2(), goose()}, holdsWhateverACommandDoes)
-}
-
-func goesUnnoticedByJobControl(d *desk) {
-	d.put(".bashrc", "true\n")
-	a := d.headless()
-	j, next := d.newJob(), d.newFile("next")
-	a.request.Answer(d.harness.shell(fmt.Sprintf(`%s; echo "$? $-" >%s`, j.titled, next)))
-	for range 40 {
-		awaitTicks(j)
-		d.ana.Steer("stop", "all")
-		d.ana.Steer("resume", "all")
-	}
-	if awaitTicks(j); exists(next) {
-		d.Fatalf("the shell went on with the status %s", d.get(next))
-	}
-	d.put(j.gate, "")
-	a.await()
-	if status, options, _ := strings.Cut(d.get(next), " "); status != "0" || !strings.Contains(options, "m") {
-		d.Errorf("the status is %s, in a shell with the options %s", status, options)
-	}
-}
-
-func TestStopGoesUnnoticedByJobControl(t *testing.T) { at(t, claude(), goesUnnoticedByJobControl) }
-
-func TestStopGoesUnnoticedByJobControlAsOnMacOS(t *testing.T) {
-	at(t, claude(), goesUnnoticedByJobControl)
-}
-
-func holdsANestedAgentAndAnotherRepository(d *desk) {
-	a := d.headless()
-	outer := d.ben.Sessions()[0].ID
-	inner := d.newAgent()
-	inner.isMine = func(r *model.Request) bool { return strings.Contains(r.History, inner.task) && !a.isMine(r) }
-	a.request.Answer(d.harness.shell("env -u CLAUDECODE " + strings.Join(d.harness.headless, " ") + " " + inner.task))
-	inner.await()
-	j := d.newJob()
-	inner.request.Answer(d.harness.shell("sh " + j.script))
-	awaitTicks(j)
-	stop := d.ana.Steer("stop", outer+"@ben")
-	isInner := func(r testbed.Row) bool {
-		return strings.HasSuffix(r.Command, "-p "+inner.task) && r.State == "suspended"
-	}
-	if rows := testbed.JSON[[]testbed.Row](d.ben, "ps", outer); !slices.ContainsFunc(rows, isInner) {
-		d.Errorf("the inner harness is not suspended: %+v", rows)
-	}
-	d.ana.Steer("lift", stop.ID)
-	d.wantHeld(outer+"@ben", 0, j)
-	inner.await()
-	inner.request.Answer(model.Call{})
-	a.await()
-
-	d.run("sh", "-c", "git init -q shop && git -C shop remote add origin git@example.com:acme/shop.git")
-	j = d.newJob()
-	a.request.Answer(d.harness.shell("cd shop && sh " + j.script))
-	d.wantHeld("repo:acme/shop", 0, j)
-}
-
-func TestStopHoldsANestedAgentAndAnotherRepository(t *testing.T) {
-	at(t, claude(), holdsANestedAgentAndAnotherRepository)
-}
-
-func TestStopHoldsANestedAgentAndAnotherRepositoryAsOnMacOS(t *testing.T) {
-	at(t, claude(), holdsANestedAgentAndAnotherRepository)
+	inEach(t, having(func(h harness) bool { return h.fullyAsOnMacOS }), holdsWhateverACommandDoes)
 }
 
 func TestStopHoldsAnAgentWhoseFolderIsGone(t *testing.T) {
-	inEach(t, allBut("kilo", "opencode1"), func(d *desk) {
+	inEach(t, having(isLatest), func(d *desk) {
 		a := d.headless()
 		a.reachServer()
 		d.check(os.RemoveAll(d.project))
@@ -177,8 +111,8 @@ func TestStopHoldsAnAgentWhoseFolderIsGone(t *testing.T) {
 		d.ana.Steer("stop", "all")
 		made := d.path("made")
 		call := d.harness.mcp(made)
-		if d.harness.name == "codex" {
-			call = model.Use("exec_command", model.Args{"cmd": "touch " + made, "workdir": d.ben.Home})
+		if touch := d.harness.touchWithoutFolder; touch != nil {
+			call = touch(d, made)
 		}
 		a.request.Answer(call)
 		d.cluster.Wait("the call is parked", func() bool { return d.ben.Sessions()[0].State == "blocked" || exists(made) || a.asks() })

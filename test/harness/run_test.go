@@ -2,6 +2,7 @@ package harness
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"meshd/internal/harnesses/setups"
@@ -23,11 +24,11 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 		d.ben.Must("uninstall")
 		kim, second := d.secondTeam()
 		settings := d.install("--store", second.Store).Path
-		d.trustCodex()
+		d.trustHooks()
 		before, env := d.get(settings), d.env
 		for _, inTerminal := range []bool{false, true} {
-			// Only these two have a terminal UI that differs, in running its sessions in a shared server.
-			if inTerminal && d.harness.name != "codex" && d.harness.name != "opencode2" {
+			// A terminal UI differs only if it runs its sessions in a shared server.
+			if inTerminal && !d.harness.sharesServer {
 				continue
 			}
 			d.env = env
@@ -35,10 +36,7 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 			if inTerminal {
 				a = d.interactive(d.hookOneRun(d.harness.terminal))
 			} else {
-				if d.harness.name == "codex" { // A setting of the user's, after the subcommand.
-					d.harness.headless = append(d.harness.headless, "-c", "analytics.enabled=false")
-				}
-				d.harness.headless = d.hookOneRun(d.harness.headless)
+				d.harness.headless = d.hookOneRun(slices.Concat(d.harness.headless, d.harness.usersFlags))
 				a = d.headless()
 			}
 			a.wantRuns(d.touch, "before")
@@ -56,7 +54,7 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 }
 
 func TestOneRunIsHookedForAnOrdinaryUser(t *testing.T) {
-	inEach(t, allBut("kilo", "opencode1"), func(d *desk) {
+	inEach(t, having(isLatest), func(d *desk) {
 		d.ben.Must("uninstall")
 		d.ben.Stop()
 		d.ben.Run("pause", "here", "for this run", "--also-new")

@@ -50,8 +50,7 @@ func TestACallToAServerIsKnownAsOneAndItsEndIsReported(t *testing.T) {
 				}
 			}
 			for _, isOpen := range open {
-				// These two run no hook after a call that failed.
-				return !isOpen || d.harness.name == "codex" || d.harness.name == "droid"
+				return !isOpen || d.harness.serverFailsSilently
 			}
 			return false
 		})

@@ -13,41 +13,25 @@ import (
 
 const keepGoing = "KEEP-GOING"
 
-// addKeepGoingHook adds another tool's hook, which continues every turn that ends.
-func (d *desk) addKeepGoingHook() {
+// keepGoingScript makes another tool's hook, which continues every turn that ends.
+func (d *desk) keepGoingScript() string {
 	d.Helper()
 	script := d.path("keep-going")
 	d.put(script, `#!/bin/sh
 echo '{"decision":"block","reason":"`+keepGoing+`"}'`)
 	d.check(os.Chmod(script, 0o755))
-	group := fmt.Sprintf(`{"hooks":[{"type":"command","command":%q}]}`, script)
-	addTo := func(file, event string) {
+	return script
+}
+
+func (d *desk) keepGoingGroup() string {
+	return fmt.Sprintf(`{"hooks":[{"type":"command","command":%q}]}`, d.keepGoingScript())
+}
+
+// loopIn adds that hook before meshd's, in a file that lists hooks by event.
+func loopIn(file, event string) func(*desk) {
+	return func(d *desk) {
 		before, after, _ := strings.Cut(d.get(file), `"`+event+`"`)
-		d.put(file, before+`"`+event+`"`+strings.Replace(after, "[", "["+group+",", 1))
-	}
-	switch d.harness.name {
-	case "claude", "qwen":
-		addTo("."+d.harness.name+"/settings.json", "Stop")
-	case "codex":
-		addTo(".codex/hooks.json", "Stop")
-	case "gemini":
-		addTo(".gemini/settings.json", "AfterAgent")
-	case "droid":
-		addTo(".factory/hooks.json", "Stop")
-	case "goose":
-		// Goose would not get to meshd's hook after one whose name comes before it.
-		d.put(".agents/plugins/zloop/hooks/hooks.json", `{"hooks":{"Stop":[`+group+`]}}`)
-	case "copilot":
-		d.put(".copilot/hooks/loop.json", fmt.Sprintf(`{"version":1,"hooks":{"agentStop":[{"type":"command","bash":%q}]}}`, script))
-	case "opencode1", "kilo":
-		d.put(".config/"+d.harness.meshdName+"/plugins/loop.js", `export const Loop = async ({ client }) => ({ async event({ event }) {
-			if (event.type === "session.idle") await client.session.promptAsync({ path: { id: event.properties.sessionID }, body: { parts: [{ type: "text", text: "`+keepGoing+`" }] } }) } })`)
-	case "opencode2":
-		d.put(".config/opencode/plugins/loop.js", `export default { id: "loop", async setup(ctx) {
-			await ctx.session.hook("experimental.idle", ({ sessionID }) => ctx.session.synthetic({ sessionID, text: "`+keepGoing+`" })) } }`)
-	case "pi":
-		d.put(".pi/agent/extensions/zloop.js", `export default (pi) => pi.on("agent_before_settle", ({ entries }) =>
-			({ entries: [...entries, { type: "custom_message", customType: "loop", content: "`+keepGoing+`", display: true }], continue: true }))`)
+		d.put(file, before+`"`+event+`"`+strings.Replace(after, "[", "["+d.keepGoingGroup()+",", 1))
 	}
 }
 
@@ -60,8 +44,8 @@ func (a *agent) wantNoRequest() {
 }
 
 func TestAStopEndsOrHoldsALoopThatAPauseLeavesAlone(t *testing.T) {
-	inEach(t, having(func(h harness) bool { return known.Named(h.meshdName).EndsTurns || h.name == "goose" }), func(d *desk) {
-		d.addKeepGoingHook()
+	inEach(t, having(func(h harness) bool { return known.Named(h.meshdName).EndsTurns || h.addLoop != nil }), func(d *desk) {
+		d.harness.addLoop(d)
 		var a *agent
 		if hasTerminal(d.harness) {
 			a = d.interactive(d.harness.terminal)
@@ -70,28 +54,26 @@ func TestAStopEndsOrHoldsALoopThatAPauseLeavesAlone(t *testing.T) {
 		}
 		d.ana.Run("stop", "all", "production is down")
 		a.request.Answer(model.Call{})
-		switch d.harness.name {
-		case "claude", "codex", "gemini", "qwen":
+		if d.harness.stopEndsTurn {
 			a.screen.waitForWords("has ended this")
-		default:
+		} else {
 			d.cluster.Wait("the turn is held", func() bool { return d.records()[0].Parked })
 		}
 		a.wantNoRequest()
 
 		resume := d.ana.Steer("resume", "all")
-		switch d.harness.name {
-		case "gemini", "qwen":
+		if d.harness.stopEndsTurn && !d.harness.wakes {
 			if notes := strings.Join(resume.Notes, ""); !strings.Contains(notes, "need a prompt") {
 				d.Errorf("the report does not name the session: %s", notes)
 			}
 			a.prompt()
-		default:
+		} else {
 			a.await()
 		}
 		d.ana.Run("pause", "all")
 		before := a.heard(keepGoing)
 		a.do(model.Call{})
-		if d.harness.name == "opencode2" { // It first has the model read that a notice was shown.
+		if d.harness.readsNotices {
 			a.do(model.Call{})
 		}
 		if a.heard(keepGoing) <= before {
@@ -101,7 +83,7 @@ func TestAStopEndsOrHoldsALoopThatAPauseLeavesAlone(t *testing.T) {
 }
 
 func TestAStopHoldsAGoalThatNoAnswerEnds(t *testing.T) {
-	inEach(t, []harness{codex(), kimi()}, func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.hasGoals }), func(d *desk) {
 		a := d.interactive(d.harness.terminal)
 		a.endTurn()
 		a.screen.typeUntilShown("/goal make-it-work")
@@ -117,31 +99,8 @@ func TestAStopHoldsAGoalThatNoAnswerEnds(t *testing.T) {
 	})
 }
 
-func TestAStopHoldsClaudesPromptsAndLosesNone(t *testing.T) {
-	at(t, claude(), func(d *desk) {
-		a := d.interactive(d.harness.terminal)
-		a.do(model.Call{Tool: "CronCreate", Input: `{"cron":"* * * * *","prompt":"scheduled-job","recurring":false}`})
-		d.ana.Run("stop", "all")
-		a.request.Answer(model.Call{})
-		a.screen.waitForWords("meshd is holding this prompt")
-		a.screen.typeUntilShown("typed-meanwhile")
-		a.wantNoRequest()
-		a.screen.press("Enter")
-		a.wantNoRequest()
-
-		d.ana.Steer("resume", "all")
-		if a.await(); a.heard("scheduled-job") < 2 {
-			d.Errorf("the scheduled prompt is lost: %s", a.latest())
-		}
-		if a.heard("typed-meanwhile") == 0 {
-			a.do(model.Call{})
-		}
-		a.wantHeardOnce("typed-meanwhile")
-	})
-}
-
 func TestAPersonCancelsATurnThatAStopHolds(t *testing.T) {
-	inEach(t, []harness{claude(), copilot(), opencode1(), opencode2(), pi()}, func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.holdsPrompts && !h.isFork }), func(d *desk) {
 		a := d.interactive(d.harness.terminal)
 		a.endTurn()
 		stop := d.ana.Steer("stop", "all")
@@ -165,17 +124,14 @@ func TestAPersonCancelsATurnThatAStopHolds(t *testing.T) {
 
 // limited returns a shell call with a time limit.
 func (d *desk) limited(command string, limit time.Duration) model.Call {
-	call, amount := d.harness.shell(command), limit.Milliseconds()
-	if d.harness.name == "pi" {
-		amount /= 1000
-	}
+	call, amount := d.harness.shell(command), int64(limit/d.harness.limitUnit)
 	call.Input = fmt.Sprintf(`{"timeout":%d,%s`, amount, call.Input[1:])
 	return call
 }
 
 func TestTimeSuspendedDoesNotCountTowardACommandsLimit(t *testing.T) {
 	const limit = 4 * time.Second
-	inEach(t, []harness{opencode1(), opencode2(), kilo(), pi()}, func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.limitUnit != 0 }), func(d *desk) {
 		a := d.headless()
 		began, gate := d.newFile("began"), d.newFile("gate")
 		a.request.Answer(d.limited("touch "+began+"; until [ -e "+gate+" ]; do sleep 0.05; done; echo job-$((1+1))-done", limit))
@@ -189,7 +145,7 @@ func TestTimeSuspendedDoesNotCountTowardACommandsLimit(t *testing.T) {
 
 		start := time.Now()
 		a.do(d.limited("sleep 300", limit))
-		if took := time.Since(start); took < limit || a.heard("timeout 4000 ms")+a.heard("timeout of 4000 ms")+a.heard("timed out after 4 seconds") != 1 {
+		if took := time.Since(start); took < limit || a.heard(d.harness.timedOut) != 1 {
 			d.Errorf("a command that hangs was ended after %v: %s", took, a.latest())
 		}
 	})

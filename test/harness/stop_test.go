@@ -56,18 +56,5 @@ func TestStopSuspendsARunningCommand(t *testing.T) {
 }
 
 func TestStopSuspendsARunningCommandAsOnMacOS(t *testing.T) {
-	inEach(t, allBut("kilo", "opencode1"), func(d *desk) { stopAndResume(d.headless()) })
-}
-
-func TestStopReachesIntoCodexsSandbox(t *testing.T) {
-	at(t, codex(), func(d *desk) {
-		d.edit(".codex/config.toml", "danger-full-access", "workspace-write")
-		d.edit(".codex/config.toml", "[mcp_servers.demo]", "[mcp_servers.demo]\ndefault_tools_approval_mode = \"approve\"")
-		a := d.headless()
-		a.do(d.harness.shell("echo pid-$$-here"))
-		if a.heard("pid-2-here") == 0 {
-			d.Fatalf("the command has no PID namespace of its own: %s", a.latest())
-		}
-		stopAndResume(a)
-	})
+	inEach(t, having(isLatest), func(d *desk) { stopAndResume(d.headless()) })
 }

@@ -17,10 +17,10 @@ func (d *desk) secondTeam() (kim, ben *testbed.Node) {
 }
 
 func TestEitherOfTwoTeamsHoldsASession(t *testing.T) {
-	inEach(t, allBut("kilo"), func(d *desk) {
+	inEach(t, having(isOriginal), func(d *desk) {
 		kim, second := d.secondTeam()
 		second.Must("install", d.harness.meshdName)
-		d.trustCodex()
+		d.trustHooks()
 		a := d.headless()
 		d.ana.Steer("pause", "all", "for the first team")
 		a.wantRefused(d.touch, "paused", "for the first team")

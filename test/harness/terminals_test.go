@@ -68,7 +68,9 @@ func (a *agent) renew(command string) *agent {
 
 func TestAPauseFollowsTheTerminal(t *testing.T) {
 	inEach(t, having(func(h harness) bool { return h.renewals != nil }), func(d *desk) {
-		d.trustCodexFirst()
+		if trust := d.harness.trustUnprompted; trust != nil {
+			trust(d)
+		}
 		a := d.open()
 		if m := d.ana.Steer("pause", "all", "before the first prompt").Machine("ben"); m.Unguarded != 0 {
 			d.Errorf("a false alarm: %+v", m)
@@ -95,40 +97,14 @@ func TestAPauseFollowsTheTerminal(t *testing.T) {
 		// A session of a server's is in doubt if an older terminal is open in its folder.
 		d.project = d.path("other-project")
 		d.check(os.Mkdir(d.project, 0o700))
-		d.env = append(d.env, "PWD="+d.project, "GEMINI_CLI_TRUST_WORKSPACE=true")
+		d.env = slices.Concat(d.env, []string{"PWD=" + d.project}, d.harness.trustAnyFolder)
 		d.run("git", "init", "--quiet")
 		d.headless().wantRuns(d.touch, "launched-later")
 	})
 }
 
-// trustCodexFirst answers Codex's dialog in a terminal of its own, where no typing gets in its way.
-func (d *desk) trustCodexFirst() {
-	if d.harness.name == "codex" {
-		t := d.openTerminal(d.harness.terminal)
-		t.answer(d.harness.dialogs, func() bool { return strings.Contains(d.get(".codex/config.toml"), "trusted_hash") })
-		t.tmux("kill-server")
-		t.closed = true
-	}
-}
-
-func TestAPauseFollowsClaudeIntoTheBackground(t *testing.T) {
-	at(t, claude(), func(d *desk) {
-		a := d.interactive(d.harness.terminal)
-		first := d.ben.Sessions()[0].ID
-		a.endTurn()
-		d.ben.Steer("pause", first, "this one session")
-		a.screen.typeUntilShown("/bg carry on")
-		a.screen.answer([]dialog{{"/bg carry on", "Enter"}}, a.asks)
-		a.wantRefused(d.touch, "moved", "this one session")
-		if got := d.ben.Sessions(); got[len(got)-1].ID == first {
-			d.Errorf("no new session: %+v", got)
-		}
-	})
-}
-
 func TestAKilledRunHasEnded(t *testing.T) {
-	// OpenCode 2's server carries on with the turn.
-	inEach(t, allBut("opencode2", "kilo"), func(d *desk) {
+	inEach(t, having(func(h harness) bool { return !h.outlivesKill && !h.isFork }), func(d *desk) {
 		a := d.headless()
 		a.wantRuns(d.touch, "before")
 		pause := d.ana.Steer("pause", "all")
@@ -150,14 +126,6 @@ func TestAnAgentWithNoHookIsUnguarded(t *testing.T) {
 	})
 }
 
-func TestBareClaudeIsUnguarded(t *testing.T) {
-	at(t, claude(), func(d *desk) {
-		d.harness.headless = slices.Insert(d.harness.headless, 1, "--bare")
-		d.headless()
-		d.wantUnguarded(1)
-	})
-}
-
 func (d *desk) wantUnguarded(n int) {
 	d.Helper()
 	if r := d.ana.Run("pause", "all", "--json", "--timeout", "30s"); r.Code != 3 || testbed.Decode[testbed.Report](r).Machine("ben").Unguarded != n {
@@ -166,7 +134,7 @@ func (d *desk) wantUnguarded(n int) {
 }
 
 func TestASessionWorksWhileItsBackgroundSubagentDoes(t *testing.T) {
-	inEach(t, []harness{claude(), codex()}, func(d *desk) {
+	inEach(t, having(func(h harness) bool { return h.backgroundSubagents }), func(d *desk) {
 		a := d.interactive(d.harness.terminal)
 		sub := a.delegate()
 		a.await()

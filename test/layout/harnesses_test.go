@@ -61,9 +61,9 @@ var mayNameAHarness = []string{"test", "internal/harness/*/*", "internal/harness
 
 // innocent has what only looks like a harness's name, or is there for another reason.
 var innocent = regexp.MustCompile(strings.Join([]string{
-	`(?i)^\w*cursor\w*$`,      // a place in a text or a file, as an identifier
-	`(?m)^\W*meshd [a-z]+ .*`, // an example of a command, in its help
-	`code cursor zed-editor`,  // in the table of desktop programs that an agent may open for its person
+	`(?i)^\w*cursor\w*$`,        // a place in a text or a file, as an identifier
+	`(?m)^\W* meshd [a-z]+\b.*`, // an example of a command, in its help
+	`code cursor zed-editor`,    // in the table of desktop programs that an agent may open for its person
 }, "|"))
 
 // Generic is no harness's name here: it is meshd's own protocol, and stands for any agent. A comment may give a harness as an example.
