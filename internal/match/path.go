@@ -18,8 +18,6 @@ type file struct {
 	write
 	// root is the top of its repository or else the session's project, and inside its path from there, or "" if it is outside.
 	root, inside string
-	// fromProject is its path from the session's project, for the file of an edit tool.
-	fromProject string
 }
 
 // maxGlobbed is how many of a call's targets are looked up for the files that their stars stand for.
@@ -28,15 +26,15 @@ const maxGlobbed = 16
 // filesOf returns each file that the call writes, as it is named and with its links followed.
 func (k *Checker) filesOf() (files []file) {
 	seen := map[write]bool{}
-	add := func(w write, edited bool) {
+	add := func(w write) {
 		for _, path := range []string{w.path, k.finder.Resolve(w.path)} {
 			f := file{write: write{path, w.tree}, root: cmp.Or(k.finder.Root(filepath.Dir(path)), k.project(path))}
 			if seen[f.write] {
 				continue
 			}
 			f.inside, _ = sys.Within(f.root, path)
-			if edited {
-				f.fromProject = relative(cmp.Or(k.call.Project, k.call.Cwd), path)
+			if filepath.IsLocal(path) { // The call names no folder, so the path is all that is known.
+				f.inside = path
 			}
 			seen[f.write], files = true, append(files, f)
 		}
@@ -46,17 +44,17 @@ func (k *Checker) filesOf() (files []file) {
 			path = filepath.Join(k.dir(), path)
 		}
 		if path != "" {
-			add(write{path: filepath.Clean(path)}, true)
+			add(write{path: filepath.Clean(path)})
 		}
 	}
 	globbed := 0
 	for _, w := range k.walked().writes {
-		add(w, false)
+		add(w)
 		if strings.ContainsAny(filepath.Base(w.path), "*?") && !strings.ContainsAny(filepath.Dir(w.path), "*?") && globbed < maxGlobbed {
 			globbed++
 			paths, _ := filepath.Glob(w.path)
 			for _, path := range paths[:min(len(paths), 1000)] {
-				add(write{path, w.tree}, false)
+				add(write{path, w.tree})
 			}
 		}
 	}
@@ -135,8 +133,6 @@ func (k *Checker) under(p pathPattern, f file) bool {
 		if k.disk.covers(p, p.glob, f.path, f) || k.disk.covers(p, filepath.Join(k.finder.Resolve(fixed), rest), f.path, f) {
 			return true
 		}
-	} else if f.fromProject != "" && k.disk.covers(pathPattern{anchored: true}, p.glob, f.fromProject, f) {
-		return true // Release 1 read it from the folder in which the session began.
 	}
 	if f.inside == "" {
 		return false
