@@ -14,12 +14,47 @@ import (
 func (c *event) errand() (session.Errand, bool) {
 	e := c.Event
 	errand := session.Errand{Call: e.Call, Agent: c.agent(), Tool: e.Tool, Server: e.Server, From: c.Now().UnixMilli()}
+	if e.Server {
+		return errand, true
+	}
 	words := session.Words(e.Command)
-	if e.Server || !slices.ContainsFunc(words, handsOver) && (sys.HasTags || !detaches(e.Command, words)) {
-		return errand, e.Server
+	if sys.HasTags || !detaches(e.Command, words) {
+		words = handedOver(e.Command)
 	}
 	errand.Words = session.Digest(words)
-	return errand, true
+	return errand, len(words) > 0
+}
+
+// handedOver returns the words of those steps of a command that hand work over. A file that another step only reads may be one that a person runs.
+func handedOver(command string) (words []string) {
+	var quote rune
+	var escaped bool
+	endsStep := func(r rune) bool {
+		switch {
+		case escaped:
+			escaped = false
+		case r == '\\' && quote != '\'':
+			escaped = true
+		case r == quote:
+			quote = 0
+		case quote == 0 && (r == '\'' || r == '"'):
+			quote = r
+		case quote == 0:
+			return r == ';' || r == '&' || r == '|' || r == '\n'
+		}
+		return false
+	}
+	start := 0
+	for i, r := range command + "\n" {
+		if !endsStep(r) && i < len(command) {
+			continue
+		}
+		if step := session.Words(command[start:i]); slices.ContainsFunc(step, handsOver) {
+			words = append(words, step...)
+		}
+		start = i + 1
+	}
+	return words
 }
 
 // handsOver reports whether a program has a server, or another user, start the command that it is given.

@@ -20,6 +20,9 @@ type kind struct {
 // terminalServers give people terminals. Each continues the first process in a terminal if that is suspended.
 var terminalServers = []kind{{names: "tmux screen zellij dtach abduco tmate mosh-server wezterm-mux-server"}}
 
+// typingWords are the commands with which those type into a window.
+var typingWords = []string{"send-keys", "send", "paste-buffer", "stuff", "write-chars"}
+
 // sharedServers work for whoever asks, whoever started them.
 var sharedServers = []kind{
 	{names: "ssh-agent gpg-agent dirmngr keyboxd scdaemon gnome-keyring-daemon dbus-daemon git-credential-cache--daemon watchman pm2"},
@@ -41,9 +44,10 @@ var clients = []kind{
 	{names: "heroku modal fly flyctl", with: "run ssh"},
 	{names: "srun systemd-run bazel bazelisk mvnd"},
 	{names: "java", with: "gradle-wrapper.jar org.gradle.wrapper.GradleWrapperMain org.gradle.launcher.GradleMain"},
-	// The far end of a copy or a push only waits for its client, and a tunnel has none.
-	{names: "ssh", without: "git-upload-pack git-receive-pack git-lfs-authenticate git-lfs-transfer --server sftp scp -N -fN -Nf -NL -W -V -G -O"},
 }
+
+// debuggers take the suspension of their program for an event, and may end the run at it.
+var debuggers = []kind{{names: "gdb gdbserver gdb-multiarch lldb lldb-server debugserver dlv rr"}}
 
 func (k kind) has(p Entry) bool {
 	names := strings.Fields(k.names)
@@ -69,24 +73,30 @@ func isOneOf(kinds []kind, p Entry) bool {
 	return slices.ContainsFunc(kinds, func(k kind) bool { return k.has(p) })
 }
 
-func isClient(p Entry) bool { return isOneOf(clients, p) }
+func isClient(p Entry) bool {
+	return isOneOf(clients, p) || len(p.Args) > 0 && baseName(p.Args[0]) == "ssh" && runsRemotely(p.Args[1:])
+}
 
 func hasTerminals(server *Entry) bool { return isOneOf(terminalServers, *server) }
 
-// isShared reports whether a process is a server that people share: one that is known to be, or any daemon that has given someone a shell.
-func (w *walk) isShared(p *Entry, at place) bool {
-	if p.Foreign {
-		return false
-	}
-	opened := func(child *Entry) bool { return child.Session == child.PID && isInteractive(child) }
-	return hasTerminals(p) || isOneOf(sharedServers, *p) || harness.IsDaemon(p.Args) ||
-		isOrphan(at) && p.PID != 1 && p.Name != "systemd" && len(w.hosted[p.ID]) == 0 && slices.ContainsFunc(w.children[p.PID], opened)
+// isShared reports whether a process is known to be a server that people share. A project's own script may have the name of one.
+func isShared(p *Entry) bool {
+	script := len(p.Args) > 0 && isInterpreter(baseName(p.Args[0]))
+	return !p.Foreign && (!script && (hasTerminals(p) || isOneOf(sharedServers, *p)) || harness.IsDaemon(p.Args))
 }
 
-// isInteractive reports whether a process is a shell that reads its commands from a terminal.
+// givesShells reports whether a process is a daemon that has opened a shell in a terminal.
+// That may be for a person, or for a script that does the typing.
+func (w *walk) givesShells(p *Entry, at place) bool {
+	opened := func(child *Entry) bool { return child.Session == child.PID && isInteractive(child) }
+	daemon := !p.Foreign && isOrphan(at) && p.PID != 1 && p.Name != "systemd" && len(w.hosted[p.ID]) == 0
+	return daemon && slices.ContainsFunc(w.children[p.PID], opened)
+}
+
+// isInteractive reports whether a process is a shell that reads its commands from a terminal. The name of any login shell begins with a dash.
 func isInteractive(p *Entry) bool {
 	given := func(arg string) bool { return !strings.HasPrefix(arg, "-") }
-	return p.Terminal && harness.IsShell(p.Name) && len(p.Args) > 0 && !slices.ContainsFunc(p.Args[1:], given)
+	return p.Terminal && len(p.Args) > 0 && (harness.IsShell(p.Name) || !given(p.Args[0])) && !slices.ContainsFunc(p.Args[1:], given)
 }
 
 func isInterpreter(name string) bool {

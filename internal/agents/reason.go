@@ -25,7 +25,7 @@ func (r Reason) Explain() string {
 	case Unsure:
 		return "it may be an agent's or a person's, so it is not signalled: suspend or end it by hand"
 	case Watched:
-		return "its terminal server or shell would undo a suspension: end it by hand, or with meshd stop --kill"
+		return "its terminal server, shell or debugger would undo a suspension or act on it: end it by hand, or with meshd stop --kill"
 	case Unseen:
 		return "meshd cannot see this agent's commands: interrupt its turn"
 	}

@@ -47,7 +47,13 @@ func (w *walk) claimStray(p *Entry, at *place, suspects Claim) {
 		at.add(c)
 		return
 	}
-	if p.Foreign || w.isShared(p, *at) {
+	if typed {
+		if at.add(w.oneOf(w.typists(p, *at), p)); len(at.claims) > 0 {
+			at.why = Unsure
+			return
+		}
+	}
+	if p.Foreign || isShared(p) || w.givesShells(p, *at) {
 		return
 	}
 	switch {
@@ -107,6 +113,28 @@ func (w *walk) spelling(p *Entry) Claim {
 		}
 	}
 	return w.oneOf(spelt, p)
+}
+
+// typists returns the sessions that may have typed a process's command into the shell above it.
+func (w *walk) typists(p *Entry, at place) (typists Claim) {
+	// What was typed may begin long after, as a later step or in a loop. Then only its words show it.
+	typed := func(e session.Errand) bool {
+		types := slices.ContainsFunc(typingWords, func(word string) bool { return e.Mentions(word) })
+		return types && (began(p, e, handOverTime) || p.Began >= e.From && e.Mentions(wordsOf(p)...))
+	}
+	for _, r := range w.withErrands {
+		if slices.ContainsFunc(r.Errands, typed) {
+			typists = append(typists, r)
+		}
+	}
+	// A script leaves no errand. But no person types so soon into a server that it has started.
+	for _, r := range slices.Concat(at.serverClaims...) {
+		byErrand := slices.ContainsFunc(r.Errands, func(e session.Errand) bool { return began(at.server, e, 0) })
+		if !byErrand && p.Began-at.server.Began < handOverTime && w.WasCalling(r, at.parent.Began) {
+			typists = append(typists, r)
+		}
+	}
+	return typists
 }
 
 // wordsOf returns the words of a command line that whoever ran it must have written. A server or the kernel may have put a shell in front.

@@ -45,6 +45,8 @@ type place struct {
 	env sys.Env
 	// listed is set if a program above is shown, and inWatchdog if the parent is the shell that Droid puts around a command.
 	listed, inWatchdog bool
+	// underRunningShell is set if the parent is a shell that cannot be suspended.
+	underRunningShell bool
 }
 
 // A host is a process that runs sessions.
@@ -101,7 +103,8 @@ func (w *walk) all() {
 }
 
 func (w *walk) visit(p *Entry, at place) {
-	shared := w.isShared(p, at)
+	known := isShared(p)
+	shared := known || w.givesShells(p, at)
 	w.claim(p, &at)
 	// What launched a harness is no command of that harness's sessions, though it may have their mark.
 	at.claims = slices.DeleteFunc(slices.Clone(at.claims), func(c Claim) bool { return w.launches(p, c) })
@@ -120,6 +123,9 @@ func (w *walk) visit(p *Entry, at place) {
 		here.Serves, w.hosts = next.sessions, w.hosts+1
 	}
 	switch {
+	case shared && !known && len(at.claims) > 0:
+		here.Claims, here.Top, here.Why = at.claims, p.ID, Unsure
+		at = place{server: p, env: p.Env}
 	case shared:
 		here.Shared = true
 		if len(at.claims) > 0 && here.Serves == nil {
@@ -154,13 +160,20 @@ func (w *walk) visit(p *Entry, at place) {
 func (w *walk) command(p *Process, at *place) {
 	at.top = cmp.Or(at.top, p.ID)
 	p.Claims, p.Top, p.Why, p.Fronts = at.claims, at.top, at.why, w.fronted[p.ID]
-	switch watched := at.server != nil && at.server == at.parent && hasTerminals(at.server); {
+	first := at.server != nil && at.server == at.parent && hasTerminals(at.server)
+	// A shell with job control gives each command a group of its own, and goes on when that stops.
+	if at.underRunningShell && p.Group != at.parent.Group && p.Session == at.parent.Session {
+		at.why = cmp.Or(at.why, Watched)
+		p.Why = at.why
+	}
+	at.underRunningShell = first && harness.IsShell(p.Name)
+	switch {
 	case p.Why != "":
 	case p.Foreign:
 		p.Why = OtherUser
-	case watched && harness.IsShell(p.Name) && !p.Busy && len(w.children[p.PID]) > 0:
+	case at.underRunningShell && !p.Busy && len(w.children[p.PID]) > 0 && w.Waits(p.Entry):
 		p.Leads = true
-	case watched:
+	case first, at.parent != nil && isOneOf(debuggers, *at.parent):
 		p.Why = Watched
 	case at.helper == nil && isClient(p.Entry):
 		p.Why = Elsewhere

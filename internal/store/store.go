@@ -55,6 +55,7 @@ const (
 	StopLock   = "stop/lock"
 	KeeperLock = "stop/keeper"
 	Reserve    = "stop/reserve"
+	Spare      = "stop/spare"
 	History    = "history"
 	Addresses  = "daemon/addresses"
 	Introduced = "daemon/introduced"

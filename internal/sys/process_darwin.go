@@ -110,6 +110,9 @@ func (p Process) Cwd() string {
 	return unix.ByteSliceToString(paths[pathAt : pathAt+pathSize])
 }
 
+// Waits reports whether it may sleep until a child ends. macOS does not say where a process sleeps.
+func (p Process) Waits() bool { return true }
+
 // Piped reports whether its standard input is a pipe or a socket.
 func (p Process) Piped() bool {
 	const listDescriptors, socket, pipe = 1, 2, 6

@@ -158,6 +158,13 @@ func (p Process) Cwd() string {
 	return strings.TrimSuffix(cwd, " (deleted)")
 }
 
+// Waits reports whether it sleeps until a child ends or writes to it, and not for a time or for other input.
+// A kernel that does not say where a process sleeps gives "0".
+func (p Process) Waits() bool {
+	where, _ := contents(p.PID, "wchan")
+	return where == "0" || strings.Contains(where, "do_wait") || strings.Contains(where, "sigsuspend") || strings.Contains(where, "pipe_")
+}
+
 // Piped reports whether its standard input is a pipe or a socket.
 func (p Process) Piped() bool {
 	input, _ := os.Readlink(path(p.PID, "fd/0"))

@@ -3,9 +3,12 @@ package integration
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"meshd/internal/sys"
 	"meshd/test/internal/testbed"
 )
 
@@ -73,6 +76,27 @@ func TestStopOnAFullDisk(t *testing.T) {
 			testbed.Local(t, programs).Wait("the stop is written", func() bool { return s.agent.Refused("s") })
 		})
 	}
+}
+
+func TestAResumeOnAFullDiskNeedsNoKeeper(t *testing.T) {
+	s, filler, ok := fullShop(t, false)
+	if !ok {
+		return
+	}
+	s.n.Steer("stop", "here")
+	// The list is written again, with no room for it, when another command is found.
+	disk := os.Getenv(onSmallDisk)
+	_ = exec.Command("sh", "-c", "cat /dev/zero >"+disk+"/more").Run() // It ends when the disk is full.
+	late := s.agent.Start(commandOf("s"), hammer, false)
+	waitState(t, "suspended", late)
+	for _, p := range sys.List() { // The test has a PID namespace of its own.
+		if slices.Contains(p.Args(), "keep") {
+			s.check(p.Signal(syscall.SIGKILL))
+		}
+	}
+	s.check(os.Remove(disk + "/more"))
+	s.n.Steer("resume", "here")
+	wantState(t, "running", filler, late)
 }
 
 func TestStopDoubtsASessionThatBeganOnAFullDisk(t *testing.T) {

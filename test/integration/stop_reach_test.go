@@ -160,6 +160,88 @@ func TestStopHoldsOrNamesAJobInAPersonsServer(t *testing.T) {
 	testbed.Local(t, programs).Wait("the typed command is named", func() bool { return strings.Contains(s.n.Must("ps").Stdout, "may be an agent's") })
 }
 
+func TestStopNamesWhatItCouldOnlySuspendWithHarm(t *testing.T) {
+	for name, command := range map[string]func(s shop, job string) string{
+		"job control in a window": func(s shop, text string) string { return s.tmux() + "new -d bash " + s.script("set -m; "+text) },
+		"a debugger": func(s shop, text string) string {
+			s.check(os.Symlink("/bin/bash", s.path("gdb")))
+			return s.path("gdb") + " " + s.script("set -m; "+text)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := openShop(t)
+			text, _ := s.then(s.worker(0))
+			s.call(command(s, text))
+			s.awaitTicks(1)
+			s.wantNamed("would undo")
+			s.n.Steer("resume", "here")
+			if got := s.finish(); got[1] != "0 done\n" {
+				t.Errorf("the next command wrote %q", got[1])
+			}
+		})
+	}
+}
+
+func TestStopNamesAWindowsShellThatWorksByItself(t *testing.T) {
+	s := openShop(t)
+	s.call(s.tmux() + "new -d bash " + s.script("sleep 60 & for i in {1..600}; do : >"+s.path("began")+"; read -t 0.1; done"))()
+	testbed.Local(t, programs).Wait("it runs", func() bool { _, err := os.Stat(s.path("began")); return err == nil })
+	s.wantNamed("would undo")
+}
+
+func TestStopNamesWhatAnAgentMayHaveTyped(t *testing.T) {
+	for name, command := range map[string]func(s shop) string{
+		"from a script": func(s shop) string {
+			job, _ := s.worker(0)
+			return "sh " + s.script(s.tmux()+"new -d -s w sh; "+s.tmux()+"send-keys -t w "+testbed.Quote(job)+" Enter")
+		},
+		"with a title": func(s shop) string {
+			job, _ := s.worker(0)
+			return s.tmux() + "new -d -s w; " + s.tmux() + "send-keys -t w " + testbed.Quote(job) + " Enter"
+		},
+		"as a later step": func(s shop) string {
+			job, _ := s.worker(1)
+			return s.tmux() + "new -d -s w; " + s.tmux() + "send-keys -t w " + testbed.Quote("sleep 2.5; "+job) + " Enter"
+		},
+		"into a terminal of its own": func(s shop) string {
+			job, _ := s.worker(0)
+			return "(echo " + testbed.Quote(job) + " >" + s.path("keys") + "; setsid script -qc 'exec bash' /dev/null <" + s.path("keys") + " &)"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			needs(t, "script")
+			s := openShop(t)
+			s.call(command(s))()
+			s.awaitTicks(1)
+			s.wantNamed("may be an agent's")
+		})
+	}
+}
+
+func TestStopLeavesAPersonsJobThatAnAgentOnlyRead(t *testing.T) {
+	s := openShop(t)
+	own := newForest(t, s.n.Home+"/own", 1)
+	own.untouched = true
+	job, _ := own.worker(1)
+	finish := s.call(s.tmux() + "ls; wc " + strings.Fields(job)[1] + "; read _ <" + s.fifo())
+	byPerson(t, s.n, "("+job+" &)")
+	own.awaitTicks(1)
+	s.check(os.WriteFile(s.path("fifo"), []byte("\n"), 0o600))
+	finish()
+	s.n.Run("stop", "here", "--kill") // macOS shows too little of the job to be sure that it is the person's.
+	own.awaitTicks(3)
+}
+
+func TestStopHoldsAScriptWithTheNameOfASharedServer(t *testing.T) {
+	s := openShop(t)
+	job, _ := s.worker(1)
+	s.check(os.WriteFile(s.path("code"), []byte("#!/bin/sh\n"+job+"; true\n"), 0o700))
+	s.call(s.path("code"))
+	s.awaitTicks(1)
+	s.n.Steer("stop", "here")
+	s.wantStill()
+}
+
 func TestStopLeavesAKeyAgentAlone(t *testing.T) {
 	needs(t, "ssh-agent", "ssh-add")
 	s := openShop(t)
@@ -201,8 +283,8 @@ func (f *forest) fifo() string {
 
 func TestStopNamesAClientWhoseWorkIsElsewhere(t *testing.T) {
 	for command, elsewhere := range map[string]bool{
-		"docker exec db migrate": true, "docker compose -f a.yaml run job": true, "kubectl -n prod exec pod -- job": true, "ssh prod ./migrate": true,
-		"docker logs -f db": false, "ssh git@host git-upload-pack shop": false, "ssh -N -L 80:host:80 host": false,
+		"docker exec db migrate": true, "docker compose -f a.yaml run job": true, "kubectl -n prod exec pod -- job": true, "docker logs -f db": false,
+		"ssh ./migrate -N": true, "ssh git-upload-pack shop": false, "ssh -NT -L 80:host:80": false, // The script stands where the host does.
 	} {
 		t.Run(command, func(t *testing.T) {
 			s := openShop(t)

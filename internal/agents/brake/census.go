@@ -72,5 +72,6 @@ func (d details) IsHome(path string) bool {
 }
 func (details) Cwd(e agents.Entry) string                     { return e.Cwd() }
 func (details) Piped(e agents.Entry) bool                     { return e.Piped() }
+func (details) Waits(e agents.Entry) bool                     { return e.Waits() }
 func (d details) WasCalling(r *session.Record, ms int64) bool { return r.WasCalling(d.dir, ms) }
 func (d details) Root(id string) string                       { return session.Root(d.dir, id) }

@@ -49,6 +49,7 @@ func (c *counts) add(session, stop string) {
 func (b *Brake) load() *state {
 	s := &state{}
 	s.saved, _ = store.Read(b.dir.Path(store.Suspended))
+	s.saved = bytes.TrimSpace(s.saved)
 	_ = json.Unmarshal(s.saved, s) // What is damaged is lost.
 	places := s.index()
 	for _, e := range b.unsaved {
@@ -67,9 +68,14 @@ func (b *Brake) save(s *state) error {
 	switch {
 	case err != nil || bytes.Equal(data, s.saved):
 	case string(data) == "{}":
+		keepSpare(b.dir)
 		err = store.Remove(b.dir.Path(store.Suspended))
 	default:
 		err = store.ReplaceDerived(b.dir.Path(store.Suspended), data)
+		// Any other process would continue what is listed for a stop that it cannot see.
+		if err != nil && b.unrecorded == nil && saveInSpare(b.dir, data) {
+			err = nil
+		}
 	}
 	if err != nil {
 		b.unsaved = slices.Clone(s.Held)
