@@ -118,7 +118,7 @@ func (l *link) writeToGuest(w wire, told *editIndex, v visa) error {
 func (l *link) readGuest(w wire) error {
 	budget := rate.NewLimiter(guestRate, guestBurst)
 	for {
-		_ = w.stream.SetReadDeadline(time.Now().Add(2 * guestSilence))
+		_ = w.stream.SetReadDeadline(time.Now().Add(guestSilence + guestBeat))
 		f, err := w.next(maxGuestNote)
 		if err == nil {
 			err = pay(l.ctx, budget, len(f.body)+waitingCost)

@@ -12,6 +12,8 @@ type Gaps struct {
 	Unguarded []Agent
 	// Unhooked has the harnesses whose hook was installed, and is now gone or switched off.
 	Unhooked []string
+	// HookGone has the ids of the sessions in whose folders no hook would run.
+	HookGone []string
 	// FailedOpen is when the hook last let a call pass for want of an answer, or zero.
 	FailedOpen time.Time
 	// Unrecorded counts the live sessions whose records the hook could not write.

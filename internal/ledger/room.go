@@ -183,7 +183,7 @@ func (l *Ledger) checkRoom(held, added []*line.Line, needs map[string]admission.
 		before := l.needs(held, nil, now)
 		if after > count(held, countsIn(before)) {
 			inForce := slices.DeleteFunc(slices.Clone(held), func(ln *line.Line) bool {
-				return before[ln.ID] != admission.InForce || limit.long && !ln.Long()
+				return before[ln.ID] != admission.InForce || limit.long && !ln.Long() || ln.Stops() != steer.Leave
 			})
 			return fmt.Errorf("%w: that would be %d %s, and the limit is %d\nhint: %s", ErrFull, after, limit.what, limit.most, whatToLift(inForce))
 		}

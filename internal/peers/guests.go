@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/team"
 	"meshd/membership"
@@ -110,12 +111,15 @@ func (b *Peers) Unvouched(by membership.Key, now time.Time) {
 	}
 }
 
-// ForgetGuests forgets those that ended long enough ago, and those whose pass has.
-func (b *Peers) ForgetGuests(roster *membership.Roster, now time.Time) {
+// ForgetGuests forgets those that ended long enough ago, and those whose pass has. One that is cut off
+// may be running, so it is kept for as long as one of the pauses, which are in force, is addressed to it.
+func (b *Peers) ForgetGuests(roster *membership.Roster, pauses []*line.Held, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for key, g := range b.guests {
-		if roster == nil || !status.IsPass(roster, g.pass) || !g.ended.IsZero() && now.Sub(g.ended) >= GuestMemory {
+		missed := !g.gone && slices.ContainsFunc(pauses, func(h *line.Held) bool { return b.peers[key].Addressed(h, key) })
+		over := !g.ended.IsZero() && now.Sub(g.ended) >= GuestMemory && !missed
+		if roster == nil || !status.IsPass(roster, g.pass) || over {
 			delete(b.guests, key)
 			delete(b.peers, key)
 		}

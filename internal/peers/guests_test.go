@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
@@ -44,7 +45,7 @@ func (l *lobby) hear(by membership.Key, v Vouch) { l.Vouched(by, v, l.roster, l.
 
 func (l *lobby) after(d time.Duration) {
 	l.now = l.now.Add(d)
-	l.ForgetGuests(l.roster, l.now)
+	l.ForgetGuests(l.roster, nil, l.now)
 }
 
 func (l *lobby) state(v Vouch) string {
@@ -76,6 +77,8 @@ func TestGuestIsWaitedForTwoMinutesUnlessItSaysGoodbye(t *testing.T) {
 	l.Unvouched(ben, l.now)
 	l.after(GuestMemory - time.Second)
 	want("just short of two minutes", one, "cut off")
+	l.ForgetGuests(l.roster, []*line.Held{{}}, l.now.Add(time.Hour))
+	want("under a pause of all", one, "cut off")
 	l.after(time.Second)
 	want("after two minutes", one, "unknown")
 

@@ -32,7 +32,7 @@ type Coverage struct {
 }
 
 func (l *Local) coverage(m *steer.Message) Coverage {
-	c := Coverage{Unhooked: strings.Join(l.Unhooked, ", "), FailedOpen: l.Now.Sub(l.FailedOpen).Abs() < recent}
+	c := Coverage{FailedOpen: l.Now.Sub(l.FailedOpen).Abs() < recent}
 	if m.To.Session == "" {
 		c.Unrecorded = l.Unrecorded
 	}
@@ -44,9 +44,13 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 			c.Unguarded++
 		}
 	}
+	unhooked := slices.Clone(l.Unhooked)
 	for _, r := range l.Sessions {
 		if r.Listed(l.Now) && m.Covers(&r.Session) {
-			c.HookGone += btoi(slices.Contains(l.Unhooked, r.Harness))
+			if slices.Contains(l.HookGone, r.ID) {
+				c.HookGone++
+				unhooked = append(unhooked, r.Harness)
+			}
 			c.FailedSince = c.FailedSince || l.FailedOpen.UnixMilli() >= m.Arrived
 		}
 		if n := r.LooseSubagents(); n > 0 && m.Covers(&r.Session) {
@@ -59,6 +63,8 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 			c.Hookless++
 		}
 	}
+	slices.Sort(unhooked)
+	c.Unhooked = strings.Join(slices.Compact(unhooked), ", ")
 	return c
 }
 

@@ -63,11 +63,12 @@ func (p Peer) Awaited(h *line.Held) bool {
 	return p.Guest == nil || p.Guest.Since <= h.Arrived+latecomer.Milliseconds()
 }
 
-// awaits reports whether a line's report has a place for a peer.
+// awaits reports whether a line's report has a place for a peer. A guest that came after a pause may be free of it.
 func (s *Snapshot) awaits(h *line.Held, key membership.Key) bool {
 	p := s.Network.Peers[key]
 	_, answered := s.Receipts[key]
-	return p.Addressed(h, key) && (answered || p.Awaited(h))
+	holds := h.Kind.Traits().Holds && s.Now.UnixMilli() < h.Expires()
+	return p.Addressed(h, key) && (answered || holds || p.Awaited(h))
 }
 
 // passes returns a row for each pass.

@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +46,25 @@ func TestAStopDoubtsASessionThatTheTeamIsNotToldOf(t *testing.T) {
 	if wantDoubt(t, r, "ben", "unlisted"); strings.Contains(r.Stdout, "hidden") {
 		t.Error(r)
 	}
+}
+
+func TestAHookIsJudgedInEachSessionsOwnFolder(t *testing.T) {
+	n := alone(t)
+	if err := errors.Join(os.Mkdir(n.Home+"/blog", 0o700), os.MkdirAll(n.Home+"/shop/.claude", 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	n.Must("install", "claude", "--project", n.Home+"/blog")
+	n.Launch("claude", "shop").Fire("SessionStart", "s")
+	stop := n.Steer("stop", "here")
+	n.WriteFile("../blog/.claude/settings.json", "{}")
+	n.Must("receipts", stop.ID)
+
+	n.WriteFile("../shop/.claude/settings.json", `{"disableAllHooks":true}`)
+	wantDoubt(t, n.Run("receipts", stop.ID, "--json"), "ana", "hook-gone")
+	n.WriteFile("../shop/.claude/settings.json", "{}")
+	n.Must("install", "claude", "--project", n.Home+"/blog")
+	n.Must("uninstall", "claude")
+	wantDoubt(t, n.Run("receipts", stop.ID, "--json"), "ana", "hook-gone")
 }
 
 func TestAMembersViewIsWhatHoldsInTheTeam(t *testing.T) {

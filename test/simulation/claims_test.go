@@ -231,7 +231,7 @@ func (a *agent) show(s *status.Snapshot) {
 	case "unguarded":
 		s.Unguarded = append(s.Unguarded, agents.Agent{Session: steer.Session{ID: a.id, Lane: a.lane}})
 	case "hook-gone":
-		s.Unhooked = []string{"generic"}
+		s.HookGone = append(s.HookGone, a.id)
 	case "failed-open":
 		s.FailedOpen = s.Now.Add(time.Hour) // It goes on failing, whatever becomes of the clock.
 	case "unrecorded":

@@ -28,7 +28,8 @@ import (
 
 // Survey returns the gaps in a store's brake, given its sessions.
 func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) agents.Gaps {
-	gaps := agents.Gaps{Unhooked: unhooked(dir, sessions), FailedOpen: session.LastFailure(dir).At}
+	hooks := findHooks(dir, sessions)
+	gaps := agents.Gaps{Unhooked: hooks.lostHarnesses(), HookGone: hooks.lostSessions(), FailedOpen: session.LastFailure(dir).At}
 	gaps.Unrecorded = session.Unrecorded(dir, time.Now())
 	if home == "" {
 		return gaps

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"meshd/internal/install"
 	"meshd/internal/privacy"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 // A Wiring is a place in which the hook was installed, so that its loss is noticed.
@@ -56,34 +58,95 @@ func wirings(dir store.Dir) (all []Wiring) {
 	return all
 }
 
-// unhooked returns the harnesses whose hook no longer works where it was put. One
-// that was uninstalled is let go once it is out of use, unless no hook is left.
-func unhooked(dir store.Dir, sessions []*session.Record) (names []string) {
+// hooks are the places in which a store's hook was installed, and that still exist.
+type hooks struct {
+	dir      store.Dir
+	sessions []*session.Record
+	places   []Wiring
+}
+
+func findHooks(dir store.Dir, sessions []*session.Record) hooks {
+	return hooks{dir, sessions, slices.DeleteFunc(wirings(dir), func(w Wiring) bool {
+		_, err := os.Stat(cmp.Or(w.Project, w.Home))
+		return err != nil
+	})}
+}
+
+// check reports whether the hook in a place works for a session in a folder, which may be "", or else is lost.
+// It is neither if it has yet to be trusted for the first time.
+func (h hooks) check(w Wiring, folder string) (works, lost bool) {
+	env := install.Env{Getenv: func(name string) string { return w.Variables[name] }, Home: w.Home, Project: w.Project, Folder: folder, Store: string(h.dir), Root: "/"}
+	fault, written := env.Fault(w.Harness)
+	if fault != install.Untrusted {
+		return fault == "", fault != ""
+	}
+	// A harness can be started with a flag that waives trust, and then the hook fires under these very settings.
+	waived := slices.ContainsFunc(h.sessions, func(r *session.Record) bool { return r.Harness == w.Harness && r.Started > written.UnixMilli() })
+	return false, !waived && slices.Contains(session.Fired(h.dir), w.Harness)
+}
+
+// lostHarnesses returns those whose hook no longer works where it was put. One that was uninstalled counts only if no hook is left.
+func (h hooks) lostHarnesses() (names []string) {
 	var removed []string
-	sound := map[string]bool{}
-	for _, w := range wirings(dir) {
-		if _, err := os.Stat(cmp.Or(w.Project, w.Home)); err != nil {
-			continue
-		}
-		env := install.Env{Getenv: func(name string) string { return w.Variables[name] }, Home: w.Home, Project: w.Project, Store: string(dir), Root: "/"}
-		fault, written := env.Fault(w.Harness)
-		// Codex can be started with a flag that waives trust, and then the hook fires under these very settings.
-		waived := slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Harness == w.Harness && r.Started > written.UnixMilli() })
-		switch {
-		case fault == "":
-			sound[w.Harness] = true
+	var anyWorks bool
+	for _, w := range h.places {
+		switch works, lost := h.check(w, ""); {
+		case works:
+			anyWorks = true
 		case w.Removed:
 			removed = append(removed, w.Harness)
-		case fault != install.Untrusted || slices.Contains(session.Fired(dir), w.Harness) && !waived:
+		case lost:
 			names = append(names, w.Harness)
 		}
 	}
-	for _, name := range removed {
-		inUse := slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Harness == name })
-		if len(sound) == 0 || inUse && !sound[name] {
-			names = append(names, name)
-		}
+	if !anyWorks {
+		names = append(names, removed...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// lostSessions returns the ids of the live sessions that have lost their hook.
+func (h hooks) lostSessions() (ids []string) {
+	lost := map[[2]string]bool{}
+	for _, r := range h.sessions {
+		if r.Ended != 0 {
+			continue
+		}
+		at := [2]string{r.Harness, r.Cwd}
+		if _, known := lost[at]; !known {
+			lost[at] = h.lostIn(r.Harness, r.Cwd)
+		}
+		if lost[at] {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}
+
+// lostIn reports whether a harness's sessions in a folder have lost their hook. Nothing
+// says which of a user's settings a session reads, so the loss of any of those counts.
+func (h hooks) lostIn(name, folder string) bool {
+	var anyWorks, anyLost, usersLost bool
+	for _, w := range h.places {
+		if w.Harness != name || w.Project != "" && !inProject(folder, w.Project) {
+			continue
+		}
+		works, lost := h.check(w, folder)
+		if works && w.Project != "" {
+			return false
+		}
+		anyWorks, anyLost = anyWorks || works, anyLost || lost
+		usersLost = usersLost || lost && w.Project == "" && !w.Removed
+	}
+	return usersLost || anyLost && !anyWorks
+}
+
+func inProject(folder, project string) bool {
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if sys.SamePath(folder, project) {
+			return true
+		}
+	}
+	return false
 }

@@ -232,7 +232,10 @@ func (c *Reporter) wants(h *line.Held) bool {
 // Round forgets what is no longer wanted, and looks at the sessions again.
 func (c *Reporter) Round() error {
 	roster := c.ledger.Shared()
-	c.Peers.ForgetGuests(roster, c.ledger.Now())
+	c.mu.Lock()
+	pauses := c.vigil.pauses
+	c.mu.Unlock()
+	c.Peers.ForgetGuests(roster, pauses, c.ledger.Now())
 	c.Peers.Retain(roster)
 	c.record(func(e *events) { e.round = true })
 	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil }, func(node membership.Key) bool {

@@ -17,6 +17,8 @@ type vigil struct {
 	// lines are the latest of those, and stopped is set if any is a stop.
 	lines   []*line.Held
 	stopped bool
+	// pauses are those of the lines that hold sessions. The reporter's mutex guards them.
+	pauses []*line.Held
 	// found is when they were, and due is set if a steer has come since.
 	found time.Time
 	due   bool
@@ -60,6 +62,9 @@ func (c *Reporter) findLasting(now time.Time) {
 			v.lines, v.stopped = append(v.lines, h), v.stopped || h.Stops() != steer.Leave
 		}
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	v.pauses = slices.DeleteFunc(slices.Clone(v.lines), func(h *line.Held) bool { return !h.Kind.Traits().Holds })
 }
 
 // renewStale outdates the receipts of the machines that no member reaches any more, and may ask for those of the ones that are back.
