@@ -119,7 +119,7 @@ func (env Env) SystemFiles(patterns ...string) (paths []string) {
 	return paths
 }
 
-// SystemFile is systemFiles for one that a variable can move.
+// SystemFile is SystemFiles for one that a variable can move.
 func (env Env) SystemFile(variable string, patterns ...string) []string {
 	if path := env.Getenv(variable); path != "" {
 		return []string{path}

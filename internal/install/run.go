@@ -95,7 +95,7 @@ func (r *OneRun) Write(name string, content []byte) (string, error) {
 	return path, write(path, content)
 }
 
-// WriteHooks is write for a file that has the hook's entries after what it starts with.
+// WriteHooks is Write for a file that has the hook's entries after what it starts with.
 func (r *OneRun) WriteHooks(name string, start []byte) (string, error) {
 	content, err := r.Setup.Add(r.Machine, start)
 	if err != nil {

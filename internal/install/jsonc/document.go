@@ -193,7 +193,7 @@ func (d *Document) Add(to *hujson.Value, name, value string) string {
 	return before + value + after
 }
 
-// Remove undoes add. Comments around the value stay.
+// Remove undoes Add. Comments around the value stay.
 func (d *Document) Remove(from, v *hujson.Value) string {
 	siblings := Items(from)
 	i := slices.IndexFunc(siblings, func(it Item) bool { return it.Value == v })

@@ -20,7 +20,7 @@ import (
 	"meshd/internal/install/jsonc"
 )
 
-// New returns the description.
+// New returns the harness's setup.
 //
 // Codex's entries must stay as they are from release to release. It trusts
 // each by a hash of its text, and skips a changed one without a word.

@@ -12,7 +12,7 @@ import (
 	"meshd/internal/install/jsonc"
 )
 
-// New returns the description.
+// New returns the harness's setup.
 func New() install.Setup {
 	return install.Setup{
 		Program: droid.Program(),

@@ -15,7 +15,7 @@ import (
 // holdingName is the name of the pre-tool hook. It is short, as Gemini also prints it after each of its notices.
 const holdingName = "meshd is holding this call if paused"
 
-// New returns the description.
+// New returns the harness's setup.
 func New() install.Setup {
 	return install.Setup{
 		Program: gemini.Program(),

@@ -7,7 +7,7 @@ import (
 	"meshd/internal/install"
 )
 
-// New returns the description.
+// New returns the harness's setup.
 //
 // Kilo is a fork of OpenCode 1, and takes its plugin.
 func New() install.Setup {

@@ -10,7 +10,7 @@ import (
 	"meshd/internal/install"
 )
 
-// New returns the description.
+// New returns the harness's setup.
 func New() install.Setup {
 	return install.Setup{
 		Program:       kimi.Program(),

@@ -23,7 +23,7 @@ import (
 //go:embed opencode.js
 var Source string
 
-// New returns the description.
+// New returns the harness's setup.
 func New() install.Setup {
 	return install.Setup{
 		Program:       opencode.Program(),

@@ -15,7 +15,7 @@ import (
 //go:embed pi.js
 var source string
 
-// New returns the description.
+// New returns the harness's setup.
 func New() install.Setup {
 	return install.Setup{
 		Program: pi.Program(),
