@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
-	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"meshd/internal/cli/table"
 	"meshd/internal/human"
 )
 
@@ -37,20 +37,10 @@ func (a *app) warn(text string) { fmt.Fprintln(a.Stderr, "warning: "+text) }
 
 // table prints rows in aligned columns.
 func (a *app) table(indent string, rows [][]string) {
-	widths := map[int]int{}
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
-	}
 	out := bufio.NewWriter(a.Stdout)
 	defer out.Flush()
-	for _, row := range rows {
-		line := indent
-		for i, cell := range row {
-			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+3)
-		}
-		fmt.Fprintln(out, strings.TrimRight(line, " "))
+	for _, line := range table.Lines(rows, 3, math.MaxInt) {
+		fmt.Fprintln(out, indent+line)
 	}
 }
 

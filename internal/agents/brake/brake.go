@@ -87,7 +87,7 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 		b.last, b.unsaved = nil, nil
 		return false, nil
 	}
-	if b.active && release == nil && b.calm.lasts(sceneOf(b.dir, accept), now, sys.Read) {
+	if b.active && release == nil && b.calm.lasts(readInputs(b.dir, accept), now, sys.Read) {
 		return true, nil
 	}
 	b.active, b.calm.until = false, time.Time{}

@@ -16,15 +16,15 @@ const (
 	calmStep = 5 * time.Second
 )
 
-// A scene is what the stops' work depends on, as far as that is cheap to see.
-type scene struct {
+// inputs are what the work of the stops depends on, as far as that is cheap to read.
+type inputs struct {
 	pids   []int
 	files  [5]store.Stamp
 	accept steer.Stop
 }
 
-func sceneOf(dir store.Dir, accept steer.Stop) scene {
-	s := scene{pids: sys.Numbers(), accept: accept}
+func readInputs(dir store.Dir, accept steer.Stop) inputs {
+	s := inputs{pids: sys.Numbers(), accept: accept}
 	for i, name := range [...]string{store.Admitted, store.SteerIndex, store.Private, store.Sessions, store.Suspended} {
 		s.files[i] = store.StampOf(dir.Path(name))
 	}
@@ -33,17 +33,17 @@ func sceneOf(dir store.Dir, accept steer.Stop) scene {
 
 // calm spares the process table while a stop holds and nothing stirs.
 type calm struct {
-	scene
-	// since is when the scene was first seen, and until when the last run's work stands.
+	inputs
+	// since is when the inputs were first seen, and until when the last run's work stands.
 	since, until time.Time
 	// commands are those that the run found under a stop.
 	commands []verdict
 }
 
-// lasts takes the present scene, and reports whether a run would find nothing to do.
-func (c *calm) lasts(s scene, now time.Time, read func(pid int) (sys.Process, error)) bool {
+// lasts takes the present inputs, and reports whether a run would find nothing to do.
+func (c *calm) lasts(s inputs, now time.Time, read func(pid int) (sys.Process, error)) bool {
 	if s.files != c.files || s.accept != c.accept || !slices.Equal(s.pids, c.pids) {
-		*c = calm{scene: s, since: now}
+		*c = calm{inputs: s, since: now}
 	}
 	// The lines expire by the wall clock, which runs on while a laptop sleeps.
 	if left := c.until.Sub(now.Round(0)); left <= 0 || left > calmStep {

@@ -14,7 +14,7 @@ import (
 type lull struct {
 	calm
 	now     time.Time
-	present scene
+	present inputs
 	command sys.Process
 	gone    error
 	run     run
@@ -35,7 +35,7 @@ func (l *lull) step() bool {
 }
 
 func lulled(t *testing.T, lasting time.Duration) *lull {
-	l := &lull{now: time.UnixMilli(1e12), present: scene{pids: []int{1, 7}}, command: sys.Process{ID: sys.ID{PID: 7}, Stopped: true}}
+	l := &lull{now: time.UnixMilli(1e12), present: inputs{pids: []int{1, 7}}, command: sys.Process{ID: sys.ID{PID: 7}, Stopped: true}}
 	stop := &steer.Message{Order: steer.Order{Kind: steer.Pause, ForMS: lasting.Milliseconds()}, MS: l.now.UnixMilli()}
 	l.run = run{state: &state{}, lines: []*steer.Message{stop}, targets: []verdict{{Process: agents.Process{Entry: agents.Entry{Process: l.command}}}}}
 	for i := range int(settling/Step) + 1 {

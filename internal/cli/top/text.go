@@ -5,6 +5,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"meshd/internal/cli/table"
 	"meshd/steer"
 )
 
@@ -51,11 +52,7 @@ func clean(text string) string {
 	}, steer.Printable(text))
 }
 
-func pad(text string, width int) string {
-	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
-}
-
-// canvas turns cells into lines. Everything on the screen goes through line.
+// canvas turns cells into lines. Everything on the screen goes through line or table.
 type canvas struct {
 	width int
 	// plain has no styles at all; without colour, bold and reverse remain.
@@ -96,7 +93,7 @@ func (c canvas) paint(t tone, text string) string {
 
 // bar is a line in reverse across the window.
 func (c canvas) bar(text string) string {
-	return c.line(cell{pad(clean(text), c.width), chosen})
+	return c.line(cell{table.Pad(clean(text), c.width), chosen})
 }
 
 // wrapped is text on as many lines as it takes.
@@ -110,17 +107,14 @@ func (c canvas) wrapped(text string, t tone) (lines []string) {
 // table aligns rows. A row's last cell takes what is left, and no other column
 // more than a quarter of the window.
 func (c canvas) table(rows [][]cell) (lines []string) {
-	widths := map[int]int{}
-	for _, row := range rows {
-		for i, cell := range row[:len(row)-1] {
-			widths[i] = max(widths[i], min(ansi.StringWidth(clean(cell.text)), max(12, c.width/4)))
+	painted := make([][]string, len(rows))
+	for i, row := range rows {
+		for _, cell := range row {
+			painted[i] = append(painted[i], c.paint(cell.tone, clean(cell.text)))
 		}
 	}
-	for _, row := range rows {
-		for i := range row[:len(row)-1] {
-			row[i].text = pad(ansi.Truncate(clean(row[i].text), widths[i], "…"), widths[i]+2)
-		}
-		lines = append(lines, c.line(row...))
+	for _, line := range table.Lines(painted, 2, max(12, c.width/4)) {
+		lines = append(lines, ansi.Truncate(line, c.width, "…"))
 	}
 	return lines
 }
