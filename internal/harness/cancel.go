@@ -12,7 +12,7 @@ import (
 type CancelLog struct{ Path, Text string }
 
 // CancelKey returns what a person presses to cancel a parked call.
-func (e Event) CancelKey() string { return cmp.Or(e.Program.CancelKey, "Escape") }
+func (e Event) CancelKey() string { return cmp.Or(e.program().CancelKey, "Escape") }
 
 // LogsCancel reports whether the harness has a cancel log.
 func (e Event) LogsCancel() bool { return e.CancelLog.Path != "" }

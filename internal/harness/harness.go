@@ -90,8 +90,8 @@ type Event struct {
 	// Generic is set if the event came in meshd's own protocol, and Wakes if its sender says that it can start a turn.
 	Generic, Wakes bool
 
-	// Program is the harness that Harness names, if meshd knows it.
-	Program Program
+	// Program is the harness that Harness names, or nil if meshd knows none.
+	Program *Program
 	// Dialect builds the answers. It is nil if the event came through no hook.
 	Dialect Dialect
 	// Name is the caller's name for the event, which some answers repeat.
@@ -103,7 +103,7 @@ type Event struct {
 
 // Opens reports whether the event is the first of a session that is new. In some harnesses that is a prompt.
 func (e Event) Opens() bool {
-	return !e.Subagent && (e.Phase == Start || e.Phase == Prompt && e.Program.OpensAtPrompt)
+	return !e.Subagent && (e.Phase == Start || e.Phase == Prompt && e.program().OpensAtPrompt)
 }
 
 // WorksFromItsStart reports whether nothing is known to announce the session's
@@ -113,32 +113,40 @@ func (e Event) WorksFromItsStart() bool {
 }
 
 // Unprompted reports whether a turn may begin with no event.
-func (e Event) Unprompted() bool { return e.Program.Unprompted }
+func (e Event) Unprompted() bool { return e.program().Unprompted }
 
 // CwdIsGuessed reports whether a later event may know the session's folder better.
 func (e Event) CwdIsGuessed() bool { return e.Guessed }
 
 // HooksSubagents reports whether the calls of a subagent that the event starts can be refused.
-func (e Event) HooksSubagents() bool { return !e.Program.UnhookedSubagents }
+func (e Event) HooksSubagents() bool { return !e.program().UnhookedSubagents }
 
 // SubagentsStopUnmarked reports whether a subagent's stop looks like its session's.
-func (e Event) SubagentsStopUnmarked() bool { return e.Program.SubagentsStopUnmarked }
+func (e Event) SubagentsStopUnmarked() bool { return e.program().SubagentsStopUnmarked }
 
 // WaitEvent is the event on the command line of a waiter, whose input is that of a stop.
 const WaitEvent = "wait"
 
 // IsHomeMade reports whether the event is a generic one that no plugin of meshd's sent.
-func (e Event) IsHomeMade() bool { return e.Generic && !e.Program.Plugin }
+func (e Event) IsHomeMade() bool { return e.Generic && !e.program().Plugin }
 
 // PromptsMidCall reports whether a prompt may come while a tool call is still running.
 func (e Event) PromptsMidCall() bool { return e.Generic }
 
+// unknown stands for a harness that meshd does not know. It is never changed.
+var unknown Program
+
+func (e Event) program() *Program { return cmp.Or(e.Program, &unknown) }
+
+// InEditor reports whether the session is one of an editor's.
+func (e Event) InEditor() bool { return e.program().Editor }
+
 // Protocol returns the rules of the harness's own hooks, or none if the event did not come through one of those.
-func (e Event) Protocol() Protocol {
+func (e Event) Protocol() *Protocol {
 	if e.Generic || e.Dialect == nil {
-		return Protocol{}
+		return &unknown.Protocol
 	}
-	return e.Program.Protocol
+	return &e.program().Protocol
 }
 
 // Takes reports whether the model would get an answer's Context. A line handed over elsewhere would be lost.
@@ -152,5 +160,5 @@ func (e Event) Patience(timeout time.Duration) time.Duration {
 	if e.Phase == Stop {
 		timeout = cmp.Or(timeout, e.Protocol().StopTimeout)
 	}
-	return min(timeout, cmp.Or(e.Program.LongestHold, timeout))
+	return min(timeout, cmp.Or(e.program().LongestHold, timeout))
 }

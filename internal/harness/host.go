@@ -30,7 +30,7 @@ type Host struct {
 }
 
 // MayShareServer reports whether the session may run in a server, apart from its terminal.
-func (e Event) MayShareServer() bool { return e.Program.Servers != nil }
+func (e Event) MayShareServer() bool { return e.program().Servers != nil }
 
 // PassesOn reports whether a process is one that only runs another command.
 func PassesOn(p sys.Process, args []string) bool {
@@ -65,8 +65,8 @@ func (i Instance) Alone() bool { return i.UsesNoServer != nil && i.UsesNoServer(
 
 // MovedFrom returns the session that the harness moved to the background under this one's id, if it did.
 func (e Event) MovedFrom(getenv func(string) string) string {
-	if e.Program.MovedFrom == nil {
+	if e.program().MovedFrom == nil {
 		return ""
 	}
-	return e.Program.MovedFrom(e.Session, getenv)
+	return e.program().MovedFrom(e.Session, getenv)
 }

@@ -10,7 +10,8 @@ import (
 // the tools of all the harnesses, as they take over each other's tools and do not use one name for two things.
 func (e *Event) ReadArguments(all []Program) {
 	e.Dir, e.Repo = dirOf(e.Args), repoOf(e.Args)
-	for _, p := range all {
+	for i := range all {
+		p := &all[i]
 		if slices.Contains(p.Protocol.EditTools, e.Tool) {
 			e.Paths = written(e.Args)
 			return

@@ -25,7 +25,7 @@ func (e Event) CanEnd() bool { return e.EchoesEnd || e.Phase == Stop && e.Protoc
 func (e Event) CanHold() bool { return e.Phase == Request || e.Phase == e.Protocol().HoldsAt }
 
 // FollowsBlockedStop reports whether the harness says that a hook has already kept this turn going.
-func (e Event) FollowsBlockedStop() bool { return e.Continued && !e.Program.HidesBlockedStops }
+func (e Event) FollowsBlockedStop() bool { return e.Continued && !e.program().HidesBlockedStops }
 
 // HasOtherStopHook reports whether the harness's usual settings have a hook of another tool's for the end of a turn.
 func (e Event) HasOtherStopHook(getenv func(string) string, project string) bool {
@@ -33,7 +33,7 @@ func (e Event) HasOtherStopHook(getenv func(string) string, project string) bool
 	if patterns == (Patterns{}) {
 		return false
 	}
-	folders := e.Program.Folders
+	folders := e.program().Folders
 	isOther := func(handler gjson.Result) bool { return !strings.Contains(handler.Raw, "meshd-hook") }
 	for _, pattern := range []string{filepath.Join(folders.User(getenv, getenv("HOME")), patterns.User), filepath.Join(project, folders.Project, patterns.Project)} {
 		files, _ := filepath.Glob(pattern)

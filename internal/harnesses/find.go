@@ -11,27 +11,30 @@ import (
 // All returns every harness, the editors too.
 func All() []harness.Program { return slices.Clone(all()) }
 
-// Lookup returns the harness with a name, or the zero Program.
-func Lookup(name string) harness.Program {
+// Lookup returns the harness with a name, or nil. Its callers share it, and must not change it.
+func Lookup(name string) *harness.Program {
 	programs := all()
 	for i := range programs {
 		if programs[i].Name == name {
-			return programs[i]
+			return &programs[i]
 		}
 	}
-	return harness.Program{}
+	return nil
 }
 
-// Named is Lookup for the harnesses whose processes meshd knows, which leaves out the editors.
+// Named returns the harness with a name if meshd knows its processes, which leaves out the editors, or else the zero Program.
 func Named(name string) harness.Program {
-	if p := Lookup(name); !p.Editor {
-		return p
+	if p := Lookup(name); p != nil && !p.Editor {
+		return *p
 	}
 	return harness.Program{}
 }
 
 // IsEditor reports whether a harness is an editor, whose agent's commands cannot be told from its person's.
-func IsEditor(name string) bool { return Lookup(name).Editor }
+func IsEditor(name string) bool {
+	p := Lookup(name)
+	return p != nil && p.Editor
+}
 
 // Identify says which harness a command line runs, and as what.
 func Identify(args []string) (harness.Program, harness.Role) { return harness.Identify(all(), args) }

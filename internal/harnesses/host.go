@@ -28,9 +28,9 @@ func FindHost(e harness.Event, parent int, home string) harness.Host {
 		if program.Name == "" && harness.PassesOn(p, args) {
 			continue
 		}
-		h := harness.Host{Process: p.ID, Terminal: p.ID, Age: p.Age(), Crowded: e.Program.Editor}
+		h := harness.Host{Process: p.ID, Terminal: p.ID, Age: p.Age(), Crowded: e.InEditor()}
 		env := p.Env() // A program can keep it from being read.
-		h.Proven = (program.Name == e.Harness || e.Program.Editor) && (env == nil || sys.SamePath(env.Get("HOME"), home))
+		h.Proven = (program.Name == e.Harness || e.InEditor()) && (env == nil || sys.SamePath(env.Get("HOME"), home))
 		h.Dedicated = h.Proven && program.Name == e.Harness
 		h.Headless = program.IsHeadless != nil && program.IsHeadless(args)
 		if h.Proven && role == harness.Server {

@@ -26,19 +26,25 @@ import (
 //
 // A fork comes before its original, whose variables it sets too. The editors come last.
 var all = sync.OnceValue(func() []harness.Program {
-	return []harness.Program{
-		claude.Program(),
-		codex.Program(),
-		qwen.Program(),
-		gemini.Program(),
-		copilot.Program(),
-		kilo.Program(),
-		opencode.Program(),
-		pi.Program(),
-		goose.Program(),
-		droid.Program(),
-		kimi.Program(),
-		vscode.Program(),
-		cursor.Program(),
+	list := [...]func() harness.Program{
+		claude.Program,
+		codex.Program,
+		qwen.Program,
+		gemini.Program,
+		copilot.Program,
+		kilo.Program,
+		opencode.Program,
+		pi.Program,
+		goose.Program,
+		droid.Program,
+		kimi.Program,
+		vscode.Program,
+		cursor.Program,
 	}
+	// One at a time, since all at once would make the hook's stack grow.
+	programs := make([]harness.Program, len(list))
+	for i, program := range list {
+		programs[i] = program()
+	}
+	return programs
 })

@@ -2,7 +2,6 @@ package harnesses
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"meshd/internal/harness"
@@ -67,13 +66,14 @@ func read(call harness.Call) (harness.Event, error) {
 
 // callerOf returns the harness that has really run an entry. It asks from the
 // end of the list, because an editor's input can also look like another borrower's.
-func callerOf(call harness.Call) harness.Program {
-	for _, p := range slices.Backward(all()) {
-		if p.Protocol.Borrows != nil && p.Protocol.Borrows(call) {
+func callerOf(call harness.Call) *harness.Program {
+	programs := all()
+	for i := len(programs) - 1; i >= 0; i-- {
+		if p := &programs[i]; p.Protocol.Borrows != nil && p.Protocol.Borrows(call) {
 			return p
 		}
 	}
-	return Named(call.Entry)
+	return Lookup(call.Entry)
 }
 
 // ownsEnvironment reports whether the hook's environment is that of the one session it was called for.
@@ -82,5 +82,5 @@ func ownsEnvironment(e harness.Event) bool {
 		return !shares()
 	}
 	// One editor runs the hooks of every conversation.
-	return e.Generic || !e.Program.Editor
+	return e.Generic || !e.InEditor()
 }

@@ -29,8 +29,9 @@ func TestEveryHarnessFolderIsListed(t *testing.T) {
 			continue
 		}
 		p := harnesses.Lookup(name)
-		if p.Name != name {
+		if p == nil {
 			t.Errorf("%s has no line in internal/harnesses/list.go", name)
+			continue
 		}
 		// An editor runs another harness's entries, and cannot be run in a test.
 		if p.Editor {
