@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/harness"
@@ -12,6 +11,7 @@ import (
 	"meshd/internal/repo"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -63,7 +63,7 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 func (c *event) update(ctx context.Context, change func(*session.Record) error) error {
 	err := c.updateLocked(ctx, change)
 	// A session with no record would be in no report.
-	if _, ofDisk := errors.AsType[syscall.Errno](err); ofDisk && !c.private && session.Stamp(c.Dir, c.id) == (store.Stamp{}) {
+	if sys.SystemError(err) != nil && !c.private && session.Stamp(c.Dir, c.id) == (store.Stamp{}) {
 		session.NoteUnrecorded(c.Dir, c.id, c.Host().Process, c.Event.Phase == harness.End)
 	}
 	return err

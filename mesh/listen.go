@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/quic-go/quic-go"
+
+	"meshd/internal/sys"
 )
 
 // listen binds addresses one by one, because libp2p is content if any one binds.
@@ -21,9 +22,9 @@ func (s *quietHost) listen(addrs []ma.Multiaddr) (awaited []ma.Multiaddr, err er
 	for _, a := range addrs {
 		switch err := s.swarm.AddListenAddr(a); {
 		case err == nil:
-		case manet.IsIPUnspecified(a) && a[0].Code() == ma.P_IP6 && !errors.Is(err, syscall.EADDRINUSE) && len(s.swarm.ListenAddresses()) > 0:
+		case manet.IsIPUnspecified(a) && a[0].Code() == ma.P_IP6 && !errors.Is(err, sys.ErrAddressInUse) && len(s.swarm.ListenAddresses()) > 0:
 			// A machine may have no IPv6.
-		case errors.Is(err, syscall.EADDRNOTAVAIL):
+		case errors.Is(err, sys.ErrAddressUnavailable):
 			awaited = append(awaited, a)
 		default:
 			return nil, fmt.Errorf("cannot listen on %s: %w", a, err)

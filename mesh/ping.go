@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -20,6 +19,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	madns "github.com/multiformats/go-multiaddr-dns"
 
+	"meshd/internal/sys"
 	"meshd/membership"
 )
 
@@ -130,13 +130,12 @@ func plain(a ma.Multiaddr) string {
 
 // gist says in a few words what libp2p says in many.
 func gist(err error) string {
-	var errno syscall.Errno
 	var timeout net.Error
 	switch {
 	case errors.As(err, new(*net.DNSError)):
 		return "the name is not known"
-	case errors.As(err, &errno):
-		return errno.Error()
+	case sys.SystemError(err) != nil:
+		return sys.SystemError(err).Error()
 	case errors.As(err, &timeout) && timeout.Timeout():
 		return "no answer"
 	case errors.As(err, new(sec.ErrPeerIDMismatch)):

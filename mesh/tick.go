@@ -3,6 +3,8 @@ package mesh
 import (
 	"sync/atomic"
 	"time"
+
+	"meshd/internal/sys"
 )
 
 // keepTime does all that is periodic. Its cost does not grow with the mesh:
@@ -17,7 +19,7 @@ func (m *Mesh) keepTime() {
 	var unwatched atomic.Bool
 	changed := newSignal()
 	m.tasks.Go(func() {
-		watchAddresses(m.ctx, changed)
+		sys.WatchAddresses(m.ctx, changed.raise)
 		unwatched.Store(true)
 	})
 	// The wall clock, unlike the monotonic one, runs while a laptop sleeps.

@@ -10,17 +10,17 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/hook"
+	"meshd/internal/sys"
 )
 
 func main() {
 	// A harness that has stopped reading must not see a failure: Copilot takes
 	// one for a refusal. An inner command would inherit this, so it is spared.
 	if !slices.Contains(os.Args, "--") {
-		signal.Ignore(syscall.SIGPIPE)
+		signal.Ignore(sys.BrokenPipe)
 	}
 	os.Exit(hook.Run(context.Background(), hook.Process{
 		Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Parent: os.Getppid(),

@@ -7,11 +7,11 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"syscall"
 
 	"github.com/libp2p/go-libp2p/gologshim"
 
 	"meshd/internal/cli"
+	"meshd/internal/sys"
 )
 
 func main() {
@@ -19,7 +19,7 @@ func main() {
 	if os.Getenv("GOLOG_LOG_LEVEL") == "" {
 		gologshim.SetDefaultHandler(slog.DiscardHandler)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, sys.Termination)
 	context.AfterFunc(ctx, stop) // A second signal kills at once.
 	self, _ := os.Executable()   // Without it, only a daemon keeps a stop.
 	os.Exit(cli.Run(ctx, cli.Process{Self: self, Args: os.Args[1:], Getenv: os.Getenv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))

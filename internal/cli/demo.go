@@ -7,12 +7,12 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/internal/cli/demo"
+	"meshd/internal/sys"
 )
 
 func (a *app) demo() *cobra.Command {
@@ -27,7 +27,7 @@ yours, and exits 1 if a step does not turn out as it should.`,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			// A closed pipe or terminal must not kill it before it has removed its folder.
 			hangups := make(chan os.Signal, 1)
-			signal.Notify(hangups, syscall.SIGPIPE, syscall.SIGHUP)
+			signal.Notify(hangups, sys.BrokenPipe, sys.Hangup)
 			defer signal.Stop(hangups)
 			start, steps := time.Now(), []demo.Step{}
 			if !a.json {

@@ -14,13 +14,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/gate"
-	"meshd/internal/cli/child"
 	"meshd/internal/client"
 	"meshd/internal/daemon"
 	"meshd/internal/harness"
@@ -28,6 +26,8 @@ import (
 	"meshd/internal/install"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/sys"
+	"meshd/internal/sys/child"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -85,9 +85,9 @@ func (x *execution) run(ctx context.Context) error {
 	}
 	defer os.RemoveAll(x.scratch)
 	// A terminal that closes while the run waits is to leave nothing behind either.
-	if !signal.Ignored(syscall.SIGHUP) {
+	if !signal.Ignored(sys.Hangup) {
 		var stop context.CancelFunc
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		ctx, stop = signal.NotifyContext(ctx, sys.Hangup)
 		defer stop()
 	}
 	if strings.TrimSpace(text) == "" {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"meshd/internal/install"
 	"meshd/internal/service"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/internal/version"
 	"meshd/steer"
 )
@@ -120,7 +120,7 @@ func (a *app) service() *cobra.Command {
 func (a *app) serviceEnv() service.Env {
 	dir, _ := a.dir() // Without a home there is no service either, and that is the error.
 	return service.Env{
-		Store: string(dir), OS: runtime.GOOS, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
+		Store: string(dir), Manager: sys.ServiceManager, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
 		Run: func(ctx context.Context, program string, args ...string) ([]byte, error) {
 			path := install.LookPath(program, a.Getenv)
 			if path == "" {

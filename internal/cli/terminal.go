@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"meshd/internal/sys"
 )
 
 // pasteLull is the silence that ends a paste. Reading goes on until then, so
@@ -81,21 +82,16 @@ func (a *app) readTerminal(ctx context.Context, tty *os.File, what string) (stri
 
 // readBurst waits for input, and returns all that comes before the next lull.
 func readBurst(ctx context.Context, tty *os.File) (keys []byte, err error) {
-	fd := int(tty.Fd())
 	buffer := make([]byte, 4<<10)
 	for len(keys) < maxPaste {
 		if ctx.Err() != nil {
 			return nil, errInterrupted
 		}
-		// On macOS, poll does not work on every terminal, and select does.
-		var readable unix.FdSet
-		readable.Set(fd)
-		ready, err := unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(pasteLull.Nanoseconds())))
+		ready, err := sys.AwaitInput(tty, pasteLull)
 		switch {
-		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return nil, err
-		case ready > 0:
+		case ready:
 			n, err := tty.Read(buffer)
 			keys = append(keys, buffer[:n]...)
 			if err != nil {

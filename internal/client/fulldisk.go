@@ -2,23 +2,19 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/control"
 	"meshd/internal/line"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
 // ofDisk reports whether the system refused to read or write, as on a full disk.
-func ofDisk(err error) bool {
-	_, refused := errors.AsType[syscall.Errno](err)
-	return refused
-}
+func ofDisk(err error) bool { return sys.SystemError(err) != nil }
 
 // overcome deals with steers that the disk has refused since an instant. It uses the room that was set
 // aside. A stop acts on this machine's commands first, since one of them may be what fills the disk,

@@ -18,6 +18,7 @@ import (
 	"meshd/internal/history"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/membership"
 )
 
@@ -96,7 +97,7 @@ func Listen(dir store.Dir) (*Server, error) {
 	path := s.link
 	err := store.Remove(s.link)
 	if err == nil && len(path) > maxPath {
-		if s.temp, err = os.MkdirTemp("/tmp", "meshd-"); err == nil {
+		if s.temp, err = os.MkdirTemp(sys.ShortTempDir, "meshd-"); err == nil {
 			path = filepath.Join(s.temp, "socket")
 			err = os.Symlink(path, s.link)
 		}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/mesh"
 )
 
@@ -36,7 +36,7 @@ func (n *network) start(ctx context.Context, cfg mesh.Config) (*mesh.Mesh, error
 			cfg.Logger.Warn("the port is taken, so this store has another from now on", "taken", own, "port", port)
 			_ = store.ReplaceDerived(path, fmt.Appendln(nil, port)) // It would be found again.
 		}
-		if !errors.Is(err, syscall.EADDRINUSE) || next > lastSpare {
+		if !errors.Is(err, sys.ErrAddressInUse) || next > lastSpare {
 			return m, err
 		}
 	}

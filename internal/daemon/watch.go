@@ -6,12 +6,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 const (
@@ -19,7 +19,8 @@ const (
 	pollStep = 250 * time.Millisecond
 )
 
-// changes tells when a hook has written, and when the settings have changed.
+// changes tells when a hook has written, and when the settings have changed. It is the only
+// watcher of files. It polls where fsnotify would be costly, or the system has no watch to spare.
 type changes struct {
 	dir store.Dir
 	// watcher is nil if the store is polled.
@@ -29,8 +30,7 @@ type changes struct {
 
 func watch(dir store.Dir, logger *slog.Logger) *changes {
 	c := &changes{dir: dir, config: make(chan struct{}, 1)}
-	// Elsewhere fsnotify uses kqueue. It would hold each session's file open, and list them all at each change.
-	if runtime.GOOS != "linux" {
+	if !sys.WatchesFolders {
 		return c
 	}
 	watcher, err := fsnotify.NewWatcher()

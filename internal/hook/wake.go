@@ -7,7 +7,6 @@ import (
 	"io"
 	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/harness"
@@ -58,7 +57,7 @@ func (c *call) leaveWaiter(dir store.Dir) error {
 		return err
 	}
 	cmd := exec.Command(self, "--store", string(dir), "codex", harness.WaitEvent)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	sys.Detach(cmd)
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,9 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/google/renameio/v2"
 
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 // A Plan is a change to one harness's file.
@@ -105,11 +106,10 @@ func write(path string, content []byte) error {
 	if content == nil {
 		return os.Remove(path)
 	}
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir))
+	return sys.ReplaceFile(path, 0o644, bytes.NewReader(content).WriteTo)
 }
 
 // followLinks is filepath.EvalSymlinks for a file that need not exist. A loop

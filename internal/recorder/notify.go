@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/history"
+	"meshd/internal/sys"
 )
 
 const (
@@ -43,8 +43,7 @@ func Notify(ctx context.Context, program []string, e history.Event) error {
 	cmd := exec.CommandContext(ctx, program[0], program[1:]...)
 	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(append(input, '\n')), time.Second
 	// The limit is for whatever it starts too.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	sys.KillGroupOnCancel(cmd)
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the notify program %s failed: %w", program[0], cmp.Or(ctx.Err(), err))
 	}

@@ -14,9 +14,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/google/renameio/v2"
-
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 // ErrNoManager means that there is no service manager to be reached.
@@ -24,7 +23,7 @@ var ErrNoManager = errors.New("no service manager")
 
 // Env is all that this package knows of the machine. Paths are absolute.
 type Env struct {
-	OS      string // as in runtime.GOOS
+	Manager string // as in [sys.ServiceManager]
 	Getenv  func(string) string
 	Home    string
 	UID     int
@@ -112,13 +111,13 @@ func sameFolder(a, b string) bool {
 func (env Env) named(name string) (manager, error) {
 	env.name = name
 	var m manager
-	switch env.OS {
-	case "linux":
+	switch env.Manager {
+	case "systemd":
 		m = systemd{env}
-	case "darwin":
+	case "launchd":
 		m = launchd{env}
 	default:
-		return nil, noManager(fmt.Errorf("meshd knows none on %s", env.OS))
+		return nil, noManager(errors.New("meshd knows none on this system"))
 	}
 	if path := m.describe().Path; !filepath.IsAbs(path) {
 		return nil, fmt.Errorf("the service would be at %s, which is not an absolute path\nhint: set $HOME", path)
@@ -241,11 +240,10 @@ func (env Env) Uninstall(ctx context.Context) (Result, error) {
 }
 
 func write(path string, content []byte) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir))
+	return sys.ReplaceFile(path, 0o644, bytes.NewReader(content).WriteTo)
 }
 
 // run puts what a failed program printed into the error.

@@ -27,10 +27,10 @@ type fakeManager struct {
 	unloading int
 }
 
-func newFakeManager(t *testing.T, goos string) *fakeManager {
+func newFakeManager(t *testing.T, manager string) *fakeManager {
 	m := &fakeManager{}
 	m.Env = Env{
-		OS: goos, Getenv: func(string) string { return "" }, Home: t.TempDir(), UID: 501, Program: "/bin/meshd", Store: "/store",
+		Manager: manager, Getenv: func(string) string { return "" }, Home: t.TempDir(), UID: 501, Program: "/bin/meshd", Store: "/store",
 		Run: func(_ context.Context, program string, args ...string) ([]byte, error) {
 			command := program + " " + strings.Join(args, " ")
 			m.commands = append(m.commands, command)
@@ -83,7 +83,7 @@ func content(t *testing.T, path string) string {
 
 func TestLifeOfASystemdUnit(t *testing.T) {
 	const ctl = "systemctl --user "
-	m := newFakeManager(t, "linux")
+	m := newFakeManager(t, "systemd")
 	m.Program, m.Store = "/my $apps/100%/meshd", `/a "b"\$c%h`
 	r := m.expect(t, m.Install, true, ctl+"daemon-reload", ctl+"enable meshd.service", ctl+"restart meshd.service")
 	want := `ExecStart="/my $apps/100%%/meshd" --store "/a \"b\"\\$$c%%h" run` + "\nRestart=on-failure\n"
@@ -114,7 +114,7 @@ func TestSystemdAcceptsTheUnitForAnyPath(t *testing.T) {
 		t.Skip(err)
 	}
 	for _, folder := range []string{"plain", "it's", `a "b" $c 100%`, `back\slash`, "a=b; [c]*", "$HOME %h"} {
-		m := newFakeManager(t, "linux")
+		m := newFakeManager(t, "systemd")
 		m.Program, m.Store = filepath.Join(m.Home, folder, "meshd"), filepath.Join(m.Home, folder, "store")
 		if err := errors.Join(write(m.Program, []byte("#!/bin/sh\n")), os.Chmod(m.Program, 0o700)); err != nil {
 			t.Fatal(err)
@@ -134,7 +134,7 @@ func TestSystemdAcceptsTheUnitForAnyPath(t *testing.T) {
 func TestLifeOfALaunchdAgent(t *testing.T) { synctest.Test(t, lifeOfALaunchdAgent) }
 
 func lifeOfALaunchdAgent(t *testing.T) {
-	m := newFakeManager(t, "darwin")
+	m := newFakeManager(t, "launchd")
 	m.Store = `/R&D/<it's "a">`
 	path := m.Home + "/Library/LaunchAgents/meshd.plist"
 	m.failing = []string{"launchctl print gui/501/meshd"}
@@ -160,14 +160,14 @@ func lifeOfALaunchdAgent(t *testing.T) {
 }
 
 func TestEarlierReleasesDefinitionIsOutdatedUntilItIsInstalledAgain(t *testing.T) {
-	for goos, addedSince := range map[string]string{"linux": `KillMode=process\n`, "darwin": `(?s)\t<key>EnvironmentVariables.*Interactive</string>\n`} {
+	for manager, addedSince := range map[string]string{"systemd": `KillMode=process\n`, "launchd": `(?s)\t<key>EnvironmentVariables.*Interactive</string>\n`} {
 		synctest.Test(t, func(t *testing.T) {
-			m := newFakeManager(t, goos)
+			m := newFakeManager(t, manager)
 			want := func(action func(context.Context) (Result, error), changed, outdated bool) Result {
 				t.Helper()
 				r, err := action(t.Context())
 				if err != nil || r.Changed != changed || r.Outdated != outdated {
-					t.Fatalf("%s: got %+v, %v", goos, r, err)
+					t.Fatalf("%s: got %+v, %v", manager, r, err)
 				}
 				return r
 			}
@@ -189,18 +189,18 @@ func TestEarlierReleasesDefinitionIsOutdatedUntilItIsInstalledAgain(t *testing.T
 }
 
 func TestNothingIsWrittenWithoutAManager(t *testing.T) {
-	for _, goos := range []string{"linux", "darwin", "plan9"} {
-		m := newFakeManager(t, goos)
+	for _, manager := range []string{"systemd", "launchd", "none"} {
+		m := newFakeManager(t, manager)
 		m.failing = []string{""}
 		_, err := m.Install(t.Context())
 		if files, _ := os.ReadDir(m.Home); !errors.Is(err, ErrNoManager) || !strings.Contains(err.Error(), "meshd run") || len(files) > 0 {
-			t.Errorf("%s: got %v, and wrote %v", goos, err, files)
+			t.Errorf("%s: got %v, and wrote %v", manager, err, files)
 		}
 	}
 }
 
 func TestUnitThatFailedToStartCanBeRemovedWithoutAManager(t *testing.T) {
-	m := newFakeManager(t, "linux")
+	m := newFakeManager(t, "systemd")
 	m.failing = []string{"systemctl --user restart"}
 	if _, err := m.Install(t.Context()); err == nil || !strings.Contains(err.Error(), "it went wrong") {
 		t.Errorf("got %v, want what systemctl said", err)
@@ -212,7 +212,7 @@ func TestUnitThatFailedToStartCanBeRemovedWithoutAManager(t *testing.T) {
 }
 
 func TestPathCannotAddALineToTheUnit(t *testing.T) {
-	m := newFakeManager(t, "linux")
+	m := newFakeManager(t, "systemd")
 	m.Store = "/a\nUser=root"
 	if _, err := m.Install(t.Context()); err == nil {
 		t.Error("a path with a line break was accepted")
@@ -220,8 +220,8 @@ func TestPathCannotAddALineToTheUnit(t *testing.T) {
 }
 
 func TestEachStoreHasAServiceOfItsOwn(t *testing.T) {
-	for _, goos := range []string{"linux", "darwin"} {
-		m := newFakeManager(t, goos)
+	for _, manager := range []string{"systemd", "launchd"} {
+		m := newFakeManager(t, manager)
 		first, second := m.Env, m.Env
 		first.Store, second.Store = filepath.Join(m.Home, `a "$1" & 100%`), filepath.Join(m.Home, "b")
 		path := func(r Result, err error) string {
@@ -235,7 +235,7 @@ func TestEachStoreHasAServiceOfItsOwn(t *testing.T) {
 		}
 		one, two := path(first.Install(t.Context())), path(second.Install(t.Context()))
 		if one == two || path(first.Install(t.Context())) != one || !strings.HasPrefix(filepath.Base(one), "meshd.") {
-			t.Errorf("%s: the services are %s and %s", goos, one, two)
+			t.Errorf("%s: the services are %s and %s", manager, one, two)
 		}
 		respelt := second
 		respelt.Store = filepath.Join(m.Home, "link")
@@ -243,11 +243,11 @@ func TestEachStoreHasAServiceOfItsOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got := path(respelt.Install(t.Context())); got != two {
-			t.Errorf("%s: by another path, the second store has the service %s", goos, got)
+			t.Errorf("%s: by another path, the second store has the service %s", manager, got)
 		}
 		path(first.Uninstall(t.Context()))
 		if r, _ := second.Status(t.Context()); r.Path != two || !r.Installed {
-			t.Errorf("%s: after the first has gone, the second has %+v", goos, r)
+			t.Errorf("%s: after the first has gone, the second has %+v", manager, r)
 		}
 	}
 }

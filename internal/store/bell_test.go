@@ -35,7 +35,7 @@ func TestEveryListenerHearsEachRingOnceHoweverLateItWaits(t *testing.T) {
 		}
 	}
 	for i, b := range bells {
-		if wakes(t, b, deafStep+50*time.Millisecond) {
+		if wakes(t, b, pollStep+50*time.Millisecond) {
 			t.Errorf("listener %d wakes with no ring", i)
 		}
 		b.Close()

@@ -9,9 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
-	"github.com/google/renameio/v2"
+	"meshd/internal/sys"
 )
 
 const (
@@ -49,15 +48,7 @@ func ReplaceFrom(path string, write func(io.Writer) (int64, error)) error {
 	if err := makeFolder(dir); err != nil {
 		return err
 	}
-	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(fileMode), renameio.WithExistingPermissions())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Cleanup() }()
-	if _, err := write(f); err != nil {
-		return err
-	}
-	if err := f.CloseAtomicallyReplace(); err != nil {
+	if err := sys.ReplaceFile(path, fileMode, write); err != nil {
 		return err
 	}
 	return Sync(dir)
@@ -150,13 +141,7 @@ func appendLines(path string, lines []byte, durable bool) error {
 }
 
 // Sync waits until a file, or a folder's list of files, is on disk.
-func Sync(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
+func Sync(path string) error { return sys.Sync(path) }
 
 // Read returns a file's content, which is empty if there is no such file.
 func Read(path string) ([]byte, error) {
@@ -205,5 +190,5 @@ func StampOf(path string) Stamp {
 
 // StampFrom returns the stamp of a file that was just examined.
 func StampFrom(info fs.FileInfo) Stamp {
-	return Stamp{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
+	return Stamp{sys.Inode(info), info.Size(), info.ModTime().UnixNano()}
 }

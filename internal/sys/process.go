@@ -1,11 +1,8 @@
-// Package sys reads the process table, and signals an entry of it. It knows nothing
-// of harnesses, and is light enough for the hook.
 package sys
 
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -71,23 +68,6 @@ func List() []Process { return Table(All).Own() }
 func (id ID) Visible() bool {
 	here, err := realm()
 	return err == nil && id.Boot == here.Boot && id.Space == here.Space
-}
-
-// Signal signals the process, and never another that has taken its number.
-func (id ID) Signal(signal syscall.Signal) error {
-	if id.PID <= 1 {
-		return os.ErrProcessDone
-	}
-	// On Linux this holds on to the process, so the check that follows stays true.
-	handle, err := os.FindProcess(id.PID)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = handle.Release() }()
-	if p, err := Read(id.PID); err != nil || p.ID != id {
-		return os.ErrProcessDone
-	}
-	return handle.Signal(signal)
 }
 
 // A Tag is a number that a process passes on to all that it starts, and that they keep whatever

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"syscall"
 	"time"
 
 	"meshd/internal/agents"
@@ -97,9 +96,9 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	}
 	unlock, err := store.LockFile(ctx, b.dir.Path(store.StopLock))
 	// The disk may have no room for the lock's file, and then no other process has the lock either.
-	if _, ofDisk := errors.AsType[syscall.Errno](err); err == nil {
+	if err == nil {
 		defer unlock()
-	} else if !ofDisk {
+	} else if sys.SystemError(err) == nil {
 		return true, err
 	}
 	// Read again, or a stop that another process has just seen end would be applied.

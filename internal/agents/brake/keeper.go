@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/store"
@@ -73,7 +72,8 @@ func StartKeeper(program string, dir store.Dir, h Handover) (*Keeper, error) {
 	if h.Stop != nil {
 		cmd.Args = append(cmd.Args, UnrecordedFlag)
 	}
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir = "/"
+	sys.Detach(cmd)
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -138,7 +138,7 @@ func AwaitHandover(input io.Reader) (last Handover) {
 func EndUnrecorded(dir store.Dir) (ended bool) {
 	for _, p := range sys.List() {
 		if args := p.Args(); len(args) > 0 && slices.Equal(args[1:], []string{"keep", "--store", string(dir), UnrecordedFlag}) {
-			ended = p.Signal(syscall.SIGTERM) == nil || ended
+			ended = p.Terminate() == nil || ended
 		}
 	}
 	return ended

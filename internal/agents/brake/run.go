@@ -4,7 +4,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/agents"
@@ -128,7 +127,7 @@ func (r *run) releaseOthers() {
 func (r *run) lendFolders(j *judge) {
 	if !r.holds() {
 		for _, folder := range r.Folders {
-			_ = syscall.Rmdir(folder)
+			_ = sys.RemoveEmptyFolder(folder)
 		}
 		r.Folders = nil
 		return
@@ -148,7 +147,7 @@ func (r *run) kill(held map[sys.ID]int) {
 			continue
 		}
 		switch e := &r.Held[held[v.ID]]; {
-		case e.Termed == 0 && v.Signal(syscall.SIGTERM) == nil:
+		case e.Termed == 0 && v.Terminate() == nil:
 			e.Termed = r.now.UnixMilli()
 			termed = append(termed, *e)
 			r.Killed.add(v.session.ID, v.stop.ID)
@@ -157,7 +156,7 @@ func (r *run) kill(held map[sys.ID]int) {
 			}
 			r.note(history.Killed, v)
 		case e.Termed != 0 && r.now.Sub(time.UnixMilli(e.Termed)).Abs() >= grace:
-			_ = v.Signal(syscall.SIGKILL) // It may have just ended.
+			_ = v.Kill() // It may have just ended.
 		}
 	}
 	proceed(termed)

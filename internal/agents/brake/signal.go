@@ -2,7 +2,6 @@ package brake
 
 import (
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/internal/sys"
@@ -59,13 +58,13 @@ func suspend(processes []sys.Process) (signalled bool) {
 	for _, level := range generations(processes) {
 		var stopping []sys.Process
 		for _, p := range level {
-			if late[p.PID] = late[p.Parent]; !late[p.PID] && !p.Stopped && p.Signal(syscall.SIGSTOP) == nil {
+			if late[p.PID] = late[p.Parent]; !late[p.PID] && !p.Stopped && p.Suspend() == nil {
 				signalled, late[p.PID], stopping = true, true, append(stopping, p)
 			}
 		}
 		await(stopping, func(_, now sys.Process) bool {
 			if late[now.PID] = !now.Stopped; !now.Stopped && now.Busy {
-				_ = now.Signal(syscall.SIGSTOP) // Another of its threads may have taken the first, while this one waits in vfork.
+				_ = now.Suspend() // Another of its threads may have taken the first, while this one waits in vfork.
 			}
 			return now.Stopped
 		})
@@ -87,12 +86,12 @@ func proceed(entries []entry) {
 	}
 	for _, level := range slices.Backward(generations(processes)) {
 		for _, p := range level {
-			_ = p.Signal(syscall.SIGCONT) // It may have ended.
+			_ = p.Continue() // It may have ended.
 		}
 		continued := time.Now()
 		await(slices.DeleteFunc(level, func(p sys.Process) bool { return !parents[p.PID] }), func(before, now sys.Process) bool {
 			if now.Stopped {
-				_, continued = now.Signal(syscall.SIGCONT), time.Now()
+				_, continued = now.Continue(), time.Now()
 				return false
 			}
 			// Where nothing says whether a process is asleep, only time shows that it has settled.

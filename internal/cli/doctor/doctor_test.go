@@ -191,7 +191,7 @@ func TestDaemon(t *testing.T) {
 func TestAMacThatIsRefusedTheLocalNetworkIsGivenAWayRoundTheSettings(t *testing.T) {
 	pings := []status.Ping{{Attempts: []status.Attempt{{Error: syscall.EHOSTUNREACH.Error()}}}}
 	for system, advised := range map[string]bool{"darwin": true, "linux": false} {
-		if _, mend := cutOff(nil, pings, system); strings.Contains(mend, "meshd run going in Terminal") != advised {
+		if _, mend := cutOff(nil, pings, system == "darwin"); strings.Contains(mend, "meshd run going in Terminal") != advised {
 			t.Errorf("%s: %s", system, mend)
 		}
 	}

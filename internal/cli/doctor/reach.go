@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
-	"syscall"
 
 	"meshd/internal/client"
 	"meshd/internal/status"
+	"meshd/internal/sys"
 	"meshd/internal/words"
 	"meshd/membership"
 	"meshd/mesh"
@@ -53,7 +52,7 @@ func (f *Findings) reach(ctx context.Context, c *client.Client, s *status.Snapsh
 	s, _ = c.Look(ctx)
 	toRelays := pings[:min(len(relays), len(pings))]
 	if !slices.ContainsFunc(pings, func(p status.Ping) bool { return p.Reachable }) {
-		why, mend := cutOff(toRelays, pings, runtime.GOOS)
+		why, mend := cutOff(toRelays, pings, sys.GuardsLocalNetwork)
 		f.add("network", Broken, "this machine reaches no member, so the team's pauses do not arrive: "+why, mend)
 		return s
 	}
@@ -80,18 +79,18 @@ func causes(pings []status.Ping, errs ...error) (matching, all int) {
 }
 
 // cutOff tells no network from a firewall from a relay that is down.
-func cutOff(relays, pings []status.Ping, system string) (why, mend string) {
-	offline, all := causes(pings, syscall.ENETUNREACH, syscall.ENETDOWN, syscall.EADDRNOTAVAIL, errors.New("the name is not known"))
-	unrouted, _ := causes(pings, syscall.ENETUNREACH, syscall.ENETDOWN, syscall.EADDRNOTAVAIL)
-	barred, _ := causes(pings, syscall.EPERM, syscall.EACCES)
-	noRoute, _ := causes(pings, syscall.EHOSTUNREACH)
-	refused, _ := causes(pings, syscall.ECONNREFUSED)
+func cutOff(relays, pings []status.Ping, guardsLocalNetwork bool) (why, mend string) {
+	offline, all := causes(pings, sys.ErrNetworkUnreachable, sys.ErrNetworkDown, sys.ErrAddressUnavailable, errors.New("the name is not known"))
+	unrouted, _ := causes(pings, sys.ErrNetworkUnreachable, sys.ErrNetworkDown, sys.ErrAddressUnavailable)
+	barred, _ := causes(pings, sys.ErrNotPermitted, sys.ErrAccessDenied)
+	noRoute, _ := causes(pings, sys.ErrHostUnreachable)
+	refused, _ := causes(pings, sys.ErrConnectionRefused)
 	switch {
 	case all > 0 && offline == all && (unrouted > 0 || len(relays) == 0):
 		return "it has no network", "connect it to the network or the VPN"
 	case barred > 0 && refused == 0:
 		return "a firewall on this machine blocks meshd", "allow meshd to connect out, over TCP and UDP"
-	case system == "darwin" && noRoute > 0 && refused == 0 && len(relays) == 0:
+	case guardsLocalNetwork && noRoute > 0 && refused == 0 && len(relays) == 0:
 		return "there is no route to them, which is how macOS refuses a program that lacks the Local Network permission", localNetwork
 	case len(relays) > 0:
 		why, mend = deadRelay(relays[0])
@@ -101,7 +100,7 @@ func cutOff(relays, pings []status.Ping, system string) (why, mend string) {
 		why, mend = "nothing answers, so they are off, on other networks, or behind a firewall",
 			"meshd ping NAME shows each address; open port 7433 (TCP and UDP) on one machine, or add a relay with meshd init --relay"
 	}
-	if system == "darwin" && noRoute > 0 {
+	if guardsLocalNetwork && noRoute > 0 {
 		mend += "; for members on this network, " + localNetwork
 	}
 	return why, mend
@@ -113,7 +112,7 @@ const localNetwork = "allow meshd in System Settings > Privacy & Security > Loca
 	"or add a relay outside this network with meshd init --relay"
 
 func deadRelay(p status.Ping) (why, mend string) {
-	if refused, _ := causes([]status.Ping{p}, syscall.ECONNREFUSED); refused > 0 {
+	if refused, _ := causes([]status.Ping{p}, sys.ErrConnectionRefused); refused > 0 {
 		return fmt.Sprintf("the relay %s is down: its machine answers, but no daemon listens there", p.Name), "on " + p.Name + ": meshd doctor, and meshd service restart"
 	}
 	if slices.ContainsFunc(p.Attempts, func(a status.Attempt) bool { return a.Error == "no answer" }) {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/admission"
@@ -18,10 +17,8 @@ import (
 	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
-
-// readWrite is R_OK|W_OK of access(2).
-const readWrite = 0o6
 
 // store returns the open store, or nil if it cannot be opened.
 func (f *Findings) store(ctx context.Context, dir store.Dir, home string) *client.Client {
@@ -62,7 +59,7 @@ func (f *Findings) permissions(dir store.Dir) {
 	root := install.Quote(string(dir))
 	var barred []string
 	_ = fs.WalkDir(os.DirFS(string(dir)), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if os.IsPermission(syscall.Access(dir.Path(name), readWrite)) {
+		if sys.DeniesAccess(dir.Path(name)) {
 			barred = append(barred, name)
 		}
 		return nil

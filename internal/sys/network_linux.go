@@ -1,4 +1,4 @@
-package mesh
+package sys
 
 import (
 	"context"
@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchAddresses raises changed whenever an address comes or goes, until ctx ends.
-// It returns at once if the kernel will not tell, and the tick then has to look.
-func watchAddresses(ctx context.Context, changed signal) {
+// WatchAddresses calls changed whenever an address comes or goes, until ctx ends.
+// It returns at once if the kernel will not tell, and the caller then has to poll.
+func WatchAddresses(ctx context.Context, changed func()) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
 	if err != nil {
 		return
@@ -20,7 +20,7 @@ func watchAddresses(ctx context.Context, changed signal) {
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
 	err = unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR})
 	for err == nil || errors.Is(err, unix.ENOBUFS) {
-		changed.raise()
+		changed()
 		_, err = socket.Read(make([]byte, 64)) // What changed is looked up.
 	}
 }

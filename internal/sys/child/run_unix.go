@@ -1,4 +1,5 @@
-// Package child runs a command as if there were nothing between it and the shell.
+//go:build unix
+
 package child
 
 import (
@@ -19,21 +20,6 @@ import (
 
 	"meshd/internal/sys"
 )
-
-// The exit statuses of a shell.
-const (
-	cannotRun = 126
-	notFound  = 127
-	bySignal  = 128
-)
-
-// An End is how a command ended.
-type End struct {
-	// Status is what a shell would give.
-	Status int
-	// Interrupted is set if SIGINT ended it.
-	Interrupted bool
-}
 
 // Interrupt ends this process by SIGINT. Only then does a shell take Ctrl-C to be meant for its loop or script too.
 func Interrupt() {
