@@ -101,8 +101,6 @@ type Census struct {
 	Hookless []*session.Record
 	// SelfIsPersons is set if the process that asks was begun through a shared server, by no agent.
 	SelfIsPersons bool
-	// Incomplete is set if a process names a session that the snapshot lacks.
-	Incomplete bool
 }
 
 // Account says what the agents in a snapshot are running.

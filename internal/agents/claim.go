@@ -125,8 +125,6 @@ func (w *walk) marked(p *Entry, at place) (claims []Claim) {
 		case !hosted && !mark.Differs(harness.MarkOf(family, at.env, nil)):
 		case named != nil && (hosted || atHome):
 			claims = append(claims, Claim{w.current(named)})
-		case atHome && mark.Session != "" && len(at.claims) == 0 && !harness.Named(family).ByDescent:
-			w.Incomplete = true
 		case atHome && len(at.claims) == 0 && harness.Named(family).ByDescent:
 			claims = append(claims, w.unnamed(p, at, family)...)
 		}
@@ -179,7 +177,6 @@ func (w *walk) tagged(p *Entry, at place, marked []Claim) (claims []Claim) {
 	for first := true; tag != 0 && len(claims) < 8; first = false {
 		sessions := w.withTag(tag)
 		if len(sessions) == 0 {
-			w.Incomplete = true
 			break
 		}
 		named := slices.ContainsFunc(marked, func(c Claim) bool { return c[0].Process == sessions[0].Process })

@@ -84,7 +84,6 @@ func (w *walk) withHeld(p *Entry) *session.Record {
 	if !held {
 		return nil
 	}
-	w.Incomplete = w.Incomplete || w.withID(id) == nil
 	return w.withID(id)
 }
 

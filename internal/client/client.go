@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -55,9 +54,7 @@ type Client struct {
 	serving bool
 	// public is set on a client from [Client.Public].
 	public bool
-	// since, if set, is the instant from which the sessions that are over need to be in a snapshot.
-	since int64
-	alone atomic.Bool
+	alone  atomic.Bool
 
 	// gaps is what the last survey found, at the given time.
 	mu       sync.Mutex
@@ -207,37 +204,21 @@ func (c *Client) wholeSnapshot(n status.Network) (*status.Snapshot, error) {
 		s := c.ledger.Snapshot(nil)
 		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().Private())
 		if try == tries || !s.Behind() {
-			return s, errors.Join(stale, c.addSessions(s, private, session.Recent{Since: c.since, Named: slices.Collect(maps.Keys(s.Named))}))
+			return s, errors.Join(stale, c.addSessions(s, private))
 		}
 		time.Sleep(step)
 	}
 }
 
 // addSessions gives a snapshot the sessions, and what they and the other agents are doing.
-func (c *Client) addSessions(s *status.Snapshot, private index.Private, recent session.Recent) (err error) {
+func (c *Client) addSessions(s *status.Snapshot, private index.Private) (err error) {
 	rules := c.ledger.Privacy()
-	s.Sessions, err = c.sessions.ReadRecent(private, recent)
+	s.Sessions, err = c.sessions.Read(private)
 	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)
 	table := sys.Once()
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)
-	if recent.Since == 0 {
-		return err
-	}
-	// A session of long ago may have left a command running, or be what shows that an agent has a hook.
-	active := 0
-	for _, r := range s.Sessions {
-		if _, known := s.Activity[r.ID]; known {
-			active++
-		}
-	}
-	if active == len(s.Activity) && len(s.Unguarded) == 0 {
-		return err
-	}
-	c.mu.Lock()
-	c.surveyed = time.Time{}
-	c.mu.Unlock()
-	return c.addSessions(s, private, session.Recent{})
+	return err
 }
 
 // survey looks for unguarded agents, at most once in a while.

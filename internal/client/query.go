@@ -115,9 +115,6 @@ func Serve(ctx context.Context, l *ledger.Ledger, b *brake.Brake, daemon Caller,
 	case q.Await != nil:
 		err := l.Sync(ctx)
 		if h := l.Line(q.Await.Line); h != nil && reply(send, true, err) {
-			if h.To.Session == "" && h.To.Repo == "" { // Those are held against every session known.
-				c.since = min(h.Arrived, l.Now().UnixMilli())
-			}
 			c.KeepStops(ctx)
 			r, err := c.Await(ctx, h, q.Await.Timeout, UntilAnswered())
 			reply(send, r, err)
@@ -134,11 +131,9 @@ func Serve(ctx context.Context, l *ledger.Ledger, b *brake.Brake, daemon Caller,
 		order, err := c.LiftOrder(q.Lift.Prefix, q.Lift.Here)
 		reply(send, order, errors.Join(stale, err))
 	case q.Status:
-		c.since = l.Now().UnixMilli()
 		s, err := c.Status(ctx)
 		reply(send, s, err)
 	case q.Sessions:
-		c.since = l.Now().UnixMilli()
 		s, err := c.Sessions(ctx, false)
 		reply(send, s, err)
 	}

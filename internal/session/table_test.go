@@ -23,9 +23,9 @@ func crowd(t *testing.T, dir store.Dir, n int, now time.Time) {
 	}
 }
 
-func TestATableThatFollowsItsFolderIsNeverBehindANewOne(t *testing.T) {
+func TestATableThatIsReadAgainAgreesWithANewOne(t *testing.T) {
 	dir, now, random := store.Dir(t.TempDir()), time.Now(), rand.New(rand.NewPCG(1, 2))
-	crowd(t, dir, watchFrom+40, now)
+	crowd(t, dir, 40, now)
 	table, folder := NewTable(dir), dir.Path(store.Sessions)
 	for step := range 60 {
 		id := fmt.Sprint("old", random.IntN(30))
@@ -48,29 +48,6 @@ func TestATableThatFollowsItsFolderIsNeverBehindANewOne(t *testing.T) {
 		got, err := table.Read(nil)
 		if must(t, err); !reflect.DeepEqual(got, want) || !slices.Equal(table.Damaged, fresh.Damaged) {
 			t.Fatalf("at step %d it has %d records and %d damaged, want %d and %d", step, len(got), len(table.Damaged), len(want), len(fresh.Damaged))
-		}
-	}
-}
-
-func TestATableNarrowsAsIfForTheFirstTime(t *testing.T) {
-	dir, now, random := store.Dir(t.TempDir()), time.Now(), rand.New(rand.NewPCG(3, 4))
-	crowd(t, dir, watchFrom+40, now)
-	instant := func() int64 { return now.Add(-Silence - time.Duration(random.IntN(300))*time.Second).UnixMilli() }
-	table := NewTable(dir)
-	for step := range 300 {
-		id := fmt.Sprint("old", watchFrom+32+random.IntN(12))
-		if at := instant(); random.IntN(3) == 0 {
-			r := &Record{Session: steer.Session{ID: id, Started: at, Ended: at}, Progress: Progress{Harness: fmt.Sprint(random.IntN(3)), Seen: instant()}}
-			must(t, r.Save(dir))
-		} else if random.IntN(4) == 0 {
-			must(t, store.Remove(dir.Path(store.Sessions, fileName(id))))
-		}
-		_, err := table.Read(nil)
-		must(t, err)
-		recent := Recent{Since: instant(), Named: []string{fmt.Sprint("old", step/50)}}
-		want := bearing(table.order, recent.Since, map[*file]bool{table.files[fileName(recent.Named[0])]: true})
-		if got := table.narrow(recent, false); !slices.Equal(got, want) || len(got) > 30 {
-			t.Fatalf("at step %d it keeps %d records, want %d", step, len(got), len(want))
 		}
 	}
 }

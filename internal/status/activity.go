@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 
 	"meshd/internal/agents"
@@ -24,16 +23,22 @@ func (l *Local) standsBack(r *session.Record) bool {
 }
 
 func (l *Local) wraps(exec *session.Record) bool {
-	if l = cmp.Or(l.whole, l); l.wrapping == nil {
-		l.wrapping = map[string]bool{}
-		for _, r := range l.Sessions {
-			for _, id := range r.MayFollow {
-				l.wrapping[id] = l.wrapping[id] || r.Ended == 0
-			}
-		}
-	}
+	l.findWrapped()
 	open, some := l.wrapping[exec.ID]
 	return open || some && exec.Ended != 0
+}
+
+// findWrapped fills in l.wrapping, once.
+func (l *Local) findWrapped() {
+	if l.wrapping != nil {
+		return
+	}
+	l.wrapping = map[string]bool{}
+	for _, r := range l.Sessions {
+		for _, id := range r.MayFollow {
+			l.wrapping[id] = l.wrapping[id] || r.Ended == 0
+		}
+	}
 }
 
 // Busy reports whether what the sessions are doing may change with no file changing.

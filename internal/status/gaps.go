@@ -65,7 +65,7 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 // Public returns the machine as its teammates may know it, without what is private.
 func (l *Local) Public() *Local {
 	public := *l
-	public.bearing, public.whole, public.wrapping = [2]*bearing{}, nil, nil
+	public.wrapping = nil
 	if private := func(r *session.Record) bool { return r.Private || r.Hidden }; slices.ContainsFunc(l.Sessions, private) {
 		public.Sessions = slices.DeleteFunc(slices.Clone(l.Sessions), private)
 		public.hidden = only(l.Sessions, func(r *session.Record) bool { return r.Hidden && !r.Private })

@@ -42,10 +42,6 @@ type Local struct {
 	hidden  []*session.Record
 	byID    map[string]*steer.Message
 	holding map[*session.Record]*steer.Message
-	// bearing is for the last line to a lane, and for the last of the others.
-	bearing [2]*bearing
-	// whole is the machine that this one was narrowed from, if it was.
-	whole *Local
 	// wrapping has the sessions that another may follow, and whether one of those has yet to end.
 	wrapping map[string]bool
 }

@@ -105,7 +105,7 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if len(l.hidden) > 0 && blocks(h) {
 		r.Unlisted = l.unheldAmongHidden(h)
 	}
-	l = l.about(h)
+	l = l.relevantTo(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
 	if blocks(h) && effect.InForce() {
 		r.Coverage = l.coverage(&h.Message)
@@ -153,7 +153,7 @@ func (s SessionState) unheld(does steer.Stop) bool {
 func (l *Local) unheldAmongHidden(h *line.Held) int {
 	hidden := *l
 	hidden.Sessions, hidden.hidden, hidden.Unguarded, hidden.Unrecorded = l.hidden, nil, nil, 0
-	hidden.bearing, hidden.whole, hidden.wrapping = [2]*bearing{}, nil, nil
+	hidden.wrapping = nil
 	r := hidden.Receipt(h)
 	unheld := count(r.Sessions, func(s SessionState) int { return btoi(s.unheld(h.Stops())) })
 	return unheld + r.Unlisted + r.Free + r.Unguarded + r.Hookless + r.HookGone + r.RanAnyway + btoi(r.FailedSince)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"meshd/internal/agents"
-	"meshd/internal/index"
 	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
@@ -24,16 +23,7 @@ func (b *Brake) census(table sys.Table, sessions []*session.Record, held []entry
 	for _, e := range held {
 		s.Held[e.Process] = e.Session
 	}
-	census := agents.Account(s)
-	if !census.Incomplete {
-		return census
-	}
-	// The caller may have left out the sessions that are long over.
-	if all, _ := b.sessions.Read(index.ReadPrivate(b.dir)); len(all) > len(sessions) {
-		s.Sessions = all
-		return agents.Account(s)
-	}
-	return census
+	return agents.Account(s)
 }
 
 // entries adds to a table what is costly to read, and remembers that.
