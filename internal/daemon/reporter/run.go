@@ -58,7 +58,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		e.sessions = c.worthLooking(e, now)
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
-		e.sessions = e.sessions || e.round || busy && now.Sub(c.looked) >= workStep
+		e.sessions = e.sessions || busy && now.Sub(c.looked) >= workStep
 		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked > 0 {
 			// A session's first event may clear an agent of being unguarded.
 			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)

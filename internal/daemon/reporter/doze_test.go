@@ -1,0 +1,34 @@
+package reporter
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"meshd/steer"
+)
+
+func TestAnIdleMachineLooksAtItsSessionsLessOftenUnlessAPauseHolds(t *testing.T) {
+	for _, paused := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			team := running(t, "ana", "ben")
+			ana, ben := team[0], team[1]
+			roundAfter := func(d time.Duration) {
+				pass(d)
+				must(t, ben.Round())
+				pass(2 * time.Second)
+			}
+			if paused {
+				ana.send(steer.Order{Kind: steer.Pause}, ben)
+			}
+			roundAfter(dozeTime)
+			ben.hookUnwatched("prompt", "s")
+			roundAfter(time.Second)
+			if !paused {
+				ana.wantSessions(ben)
+				roundAfter(dozeStep)
+			}
+			ana.wantSessions(ben, "s working")
+		})
+	}
+}
