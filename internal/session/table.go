@@ -25,13 +25,6 @@ const (
 	Silence = 24 * time.Hour
 )
 
-const (
-	// diskTick is more than the step of the clock that dates a folder. Two changes within one step can leave the same stamp.
-	diskTick = 25 * time.Millisecond
-	// scanLasts is the longest that a scan is relied on, since a record that is edited by hand leaves its folder's stamp alone.
-	scanLasts = time.Second
-)
-
 // Table reads all of a store's sessions, and parses again only the files that changed. It
 // is safe for concurrent use, but for Damaged.
 type Table struct {
@@ -40,9 +33,6 @@ type Table struct {
 	files map[string]*file
 	// order has the files that could be read, in the order of their sessions' start.
 	order []*file
-	// folder is the stamp that the folder had before the last scan, which is relied on until the given time.
-	folder store.Stamp
-	until  time.Time
 	// Damaged has the paths of the records that the last Read could not parse.
 	Damaged []string
 }
@@ -61,7 +51,7 @@ func NewTable(dir store.Dir) *Table { return &Table{dir: dir} }
 func (t *Table) Read(private index.Private) ([]*Record, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.update(); err != nil {
+	if err := t.scan(); err != nil {
 		return nil, err
 	}
 	privateFolders, gone := map[string]bool{}, map[sys.ID]bool{}
@@ -100,24 +90,6 @@ func (t *Table) observe(r *Record, gone map[sys.ID]bool) {
 	if r.Asleep != 0 && r.Ended == 0 && HasWaiter(t.dir, r.ID) {
 		r.Waiter = WakeSetting(t.dir)
 	}
-}
-
-// update scans the folder, unless it has just done so and the folder has not changed. One stop reads
-// the table many times. A record is saved by a rename, which changes the folder's stamp.
-func (t *Table) update() error {
-	now, folder := time.Now(), store.StampOf(t.dir.Path(store.Sessions))
-	if folder == t.folder && now.Before(t.until) {
-		return nil
-	}
-	err := t.scan()
-	t.folder, t.until = folder, time.Time{}
-	modified := time.Unix(0, folder.Modified)
-	// Some disks keep only whole seconds.
-	nextChangeShows := modified.Nanosecond() != 0 && now.Sub(modified) > diskTick
-	if err == nil && nextChangeShows {
-		t.until = now.Add(scanLasts)
-	}
-	return err
 }
 
 // scan takes up the files that have changed.

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"meshd/internal/store"
@@ -35,16 +34,13 @@ func TestATableThatIsReadAgainAgreesWithANewOne(t *testing.T) {
 		case 0:
 			must(t, store.Remove(path))
 		case 1:
-			must(t, store.ReplaceDerived(path, []byte("{")))
+			must(t, os.WriteFile(path, []byte("{"), 0o600))
 		case 2: // A backup is put back.
 			must(t, os.Rename(folder, fmt.Sprint(folder, step)))
 			must(t, os.CopyFS(folder, os.DirFS(fmt.Sprint(folder, step))))
 		default:
 			r := &Record{Session: steer.Session{ID: id, Started: random.Int64N(5)}, Progress: Progress{Harness: "codex", Seen: int64(step)}}
 			must(t, r.Save(dir))
-		}
-		if random.IntN(2) == 0 { // The change is old enough for the table to rely on the folder's stamp.
-			must(t, os.Chtimes(folder, time.Time{}, now.Add(-time.Hour+time.Duration(step)*time.Millisecond)))
 		}
 		fresh := NewTable(dir)
 		want, err := fresh.Read(nil)
@@ -53,28 +49,6 @@ func TestATableThatIsReadAgainAgreesWithANewOne(t *testing.T) {
 		if must(t, err); !reflect.DeepEqual(got, want) || !slices.Equal(table.Damaged, fresh.Damaged) {
 			t.Fatalf("at step %d it has %d records and %d damaged, want %d and %d", step, len(got), len(table.Damaged), len(want), len(fresh.Damaged))
 		}
-	}
-}
-
-func TestAChangeThatLeavesTheFoldersStampAloneIsSeen(t *testing.T) {
-	for name, c := range map[string]struct{ age, later time.Duration }{
-		"in the same step of the disk's clock": {age: diskTick / 2},
-		"on a disk that keeps whole seconds":   {age: time.Second},
-		"by hand, long after the last":         {age: time.Hour + time.Millisecond, later: scanLasts},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			dir := store.Dir(t.TempDir())
-			crowd(t, dir, 1, time.Now())
-			must(t, os.Chtimes(dir.Path(store.Sessions), time.Time{}, time.Now().Add(-c.age)))
-			table := NewTable(dir)
-			_, err := table.Read(nil)
-			must(t, err)
-			must(t, os.WriteFile(dir.Path(store.Sessions, fileName("old0")), []byte("{"), 0o600))
-			time.Sleep(c.later)
-			if records, err := table.Read(nil); err != nil || len(records) != 0 || len(table.Damaged) != 1 {
-				t.Errorf("%s: %d records, damaged %q, %v", name, len(records), table.Damaged, err)
-			}
-		})
 	}
 }
 
