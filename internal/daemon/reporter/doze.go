@@ -17,13 +17,13 @@ const (
 // worthLooking reports whether to look at the sessions. A round does so unless
 // the machine has long been idle, with nothing in force that a receipt speaks for.
 func (c *Reporter) worthLooking(e events, now time.Time) bool {
-	if e.sessions || len(e.lines) > 0 || c.stirred.IsZero() {
-		c.stirred = now
+	if e.sessions || len(e.lines) > 0 || c.lastNews.IsZero() {
+		c.lastNews = now
 	}
 	if e.sessions || !e.round {
 		return e.sessions
 	}
-	if now.Sub(c.stirred) < dozeTime || now.Sub(c.looked) >= dozeStep {
+	if now.Sub(c.lastNews) < dozeTime || now.Sub(c.looked) >= dozeStep {
 		return true
 	}
 	local := c.ledger.Local(nil)

@@ -92,8 +92,8 @@ type Reporter struct {
 	outboxes, visitors map[membership.Key]*outbox
 	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
 	toProbe, toAsk deadlines
-	// stirred is when a line or a session last changed.
-	stirred time.Time
+	// lastNews is when a line or a session last changed.
+	lastNews time.Time
 	// pursued is when the members that lack a steer were last probed, or zero if there are none.
 	pursued time.Time
 	vigil   vigil
