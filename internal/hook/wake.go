@@ -5,7 +5,6 @@ import (
 	"io"
 	"os/exec"
 	"slices"
-	"syscall"
 
 	"meshd/internal/harness"
 	"meshd/internal/harnesses"
@@ -38,7 +37,7 @@ func (c *call) leaveWaiter(dir store.Dir) error {
 		return err
 	}
 	cmd := exec.Command(self, "--store", string(dir), c.event.Harness, harness.WaitEvent)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	sys.Detach(cmd)
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
