@@ -77,7 +77,7 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 	}
 
 	var tells []*index.Tell
-	tells, d.tells, _ = index.TellsFor(c.Dir, r.Tells, &r.Session)
+	tells, d.tells, _ = index.ReadTells(c.Dir, r.Tells)
 	slices.SortFunc(tells, func(a, b *index.Tell) int { return steer.Compare(&a.Message, &b.Message) })
 	for _, t := range tells {
 		if d.full {

@@ -51,9 +51,9 @@ func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Rol
 	case err != nil:
 		return Edit{}, err
 	case r.members[key] != nil:
-		return Edit{}, fmt.Errorf("key %s is a member already, as %q", key.Short(), r.Name(key))
+		return Edit{}, fmt.Errorf("machine %s is a member already, as %q", key.Short(), r.Name(key))
 	case r.Revoked(key):
-		return Edit{}, fmt.Errorf("key %s was revoked and cannot rejoin\nhint: \"meshd leave\" makes a new key", key.Short())
+		return Edit{}, fmt.Errorf("machine %s was revoked and cannot rejoin\nhint: \"meshd leave\" gives it a new identity", key.Short())
 	case slices.ContainsFunc(r.passes, func(e Entry) bool { return e.Name == name }):
 		return Edit{}, fmt.Errorf("the name %q is that of a pass\nhint: choose another with --name", name)
 	case slices.ContainsFunc(r.sorted, func(e Entry) bool { return e.Name == name }):
@@ -91,7 +91,7 @@ func (r *Roster) Change(signer ed25519.PrivateKey, key Key, role Role, undo func
 	}
 	out := r.outcome(next, key)
 	if out.New != role {
-		return Edit{}, Outcome{}, fmt.Errorf("cannot make %q %s: %s has revoked that key\nhint: revoke it, and have them leave and join again",
+		return Edit{}, Outcome{}, fmt.Errorf("cannot make %q %s: %s has revoked that machine\nhint: revoke it, and have them leave and join again",
 			out.Name, role, r.signerName(next.revocation(key)))
 	}
 	return e, out, nil
@@ -122,7 +122,7 @@ func (r *Roster) draft(by Entry, key Key, role Role, undo func(Edit) bool) (d dr
 	asRoot := by.Key == r.collective
 	switch {
 	case d.Name == "":
-		return d, false, fmt.Errorf("key %s is not a member", key.Short())
+		return d, false, fmt.Errorf("machine %s is not a member", key.Short())
 	case r.isPass(key) && role != Revoked:
 		return d, false, fmt.Errorf("%q is a pass, whose guests have no role to change", d.Name)
 	case r.isPass(key):

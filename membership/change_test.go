@@ -75,7 +75,7 @@ func TestDemotionThatAnEqualsRevocationWouldEndIsRefused(t *testing.T) {
 	h := acme(t)
 	h.add(sign(t, "ben", h.grant("ben"), "ana", Revoked, nil, nil))
 	_, _, err := h.Change(private("fay"), key("ana"), Member, nil)
-	wantError(t, err, "ben has revoked that key")
+	wantError(t, err, "ben has revoked that machine")
 }
 
 func TestRootUndoesAThief(t *testing.T) {

@@ -178,7 +178,7 @@ func (w *wireEdit) draft(collective Key) (draft, error) {
 	case (w.By == "") != (w.Signer == collective):
 		return d, errors.New(`"by" must be empty for the root, and only for the root`)
 	case w.Key == collective || w.Key == Key{}:
-		return d, fmt.Errorf("key %s cannot be a member", w.Key.Short())
+		return d, fmt.Errorf("machine %s cannot be a member", w.Key.Short())
 	case w.Role != Revoked && w.Role.level() == 0:
 		return d, fmt.Errorf("unknown role %.40q", w.Role)
 	case len(w.Ends)+len(w.Keep) > MaxEdits:

@@ -40,7 +40,7 @@ func (r *Roster) Find(who string) (Key, error) {
 			return found[0].Key, nil
 		}
 		if len(found) > 1 {
-			return Key{}, fmt.Errorf("%q could be %s\nhint: give the key in place of the name", who, list(found, nameAndKey))
+			return Key{}, fmt.Errorf("%q could be %s\nhint: give the machine's id in place of the name", who, list(found, nameAndKey))
 		}
 	}
 	return Key{}, fmt.Errorf("no member is called %.80q\nhint: the members are %s", who, list(r.sorted, nameOnly))

@@ -71,7 +71,7 @@ func (r *Roster) AddPass(signer ed25519.PrivateKey, key Key, name string) (Edit,
 	case err != nil:
 		return Edit{}, err
 	case len(r.about[key]) > 0:
-		return Edit{}, fmt.Errorf("key %s is on the roster already", key.Short())
+		return Edit{}, fmt.Errorf("machine %s is on the roster already", key.Short())
 	case slices.ContainsFunc(r.sorted, named):
 		return Edit{}, fmt.Errorf("the name %q is a member's\nhint: choose another", name)
 	case slices.ContainsFunc(r.passes, named):

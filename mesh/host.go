@@ -56,7 +56,7 @@ type quietHost struct {
 func newQuietHost(private ed25519.PrivateKey) (*quietHost, error) {
 	key, err := crypto.UnmarshalEd25519PrivateKey(private)
 	if err != nil {
-		return nil, fmt.Errorf("read the node's key: %w", err)
+		return nil, fmt.Errorf("read this machine's identity: %w", err)
 	}
 	s := &quietHost{key: key}
 	s.place.look()

@@ -73,7 +73,7 @@ func (a *Address) UnmarshalText(text []byte) error {
 
 func (a Address) check() error {
 	if a.Node != "" && a.Node != Here && (len(a.Node) != 64 || strings.Trim(a.Node, "0123456789abcdef") != "") {
-		return fmt.Errorf("%q is not a node's key", a.Node)
+		return fmt.Errorf("%q is not a machine id", a.Node)
 	}
 	if a.Session != "" && (a.Node == "" || a.Lane != "" || CleanSessionID(a.Session) != a.Session) {
 		return fmt.Errorf("%q is not the address of one session on one machine", a.String())

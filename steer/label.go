@@ -61,7 +61,7 @@ func (m *Message) headline() string {
 }
 
 func (m *Message) sender() string {
-	return fmt.Sprintf("%s (%s), key %.8s", inert(m.Name), inert(string(m.Role)), inert(m.Node))
+	return fmt.Sprintf("%s (%s), machine %.8s", inert(m.Name), inert(string(m.Role)), inert(m.Node))
 }
 
 func (m *Message) where() string {

@@ -130,8 +130,8 @@ func (a *app) found(ctx context.Context, c *client.Client, collective, name stri
 func (a *app) leave() *cobra.Command {
 	return a.forPeople(&cobra.Command{
 		Use:   "leave",
-		Short: "Leave the team, with a new key",
-		Long: `Tell the team, and go back to a store that shares nothing, with a new key. Every
+		Short: "Leave the team, with a new identity",
+		Long: `Tell the team, and go back to a store that shares nothing, with a new identity. Every
 line held is dropped, this machine's own pauses too.`,
 		Example: "  meshd leave",
 		Args:    arity(0, 0),
@@ -148,12 +148,12 @@ line held is dropped, this machine's own pauses too.`,
 				Told bool `json:"told"`
 			}{identityOf(c), told}
 			return emit(a, id, func() {
-				a.say(fmt.Sprintf("left %s; this machine's new key is %s", old.Collective, id.Node.Short()))
+				a.say(fmt.Sprintf("left %s; this machine's new id is %s", old.Collective, id.Node.Short()))
 				a.printLasting("no longer in force here:", lapsed, time.Now())
 				if told {
 					a.say("the team is told, and no longer waits for this machine; an admin frees its name with meshd members revoke " + old.Name)
 				} else if old.Role != string(membership.Revoked) && !alone {
-					a.say("the team is not told, and will wait for this machine: unless its key runs elsewhere too, ask an admin to run meshd members revoke " + old.Name)
+					a.say("the team is not told, and will wait for this machine: unless its identity is in use elsewhere too, ask an admin to run meshd members revoke " + old.Name)
 				}
 			})
 		}),

@@ -57,11 +57,11 @@ func (a *app) invite() *cobra.Command {
 			a.say(fmt.Sprintf("invite %s: role %s, %s, until %s. On the new machine:", made.ID, made.Role, human.Count(uses, "use"), human.Clock(made.Expires, time.Now())),
 				"", a.toPaste("  meshd join "+made.Ticket), "")
 			if old := c.Team().Roster.Name(made.Replaces); old != "" {
-				a.say(fmt.Sprintf("The joiner becomes %s, and the old key (%s) is revoked at that moment.", old, made.Replaces.Short()))
+				a.say(fmt.Sprintf("The joiner becomes %s, and the old machine (%s) is revoked at that moment.", old, made.Replaces.Short()))
 			}
 		})
 	})
-	cmd.Flags().StringVar(&replace, "replace", "", "the joiner takes the `name` and role of this member, whose old key is revoked")
+	cmd.Flags().StringVar(&replace, "replace", "", "the joiner takes the `name` and role of this member, whose old machine is revoked")
 	cmd.Flags().StringVar(&role, "role", string(membership.Member), "the joiner's `role`: admin, steer, member or observe")
 	cmd.Flags().Var(&expires, "expires", "how long the ticket works")
 	cmd.Flags().IntVar(&uses, "uses", 1, "how many machines may join with it")

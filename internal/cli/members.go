@@ -33,7 +33,7 @@ func (a *app) members() *cobra.Command {
 			}
 			machines := s.Members()
 			return emit(a, machines, func() {
-				rows := [][]string{{"NAME", "KEY", "ROLE", "LINK", "WAY", "ROUND TRIP", "VERSION", "LAST HOOK"}}
+				rows := [][]string{{"NAME", "ID", "ROLE", "LINK", "WAY", "ROUND TRIP", "VERSION", "LAST HOOK"}}
 				for _, m := range machines {
 					hook := human.Ago(m.LastHook, time.Now())
 					if m.Version == "" {

@@ -179,7 +179,7 @@ func (c *Client) machine(ctx context.Context, name string) (string, error) {
 	case 1:
 		return nodes[0], nil
 	}
-	return "", fmt.Errorf("%q could be any of: %s\nhint: use the key", name, words.List(c.describeNodes(nodes)))
+	return "", fmt.Errorf("%q could be any of: %s\nhint: use the machine's id", name, words.List(c.describeNodes(nodes)))
 }
 
 func (c *Client) describeNodes(nodes []string) (names []string) {

@@ -45,7 +45,7 @@ func (c *Client) Found(ctx context.Context, collective, name string) (recoveryKe
 func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string) error {
 	switch t := c.Team(); {
 	case t.Revoked():
-		return fmt.Errorf("this machine's key was revoked from %s, and cannot join again\nhint: meshd leave makes a new one", t.Collective)
+		return fmt.Errorf("this machine was revoked from %s, and cannot join again\nhint: meshd leave gives it a new identity", t.Collective)
 	case t.Roster != nil:
 		return fmt.Errorf("this machine is already a member of %s\nhint: there is nothing to do; to join anew, run meshd leave first", t.Collective)
 	}

@@ -59,9 +59,6 @@ func wantSteers(t *testing.T, dir store.Dir, indexed bool) {
 			t.Errorf("the index has %+v for %+v", m, fetched)
 		}
 	}
-	if diff := cmp.Diff(s.All(), new(Follower).All(dir, now())); diff != "" {
-		t.Errorf("a follower reads otherwise\n%s", diff)
-	}
 	standing := s.Standing(func(*steer.Message) bool { return true })
 	if diff := cmp.Diff(someSteers(), whole); diff != "" || s.Indexed != indexed || len(standing) != 1 {
 		t.Fatalf("indexed is %v, with %d standing\n%s", s.Indexed, len(standing), diff)
@@ -90,26 +87,6 @@ func TestAnIndexThatIsBehindItsAdmissionsIsNotBelieved(t *testing.T) {
 	must(t, os.Remove(dir.Path(store.Admitted)))
 	if s, err := OpenSteers(dir, now()); err != nil || len(s.All()) > 0 {
 		t.Errorf("with no admissions: %v (%v)", s, err)
-	}
-}
-
-func TestAFollowerReadsWhatANewReaderDoes(t *testing.T) {
-	dir, random := store.Dir(t.TempDir()), rand.New(rand.NewPCG(1, 2))
-	must(t, dir.Mark())
-	var follower Follower
-	book := admission.NewBook(string(dir))
-	for step := range 200 {
-		n := random.IntN(12)
-		m := *someSteers()[n%3]
-		m.ID, m.MS, m.Lag, m.Role = fmt.Sprint(n), int64(n+1), random.Int64N(2), []steer.Role{steer.Admin, steer.Steerer}[random.IntN(2)]
-		book.Admit(now(), admission.Admission{Message: m, Idle: random.IntN(4) == 0})
-		must(t, SaveSteers(dir, book))
-		s, err := OpenSteers(dir, now())
-		must(t, err)
-		if diff := cmp.Diff(s.All(), follower.All(dir, now())); diff != "" || !s.Indexed {
-			t.Fatalf("at step %d, indexed is %v\n%s", step, s.Indexed, diff)
-		}
-		s.Close()
 	}
 }
 
@@ -210,9 +187,6 @@ func FuzzSteers(f *testing.F) {
 		if !s.Indexed {
 			t.Fatal("the header is refused, so the record is never read")
 		}
-		if diff := cmp.Diff(s.All(), new(Follower).All(dir, now())); diff != "" {
-			t.Errorf("a follower reads otherwise\n%s", diff)
-		}
 		for _, m := range s.All() {
 			if s.Fetch(m).ID != m.ID {
 				t.Errorf("fetched another line for %q", m.ID)
@@ -227,7 +201,7 @@ func FuzzSteers(f *testing.F) {
 func FuzzTells(f *testing.F) {
 	var body []byte
 	for _, m := range tells("a", "b") {
-		body = append(body, new(tellWriter).encode(m)...)
+		body = append(body, appendTell(nil, m)...)
 	}
 	f.Add(string(body), int64(generationSize))
 	f.Add(string(body[:40]), int64(-1))

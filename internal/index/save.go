@@ -2,8 +2,8 @@ package index
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/hex"
+	"hash/fnv"
 	"slices"
 	"strconv"
 
@@ -24,8 +24,6 @@ const (
 	endings
 	standing
 	vetoes
-	// patterns has those of all the standing vetoes, without the rest of their records.
-	patterns
 	sections
 )
 
@@ -53,7 +51,6 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 	defer dir.Ring()
 	var records [sections][][]byte
 	var room []byte
-	var all steer.Order
 	err := book.Save(func(a *admission.Admission, offset, size int) {
 		if which := sectionOf(&a.Message); !a.Idle && which != sections {
 			if cap(room)-len(room) < headerRoom {
@@ -62,9 +59,6 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 			start := len(room)
 			room = seal(appendPlaced(room, &a.Message, offset, size), start)
 			records[which] = append(records[which], room[start:])
-			if which == standing {
-				all.Commands, all.Paths, all.Tools = append(all.Commands, a.Commands...), append(all.Paths, a.Paths...), append(all.Tools, a.Tools...)
-			}
 		}
 	})
 	if err != nil {
@@ -74,7 +68,6 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 	if stamp == (store.Stamp{}) {
 		return store.Remove(dir.Path(store.SteerIndex))
 	}
-	records[patterns] = digest(all)
 	header := []byte(version(stamp) + "\t")
 	lines := [][]byte{nil}
 	for _, section := range records {
@@ -92,22 +85,6 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 	// The old one is of no use by now, and ext4 starts the disk for a file that is renamed over another.
 	_ = store.Remove(path)
 	return store.ReplaceDerived(path, data)
-}
-
-// digest returns the distinct patterns as records of vetoes that are nobody's.
-func digest(all steer.Order) (records [][]byte) {
-	const perRecord = 25 // Each may be 2,000 bytes, and a record must fit a scanner's buffer.
-	add := func(patterns []string, into func(*steer.Order) *[]string) {
-		for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(patterns))), perRecord) {
-			m := steer.Message{Order: steer.Order{Kind: steer.Veto}}
-			*into(&m.Order) = some
-			records = append(records, seal(appendPlaced(nil, &m, 0, 0), 0))
-		}
-	}
-	add(all.Commands, func(o *steer.Order) *[]string { return &o.Commands })
-	add(all.Paths, func(o *steer.Order) *[]string { return &o.Paths })
-	add(all.Tools, func(o *steer.Order) *[]string { return &o.Tools })
-	return records
 }
 
 func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
@@ -128,7 +105,7 @@ func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
 }
 
 func version(admitted store.Stamp) string {
-	text := "1"
+	text := "2"
 	for _, n := range []int64{int64(admitted.Inode), admitted.Size, admitted.Modified} {
 		text += " " + strconv.FormatInt(n, 36)
 	}
@@ -137,13 +114,9 @@ func version(admitted store.Stamp) string {
 
 // checksum is FNV-1a. A CRC would have each run of the hook build its tables.
 func checksum(data []byte) (text [sumSize]byte) {
-	sum := uint32(2166136261)
-	for _, b := range data {
-		sum = (sum ^ uint32(b)) * 16777619
-	}
-	var raw [4]byte
-	binary.BigEndian.PutUint32(raw[:], sum)
-	hex.Encode(text[:], raw[:])
+	h := fnv.New32a()
+	_, _ = h.Write(data)
+	hex.Encode(text[:], h.Sum(make([]byte, 0, sumSize/2)))
 	return text
 }
 

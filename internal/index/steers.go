@@ -111,15 +111,6 @@ func (s *Steers) scan(which section, visit visitor) bool {
 		s.kept = append(s.kept, kept)
 		return &kept.Message
 	}
-	return s.records(which, func(record []byte) (sound, more bool) {
-		text = string(record)
-		sound = scratch.parse(text)
-		return sound, sound && visit(&scratch.Message, keep)
-	})
-}
-
-// records is scan for an index's records as they are written.
-func (s *Steers) records(which section, each func(record []byte) (sound, more bool)) bool {
 	left := s.bounds[which+1] - s.bounds[which]
 	if left == 0 {
 		return true
@@ -128,13 +119,11 @@ func (s *Steers) records(which section, each func(record []byte) (sound, more bo
 	lines.Buffer(s.buffer, bufio.MaxScanTokenSize)
 	for left > 0 && lines.Scan() {
 		record, sound := checked(lines.Bytes())
-		more := false
-		if sound {
-			sound, more = each(record)
-		}
-		if !sound {
+		text = string(record)
+		if !sound || !scratch.parse(text) {
 			break
-		} else if !more {
+		}
+		if !visit(&scratch.Message, keep) {
 			return true
 		}
 		left -= int64(len(lines.Bytes()) + 1)
@@ -197,10 +186,6 @@ func (s *Steers) Standing(want func(*steer.Message) bool) []*steer.Message {
 // Veto returns the oldest standing veto that refuses a session's call, or nil.
 // Blocks says whether the call falls under an order, its repository included.
 func (s *Steers) Veto(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) *steer.Message {
-	// Mostly no pattern matches, and then the records need not be read.
-	if len(s.filter(func(m *steer.Message) bool { return blocks(&m.Order) }, patterns)) == 0 && s.Indexed {
-		return nil
-	}
 	there := *session
 	vetoes := s.Standing(func(v *steer.Message) bool {
 		there.Repo = v.To.Repo // It is the call that has to be in it.
@@ -241,8 +226,22 @@ func (s *Steers) HasStop(now time.Time) (found bool) {
 
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
-	s.filter(func(*steer.Message) bool { return false }, patterns)
 	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes)
+}
+
+// Enforced is [Steers.All] for a store, without the machine in the addresses: all are for
+// this one, however they name it. What the hook cannot read is not among them.
+func Enforced(dir store.Dir, now time.Time) []*steer.Message {
+	s, err := OpenSteers(dir, now)
+	if err != nil {
+		return nil
+	}
+	defer s.Close()
+	all := s.All()
+	for _, m := range all {
+		m.To.Node = ""
+	}
+	return all
 }
 
 func (s *Steers) filter(want func(*steer.Message) bool, from ...section) (lines []*steer.Message) {

@@ -20,72 +20,56 @@ import (
 // does other than by growing.
 const generationSize = len("0123456789abcdef\n")
 
-// A tellWriter encodes tells, and gathers their keys.
-type tellWriter struct {
-	generation string
-	// end is where the next tell is to lie in the index.
-	end    int64
-	keys   []byte
-	record bytes.Buffer
-}
+// chunk is how much is read or written at a time. It has room for any record.
+const chunk = 64 << 10
 
-// encode returns a tell's record, which is good until the next call.
-func (w *tellWriter) encode(m *steer.Message) []byte {
-	w.record.Reset()
-	w.record.Write(appendRecord(w.record.AvailableBuffer(), m))
-	_ = json.NewEncoder(&w.record).Encode(m) // Strings, numbers and flags cannot fail to encode.
-	start := w.end
-	w.end += int64(w.record.Len())
-	w.keys = appendKey(w.keys, w.generation, start, w.end, m)
-	return w.record.Bytes()
+func appendTell(b []byte, m *steer.Message) []byte {
+	record := bytes.NewBuffer(appendRecord(b, m))
+	_ = json.NewEncoder(record).Encode(m) // Strings, numbers and flags cannot fail to encode.
+	return record.Bytes()
 }
 
 // SaveTells makes the index hold exactly these tells, in this order.
 func SaveTells(dir store.Dir, tells []*steer.Message) error {
 	path := dir.Path(store.TellIndex)
 	if len(tells) == 0 {
-		return errors.Join(store.Remove(path), store.Remove(dir.Path(store.TellKeys)))
+		return store.Remove(path)
 	}
-	if w, n := heldAlready(path, tells); n > 0 {
-		if err := keep(dir.Path(store.TellKeys), w.keys); err != nil {
-			return err
-		}
+	if n := heldAlready(path, tells); n > 0 {
 		return AppendTells(dir, tells[n:])
 	}
-	w := tellWriter{generation: fmt.Sprintf("%016x", rand.Uint64()), end: int64(generationSize)}
-	err := store.ReplaceDerivedFrom(path, func(f io.Writer) (int64, error) {
+	return store.ReplaceDerivedFrom(path, func(f io.Writer) (int64, error) {
 		out := bufio.NewWriterSize(f, chunk)
-		_, _ = out.WriteString(w.generation + "\n") // Flush has the error.
+		size, _ := fmt.Fprintf(out, "%016x\n", rand.Uint64()) // Flush has the error.
 		for _, m := range tells {
-			_, _ = out.Write(w.encode(m))
+			n, _ := out.Write(appendTell(out.AvailableBuffer(), m))
+			size += n
 		}
-		return w.end, out.Flush()
+		return int64(size), out.Flush()
 	})
-	if err != nil {
-		return err
-	}
-	return store.ReplaceDerived(dir.Path(store.TellKeys), w.keys)
 }
 
-// heldAlready returns the keys and the number of the first tells, if the index has those and nothing else.
-func heldAlready(path string, tells []*steer.Message) (w *tellWriter, n int) {
-	f, generation, size, err := openTells(path)
+// heldAlready returns the number of the first tells, if the index has those and nothing else.
+func heldAlready(path string, tells []*steer.Message) (n int) {
+	f, _, size, err := openTells(path)
 	if err != nil {
-		return nil, 0
+		return 0
 	}
 	defer f.Close()
-	w = &tellWriter{generation: generation, end: int64(generationSize)}
-	for old := bufio.NewReaderSize(f, chunk); w.end < size; n++ {
+	old := bufio.NewReaderSize(f, chunk)
+	var record []byte
+	for left := size - int64(generationSize); left > 0; left -= int64(len(record)) {
 		if n == len(tells) {
-			return nil, 0
+			return 0
 		}
-		record := w.encode(tells[n])
+		record = appendTell(record[:0], tells[n])
 		if there, _ := old.Peek(len(record)); !bytes.Equal(there, record) {
-			return nil, 0
+			return 0
 		}
 		_, _ = old.Discard(len(record))
+		n++
 	}
-	return w, n
+	return n
 }
 
 func openTells(path string) (f *os.File, generation string, size int64, err error) {
@@ -108,22 +92,18 @@ func AppendTells(dir store.Dir, tells []*steer.Message) error {
 	if len(tells) == 0 {
 		return nil
 	}
-	f, generation, size, err := openTells(dir.Path(store.TellIndex))
+	f, _, _, err := openTells(dir.Path(store.TellIndex))
 	if errors.Is(err, fs.ErrNotExist) {
 		return SaveTells(dir, tells)
 	} else if err != nil {
 		return err
 	}
 	_ = f.Close()
-	w := tellWriter{generation: generation, end: size}
 	var body []byte
 	for _, m := range tells {
-		body = append(body, w.encode(m)...)
+		body = appendTell(body, m)
 	}
-	if err := store.AppendDerived(dir.Path(store.TellIndex), body); err != nil {
-		return err
-	}
-	return store.AppendRaw(dir.Path(store.TellKeys), w.keys)
+	return store.AppendDerived(dir.Path(store.TellIndex), body)
 }
 
 // Cursor is how far a session has read the index of tells.
@@ -148,10 +128,7 @@ func (t *Tell) Fetch() *steer.Message {
 }
 
 // ReadTells returns the tells past a cursor, and the cursor past them.
-func ReadTells(dir store.Dir, from Cursor) ([]*Tell, Cursor, error) { return TellsFor(dir, from, nil) }
-
-// TellsFor is ReadTells, but may leave out those that cannot be due to a session.
-func TellsFor(dir store.Dir, from Cursor, s *steer.Session) (tells []*Tell, next Cursor, err error) {
+func ReadTells(dir store.Dir, from Cursor) ([]*Tell, Cursor, error) {
 	f, generation, size, err := openTells(dir.Path(store.TellIndex))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, Cursor{}, nil
@@ -162,21 +139,13 @@ func TellsFor(dir store.Dir, from Cursor, s *steer.Session) (tells []*Tell, next
 	if generation != from.Generation || !endsRecord(f, from.Offset) {
 		from = Cursor{generation, int64(generationSize)}
 	}
-	spans := []span{{from.Offset, size}}
-	if s != nil && size-from.Offset > chunk {
-		spans = spansFor(dir, s, from, size)
+	data := make([]byte, max(0, size-from.Offset))
+	n, err := f.ReadAt(data, from.Offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, from, err
 	}
-	next = from
-	for _, part := range spans {
-		data := make([]byte, max(0, part.end-part.start))
-		n, err := f.ReadAt(data, part.start)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, from, err
-		}
-		data = data[:bytes.LastIndexByte(data[:n], '\n')+1] // the rest is still being written
-		tells, next.Offset = append(tells, parseTells(string(data))...), part.start+int64(len(data))
-	}
-	return tells, next, nil
+	data = data[:bytes.LastIndexByte(data[:n], '\n')+1] // The rest is still being written.
+	return parseTells(string(data)), Cursor{generation, from.Offset + int64(len(data))}, nil
 }
 
 // endsRecord reports whether a cursor can be right. One that a restored backup

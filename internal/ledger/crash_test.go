@@ -54,7 +54,7 @@ func TestAnAdmissionAddedByHandGoesAtTheNextTransaction(t *testing.T) {
 }
 
 func TestACommitInterruptedAfterEachStepIsFinishedByTheNextWriter(t *testing.T) {
-	steps := []string{store.Log, store.Arrivals, store.Admitted, store.SteerIndex, store.TellIndex, store.TellKeys}
+	steps := []string{store.Log, store.Arrivals, store.Admitted, store.SteerIndex, store.TellIndex}
 	for done := 1; done < len(steps); done++ {
 		ana, lines := busy(t)
 		daemon := ana.Ledger
@@ -74,7 +74,7 @@ func TestACommitInterruptedAfterEachStepIsFinishedByTheNextWriter(t *testing.T) 
 }
 
 func TestEachDerivedFileCutAtEveryByteIsMadeAgain(t *testing.T) {
-	for _, file := range []string{store.Arrivals, store.Admitted, store.SteerIndex, store.TellIndex, store.TellKeys} {
+	for _, file := range []string{store.Arrivals, store.Admitted, store.SteerIndex, store.TellIndex} {
 		ana, lines := busy(t)
 		whole := ana.ReadFile(file)
 		for i := range len(whole) {

@@ -19,7 +19,6 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/config"
-	"meshd/internal/index"
 	"meshd/internal/line"
 	"meshd/internal/session"
 	"meshd/internal/status"
@@ -83,7 +82,6 @@ type Ledger struct {
 	// revision counts the changes to the lines and their verdicts.
 	revision int
 	enforced enforced
-	follower index.Follower
 	listed   listed
 	// compacted is when a round last compacted the log.
 	compacted time.Time

@@ -143,13 +143,13 @@ func (l *Ledger) saveSteers(now time.Time) error {
 func (l *Ledger) saveTells() error {
 	added := l.dirty.newTells
 	l.dirty.newTells = nil
-	if len(added) > 0 && !l.dirty.tells && l.stamps(store.TellIndex, store.TellKeys) == l.seen.tells {
+	if len(added) > 0 && !l.dirty.tells && l.stamps(store.TellIndex) == l.seen.tells {
 		err := index.AppendTells(l.dir, indexTells(added))
-		l.dirty.tells, l.seen.tells = err != nil, l.stamps(store.TellIndex, store.TellKeys)
+		l.dirty.tells, l.seen.tells = err != nil, l.stamps(store.TellIndex)
 		return err
 	}
 	l.dirty.tells = l.dirty.tells || len(added) > 0
-	return l.keep(&l.dirty.tells, &l.seen.tells, func() error { return index.SaveTells(l.dir, indexTells(l.log.order)) }, store.TellIndex, store.TellKeys)
+	return l.keep(&l.dirty.tells, &l.seen.tells, func() error { return index.SaveTells(l.dir, indexTells(l.log.order)) }, store.TellIndex)
 }
 
 func indexTells(slots []*slot) (tells []*steer.Message) {

@@ -8,6 +8,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/catchup"
+	"meshd/internal/index"
 	"meshd/internal/line"
 	"meshd/internal/session"
 	"meshd/internal/status"
@@ -82,7 +83,7 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	defer l.mu.Unlock()
 	now := l.opts.Now()
 	if stamps := l.stamps(store.Admitted, store.SteerIndex); stamps != l.enforced.stamps {
-		l.enforced = enforced{stamps, l.follower.All(l.dir, now), l.log.unshared()}
+		l.enforced = enforced{stamps, index.Enforced(l.dir, now), l.log.unshared()}
 		l.revision++
 	}
 	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost}

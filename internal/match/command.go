@@ -124,6 +124,12 @@ func patternWords(given string) (words []string, err error) {
 	return words, nil
 }
 
+// special reports whether a character may mean more, or less, than itself to a shell.
+func special(r rune) bool {
+	plain := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+	return !plain && !strings.ContainsRune(" */.-=:_", r)
+}
+
 func formsOf(words []string) [][]string {
 	for len(words) > 1 && words[len(words)-1] == "*" {
 		words = words[:len(words)-1]

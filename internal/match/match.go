@@ -51,7 +51,7 @@ type Call struct {
 // A Checker holds one call against any number of standing vetoes. It parses the
 // call's shell text once, and only if a pattern needs it.
 type Checker struct {
-	sieve
+	call   Call
 	finder repo.Finder
 	disk   disk
 	walked func() *walker
@@ -61,7 +61,7 @@ type Checker struct {
 
 // NewChecker returns the checker for a call.
 func NewChecker(c Call) *Checker {
-	k := &Checker{sieve: newSieve(c), disk: newDisk(c.SearchPath), links: map[string]map[string]string{}}
+	k := &Checker{call: c, disk: newDisk(c.SearchPath), links: map[string]map[string]string{}}
 	k.files = sync.OnceValue(k.filesOf)
 	k.walked = sync.OnceValue(func() *walker {
 		w := &walker{home: c.Home, finder: &k.finder, disk: &k.disk}
@@ -106,7 +106,7 @@ func (k *Checker) match(p Patterns, repo string) (pattern string, ok bool) {
 		}
 	}
 	for _, pattern := range p.Commands {
-		if k.mayRun(pattern) && k.runs(pattern, repo) {
+		if k.call.Command != "" && k.runs(pattern, repo) {
 			return pattern, true
 		}
 	}

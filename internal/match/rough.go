@@ -26,8 +26,6 @@ func (w *walker) roughly(text string, at scope) {
 	if at.depth > maxDepth {
 		return
 	}
-	// Release 1 matched such text as it stood.
-	w.commands = append(w.commands, command{text: strings.TrimSpace(text), dir: at.dir})
 	c := cutter{walker: w, at: at, rest: text + "\n", unclosed: map[string]bool{}}
 	for c.rest != "" {
 		c.step()

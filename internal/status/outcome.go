@@ -87,7 +87,7 @@ func judge(h *line.Held, m MachineReceipt, now time.Time) (Outcome, []Doubt) {
 		d.ofReach(m, now)
 	}
 	d.add(said.level() < levelFor(h), Upgrade, "its meshd is too old to vouch for this, and needs an upgrade")
-	d.add(m.Twin, "twin", "its key runs on two machines, and only one has answered: meshd doctor on that machine says why")
+	d.add(m.Twin, "twin", "its identity is on two machines, and only one has answered: meshd doctor on that machine says why")
 	if reliedOn := h.Kind.Traits().Holds || h.Standing() && !h.Lifted; reliedOn && !over {
 		d.add(said.level() > Level, Upgrade, "its meshd may have said more than this one understands: upgrade this machine")
 		d.ofReach(m, now)

@@ -34,7 +34,6 @@ const (
 	Settings   = "index/settings.json"
 	SteerIndex = "index/steers"
 	TellIndex  = "index/tells"
-	TellKeys   = "index/tell-keys"
 	Private    = "index/private"
 	Sessions   = "sessions"
 	Shown      = "hook/shown"

@@ -113,9 +113,9 @@ func readKey(dir store.Dir) (ed25519.PrivateKey, error) {
 	path := dir.Path(store.Key)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the node's key, %s, is missing\nhint: %s", path, startOver)
+		return nil, fmt.Errorf("this machine's identity file, %s, is missing\nhint: %s", path, startOver)
 	} else if err != nil {
-		return nil, fmt.Errorf("reading the node's key: %w", err)
+		return nil, fmt.Errorf("reading this machine's identity file: %w", err)
 	}
 	text := strings.TrimSpace(string(data))
 	if raw, err := hex.DecodeString(strings.TrimPrefix(text, keyPrefix)); err == nil && len(raw) == ed25519.PrivateKeySize {
@@ -123,7 +123,7 @@ func readKey(dir store.Dir) (ed25519.PrivateKey, error) {
 			return private, nil
 		}
 	}
-	return nil, fmt.Errorf("the node's key, %s, is damaged\nhint: %s", path, startOver)
+	return nil, fmt.Errorf("this machine's identity file, %s, is damaged\nhint: %s", path, startOver)
 }
 
 func writeNewKey(dir store.Dir) error {
@@ -132,7 +132,7 @@ func writeNewKey(dir store.Dir) error {
 		err = store.Replace(dir.Path(store.Key), []byte(formatKey(private)+"\n"))
 	}
 	if err != nil {
-		return fmt.Errorf("making the node's key: %w", err)
+		return fmt.Errorf("making this machine's identity file: %w", err)
 	}
 	return nil
 }

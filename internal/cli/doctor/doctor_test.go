@@ -113,7 +113,7 @@ func TestEachFaultIsNamedWithItsMend(t *testing.T) {
 		{"bad settings", func(m *desk) { m.edit("store/config.toml", "", "shar = 1\n") }, Broken, `unknown setting "shar"`},
 		{"open folder", func(m *desk) { m.check(os.Chmod(m.Store, 0o755)) }, Warning, "wider than"},
 		{"writable folder", func(m *desk) { m.check(os.Chmod(m.Store, 0o770)) }, Broken, "other users can write"},
-		{"readable key", func(m *desk) { m.check(os.Chmod(m.Store, 0o755)); m.check(os.Chmod(m.Store+"/key", 0o644)) }, Broken, "can read the node's key"},
+		{"readable key", func(m *desk) { m.check(os.Chmod(m.Store, 0o755)); m.check(os.Chmod(m.Store+"/key", 0o644)) }, Broken, "can read this machine's identity file"},
 		{"unreadable admissions", func(m *desk) { m.obstruct("store/" + store.Admitted) }, Broken, "no pause holds"},
 		{"unreadable session", func(m *desk) { m.obstruct("store/sessions/*") }, Broken, "no pause holds for it"},
 		{"damaged session", func(m *desk) { m.edit("store/sessions/*", "{", "") }, Warning, "/sessions/"},

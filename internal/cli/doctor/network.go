@@ -55,7 +55,7 @@ func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.T
 	}
 	for _, m := range append([]status.Machine{self}, peers...) {
 		if m.Twin {
-			f.add("team", Broken, m.Name+"'s key runs on two machines, as after a VM or a store was copied, and each answers for both", "on one of the two: meshd leave, and then meshd join with a new ticket")
+			f.add("team", Broken, m.Name+"'s identity is on two machines, as after a VM or a store was copied, and each answers for both", "on one of the two: meshd leave, and then meshd join with a new ticket")
 		}
 	}
 	for _, m := range peers {

@@ -75,9 +75,9 @@ func (f *Findings) permissions(dir store.Dir) {
 	case folder&0o022 != 0:
 		f.add("store", Broken, "other users can write to "+string(dir)+", and so steer your sessions", "chmod -R go-rwx "+root)
 	case folder != 0 && key != 0:
-		f.add("store", Broken, "other users can read the node's key, "+dir.Path(store.Key), "chmod -R go-rwx "+root+"; if one may have, meshd leave makes a new key")
+		f.add("store", Broken, "other users can read this machine's identity file, "+dir.Path(store.Key), "chmod -R go-rwx "+root+"; if one may have, meshd leave makes a new identity")
 	case folder != 0 || key != 0:
-		f.add("store", Warning, "the permissions of "+string(dir)+" or its key are wider than meshd made them", "chmod -R go-rwx "+root)
+		f.add("store", Warning, "the permissions of "+string(dir)+" or its identity file are wider than meshd made them", "chmod -R go-rwx "+root)
 	}
 }
 
