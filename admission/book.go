@@ -116,7 +116,7 @@ func (b *Book) Roles() map[string]steer.Role {
 func (b *Book) Active(now time.Time) []*steer.Message {
 	var active []*steer.Message
 	for _, e := range b.sorted() {
-		if !e.Idle && now.UnixMilli() < e.Expires() {
+		if !e.Idle && !e.Expired(now) {
 			active = append(active, &e.Message)
 		}
 	}

@@ -46,7 +46,7 @@ func (s Steers) Needs(isCandidate func(*steer.Message) bool) map[string]Need {
 	}
 	needs := map[string]Need{}
 	for _, m := range lines {
-		if !m.Kind.Liftable() || s.Now.UnixMilli() >= m.Expires() {
+		if !m.Kind.Liftable() || m.Expired(s.Now) {
 			continue
 		}
 		mayGo := isCandidate(m)

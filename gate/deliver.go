@@ -155,7 +155,7 @@ type inbox struct {
 func (in *inbox) due(m *steer.Message) bool {
 	r := in.record
 	heir := r.Lane != "" && m.To.Session != "" && !m.To.Names(&r.Session)
-	if in.now >= m.Expires() || !heir && !m.To.Names(&r.Session) {
+	if m.Expired(time.UnixMilli(in.now)) || !heir && !m.To.Names(&r.Session) {
 		return false
 	}
 	// What a session was shown is forgotten after a day, which a long veto outlasts.

@@ -26,6 +26,13 @@ type Effect struct {
 // InForce reports whether nothing has ended the line.
 func (e Effect) InForce() bool { return !e.Expired && !e.Lifted && !e.Resumed }
 
+// Expired reports whether the line's time is up.
+func (m *Message) Expired(now time.Time) bool { return now.UnixMilli() >= m.Expires() }
+
+// Live reports whether the line has neither expired nor been lifted. A resume may
+// still have ended a live pause, which [Force] finds out.
+func (m *Message) Live(now time.Time) bool { return !m.Expired(now) && !m.Lifted }
+
 // Force is the one answer to whether a line is in force, and for which of the
 // given sessions. Lines are those that count beside it.
 //
@@ -33,7 +40,7 @@ func (e Effect) InForce() bool { return !e.Expired && !e.Lifted && !e.Resumed }
 // session's lane. If the session is not among those given, the pause is taken
 // to hold on, with the lane as an exception.
 func Force(m *Message, lines []*Message, sessions []*Session, now time.Time) Effect {
-	e := Effect{Expired: now.UnixMilli() >= m.Expires(), Lifted: m.Lifted}
+	e := Effect{Expired: m.Expired(now), Lifted: m.Lifted}
 	for _, s := range sessions {
 		switch {
 		case m.inForce(s, lines, now):
@@ -64,7 +71,7 @@ func Force(m *Message, lines []*Message, sessions []*Session, now time.Time) Eff
 
 // inForce is the rule itself, for one session.
 func (m *Message) inForce(s *Session, lines []*Message, now time.Time) bool {
-	if now.UnixMilli() >= m.Expires() || m.Lifted || !m.Covers(s) {
+	if !m.Live(now) || !m.Covers(s) {
 		return false
 	}
 	// The lines mostly come oldest first, and it is a late one that ends a pause.
@@ -89,7 +96,7 @@ func (m *Message) EndsFor(pause *Message, s *Session) bool {
 func Latest(lines []*Message, s *Session, now time.Time) *Message {
 	var latest *Message
 	for _, m := range slices.Backward(lines) {
-		first := latest == nil || cmp.Or(cmp.Compare(m.grip(), latest.grip()), Compare(m, latest)) > 0
+		first := latest == nil || cmp.Or(cmp.Compare(m.strength(), latest.strength()), Compare(m, latest)) > 0
 		if first && (m.Kind.holds() || m.Kind.frees()) && m.inForce(s, lines, now) {
 			latest = m
 		}
@@ -97,7 +104,8 @@ func Latest(lines []*Message, s *Session, now time.Time) *Message {
 	return latest
 }
 
-func (m *Message) grip() int {
+// strength ranks the lines that cover a session: a pause that parks, then any other pause, then the rest.
+func (m *Message) strength() int {
 	switch {
 	case !m.Kind.holds():
 		return 0

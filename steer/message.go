@@ -36,7 +36,7 @@ type Order struct {
 	Park bool `json:"park,omitempty"`
 	// Unseen marks a pause that made its machine's store, so that no session there was known.
 	Unseen bool `json:"unseen,omitempty"`
-	// Stop says what a pause does to the commands that are running. Release 1 ignores it.
+	// Stop says what a pause does to the commands that are running.
 	Stop Stop `json:"stop,omitempty"`
 	// Key names the line, so that a later one of its sender's with that key replaces it.
 	Key string `json:"key,omitempty"`
@@ -52,6 +52,9 @@ type Order struct {
 func (o *Order) Standing() bool {
 	return o.Kind == Veto && len(o.Commands)+len(o.Paths)+len(o.Tools) > 0
 }
+
+// Blocks reports whether the order keeps tool calls from running: it is a pause, a stop or a standing veto.
+func (o *Order) Blocks() bool { return o.Kind.holds() || o.Standing() }
 
 // Longest returns the longest that such an order can be made to count.
 func (o *Order) Longest() time.Duration {

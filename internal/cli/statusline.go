@@ -65,7 +65,7 @@ func statusLine(dir store.Dir, now time.Time) (string, error) {
 	for _, m := range lines {
 		if m.Kind.Traits().Holds && holdsHere(dir, m, resumes, now) {
 			pauses = append(pauses, m)
-		} else if m.Standing() && steer.Force(m, nil, nil, now).InForce() {
+		} else if m.Standing() && m.Live(now) {
 			vetoes++
 		}
 	}

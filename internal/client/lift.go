@@ -76,12 +76,12 @@ func (c *Client) withKey(key string) []*line.Held {
 }
 
 func (c *Client) standing(isKey func(string) bool) []*line.Held {
-	self, now := c.Team().Self, c.ledger.Now().UnixMilli()
+	self, now := c.Team().Self, c.ledger.Now()
 	return slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool {
 		// One that was lifted here alone still holds elsewhere.
 		by := c.line(h.EndedBy)
 		ended := by != nil && (h.LocalOnly || !by.LocalOnly || by.Kind != steer.Lift)
-		return !isKey(h.Key) || h.Sender != self || ended || h.Expires() <= now
+		return !isKey(h.Key) || h.Sender != self || ended || h.Expired(now)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"time"
 
 	"meshd/internal/catchup"
 	"meshd/internal/line"
@@ -75,7 +76,7 @@ func (s *bucket) leastNeeded(key bucketKey, now int64) int {
 	if !key.localOnly || key.class == line.Steer {
 		return 0
 	}
-	return max(0, slices.IndexFunc(s.slots, func(in *slot) bool { return in.held.Expires() <= now }))
+	return max(0, slices.IndexFunc(s.slots, func(in *slot) bool { return in.held.Expired(time.UnixMilli(now)) }))
 }
 
 func (s *bucket) snapshot(key bucketKey) catchup.Bucket {

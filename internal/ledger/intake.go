@@ -93,7 +93,7 @@ func (l *Ledger) unwanted(ln *line.Line, now time.Time) bool {
 	if !own && roster != nil && roster.Revoked(ln.Sender) {
 		return true
 	}
-	brakes := own && (ln.Kind.Traits().Holds || ln.Standing() || len(ln.Ends) > 0)
+	brakes := own && (ln.Blocks() || len(ln.Ends) > 0)
 	return farAhead(ln, now) && (!brakes || ln.MS > ln.Arrived+farthest.Milliseconds())
 }
 

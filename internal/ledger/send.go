@@ -135,7 +135,7 @@ func (l *Ledger) repeated(m *steer.Message, now time.Time) string {
 		if !s.own || old.Key != m.Key {
 			continue
 		}
-		if old.Grant == m.Grant && old.SaysTheSame(&m.Order) && steer.Force(old, nil, nil, now).InForce() {
+		if old.Grant == m.Grant && old.SaysTheSame(&m.Order) && old.Live(now) {
 			return old.ShownAs()
 		}
 		break

@@ -88,7 +88,7 @@ func liveVetoes(dir store.Dir, now time.Time) map[string]bool {
 		return ids
 	}
 	defer steers.Close()
-	for _, v := range steers.Vetoes(func(v *steer.Message) bool { return now.UnixMilli() < v.Expires() }) {
+	for _, v := range steers.Vetoes(func(v *steer.Message) bool { return !v.Expired(now) }) {
 		ids[v.ShownAs()] = true
 	}
 	return ids

@@ -132,7 +132,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 				h = new(*h)
 				h.Lifted, liftedHere[h.ID] = false, true
 			}
-			if (h.Kind.Traits().Holds || h.Standing() || h.AlsoNew) && s.Effect(h, last).InForce() && s.Effect(h, s.Resumes()).InForce() {
+			if (h.Blocks() || h.AlsoNew) && s.Effect(h, last).InForce() && s.Effect(h, s.Resumes()).InForce() {
 				lasting = append(lasting, h)
 			}
 		}

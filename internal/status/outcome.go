@@ -53,7 +53,7 @@ const Level = 3
 // levelFor returns the lowest level at which a machine obeys a line, and can say so.
 func levelFor(h *line.Held) int {
 	switch {
-	case blocks(h):
+	case h.Blocks():
 		return Level
 	case h.Kind == steer.Lift || h.Key != "" || h.To.Repo != "":
 		return 2
@@ -64,12 +64,9 @@ func levelFor(h *line.Held) int {
 // level returns that of the machine which made a receipt. The first two levels did not name themselves.
 func (r Receipt) level() int { return cmp.Or(r.Level, 1+int(min(r.Clock, 1))) }
 
-// blocks reports whether a line keeps tool calls from running, so that people rely on it for as long as it lasts.
-func blocks(h *line.Held) bool { return h.Kind.Traits().Holds || h.Standing() }
-
 // judge is the one answer to whether a line has worked on a machine. The outcome is ok only if there is no doubt.
 func judge(h *line.Held, m MachineReceipt, now time.Time) (Outcome, []Doubt) {
-	said, over := m.Said, now.UnixMilli() >= h.Expires()
+	said, over := m.Said, h.Expired(now)
 	switch {
 	case said.State == admission.Refused, said.State == admission.Deferred:
 		return Failed, []Doubt{{string(said.State), cmp.Or(said.Reason, "it gave no reason")}}

@@ -55,7 +55,7 @@ func (s *Snapshot) Overrode() (ids []string, freed []Freed) {
 	}
 	known := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return own[m.ID] })
 	for _, h := range slices.Backward(s.Steers) {
-		if lasting := h.Kind.Traits().Holds || h.Standing(); !lasting || !h.ForThisMachine || !h.Counts() || s.alone(h) || len(ids) == maxOverrode {
+		if !h.Blocks() || !h.ForThisMachine || !h.Counts() || s.alone(h) || len(ids) == maxOverrode {
 			continue
 		}
 		here := h.Message

@@ -102,12 +102,12 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if r.State != admission.Confirmed {
 		return r
 	}
-	if len(l.hidden) > 0 && blocks(h) {
+	if len(l.hidden) > 0 && h.Blocks() {
 		r.Unlisted = l.unheldAmongHidden(h)
 	}
 	l = l.about(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
-	if blocks(h) && effect.InForce() {
+	if h.Blocks() && effect.InForce() {
 		r.Coverage = l.coverage(&h.Message)
 	}
 	if h.Kind.Traits().Frees {

@@ -155,12 +155,12 @@ func (s *Snapshot) Report(h *line.Held) Report {
 			r.Outcome = m.Outcome
 		}
 	}
-	if over := steer.Force(&h.Message, nil, nil, s.Now).Expired; over && h.Kind.Traits().Holds {
+	if h.Expired(s.Now) && h.Kind.Traits().Holds {
 		r.State, r.Sessions = Expired, []SessionReceipt{}
 		for i := range r.Machines {
 			r.Machines[i].Unguarded, r.Machines[i].Said.Sessions = 0, nil
 		}
-	} else if over && r.State == Queued {
+	} else if h.Expired(s.Now) && r.State == Queued {
 		r.State = Expired
 	}
 	return r

@@ -76,12 +76,12 @@ func (s *Snapshot) Behind() bool {
 		if s.lacks(h) {
 			return true
 		}
-		if h.Counts() && !h.Lifted && s.enforced(h.ID) != nil && s.Now.UnixMilli() < h.Expires() {
+		if h.Counts() && h.Live(s.Now) && s.enforced(h.ID) != nil {
 			current++
 		}
 	}
 	for _, m := range s.Enforced {
-		if s.Now.UnixMilli() < m.Expires() {
+		if !m.Expired(s.Now) {
 			current--
 		}
 	}

@@ -62,7 +62,7 @@ func (c *calm) follow(r *run) {
 	}
 	until := r.now.Add(calmStep).UnixMilli()
 	for _, m := range r.lines {
-		if m.Expires() > r.now.UnixMilli() {
+		if !m.Expired(r.now) {
 			until = min(until, m.Expires())
 		}
 	}

@@ -116,10 +116,10 @@ func (c *Reporter) lacking() []membership.Key {
 		// braked is set once there is a line that may still be holding it back.
 		var braked bool
 		for _, h := range s.Steers {
-			if !h.Kind.Steers() || !h.Counts() || !c.addressedTo(h, m.Key) || s.Now.UnixMilli() >= h.Expires() {
+			if !h.Kind.Steers() || !h.Counts() || !c.addressedTo(h, m.Key) || h.Expired(s.Now) {
 				continue
 			}
-			own, brakes := h.Sender == s.Self, h.Kind.Traits().Holds || h.Standing()
+			own, brakes := h.Sender == s.Self, h.Blocks()
 			if _, answered := c.Receipts.Brief(h.ID, m.Key); answered || !own && heard >= h.MS || h.Sender == m.Key {
 				braked = braked || brakes
 				continue

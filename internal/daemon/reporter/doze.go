@@ -28,6 +28,6 @@ func (c *Reporter) worthLooking(e events, now time.Time) bool {
 	}
 	local := c.ledger.Local(nil)
 	return slices.ContainsFunc(local.Enforced, func(m *steer.Message) bool {
-		return (m.Kind.Traits().Holds || m.Standing()) && steer.Force(m, local.Enforced, nil, local.Now).InForce()
+		return m.Blocks() && steer.Force(m, local.Enforced, nil, local.Now).InForce()
 	})
 }

@@ -110,12 +110,12 @@ func (c *Reporter) greet(guests []membership.Key) {
 	if len(guests) == 0 {
 		return
 	}
-	now := c.ledger.Now().UnixMilli()
+	now := c.ledger.Now()
 	for _, h := range c.ledger.Lines() {
-		if c.wants(h) && now < h.Expires() {
+		if c.wants(h) && !h.Expired(now) {
 			c.seekGuests(h, slices.DeleteFunc(slices.Clone(guests), func(guest membership.Key) bool {
 				peer := c.Peers.Get(guest)
-				return peer.Guest == nil || !peer.Addressed(h, guest) || !h.Kind.Traits().Holds && !h.Standing() && !peer.Awaited(h)
+				return peer.Guest == nil || !peer.Addressed(h, guest) || !h.Blocks() && !peer.Awaited(h)
 			}), maxHops)
 		}
 	}

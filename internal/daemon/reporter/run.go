@@ -170,7 +170,7 @@ func (c *Reporter) local() *status.Local {
 	return local.Public()
 }
 
-func blocks(h *line.Held) bool { return h.ForThisMachine && (h.Kind.Traits().Holds || h.Standing()) }
+func blocks(h *line.Held) bool { return h.ForThisMachine && h.Blocks() }
 
 // forgetGone forgets who wanted the receipts of the lines that are no longer held.
 func (c *Reporter) forgetGone() {
@@ -262,7 +262,7 @@ func (c *Reporter) presentToSenders(lines []*line.Held, local func() *status.Loc
 // about the lines that are not settled there, or on the machines that are away.
 // When one has gone, the others are asked to stand in for the link.
 func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer membership.Key, up bool) {
-	now := c.ledger.Now().UnixMilli()
+	now := c.ledger.Now()
 	wanted := slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool { return !c.wants(h) })
 	if !up {
 		if out := c.outboxes[peer]; out != nil {
@@ -270,7 +270,7 @@ func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer mem
 			delete(c.outboxes, peer)
 		}
 		for _, h := range wanted {
-			if away := c.away(h); h.Kind.Steers() && now < h.Expires() && slices.Contains(away, peer) {
+			if away := c.away(h); h.Kind.Steers() && !h.Expired(now) && slices.Contains(away, peer) {
 				c.seek(h, away)
 			}
 		}
@@ -280,7 +280,7 @@ func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer mem
 	var ask []string
 	for _, h := range wanted {
 		// A change of settings or of the roster can reverse a refusal.
-		if r, _ := c.Receipts.Brief(h.ID, peer); c.addressedTo(h, peer) && (!r.Settled || r.Refused && now < h.Expires()) {
+		if r, _ := c.Receipts.Brief(h.ID, peer); c.addressedTo(h, peer) && (!r.Settled || r.Refused && !h.Expired(now)) {
 			ask = append(ask, h.ID)
 		}
 		// The peer may hold what they left with it. Of a tell, an answer that is out of date will do.
@@ -288,7 +288,7 @@ func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer mem
 			_, answered := c.Receipts.Brief(h.ID, node)
 			return answered && !h.Kind.Steers() || c.Peers.Get(node).Guest != nil
 		})
-		if len(away) > 0 && now < h.Expires() {
+		if len(away) > 0 && !h.Expired(now) {
 			out.putSearch(search{ID: h.ID, Nodes: away})
 		}
 	}

@@ -55,7 +55,7 @@ func (c *Reporter) findLasting(now time.Time) {
 	v, s := &c.vigil, c.ledger.Snapshot(nil)
 	v.lines, v.stopped, v.due, v.found = nil, false, false, now
 	for _, h := range slices.Backward(s.Steers) {
-		wanted := h.Stops() != steer.Leave && !v.stopped || len(v.lines) < latest && (h.Kind.Traits().Holds || h.Standing())
+		wanted := h.Stops() != steer.Leave && !v.stopped || len(v.lines) < latest && h.Blocks()
 		if wanted && !h.LocalOnly && h.Counts() && s.Effect(h, s.Resumes()).InForce() {
 			v.lines, v.stopped = append(v.lines, h), v.stopped || h.Stops() != steer.Leave
 		}
