@@ -17,7 +17,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -96,24 +95,22 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 
 var errClosed = errors.New("the node is closed")
 
-// Send signs a line for each order, commits them all or none, and returns their
+// Send checks orders as the command line does, commits a line for each, all or none, and returns their
 // ids. Ids that come with an error are in the log and will go out, so do not send
 // them again; the error says why they may not be in force on this machine yet.
 func (n *Node) Send(ctx context.Context, orders ...steer.Order) (ids []string, err error) {
 	if n.life.Err() != nil {
 		return nil, errClosed
 	}
-	all := slices.Clone(orders)
-	for _, o := range orders {
-		all = append(all, n.client.Companions(o)...)
+	var sent []*line.Held
+	if d := n.running.Load(); d != nil {
+		sent, err = d.Client(n.life).Send(ctx, orders...)
+	} else {
+		sent, err = n.client.Send(ctx, orders...)
+		_ = control.Wake(ctx, n.ledger.Dir()) // Another process may be the daemon.
 	}
-	sent, err := n.ledger.Send(ctx, all...)
-	for _, h := range sent[:min(len(sent), len(orders))] {
+	for _, h := range sent {
 		ids = append(ids, h.ID)
-	}
-	if n.running.Load() == nil {
-		control.Wake(ctx, n.ledger.Dir())
-		_, _ = n.client.ApplyStops(ctx) // Wait reports what is left running.
 	}
 	return ids, err
 }

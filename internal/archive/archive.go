@@ -138,8 +138,7 @@ func (a *Archive) Gather(ctx context.Context, w history.Window) (events []histor
 		asking.Go(func() {
 			var got []history.Event
 			whole := false
-			// Release 1 has no history, and would not say so.
-			if peer := s.Network.Peers[m.Key]; peer.Connected && (peer.Run != "" || peer.Version == "") {
+			if s.Network.Peers[m.Key].Connected {
 				got, whole = a.ask(ctx, awaiting{id, m.Key}, w)
 			}
 			got = said(got, m)

@@ -138,8 +138,7 @@ line held is dropped, this machine's own pauses too.`,
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			old, alone := identityOf(c), len(c.Team().Teammates()) == 0
 			a.changed = c
-			lapsed := inForce(c, c.Network(ctx))
-			told, err := c.Leave(ctx)
+			lapsed, told, err := c.Leave(ctx)
 			if err != nil {
 				return err
 			}

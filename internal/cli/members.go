@@ -14,7 +14,6 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/human"
-	"meshd/internal/status"
 	"meshd/internal/team"
 	"meshd/internal/words"
 	"meshd/membership"
@@ -121,22 +120,6 @@ func (a *app) readKey(ctx context.Context, path string) (string, error) {
 	return text, err
 }
 
-type changed struct {
-	Name    string          `json:"name"`
-	Node    membership.Key  `json:"node"`
-	Role    membership.Role `json:"role"`
-	Was     membership.Role `json:"was"`
-	Changed bool            `json:"changed"`
-	// Lapsed and Returned are the steers that this ends, and those that it brings back.
-	Lapsed   []status.Line `json:"lapsed"`
-	Returned []status.Line `json:"returned"`
-	// Appointed are the admins whom the member appointed, who stay.
-	Appointed []string `json:"appointed"`
-	Undone    int      `json:"undone"`
-	Restored  []string `json:"restored"`
-	Dropped   []string `json:"dropped"`
-}
-
 // changeAll makes one change to each member. If any would be refused it makes none.
 // Its JSON is an object for one name, and a list for several.
 func (a *app) changeAll(ctx context.Context, c *client.Client, change team.Change, members []string) error {
@@ -146,32 +129,13 @@ func (a *app) changeAll(ctx context.Context, c *client.Client, change team.Chang
 		changes = append(changes, change)
 	}
 	a.changed = c
-	network := c.Network(ctx)
-	before := inForce(c, network)
-	outcomes, running, err := c.Change(ctx, changes...)
+	all, running, err := c.Change(ctx, changes...)
 	if err != nil {
 		return err
 	}
-	after := inForce(c, network)
-	if !running && slices.ContainsFunc(outcomes, func(o team.Outcome) bool { return !o.Unchanged }) {
+	if !running && slices.ContainsFunc(all, func(c client.Changed) bool { return c.Changed }) {
 		a.warn("the daemon is not running, so the other members hear of this when it starts: meshd run")
 	}
-	var all []changed
-	for _, o := range outcomes {
-		all = append(all, changed{
-			Name: o.Name, Node: o.Key, Role: o.New, Was: o.Old, Changed: !o.Unchanged, Lapsed: []status.Line{}, Returned: []status.Line{},
-			Appointed: names(o.Appointed), Undone: o.Undone, Restored: names(o.Restored), Dropped: names(o.Dropped),
-		})
-	}
-	// What is in force depends on them all, so a line goes with its sender, and otherwise with the last change.
-	for _, l := range missing(before, after, false) {
-		i := slices.IndexFunc(all, func(c changed) bool { return c.Name == l.From })
-		if i < 0 {
-			i = len(all) - 1
-		}
-		all[i].Lapsed = append(all[i].Lapsed, l)
-	}
-	all[len(all)-1].Returned = missing(after, before, true)
 	if len(members) == 1 {
 		return emit(a, all[0], func() { a.printChange(all[0]) })
 	}
@@ -182,23 +146,7 @@ func (a *app) changeAll(ctx context.Context, c *client.Client, change team.Chang
 	})
 }
 
-// missing returns the lines that are not among others. If wider is set, so is
-// a pause that is resumed for more there than here.
-func missing(lines, others []status.Line, wider bool) []status.Line {
-	return slices.DeleteFunc(slices.Clone(lines), func(l status.Line) bool {
-		return slices.ContainsFunc(others, func(o status.Line) bool { return o.ID == l.ID && (!wider || len(o.Except) <= len(l.Except)) })
-	})
-}
-
-func names(entries []membership.Entry) []string {
-	out := []string{}
-	for _, e := range entries {
-		out = append(out, e.Name)
-	}
-	return out
-}
-
-func (a *app) printChange(out changed) {
+func (a *app) printChange(out client.Changed) {
 	if !out.Changed {
 		a.say(fmt.Sprintf("%s is %s already", out.Name, out.Role))
 		return

@@ -80,7 +80,9 @@ func Run(ctx context.Context, p Process) int {
 		}
 		fmt.Fprintln(a.Stderr, steer.Printable(strings.ReplaceAll(line, "\t", "  ")))
 	}
-	if _, usage := errors.AsType[usageError](err); usage || !a.ran {
+	_, usage := errors.AsType[usageError](err)
+	_, badOrder := errors.AsType[client.OrderError](err)
+	if usage || badOrder || !a.ran {
 		fmt.Fprintf(a.Stderr, "hint: see %s --help\n", cmd.CommandPath())
 		return exitUsage
 	}
@@ -184,7 +186,6 @@ func (a *app) open() (*client.Client, error) {
 	var c *client.Client
 	switch home := a.Getenv("HOME"); {
 	case a.lazy:
-		a.pace(commandHeap())
 		c, err = client.OpenLazily(dir, home, a.lenient)
 	case a.lenient:
 		c, err = client.OpenAnyway(dir, home)

@@ -45,7 +45,6 @@ config.toml. meshd setup installs it as a service.`,
 		if err != nil {
 			return err
 		}
-		a.pace(daemonHeap())
 		n, err := node.Open(ctx, string(dir), opts)
 		if err != nil {
 			return err

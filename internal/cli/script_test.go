@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"log"
+	"net/http"
 	"os"
 	"os/signal"
 	"regexp"
@@ -39,9 +40,11 @@ func oldDaemon() {
 	defer stop()
 	server, err := control.Listen(store.Dir(os.Getenv("MESHD_HOME")))
 	if err == nil {
-		err = server.Serve(ctx, func(_ context.Context, _ control.Request, send func(control.Answer) error) {
+		mux := http.NewServeMux()
+		control.View.Handle(mux, func(_ context.Context, _ control.Request, send func(control.Answer) error) {
 			_ = send(control.Answer{Network: meshstatus.Network{Version: "0.0.1"}})
 		})
+		err = server.Serve(ctx, mux)
 	}
 	if err != nil {
 		log.Fatal(err)

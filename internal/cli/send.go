@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/internal/client"
+	"meshd/internal/status"
 	"meshd/internal/words"
 	"meshd/steer"
 )
@@ -27,33 +29,32 @@ TO is one of:
 
 // sending is the flags of a sending command.
 type sending struct {
-	order    steer.Order
+	client.Command
 	lifetime duration
-	until    string
 	timeout  duration
 }
 
-func (s *sending) waits(cmd *cobra.Command) {
-	s.timeout.Duration = client.Patience(s.order)
+// waits adds --timeout, with the default for an order such as the given one.
+func (s *sending) waits(cmd *cobra.Command, typical steer.Order) {
+	s.timeout.Duration = client.Patience(typical)
 	cmd.Flags().Var(&s.timeout, "timeout", "the longest to wait for receipts; 0 does not wait")
 }
 
 func (s *sending) lasts(cmd *cobra.Command) {
 	cmd.Flags().Var(&s.lifetime, "for", "how long it counts, up to the default of 24h; a standing veto, up to 90d")
-	cmd.Flags().StringVar(&s.until, "until", "", `the `+"`time`"+` at which it ends, such as "Fri 18:00"`)
-	cmd.MarkFlagsMutuallyExclusive("for", "until")
-	if s.order.Stop == steer.Leave {
-		cmd.Flags().BoolVar(&s.order.AlsoNew, "also-new", false, "also reach the sessions that start later")
+	cmd.Flags().StringVar(&s.Until, "until", "", `the `+"`time`"+` at which it ends, such as "Fri 18:00"`)
+	if s.Kind != string(status.Stop) {
+		cmd.Flags().BoolVar(&s.AlsoNew, "also-new", false, "also reach the sessions that start later")
 	}
-	if s.order.Kind.Steers() {
-		cmd.Flags().StringVar(&s.order.Key, "key", "", "replace this machine's earlier line with this `name`")
+	if s.Kind != string(steer.Tell) {
+		cmd.Flags().StringVar(&s.Key, "key", "", "replace this machine's earlier line with this `name`")
 	}
 }
 
-// sender completes a command that sends a line of the given kind.
-func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *sending) {
-	s := &sending{order: steer.Order{Kind: kind}}
-	s.waits(cmd)
+// sender completes a command that sends orders such as the given one.
+func (a *app) sender(typical steer.Order, cmd *cobra.Command) (*cobra.Command, *sending) {
+	s := &sending{Command: client.Command{Kind: typical.Verb()}}
+	s.waits(cmd, typical)
 	cmd.Long += addresses
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		if err := cmp.Or(unquotedPattern(a.Args, args), s.read(args)); err != nil {
@@ -64,42 +65,37 @@ func (a *app) sender(kind steer.Kind, cmd *cobra.Command) (*cobra.Command, *send
 		if err != nil {
 			return err
 		}
-		if s.order.To, err = c.Resolve(ctx, args[0]); err != nil {
+		order, err := c.Order(ctx, s.Command)
+		if err != nil {
 			return err
 		}
-		if second := secondAddress(ctx, c, kind, args[1:]); second != "" {
+		if second := secondAddress(ctx, c, order.Kind, args[1:]); second != "" {
 			return usageError{fmt.Errorf("%q is an address, and meshd %s takes only one, so nothing was sent\n"+
 				"hint: run it once for each, or for all; if that was the text, put it in quotes with another word", second, cmd.Name())}
 		}
-		if s.order.Stop != steer.Leave {
-			client.Park(&s.order)
-		}
-		if s.order.AlsoNew && s.order.To.Session != "" {
-			return usagef("--also-new does not go with %q, which is one session", args[0])
-		}
-		s.order.Unseen = made && kind.Traits().Holds
-		return a.send(ctx, c, s)
+		order.Unseen = made && order.Kind.Traits().Holds
+		return a.send(ctx, c, order, s.timeout.Duration)
 	})
 	return cmd, s
 }
 
-// read checks all but the address, before anything is touched.
+// read takes the arguments, and has all but the address checked before anything is touched.
 func (s *sending) read(args []string) error {
-	o := &s.order
-	if len(args) > 2 && o.Standing() {
+	s.To, s.Text = args[0], strings.Join(args[1:], " ")
+	if s.lifetime.given {
+		s.For = s.lifetime.Duration.String()
+	}
+	order, err := s.Parse()
+	if len(args) > 2 && order.Standing() {
 		return errors.New("too many arguments: put the text, and each pattern, in quotes")
 	}
-	o.Text = strings.Join(args[1:], " ")
-	if !s.lifetime.given {
-		return client.Draft(o, nil, s.until)
-	}
-	return client.Draft(o, &s.lifetime.Duration, s.until)
+	return err
 }
 
 // openFor opens the store. If there is none it makes one, but only for an
 // address that can mean something there.
 func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bool, err error) {
-	if needsNoStore(to) {
+	if client.NeedsNoStore(to) {
 		return a.openOrCreate(ctx, "")
 	}
 	if c, err = a.open(); err != nil {
@@ -108,26 +104,24 @@ func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bo
 	return c, false, err
 }
 
-// needsNoStore reports whether an address means something on a machine that knows no member or session.
-func needsNoStore(to string) bool {
-	to = strings.ToLower(strings.TrimSpace(to))
-	return client.IsPlace(to) || to == "all" || to == steer.Here || to == client.HostName()
-}
-
-func (a *app) send(ctx context.Context, c *client.Client, s *sending) error {
+func (a *app) send(ctx context.Context, c *client.Client, order steer.Order, timeout time.Duration) error {
 	a.changed = c
-	sent, report, err := c.Steer(ctx, s.order, s.timeout.Duration)
+	sent, err := c.Send(ctx, order)
 	if err != nil {
 		return err
 	}
-	if warning := words.Warning(c.Team(), sent); warning != "" && a.json {
+	report, err := c.Await(ctx, sent[0], timeout)
+	if err != nil {
+		return err
+	}
+	if warning := words.Warning(c.Team(), sent[0]); warning != "" && a.json {
 		a.warn(warning)
 	}
 	return a.conclude(report)
 }
 
 func (a *app) stop() *cobra.Command {
-	cmd, s := a.sender(steer.Pause, &cobra.Command{
+	cmd, s := a.sender(steer.Order{Kind: steer.Pause, Stop: steer.Suspend}, &cobra.Command{
 		Use:   "stop TO [TEXT]",
 		Short: "Stop sessions now, with the commands that they are running",
 		Long: `The emergency brake. It parks every tool call, in later sessions too, and suspends
@@ -136,21 +130,13 @@ the commands that the sessions are running. After a resume or a lift each goes o
   meshd stop 82671e@ben --kill`,
 		Args: arity(1, math.MaxInt),
 	})
-	s.order.Stop = steer.Suspend
 	s.lasts(cmd)
-	s.timeout.Duration = client.Patience(s.order)
-	cmd.Flags().Lookup("timeout").DefValue = s.timeout.String()
-	kill := cmd.Flags().Bool("kill", false, "end the commands instead, on the machines that allow it")
-	cmd.PreRun = func(*cobra.Command, []string) {
-		if *kill {
-			s.order.Stop = steer.Kill
-		}
-	}
+	cmd.Flags().BoolVar(&s.Kill, "kill", false, "end the commands instead, on the machines that allow it")
 	return cmd
 }
 
 func (a *app) pause() *cobra.Command {
-	cmd, s := a.sender(steer.Pause, &cobra.Command{
+	cmd, s := a.sender(steer.Order{Kind: steer.Pause}, &cobra.Command{
 		Use:   "pause TO [TEXT]",
 		Short: "Stop sessions at their next tool call",
 		Long:  "Stop sessions at their next tool call, until a resume. A command that is already running goes on: meshd stop suspends it.",
@@ -159,12 +145,12 @@ func (a *app) pause() *cobra.Command {
 		Args: arity(1, math.MaxInt),
 	})
 	s.lasts(cmd)
-	cmd.Flags().BoolVar(&s.order.Park, "park", false, "make tool calls wait for the resume, instead of refusing them")
+	cmd.Flags().BoolVar(&s.Park, "park", false, "make tool calls wait for the resume, instead of refusing them")
 	return cmd
 }
 
 func (a *app) resume() *cobra.Command {
-	cmd, _ := a.sender(steer.Resume, &cobra.Command{
+	cmd, _ := a.sender(steer.Order{Kind: steer.Resume}, &cobra.Command{
 		Use:     "resume TO [TEXT]",
 		Short:   "Let paused sessions go on",
 		Long:    "End every pause on the sessions at an address, whoever sent it.",
@@ -175,7 +161,7 @@ func (a *app) resume() *cobra.Command {
 }
 
 func (a *app) veto() *cobra.Command {
-	cmd, s := a.sender(steer.Veto, &cobra.Command{
+	cmd, s := a.sender(steer.Order{Kind: steer.Veto}, &cobra.Command{
 		Use:   "veto TO TEXT",
 		Short: "Tell sessions to drop something, or block it",
 		Long: `Tell sessions to drop what they are doing. With a pattern it is a standing veto,
@@ -189,14 +175,14 @@ meshd check tries a command against it.`,
 	})
 	s.lasts(cmd)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return cmp.Or(unquotedPattern(a.Args, nil), err) })
-	cmd.Flags().StringArrayVar(&s.order.Commands, "command", nil, "block this program with the words that follow it, in one `pattern`")
-	cmd.Flags().StringArrayVar(&s.order.Paths, "path", nil, "block writes to the files that match this `pattern`, as in .gitignore")
-	cmd.Flags().StringArrayVar(&s.order.Tools, "tool", nil, "block the tools whose name matches this `glob`; shell and edit mean the same in every harness")
+	cmd.Flags().StringArrayVar(&s.Commands, "command", nil, "block this program with the words that follow it, in one `pattern`")
+	cmd.Flags().StringArrayVar(&s.Paths, "path", nil, "block writes to the files that match this `pattern`, as in .gitignore")
+	cmd.Flags().StringArrayVar(&s.Tools, "tool", nil, "block the tools whose name matches this `glob`; shell and edit mean the same in every harness")
 	return cmd
 }
 
 func (a *app) tell() *cobra.Command {
-	cmd, s := a.sender(steer.Tell, &cobra.Command{
+	cmd, s := a.sender(steer.Order{Kind: steer.Tell}, &cobra.Command{
 		Use:     "tell TO TEXT",
 		Short:   "Send sessions a message",
 		Long:    "Send a message, which each session is shown once. One to a lane waits for that lane.",
@@ -208,9 +194,7 @@ func (a *app) tell() *cobra.Command {
 }
 
 func (a *app) lift() *cobra.Command {
-	var s sending
-	var here bool
-	var key string
+	s := sending{Command: client.Command{Kind: string(steer.Lift)}}
 	cmd := &cobra.Command{
 		Use:   "lift ID",
 		Short: "End one pause, stop or veto, and leave the rest",
@@ -219,24 +203,17 @@ func (a *app) lift() *cobra.Command {
   meshd lift 7f3a9c21 --here
   meshd lift --key db-alert`,
 		Args: arity(0, 1),
-		RunE: a.withStoreAnyway(func(ctx context.Context, c *client.Client, args []string) (err error) {
-			if key = strings.TrimSpace(key); (key == "") == (len(args) == 0) {
-				return usageError{errors.New("give either a line's id or --key")}
-			}
-			if key != "" {
-				args = []string{""}
-				if args[0], err = c.FindKey(key); err != nil {
-					return err
-				}
-			}
-			if s.order, err = c.LiftOrder(args[0], here); err != nil {
+		RunE: a.withStoreAnyway(func(ctx context.Context, c *client.Client, args []string) error {
+			s.ID = strings.Join(args, "")
+			order, err := c.Order(ctx, s.Command)
+			if err != nil {
 				return err
 			}
-			return a.send(ctx, c, &s)
+			return a.send(ctx, c, order, s.timeout.Duration)
 		}),
 	}
-	s.waits(cmd)
-	cmd.Flags().StringVar(&key, "key", "", "end this machine's line with this `name`")
-	cmd.Flags().BoolVar(&here, "here", false, "end it on this machine alone")
+	s.waits(cmd, steer.Order{Kind: steer.Lift})
+	cmd.Flags().StringVar(&s.Key, "key", "", "end this machine's line with this `name`")
+	cmd.Flags().BoolVar(&s.Here, "here", false, "end it on this machine alone")
 	return a.forPeople(a.lazily(cmd))
 }

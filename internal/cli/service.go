@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -186,10 +187,11 @@ func (s *serviced) ask(ctx context.Context, dir store.Dir, retryFor time.Duratio
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
 	for tick := time.Tick(waitStep); ; <-tick {
-		_ = control.Call(ctx, dir, control.Request{Wake: true}, func(answer control.Answer) bool {
+		err := control.Call(ctx, dir, control.Request{Wake: true}, func(answer control.Answer) bool {
 			s.Running, s.Version = true, answer.Network.Version
 			return false
 		})
+		s.Running = s.Running || errors.Is(err, control.ErrNotUnderstood)
 		if s.Running || ctx.Err() != nil || time.Now().After(deadline) {
 			return
 		}
@@ -215,7 +217,7 @@ func (a *app) printService(s serviced) {
 		notes = append(notes, "its definition is out of date: meshd service install")
 	}
 	if s.Running && s.Version != version.String() {
-		notes = append(notes, fmt.Sprintf("the daemon is meshd %s, and this is %s: meshd service restart, or end it if you started it yourself", s.Version, version.String()))
+		notes = append(notes, fmt.Sprintf("the daemon is meshd %s, and this is %s: meshd service restart, or end it if you started it yourself", cmp.Or(s.Version, "of another release"), version.String()))
 	}
 	if s.Installed {
 		a.sayWithNotes(fmt.Sprintf("service: %s has %s, and %s", s.Manager, s.Path, state), notes)

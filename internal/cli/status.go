@@ -32,13 +32,13 @@ func (a *app) status() *cobra.Command {
 				a.warn(words.Behind)
 			}
 			a.caution(c)
-			return emit(a, s.Overview, func() { a.printStatus(s.Overview, s.Network, s.Self) })
+			return emit(a, s.Overview, func() { a.printStatus(s) })
 		}),
 	})
 }
 
-func (a *app) printStatus(s client.Overview, n status.Network, self status.Machine) {
-	now := time.Now()
+func (a *app) printStatus(all client.Status) {
+	s, now := all.Overview, time.Now()
 	standing := a.paint(s.Role) + " in " + s.Collective
 	switch {
 	case s.Role == string(membership.Revoked):
@@ -50,20 +50,20 @@ func (a *app) printStatus(s client.Overview, n status.Network, self status.Machi
 	}
 	daemon := a.paint("running")
 	switch {
-	case n.Stuck:
+	case all.Stuck:
 		daemon = a.paint("not answering") + "; restart it"
-	case n.Trouble != "":
-		daemon += ", but off the network: " + n.Trouble
-	case !n.Running && s.Share == config.Team:
+	case s.Trouble != "":
+		daemon += ", but off the network: " + s.Trouble
+	case !s.Running && s.Share == config.Team:
 		daemon = a.paint("not running") + ", so the team's pauses do not arrive; start it with meshd run or meshd setup"
-	case !n.Running:
+	case !s.Running:
 		daemon = "not running, and not needed to steer this machine"
 	}
 	rows := [][]string{{"node", fmt.Sprintf("%s (%s), %s", s.Name, s.Node.Short(), standing)}, {"daemon", daemon}}
 	for _, addr := range s.Addrs {
 		rows = append(rows, []string{"", addr})
 	}
-	rows = append(rows, []string{"sessions", words.Tally(self)})
+	rows = append(rows, []string{"sessions", all.Tallies[s.Node]})
 	if s.Unguarded > 0 {
 		rows = append(rows, []string{"", "no pause holds an unguarded agent: meshd doctor names each"})
 	}
@@ -72,7 +72,7 @@ func (a *app) printStatus(s client.Overview, n status.Network, self status.Machi
 	if len(s.Peers) > 0 {
 		rows = nil
 		for _, m := range s.Peers {
-			rows = append(rows, []string{m.Name, m.Role, a.link(m, now), words.Tally(m)})
+			rows = append(rows, []string{m.Name, m.Role, a.link(m, now), all.Tallies[m.Node]})
 		}
 		a.say("", "peers:")
 		a.table("  ", rows)
@@ -88,12 +88,6 @@ func (a *app) printStatus(s client.Overview, n status.Network, self status.Machi
 }
 
 // inForce returns what is in force now, to set against what is after a change.
-func inForce(c *client.Client, n status.Network) []status.Line {
-	s, _ := c.Snapshot(n) // The change will say what is wrong with the store.
-	lines, _ := s.InForce()
-	return lines
-}
-
 func (a *app) printLasting(title string, lines []status.Line, now time.Time) {
 	if len(lines) == 0 {
 		return

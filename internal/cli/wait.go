@@ -85,7 +85,7 @@ func (a *app) holderOf(ctx context.Context, text string) (c *client.Client, out 
 		}
 	}
 	if !dir.Exists() {
-		if !needsNoStore(text) {
+		if !client.NeedsNoStore(text) {
 			return nil, out, nil, usagef("cannot resolve the address %q, as there is no store; a lane is written as in lane:OPS-152/review", text)
 		}
 		return nil, out, func() (*steer.Message, error) { return nil, nil }, nil

@@ -204,7 +204,7 @@ func (c *Client) memberNames() string {
 // session resolves a prefix of a session's id on one node, or on any. Rivals
 // are the members whose key starts the same way.
 func (c *Client) session(ctx context.Context, text, prefix, node string, rivals []string) (steer.Address, error) {
-	if r := new(resolved); fetch(ctx, c, query{Resolve: &text}, r) {
+	if r, ok := resolveQuery.ask(ctx, c, text); ok {
 		if r.Failure != "" {
 			return steer.Address{}, errors.New(r.Failure)
 		}
@@ -288,4 +288,10 @@ func IsPlace(text string) bool {
 	_, _, lane := CutLane(text)
 	_, _, repo := CutRepo(text)
 	return lane || repo
+}
+
+// NeedsNoStore reports whether an address means something on a machine that knows no member or session.
+func NeedsNoStore(to string) bool {
+	to = strings.ToLower(strings.TrimSpace(to))
+	return IsPlace(to) || to == "all" || to == steer.Here || to == HostName()
 }

@@ -58,6 +58,8 @@ type Client struct {
 	// since, if set, is the instant from which the sessions that are over need to be in a snapshot.
 	since int64
 	alone atomic.Bool
+	// queryWait, if set, stands in for the constant.
+	queryWait time.Duration
 
 	// gaps is what the last survey found, at the given time.
 	mu       sync.Mutex
@@ -112,6 +114,14 @@ func New(l *ledger.Ledger, home string) *Client {
 		return control.Call(ctx, l.Dir(), r, each)
 	}
 	return &Client{call: call, ledger: l, sessions: l.Sessions(), brake: brake.New(l.Dir(), home, l.Sessions()), home: home}
+}
+
+// A Caller is the way to a daemon's view, as [control.Call] is to another process's.
+type Caller func(ctx context.Context, r control.Request, each func(control.Answer) (more bool)) error
+
+// InDaemon returns a client that shares a daemon's ledger and brake.
+func InDaemon(l *ledger.Ledger, b *brake.Brake, view Caller) *Client {
+	return &Client{call: view, ledger: l, sessions: l.Sessions(), brake: b, home: l.Home(), serving: true}
 }
 
 // Public returns a client that acts as this one does, and sees of this machine's sessions only what the team is told.

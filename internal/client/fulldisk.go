@@ -73,6 +73,6 @@ func (c *Client) recordStop(ctx context.Context, stop *steer.Message) {
 	order.To.Node = stop.Node
 	if _, err := c.sendOnce(ctx, []steer.Order{order}, time.UnixMilli(stop.MS)); err == nil {
 		c.brake.Insist(nil, time.Time{})
-		control.Wake(ctx, c.Dir())
+		_ = control.Wake(ctx, c.Dir())
 	}
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"meshd/internal/archive"
 	"meshd/internal/control"
 	"meshd/internal/history"
+	"meshd/internal/human"
 	"meshd/internal/peers"
 	"meshd/internal/recorder"
 	"meshd/internal/status"
@@ -46,12 +48,9 @@ func (c *Client) History(ctx context.Context, w history.Window) (events []histor
 	if s.Network.Running && len(missing) > 0 {
 		asking.Go(func() {
 			// Without an answer, all of them stay missing.
-			_ = control.Call(ctx, c.Dir(), control.Request{History: &w}, func(a control.Answer) bool {
-				if a.History != nil {
-					others, missing = a.History.Events, a.History.Missing
-				}
-				return false
-			})
+			if h, err := control.Gather.Ask(ctx, c.Dir(), w); err == nil {
+				others, missing = h.Events, h.Missing
+			}
 		})
 	}
 	events, err = recorder.Read(c.Dir(), s, w)
@@ -77,4 +76,18 @@ func fillIn(events []history.Event) {
 			events[i].From, events[i].To, events[i].Text = l.From, l.To, l.Text
 		}
 	}
+}
+
+// ParseWindow reads the two ends of a span of history, either of which may be empty.
+func ParseWindow(since, until string) (w history.Window, err error) {
+	if since != "" {
+		w.Since, err = human.ParseTime(since, time.Now())
+	}
+	if until != "" && err == nil {
+		w.Until, err = human.ParseTime(until, time.Now())
+		if err == nil && w.Until.Before(w.Since) {
+			err = errors.New("--until is before --since")
+		}
+	}
+	return w, err
 }

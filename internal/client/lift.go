@@ -36,8 +36,8 @@ func (c *Client) Find(prefix string) (*line.Held, error) {
 // LiftOrder returns the order that ends a pause, a veto or a tell:
 // wherever it went, or on this machine alone.
 func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) {
-	if order := new(steer.Order); fetch(context.Background(), c, query{Lift: &lifting{idPrefix, hereOnly}}, order) {
-		return *order, nil
+	if order, ok := liftQuery.ask(context.Background(), c, liftArgs{idPrefix, hereOnly}); ok {
+		return order, nil
 	}
 	h, err := c.Find(idPrefix)
 	if err != nil {
@@ -56,15 +56,18 @@ func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) 
 	return order, nil
 }
 
-// Companions returns the lifts that an order needs beside it. It replaces the earlier
-// lines with its key only where it goes, and only while it is in the log itself.
-func (c *Client) Companions(order steer.Order) (lifts []steer.Order) {
-	for _, h := range c.withKey(order.Key) {
-		if order.To.Node == steer.Here && !h.LocalOnly || h.Long() {
-			lifts = append(lifts, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
+// withLifts returns the orders, and after them the lifts that they need. An order replaces
+// the earlier lines with its key only where it goes, and only while it is in the log itself.
+func (c *Client) withLifts(orders []steer.Order) []steer.Order {
+	all := slices.Clone(orders)
+	for _, order := range orders {
+		for _, h := range c.withKey(order.Key) {
+			if order.To.Node == steer.Here && !h.LocalOnly || h.Long() {
+				all = append(all, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
+			}
 		}
 	}
-	return lifts
+	return all
 }
 
 // withKey returns this machine's lines with a key that have not been lifted or replaced, nor expired.

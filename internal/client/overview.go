@@ -1,8 +1,11 @@
 package client
 
 import (
+	"context"
+
 	"meshd/internal/config"
 	"meshd/internal/status"
+	"meshd/internal/words"
 	"meshd/membership"
 )
 
@@ -27,11 +30,6 @@ type Overview struct {
 // OverviewOf sums up a snapshot.
 func OverviewOf(s *status.Snapshot) Overview { return overviewOf(s, s.Current()) }
 
-// emptyOverview has the lists that are never null.
-func emptyOverview() Overview {
-	return Overview{Addrs: []string{}, Peers: []status.Machine{}, InForce: []status.Line{}, Evicted: []status.Line{}, Overridden: []status.Line{}}
-}
-
 func overviewOf(s *status.Snapshot, machines []status.Machine) Overview {
 	o := Overview{
 		Collective: s.Collective, Share: config.Local, Name: s.Name, Node: s.Self, Role: s.Role(),
@@ -46,4 +44,66 @@ func overviewOf(s *status.Snapshot, machines []status.Machine) Overview {
 	}
 	o.InForce, o.Evicted = s.InForce()
 	return o
+}
+
+// Status is what meshd status shows.
+type Status struct {
+	Overview Overview
+	// Tallies counts each machine's sessions in words.
+	Tallies map[membership.Key]string
+	// Stuck is as in [status.Network], and Behind is set if the hook's files lack a change.
+	Stuck, Behind bool
+}
+
+// Status wakes the daemon, and sums up the machine.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	if s, ok := statusQuery.ask(ctx, c, struct{}{}); ok {
+		return s, nil
+	}
+	s, err := c.Snapshot(c.Wake(ctx))
+	if err != nil {
+		return Status{}, err
+	}
+	machines, tallies := s.Current(), map[membership.Key]string{}
+	for _, m := range machines {
+		tallies[m.Node] = words.Tally(m)
+	}
+	return Status{overviewOf(s, machines), tallies, s.Network.Stuck, s.Behind()}, nil
+}
+
+// Listing is what meshd sessions shows.
+type Listing struct {
+	Sessions []status.Session
+	// Running and Stuck are as in [status.Network], and Alone is set if there are no other machines.
+	Running, Stuck, Alone bool
+	// Unguarded names the machines that run agents with no hook, which are not among the sessions.
+	Unguarded []string
+}
+
+// Sessions returns every member's sessions; the ended and long silent ones only if all is set.
+func (c *Client) Sessions(ctx context.Context, all bool) (Listing, error) {
+	if !all {
+		if l, ok := sessionsQuery.ask(ctx, c, struct{}{}); ok {
+			for i := range l.Sessions {
+				l.Sessions[i].Listed = true // A session's JSON leaves that out.
+			}
+			return l, nil
+		}
+	}
+	s, err := c.Look(ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	list := s.Current
+	if all {
+		list = s.Machines
+	}
+	machines := list()
+	l := Listing{Sessions: status.Sessions(machines, all), Running: s.Network.Running, Stuck: s.Network.Stuck, Alone: len(machines) == 1}
+	for _, m := range machines {
+		if m.Unguarded > 0 {
+			l.Unguarded = append(l.Unguarded, m.Name)
+		}
+	}
+	return l, nil
 }

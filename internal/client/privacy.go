@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"meshd/internal/config"
 	"meshd/internal/privacy"
@@ -66,4 +68,44 @@ func (c *Client) Cautions() (cautions []Caution) {
 		})
 	}
 	return cautions
+}
+
+// UsualStores returns where this user's other stores may be. One elsewhere is met when both have their hook in a harness.
+func UsualStores(getenv func(string) string) []store.Dir {
+	current, _ := store.Locate("", getenv)
+	standard, _ := store.Locate("", func(name string) string {
+		if name == "MESHD_HOME" {
+			return ""
+		}
+		return getenv(name)
+	})
+	stores := []store.Dir{current, standard}
+	beside, _ := os.ReadDir(filepath.Dir(string(standard)))
+	for _, entry := range beside {
+		if standard != "" && strings.HasPrefix(entry.Name(), "meshd-") {
+			stores = append(stores, store.Dir(filepath.Join(filepath.Dir(string(standard)), entry.Name())))
+		}
+	}
+	return stores
+}
+
+// Folders makes absolute paths of what a person typed. A mistyped one would keep the team from every session.
+func (c *Client) Folders(typed []string) (folders []string, err error) {
+	for _, text := range typed {
+		path := strings.Trim(text, " \t\r\n\"'")
+		if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+			path = filepath.Join(c.home, rest)
+		}
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("there is no folder %q", text)
+		}
+		if path, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+		if strings.ContainsAny(path, "*\n") {
+			return nil, fmt.Errorf("only_paths cannot hold %q, which has a * or a line break", path)
+		}
+		folders = append(folders, path)
+	}
+	return folders, nil
 }

@@ -1,19 +1,14 @@
 package client
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/gob"
-	"encoding/json"
-	"errors"
+	"net/http"
 	"os"
 	"time"
 
-	"meshd/internal/agents"
-	"meshd/internal/agents/brake"
 	"meshd/internal/control"
 	"meshd/internal/ledger"
-	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/sys"
 	"meshd/internal/version"
@@ -25,15 +20,22 @@ const queryWait = 500 * time.Millisecond
 
 // A query has the daemon run one of a client's methods, on the log and the sessions that it holds
 // already. It only saves time: after any failure the command reads the store, and gets the same answer.
-type query struct {
+type query[Args, Result any] string
+
+const (
+	draftQuery    query[[]steer.Order, []ledger.Draft] = "/query/draft"
+	enforceQuery  query[string, bool]                  = "/query/enforce"
+	awaitQuery    query[awaitArgs, wholeReport]        = "/query/await"
+	resolveQuery  query[string, resolved]              = "/query/resolve"
+	liftQuery     query[liftArgs, steer.Order]         = "/query/lift"
+	statusQuery   query[struct{}, Status]              = "/query/status"
+	sessionsQuery query[struct{}, Listing]             = "/query/sessions"
+)
+
+// A question is the body of a query.
+type question[Args any] struct {
 	Asker asker `json:"asker"`
-	// Just one of the rest is set.
-	Draft    *steer.Order `json:"draft,omitempty"`
-	Await    *awaited     `json:"await,omitempty"`
-	Resolve  *string      `json:"resolve,omitempty"`
-	Lift     *lifting     `json:"lift,omitempty"`
-	Status   bool         `json:"status,omitempty"`
-	Sessions bool         `json:"sessions,omitempty"`
+	Args  Args  `json:"args"`
 }
 
 // asker is what an answer depends on besides the store: the program, and the processes that it takes for the user's.
@@ -44,211 +46,135 @@ type asker struct {
 	Space   string `json:"space"`
 }
 
-type awaited struct {
-	Line    [32]byte      `json:"line"`
+func (c *Client) asker() asker {
+	self, _ := sys.Read(os.Getpid())
+	return asker{version.String(), c.home, os.Getuid(), self.Space}
+}
+
+type awaitArgs struct {
+	ID      string        `json:"id"`
 	Timeout time.Duration `json:"timeout"`
 }
 
-type lifting struct {
+type liftArgs struct {
 	Prefix string `json:"prefix"`
 	Here   bool   `json:"here"`
 }
 
 // resolved has the text of an error too, since a word is often tried that is no address.
 type resolved struct {
-	Address steer.Address
-	Failure string
+	Address steer.Address `json:"address"`
+	Failure string        `json:"failure"`
 }
 
-func (c *Client) asker() asker {
-	self, _ := sys.Read(os.Getpid())
-	return asker{version.String(), c.home, os.Getuid(), self.Space}
+// wholeReport is a report with the fields that its own JSON leaves out.
+type wholeReport struct {
+	status.Report
+	Machines []wholeReceipt `json:"machines"`
+	Unasked  bool           `json:"unasked"`
+	DaemonUp bool           `json:"daemon_up"`
 }
 
-// A Caller is the way to a daemon, as [control.Call] is for another process's.
-type Caller func(ctx context.Context, r control.Request, each func(control.Answer) (more bool)) error
+type wholeReceipt struct {
+	status.MachineReceipt
+	Indirect bool           `json:"indirect"`
+	Said     status.Receipt `json:"said"`
+}
 
-// delegates reports whether the daemon is worth asking.
-func (c *Client) delegates() bool { return !c.alone.Load() && c.ledger.Unread() && c.Mistake() == nil }
-
-// consult hands each the results of a query until it returns false, and reports whether it came to that.
-// The first has queryWait to come in, and the rest so much more. The results are gob, which unlike
-// JSON leaves out no field of a report.
-func (c *Client) consult(ctx context.Context, q query, more time.Duration, each func(*gob.Decoder) (more bool, err error)) (ok bool) {
-	if !c.delegates() {
-		return false
+func wholeOf(r status.Report) wholeReport {
+	w := wholeReport{Report: r, Unasked: r.Unasked, DaemonUp: r.DaemonUp}
+	for _, m := range r.Machines {
+		w.Machines = append(w.Machines, wholeReceipt{m, m.Indirect, m.Said})
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	return w
+}
+
+func (w wholeReport) report() status.Report {
+	r := w.Report
+	r.Machines, r.Unasked, r.DaemonUp = []status.MachineReceipt{}, w.Unasked, w.DaemonUp
+	for _, m := range w.Machines {
+		m.MachineReceipt.Indirect, m.MachineReceipt.Said = m.Indirect, m.Said
+		r.Machines = append(r.Machines, m.MachineReceipt)
+	}
+	return r
+}
+
+// asksDaemon reports whether a query is worth trying.
+func (c *Client) asksDaemon() bool { return !c.alone.Load() && c.ledger.Unread() && c.Mistake() == nil }
+
+// ask returns the daemon's answer, if it gives one in time. After a failure the client asks no more.
+func (q query[Args, Result]) ask(ctx context.Context, c *Client, args Args) (result Result, ok bool) {
+	return q.askAndWait(ctx, c, args, 0)
+}
+
+// askAndWait is ask for an answer that may take so much longer.
+func (q query[Args, Result]) askAndWait(ctx context.Context, c *Client, args Args, longer time.Duration) (result Result, ok bool) {
+	if !c.asksDaemon() {
+		return result, false
+	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.queryWait, queryWait)+longer)
 	defer cancel()
-	timer := time.AfterFunc(queryWait, cancel)
-	defer timer.Stop()
-	q.Asker = c.asker()
-	body, _ := json.Marshal(q) // Strings, numbers and flags cannot fail to encode.
-	_ = c.call(ctx, control.Request{Query: body}, func(a control.Answer) bool {
-		timer.Reset(queryWait + more)
-		again, err := each(gob.NewDecoder(bytes.NewReader(a.Result)))
-		ok = err == nil && !again
-		return err == nil && again
+	result, err := control.Route[question[Args], Result](q).Ask(ctx, c.Dir(), question[Args]{c.asker(), args})
+	c.alone.Store(err != nil)
+	return result, err == nil
+}
+
+// handle gives no answer after an error, which the command is to find for itself.
+func (q query[Args, Result]) handle(mux *http.ServeMux, open func() *Client, answer func(context.Context, *Client, Args) (Result, error)) {
+	control.Route[question[Args], Result](q).Handle(mux, func(ctx context.Context, asked question[Args], send func(Result) error) {
+		c := open()
+		if asked.Asker != c.asker() {
+			return
+		}
+		if result, err := answer(ctx, c, asked.Args); err == nil {
+			_ = send(result) // The command may have gone.
+		}
 	})
-	c.alone.Store(!ok)
-	return ok
 }
 
-// fetch is consult for one result. What is empty in that is left as it is in the value.
-func fetch[T any](ctx context.Context, c *Client, q query, value *T) bool {
-	return c.consult(ctx, q, 0, func(result *gob.Decoder) (bool, error) { return false, result.Decode(value) })
-}
-
-// Serve answers a query in the daemon that has the ledger. It leaves the store as a wake would.
-func Serve(ctx context.Context, l *ledger.Ledger, b *brake.Brake, daemon Caller, body []byte, send func(control.Answer) error) {
-	c := New(l, l.Home())
-	c.call, c.serving, c.brake = daemon, true, b
-	var q query
-	if json.Unmarshal(body, &q) != nil || q.Asker != c.asker() {
-		return
-	}
-	switch {
-	case q.Draft != nil:
+// HandleQueries has a daemon answer the queries, each with a new client from [InDaemon]. They leave the store as a wake would.
+func HandleQueries(mux *http.ServeMux, open func() *Client) {
+	draftQuery.handle(mux, open, func(_ context.Context, c *Client, orders []steer.Order) ([]ledger.Draft, error) {
 		c.Refresh()
-		drafts, err := l.Draft(append([]steer.Order{*q.Draft}, c.Companions(*q.Draft)...)...)
-		reply(send, drafts, err)
-	case q.Await != nil:
-		err := l.Sync(ctx)
-		if h := l.Line(q.Await.Line); h != nil && reply(send, true, err) {
-			if h.To.Session == "" && h.To.Repo == "" { // Those are held against every session known.
-				c.since = min(h.Arrived, l.Now().UnixMilli())
-			}
-			c.KeepStops(ctx)
-			r, err := c.Await(ctx, h, q.Await.Timeout, UntilAnswered())
-			reply(send, r, err)
-		}
-	case q.Resolve != nil:
-		var r resolved
-		address, err := c.Resolve(ctx, *q.Resolve)
-		if r.Address = address; err != nil {
-			r.Failure = err.Error()
-		}
-		reply(send, r, l.Refresh())
-	case q.Lift != nil:
-		stale := l.Refresh()
-		order, err := c.LiftOrder(q.Lift.Prefix, q.Lift.Here)
-		reply(send, order, errors.Join(stale, err))
-	case q.Status:
-		c.since = l.Now().UnixMilli()
-		s, err := c.Status(ctx)
-		reply(send, s, err)
-	case q.Sessions:
-		c.since = l.Now().UnixMilli()
-		s, err := c.Sessions(ctx, false)
-		reply(send, s, err)
-	}
-}
-
-// reply sends a result, unless there is an error, which the command is to find for itself.
-func reply[T any](send func(control.Answer) error, result T, err error) bool {
-	var data bytes.Buffer
-	return err == nil && gob.NewEncoder(&data).Encode(result) == nil && send(control.Answer{Result: data.Bytes()}) == nil
-}
-
-// steerByDaemon is [Client.Steer] for a client that has not read the log. The command still signs
-// and writes the line itself. It returns no line, and no error, if the daemon is of no help.
-func (c *Client) steerByDaemon(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
-	sent, err := c.ledger.Append(ctx, func() (drafts []ledger.Draft) {
-		if !fetch(ctx, c, query{Draft: &order}, &drafts) {
-			return nil
-		}
-		return drafts
+		return c.ledger.Draft(c.withLifts(orders)...)
 	})
-	if ofDisk(err) {
-		return nil, status.Report{}, nil // Send deals with that.
-	} else if sent == nil {
-		return nil, status.Report{}, err
-	}
-	began, settled := time.Now(), false
-	r := status.Report{Machines: []status.MachineReceipt{}, Sessions: []status.SessionReceipt{}, Notes: []string{}}
-	if c.consult(ctx, query{Await: &awaited{sent[0].Hash, timeout}}, timeout, func(result *gob.Decoder) (bool, error) {
-		if !settled {
-			return true, result.Decode(&settled)
+	enforceQuery.handle(mux, open, func(ctx context.Context, c *Client, id string) (bool, error) {
+		if err := c.ledger.Sync(ctx); err != nil {
+			return false, err
 		}
-		return false, result.Decode(&r)
-	}) {
-		for i, m := range r.Machines {
-			r.Machines[i].Doubts = append([]status.Doubt{}, m.Doubts...)
+		c.KeepStops(ctx)
+		return c.line(id) != nil, nil
+	})
+	awaitQuery.handle(mux, open, func(ctx context.Context, c *Client, args awaitArgs) (wholeReport, error) {
+		h := c.line(args.ID)
+		if h == nil {
+			return wholeReport{}, ErrNoLine
 		}
-		return sent[0], r, nil
-	}
-	// The line is in the log, so it is put in force even if the command was interrupted.
-	h, err := c.ledger.Finish(context.WithoutCancel(ctx), sent[0])
-	if ofDisk(err) {
-		if sent, err = c.overcome(ctx, []steer.Order{order}, time.UnixMilli(sent[0].MS), err); err == nil {
-			h = sent[0]
+		if h.To.Session == "" && h.To.Repo == "" { // Those are held against every session known.
+			c.since = min(h.Arrived, c.ledger.Now().UnixMilli())
 		}
-	}
-	if err := c.afterSend(ctx, []steer.Order{order}, err); err != nil {
-		return nil, status.Report{}, err
-	}
-	if settled && timeout > 0 {
-		timeout = max(timeout-time.Since(began), time.Millisecond)
-	}
-	r, err = c.Await(ctx, h, timeout, UntilAnswered())
-	return h, r, err
-}
-
-// Status is what meshd status shows.
-type Status struct {
-	Overview Overview
-	// Network has no peers, since the overview has those.
-	Network status.Network
-	Self    status.Machine
-	// Behind is set if the hook's files lack a change.
-	Behind bool
-}
-
-// Status wakes the daemon, and sums up the machine.
-func (c *Client) Status(ctx context.Context) (Status, error) {
-	if s := (Status{Overview: emptyOverview()}); fetch(ctx, c, query{Status: true}, &s) {
-		return s, nil
-	}
-	s, err := c.Snapshot(c.Wake(ctx))
-	if err != nil {
-		return Status{}, err
-	}
-	machines, n := s.Current(), s.Network
-	n.Peers = nil
-	return Status{overviewOf(s, machines), n, machines[0], s.Behind()}, nil
-}
-
-// Listing is what meshd sessions shows.
-type Listing struct {
-	Sessions []status.Session
-	// Running and Stuck are as in [status.Network], and Alone is set if there are no other machines.
-	Running, Stuck, Alone bool
-	// Unguarded names the machines that run agents with no hook, which are not among the sessions.
-	Unguarded []string
-}
-
-// Sessions returns every member's sessions; the ended and long silent ones only if all is set.
-func (c *Client) Sessions(ctx context.Context, all bool) (Listing, error) {
-	if l := (Listing{Sessions: []status.Session{}}); !all && fetch(ctx, c, query{Sessions: true}, &l) {
-		for i, s := range l.Sessions {
-			l.Sessions[i].Running = append([]agents.Command{}, s.Running...)
+		r, err := c.Await(ctx, h, args.Timeout)
+		return wholeOf(r), err
+	})
+	resolveQuery.handle(mux, open, func(ctx context.Context, c *Client, text string) (resolved, error) {
+		address, err := c.Resolve(ctx, text)
+		if err != nil {
+			return resolved{Failure: err.Error()}, c.ledger.Refresh()
 		}
-		return l, nil
-	}
-	s, err := c.Look(ctx)
-	if err != nil {
-		return Listing{}, err
-	}
-	list := s.Current
-	if all {
-		list = s.Machines
-	}
-	machines := list()
-	l := Listing{Sessions: status.Sessions(machines, all), Running: s.Network.Running, Stuck: s.Network.Stuck, Alone: len(machines) == 1}
-	for _, m := range machines {
-		if m.Unguarded > 0 {
-			l.Unguarded = append(l.Unguarded, m.Name)
+		return resolved{Address: address}, c.ledger.Refresh()
+	})
+	liftQuery.handle(mux, open, func(_ context.Context, c *Client, args liftArgs) (steer.Order, error) {
+		if err := c.ledger.Refresh(); err != nil {
+			return steer.Order{}, err
 		}
-	}
-	return l, nil
+		return c.LiftOrder(args.Prefix, args.Here)
+	})
+	statusQuery.handle(mux, open, func(ctx context.Context, c *Client, _ struct{}) (Status, error) {
+		c.since = c.ledger.Now().UnixMilli()
+		return c.Status(ctx)
+	})
+	sessionsQuery.handle(mux, open, func(ctx context.Context, c *Client, _ struct{}) (Listing, error) {
+		c.since = c.ledger.Now().UnixMilli()
+		return c.Sessions(ctx, false)
+	})
 }

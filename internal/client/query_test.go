@@ -1,17 +1,30 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"meshd/internal/control"
 	"meshd/internal/ledger"
+	"meshd/internal/line"
 	"meshd/internal/session"
 	"meshd/internal/status"
+	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"
 	"meshd/test/fixture"
@@ -21,12 +34,14 @@ import (
 type host struct {
 	*fixture.Machine
 	ben *fixture.Machine
-	now time.Time
+	// now is in milliseconds.
+	now atomic.Int64
 }
 
 func newHost(t testing.TB) *host {
-	h := &host{now: time.Now()}
-	clock := func() time.Time { return h.now }
+	h := &host{}
+	h.now.Store(time.Now().UnixMilli())
+	clock := func() time.Time { return time.UnixMilli(h.now.Load()) }
 	h.Machine, h.ben = fixture.New(t, "ana", clock), fixture.New(t, "ben", clock)
 	h.Options.Home = t.TempDir()
 	h.Restart()
@@ -35,31 +50,53 @@ func newHost(t testing.TB) *host {
 	return h
 }
 
-// daemon serves queries, and is connected to nobody.
-func (h *host) daemon(ctx context.Context, r control.Request, each func(control.Answer) bool) error {
-	if r.Query == nil {
-		h.Must(h.Sync(context.WithoutCancel(ctx)))
-		each(control.Answer{Version: control.Version, Network: status.Network{Running: true}})
-		return nil
+// routes answers as a daemon does that is connected to nobody.
+func (h *host) routes() *http.ServeMux {
+	view := func(ctx context.Context, _ control.Request, each func(control.Answer) bool) error {
+		err := h.Sync(context.WithoutCancel(ctx))
+		each(control.Answer{Network: status.Network{Running: true}})
+		return err
 	}
-	Serve(ctx, h.Ledger, New(h.Ledger, h.Ledger.Home()).brake, h.daemon, r.Query, func(a control.Answer) error { each(a); return nil })
-	return nil
+	mux := http.NewServeMux()
+	control.View.Handle(mux, func(ctx context.Context, r control.Request, send func(control.Answer) error) {
+		_ = view(ctx, r, func(a control.Answer) bool { return send(a) == nil })
+	})
+	HandleQueries(mux, func() *Client { return InDaemon(h.Ledger, New(h.Ledger, h.Ledger.Home()).brake, view) })
+	return mux
 }
 
-func (h *host) command(lazy bool, call Caller) *Client {
+// serve listens on the store's socket until the test ends.
+func (h *host) serve(routes http.Handler) {
+	h.Must(os.MkdirAll(filepath.Dir(h.Store.Path(store.Socket)), 0o700))
+	server, err := control.Listen(h.Store)
+	h.Must(err)
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(h.T.Context(), routes) })
+	h.T.Cleanup(serving.Wait)
+}
+
+func (h *host) command(lazy bool) *Client {
 	options := h.Options
 	options.Lazy = lazy
 	l, err := ledger.Read(h.Store, options)
 	h.Must(err)
 	c := New(l, options.Home)
-	c.call = call
+	c.queryWait = time.Minute // A busy machine must not decide which way is tested.
 	return c
+}
+
+func (h *host) steer(c *Client, order steer.Order, timeout time.Duration) (*line.Held, status.Report) {
+	sent, err := c.Send(h.T.Context(), order)
+	h.Must(err)
+	report, err := c.Await(h.T.Context(), sent[0], timeout)
+	h.Must(err)
+	return sent[0], report
 }
 
 // remember saves sessions of every age and sort, enough for the daemon to pass over most.
 func (h *host) remember(random *rand.Rand) {
 	for i := range 300 {
-		at := h.now.Add(-time.Duration(random.IntN(100)) * time.Hour).UnixMilli()
+		at := h.Now().Add(-time.Duration(random.IntN(100)) * time.Hour).UnixMilli()
 		r := session.Record{
 			Session:  steer.Session{ID: fmt.Sprint("s", i), Started: at - 1000, Lane: []string{"", "", "", "run/a", "run/b"}[random.IntN(5)]},
 			Progress: session.Progress{Harness: []string{"claude", "codex", "pi"}[random.IntN(3)], Seen: at},
@@ -89,24 +126,24 @@ func wantSameJSON[T any](t *testing.T, got, want T) {
 func TestTheDaemonAnswersWhatTheCommandWouldHaveFound(t *testing.T) {
 	h, random, ctx := newHost(t), rand.New(rand.NewPCG(1, 2)), t.Context()
 	h.remember(random)
+	h.serve(h.routes())
 	for range 40 {
-		h.now = h.now.Add(time.Duration(random.IntN(120)) * time.Second)
+		h.now.Add(1000 * random.Int64N(120))
 		if o := randomOrder(random); o.To.Node == "" {
 			h.Offer(h.ben.Steer(o)[0].Raw)
 		}
-		lazy := h.command(true, h.daemon)
-		sent, report, err := lazy.Steer(ctx, randomOrder(random), time.Minute)
+		lazy := h.command(true)
+		sent, report := h.steer(lazy, randomOrder(random), time.Minute)
+		direct := h.command(false)
+		want, err := direct.Await(ctx, direct.ledger.Line(sent.Hash), time.Minute)
 		h.Must(err)
-		direct := h.command(false, h.daemon)
-		want, err := direct.Await(ctx, direct.ledger.Line(sent.Hash), time.Minute, UntilAnswered())
-		h.Must(err)
-		wantSameJSON(t, report, want)
+		wantSameJSON(t, wholeOf(report), wholeOf(want))
 
 		gotStatus, err := lazy.Status(ctx)
 		h.Must(err)
 		wantStatus, err := direct.Status(ctx)
 		h.Must(err)
-		wantSameJSON(t, gotStatus.Overview, wantStatus.Overview)
+		wantSameJSON(t, gotStatus, wantStatus)
 
 		gotListing, err := lazy.Sessions(ctx, false)
 		h.Must(err)
@@ -118,35 +155,82 @@ func TestTheDaemonAnswersWhatTheCommandWouldHaveFound(t *testing.T) {
 	}
 }
 
+// leftOut returns the fields that the JSON of a type, or of any type inside it, does not have.
+func leftOut(t reflect.Type) (names []string) {
+	if t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Pointer {
+		return leftOut(t.Elem())
+	}
+	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
+		f := t.Field(i)
+		if f.Tag.Get("json") == "-" {
+			names = append(names, t.Name()+"."+f.Name)
+		}
+		if f.IsExported() {
+			names = append(names, leftOut(f.Type)...)
+		}
+	}
+	return names
+}
+
+func TestEachFieldThatJSONLeavesOutOfAnAnswerIsAccountedFor(t *testing.T) {
+	got := slices.Concat(leftOut(reflect.TypeFor[status.Report]()), leftOut(reflect.TypeFor[Listing]()))
+	if want := []string{"MachineReceipt.Indirect", "MachineReceipt.Said", "Report.Unasked", "Report.DaemonUp", "Session.Listed"}; !slices.Equal(got, want) {
+		t.Errorf("JSON leaves out %v, and the queries restore %v", got, want)
+	}
+	report := status.Report{Unasked: true, DaemonUp: true, Machines: []status.MachineReceipt{{Indirect: true, Said: status.Receipt{Clock: 7}}}}
+	var whole wholeReport
+	data, err := json.Marshal(wholeOf(report))
+	if err := cmp.Or(err, json.Unmarshal(data, &whole)); err != nil || !reflect.DeepEqual(whole.report(), report) {
+		t.Errorf("got %+v, %v", whole.report(), err)
+	}
+}
+
+func (h *host) wantOnePauseInForce(r status.Report) {
+	h.T.Helper()
+	direct := h.command(false)
+	if lines, enforced := direct.ledger.Lines(), direct.ledger.Local(nil).Enforced; len(lines) != 1 || len(enforced) != 1 || r.DaemonUp || r.Outcome != status.Unsure {
+		h.T.Errorf("%d lines are in the log and %d in force, with the report %+v", len(lines), len(enforced), r)
+	}
+}
+
 func TestAPauseIsInForceWhereverItsDaemonFails(t *testing.T) {
-	for fails := range 3 {
-		t.Run(fmt.Sprint("after ", fails, " answers"), func(t *testing.T) {
-			h, left := newHost(t), fails
-			c := h.command(true, func(ctx context.Context, r control.Request, each func(control.Answer) bool) error {
-				if left > 0 {
-					_ = h.daemon(ctx, r, func(a control.Answer) bool { left--; return left >= 0 && each(a) })
+	for answers := range int32(3) {
+		t.Run(fmt.Sprint("after ", answers, " answers"), func(t *testing.T) {
+			h := newHost(t)
+			routes := h.routes()
+			var asked atomic.Int32
+			h.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if asked.Add(1) <= answers {
+					routes.ServeHTTP(w, r)
 				}
-				return control.ErrDown
-			})
-			_, report, err := c.Steer(t.Context(), steer.Order{Kind: steer.Pause, AlsoNew: true}, time.Minute)
-			h.Must(err)
-			direct := h.command(false, nil)
-			if lines, enforced := direct.ledger.Lines(), direct.ledger.Local(nil).Enforced; len(lines) != 1 || len(enforced) != 1 || report.DaemonUp {
-				t.Errorf("%d lines are in the log and %d in force, with the report %+v", len(lines), len(enforced), report)
-			}
+			}))
+			_, report := h.steer(h.command(true), steer.Order{Kind: steer.Pause, AlsoNew: true}, time.Minute)
+			h.wantOnePauseInForce(report)
 		})
+	}
+}
+
+func TestAStopHoldsAndAsksForARestartIfTheDaemonSpeaksAnotherProtocol(t *testing.T) {
+	h := newHost(t)
+	h.serve(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })) // It hangs up without a word.
+	c := h.command(true)
+	_, report := h.steer(c, steer.Order{Kind: steer.Pause, Stop: steer.Suspend}, time.Minute)
+	h.wantOnePauseInForce(report)
+	if notes := strings.Join(report.Notes, "\n"); !strings.Contains(notes, "restart it") {
+		t.Errorf("the notes are %q", notes)
+	}
+	if s, err := c.Status(t.Context()); err != nil || !s.Stuck || s.Overview.Running {
+		t.Errorf("the status is %+v, %v", s, err)
 	}
 }
 
 func TestTheDaemonOfAnotherVersionIsNotAskedToAnswer(t *testing.T) {
 	h := newHost(t)
-	q := query{Asker: h.command(true, nil).asker(), Status: true}
+	h.serve(h.routes())
+	q := question[struct{}]{Asker: h.command(true).asker()}
 	for _, same := range []bool{true, false} {
-		body, err := json.Marshal(q)
-		h.Must(err)
-		answered := false
-		if Serve(t.Context(), h.Ledger, New(h.Ledger, h.Ledger.Home()).brake, h.daemon, body, func(control.Answer) error { answered = true; return nil }); answered != same {
-			t.Errorf("to %+v, it answers: %v", q.Asker, answered)
+		if _, err := control.Route[question[struct{}], Status](statusQuery).Ask(t.Context(), h.Store, q); (err == nil) != same {
+			t.Errorf("to %+v, it answers with the error %v", q.Asker, err)
 		}
 		q.Asker.Version += "+1"
 	}
@@ -155,17 +239,21 @@ func TestTheDaemonOfAnotherVersionIsNotAskedToAnswer(t *testing.T) {
 // FuzzQuery also shows that no query writes a line: only a command signs one.
 func FuzzQuery(f *testing.F) {
 	h := newHost(f)
-	h.Steer(steer.Order{Kind: steer.Pause})
-	asker, err := json.Marshal(h.command(true, nil).asker())
+	pause := h.Steer(steer.Order{Kind: steer.Pause})[0]
+	asker, err := json.Marshal(h.command(true).asker())
 	h.Must(err)
-	for _, seed := range []string{`"draft":{"kind":"resume"}`, `"await":{"timeout":-1}`, `"resolve":"lane:"`, `"lift":{"prefix":""}`, `"status":true`, `"sessions":true`} {
-		f.Add(seed)
+	for name, args := range map[string]string{
+		"draft": `[{"kind":"resume"}]`, "enforce": `"` + pause.ID + `"`, "await": `{"id":"` + pause.ID + `","timeout":-1}`,
+		"resolve": `"lane:"`, "lift": `{"prefix":""}`, "status": `{}`, "sessions": `{}`,
+	} {
+		f.Add(name, args)
 	}
-	f.Fuzz(func(t *testing.T, fields string) {
+	f.Fuzz(func(t *testing.T, name, args string) {
 		h.T = t
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		Serve(ctx, h.Ledger, New(h.Ledger, h.Ledger.Home()).brake, h.daemon, fmt.Appendf(nil, `{"asker":%s,%s}`, asker, fields), func(control.Answer) error { return nil })
+		body := strings.NewReader(fmt.Sprintf(`{"asker":%s,"args":%s}`, asker, args))
+		h.routes().ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, "/query/"+url.PathEscape(name), body))
 		if h.Must(h.Refresh()); len(h.Lines()) != 1 {
 			t.Errorf("the log has %d lines", len(h.Lines()))
 		}

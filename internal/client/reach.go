@@ -26,12 +26,14 @@ const (
 
 // Ping has the daemon ping some members.
 func (c *Client) Ping(ctx context.Context, members ...membership.Key) ([]status.Ping, error) {
-	a, err := c.request(ctx, control.Request{Ping: members[:min(len(members), MaxPings)]})
+	ctx, cancel := context.WithTimeout(ctx, pingWait)
+	defer cancel()
+	a, err := control.Ping.Ask(ctx, c.Dir(), members[:min(len(members), MaxPings)])
 	switch {
 	case errors.Is(err, control.ErrDown):
 		return nil, fmt.Errorf("%w\nhint: start it with meshd setup or meshd run", err)
-	case err == nil && a.Network.Trouble != "":
-		return nil, errors.New("the daemon is off the network: " + a.Network.Trouble)
+	case err == nil && a.Trouble != "":
+		return nil, errors.New("the daemon is off the network: " + a.Trouble)
 	case err != nil || len(a.Pings) == 0:
 		return nil, errors.New("the daemon does not answer a ping\nhint: meshd service restart")
 	}
@@ -60,26 +62,18 @@ func (c *Client) staying(n status.Network) []membership.Entry {
 	return slices.DeleteFunc(c.Team().Peers(), func(m membership.Entry) bool { return n.Peers[m.Key].Left })
 }
 
-func (c *Client) request(ctx context.Context, r control.Request) (answer control.Answer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, pingWait)
-	defer cancel()
-	err = control.Call(ctx, c.Dir(), r, func(a control.Answer) bool {
-		answer = a
-		return false
-	})
-	return answer, err
-}
-
 // farewell tells the team that this machine is leaving, and reports whether a member has heard.
 func (c *Client) farewell(ctx context.Context) (told bool) {
 	// If the key runs on two machines, the other one stays.
 	if t := c.Team(); len(t.Teammates()) == 0 || t.Revoked() || !t.Sharing || c.Network(ctx).Twin {
 		return false
 	}
-	if a, err := c.request(ctx, control.Request{Leave: true}); !errors.Is(err, control.ErrDown) {
-		return a.Told
+	ctx, cancel := context.WithTimeout(ctx, pingWait)
+	defer cancel()
+	if told, err := control.Leave.Ask(ctx, c.Dir(), struct{}{}); !errors.Is(err, control.ErrDown) {
+		return told
 	}
-	ctx, cancel := context.WithTimeout(ctx, farewellWait)
+	ctx, cancel = context.WithTimeout(ctx, farewellWait)
 	defer cancel()
 	l := leaver{c}
 	m, err := mesh.Start(ctx, mesh.Config{Key: c.ledger.Team().Private(), Listen: []string{"/ip4/127.0.0.1/tcp/0"}, Members: l, Log: l, Events: l, Addresses: l})

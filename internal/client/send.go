@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,66 +28,94 @@ var ErrFull = ledger.ErrFull
 // InForce returns the ids of this machine's pauses and vetoes that take up its room.
 func (c *Client) InForce() map[string]bool { return c.ledger.InForce() }
 
-// Steer sends an order, and waits at most timeout for the connected machines' receipts.
-func (c *Client) Steer(ctx context.Context, order steer.Order, timeout time.Duration) (*line.Held, status.Report, error) {
-	if c.delegates() {
-		if h, r, err := c.steerByDaemon(ctx, order, timeout); h != nil || err != nil {
-			return h, r, err
+// Send is the one way to send. It checks orders, commits them all or none, and applies them to this
+// machine's commands. It returns a line for each, and the caller goes on to [Client.Await] one of them.
+// Lines that come with an error are in the log and will go out, but may not be in force here.
+func (c *Client) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held, error) {
+	for _, o := range orders {
+		if err := Check(o); err != nil {
+			return nil, err
 		}
 	}
-	sent, err := c.Send(ctx, order)
-	if err != nil {
-		return nil, status.Report{}, err
-	}
-	r, err := c.Await(ctx, sent[0], timeout, UntilAnswered())
-	return sent[0], r, err
-}
-
-// Send commits orders, all or none, and applies them to this machine's commands.
-// It returns a line for each. The caller goes on to [Client.Await] one of them.
-func (c *Client) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held, error) {
-	all := slices.Clone(orders)
-	for _, o := range orders {
-		all = append(all, c.Companions(o)...)
+	if len(orders) == 0 {
+		return nil, nil
 	}
 	began := c.ledger.Now()
-	sent, err := c.ledger.Send(ctx, all...)
+	sent, byDaemon, err := c.commit(ctx, orders)
 	if ofDisk(err) {
-		sent, err = c.overcome(ctx, all, began, err)
+		var retried []*line.Held
+		if retried, err = c.overcome(ctx, c.withLifts(orders), began, err); retried != nil {
+			sent = retried
+		}
 	}
-	if err := c.afterSend(ctx, orders, err); err != nil {
-		return nil, err
+	if !byDaemon {
+		c.apply(ctx, orders, err)
 	}
-	return sent[:len(orders)], nil
+	return sent[:min(len(sent), len(orders))], err
 }
 
-// afterSend applies orders that were committed to this machine's commands, or returns why they were not.
-func (c *Client) afterSend(ctx context.Context, orders []steer.Order, err error) error {
-	// After an error the lines may be in the log all the same. And with a stop,
+// commit puts orders into the log and in force, and reports whether a daemon applies them to the commands.
+//
+// A client that has not read the log has the daemon date the lines, and then put them in force.
+// It still signs and writes them itself, and does the rest too if the daemon fails at any step.
+func (c *Client) commit(ctx context.Context, orders []steer.Order) (sent []*line.Held, byDaemon bool, err error) {
+	if c.asksDaemon() {
+		sent, err = c.ledger.Append(ctx, func() []ledger.Draft {
+			drafts, _ := draftQuery.ask(ctx, c, orders)
+			return drafts
+		})
+	}
+	switch {
+	case err != nil:
+		return nil, false, err
+	case sent == nil:
+		sent, err = c.ledger.Send(ctx, c.withLifts(orders)...)
+		return sent, c.serving, err
+	}
+	if held, ok := enforceQuery.ask(ctx, c, sent[0].ID); ok && held {
+		return sent, true, nil
+	}
+	// The lines are in the log, so they are put in force even if the command was interrupted.
+	sent, err = c.ledger.Finish(context.WithoutCancel(ctx), sent)
+	return sent, false, err
+}
+
+// apply does to this machine's commands what orders ask, unless there was a failure to commit them.
+func (c *Client) apply(ctx context.Context, orders []steer.Order, failure error) {
+	// After a failure the lines may be in the log all the same. And with a stop,
 	// the other machines are not to wait for this one's commands.
-	if err != nil || slices.ContainsFunc(orders, func(o steer.Order) bool { return o.Stops() != steer.Leave }) {
-		control.Wake(ctx, c.Dir())
+	if failure != nil || slices.ContainsFunc(orders, func(o steer.Order) bool { return o.Stops() != steer.Leave }) {
+		_ = control.Wake(ctx, c.Dir())
 	}
-	if err != nil {
-		return err
+	if failure == nil {
+		c.KeepStops(ctx)
 	}
-	c.KeepStops(ctx)
-	return nil
 }
 
-// Await has the daemon pass on a line that was just sent, and follows it as
-// [Client.Follow] does for at most timeout. With none it does not wait for the daemon.
-func (c *Client) Await(ctx context.Context, h *line.Held, timeout time.Duration, each func(status.Report) (more bool)) (r status.Report, err error) {
+// Await has the daemon pass on a line that was just sent, and waits at most timeout
+// for the connected machines' receipts. With none it does not wait for the daemon.
+func (c *Client) Await(ctx context.Context, h *line.Held, timeout time.Duration) (r status.Report, err error) {
+	if c.asksDaemon() {
+		began := time.Now()
+		if whole, ok := awaitQuery.askAndWait(ctx, c, awaitArgs{h.ID, timeout}, timeout); ok {
+			return whole.report(), nil
+		}
+		c.KeepStops(ctx) // The daemon that was to do so may have died.
+		if timeout > 0 {
+			timeout = max(timeout-time.Since(began), time.Millisecond)
+		}
+	}
 	defer c.tidy(ctx)
 	if timeout == 0 {
+		unwoken := control.Wake(ctx, c.Dir())
 		var s *status.Snapshot
-		s, err = c.Snapshot(status.Network{Running: control.Wake(ctx, c.Dir())})
-		r = c.Report(s, h)
+		s, err = c.Snapshot(status.Network{Running: unwoken == nil, Stuck: errors.Is(unwoken, control.ErrNotUnderstood)})
+		r = c.Report(s, cmp.Or(c.ledger.Line(h.Hash), h))
 		r.Unasked = true
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		r, err = c.follow(ctx, h, false, each)
+		r, err = c.follow(ctx, h, false, UntilAnswered())
 	}
 	if err != nil {
 		err = fmt.Errorf("sent as %.8s, but there is no report: %w", h.ID, err)
@@ -103,7 +132,7 @@ func UntilAnswered() func(status.Report) (more bool) {
 	return func(r status.Report) (more bool) {
 		for _, m := range r.Machines {
 			awaited[m.Node] = awaited[m.Node] || m.Connected
-			more = more || (awaited[m.Node] || m.Indirect) && m.State == status.Pending || m.Connected && m.Said.Late && m.State == admission.Deferred && m.Said.Clock != 0
+			more = more || (awaited[m.Node] || m.Indirect) && m.State == status.Pending || m.Connected && m.Said.Late && m.State == admission.Deferred
 		}
 		return more && r.DaemonUp || r.Settling()
 	}

@@ -41,8 +41,8 @@ func (c *Client) Processes() ([]brake.Row, error) {
 	return c.brake.List(c.Config().Stops(), c.ledger.Now())
 }
 
-// DaemonRuns reports whether the store has a daemon, and wakes it.
-func (c *Client) DaemonRuns(ctx context.Context) bool { return control.Wake(ctx, c.Dir()) }
+// DaemonRuns reports whether the store has a daemon that this program can work with, and wakes it.
+func (c *Client) DaemonRuns(ctx context.Context) bool { return control.Wake(ctx, c.Dir()) == nil }
 
 // Keep stands in for the daemon for as long as a stop holds: it suspends the
 // commands that start, and continues all when the stop ends. It returns then,

@@ -77,7 +77,7 @@ func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string
 	if err := c.ledger.Commit(ctx, batch...); err != nil {
 		return fmt.Errorf("joined, but the team's steers are in force here only once the daemon runs: %w", err)
 	}
-	control.Wake(ctx, c.Dir())
+	_ = control.Wake(ctx, c.Dir())
 	c.KeepStops(ctx)
 	return nil
 }
@@ -117,8 +117,9 @@ func (c *Client) Pass(ctx context.Context, name string) (made IssuedPass, err er
 }
 
 // Leave goes back to a store that shares nothing, with a new key and an empty
-// log. It reports whether a member has heard of that.
-func (c *Client) Leave(ctx context.Context) (told bool, err error) {
+// log. It returns the steers that were in force, and whether a member has heard of the leaving.
+func (c *Client) Leave(ctx context.Context) (lapsed []status.Line, told bool, err error) {
+	lapsed = c.steersInForce(c.Network(ctx))
 	told = c.farewell(ctx)
 	_, err = c.edit(ctx, func(t *team.Team, now time.Time) error {
 		if err := t.Leave(); err != nil {
@@ -126,16 +127,7 @@ func (c *Client) Leave(ctx context.Context) (told bool, err error) {
 		}
 		return errors.Join(privacy.NoteLeaving(c.Dir(), now), config.SetShare(c.Dir(), config.Local))
 	})
-	return told, err
-}
-
-// Change gives members their roles, all or none, and reports whether a daemon is there to tell the others.
-func (c *Client) Change(ctx context.Context, changes ...team.Change) (outcomes []team.Outcome, running bool, err error) {
-	n, err := c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
-		outcomes, err = t.ChangeAll(changes, now)
-		return err
-	})
-	return outcomes, n.Running, err
+	return lapsed, told, err
 }
 
 // An Invitation is a new invite, and the ticket for it.

@@ -83,8 +83,10 @@ func (c *Client) CatchUp(ctx context.Context) (behind string, err error) {
 	for start := time.Now(); ; time.Sleep(waitStep) {
 		n := c.Network(context.WithoutCancel(ctx))
 		switch {
-		case n.CaughtUp || len(c.staying(n)) == 0 || n.Running && n.Trouble == "" && n.Started.IsZero(): // Release 1 does not say.
+		case n.CaughtUp || len(c.staying(n)) == 0:
 			return "", nil
+		case n.Stuck:
+			return "the daemon does not answer and needs a restart", nil
 		case n.Trouble != "":
 			return "the daemon is off the network", nil
 		case !n.Running && (time.Since(start) > startWait || ctx.Err() != nil):

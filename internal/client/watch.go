@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -73,7 +72,7 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 	for heardAny := eager; ; heardAny = true {
 		select {
 		case last = <-answers:
-			live = last.Version >= control.Version
+			live = last.Network.Running
 		case <-time.After(wait):
 			if live {
 				last, live = c.offlineAnswer(r, context.DeadlineExceeded), false
@@ -106,11 +105,10 @@ func (c *Client) subscribe(ctx context.Context, r control.Request, answers chan<
 		case answers <- a:
 		case <-ctx.Done():
 		}
-		// A daemon of release 1 answers once, unless a line is watched, and is asked again.
-		return a.Version >= control.Version || r.Watch != ""
+		return true
 	}
 	for tick := time.Tick(redialStep); ; {
-		if err := c.call(ctx, r, pass); errors.Is(err, control.ErrDown) {
+		if err := c.call(ctx, r, pass); err != nil && ctx.Err() == nil {
 			pass(c.offlineAnswer(r, err))
 		}
 		select {

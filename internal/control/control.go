@@ -1,18 +1,14 @@
-// Package control is the Unix socket over which a command wakes its store's
-// daemon and asks what only the daemon knows, or knows sooner. Nothing that changes the store
-// goes through it.
+// Package control is the Unix socket over which a command wakes its store's daemon,
+// and asks what only the daemon knows, or knows sooner. No line or edit goes through it.
+//
+// It speaks HTTP. A request is a POST of one JSON value, and the response is a
+// stream of JSON values: one for most routes, and one for each change to a subscriber.
 package control
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net"
-	"os"
-	"path/filepath"
-	"sync"
 	"time"
 
 	"meshd/internal/history"
@@ -21,25 +17,36 @@ import (
 	"meshd/membership"
 )
 
-// Version is that of this protocol. Release 1 named none, and counts as 0: its
-// daemon knows no subscription, and is silent while a watched line has no news.
-const Version = 1
-
 // Heartbeat is the longest that a daemon leaves a subscriber without an answer.
 const Heartbeat = time.Second
 
-// maxPath is the longest path of a socket that every platform takes.
-const maxPath = 103
+// wakeWait is how long a wake waits to learn whether the daemon understands it.
+const wakeWait = 50 * time.Millisecond
 
-// maxRequest has room for the largest line.
-const maxRequest = 256 << 10
+var (
+	// ErrDown means that no daemon runs on the store.
+	ErrDown = errors.New("the daemon is not running")
+	// ErrNotUnderstood means that a daemon has the socket and turns the request away, as one of another release does.
+	ErrNotUnderstood = errors.New("the daemon does not understand this meshd\nhint: restart it: meshd service restart, or end it if you started it yourself")
+)
 
-// ErrDown means that no daemon runs on the store.
-var ErrDown = errors.New("the daemon is not running")
+// A Route is a path on the socket, with the types of its request and its answers.
+type Route[Request, Answer any] string
 
-// Request is the one message of a command.
+// The daemon's routes. Package client adds those of its queries.
+const (
+	// View returns what the daemon knows of the network.
+	View Route[Request, Answer] = "/view"
+	// Gather returns the other members' part of the history.
+	Gather Route[history.Window, History] = "/history"
+	// Ping pings some members.
+	Ping Route[[]membership.Key, Pings] = "/ping"
+	// Leave tells the members that this machine is leaving, and returns whether one has heard.
+	Leave Route[struct{}, bool] = "/leave"
+)
+
+// Request asks for the daemon's view.
 type Request struct {
-	Version int `json:"v,omitempty"`
 	// Wake has the daemon take up the store's files before it answers.
 	Wake bool `json:"wake,omitempty"`
 	// Subscribe has it answer again whenever a line, a session, a peer or a receipt changes.
@@ -49,27 +56,12 @@ type Request struct {
 	Watch string `json:"watch,omitempty"`
 	// Again has it ask for those receipts again, and mark as stale each that has yet to come.
 	Again bool `json:"again,omitempty"`
-	// History asks for the other members' part of it.
-	History *history.Window `json:"history,omitempty"`
-	// Ping has it ping these members before it answers.
-	Ping []membership.Key `json:"ping,omitempty"`
-	// Leave has it tell the members that this machine is leaving.
-	Leave bool `json:"leave,omitempty"`
-	// Query has it work out what the command would have to read the whole store for. It is package client's.
-	Query json.RawMessage `json:"query,omitempty"`
 }
 
-// Answer is what the daemon knows.
+// Answer is the daemon's view.
 type Answer struct {
-	Version  int                               `json:"v,omitempty"`
 	Network  status.Network                    `json:"view"`
 	Receipts map[membership.Key]status.Receipt `json:"receipts,omitempty"`
-	History  *History                          `json:"history,omitempty"`
-	Pings    []status.Ping                     `json:"pings,omitempty"`
-	// Told is set if a member has heard of the leaving.
-	Told bool `json:"told,omitempty"`
-	// Result answers a query. Without one, the command is to read the store itself.
-	Result []byte `json:"result,omitempty"`
 }
 
 // History is the other members' events, with the names of those whose part is missing.
@@ -78,120 +70,28 @@ type History struct {
 	Missing []string        `json:"missing"`
 }
 
-// Handler answers a request until it has no more to say, send fails, or ctx
-// ends because the command has gone.
-type Handler func(ctx context.Context, r Request, send func(Answer) error)
-
-// Server is a store's listening socket.
-type Server struct {
-	listener net.Listener
-	link     string
-	temp     string
+// Pings is how the members answered, or else why the daemon is off the network.
+type Pings struct {
+	Pings   []status.Ping `json:"pings"`
+	Trouble string        `json:"trouble,omitempty"`
 }
 
-// Listen opens the socket. The caller holds the daemon's lock. In a store whose
-// path is too long for a socket, the name is a link to one in a private folder.
-func Listen(dir store.Dir) (*Server, error) {
-	s := &Server{link: dir.Path(store.Socket)}
-	path := s.link
-	err := store.Remove(s.link)
-	if err == nil && len(path) > maxPath {
-		if s.temp, err = os.MkdirTemp("/tmp", "meshd-"); err == nil {
-			path = filepath.Join(s.temp, "socket")
-			err = os.Symlink(path, s.link)
-		}
-	}
-	if err == nil {
-		s.listener, err = net.Listen("unix", path)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the control socket: %w", err)
-	}
-	return s, nil
-}
-
-// Serve answers commands until ctx ends, and then removes the socket.
-func (s *Server) Serve(ctx context.Context, handle Handler) error {
-	var conns sync.WaitGroup
-	defer conns.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	conns.Go(func() {
-		<-ctx.Done()
-		_ = s.listener.Close()
-		if s.temp != "" {
-			_ = os.Remove(s.link)
-			_ = os.Remove(s.temp)
-		}
-	})
-	for {
-		conn, err := s.listener.Accept()
-		if ctx.Err() != nil && err != nil {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("the control socket failed: %w", err)
-		}
-		conns.Go(func() { serve(ctx, conn, handle) })
-	}
-}
-
-func serve(ctx context.Context, conn net.Conn, handle Handler) {
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	var r Request
-	if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r) != nil {
-		return
-	}
-	watcher.Go(func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
-	})
-	enc := json.NewEncoder(conn)
-	handle(ctx, r, func(a Answer) error {
-		a.Version = Version
-		return enc.Encode(a)
-	})
-}
-
-// Call sends a request and hands each answer to each, until that returns false
-// or ctx ends.
+// Call asks for the daemon's view, and hands each answer to each, until that returns false or ctx ends.
 func Call(ctx context.Context, dir store.Dir, r Request, each func(Answer) (more bool)) error {
-	path := dir.Path(store.Socket)
-	if target, err := os.Readlink(path); err == nil {
-		path = target
-	}
-	conn, err := new(net.Dialer).DialContext(context.WithoutCancel(ctx), "unix", path)
-	if err != nil {
-		return ErrDown
-	}
-	defer conn.Close()
-	r.Version = Version
-	// The request goes out even if ctx is over, so that a wake is never lost.
-	if err := json.NewEncoder(conn).Encode(r); err != nil {
-		return ErrDown
-	}
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	for dec := json.NewDecoder(conn); ; {
-		var a Answer
-		if err := dec.Decode(&a); ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			return ErrDown
-		}
+	return View.Stream(ctx, dir, r, func(a Answer) bool {
 		a.Network.Running = true
-		if !each(a) {
-			return nil
-		}
-	}
+		return each(a)
+	})
 }
 
-// Wake tells the daemon, if there is one, that the store has changed, and does
-// not wait. It is a hint: every round looks anyway.
-func Wake(ctx context.Context, dir store.Dir) (running bool) {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	return !errors.Is(Call(ctx, dir, Request{Wake: true}, nil), ErrDown)
+// Wake tells the daemon that the store has changed, even if ctx has ended, and does not wait for
+// its work. It is a hint: every round looks anyway. The error is [ErrDown] or [ErrNotUnderstood].
+func Wake(ctx context.Context, dir store.Dir) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), wakeWait)
+	defer cancel()
+	err := View.post(ctx, dir, Request{Wake: true}, func(*json.Decoder) error { return nil })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil // A busy daemon reads the request later.
+	}
+	return err
 }

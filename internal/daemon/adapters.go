@@ -29,8 +29,7 @@ func (m meshLog) Shelves() (shelves []mesh.Shelf, horizon int64) {
 
 func (m meshLog) Line(id [32]byte) ([]byte, bool) {
 	if h := m.ledger.Line(id); h != nil && !h.LocalOnly {
-		raw := m.ledger.Raw(id)
-		return raw, raw != nil
+		return h.Raw, true
 	}
 	return nil, false
 }

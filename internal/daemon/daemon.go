@@ -3,32 +3,25 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/time/rate"
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/archive"
-	"meshd/internal/client"
 	"meshd/internal/control"
 	"meshd/internal/daemon/reporter"
 	"meshd/internal/history"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/session"
-	"meshd/internal/status"
 	"meshd/internal/store"
-	"meshd/internal/version"
-	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -37,8 +30,6 @@ const (
 	saveWait = 100 * time.Millisecond
 	// answerWait lets the admin who has added this node have the answer, before the network starts anew.
 	answerWait = 300 * time.Millisecond
-	// viewStep is the least time between two answers that list every peer's sessions.
-	viewStep = 100 * time.Millisecond
 )
 
 // Options override the store's config.toml, where they are set. They are those of package node.
@@ -125,11 +116,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	d.logger.Info("running", "name", d.ledger.Team().Name(), "node", d.ledger.Team().Key().Short(), "store", dir)
 
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error {
-		return server.Serve(ctx, func(asked context.Context, r control.Request, send func(control.Answer) error) {
-			d.answer(ctx, asked, r, send)
-		})
-	})
+	tasks.Go(func() error { return server.Serve(ctx, d.routes(ctx)) })
 	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops, d.record, d.notify, d.archive.Run, d.serveWeb} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
@@ -219,69 +206,4 @@ func (d *Daemon) narrate(ctx context.Context) {
 				"reason", h.Verdict.Reason, "text", fmt.Sprintf("%.200s", steer.Printable(h.Text)))
 		}
 	}
-}
-
-// answer serves a command. A wake runs on the daemon's context, since the
-// command need not wait for it.
-func (d *Daemon) answer(ctx, asked context.Context, r control.Request, send func(control.Answer) error) {
-	if r.Query != nil {
-		direct := func(waiting context.Context, r control.Request, each func(control.Answer) bool) error {
-			d.answer(ctx, waiting, r, func(a control.Answer) error {
-				if a.Version, a.Network.Running = control.Version, true; !each(a) {
-					return io.EOF
-				}
-				return nil
-			})
-			return cmp.Or(waiting.Err(), ctx.Err())
-		}
-		client.Serve(asked, d.ledger, d.stops.brake, direct, r.Query, send)
-		return
-	}
-	if r.Wake {
-		d.warn(errors.Join(d.ledger.Sync(ctx), d.network.follow(ctx)))
-		raise(d.changed)
-	}
-	if r.History != nil {
-		events, missing := d.archive.Gather(asked, *r.History)
-		_ = send(control.Answer{History: &control.History{Events: events, Missing: missing}}) // The command may have gone.
-		return
-	}
-	if len(r.Ping) > 0 || r.Leave {
-		_ = send(control.Answer{Pings: d.network.ping(asked, r.Ping), Told: r.Leave && d.network.leave(asked), Network: d.view(false)})
-		return
-	}
-	var earlier map[membership.Key]status.Receipt
-	if r.Again {
-		earlier = d.reporter.Receipts.Of(r.Watch)
-	}
-	d.reporter.Follow(r.Watch, r.Again)
-	brief := r.Watch != "" && !r.Subscribe
-	pace := rate.NewLimiter(rate.Every(viewStep), 3)
-	for brief || pace.Wait(asked) == nil {
-		if !brief {
-			d.network.Check()
-		}
-		news := d.reporter.News()
-		receipts := d.reporter.Receipts.Of(r.Watch)
-		for node, receipt := range receipts {
-			old, had := earlier[node]
-			receipt.Stale = receipt.Stale || had && old.Clock == receipt.Clock && old.Clock != 0
-			receipts[node] = receipt
-		}
-		if send(control.Answer{Network: d.view(brief), Receipts: receipts}) != nil || r.Watch == "" && !r.Subscribe {
-			return
-		}
-		select {
-		case <-news:
-		case <-time.After(control.Heartbeat):
-		case <-asked.Done():
-			return
-		}
-	}
-}
-
-func (d *Daemon) view(brief bool) status.Network {
-	v := status.Network{Version: version.String(), Peers: d.reporter.Peers.All(time.Now(), brief, d.ledger.Membership().Peers()...), Twin: d.reporter.Twin()}
-	d.network.describe(&v, brief)
-	return v
 }

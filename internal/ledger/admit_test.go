@@ -218,16 +218,6 @@ func TestATellTakesNoAdmissionAndFollowsTheSettings(t *testing.T) {
 	ana.wantInForce()
 }
 
-func TestOneBadOrderSendsNone(t *testing.T) {
-	ana := alone(t, "ana")
-	for _, bad := range []steer.Order{{Kind: "halt"}, {Kind: steer.Tell, Text: strings.Repeat("x", 4001)}, {Kind: steer.Lift, Lifts: "7f"}} {
-		if _, err := ana.Send(t.Context(), pause(), bad); err == nil {
-			t.Errorf("sent a bad %s", bad.Kind)
-		}
-	}
-	ana.wantLogged(0)
-}
-
 func TestAPauseIsQueuedWhileTellsWaitForRoom(t *testing.T) {
 	ana, ben, cy := acme(t)
 	tells, p := cy.flood(ledger.QueueSize+1, tell()), ben.send(pause())

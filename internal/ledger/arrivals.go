@@ -25,8 +25,8 @@ type arrival struct {
 
 func checksum(raw []byte) uint32 { return crc32.ChecksumIEEE(raw) }
 
-func appendArrival(b []byte, l *line.Line, sum uint32) []byte {
-	return fmt.Appendf(b, "%s %d %x\n", l.ID, l.Arrived, sum)
+func appendArrival(b []byte, l *line.Line) []byte {
+	return fmt.Appendf(b, "%s %d %x\n", l.ID, l.Arrived, checksum(l.Raw))
 }
 
 func (a *arrivals) refresh(locked bool) error {

@@ -14,9 +14,6 @@ import (
 // A slot is a line's place in the log.
 type slot struct {
 	held *line.Held
-	// offset, size and sum say where the line's bytes lie in the file, and what they are.
-	offset    int64
-	size, sum uint32
 	// dead is set once the line is pruned. It is on disk until the log is compacted.
 	dead bool
 	// fresh is set until the line is first judged, if this process was the first to take it up.

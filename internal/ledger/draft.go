@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"meshd/internal/line"
@@ -22,10 +21,7 @@ type Draft struct {
 // Draft returns the lines that Send would add now. It takes no lock and writes nothing.
 // It returns none if room has to be made first, which is left to Send.
 func (l *Ledger) Draft(orders ...steer.Order) (drafts []Draft, err error) {
-	for _, o := range orders {
-		err = errors.Join(err, checkOrder(o))
-	}
-	if err := errors.Join(err, l.Refresh()); err != nil {
+	if err := l.Refresh(); err != nil {
 		return nil, err
 	}
 	l.mu.Lock()
@@ -65,7 +61,7 @@ func (l *Ledger) Append(ctx context.Context, drafts func() []Draft) (sent []*lin
 			return nil, nil
 		}
 		ln.Arrived = l.opts.Now().UnixMilli()
-		data, arrivals = append(append(data, ln.Raw...), '\n'), appendArrival(arrivals, ln, checksum(ln.Raw))
+		data, arrivals = append(append(data, ln.Raw...), '\n'), appendArrival(arrivals, ln)
 		sent = append(sent, &line.Held{Line: *ln})
 	}
 	if sent == nil {
@@ -78,16 +74,19 @@ func (l *Ledger) Append(ctx context.Context, drafts func() []Draft) (sent []*lin
 	return sent, nil
 }
 
-// Finish is the rest of Send, for a line that Append has added.
-func (l *Ledger) Finish(ctx context.Context, h *line.Held) (*line.Held, error) {
-	err := l.transact(ctx, func() error { return nil })
-	held := l.Line(h.Hash)
-	if err == nil && held == nil {
-		return nil, fmt.Errorf("%.8s was written to the log, and is no longer there", h.ID)
-	} else if err != nil {
-		return nil, unsettled(h, err)
+// Finish is the rest of Send, for lines that Append has added. As with Send, they come with an error too.
+func (l *Ledger) Finish(ctx context.Context, appended []*line.Held) (sent []*line.Held, err error) {
+	if err := l.transact(ctx, func() error { return nil }); err != nil {
+		return appended, unsettled(appended[0], err)
 	}
-	return held, nil
+	for _, h := range appended {
+		held := l.Line(h.Hash)
+		if held == nil {
+			return nil, fmt.Errorf("%.8s was written to the log, and is no longer there", h.ID)
+		}
+		sent = append(sent, held)
+	}
+	return sent, nil
 }
 
 func unsettled(h *line.Held, err error) error {

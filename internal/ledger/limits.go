@@ -30,9 +30,8 @@ const (
 	// the log is compacted without waiting for the round.
 	deadBytes = 1 << 20
 
-	// smallLog is the size up to which a log is compacted at each round, and its
-	// lines' bytes are all kept in memory. A larger one is compacted for an
-	// eighth of waste, or after compactStep.
+	// smallLog is the size up to which a log is compacted at each round. A larger
+	// one is compacted for an eighth of waste, or after compactStep.
 	smallLog    = 2 << 20
 	compactStep = time.Hour
 

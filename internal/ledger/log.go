@@ -95,10 +95,13 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 		g.lines.rewind()
 		return whole, err
 	}
-	for _, p := range parseAll(data, g.lines.stamp.Size-int64(len(data))) {
-		l := p.line
+	for raw := range bytes.Lines(data) {
+		if raw = bytes.TrimSpace(raw); len(raw) == 0 {
+			continue
+		}
+		l, damage := line.Parse(raw)
 		came, checked := g.arrivals.claim(l.ID, checksum(l.Raw))
-		if checked = checked && p.err == nil; !checked && g.byHash[l.Hash] == nil {
+		if checked = checked && damage == nil; !checked && g.byHash[l.Hash] == nil {
 			l = check(l.Raw)
 		}
 		if l == nil || g.byHash[l.Hash] != nil {
@@ -110,7 +113,7 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 			came = cmp.Or(came, old.held.Arrived)
 		}
 		l.Arrived = cmp.Or(came, now.UnixMilli())
-		in := g.add(l, p.offset, !checked)
+		in := g.add(l, !checked)
 		if !checked {
 			g.unrecorded = append(g.unrecorded, in)
 		}
@@ -128,14 +131,14 @@ func (g *log) readSome(before map[[32]byte]*slot, locked bool, now time.Time, ch
 func (g *log) recordArrivals(locked bool, took func(*slot)) {
 	var data []byte
 	g.unrecorded = slices.DeleteFunc(g.unrecorded, func(s *slot) bool {
-		came, checked := g.arrivals.claim(s.held.ID, s.sum)
+		came, checked := g.arrivals.claim(s.held.ID, checksum(s.held.Raw))
 		if checked {
 			next := *s.held
 			next.Arrived = came
 			s.held = &next
 			took(s)
 		} else if locked && !s.dead {
-			data = appendArrival(data, &s.held.Line, s.sum)
+			data = appendArrival(data, &s.held.Line)
 		}
 		return checked || locked
 	})
@@ -181,33 +184,30 @@ func (g *log) append(lines []*line.Line, now time.Time, took func(*slot)) error 
 	var data, arrivals []byte
 	for _, l := range lines {
 		l.Arrived = now.UnixMilli()
-		data, arrivals = append(append(data, l.Raw...), '\n'), appendArrival(arrivals, l, checksum(l.Raw))
+		data, arrivals = append(append(data, l.Raw...), '\n'), appendArrival(arrivals, l)
 	}
 	if err := g.lines.append(data, store.AppendDerived); err != nil {
 		return err
 	}
-	offset := g.lines.stamp.Size - int64(len(data))
-	g.unsynced, g.unlisted = true, g.unlisted || offset == 0
+	isNewFile := g.lines.stamp.Size == int64(len(data))
+	g.unsynced, g.unlisted = true, g.unlisted || isNewFile
 	_ = g.arrivals.append(arrivals, store.AppendDerived) // or the next writer checks them again
 	for _, l := range lines {
-		took(g.add(l, offset, true))
-		offset += int64(len(l.Raw) + 1)
+		took(g.add(l, true))
 	}
 	return nil
 }
 
-func (g *log) add(l *line.Line, offset int64, fresh bool) *slot {
+func (g *log) add(l *line.Line, fresh bool) *slot {
 	h := &line.Held{Line: *l}
-	in := &slot{held: h, offset: offset, size: uint32(len(l.Raw)), sum: checksum(l.Raw), fresh: fresh}
+	in := &slot{held: h, fresh: fresh}
 	in.own, in.ends, in.names = h.Sender == g.self, h.Kind == steer.Lift || h.Key != "", h.To.Session != ""
-	h.Node, h.Grant, h.Raw = g.shared(h.Node), g.shared(h.Grant), nil
+	h.Node, h.Grant = g.shared(h.Node), g.shared(h.Grant)
+	h.Raw = bytes.Clone(l.Raw) // Else one line would keep all that was read with it in memory.
 	if h.Kind.Known() {
 		h.Kind = steer.Kind(g.shared(string(h.Kind)))
 	}
-	if in.own || offset < smallLog {
-		h.Raw = bytes.Clone(l.Raw)
-	}
-	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(in.size+1)
+	g.byHash[l.Hash], g.order, g.live = in, append(g.order, in), g.live+int64(len(h.Raw)+1)
 	if isSteer(&h.Line) {
 		i, _ := slices.BinarySearchFunc(g.sorted, in, byDate)
 		g.sorted = slices.Insert(g.sorted, i, in)
@@ -274,7 +274,7 @@ func (g *log) bucket(key bucketKey) *bucket {
 }
 
 func (g *log) kill(s *slot) {
-	s.dead, g.live = true, g.live-int64(s.size+1)
+	s.dead, g.live = true, g.live-int64(len(s.held.Raw)+1)
 	if isSteer(&s.held.Line) {
 		i, _ := slices.BinarySearchFunc(g.sorted, s, byDate)
 		g.sorted, g.steerPruned = slices.Delete(g.sorted, i, i+1), true

@@ -56,7 +56,7 @@ func (m *member) meet(other *member) {
 			must(m.T, err)
 			var raws [][]byte
 			for _, id := range turn.Send {
-				raws = append(raws, to.Raw(id))
+				raws = append(raws, to.Line(id).Raw)
 			}
 			from.Offer(raws...)
 			message, moved = turn.Reply, moved+len(raws)

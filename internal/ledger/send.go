@@ -9,20 +9,14 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/line"
-	"meshd/internal/match"
 	"meshd/membership"
 	"meshd/steer"
 )
 
 // Send signs the orders, puts them on disk and admits them here, all or none.
-// It does not need the daemon, which passes them on when it next looks. Lines
+// The caller has checked them. It does not need the daemon, which passes them on when it next looks. Lines
 // that come with an error are in the log, but may not be in force here yet.
 func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held, error) {
-	for _, o := range orders {
-		if err := checkOrder(o); err != nil {
-			return nil, err
-		}
-	}
 	var slots []*slot
 	err := l.transact(ctx, func() error {
 		if l.trouble != nil {
@@ -57,18 +51,6 @@ func (l *Ledger) Send(ctx context.Context, orders ...steer.Order) ([]*line.Held,
 		err = unsettled(sent[0], err)
 	}
 	return sent, err
-}
-
-func checkOrder(o steer.Order) error {
-	if !o.Kind.Known() {
-		return fmt.Errorf("%q is not a kind of line", o.Kind)
-	}
-	if o.Standing() {
-		if err := match.Of(&o).Check(); err != nil {
-			return err
-		}
-	}
-	return o.Check()
 }
 
 // sign returns a line for each order, and the keep lines that make room for those.

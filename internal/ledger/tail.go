@@ -93,3 +93,12 @@ func (t *tail) append(data []byte, write func(string, []byte) error) error {
 	}
 	return err
 }
+
+func (t *tail) replace(data []byte) error {
+	err := store.Replace(t.path, data)
+	if err == nil {
+		t.last = nil
+		t.note(store.StampOf(t.path), data)
+	}
+	return err
+}

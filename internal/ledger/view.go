@@ -90,7 +90,7 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 
 // Snapshot returns the store as of the last refresh or transaction, as plain values.
 func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {
-	s := &status.Snapshot{Local: l.Local(sessions), Team: l.Membership(), Raw: l.Raw, Lines: sync.OnceValue(l.Lines)}
+	s := &status.Snapshot{Local: l.Local(sessions), Team: l.Membership(), Lines: sync.OnceValue(l.Lines)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	held := l.list()

@@ -3,8 +3,7 @@ package line
 import "meshd/admission"
 
 // Held is a line of the log and what this machine makes of it. A Held never
-// changes: a new verdict makes a new one. In a large log, another member's line
-// has no Raw: the ledger reads that from the file.
+// changes: a new verdict makes a new one.
 type Held struct {
 	Line
 	Verdict admission.Verdict

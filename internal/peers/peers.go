@@ -60,7 +60,7 @@ const TwinMemory = 2 * time.Minute
 func (b *Peers) Post(key membership.Key, s status.Presence, now time.Time) (twin bool) {
 	s = s.Cleaned()
 	b.change(key, now, func(p *status.Peer) {
-		twin = s.Run != "" && (slices.Contains(b.former[key], s.Run) && s.Run != p.Run || s.Run == p.Run && s.Serial < p.Serial)
+		twin = slices.Contains(b.former[key], s.Run) && s.Run != p.Run || s.Run == p.Run && s.Serial < p.Serial
 		if twin {
 			b.twins[key] = now
 		}

@@ -22,7 +22,6 @@ const (
 
 // Signed is a receipt with the machine that made it. Like a line it begins with
 // its signature and is never encoded again, so any member can pass it on.
-// Release 1 sends them unsigned, and reads a signed one as its own kind.
 type Signed struct {
 	status.Receipt
 	Node membership.Key

@@ -169,7 +169,7 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 		}
 		e := Describe(now.Team, &h.Line)
 		if held[h.ID] = h; isNew {
-			e.Signed, s.Sent[shortID(h)] = string(now.Raw(h.Hash)), true
+			s.Sent[shortID(h)] = true
 			events = append(events, e)
 		}
 		if holds && h.ForThisMachine {

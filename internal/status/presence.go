@@ -57,7 +57,7 @@ type Presence struct {
 	// Overrode and Freed are as [Snapshot.Overrode] returns them there.
 	Overrode []string `json:"overrode,omitempty"`
 	Freed    []Freed  `json:"freed,omitempty"`
-	// Run names one run of its daemon, and Serial counts what that has sent. Release 1 has neither.
+	// Run names one run of its daemon, and Serial counts what that has sent.
 	Run    string `json:"run,omitempty"`
 	Serial int64  `json:"serial,omitempty"`
 	// Links has the first two bytes of the key of each member that it is connected to.

@@ -26,8 +26,6 @@ type Snapshot struct {
 	Lines func() []*line.Held
 	// Named has the sessions that a steer names.
 	Named map[string]bool
-	// Raw returns the bytes of one of them, which a large log leaves on disk.
-	Raw func(id [32]byte) []byte
 	// Revision differs between two snapshots of one ledger if their lines may.
 	Revision int
 	Network  Network

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"meshd/internal/client"
 	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/store"
@@ -32,7 +33,7 @@ func (s *server) lockAlerts(ctx context.Context) (snapshot *status.Snapshot, unl
 }
 
 // sendAsAlert is send for the alert token.
-func (s *server) sendAsAlert(ctx context.Context, c command) (*line.Held, error) {
+func (s *server) sendAsAlert(ctx context.Context, c client.Command) (*line.Held, error) {
 	forbidden := refuse(http.StatusForbidden, "the alert token can only pause, and lift its own pauses")
 	pause := c.Kind == string(steer.Pause)
 	if !pause && c.Kind != string(steer.Lift) || c.Here {
@@ -40,15 +41,14 @@ func (s *server) sendAsAlert(ctx context.Context, c command) (*line.Held, error)
 	}
 	if pause || c.Key != "" {
 		c.Key = alertPrefix + cmp.Or(strings.TrimPrefix(c.Key, alertPrefix), strings.ToLower(rand.Text()[:12]))
-		c.order.Key = c.Key
 	}
 	snapshot, unlock, err := s.lockAlerts(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	order, err := s.address(ctx, c)
-	if err = cmp.Or(err, order.Check()); err != nil {
+	order, err := s.client.Order(ctx, c)
+	if err != nil {
 		return nil, bad(err)
 	}
 	// It ends the line that it lifts, or the one whose key it takes.

@@ -87,8 +87,9 @@ func FuzzCommand(f *testing.F) {
 		f.Add([]byte(body))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		c, err := parseCommand(data)
-		if err == nil && (!c.order.Kind.Known() || c.wait > maxWait || c.order.Kind != steer.Lift && c.order.Check() != nil) {
+		c, wait, err := parseCommand(data)
+		order, _ := c.Parse()
+		if err == nil && (!order.Kind.Known() || wait > maxWait || order.Check() != nil) {
 			t.Errorf("accepted %+v", c)
 		}
 	})

@@ -227,7 +227,7 @@ func commit(ctx context.Context, dir store.Dir, orders ...steer.Order) ([]*line.
 	if err != nil {
 		return nil, err
 	}
-	defer control.Wake(ctx, dir)
+	defer func() { _ = control.Wake(ctx, dir) }()
 	return book.Send(ctx, orders...)
 }
 

@@ -238,7 +238,7 @@ func (w *world) checkBounds(m *member, lines []*line.Held) {
 	counts, live := map[bucket]int{}, int64(0)
 	for _, h := range lines {
 		counts[bucket{h.Sender, h.Class == line.Steer, h.LocalOnly}]++
-		live += int64(len(m.Raw(h.Hash)) + 1)
+		live += int64(len(h.Raw) + 1)
 		m.filled = m.filled || h.Keep != nil
 		w.saw(sawKeep, h.Keep != nil && h.Sender != m.key)
 	}

@@ -86,7 +86,7 @@ func (w *world) answer(p packet) packet {
 		return reply
 	}
 	for _, id := range turn.Send {
-		reply.lines = append(reply.lines, p.to.Raw(id))
+		reply.lines = append(reply.lines, p.to.Line(id).Raw)
 	}
 	return reply
 }

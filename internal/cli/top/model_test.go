@@ -124,7 +124,7 @@ func TestPasteIsTextAndNeverKeys(t *testing.T) {
 func TestBadTextKeepsThePromptOpen(t *testing.T) {
 	d := sit(t, Options{}, teamOf(3))
 	d.press("v", "enter")
-	d.shows("a veto needs a text")
+	d.shows("the text is empty")
 	d.Update(tea.PasteMsg{Content: strings.Repeat("x", steer.MaxText) + "y"})
 	d.press("enter")
 	d.shows("the limit is 4000", "xxy")

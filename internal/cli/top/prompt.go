@@ -1,7 +1,6 @@
 package top
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"meshd/internal/client"
 	"meshd/internal/human"
 	"meshd/internal/status"
 	"meshd/steer"
@@ -66,7 +66,8 @@ func (p *prompt) lifetime() time.Duration {
 func (p *prompt) order() (steer.Order, error) {
 	o := steer.Order{Kind: p.kind, To: p.target.to, Text: strings.TrimSpace(string(p.text)), AlsoNew: p.alsoNew, Park: p.park, Lifts: p.lifts}
 	if p.kind == status.Stop {
-		o.Kind, o.Stop, o.Park, o.AlsoNew = steer.Pause, steer.Suspend, true, o.To.Session == ""
+		o.Kind, o.Stop = steer.Pause, steer.Suspend
+		client.Park(&o)
 	}
 	if p.kill {
 		o.Stop = steer.Kill
@@ -74,10 +75,7 @@ func (p *prompt) order() (steer.Order, error) {
 	if p.lifetime() != steer.TTL {
 		o.ForMS = p.lifetime().Milliseconds()
 	}
-	if o.Text == "" && o.Kind.Traits().Shown {
-		return o, errors.New("a " + string(o.Kind) + " needs a text")
-	}
-	return o, o.Check()
+	return o, client.Check(o)
 }
 
 func (p *prompt) insert(text string) {

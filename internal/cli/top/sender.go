@@ -74,8 +74,12 @@ func (s sender) send(ctx context.Context, order steer.Order) (*line.Held, error)
 		}
 		order.To = addressed.To
 	}
-	sent, _, err := s.client.Steer(ctx, order, 0)
-	return sent, err
+	sent, err := s.client.Send(ctx, order)
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.client.Await(ctx, sent[0], 0)
+	return sent[0], err
 }
 
 func (s sender) follow(ctx context.Context, serial int, sent *line.Held) {

@@ -95,11 +95,8 @@ func (c *Reporter) host(ctx context.Context, senders *sync.WaitGroup, e events) 
 
 func (c *Reporter) linesFor(lines []*line.Held, guest membership.Key, peer status.Peer) (raws [][]byte) {
 	for _, h := range lines {
-		if h.LocalOnly || !peer.Addressed(h, guest) {
-			continue
-		}
-		if raw := c.ledger.Raw(h.Hash); raw != nil {
-			raws = append(raws, raw)
+		if !h.LocalOnly && peer.Addressed(h, guest) {
+			raws = append(raws, h.Raw)
 		}
 	}
 	return raws

@@ -101,7 +101,7 @@ func TestAnAppendedLineIsPutInForceByWhoeverWritesNext(t *testing.T) {
 		"the daemon":      func(m *member, _ *ledger.Ledger, _ *line.Held) error { return m.Sync(m.T.Context()) },
 		"another command": func(m *member, _ *ledger.Ledger, _ *line.Held) error { m.Restart(); return nil },
 		"its own command": func(m *member, command *ledger.Ledger, h *line.Held) error {
-			_, err := command.Finish(m.T.Context(), h)
+			_, err := command.Finish(m.T.Context(), []*line.Held{h})
 			return err
 		},
 	} {
