@@ -114,6 +114,11 @@ func (a *app) send(ctx context.Context, c *client.Client, order steer.Order, tim
 	if err != nil {
 		return err
 	}
+	if !report.DaemonUp {
+		if err := c.CheckDaemon(ctx); err != nil {
+			a.warn(err.Error())
+		}
+	}
 	if warning := words.Warning(c.Team(), sent[0]); warning != "" && a.json {
 		a.warn(warning)
 	}

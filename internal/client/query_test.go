@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -218,6 +219,9 @@ func TestAStopHoldsAndAsksForARestartIfTheDaemonSpeaksAnotherProtocol(t *testing
 	h.wantOnePauseInForce(report)
 	if notes := strings.Join(report.Notes, "\n"); !strings.Contains(notes, "restart it") {
 		t.Errorf("the notes are %q", notes)
+	}
+	if err := c.CheckDaemon(t.Context()); !errors.Is(err, control.ErrNotUnderstood) {
+		t.Errorf("the check of the daemon gives %v", err)
 	}
 	if s, err := c.Status(t.Context()); err != nil || !s.Stuck || s.Overview.Running {
 		t.Errorf("the status is %+v, %v", s, err)

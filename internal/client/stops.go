@@ -44,6 +44,14 @@ func (c *Client) Processes() ([]brake.Row, error) {
 // DaemonRuns reports whether the store has a daemon that this program can work with, and wakes it.
 func (c *Client) DaemonRuns(ctx context.Context) bool { return control.Wake(ctx, c.Dir()) == nil }
 
+// CheckDaemon returns an error that says what to do if the store's daemon does not understand this program.
+func (c *Client) CheckDaemon(ctx context.Context) error {
+	if err := control.Wake(ctx, c.Dir()); errors.Is(err, control.ErrNotUnderstood) {
+		return err
+	}
+	return nil
+}
+
 // Keep stands in for the daemon for as long as a stop holds: it suspends the
 // commands that start, and continues all when the stop ends. It returns then,
 // or once a daemon runs, or at once if another process keeps the store.

@@ -1,9 +1,13 @@
 package peers
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"io"
 	"maps"
+	"os"
+	"slices"
 	"sync"
 
 	"meshd/internal/status"
@@ -24,10 +28,12 @@ const (
 type Receipts struct {
 	path string
 
-	mu     sync.Mutex
-	byLine map[string]map[membership.Key]Signed
-	// rows counts the session entries of each machine.
-	rows map[membership.Key]int
+	mu sync.Mutex
+	// byLine has slices, since a map's least size is several times what most lines need.
+	byLine map[string][]filed
+	rows   map[membership.Key]int
+	// watched has the whole receipts of the lines that were asked about in this round.
+	watched map[string]map[membership.Key]status.Receipt
 	// live and written are the numbers of receipts that are held, and that are in the file.
 	live, written int
 	// stamp is the file's after the last write, and behind is set if one has failed. The next round then tries again.
@@ -44,53 +50,55 @@ func SavedReceipts(dir store.Dir, id string) map[membership.Key]status.Receipt {
 }
 
 func readReceipts(dir store.Dir, containing []byte) *Receipts {
-	b := &Receipts{path: dir.Path(store.Receipts), byLine: map[string]map[membership.Key]Signed{}, rows: map[membership.Key]int{}}
-	b.stamp = store.StampOf(b.path)
-	data, _ := store.Read(b.path) // What is lost is asked for again.
-	for line := range bytes.Lines(data) {
-		b.written++
-		var r Signed
-		if bytes.Contains(line, containing) && json.Unmarshal(line, &r) == nil {
-			b.hold(r, true)
-		}
+	b := &Receipts{
+		path: dir.Path(store.Receipts), byLine: map[string][]filed{}, rows: map[membership.Key]int{},
+		watched: map[string]map[membership.Key]status.Receipt{},
 	}
+	b.stamp = store.StampOf(b.path)
+	file, _ := os.Open(b.path) // A nil file reads as one that has lost everything.
+	defer file.Close()
+	eachLine(file, func(line []byte, offset int64) {
+		var r Signed
+		if b.written++; bytes.Contains(line, containing) && json.Unmarshal(line, &r) == nil {
+			f := fileAs(b.cleaned(r), line)
+			f.offset, f.Stale = offset, true
+			b.put(r.ID, f)
+		}
+	})
 	return b
 }
 
-// hold keeps a receipt in place of its machine's last for the line. It returns
-// the receipt as it is kept: cut down to the room that its machine has left.
-func (b *Receipts) hold(r Signed, stale bool) Signed {
-	b.drop(r.ID, r.Node)
-	r = r.With(r.Cleaned(maxRows - b.rows[r.Node]))
-	r.Stale = stale
-	if b.byLine[r.ID] == nil {
-		b.byLine[r.ID] = map[membership.Key]Signed{}
+// find returns a machine's receipt for a line, or nil.
+func (b *Receipts) find(id string, node membership.Key) *filed {
+	receipts := b.byLine[id]
+	for i := range receipts {
+		if receipts[i].node == node {
+			return &receipts[i]
+		}
 	}
-	b.byLine[r.ID][r.Node] = r
-	b.rows[r.Node] += len(r.Sessions)
-	b.live++
-	return r
+	return nil
 }
 
-func (b *Receipts) drop(id string, node membership.Key) {
-	old, held := b.byLine[id][node]
-	if !held {
+// cleaned cuts a receipt down to the room that its machine has left.
+func (b *Receipts) cleaned(r Signed) Signed {
+	room := maxRows - b.rows[r.Node]
+	if old := b.find(r.ID, r.Node); old != nil {
+		room += old.sessions
+	}
+	return r.With(r.Cleaned(room))
+}
+
+func (b *Receipts) put(id string, f filed) {
+	b.rows[f.node] += f.sessions
+	if old := b.find(id, f.node); old != nil {
+		b.rows[f.node] -= old.sessions
+		*old = f
 		return
 	}
-	b.rows[node] -= len(old.Sessions)
-	b.live--
-	delete(b.byLine[id], node)
-	if len(b.byLine[id]) == 0 {
-		delete(b.byLine, id)
-	}
+	b.byLine[id], b.live = append(b.byLine[id], f), b.live+1
 }
 
-func appendReceipt(data []byte, r Signed) []byte {
-	line, _ := r.MarshalJSON() // Strings and flags cannot fail to encode.
-	return append(append(data, line...), '\n')
-}
-
-// Put keeps receipts. Those that the disk does not take are held all the same.
+// Put files receipts. Those that the disk does not take are held all the same.
 func (b *Receipts) Put(receipts ...Signed) error {
 	if len(receipts) == 0 {
 		return nil
@@ -98,8 +106,15 @@ func (b *Receipts) Put(receipts ...Signed) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var data []byte
-	for _, r := range receipts {
-		data = appendReceipt(data, b.hold(r, false))
+	offsets := make([]int64, len(receipts))
+	for i, r := range receipts {
+		r = b.cleaned(r)
+		line, _ := r.MarshalJSON() // Strings and flags cannot fail to encode.
+		f := fileAs(r, line)
+		f.unwritten, offsets[i], data = string(line), int64(len(data)), append(append(data, line...), '\n')
+		if b.put(r.ID, f); b.watched[r.ID] != nil {
+			b.watched[r.ID][r.Node] = r.Receipt
+		}
 	}
 	if !b.behind && (b.written+len(receipts) > 2*b.live+100 || store.StampOf(b.path) != b.stamp) {
 		return b.rewrite()
@@ -109,6 +124,10 @@ func (b *Receipts) Put(receipts ...Signed) error {
 		return err
 	}
 	b.stamp, b.written = store.StampOf(b.path), b.written+len(receipts)
+	for i, r := range receipts {
+		f := b.find(r.ID, r.Node)
+		f.offset, f.unwritten = b.stamp.Size-int64(len(data))+offsets[i], ""
+	}
 	return nil
 }
 
@@ -116,9 +135,22 @@ func (b *Receipts) Put(receipts ...Signed) error {
 func (b *Receipts) Of(id string) map[membership.Key]status.Receipt {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	receipts := map[membership.Key]status.Receipt{}
-	for node, r := range b.byLine[id] {
-		receipts[node] = r.Receipt
+	if b.watched[id] == nil {
+		b.watched[id] = map[membership.Key]status.Receipt{}
+		file, _ := os.Open(b.path)
+		defer file.Close()
+		for _, f := range b.byLine[id] {
+			if r, ok := f.read(file); ok {
+				b.watched[id][f.node] = r.Receipt
+			}
+		}
+	}
+	receipts := maps.Clone(b.watched[id])
+	for _, f := range b.byLine[id] {
+		if r, readable := receipts[f.node]; readable {
+			r.Stale = f.Stale
+			receipts[f.node] = r
+		}
 	}
 	return receipts
 }
@@ -127,10 +159,9 @@ func (b *Receipts) Of(id string) map[membership.Key]status.Receipt {
 func (b *Receipts) Outdate(node membership.Key) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, receipts := range b.byLine {
-		if r, held := receipts[node]; held {
-			r.Stale = true
-			receipts[node] = r
+	for id := range b.byLine {
+		if f := b.find(id, node); f != nil {
+			f.Stale = true
 		}
 	}
 }
@@ -139,32 +170,58 @@ func (b *Receipts) Outdate(node membership.Key) {
 func (b *Receipts) Get(id string, node membership.Key) (Signed, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	r, held := b.byLine[id][node]
-	return r, held
+	f := b.find(id, node)
+	if f == nil {
+		return Signed{}, false
+	}
+	file, _ := os.Open(b.path)
+	defer file.Close()
+	return f.read(file)
+}
+
+// Brief is Get for what needs no reading.
+func (b *Receipts) Brief(id string, node membership.Key) (Brief, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if f := b.find(id, node); f != nil {
+		return f.Brief, true
+	}
+	return Brief{}, false
 }
 
 // Forget drops a machine's receipt for a line until it sends it again.
 func (b *Receipts) Forget(id string, node membership.Key) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.drop(id, node)
+	b.drop(id, func(f filed) bool { return f.node == node })
+}
+
+func (b *Receipts) drop(id string, unwanted func(filed) bool) {
+	b.byLine[id] = slices.DeleteFunc(b.byLine[id], func(f filed) bool {
+		if !unwanted(f) {
+			return false
+		}
+		b.rows[f.node], b.live = b.rows[f.node]-f.sessions, b.live-1
+		delete(b.watched[id], f.node)
+		return true
+	})
+	if len(b.byLine[id]) == 0 {
+		delete(b.byLine, id)
+	}
 }
 
 // Retain forgets the receipts of the lines that are no longer held, and of the machines that are no longer known.
 func (b *Receipts) Retain(held func(id string) bool, known func(membership.Key) bool) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	clear(b.watched)
 	before, unknown := b.live, map[membership.Key]bool{}
 	for node := range b.rows {
 		unknown[node] = !known(node)
 	}
-	for id, receipts := range b.byLine {
+	for id := range b.byLine {
 		isHeld := held(id)
-		for node := range receipts {
-			if !isHeld || unknown[node] {
-				b.drop(id, node)
-			}
-		}
+		b.drop(id, func(f filed) bool { return !isHeld || unknown[f.node] })
 	}
 	maps.DeleteFunc(b.rows, func(node membership.Key, _ int) bool { return unknown[node] })
 	// A member at its quota loses a line for each that it sends, which is not worth a large file's rewrite.
@@ -175,18 +232,34 @@ func (b *Receipts) Retain(held func(id string) bool, known func(membership.Key) 
 	return b.rewrite()
 }
 
-// rewrite leaves the file with the receipts that are held.
+// rewrite leaves the file with the receipts that are held, and forgets those that it had lost.
 func (b *Receipts) rewrite() error {
-	var data []byte
-	for _, receipts := range b.byLine {
-		for _, r := range receipts {
-			data = appendReceipt(data, r)
+	old, _ := os.Open(b.path)
+	defer old.Close()
+	ids := slices.Collect(maps.Keys(b.byLine))
+	err := store.ReplaceDerivedFrom(b.path, func(file io.Writer) (int64, error) {
+		out := bufio.NewWriterSize(file, 64<<10)
+		for _, id := range ids {
+			b.drop(id, func(f filed) (lost bool) {
+				line := f.bytes(old)
+				if line != nil {
+					_, _ = out.Write(append(line, '\n')) // Flush has the error.
+				}
+				return line == nil
+			})
+		}
+		return 0, out.Flush()
+	})
+	if b.behind = err != nil; b.behind {
+		return err
+	}
+	var offset int64
+	for _, id := range ids {
+		for i := range b.byLine[id] {
+			f := &b.byLine[id][i]
+			f.offset, f.unwritten, offset = offset, "", offset+int64(f.size)+1
 		}
 	}
-	err := store.ReplaceDerived(b.path, data)
-	b.behind = err != nil
-	if err == nil {
-		b.stamp, b.written = store.StampOf(b.path), b.live
-	}
-	return err
+	b.stamp, b.written = store.StampOf(b.path), b.live
+	return nil
 }

@@ -83,8 +83,10 @@ func TestReceiptsAreReadBackAsTheyWereSigned(t *testing.T) {
 		at := place{fmt.Sprint(random.IntN(4)), membership.KeyOf(keys[random.IntN(3)])}
 		last, held := want[at]
 		got, ok := receipts.Get(at.id, at.node)
-		if ok != held || got.Verify(team) != held || got.Clock != last.Clock || receipts.Of(at.id)[at.node].Clock != last.Clock || got.Settled != last.Settled {
-			t.Fatalf("step %d: got %+v, want %+v", step, got.Receipt, last.Receipt)
+		brief, _ := receipts.Brief(at.id, at.node)
+		if ok != held || got.Verify(team) != held || got.Clock != last.Clock || receipts.Of(at.id)[at.node].Clock != last.Clock ||
+			brief != (Brief{Clock: last.Clock, Settled: last.Settled, Stale: brief.Stale}) {
+			t.Fatalf("step %d: got %+v, in brief %+v, want %+v", step, got.Receipt, brief, last.Receipt)
 		}
 	}
 }
@@ -108,13 +110,13 @@ func TestReceiptsThatTheDiskRefusesAreHeldUntilItTakesThem(t *testing.T) {
 	}
 }
 
-func TestReceiptsThatTheFileHasLostAreWrittenAgain(t *testing.T) {
+func TestReceiptsThatTheFileHasLostAreOwedAgain(t *testing.T) {
 	dir, ben := store.Dir(t.TempDir()), membership.Key{1}
 	receipts := OpenReceipts(dir)
 	must(t, receipts.Put(Signed{Node: ben, Receipt: status.Receipt{ID: "a", State: admission.Confirmed}}))
 	must(t, os.Remove(dir.Path(store.Receipts)))
 	must(t, receipts.Put(Signed{Node: ben, Receipt: status.Receipt{ID: "b", State: admission.Refused}}))
-	if receipts = OpenReceipts(dir); receipts.Of("a")[ben].State != admission.Confirmed || receipts.Of("b")[ben].State != admission.Refused {
+	if _, answered := receipts.Brief("a", ben); answered || len(receipts.Of("a")) != 0 || receipts.Of("b")[ben].State != admission.Refused {
 		t.Errorf("holds %v and %v", receipts.Of("a"), receipts.Of("b"))
 	}
 }

@@ -69,7 +69,7 @@ func (d deadlines) next(now time.Time) time.Duration {
 // silent returns the members that a line is addressed to and that have not answered.
 func (c *Reporter) silent(h *line.Held) []membership.Key {
 	return slices.DeleteFunc(c.addressees(h), func(node membership.Key) bool {
-		_, answered := c.Receipts.Get(h.ID, node)
+		_, answered := c.Receipts.Brief(h.ID, node)
 		return answered || !c.Peers.Get(node).Awaited(h)
 	})
 }
@@ -120,7 +120,7 @@ func (c *Reporter) lacking() []membership.Key {
 				continue
 			}
 			own, brakes := h.Sender == s.Self, h.Blocks()
-			if _, answered := c.Receipts.Get(h.ID, m.Key); answered || !own && heard >= h.MS || h.Sender == m.Key {
+			if _, answered := c.Receipts.Brief(h.ID, m.Key); answered || !own && heard >= h.MS || h.Sender == m.Key {
 				braked = braked || brakes
 				continue
 			}

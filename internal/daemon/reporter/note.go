@@ -128,7 +128,7 @@ func (c *Reporter) SendHistory(ctx context.Context, peer membership.Key, m archi
 // isNews reports whether a receipt that came through another member is a member's or a guest's own, and later than the one held.
 func (c *Reporter) isNews(s peers.Signed) bool {
 	roster := c.ledger.Shared()
-	if old, had := c.Receipts.Get(s.ID, s.Node); roster == nil || had && old.Clock >= s.Clock || s.Node == c.ledger.Team().Key() {
+	if old, had := c.Receipts.Brief(s.ID, s.Node); roster == nil || had && old.Clock >= s.Clock || s.Node == c.ledger.Team().Key() {
 		return false
 	}
 	_, member := roster.Member(s.Node)

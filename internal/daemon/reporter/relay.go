@@ -157,7 +157,7 @@ func (c *Reporter) addressees(h *line.Held) (nodes []membership.Key) {
 // away returns those of them that are not connected, and whose last word on the line is yet to come.
 func (c *Reporter) away(h *line.Held) []membership.Key {
 	return slices.DeleteFunc(c.addressees(h), func(node membership.Key) bool {
-		r, _ := c.Receipts.Get(h.ID, node)
+		r, _ := c.Receipts.Brief(h.ID, node)
 		return c.outboxes[node] != nil || r.Settled
 	})
 }

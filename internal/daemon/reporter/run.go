@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"meshd/admission"
 	"meshd/internal/agents"
 	"meshd/internal/agents/guard"
 	"meshd/internal/line"
@@ -281,12 +280,12 @@ func (c *Reporter) relink(ctx context.Context, senders *sync.WaitGroup, peer mem
 	var ask []string
 	for _, h := range wanted {
 		// A change of settings or of the roster can reverse a refusal.
-		if r, _ := c.Receipts.Get(h.ID, peer); c.addressedTo(h, peer) && (!r.Settled || r.State == admission.Refused && !h.Expired(now)) {
+		if r, _ := c.Receipts.Brief(h.ID, peer); c.addressedTo(h, peer) && (!r.Settled || r.Refused && !h.Expired(now)) {
 			ask = append(ask, h.ID)
 		}
 		// The peer may hold what they left with it. Of a tell, an answer that is out of date will do.
 		away := slices.DeleteFunc(c.away(h), func(node membership.Key) bool {
-			_, answered := c.Receipts.Get(h.ID, node)
+			_, answered := c.Receipts.Brief(h.ID, node)
 			return answered && !h.Kind.Steers() || c.Peers.Get(node).Guest != nil
 		})
 		if len(away) > 0 && !h.Expired(now) {

@@ -82,7 +82,7 @@ func (c *Reporter) renewStale(now time.Time, ask bool) {
 		}
 		// One that is connected was asked when it came.
 		c.seek(h, slices.DeleteFunc(c.away(h), func(node membership.Key) bool {
-			r, _ := c.Receipts.Get(h.ID, node)
+			r, _ := c.Receipts.Brief(h.ID, node)
 			return !r.Stale || away[node]
 		}))
 	}
