@@ -79,9 +79,10 @@ func (s *Server) Serve(ctx context.Context, routes http.Handler) error {
 		Handler: routes, ReadHeaderTimeout: headerWait,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				conns.Add(1)
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				conns.Done()
 			}
 		},
