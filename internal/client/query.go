@@ -150,9 +150,6 @@ func HandleQueries(mux *http.ServeMux, open func() *Client) {
 		if h == nil {
 			return wholeReport{}, ErrNoLine
 		}
-		if h.To.Session == "" && h.To.Repo == "" { // Those are held against every session known.
-			c.since = min(h.Arrived, c.ledger.Now().UnixMilli())
-		}
 		r, err := c.Await(ctx, h, args.Timeout)
 		return wholeOf(r), err
 	})
@@ -170,11 +167,9 @@ func HandleQueries(mux *http.ServeMux, open func() *Client) {
 		return c.LiftOrder(args.Prefix, args.Here)
 	})
 	statusQuery.handle(mux, open, func(ctx context.Context, c *Client, _ struct{}) (Status, error) {
-		c.since = c.ledger.Now().UnixMilli()
 		return c.Status(ctx)
 	})
 	sessionsQuery.handle(mux, open, func(ctx context.Context, c *Client, _ struct{}) (Listing, error) {
-		c.since = c.ledger.Now().UnixMilli()
 		return c.Sessions(ctx, false)
 	})
 }
