@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"time"
 
 	"meshd/internal/catchup"
 	"meshd/internal/line"
@@ -13,9 +14,6 @@ import (
 // A slot is a line's place in the log.
 type slot struct {
 	held *line.Held
-	// offset, size and sum say where the line's bytes lie in the file, and what they are.
-	offset    int64
-	size, sum uint32
 	// dead is set once the line is pruned. It is on disk until the log is compacted.
 	dead bool
 	// fresh is set until the line is first judged, if this process was the first to take it up.
@@ -75,7 +73,7 @@ func (s *bucket) leastNeeded(key bucketKey, now int64) int {
 	if !key.localOnly || key.class == line.Steer {
 		return 0
 	}
-	return max(0, slices.IndexFunc(s.slots, func(in *slot) bool { return in.held.Expires() <= now }))
+	return max(0, slices.IndexFunc(s.slots, func(in *slot) bool { return in.held.Expired(time.UnixMilli(now)) }))
 }
 
 func (s *bucket) snapshot(key bucketKey) catchup.Bucket {

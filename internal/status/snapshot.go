@@ -26,8 +26,6 @@ type Snapshot struct {
 	Lines func() []*line.Held
 	// Named has the sessions that a steer names.
 	Named map[string]bool
-	// Raw returns the bytes of one of them, which a large log leaves on disk.
-	Raw func(id [32]byte) []byte
 	// Revision differs between two snapshots of one ledger if their lines may.
 	Revision int
 	Network  Network
@@ -76,12 +74,12 @@ func (s *Snapshot) Behind() bool {
 		if s.lacks(h) {
 			return true
 		}
-		if h.Counts() && !h.Lifted && s.enforced(h.ID) != nil && s.Now.UnixMilli() < h.Expires() {
+		if h.Counts() && h.Live(s.Now) && s.enforced(h.ID) != nil {
 			current++
 		}
 	}
 	for _, m := range s.Enforced {
-		if s.Now.UnixMilli() < m.Expires() {
+		if !m.Expired(s.Now) {
 			current--
 		}
 	}

@@ -134,7 +134,7 @@ func (c *Reporter) helpers(h *line.Held, nodes ...membership.Key) (peers []membe
 	rank := map[membership.Key]int{}
 	for key := range c.outboxes {
 		peer := c.Peers.Get(key)
-		if peer.Run == "" || slices.Contains(nodes, key) { // Release 1 passes nothing on.
+		if slices.Contains(nodes, key) {
 			continue
 		}
 		peers, rank[key] = append(peers, key), int(key[0]^h.Hash[0])
