@@ -44,6 +44,10 @@ type Order struct {
 	Commands []string `json:"commands,omitempty"`
 	Paths    []string `json:"paths,omitempty"`
 	Tools    []string `json:"tools,omitempty"`
+	// Action is what a standing veto does to a call that it matches.
+	Action Action `json:"action,omitempty"`
+	// SecondPerson is set if a call that waits cannot be allowed from its own machine.
+	SecondPerson bool `json:"second_person,omitempty"`
 	// Lifts is the id of the line that a lift ends.
 	Lifts string `json:"lifts,omitempty"`
 }
@@ -128,6 +132,8 @@ type Message struct {
 	Arrived int64  `json:"arrived,omitempty"`
 	// Lag is how far the sender's clock was found to be behind this one, in milliseconds.
 	Lag int64 `json:"lag,omitempty"`
+	// Rule is set if this is no line, but stands for the team's rule of that name.
+	Rule string `json:"rule,omitempty"`
 	// Lifted is set if a lift, or a later line with its key, has ended the line.
 	Lifted bool `json:"-"`
 }
