@@ -179,7 +179,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		c.followSubagent(r)
 		if obstacle != nil && obstacle.Kind.Traits().Holds && obstacle.Covers(&r.Session) {
 			r.Blocked, r.KnowsPaused, r.Interrupted, r.HeldIn = obstacle.ID, true, true, ""
-			if !r.Heard(obstacle) {
+			if !r.WasShown(obstacle) {
 				r.LastShown, r.LastShownMS = "", obstacle.MS // The older resumes are then not shown later.
 			}
 		} else if obstacle != nil && obstacle.Kind.Traits().Holds {

@@ -110,7 +110,7 @@ func news(r *session.Record, latest *steer.Message) bool {
 	if latest.Kind.Traits().Holds {
 		return latest.ID != r.LastShown || !r.KnowsPaused
 	}
-	if r.Heard(latest) {
+	if r.WasShown(latest) {
 		return false
 	}
 	return r.KnowsPaused || len(steer.Audience(latest, []*steer.Session{&r.Session})) > 0

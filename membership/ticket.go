@@ -75,19 +75,19 @@ func decodeFields(what, prefix, text string, n int) (keys []Key, fields []string
 	return keys, fields, nil
 }
 
-// twin stands for the QUIC address at the host and port of the TCP address
-// before it. Release 1 skips it, and dials TCP.
-const twin = "+"
+// quicToo stands for the QUIC address at the host and port of the TCP address
+// before it.
+const quicToo = "+"
 
 var tcpPort = regexp.MustCompile(`/tcp/(\d+)`)
 
-func twinOf(addr string) string { return tcpPort.ReplaceAllString(addr, "/udp/$1/quic-v1") }
+func overQUIC(addr string) string { return tcpPort.ReplaceAllString(addr, "/udp/$1/quic-v1") }
 
 func foldAddrs(addrs []string) []string {
 	folded := slices.Clone(addrs)
 	for i := 1; i < len(addrs); i++ {
-		if addrs[i] != addrs[i-1] && addrs[i] == twinOf(addrs[i-1]) {
-			folded[i] = twin
+		if addrs[i] != addrs[i-1] && addrs[i] == overQUIC(addrs[i-1]) {
+			folded[i] = quicToo
 		}
 	}
 	return folded
@@ -95,8 +95,8 @@ func foldAddrs(addrs []string) []string {
 
 func unfoldAddrs(folded []string) (addrs []string) {
 	for i, a := range folded {
-		if a == twin && i > 0 {
-			a = twinOf(addrs[i-1])
+		if a == quicToo && i > 0 {
+			a = overQUIC(addrs[i-1])
 		}
 		addrs = append(addrs, a)
 	}

@@ -83,7 +83,7 @@ func BenchmarkAWeekOf25Members(b *testing.B) {
 	}
 	for _, m := range machines {
 		_, _, err := recorder.New(m.Store).Record(b.Context(), func() *status.Snapshot { return m.Snapshot(nil) })
-		m.Must(errors.Join(err, history.Append(m.Store, history.Heard, time.Now(), sent)))
+		m.Must(errors.Join(err, history.Append(m.Store, history.Received, time.Now(), sent)))
 		for i := range 7 * 200 {
 			m.Must(history.Block(m.Store, history.Event{Time: time.Now(), Session: fmt.Sprint(i / 10), Tool: "Bash"}, "git push"))
 		}

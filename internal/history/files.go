@@ -18,8 +18,8 @@ type Set string
 const (
 	// Own has the steers that this machine sent or ended, and the changes to the team.
 	Own Set = "own"
-	// Heard has the other steers.
-	Heard Set = "heard"
+	// Received has the other steers.
+	Received Set = "heard"
 	// Calls has what happened to this machine's sessions.
 	Calls Set = "calls"
 )

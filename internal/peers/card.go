@@ -23,8 +23,8 @@ type Card struct {
 	Signature []byte `json:"signature"`
 }
 
-// Face is what a card says.
-type Face struct {
+// CardText is what a card says.
+type CardText struct {
 	Guest   membership.Key `json:"guest"`
 	Pass    membership.Key `json:"pass"`
 	Visa    []byte         `json:"visa"`
@@ -35,7 +35,7 @@ type Face struct {
 }
 
 // Sign signs a card, with as many sessions as fit.
-func (f Face) Sign(key ed25519.PrivateKey) *Card {
+func (f CardText) Sign(key ed25519.PrivateKey) *Card {
 	f.Presence.Links = nil
 	sessions := slices.SortedStableFunc(slices.Values(f.Presence.Sessions), func(a, b status.Announced) int { return cmp.Compare(b.Seen, a.Seen) })
 	for most := GuestSessions; ; most /= 2 {
@@ -47,7 +47,7 @@ func (f Face) Sign(key ed25519.PrivateKey) *Card {
 }
 
 // Read returns what a card says, if it is signed by a guest under a live pass.
-func (c *Card) Read(roster *membership.Roster) (f Face, ok bool) {
+func (c *Card) Read(roster *membership.Roster) (f CardText, ok bool) {
 	ok = roster != nil && len(c.Body) <= maxCard && json.Unmarshal(c.Body, &f) == nil && roster.Hosts(f.Guest, f.Pass, f.Visa) &&
 		ed25519.Verify(f.Guest[:], slices.Concat([]byte(cardDomain), c.Body), c.Signature)
 	f.Presence.Sessions, f.Presence.Links = f.Presence.Sessions[:min(len(f.Presence.Sessions), GuestSessions)], nil

@@ -42,10 +42,10 @@ type guest struct {
 
 // Vouched takes the word of a member, or of the guest itself, and reports whether that is a new way to the guest.
 func (b *Peers) Vouched(by membership.Key, v Vouch, roster *membership.Roster, now time.Time) (newWay bool) {
-	var face Face
+	var text CardText
 	if v.Card != nil {
 		var ok bool
-		if face, ok = v.Card.Read(roster); !ok || face.Guest != v.Guest {
+		if text, ok = v.Card.Read(roster); !ok || text.Guest != v.Guest {
 			return false
 		}
 	}
@@ -56,23 +56,23 @@ func (b *Peers) Vouched(by membership.Key, v Vouch, roster *membership.Roster, n
 	case v.Card == nil:
 		b.dropWay(v.Guest, by, now)
 		return false
-	case g == nil && !b.roomForGuest(), g != nil && (g.gone || g.pass != face.Pass):
+	case g == nil && !b.roomForGuest(), g != nil && (g.gone || g.pass != text.Pass):
 		return false
 	case g == nil:
-		g = &guest{pass: face.Pass, ways: map[membership.Key]bool{}}
+		g = &guest{pass: text.Pass, ways: map[membership.Key]bool{}}
 		b.guests[v.Guest] = g
 	}
 	_, known := g.ways[by]
 	g.ways[by], g.ended = v.Far, time.Time{}
 	p := b.peers[v.Guest]
-	if g.card == nil || face.Presence.Serial > g.serial || face.Gone {
-		g.card, g.serial, g.gone = v.Card, face.Presence.Serial, face.Gone
-		if p.Presence, p.AheadMS = face.Presence, v.AheadMS+b.peers[by].AheadMS; by == v.Guest {
-			p.AheadMS = face.Presence.Clock - now.UnixMilli()
+	if g.card == nil || text.Presence.Serial > g.serial || text.Gone {
+		g.card, g.serial, g.gone = v.Card, text.Presence.Serial, text.Gone
+		if p.Presence, p.AheadMS = text.Presence, v.AheadMS+b.peers[by].AheadMS; by == v.Guest {
+			p.AheadMS = text.Presence.Clock - now.UnixMilli()
 		}
 	}
 	if p.Guest == nil {
-		p.Guest = &status.Visit{Name: team.GuestName(roster.Name(face.Pass), face.Guest), Pass: face.Pass, Since: min(now.UnixMilli(), face.Started-p.AheadMS)}
+		p.Guest = &status.Visit{Name: team.GuestName(roster.Name(text.Pass), text.Guest), Pass: text.Pass, Since: min(now.UnixMilli(), text.Started-p.AheadMS)}
 	}
 	p.Connected, p.Seen = true, now.UnixMilli()
 	if b.peers[v.Guest] = p; g.gone {

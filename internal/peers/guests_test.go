@@ -37,8 +37,8 @@ func newLobby(t testing.TB) *lobby {
 // card returns the n'th guest's card, as the signer'th signs it.
 func (l *lobby) card(n, signer int, serial int64, gone bool) Vouch {
 	guest := membership.KeyOf(keyFor(n))
-	face := Face{Guest: guest, Pass: membership.KeyOf(l.pass.Key), Visa: l.pass.Visa(guest), Gone: gone, Presence: status.Presence{Serial: serial}}
-	return Vouch{Guest: guest, Card: face.Sign(keyFor(signer))}
+	text := CardText{Guest: guest, Pass: membership.KeyOf(l.pass.Key), Visa: l.pass.Visa(guest), Gone: gone, Presence: status.Presence{Serial: serial}}
+	return Vouch{Guest: guest, Card: text.Sign(keyFor(signer))}
 }
 
 func (l *lobby) hear(by membership.Key, v Vouch) { l.Vouched(by, v, l.roster, l.now) }
@@ -123,8 +123,8 @@ func FuzzCard(f *testing.F) {
 	f.Add(l.card(1, 1, 1, false).Card.Body)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		card := Card{body, ed25519.Sign(keyFor(1), append([]byte(cardDomain), body...))}
-		if face, ok := card.Read(l.roster); ok && (face.Guest != membership.KeyOf(keyFor(1)) || len(face.Presence.Sessions) > GuestSessions) {
-			t.Errorf("read %+v", face)
+		if text, ok := card.Read(l.roster); ok && (text.Guest != membership.KeyOf(keyFor(1)) || len(text.Presence.Sessions) > GuestSessions) {
+			t.Errorf("read %+v", text)
 		}
 	})
 }

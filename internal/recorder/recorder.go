@@ -94,7 +94,7 @@ func setOf(e history.Event, team status.Team) history.Set {
 	if e.Event == history.Member || e.Node == team.Self.String() || e.By == team.Name {
 		return history.Own
 	}
-	return history.Heard
+	return history.Received
 }
 
 // Read returns this machine's history, with what has yet to be recorded, and writes nothing.

@@ -60,7 +60,7 @@ func expireOver(ctx context.Context, dir store.Dir, now time.Time, limit int) (e
 		files, _ := list(dir.Path(folder))
 		// Whatever one run has no time for, another gets to.
 		rand.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
-		crowded := crowdedOut(dir.Path(folder), files, limit)
+		crowded := oldestOverLimit(dir.Path(folder), files, limit)
 		for _, name := range files {
 			if ctx.Err() != nil {
 				return err
@@ -94,9 +94,9 @@ func liveVetoes(dir store.Dir, now time.Time) map[string]bool {
 	return ids
 }
 
-// crowdedOut returns a test for the files that are the oldest of too many. It judges
+// oldestOverLimit returns a test for the files that are the oldest of too many. It judges
 // by a sample of the names, which are shuffled, since a hook has no time to look at all.
-func crowdedOut(folder string, names []string, limit int) func(path string) bool {
+func oldestOverLimit(folder string, names []string, limit int) func(path string) bool {
 	if len(names) <= limit {
 		return func(string) bool { return false }
 	}

@@ -91,8 +91,8 @@ func (r *Record) forget(dir store.Dir, before int64, but map[string]bool) error 
 	return store.ReplaceDerived(r.shownFile(dir), kept)
 }
 
-// Heard reports whether the session was shown this pause or resume, or a later
+// WasShown reports whether the session was shown this pause or resume, or a later
 // one, which claims it.
-func (r *Record) Heard(m *steer.Message) bool {
+func (r *Record) WasShown(m *steer.Message) bool {
 	return steer.Compare(m, &steer.Message{ID: r.LastShown, MS: r.LastShownMS}) <= 0
 }

@@ -35,8 +35,8 @@ type Line struct {
 	Tools    []string   `json:"tools,omitempty"`
 	// Except lists the parts of a pause's address that a later resume has freed.
 	Except []string `json:"except,omitempty"`
-	// OverriddenOn names the other machines whose owners have ended it there.
-	OverriddenOn []string `json:"overridden_on,omitempty"`
+	// EndedOn names the other machines whose owners have ended it there.
+	EndedOn []string `json:"overridden_on,omitempty"`
 	// ResumedBy names whose resume has ended all or a part of a pause.
 	ResumedBy string `json:"resumed_by,omitempty"`
 }
@@ -70,7 +70,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 	verdict, effect := s.verdict(h), s.Effect(h, s.Resumes())
 	if m := s.enforced(h.ID); m != nil {
 		verdict = admission.Verdict{State: admission.Confirmed, Role: m.Role}
-	} else if s.InVain(h) {
+	} else if s.CountsNowhere(h) {
 		verdict = admission.Verdict{State: admission.Refused, Reason: "this machine may not steer another"}
 	}
 	l := Line{
@@ -107,7 +107,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 	case !h.ForThisMachine && s.departed(h.To.Node):
 		l.State, l.Reason = string(admission.Refused), s.NameOf(h.To.Node)+" is no longer in the team"
 	case h.Kind.Steers():
-		l.OverriddenOn, l.Except = s.overriders(h), append(l.Except, s.freedElsewhere(h)...)
+		l.EndedOn, l.Except = s.endedElsewhere(h), append(l.Except, s.freedElsewhere(h)...)
 	}
 	return l
 }
@@ -142,7 +142,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 	for _, h := range lasting {
 		if liftedHere[h.ID] {
 			l := s.Fate(s.Line(h.ID))
-			l.State, l.OverriddenOn = Admitted, append(s.overriders(h), s.Name)
+			l.State, l.EndedOn = Admitted, append(s.endedElsewhere(h), s.Name)
 			inForce = append(inForce, l)
 			continue
 		}

@@ -54,9 +54,9 @@ type Presence struct {
 	Sessions []Announced `json:"sessions,omitempty"`
 	// Unguarded counts the agents there that no hook covers.
 	Unguarded int `json:"unguarded,omitempty"`
-	// Overrode and Freed are as [Snapshot.Overrode] returns them there.
-	Overrode []string `json:"overrode,omitempty"`
-	Freed    []Freed  `json:"freed,omitempty"`
+	// EndedHere and Freed are as [Snapshot.EndedHere] returns them there.
+	EndedHere []string `json:"overrode,omitempty"`
+	Freed     []Freed  `json:"freed,omitempty"`
 	// Run names one run of its daemon, and Serial counts what that has sent.
 	Run    string `json:"run,omitempty"`
 	Serial int64  `json:"serial,omitempty"`
@@ -188,7 +188,7 @@ func (s Presence) Differs(old Presence) (news, life bool) {
 		a.Seen, a.Calls = b.Seen, b.Calls
 		return reflect.DeepEqual(a, b)
 	})
-	return news || !slices.Equal(s.Overrode, old.Overrode) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
+	return news || !slices.Equal(s.EndedHere, old.EndedHere) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
 }
 
 // Clean makes a short text from another machine safe to keep and to print.
@@ -206,7 +206,7 @@ func (s Presence) Cleaned() Presence {
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
 		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
-	s.Overrode = slices.DeleteFunc(slices.Clone(s.Overrode[:min(len(s.Overrode), maxOverrode)]), func(id string) bool { return len(id) != shortID })
+	s.EndedHere = slices.DeleteFunc(slices.Clone(s.EndedHere[:min(len(s.EndedHere), maxEndedHere)]), func(id string) bool { return len(id) != shortID })
 	s.Freed = slices.Clone(s.Freed[:min(len(s.Freed), MaxSessions)])
 	for i, f := range s.Freed {
 		s.Freed[i] = Freed{Clean(f.Line), steer.CleanSessionID(f.Session)}

@@ -293,7 +293,7 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 		_, shown := s.Shown[h.ShownAs()]
 		entry := SessionState{ID: s.ID, State: Due}
 		if h.Kind.Traits().Frees {
-			shown, r.Reached = record.Heard(&h.Message), true
+			shown, r.Reached = record.WasShown(&h.Message), true
 			if !record.Interrupted && !record.KnowsPaused && !record.WasPausedUntil(&h.Message, l.Enforced) {
 				continue // It hears of no resume.
 			}
@@ -344,9 +344,8 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 // Against returns another machine's receipt as it stands if that machine's clock
 // is so far ahead of the sender's. What it missed by a clock's fault is not confirmed.
 func (r Receipt) Against(ahead time.Duration) Receipt {
-	// Release 1 sends no clock, and does not say whether it missed anything.
 	expired := r.Settled && !r.Reached
-	missed := (r.Late || expired) && ahead > time.Duration(r.Lag)*time.Millisecond+steer.Drift || r.Clock == 0 && ahead > steer.Skew
+	missed := (r.Late || expired) && ahead > time.Duration(r.Lag)*time.Millisecond+steer.Drift
 	if r.State == admission.Confirmed && missed {
 		r.State, r.Late = admission.Deferred, true
 		r.Reason = fmt.Sprintf("its clock is %v ahead of the sender's, so the line may miss sessions there or expire early", ahead.Round(time.Second))

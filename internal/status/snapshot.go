@@ -89,14 +89,14 @@ func (s *Snapshot) Behind() bool {
 // Counts reports whether a line counts here, its expiry aside. If the hook's
 // files and the log differ, it is the hook that is believed.
 func (s *Snapshot) Counts(h *line.Held) bool {
-	return s.enforced(h.ID) != nil || h.Counts() && !s.lacks(h) && !s.InVain(h)
+	return s.enforced(h.ID) != nil || h.Counts() && !s.lacks(h) && !s.CountsNowhere(h)
 }
 
-// InVain reports whether a line is an unheeded one for another machine, and so counts nowhere.
-func (s *Snapshot) InVain(h *line.Held) bool { return !h.ForThisMachine && s.Unheeded(h) }
+// CountsNowhere reports whether a line is for another machine, which refuses it.
+func (s *Snapshot) CountsNowhere(h *line.Held) bool { return !h.ForThisMachine && s.RefusedByOthers(h) }
 
-// Unheeded reports whether a line is a steer of this machine's that the others refuse, as it lacks the role or has lost it.
-func (s *Snapshot) Unheeded(h *line.Held) bool {
+// RefusedByOthers reports whether a line is a steer of this machine's that the others refuse, as it lacks the role or has lost it.
+func (s *Snapshot) RefusedByOthers(h *line.Held) bool {
 	if h.Sender != s.Self || h.Grant == "" || s.Roster == nil || !h.Kind.Steers() {
 		return false
 	}
@@ -117,7 +117,7 @@ func (s *Snapshot) Unheeded(h *line.Held) bool {
 // stands for "here". One that is refused here, or elsewhere, counts on its sender's machine.
 func (s *Snapshot) Placed(h *line.Held) *steer.Message {
 	stands := h.Lifted && s.enforced(h.ID) != nil
-	home := h.LocalOnly || h.Verdict.State == admission.Refused && !s.Counts(h) || h.ForThisMachine && s.Unheeded(h)
+	home := h.LocalOnly || h.Verdict.State == admission.Refused && !s.Counts(h) || h.ForThisMachine && s.RefusedByOthers(h)
 	if !stands && !home {
 		return &h.Message
 	}

@@ -77,7 +77,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 			}
 		}
 		notes = append(notes, ended...)
-		note(len(ended) == 0 && !s.Unheeded(h), "no pause was in force at that address")
+		note(len(ended) == 0 && !s.RefusedByOthers(h), "no pause was in force at that address")
 		note(len(waiting) > 0, stranded+List(waiting))
 	case steer.Lift:
 		note(len(waiting) > 0, stranded+List(waiting))
@@ -184,7 +184,7 @@ func pausesIn(s *status.Snapshot) []*line.Held {
 
 // endedBy says whose pauses a resume ended.
 func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
-	if s.InVain(resume) {
+	if s.CountsNowhere(resume) {
 		return nil
 	}
 	earlier := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return steer.Compare(m, &resume.Message) >= 0 })
@@ -203,7 +203,7 @@ func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
 			return append(notes, "and more: see meshd log")
 		}
 		verb := "ends"
-		if s.Unheeded(resume) && !effect.Resumed {
+		if s.RefusedByOthers(resume) && !effect.Resumed {
 			verb = "ends, on this machine only,"
 		} else if len(effect.Except) > 0 {
 			verb = "ends, for " + s.Describe(resume.To) + " only,"

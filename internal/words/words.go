@@ -202,7 +202,7 @@ func Terms(l status.Line) string {
 		add("key ", l.Key)
 	}
 	add("resumed for ", l.Except...)
-	add("ENDED by the owner on ", l.OverriddenOn...)
+	add("ENDED by the owner on ", l.EndedOn...)
 	text := strings.TrimPrefix(Quote(l.Text), ": ")
 	if len(terms) == 0 {
 		return text

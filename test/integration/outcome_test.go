@@ -89,7 +89,7 @@ func TestAMembersViewIsWhatHoldsInTheTeam(t *testing.T) {
 	c.Wait("ana's status marks the session", func() bool { return slices.Contains(ana.Status().InForce[0].Except, "first@cy") })
 
 	cy.Run("lift", stop.ID, "--timeout", "45s")
-	if got := cy.Status().InForce; len(got) != 1 || !slices.Equal(got[0].OverriddenOn, []string{"cy"}) {
+	if got := cy.Status().InForce; len(got) != 1 || !slices.Equal(got[0].EndedOn, []string{"cy"}) {
 		t.Errorf("after a member's lift, its status has %+v", got)
 	}
 	ana.Steer("lift", stop.ID)

@@ -38,8 +38,8 @@ func generations(processes []sys.Process) (levels [][]sys.Process) {
 	return levels
 }
 
-// await polls until each process has ended or is done, and reports whether it came to that.
-func await(processes []sys.Process, done func(before, now sys.Process) bool) bool {
+// await polls until each process has ended or is done, or until settleWait is up.
+func await(processes []sys.Process, done func(before, now sys.Process) bool) {
 	waiting := slices.Clone(processes)
 	for deadline := time.Now().Add(settleWait); ; time.Sleep(pollStep) {
 		waiting = slices.DeleteFunc(waiting, func(before sys.Process) bool {
@@ -47,7 +47,7 @@ func await(processes []sys.Process, done func(before, now sys.Process) bool) boo
 			return err != nil || now.ID != before.ID || done(before, now)
 		})
 		if len(waiting) == 0 || time.Now().After(deadline) {
-			return len(waiting) == 0
+			return
 		}
 	}
 }

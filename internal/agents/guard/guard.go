@@ -114,7 +114,7 @@ func (s survey) examine(i harness.Instance) (why string, as steer.Session) {
 func (s survey) heardFrom(i harness.Instance) *session.Record {
 	id, launched := i.Process.ID, time.Now().Add(-i.Process.Age()-time.Second).UnixMilli()
 	for _, r := range slices.Backward(s.sessions) {
-		// A record of release 1 has no process.
+		// A stored record may have no process.
 		untied := !r.Proven && r.Harness == i.Name && r.Ended == 0 && r.Seen >= launched && install.SameFile(r.Cwd, i.Process.Cwd())
 		if r.Process == id || r.Terminal == id || untied && s.hooklessFlag(i) == "" {
 			return r

@@ -13,7 +13,7 @@ import (
 
 // A stay is what a guest's reporter has besides a member's.
 type stay struct {
-	face peers.Face
+	card peers.CardText
 	// lines commits what a member has sent, and is told whether that completes what it held.
 	lines func(raws [][]byte, caughtUp bool)
 	gone  atomic.Bool
@@ -22,7 +22,7 @@ type stay struct {
 // Visit makes this the reporter of a guest. It comes before Run.
 func (c *Reporter) Visit(pass membership.Pass, lines func(raws [][]byte, caughtUp bool)) {
 	self := c.ledger.Team().Key()
-	c.stay = &stay{face: peers.Face{Guest: self, Pass: membership.KeyOf(pass.Key), Visa: pass.Visa(self), Started: c.ledger.Now().UnixMilli()}, lines: lines}
+	c.stay = &stay{card: peers.CardText{Guest: self, Pass: membership.KeyOf(pass.Key), Visa: pass.Visa(self), Started: c.ledger.Now().UnixMilli()}, lines: lines}
 }
 
 // Depart tells a guest's members that it has ended.
@@ -42,14 +42,14 @@ func (c *Reporter) stamped(n note) note {
 	}
 	n.Presence.Clock, n.Presence.Run, n.Presence.Serial = c.ledger.Now().UnixMilli(), c.run, c.serial.Add(1)
 	if c.stay != nil {
-		face := c.stay.face
-		face.Presence, face.Gone = *n.Presence, c.stay.gone.Load()
-		n.Presence, n.Card = nil, face.Sign(c.ledger.Team().Private())
+		card := c.stay.card
+		card.Presence, card.Gone = *n.Presence, c.stay.gone.Load()
+		n.Presence, n.Card = nil, card.Sign(c.ledger.Team().Private())
 	}
 	return n
 }
 
-// bygone reports whether this is a guest that came well after a line. It answers such a line only when asked.
-func (c *Reporter) bygone(h *line.Held) bool {
-	return c.stay != nil && h.MS+h.Lag+steer.Skew.Milliseconds() < c.stay.face.Started
+// cameAfter reports whether this is a guest that came well after a line. It answers such a line only when asked.
+func (c *Reporter) cameAfter(h *line.Held) bool {
+	return c.stay != nil && h.MS+h.Lag+steer.Skew.Milliseconds() < c.stay.card.Started
 }

@@ -96,7 +96,7 @@ type Reporter struct {
 	lastNews time.Time
 	// pursued is when the members that lack a steer were last probed, or zero if there are none.
 	pursued time.Time
-	vigil   vigil
+	recheck recheck
 	// snapshot is what every connected peer was last told.
 	snapshot status.Presence
 	told     time.Time
@@ -233,7 +233,7 @@ func (c *Reporter) wants(h *line.Held) bool {
 func (c *Reporter) Round() error {
 	roster := c.ledger.Shared()
 	c.mu.Lock()
-	pauses := c.vigil.pauses
+	pauses := c.recheck.pauses
 	c.mu.Unlock()
 	c.Peers.ForgetGuests(roster, pauses, c.ledger.Now())
 	c.Peers.Retain(roster)

@@ -108,7 +108,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		if e.round {
 			c.forgetGone()
 		}
-		wake := min(c.chase(now), c.keepVigil(e, now))
+		wake := min(c.chase(now), c.recheckReceipts(e, now))
 		if review = review || e.sessions || c.parked > 0; review && now.Sub(reviewed) >= settleStep {
 			reviewed = now
 			c.reviewLatest(local())
@@ -187,7 +187,7 @@ func (c *Reporter) forgetGone() {
 
 // answers reports whether this machine owes another a receipt for the line.
 func (c *Reporter) answers(h *line.Held) bool {
-	return h.ForThisMachine && h.Sender != c.ledger.Team().Key() && !c.bygone(h)
+	return h.ForThisMachine && h.Sender != c.ledger.Team().Key() && !c.cameAfter(h)
 }
 
 // takeLine answers another machine's line at once, and awaits the answers to one of this one's.
@@ -211,7 +211,7 @@ func (c *Reporter) sign(t *tracked, r status.Receipt) peers.Signed {
 
 func (c *Reporter) presence(local *status.Local) status.Presence {
 	p := local.Presence()
-	p.Overrode, p.Freed = c.ledger.Snapshot(c.sessions).Overrode()
+	p.EndedHere, p.Freed = c.ledger.Snapshot(c.sessions).EndedHere()
 	return p
 }
 
@@ -226,7 +226,7 @@ func (c *Reporter) present(local *status.Local, now time.Time) (waiting bool) {
 	// In a team of two nobody could be reached through the other. In a large one, each link would have all tell all.
 	relinked := !bytes.Equal(snapshot.Links, c.snapshot.Links) && len(c.ledger.Membership().Peers()) > 1
 	linkStep := presenceStep * time.Duration(1+len(c.outboxes)/5)
-	if c.vigil.stopped && len(snapshot.Links) < len(c.snapshot.Links) {
+	if c.recheck.stopped && len(snapshot.Links) < len(c.snapshot.Links) {
 		linkStep = 0 // The others may count on a link that is gone.
 	}
 	if since := now.Sub(c.told); news && since >= presenceStep || life && since >= lifeStep*time.Duration(1+len(c.outboxes)/10) || relinked && since >= linkStep {

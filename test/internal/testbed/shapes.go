@@ -59,7 +59,7 @@ type Member struct {
 type Line struct {
 	ID, Kind, From, To, Text, Role, State, Reason string
 	Except                                        []string
-	OverriddenOn                                  []string `json:"overridden_on"`
+	EndedOn                                       []string `json:"overridden_on"`
 }
 
 // Session is an entry of sessions.

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// maxOverrode is the most steers that a presence names, and shortID how much of each id.
-	maxOverrode = 64
-	shortID     = 12
+	// maxEndedHere is the most steers that a presence names, and shortID how much of each id.
+	maxEndedHere = 64
+	shortID      = 12
 )
 
 // Freed is a session that its owner has freed from a pause which holds on for others.
@@ -20,7 +20,7 @@ type Freed struct {
 }
 
 // alone reports whether a line of this machine's reaches no other, or counts on none.
-func (s *Snapshot) alone(h *line.Held) bool { return h.LocalOnly || s.Unheeded(h) }
+func (s *Snapshot) alone(h *line.Held) bool { return h.LocalOnly || s.RefusedByOthers(h) }
 
 // liftedOnlyHere reports whether a steer that has been lifted here still stands on other machines.
 func (s *Snapshot) liftedOnlyHere(h *line.Held) bool {
@@ -34,9 +34,9 @@ func (s *Snapshot) liftedOnlyHere(h *line.Held) bool {
 	return s.Line(h.EndedBy) != nil && !slices.ContainsFunc(s.Steers, endsForAll)
 }
 
-// Overrode names the team's pauses and standing vetoes that this machine's owner has ended here, newest first,
+// EndedHere names the team's pauses and standing vetoes that this machine's owner has ended here, newest first,
 // and the sessions that they have freed from others. The lines that did so reach no other machine, or count on none.
-func (s *Snapshot) Overrode() (ids []string, freed []Freed) {
+func (s *Snapshot) EndedHere() (ids []string, freed []Freed) {
 	own := map[string]bool{}
 	for _, h := range s.Steers {
 		if h.Sender == s.Self && h.Kind.Traits().Ends && s.alone(h) {
@@ -55,7 +55,7 @@ func (s *Snapshot) Overrode() (ids []string, freed []Freed) {
 	}
 	known := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return own[m.ID] })
 	for _, h := range slices.Backward(s.Steers) {
-		if !h.Blocks() || !h.ForThisMachine || !h.Counts() || s.alone(h) || len(ids) == maxOverrode {
+		if !h.Blocks() || !h.ForThisMachine || !h.Counts() || s.alone(h) || len(ids) == maxEndedHere {
 			continue
 		}
 		here := h.Message
@@ -90,10 +90,10 @@ func (s *Snapshot) freedElsewhere(h *line.Held) (names []string) {
 	return names
 }
 
-// overriders names the other machines whose owners have ended a line there.
-func (s *Snapshot) overriders(h *line.Held) (names []string) {
+// endedElsewhere names the other machines whose owners have ended a line there.
+func (s *Snapshot) endedElsewhere(h *line.Held) (names []string) {
 	for key, p := range s.Network.Peers {
-		if len(p.Overrode) > 0 && slices.Contains(p.Overrode, h.ID[:shortID]) && p.Guest == nil {
+		if len(p.EndedHere) > 0 && slices.Contains(p.EndedHere, h.ID[:shortID]) && p.Guest == nil {
 			names = append(names, s.NameOf(key.String()))
 		}
 	}

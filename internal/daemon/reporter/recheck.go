@@ -9,11 +9,11 @@ import (
 	"meshd/steer"
 )
 
-// vigilStep is how often the links are checked while a stop is in force.
-const vigilStep = time.Second
+// recheckStep is how often the links are checked while a stop is in force.
+const recheckStep = time.Second
 
-// A vigil keeps the receipts for the pauses and standing vetoes in force from outliving what they say.
-type vigil struct {
+// A recheck keeps the receipts for the pauses and standing vetoes in force from outliving what they say.
+type recheck struct {
 	// lines are the latest of those, and stopped is set if any is a stop.
 	lines   []*line.Held
 	stopped bool
@@ -28,17 +28,17 @@ type vigil struct {
 	away map[membership.Key]bool
 }
 
-// keepVigil notices the machines that go out of reach or come back, and returns the time until it has to look again.
-func (c *Reporter) keepVigil(e events, now time.Time) time.Duration {
-	v := &c.vigil
+// recheckReceipts notices the machines that go out of reach or come back, and returns the time until it has to look again.
+func (c *Reporter) recheckReceipts(e events, now time.Time) time.Duration {
+	v := &c.recheck
 	// Finding the lines is left until a steer's receipts are out, and a burst of steers is over.
 	if slices.ContainsFunc(e.lines, func(h *line.Held) bool { return h.Kind.Steers() }) && !v.due {
 		v.due, v.found = true, now
 	}
-	if v.found.IsZero() || v.due && now.Sub(v.found) >= vigilStep || e.round && len(v.lines) > 0 {
+	if v.found.IsZero() || v.due && now.Sub(v.found) >= recheckStep || e.round && len(v.lines) > 0 {
 		c.findLasting(now)
 	}
-	timely := v.stopped && now.Sub(v.checked) >= vigilStep
+	timely := v.stopped && now.Sub(v.checked) >= recheckStep
 	if timely {
 		v.checked = now
 		c.network.Check()
@@ -48,13 +48,13 @@ func (c *Reporter) keepVigil(e events, now time.Time) time.Duration {
 		c.renewStale(now, e.round || timely)
 	}
 	if v.stopped || v.due {
-		return vigilStep
+		return recheckStep
 	}
 	return time.Hour
 }
 
 func (c *Reporter) findLasting(now time.Time) {
-	v, s := &c.vigil, c.ledger.Snapshot(nil)
+	v, s := &c.recheck, c.ledger.Snapshot(nil)
 	v.lines, v.stopped, v.due, v.found = nil, false, false, now
 	for _, h := range slices.Backward(s.Steers) {
 		wanted := h.Stops() != steer.Leave && !v.stopped || len(v.lines) < latest && h.Blocks()
@@ -71,12 +71,12 @@ func (c *Reporter) findLasting(now time.Time) {
 func (c *Reporter) renewStale(now time.Time, ask bool) {
 	away := map[membership.Key]bool{}
 	for key, peer := range c.Peers.All(now, true) {
-		if away[key] = !peer.Connected && !peer.Indirect; away[key] && !c.vigil.away[key] {
+		if away[key] = !peer.Connected && !peer.Indirect; away[key] && !c.recheck.away[key] {
 			c.Receipts.Outdate(key)
 		}
 	}
-	c.vigil.away = away
-	for _, h := range c.vigil.lines {
+	c.recheck.away = away
+	for _, h := range c.recheck.lines {
 		if !ask || !c.wants(h) {
 			continue
 		}
