@@ -63,13 +63,24 @@ func (p Policy) Judge(m *steer.Message, now time.Time) Verdict {
 		if m.Kind.Traits().Frees && ahead > 3*steer.Skew {
 			return early(ahead)
 		}
-		return Verdict{State: Confirmed, Role: steer.Local}
+		return Verdict{State: Confirmed, Role: p.ownRole(m)}
 	}
 	v := p.byGrant(m)
 	if v.State == Confirmed && ahead > steer.Skew {
 		return early(ahead)
 	}
 	return v
+}
+
+// ownRole returns the role of one of this machine's lines. An answer to one of its own sessions counts
+// under its role in the team while that steers, since a local one settles only the machine's own vetoes.
+func (p Policy) ownRole(m *steer.Message) steer.Role {
+	if m.Kind.Traits().Answers && m.To.Node == steer.Here && p.Roster != nil {
+		if role, _ := p.Roster.Role(p.Self); role.Steers() {
+			return role
+		}
+	}
+	return steer.Local
 }
 
 // byGrant judges another node's line by the grant that it names, which is

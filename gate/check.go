@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,9 +18,10 @@ import (
 	"meshd/steer"
 )
 
-// obstacle returns the pause or standing veto that is in the tool call's way,
+// obstacle returns the pause, standing veto or deny that is in the tool call's way,
 // if any, and whether the session's record has yet to say so.
 func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
+	c.asking.objections = nil
 	now := c.Now()
 	steers, err := index.OpenSteers(c.Dir, now)
 	if err != nil {
@@ -45,7 +47,9 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"),
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
-		m = steers.Veto(&r.Session, now, call.Blocks)
+		c.asking.checker = call
+		vetoes := slices.DeleteFunc(steers.Matching(&r.Session, now, call.Blocks), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
+		m = c.objecting(vetoes, steers, &r.Session)
 	}
 	if m != nil {
 		return steers.Fetch(m), r.Refused != c.refusal(m.ID), nil
@@ -54,11 +58,17 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 }
 
 // refusal names the call, as refused under the line with the given id.
-func (c *event) refusal(line string) string {
+func (c *event) refusal(line string) string { return line + " " + c.callName() }
+
+// callName is the same before and after a call.
+func (c *event) callName() string {
 	h := fnv.New64a()
 	_, _ = io.WriteString(h, cmp.Or(c.Event.Call, fmt.Sprint(c.Event.Tool, c.Event.Command, c.Event.Paths)))
-	return line + " " + strconv.FormatUint(h.Sum64(), 36)
+	return strconv.FormatUint(h.Sum64(), 36)
 }
+
+// callText returns what the call runs or writes.
+func (c *event) callText() string { return cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " ")) }
 
 // ranAnyway reports whether the call that has just ended is the one that was last refused, and would be again.
 func (c *event) ranAnyway(r *session.Record) bool {
@@ -71,25 +81,34 @@ func (c *event) ranAnyway(r *session.Record) bool {
 }
 
 func (c *event) parks(m *steer.Message) bool {
-	return m != nil && m.Kind.Traits().Holds && m.Park && c.Wait > 0
+	return m != nil && (m.Kind.Traits().Holds && m.Park || m.Asks()) && c.Wait > 0
 }
 
 // check refuses a tool call, parks it, or lets it pass.
 func (c *event) check(ctx context.Context) error {
-	m, unrecorded, err := c.obstacle()
+	began := c.Now().UnixMilli()
+	m, unrecorded, err := c.decide()
 	if err != nil {
 		return err
 	}
 	if c.parks(m) {
-		c.noteBlocked(m)
+		if !m.Asks() {
+			c.noteBlocked(m)
+		}
 		c.parked = true
 		m, unrecorded = c.park(ctx), true
 	}
 	if c.abandoned {
+		c.releaseRequests(false)
 		return c.abandon(ctx)
 	}
+	c.used = c.noteAnswers(m)
+	c.releaseRequests(m != nil)
 	if c.parked && m == nil {
-		if next := c.heldNextDoor(); next != nil {
+		if len(c.asking.held) > 0 {
+			c.Caller.Holding(approvedNotice, false)
+		}
+		if next := c.heldNextDoor(began); next != nil {
 			c.noteReleased(ctx)
 			return next.check(ctx)
 		}
@@ -99,9 +118,10 @@ func (c *event) check(ctx context.Context) error {
 
 // heldNextDoor returns the event as another store has it, if that one is in the call's way.
 // Its own hook may have let the call pass long ago, while this one held it.
-func (c *event) heldNextDoor() *event {
+// That hook has dealt with the standing vetoes that were there when the call began, and may have used their allows.
+func (c *event) heldNextDoor(began int64) *event {
 	for _, dir := range session.Neighbours(c.Dir, c.id) {
-		next := &event{Request: c.Request, since: c.since, parked: true}
+		next := &event{Request: c.Request, since: c.since, parked: true, vetoesFrom: began}
 		next.Dir = dir
 		if m, _, _ := next.obstacle(); m != nil {
 			return next
@@ -112,7 +132,7 @@ func (c *event) heldNextDoor() *event {
 
 // abandon ends a parked call that was cancelled. It is refused, in case the harness is listening after all.
 func (c *event) abandon(ctx context.Context) error {
-	err := c.Caller.Answer(harness.Answer{Deny: "[meshd] This tool call was cancelled while a pause held it, and did not run."})
+	err := c.Caller.Answer(harness.Answer{Deny: "[meshd] This tool call was cancelled while it was held, and did not run."})
 	c.Caller.Decided()
 	if !c.Event.Subagent {
 		_ = c.update(ctx, func(r *session.Record) error {
@@ -127,7 +147,8 @@ func (c *event) abandon(ctx context.Context) error {
 
 // cancel notes that the turn was cut short, and not by a pause.
 func (c *event) cancel(r *session.Record) {
-	if r.Parked {
+	// A parallel call that ran has cleared Parked.
+	if r.Parked || session.Waiting(c.Dir, c.id) {
 		r.Blocked, r.Parked, r.Cancelled = "", false, c.Now().UnixMilli()
 	}
 	r.Working, r.Interrupted, r.Delegating = false, false, 0
@@ -149,7 +170,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		}
 	}
 	c.Caller.Decided()
-	if obstacle != nil && !c.parked {
+	if obstacle != nil && obstacle.Kind != steer.Deny && (!c.parked || obstacle.Asks()) {
 		c.noteBlocked(obstacle)
 	}
 	delegates := obstacle == nil && c.Event.Delegates
@@ -176,6 +197,10 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		if obstacle != nil {
 			r.Refused = c.refusal(obstacle.ID)
 		}
+		if len(c.used) > 0 {
+			const most = 32
+			r.Refused, r.Allowed = "", slices.Concat(r.Allowed[max(0, len(r.Allowed)-most):], c.used)
+		}
 		c.followSubagent(r)
 		if obstacle != nil && obstacle.Kind.Traits().Holds && obstacle.Covers(&r.Session) {
 			r.Blocked, r.KnowsPaused, r.Interrupted, r.HeldIn = obstacle.ID, true, true, ""
@@ -197,8 +222,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 
 // noteBlocked enters a call that was refused or parked in the history. Failing to is no reason to let it run.
 func (c *event) noteBlocked(by *steer.Message) {
-	what := cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " "))
 	_ = history.Block(c.Dir, history.Event{
 		Time: c.Now(), Line: by.ID, Kind: by.Verb(), From: by.Name, Session: c.id, Tool: c.Event.Tool, Private: c.private, Folder: c.project,
-	}, what)
+	}, c.callText())
 }

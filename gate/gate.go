@@ -95,8 +95,8 @@ type Call struct {
 }
 
 // Check returns the reason for which a call must not run, worded for the model,
-// or "" if it may. While a pause parks calls it waits, and it refuses the call
-// if ctx ends first.
+// or "" if it may. While a pause parks calls, or the call needs a person's
+// approval, it waits, and it refuses the call if ctx ends first.
 //
 // An error means that it could not tell. meshd-hook then lets the call run.
 func (s *Session) Check(ctx context.Context, c Call) (refusal string, err error) {
@@ -151,8 +151,8 @@ func (p *program) Answer(a harness.Answer) error {
 	return nil
 }
 
-func (*program) Decided()            {}
-func (*program) Paused()             {}
-func (*program) Asleep()             {}
-func (*program) Holding(string) bool { return false }
-func (*program) Waiting() bool       { return true }
+func (*program) Decided()                  {}
+func (*program) Paused()                   {}
+func (*program) Asleep()                   {}
+func (*program) Holding(string, bool) bool { return false }
+func (*program) Waiting() bool             { return true }

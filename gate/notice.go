@@ -21,6 +21,7 @@ const (
 	maxQuoted = 300
 
 	pauseOverNotice = "meshd: the pause has ended, and this agent may go on."
+	approvedNotice  = "meshd: the call that waited for approval goes on."
 )
 
 // notice returns the person's notice of any line.
@@ -34,6 +35,10 @@ func (c *event) notice(m *steer.Message) string {
 		return c.pauseNotice(m, "When that ends, prompt this agent to go on.")
 	case m.Kind.Traits().Frees:
 		return opening(m, "resumed by") + "."
+	case m.Asks():
+		return askNotice(m, "")
+	case m.Kind == steer.Deny:
+		return opening(m, "denied by") + "."
 	case m.Standing():
 		return fmt.Sprintf("%s until %s. The calls that it names are refused; to end it: meshd lift %.8s%s",
 			opening(m, "standing veto by"), c.clock(m), m.ID, c.storeFlag())
@@ -98,7 +103,7 @@ func (c *event) storeFlag() string {
 func (c *event) refuse(ctx context.Context, m *steer.Message) harness.Answer {
 	holds, known, lasting := m.Kind.Traits().Holds, false, false
 	if r, _ := session.Read(c.Dir, c.id); r != nil {
-		known = r.Noticed == m.ID || !holds && strings.HasPrefix(r.Refused, m.ID)
+		known = r.Noticed == m.ID || !holds && !c.parked && strings.HasPrefix(r.Refused, m.ID)
 	}
 	if holds && !known {
 		// Under the lock, as several calls may be refused at once.

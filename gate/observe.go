@@ -47,7 +47,7 @@ func (c *event) observe(ctx context.Context) error {
 // follow applies the event to the record, and reports whether it may claim lines.
 func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, err error) {
 	e, paused := c.Event, pause != nil
-	if e.Phase == harness.PostTool && !e.MayBeRefused && c.ranAnyway(r) {
+	if e.Phase == harness.PostTool && !c.noteRan(r) && !e.MayBeRefused && c.ranAnyway(r) {
 		r.RanAnyway, r.Refused = c.Now().UnixMilli(), ""
 	}
 	c.followCalls(r)
@@ -71,6 +71,9 @@ func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, er
 		}
 		r.Ended, r.Working = 0, r.Working || e.WorksFromItsStart()
 	case harness.Prompt:
+		if !r.Working {
+			r.Allowed = nil // Those calls were declined, or their end was not reported.
+		}
 		r.Ended, r.Working, r.Delegating = 0, true, 0
 		r.Interrupted = paused && (r.Interrupted || r.KnowsPaused && !pause.Park)
 		r.StopBlocked = r.StopBlocked && e.MayEcho

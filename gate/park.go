@@ -19,10 +19,10 @@ const (
 	cancelStep = time.Second
 )
 
-// park holds a tool call until no pause parks it or its time is up, and returns what is then in its way.
+// park holds a tool call until neither a pause nor a request holds it, or its time is up, and returns what is then in its way.
 func (c *event) park(ctx context.Context) *steer.Message {
 	return c.parkWhile(ctx, func() *steer.Message {
-		obstacle, _, _ := c.obstacle()
+		obstacle, _, _ := c.decide()
 		return obstacle
 	})
 }
@@ -61,10 +61,14 @@ func (c *event) parkWhile(ctx context.Context, look func() *steer.Message) (obst
 			}
 		}
 		waited := time.Since(c.since)
-		if !c.parks(obstacle) || ctx.Err() != nil || waited+parkStep >= c.Wait {
+		left := c.Wait - waited - parkStep
+		if obstacle != nil && obstacle.Asks() {
+			left = min(left, steer.AnswerWait-time.Since(cmp.Or(c.asking.since, c.since)))
+		}
+		if !c.parks(obstacle) || ctx.Err() != nil || left <= 0 {
 			return obstacle
 		}
-		left := min(c.Wait-waited-parkStep, time.UnixMilli(obstacle.Expires()).Sub(c.Now()))
+		left = min(left, time.UnixMilli(obstacle.Expires()).Sub(c.Now()))
 		bell.Wait(ctx, min(max(waited, parkStep), longest, left))
 	}
 }
@@ -74,7 +78,9 @@ func (c *event) noteParked(ctx context.Context, pause *steer.Message, isNew bool
 	defer cancel()
 	_ = c.update(ctx, func(r *session.Record) error {
 		r.Blocked, r.Parked, r.Working, r.Asleep = pause.ID, true, true, 0
-		if isNew && c.Caller.Holding(c.heldNotice(pause, r.Noticed == pause.ID)) {
+		if isNew && pause.Asks() {
+			c.Caller.Holding(askNotice(pause, "meshd is holding this one until then; "+c.Event.CancelKey()+" cancels it."), true)
+		} else if isNew && c.Caller.Holding(c.heldNotice(pause, r.Noticed == pause.ID), true) {
 			r.Noticed, r.KnowsPaused = pause.ID, true // So its end is told too.
 		}
 		return nil

@@ -129,5 +129,6 @@ func (c *event) register(r *session.Record) error {
 func differs(a, b *session.Record) bool {
 	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || a.MidRun != b.MidRun || a.Launched != b.Launched ||
 		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) ||
-		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts) || !slices.Equal(a.Errands, b.Errands)
+		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts) || !slices.Equal(a.Errands, b.Errands) ||
+		!slices.Equal(a.Allowed, b.Allowed)
 }

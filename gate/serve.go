@@ -33,7 +33,12 @@ type event struct {
 	// endedLoop is set if a stop has ended a turn that would have been kept going.
 	endedLoop bool
 	// since is when its call was first parked.
-	since time.Time
+	since  time.Time
+	asking asking
+	// used has the allows that its call has used up.
+	used []session.Allowed
+	// vetoesFrom is the earliest arrival of a standing veto that is looked at.
+	vetoesFrom int64
 	// saved is where the record on disk has the session.
 	saved struct {
 		repo, cwd string

@@ -10,6 +10,8 @@ const (
 	Veto   Kind = "veto"
 	Lift   Kind = "lift"
 	Tell   Kind = "tell"
+	Allow  Kind = "allow"
+	Deny   Kind = "deny"
 )
 
 // Traits say what the lines of one kind do.
@@ -24,6 +26,8 @@ type Traits struct {
 	Shown bool
 	// Ends is set if it ends other lines. It then lasts as long as they could.
 	Ends bool
+	// Answers is set if it says whether one call may run that a standing veto objects to.
+	Answers bool
 }
 
 // Traits is the one table of what each kind does.
@@ -39,6 +43,8 @@ func (k Kind) Traits() Traits {
 		return Traits{Steers: true, Ends: true}
 	case Tell:
 		return Traits{Shown: true}
+	case Allow, Deny:
+		return Traits{Steers: true, Answers: true}
 	}
 	return Traits{}
 }

@@ -31,11 +31,14 @@ func inert(text string) string { return strings.ReplaceAll(Printable(text), "</"
 // words last so that they cannot pass for anything else.
 func (m *Message) Label() string { return "[meshd] " + m.headline() + m.words() }
 
-// Refusal returns the reason for which a pause or a standing veto refuses a tool call.
+// Refusal returns the reason for which a pause, a standing veto or a deny refuses a tool call.
 func (m *Message) Refusal() string {
 	if m.Kind == Pause {
 		return "[meshd] paused by " + m.sender() + m.where() + m.until() + m.words() +
 			"\nThis tool call did not run. Do not retry it or work around the pause: end your turn now."
+	}
+	if m.Asks() {
+		return m.unanswered()
 	}
 	return "[meshd] blocked by " + m.headline() + m.words() +
 		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on."
@@ -43,6 +46,8 @@ func (m *Message) Refusal() string {
 
 func (m *Message) headline() string {
 	switch {
+	case m.Asks():
+		return fmt.Sprintf("%s asks that a person approve each call%s with%s", m.sender(), m.where(), m.patterns())
 	case m.Standing():
 		return fmt.Sprintf("standing veto %.8s from %s%s, on%s%s", m.ID, m.sender(), m.until(), m.patterns(), m.where())
 	case m.Kind == Veto:

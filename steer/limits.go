@@ -21,4 +21,5 @@ const (
 	maxKey          = 200
 	maxLane         = 200
 	maxSessionID    = 128
+	maxRequestID    = 64
 )

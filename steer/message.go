@@ -50,6 +50,10 @@ type Order struct {
 	SecondPerson bool `json:"second_person,omitempty"`
 	// Lifts is the id of the line that a lift ends.
 	Lifts string `json:"lifts,omitempty"`
+	// Request is the id of the request that an answer is to. An allow in advance has none: it
+	// Waives a standing veto, by its [Message.RuleID], for the one command in Commands.
+	Request string `json:"request,omitempty"`
+	Waives  string `json:"waives,omitempty"`
 }
 
 // Standing reports whether the order is a veto that also blocks tool calls.
@@ -84,7 +88,7 @@ func (o *Order) SaysTheSame(other *Order) bool {
 	same := func(a, b []string) bool {
 		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 	}
-	return o.Kind == other.Kind && o.To == other.To && o.Text == other.Text &&
+	return o.Kind == other.Kind && o.To == other.To && o.Text == other.Text && o.Action == other.Action && o.SecondPerson == other.SecondPerson &&
 		same(o.Commands, other.Commands) && same(o.Paths, other.Paths) && same(o.Tools, other.Tools)
 }
 
@@ -104,6 +108,9 @@ func (o *Order) Check() error {
 	}
 	if o.Kind == Lift && o.Lifts == "" {
 		return errors.New("a lift must name the line that it ends")
+	}
+	if o.Kind.Traits().Answers {
+		return cmp.Or(o.checkAnswer(), o.To.check())
 	}
 	return o.To.check()
 }

@@ -185,7 +185,7 @@ func (a *Archive) ask(ctx context.Context, who awaiting, w history.Window) (even
 // said returns a member's events as its own word alone.
 func said(events []history.Event, by membership.Entry) (kept []history.Event) {
 	for _, e := range events {
-		e.Machine, e.Commands, e.Folder, e.Private = by.Name, nil, "", false
+		e.Machine, e.Commands, e.Folder, e.Request, e.Private = by.Name, nil, "", "", false
 		switch e.Event {
 		case history.Sent:
 			e.Node, e.Count = by.Key.String(), 0

@@ -64,6 +64,9 @@ func (a *app) join() *cobra.Command {
 					"and times, the names of the programs that it runs and of the tools that it was",
 					"refused, and never a prompt, an argument or a file. To keep a folder's sessions",
 					"out of this, list it under private_paths in "+c.Dir().Path("config.toml"), "",
+					"If a rule makes a call wait for approval, those with the role admin or steer see",
+					"that one command or file name, with variables' values and URLs' credentials",
+					"masked. With share_requests = false they see only the rule and the program.", "",
 					a.next())
 			})
 		}),

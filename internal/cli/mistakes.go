@@ -23,7 +23,7 @@ func unquotedPattern(typed, args []string) error {
 		}
 		meant := []string{pattern}
 		for _, next := range rest {
-			isOwnFlag := strings.HasPrefix(next, "-") && (args != nil || slices.Contains([]string{"--command", "--path", "--tool", "--for", "--until", "--json"}, next))
+			isOwnFlag := strings.HasPrefix(next, "-") && (args != nil || slices.Contains([]string{"--command", "--path", "--tool", "--for", "--until", "--ask", "--rule", "--json"}, next))
 			if isOwnFlag || strings.Contains(next, " ") || len(args) > 0 && next == args[0] {
 				break
 			}

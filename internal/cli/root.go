@@ -108,6 +108,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value")
 	otherWords := map[string]string{
 		"stop": "kill halt abort", "resume": "unpause unstop continue", "veto": "freeze block", "lift": "unfreeze unblock unveto", "sessions": "ls list agents",
+		"allow": "approve", "deny": "reject",
 	}
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -117,6 +118,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.check(), a.tell(), a.wait(), a.exec())
+	group("Answer", a.requests(), a.allow(), a.deny())
 	group("Look", a.withLine(a.status()), a.sessions(), a.ps(), a.receipts(), a.log(), a.history(), a.top(), a.web(), a.demo())
 	group("Team", a.init(), a.invite(), a.join(), a.members(), a.pass(), a.ping(), a.leave())
 	group("This machine", a.setup(), a.doctor(), a.install(), a.uninstall(), a.service(), a.run(), a.version())

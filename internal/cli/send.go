@@ -181,6 +181,7 @@ meshd check tries a command against it.`,
 	s.lasts(cmd)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return cmp.Or(unquotedPattern(a.Args, nil), err) })
 	cmd.Flags().StringArrayVar(&s.Commands, "command", nil, "block this program with the words that follow it, in one `pattern`")
+	cmd.Flags().BoolVar(&s.Ask, "ask", false, "make matching calls wait for meshd allow or deny, instead of refusing them")
 	cmd.Flags().StringArrayVar(&s.Paths, "path", nil, "block writes to the files that match this `pattern`, as in .gitignore")
 	cmd.Flags().StringArrayVar(&s.Tools, "tool", nil, "block the tools whose name matches this `glob`; shell and edit mean the same in every harness")
 	return cmd

@@ -28,6 +28,7 @@ type Command struct {
 	Commands []string `json:"commands"`
 	Paths    []string `json:"paths"`
 	Tools    []string `json:"tools"`
+	Ask      bool     `json:"ask"`
 	ID       string   `json:"id"`
 	Here     bool     `json:"here"`
 	// Timeout is how long to wait for the receipts, and is no part of the order.
@@ -57,6 +58,9 @@ func (c Command) parse() (steer.Order, error) {
 	o := steer.Order{
 		Kind: steer.Kind(c.Kind), Text: c.Text, Key: c.Key, AlsoNew: c.AlsoNew, Park: c.Park,
 		Commands: c.Commands, Paths: c.Paths, Tools: c.Tools, Lifts: c.ID,
+	}
+	if c.Ask {
+		o.Action = steer.Ask
 	}
 	err := checkFields(c.Kind, field{"until", c.Until != "", "stop, pause, veto, tell"}, field{"kill", c.Kill, "stop"}, field{"here", c.Here, "lift"})
 	if err != nil {

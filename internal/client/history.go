@@ -72,6 +72,9 @@ func fillIn(events []history.Event) {
 		}
 	}
 	for i, e := range events {
+		if e.Event == history.Asked {
+			events[i].By = e.Machine
+		}
 		if l, known := sent[e.Line]; known && e.Session != "" {
 			events[i].From, events[i].To, events[i].Text = l.From, l.To, l.Text
 		}

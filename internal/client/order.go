@@ -48,6 +48,9 @@ func Check(o steer.Order) error {
 }
 
 func check(o steer.Order) error {
+	if o.Kind.Traits().Answers {
+		return o.Check()
+	}
 	err := checkFields(o.Verb(),
 		field{"for", o.ForMS != 0, "stop, pause, veto, tell"},
 		field{"key", o.Key != "", "stop, pause, veto, lift"},
@@ -58,6 +61,8 @@ func check(o steer.Order) error {
 		field{"commands", len(o.Commands) > 0, "veto"},
 		field{"paths", len(o.Paths) > 0, "veto"},
 		field{"tools", len(o.Tools) > 0, "veto"},
+		field{"ask", o.Action == steer.Ask, "veto"},
+		field{"request", o.Request != "" || o.Waives != "", "allow, deny"},
 	)
 	switch {
 	case err != nil:
@@ -68,6 +73,8 @@ func check(o steer.Order) error {
 		return errors.New("the text is empty")
 	case o.Kind == steer.Lift && o.Lifts == "":
 		return errLiftWhat
+	case o.Action == steer.Ask && !o.Standing():
+		return errors.New("--ask needs a pattern that says which calls are to wait: --command, --path or --tool")
 	case o.AlsoNew && o.To.Session != "":
 		return fmt.Errorf("--also-new does not go with %q, which is one session", o.To.Session)
 	}

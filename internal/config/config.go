@@ -51,14 +51,16 @@ type Config struct {
 	// AcceptStops is "kill", "suspend" or "none", or empty for the second.
 	AcceptStops string `toml:"accept_stops"`
 	// Wake is "resume", "tell" or "never", or empty for the first.
-	Wake        string   `toml:"wake"`
-	Notify      []string `toml:"notify"`
-	HistoryDays *int     `toml:"history_days"`
-	Listen      []string `toml:"listen"`
-	Announce    []string `toml:"announce"`
-	Round       string   `toml:"round"`
-	Relay       bool     `toml:"relay"`
-	LAN         bool     `toml:"lan"`
+	Wake   string   `toml:"wake"`
+	Notify []string `toml:"notify"`
+	// ShareRequests is nil if the file does not say, which means true.
+	ShareRequests *bool    `toml:"share_requests"`
+	HistoryDays   *int     `toml:"history_days"`
+	Listen        []string `toml:"listen"`
+	Announce      []string `toml:"announce"`
+	Round         string   `toml:"round"`
+	Relay         bool     `toml:"relay"`
+	LAN           bool     `toml:"lan"`
 	// Web is the address on which the daemon serves the page, or empty.
 	Web string `toml:"web"`
 	// Lost is set if the file is missing or empty, and what it last kept from the team stands in for it.
@@ -84,7 +86,11 @@ share = "local"
 # that interrupted it), "tell" (that, and a tell) or "never".
 # wake = "resume"
 
-# A program that is given each steer that begins or ends here, as JSON on its input.
+# Whether those who may answer a request see its command's arguments, or only its program.
+# share_requests = true
+
+# A program that is given each steer that begins or ends here, and each request
+# that this machine may answer, as JSON on its input.
 # notify = ["/usr/local/bin/tell-me"]
 # history_days = 90
 
@@ -117,7 +123,7 @@ func parse(data []byte, home string) (Config, error) {
 	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		row, _ := unknown.Errors[0].Position()
-		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, only_paths, accept_tells, accept_stops, wake, notify, history_days, listen, announce, round, relay, lan and web",
+		return c, fmt.Errorf("line %d: unknown setting %q\nhint: the settings are share, private_paths, only_paths, accept_tells, accept_stops, wake, share_requests, notify, history_days, listen, announce, round, relay, lan and web",
 			row, strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -197,6 +203,9 @@ func (c Config) Stops() steer.Stop {
 	}
 	return steer.Suspend
 }
+
+// SharesRequests reports whether a request that leaves this machine has its command's arguments.
+func (c Config) SharesRequests() bool { return c.ShareRequests == nil || *c.ShareRequests }
 
 // History returns how long history is kept.
 func (c Config) History() time.Duration {

@@ -52,6 +52,9 @@ func read(dir store.Dir) (data []byte, lost bool, err error) {
 	if last.Share == Local {
 		data = put(data, "share", strconv.Quote(string(Local)))
 	}
+	if !last.SharesRequests() {
+		data = put(data, "share_requests", "false")
+	}
 	data = putList(putList(data, "private_paths", last.PrivatePaths), "only_paths", last.OnlyPaths)
 	return data, len(data) > 0, nil
 }

@@ -117,7 +117,10 @@ func (d *Daemon) Run(ctx context.Context) error {
 
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return server.Serve(ctx, d.routes(ctx)) })
-	for _, task := range []func(context.Context){d.reporter.Run, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops, d.record, d.notify, d.archive.Run, d.serveWeb} {
+	for _, task := range []func(context.Context){
+		d.reporter.Run, d.reporter.SendRequests, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops,
+		d.record, d.notify, d.notifyOfRequests, d.archive.Run, d.serveWeb,
+	} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
 	changes := watch(dir, d.logger)

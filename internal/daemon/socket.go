@@ -80,7 +80,11 @@ func (d *Daemon) sendViews(ctx, asked context.Context, r control.Request, send f
 			receipt.Stale = receipt.Stale || had && old.Clock == receipt.Clock
 			receipts[node] = receipt
 		}
-		if send(control.Answer{Network: d.view(brief), Receipts: receipts}) != nil || r.Watch == "" && !r.Subscribe {
+		network := d.view(brief)
+		if !brief {
+			network.Requests, _ = d.reporter.Requests()
+		}
+		if send(control.Answer{Network: network, Receipts: receipts}) != nil || r.Watch == "" && !r.Subscribe {
 			return
 		}
 		select {

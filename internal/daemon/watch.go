@@ -35,7 +35,10 @@ func watch(dir store.Dir, logger *slog.Logger) *changes {
 	}
 	watcher, err := fsnotify.NewWatcher()
 	if err == nil {
-		if err = errors.Join(os.MkdirAll(dir.Path(store.Sessions), 0o700), watcher.Add(dir.Path(store.Sessions))); err != nil {
+		for _, folder := range []string{store.Sessions, store.Requests} {
+			err = errors.Join(err, os.MkdirAll(dir.Path(folder), 0o700), watcher.Add(dir.Path(folder)))
+		}
+		if err != nil {
 			_ = watcher.Close()
 		}
 	}
@@ -48,11 +51,13 @@ func watch(dir store.Dir, logger *slog.Logger) *changes {
 	return c
 }
 
-// rewatch watches the two files, and each round does so again in case they were replaced.
+// rewatch watches the settings and the hook's folders, and each round does so again in case they were replaced.
 // Watching the store's folder would wake the daemon at each of its own writes.
 func (c *changes) rewatch() {
 	if c.watcher != nil {
-		_, _ = c.watcher.Add(c.dir.Path(store.Sessions)), c.watcher.Add(c.dir.Path(store.Config))
+		for _, name := range []string{store.Sessions, store.Requests, store.Config} {
+			_ = c.watcher.Add(c.dir.Path(name))
+		}
 	}
 }
 
@@ -87,7 +92,7 @@ func (c *changes) run(ctx context.Context, sessionsChanged func()) {
 func (c *changes) poll(ctx context.Context, sessionsChanged func()) {
 	seen := map[string]store.Stamp{}
 	for tick := time.Tick(pollStep); ; {
-		for name, changed := range map[string]func(){store.Sessions: sessionsChanged, store.Config: c.configChanged} {
+		for name, changed := range map[string]func(){store.Sessions: sessionsChanged, store.Requests: sessionsChanged, store.Config: c.configChanged} {
 			if stamp := store.StampOf(c.dir.Path(name)); stamp != seen[name] {
 				seen[name] = stamp
 				changed()

@@ -31,7 +31,7 @@ type Dialect interface {
 
 // A Noticer is a Dialect that may be able to show the person a notice ahead of its answer.
 type Noticer interface {
-	Meanwhile(notice string) []byte
+	Meanwhile(notice string, lasting bool) []byte
 }
 
 // Render returns what the hook prints, in the real caller's shape. It is nil
@@ -57,9 +57,9 @@ func (e Event) Render(a Answer) []byte {
 }
 
 // Meanwhile returns what the hook prints to show a notice while it holds a call, or nil if the harness has no way.
-func (e Event) Meanwhile(notice string) []byte {
+func (e Event) Meanwhile(notice string, lasting bool) []byte {
 	if n, ok := e.Dialect.(Noticer); ok {
-		return n.Meanwhile(notice)
+		return n.Meanwhile(notice, lasting)
 	}
 	return nil
 }

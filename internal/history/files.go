@@ -73,8 +73,14 @@ func Note(dir store.Dir, now time.Time, events ...Event) error {
 
 // Block adds a tool call that was refused or parked, with what it would have run or written.
 func Block(dir store.Dir, e Event, command string) error {
+	e.Event = Blocked
+	return Record(dir, e, command)
+}
+
+// Record adds an event of one tool call, with what that runs or writes.
+func Record(dir store.Dir, e Event, command string) error {
 	clip := func(text string, n int) string { return strings.ToValidUTF8(text[:min(len(text), n)], "") }
-	e.Event, e.Count, e.Tool = Blocked, 1, clip(e.Tool, 200)
+	e.Count, e.Tool = 1, clip(e.Tool, 200)
 	if command != "" && store.StampOf(pathOf(dir, Calls, e.Time)).Size < dayBytes/4 {
 		e.Commands = []string{clip(command, maxCommand)}
 	}

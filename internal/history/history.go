@@ -21,6 +21,9 @@ const (
 	Suspended = "suspended"
 	Killed    = "killed"
 	Member    = "member"
+	Asked     = "asked"
+	Allowed   = "allowed"
+	Denied    = "denied"
 )
 
 // An Event is one thing that happened. Its texts are not safe to print as they are.
@@ -43,6 +46,12 @@ type Event struct {
 	// How says what ended a line: resumed, lifted, replaced, expired, evicted or lapsed. By says who did.
 	How string `json:"how,omitempty"`
 	By  string `json:"by,omitempty"`
+	// Rule names the rule or standing veto that a call fell under.
+	Rule string `json:"rule,omitempty"`
+	// Ran is set on a call that was allowed or denied, and is true once its harness has reported it done.
+	Ran *bool `json:"ran,omitempty"`
+	// Request is a request's id. Only the notify program is given it.
+	Request string `json:"request,omitempty"`
 	// Signed is the line, byte for byte. Node is its sender's key, or the member's.
 	Signed string `json:"signed,omitempty"`
 	Node   string `json:"node,omitempty"`
@@ -62,6 +71,8 @@ func (e Event) Key() string {
 		return e.Event + e.Line
 	case Ended:
 		return strings.Join([]string{e.Event, e.Line, e.How, e.By}, "\n")
+	case Asked:
+		return strings.Join([]string{e.Event, e.Machine, e.Line, e.Session, e.Time.UTC().String()}, "\n")
 	case Member: // Line is its grant.
 		return strings.Join([]string{e.Event, e.Node, e.Kind, e.Line}, "\n")
 	}
@@ -82,7 +93,9 @@ func Merge(events []Event) []Event {
 			places[e.Key()], merged = len(merged), append(merged, e)
 			continue
 		}
-		if first := &merged[i]; e.Count > 0 {
+		if first := &merged[i]; e.Ran != nil {
+			first.Ran = e.Ran // It is the same call, which has ended.
+		} else if e.Count > 0 {
 			first.Count, first.Last = first.Count+e.Count, cmp.Or(e.Last, e.Time)
 			for _, command := range e.Commands {
 				if len(first.Commands) < maxCommands && !slices.Contains(first.Commands, command) {

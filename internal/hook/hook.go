@@ -192,8 +192,8 @@ func (c *call) Waiting() bool {
 }
 
 // Holding prints a notice ahead of the answer, for a harness that reads one.
-func (c *call) Holding(notice string) bool {
-	out := c.event.Meanwhile(notice)
+func (c *call) Holding(notice string, lasting bool) bool {
+	out := c.event.Meanwhile(notice, lasting)
 	if len(out) == 0 {
 		return false
 	}

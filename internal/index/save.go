@@ -24,6 +24,7 @@ const (
 	endings
 	standing
 	vetoes
+	answers
 	sections
 )
 
@@ -42,6 +43,8 @@ func sectionOf(m *steer.Message) section {
 		return standing
 	case traits.Shown:
 		return vetoes
+	case traits.Answers:
+		return answers
 	}
 	return sections
 }

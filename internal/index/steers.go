@@ -183,14 +183,33 @@ func (s *Steers) Standing(want func(*steer.Message) bool) []*steer.Message {
 	return s.filter(want, standing)
 }
 
-// Veto returns the oldest standing veto that refuses a session's call, or nil.
+// Matching returns the standing vetoes that a session's call falls under, oldest first.
 // Blocks says whether the call falls under an order, its repository included.
-func (s *Steers) Veto(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) *steer.Message {
+func (s *Steers) Matching(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) []*steer.Message {
 	there := *session
-	vetoes := s.Standing(func(v *steer.Message) bool {
+	return s.Standing(func(v *steer.Message) bool {
 		there.Repo = v.To.Repo // It is the call that has to be in it.
 		return len(steer.Force(v, nil, []*steer.Session{&there}, now).For) > 0 && blocks(&v.Order)
 	})
+}
+
+// Answers returns the allows and denies that have yet to expire, whole and oldest first.
+func (s *Steers) Answers(now time.Time) []*steer.Message {
+	found := s.filter(func(m *steer.Message) bool { return !m.Expired(now) }, answers)
+	for i, m := range found {
+		found[i] = s.Fetch(m)
+	}
+	return found
+}
+
+// Veto returns the oldest of the matching vetoes that blocks, or else the oldest that asks, whole. It is nil if none matches.
+func (s *Steers) Veto(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) *steer.Message {
+	vetoes := s.Matching(session, now, blocks)
+	for i, m := range vetoes {
+		if vetoes[i] = s.Fetch(m); !vetoes[i].Asks() {
+			return vetoes[i]
+		}
+	}
 	if len(vetoes) == 0 {
 		return nil
 	}
@@ -226,7 +245,7 @@ func (s *Steers) HasStop(now time.Time) (found bool) {
 
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
-	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes)
+	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes, answers)
 }
 
 // Enforced is [Steers.All] for a store, without the machine in the addresses: all are for

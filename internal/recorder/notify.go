@@ -15,15 +15,15 @@ import (
 )
 
 const (
-	// noticesAMinute is the rate limit of the notify program, and noticeTime its time limit.
-	noticesAMinute = 20
+	// NoticesAMinute is the rate limit of the notify program, and noticeTime its time limit.
+	NoticesAMinute = 20
 	noticeTime     = 10 * time.Second
 )
 
 // allow returns how many of so many notices the rate limit lets through, and counts those.
 func (s *state) allow(notices int, now time.Time) int {
 	s.Notified = slices.DeleteFunc(s.Notified, func(t time.Time) bool { return now.Sub(t).Abs() > time.Minute })
-	notices = max(0, min(notices, noticesAMinute-len(s.Notified)))
+	notices = max(0, min(notices, NoticesAMinute-len(s.Notified)))
 	s.Notified = append(s.Notified, slices.Repeat([]time.Time{now}, notices)...)
 	return notices
 }

@@ -158,7 +158,7 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 		if isOpen {
 			held[h.ID] = h
 		}
-		isNew, lasts := !s.Sent[shortID(h)], h.Kind.Liftable()
+		isNew, lasts := !s.Sent[shortID(h)], h.Kind.Liftable() && !h.Kind.Traits().Answers
 		if !h.Kind.Steers() || isNew && (h.Verdict.State != admission.Confirmed || len(events) == most) {
 			continue
 		}

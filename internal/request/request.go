@@ -35,7 +35,8 @@ type Caller interface {
 	// Waiting is called for as long as a call is parked or a waiter waits, and reports whether the caller still does.
 	Waiting() bool
 	// Holding shows the person a notice while a call is parked, and reports whether the harness can.
-	Holding(notice string) bool
+	// A lasting one stays until the next.
+	Holding(notice string, lasting bool) bool
 	// Asleep is called once a turn has ended that a waiter is to follow.
 	Asleep()
 }

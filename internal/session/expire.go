@@ -56,7 +56,7 @@ func expireOver(ctx context.Context, dir store.Dir, now time.Time, limit int) (e
 	}
 	old := func(path string) bool { return store.StampOf(path).Modified < now.Add(-remembered).UnixNano() }
 	vetoes := liveVetoes(dir, now)
-	for _, folder := range []string{store.Sessions, store.Subagents, store.Trails} {
+	for _, folder := range []string{store.Sessions, store.Subagents, store.Trails, store.Requests, store.Used} {
 		files, _ := list(dir.Path(folder))
 		// Whatever one run has no time for, another gets to.
 		rand.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })

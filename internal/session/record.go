@@ -31,6 +31,8 @@ type Record struct {
 	Fronts []sys.ID `json:"fronts,omitempty"`
 	// Errands are its latest calls whose work may go on outside its commands' trees, oldest first.
 	Errands []Errand `json:"errands,omitempty"`
+	// Allowed has the calls that an allow has let through, until they end.
+	Allowed []Allowed `json:"allowed,omitempty"`
 	// Waiter is the machine's [Wake] setting if a waiter is there to wake it, and else empty.
 	Waiter Wake `json:"-"`
 	// Died is set if its process is gone and it reported no end.
@@ -97,6 +99,15 @@ type Progress struct {
 	Tells  index.Cursor `json:"tells,omitzero"`
 	// Showings counts the lines shown, so that showing one changes the record.
 	Showings int `json:"showings,omitempty"`
+}
+
+// Allowed is one allow that a call has used: its id, its rule's name and who sent it. Call is a hash that names the call.
+type Allowed struct {
+	Line string `json:"line"`
+	Rule string `json:"rule"`
+	By   string `json:"by"`
+	Tool string `json:"tool"`
+	Call string `json:"call"`
 }
 
 // Origin is what a session's process had inherited, and would pass on, when the hook first saw it.

@@ -53,7 +53,7 @@ const Level = 3
 // levelFor returns the lowest level at which a machine obeys a line, and can say so.
 func levelFor(h *line.Held) int {
 	switch {
-	case h.Blocks():
+	case h.Blocks() || h.Kind.Traits().Answers:
 		return Level
 	case h.Kind == steer.Lift || h.Key != "" || h.To.Repo != "":
 		return 2
@@ -68,6 +68,8 @@ func (r Receipt) level() int { return cmp.Or(r.Level, 1+int(min(r.Clock, 1))) }
 func judge(h *line.Held, m MachineReceipt, now time.Time) (Outcome, []Doubt) {
 	said, over := m.Said, h.Expired(now)
 	switch {
+	case said.State == admission.Refused && said.Clock != 0 && h.Kind.Traits().Answers && said.level() < levelFor(h):
+		return Unsure, []Doubt{{Upgrade, "its meshd is too old to take an answer, and needs an upgrade"}}
 	case said.State == admission.Refused, said.State == admission.Deferred:
 		return Failed, []Doubt{{string(said.State), cmp.Or(said.Reason, "it gave no reason")}}
 	case said.State != admission.Confirmed:

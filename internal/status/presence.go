@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"meshd/internal/agents"
+	"meshd/internal/approval"
 	"meshd/internal/session"
 	"meshd/internal/version"
 	"meshd/membership"
@@ -95,6 +96,8 @@ type Network struct {
 	Version string                  `json:"version"`
 	Addrs   []string                `json:"addrs"`
 	Peers   map[membership.Key]Peer `json:"peers"`
+	// Requests are the other machines' open ones. They are never saved.
+	Requests map[membership.Key][]approval.Shared `json:"requests,omitempty"`
 	// Twin is set if a member has lately seen this machine's key run on two machines.
 	Twin bool `json:"twin,omitempty"`
 	// Awaited are addresses to listen on that the machine does not have yet.

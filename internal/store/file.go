@@ -39,6 +39,16 @@ func Touch(path string) error {
 	return f.Close()
 }
 
+// CreateNew makes an empty file and waits for the disk. Of several processes that try, all but one get [fs.ErrExist].
+func CreateNew(path string) error {
+	f, err := create(path, os.O_WRONLY|os.O_EXCL)
+	if err != nil {
+		return err
+	}
+	folder := filepath.Dir(path) // It may be new too.
+	return errors.Join(f.Close(), Sync(folder), Sync(filepath.Dir(folder)))
+}
+
 // Replace swaps in a file's new content atomically and durably.
 func Replace(path string, data []byte) error { return ReplaceFrom(path, bytes.NewReader(data).WriteTo) }
 

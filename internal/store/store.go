@@ -50,6 +50,8 @@ const (
 	Announced  = "hook/announced.json"
 	Left       = "hook/left"
 	Calls      = "hook/calls"
+	Requests   = "hook/requests"
+	Used       = "hook/used"
 	Suspended  = "stop/suspended.json"
 	StopLock   = "stop/lock"
 	KeeperLock = "stop/keeper"

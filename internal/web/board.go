@@ -20,6 +20,7 @@ import (
 type board struct {
 	Who      string `json:"who"`
 	Verdict  row    `json:"verdict"`
+	Requests []row  `json:"requests"`
 	Machines []row  `json:"machines"`
 	Sessions []row  `json:"sessions"`
 	Steers   []row  `json:"steers"`
@@ -45,6 +46,7 @@ type row struct {
 	Code   string    `json:"code,omitempty"`
 	Time   time.Time `json:"time,omitzero"`
 	Action *action   `json:"action,omitempty"`
+	Other  *action   `json:"other,omitempty"`
 
 	// hookless is set on a machine that is held only in that no agent is known there.
 	hookless bool

@@ -146,8 +146,10 @@ func (f *feed) frameOf(s *status.Snapshot, lead *line.Held, trouble error) frame
 		report = new(f.client.Report(s, lead))
 	}
 	overview := client.OverviewOf(s)
+	b := boardOf(s, lead, p, trouble)
+	b.Requests = requestRows(client.RequestsOf(f.client.Dir(), s))
 	out := frame{
-		boardEvent: eventOf(boardOf(s, lead, p, trouble)), sessionsEvent: eventOf(status.Sessions(s.Machines(), false)),
+		boardEvent: eventOf(b), sessionsEvent: eventOf(status.Sessions(s.Machines(), false)),
 		statusEvent: eventOf(overview), receiptsEvent: eventOf(report),
 	}
 	if p.events != nil {

@@ -97,6 +97,8 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /api/v1/sessions", s.guard(s.sessions))
 	mux.Handle("GET /api/v1/history", s.guard(s.history))
 	mux.Handle("GET /api/v1/receipts/{id}", s.guard(s.receipts))
+	mux.Handle("GET /api/v1/requests", s.guard(s.requests))
+	mux.Handle("POST /api/v1/requests/{id}", s.guard(s.answer))
 	mux.Handle("POST /api/v1/steers", s.guard(s.asSeenByToken((*server).steers), Alerts))
 	mux.Handle("POST /api/v1/alertmanager", s.guard(s.asSeenByToken((*server).alertmanager), Alerts))
 	mux.Handle("GET /metrics", s.guard(s.metrics.serve, Metrics))
@@ -170,7 +172,7 @@ func bad(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, client.ErrNoLine):
+	case errors.Is(err, client.ErrNoLine), errors.Is(err, client.ErrNoRequest):
 		return refusal{http.StatusNotFound, err}
 	}
 	return refusal{http.StatusBadRequest, err}

@@ -24,6 +24,16 @@ func Happened(e history.Event) string {
 		return steered + ": " + e.How
 	case history.Member:
 		return fmt.Sprintf("%s: %s (%s)", e.To, e.Kind, e.Text)
+	case history.Asked:
+		return fmt.Sprintf("%s: under %s%s", under, e.Rule, Quote(strings.Join(e.Commands, "; ")))
+	case history.Allowed:
+		end := "not reported as run"
+		if e.Ran != nil && *e.Ran {
+			end = "and it ran"
+		}
+		return fmt.Sprintf("%s: by %s under %s, %s%s", under, e.By, e.Rule, end, Quote(strings.Join(e.Commands, "; ")))
+	case history.Denied:
+		return fmt.Sprintf("%s: by %s under %s%s", under, e.By, e.Rule, Quote(e.Text))
 	case history.Blocked:
 		text := fmt.Sprintf("%s: %s of %s", under, human.Count(e.Count, "call"), cmp.Or(e.Tool, "a tool"))
 		if !e.Last.IsZero() {

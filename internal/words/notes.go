@@ -45,7 +45,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 	note(waits && n.Stuck, "the daemon does not answer, so this may not have gone out: restart it")
 
 	note(live && len(r.Machines) == 0, "no guest is there now; later ones obey a stop, a standing veto, or a line with --also-new")
-	note(h.To.Session != "", "this is for one session alone: "+r.To)
+	note(h.To.Session != "" && h.Request == "", "this is for one session alone: "+r.To)
 	note(h.To.Node == "" && s.Roster == nil, "this machine is in no team, so no other machine gets this")
 
 	unknown := unknownRepo(s, h.To.Repo)
@@ -96,9 +96,13 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(nobody && h.To.Session != "", "that session has ended: the next one in its lane gets this")
 		note(h.To.Session != "" && r.Has(status.Dropped), "no session was there to be told: that one has ended, and has no lane")
 		for _, meaning := range match.Of(&h.Order).Explain() {
+			if h.Asks() {
+				meaning = strings.Replace(meaning, "' blocks ", "' asks about ", 1)
+			}
 			note(counts && !h.Lifted, steer.Printable(meaning))
 		}
-		note(counts && h.Standing() && !h.Lifted, "it blocks matching tool calls until it expires, or: meshd lift "+h.ID[:8])
+		note(counts && h.Asks() && !h.Lifted, "matching tool calls wait in meshd requests until it expires, or: meshd lift "+h.ID[:8])
+		note(counts && h.Standing() && !h.Asks() && !h.Lifted, "it blocks matching tool calls until it expires, or: meshd lift "+h.ID[:8])
 	}
 	return notes
 }

@@ -59,6 +59,10 @@ func Effect(r status.Report, now time.Time) string {
 		text = "resumed"
 	case r.Kind == steer.Lift:
 		text = "lifted"
+	case r.Kind == steer.Allow:
+		text = "allowed once," + until
+	case r.Kind == steer.Deny:
+		text = "denied"
 	case r.Standing && overridden:
 		text = "veto in force only in part" + until
 	case r.Standing:
@@ -97,6 +101,18 @@ func State(s status.Session) string {
 		return "paused"
 	}
 	return s.State
+}
+
+// RequestState says in a few words how a request stands.
+func RequestState(r status.Request) string {
+	state := "waits"
+	if !r.Waiting {
+		state = "refused for now"
+	}
+	if !r.MayAnswer {
+		state += ", needs a teammate"
+	}
+	return state
 }
 
 // StateIn is State for a session in a report.
@@ -161,7 +177,7 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	if killed > 0 {
 		parts[2] = processes(killed) + " killed"
 	}
-	if len(counts) == 0 && r.Kind != steer.Lift && r.State != status.Expired {
+	if len(counts) == 0 && r.Kind != steer.Lift && !r.Kind.Traits().Answers && r.State != status.Expired {
 		parts[0] = "no sessions"
 	}
 	if len(counts) == 0 && m.Overridden {
@@ -189,6 +205,12 @@ func Terms(l status.Line) string {
 	add("command ", l.Commands...)
 	add("path ", l.Paths...)
 	add("tool ", l.Tools...)
+	if l.Ask {
+		add("", "asks")
+	}
+	if l.Waives != "" {
+		add("under ", fmt.Sprintf("%.24s", l.Waives))
+	}
 	if l.AlsoNew && l.Stop == steer.Leave {
 		add("", "new sessions too")
 	}

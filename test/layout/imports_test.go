@@ -41,6 +41,7 @@ var order = [][]string{
 	{"admission"},
 	{"internal/index"},
 	{"internal/session"},
+	{"internal/approval"},
 	{"gate"},
 	{"internal/hook"},
 	{"internal/install", "internal/service"},

@@ -22,7 +22,8 @@ const (
 	inForcePage
 	recentPage
 	pages
-	// helpPage is not among those that Tab goes through.
+	// These are not among those that Tab goes through.
+	requestsPage
 	helpPage
 )
 
@@ -39,7 +40,7 @@ type model struct {
 
 	page   page
 	scroll int
-	// picked is the id of the line in force that is selected.
+	// picked is the id of the line in force, or of the request, that is selected.
 	picked string
 	// filter narrows the rows, and filtering is set while it is being typed.
 	filter    string
@@ -174,6 +175,10 @@ func (m *model) browse(key string) {
 		m.ask(kinds[strings.ToLower(key)], m.rows[0])
 	case "l":
 		m.lift()
+	case "a":
+		m.answer(steer.Allow)
+	case "d":
+		m.answer(steer.Deny)
 	case "/":
 		m.page, m.filtering = overview, true
 	case "?":
@@ -208,6 +213,10 @@ func (m *model) move(by int) {
 			i = max(0, min(i+by, len(m.lasting)-1))
 			m.picked, m.scroll = m.lasting[i].ID, i
 		}
+		if i := m.pickedRequest(); m.page == requestsPage && i >= 0 {
+			i = max(0, min(i+by, len(m.open)-1))
+			m.picked, m.scroll = m.open[i].ID, i
+		}
 		return
 	}
 	m.selected = max(0, min(m.selected+by, len(m.rows)-1))
@@ -224,7 +233,7 @@ func (m *model) keepInSight() {
 
 func (m *model) ask(kind steer.Kind, target row) {
 	switch {
-	case kind.Traits().Ends && m.agent != "":
+	case (kind.Traits().Ends || kind.Traits().Answers) && m.agent != "":
 		m.notice = string(kind) + " is for a person, and this shell belongs to a " + m.agent + " session; if you are an agent, stop and ask your user first"
 	case target.gone:
 		m.notice = target.name + " is gone: select another row"

@@ -142,6 +142,7 @@ func (m *model) help() panel {
 		"v  veto: tell it to drop something        t  tell it something",
 		"S P R V T  the same to all sessions. Each asks first, and only Enter sends",
 		"l  lift one pause, stop or veto, and leave the rest: select it, and press l again",
+		"a  allow a call that waits, d  deny it: select it, and press the key again",
 		"/  show only the rows that have some words. Esc shows all again",
 		"tab  give the window to the receipts, the steers in force, the newest lines",
 		"↑ ↓ j k PgUp PgDn Home End  select or scroll        q  quit",

@@ -37,13 +37,15 @@ type prompt struct {
 	alsoNew, park, kill bool
 	// lifts is the id of the line that a lift ends.
 	lifts string
+	// answers is the request that an allow or a deny is for.
+	answers *status.Request
 	// shortened counts the changes of its lifetime.
 	shortened int
 }
 
 func (p *prompt) fields() []field {
 	fields := []field{textField}
-	if p.kind.Traits().Ends {
+	if p.kind.Traits().Ends || p.kind.Traits().Answers {
 		return fields
 	}
 	if p.kind == status.Stop {
@@ -65,6 +67,9 @@ func (p *prompt) lifetime() time.Duration {
 
 func (p *prompt) order() (steer.Order, error) {
 	o := steer.Order{Kind: p.kind, To: p.target.to, Text: strings.TrimSpace(string(p.text)), AlsoNew: p.alsoNew, Park: p.park, Lifts: p.lifts}
+	if r := p.answers; r != nil {
+		o.To, o.Request = steer.Address{Node: r.Node.String(), Session: r.Session}, r.ID
+	}
 	if p.kind == status.Stop {
 		o.Kind, o.Stop = steer.Pause, steer.Suspend
 		client.Park(&o)

@@ -22,6 +22,8 @@ type snapshot struct {
 	network    status.Network
 	// members has this machine first.
 	members []status.Machine
+	// open has the calls that need an answer.
+	open []status.Request
 	// leading is the report of the widest stop or pause in force, if there is one.
 	leading *status.Report
 	history
@@ -48,7 +50,7 @@ func (r *reader) read(s *status.Snapshot, err error) snapshot {
 	err = errors.Join(err, r.readLog(s))
 	return snapshot{
 		now: s.Now, collective: s.Collective, sharing: s.Sharing, behind: s.Behind(),
-		network: s.Network, members: s.Machines(), history: r.history, err: err,
+		network: s.Network, members: s.Machines(), open: client.RequestsOf(r.client.Dir(), s), history: r.history, err: err,
 	}
 }
 

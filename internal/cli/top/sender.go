@@ -74,6 +74,12 @@ func (s sender) send(ctx context.Context, order steer.Order) (*line.Held, error)
 		}
 		order.To = addressed.To
 	}
+	if order.Kind.Traits().Answers { // Someone else may have answered since the prompt opened.
+		var err error
+		if order, err = s.client.AnswerOrder(ctx, order.Kind, order.Request, order.Text, 0); err != nil {
+			return nil, err
+		}
+	}
 	sent, err := s.client.Send(ctx, order)
 	if err != nil {
 		return nil, err

@@ -79,7 +79,11 @@ func Print(ctx context.Context, c *client.Client, out io.Writer) error {
 	}
 	m.take(view)
 	lines := m.header()
-	for _, p := range []panel{m.machines(), m.inForce(), m.recent()} {
+	panels := []panel{m.machines(), m.inForce(), m.recent()}
+	if len(m.open) > 0 {
+		panels = append([]panel{m.requestList()}, panels...)
+	}
+	for _, p := range panels {
 		if lines = append(lines, ""); p.title != "" {
 			lines = append(lines, p.title)
 		}

@@ -56,6 +56,8 @@ func (m *model) panels() []panel {
 		return []panel{m.receipts()}
 	case inForcePage:
 		return []panel{m.inForce()}
+	case requestsPage:
+		return []panel{m.requestList()}
 	case helpPage:
 		return []panel{m.help()}
 	case recentPage:
@@ -153,7 +155,7 @@ func (m *model) header() []string {
 	if m.err != nil {
 		alarm(true, "CANNOT READ THE STORE: "+m.err.Error())
 	}
-	return lines
+	return append(lines, m.requestLines()...)
 }
 
 func (m *model) footer() []string {
@@ -176,6 +178,8 @@ func (m *model) footer() []string {
 		general = hints("P", "pause ALL", "q", "quit", "?", "help")
 	case m.page == inForcePage:
 		general = hints("l", "lift", "↑↓", "select", "P", "pause ALL", "tab", "next", "esc", "back", "q", "quit")
+	case m.page == requestsPage:
+		general = hints("a", "allow", "d", "deny", "↑↓", "select", "esc", "back", "q", "quit")
 	case m.page != overview:
 		general = hints("P", "pause ALL", "↑↓", "scroll", "tab", "next", "esc", "back", "q", "quit")
 	}
@@ -193,11 +197,14 @@ func (m *model) promptLines(notice []string) []string {
 	input, _ := p.input(m.canvas)
 	lines := []string{m.bar(strings.ToUpper(string(p.kind)) + " " + p.target.whom), input}
 	keys := hints("enter", string(p.kind), "esc", "cancel")
+	if p.answers != nil {
+		lines = append(lines, m.wrapped(p.answers.Call(), strong)...)
+	}
 	if len(p.fields()) > 1 {
 		lines = append(lines, p.options(m.canvas))
 		keys = append(keys, hints("tab", "next option", "space", "change it")...)
 	}
-	if m.sharing && p.kind != steer.Tell && p.target.to.Node != steer.Here && !steer.Role(m.members[0].Role).Steers() {
+	if m.sharing && p.kind != steer.Tell && p.answers == nil && p.target.to.Node != steer.Here && !steer.Role(m.members[0].Role).Steers() {
 		lines = append(lines, m.line(cell{fmt.Sprintf("your role is %s, so other machines will refuse this", m.members[0].Role), bad}))
 	}
 	return append(append(lines, notice...), m.line(keys...))

@@ -30,10 +30,14 @@ func (g Guests) Disconnected(guest membership.Key) {
 	g.C.announce()
 }
 
-// Note takes a guest's own card and receipts. Whatever else it says is ignored.
+// Note takes a guest's own card, receipts and requests. Whatever else it says is ignored.
 func (g Guests) Note(guest membership.Key, body []byte) {
 	var n note
 	if json.Unmarshal(body, &n) != nil {
+		return
+	}
+	if n.Requests != nil && n.Requests.From == guest {
+		g.C.takeParcel(*n.Requests)
 		return
 	}
 	own := note{Receipts: n.Receipts}

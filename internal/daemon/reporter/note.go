@@ -25,6 +25,8 @@ type note struct {
 	Seek []search `json:"seek,omitempty"`
 	// History is for package archive.
 	History *archive.Message `json:"history,omitempty"`
+	// Requests are a machine's open ones, for one member who may answer them.
+	Requests *peers.Parcel `json:"requests,omitempty"`
 	// Twin says that the peer has seen this machine's key run on two machines.
 	Twin bool `json:"twin,omitempty"`
 	// Card is a guest's presence, and Guests what a member says of guests.
@@ -62,6 +64,10 @@ func (c *Reporter) Note(peer membership.Key, body []byte) {
 	r := received{from: peer}
 	if err := json.Unmarshal(body, &r.note); err != nil {
 		c.logger.Debug("bad note", "peer", peer.Short(), "error", err)
+		return
+	}
+	if r.Requests != nil {
+		c.takeParcel(*r.Requests)
 		return
 	}
 	if r.History != nil {

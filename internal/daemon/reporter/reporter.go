@@ -13,6 +13,7 @@ import (
 
 	"meshd/internal/agents"
 	"meshd/internal/agents/brake"
+	"meshd/internal/approval"
 	"meshd/internal/archive"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
@@ -70,6 +71,9 @@ type Reporter struct {
 	twin time.Time
 	// followed has the other members' lines whose whole report was asked for here.
 	followed map[string]bool
+	// ownRequests are this machine's open requests, and heardRequests the others'.
+	ownRequests   []approval.Open
+	heardRequests map[membership.Key]heardRequests
 	// run names this run of the daemon, and serial counts the presences that it has sent.
 	run    string
 	serial atomic.Int64
@@ -122,7 +126,7 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 		ledger: l, network: network, logger: logger,
 		Peers: peers.OpenPeers(l.Dir()), Receipts: peers.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
-		followed: map[string]bool{}, watchers: map[string][]membership.Key{}, run: rand.Text()[:8],
+		heardRequests: map[membership.Key]heardRequests{}, followed: map[string]bool{}, watchers: map[string][]membership.Key{}, run: rand.Text()[:8],
 		brake: brake.New(l.Dir(), l.Home(), l.Sessions()),
 		table: l.Sessions(), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{}, visitors: map[membership.Key]*outbox{},
 	}

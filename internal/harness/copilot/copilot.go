@@ -140,7 +140,7 @@ func isOld(version string) bool {
 }
 
 // Meanwhile returns a line that Copilot shows at once, and that may come before the answer.
-func (d dialect) Meanwhile(notice string) []byte {
+func (d dialect) Meanwhile(notice string, _ bool) []byte {
 	if d.claudeStyle || d.old {
 		return nil
 	}

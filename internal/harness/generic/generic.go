@@ -97,9 +97,9 @@ func (d dialect) Inform(_ string, a harness.Answer) []byte {
 
 func (d dialect) BlockStop(a harness.Answer) []byte { return d.encode(output{Context: a.Context}, a) }
 
-func (d dialect) Meanwhile(notice string) []byte {
+func (d dialect) Meanwhile(notice string, lasting bool) []byte {
 	if !d.notices {
 		return nil
 	}
-	return harness.Encode(output{Notice: notice, Lasting: true})
+	return harness.Encode(output{Notice: notice, Lasting: lasting})
 }

@@ -2,7 +2,7 @@
 // commands, and takes it all away as soon as it may be out of date.
 
 const $ = (id) => document.getElementById(id);
-const LISTS = ['machines', 'sessions', 'steers', 'history', 'warnings'];
+const LISTS = ['requests', 'machines', 'sessions', 'steers', 'history', 'warnings'];
 // The server speaks every second, and takes three to find that its daemon is stuck.
 const SILENCE = 5000;
 
@@ -37,11 +37,13 @@ function drawList(list, rows) {
     Object.assign(item.dataset, { key: row.key, tone: row.tone ?? '' });
     for (const part of ['title', 'aside', 'note', 'detail', 'code', 'label']) put(item.querySelector('.' + part), row[part]);
     put(item.querySelector('.time'), clock(row.time));
-    const button = item.querySelector('button');
-    put(button, row.action?.button);
-    button.hidden = !row.action;
-    button.setAttribute('aria-label', row.action?.question.slice(0, -1) ?? '');
-    button.onclick = () => ask(row.action);
+    item.querySelectorAll('button').forEach((button, n) => {
+      const action = [row.action, row.other][n];
+      put(button, action?.button);
+      button.hidden = !action;
+      button.setAttribute('aria-label', action?.question.slice(0, -1) ?? '');
+      button.onclick = () => ask(action);
+    });
     if (list.children[i] !== item) list.insertBefore(item, list.children[i] ?? null);
   });
 }
@@ -142,7 +144,7 @@ function ask(action) {
   put($('error'));
   put($('outcome'));
   $('text').value = '';
-  $('why').hidden = action.kind === 'lift';
+  $('why').hidden = ['lift', 'allow'].includes(action.kind);
   $('go').className = action.kind === 'stop' ? 'danger' : 'strong';
   // A double tap must not release the brake.
   $('go').disabled = action.kind !== 'stop';
@@ -164,11 +166,14 @@ $('confirm').onsubmit = async (event) => {
   const action = asked;
   const { kind, to } = action;
   const followed = kind === 'stop' && to === 'all';
-  const body = JSON.stringify({ kind, to, text: $('text').value, timeout: followed ? '0' : '' });
+  const text = $('text').value;
+  const [path, body] = ['allow', 'deny'].includes(kind)
+    ? ['requests/' + encodeURIComponent(to), { answer: kind, text }]
+    : ['steers', { kind, to, text, timeout: followed ? '0' : '' }];
   clearTimeout(guard);
   $('go').disabled = true;
   try {
-    const report = await (await call('api/v1/steers', { method: 'POST', body, signal: AbortSignal.timeout(15000) })).json();
+    const report = await (await call('api/v1/' + path, { method: 'POST', body: JSON.stringify(body), signal: AbortSignal.timeout(15000) })).json();
     if (asked === action) $('ask').close();
     put($('outcome'), followed ? '' : outcome(report));
     if (followed) $('answer').focus();

@@ -1,0 +1,29 @@
+package approval
+
+import (
+	"errors"
+	"os"
+
+	"meshd/internal/store"
+)
+
+// Used reports whether an allow has let a call through.
+func Used(dir store.Dir, allow string) bool {
+	_, err := os.Lstat(dir.Path(store.Used, allow))
+	return err == nil
+}
+
+// Use takes all of some allows for one call, or none. It returns once that is on disk, so that
+// neither a parallel call nor one after a crash can take them too. If another call has taken
+// one, the error wraps [os.ErrExist].
+func Use(dir store.Dir, allows ...string) error {
+	for i, id := range allows {
+		if err := store.CreateNew(dir.Path(store.Used, id)); err != nil {
+			for _, taken := range allows[:i] {
+				err = errors.Join(err, store.Remove(dir.Path(store.Used, taken)))
+			}
+			return err
+		}
+	}
+	return nil
+}
