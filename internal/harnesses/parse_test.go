@@ -322,7 +322,7 @@ func FuzzToolArguments(f *testing.F) {
 func TestAnOldCopilotGetsItsRefusalAlone(t *testing.T) {
 	for version, lines := range map[string]int{"0.0.420": 1, "1.0.54": 1, "1.0.55": 2, "1.0.102-1": 2} {
 		e, err := Parse("copilot", "preToolUse", `{"sessionId":"s"}`, only("COPILOT_CLI_BINARY_VERSION", version))
-		if out := e.Render(harness.Answer{Deny: "no", Notice: "fyi"}); err != nil || strings.Count(string(out), "\n") != lines || (e.Meanwhile("fyi") == nil) != (lines == 1) {
+		if out := e.Render(harness.Answer{Deny: "no", Notice: "fyi"}); err != nil || strings.Count(string(out), "\n") != lines || (e.Meanwhile("fyi", true) == nil) != (lines == 1) {
 			t.Errorf("%s: %s, %v", version, out, err)
 		}
 	}

@@ -20,10 +20,12 @@ type desk struct {
 	ms atomic.Int64
 }
 
-func newDesk(t testing.TB) *desk {
+func newDesk(t testing.TB) *desk { return newDeskOf(t, "ana") }
+
+func newDeskOf(t testing.TB, name string) *desk {
 	m := &desk{TB: t}
 	m.ms.Store(time.Now().UnixMilli())
-	m.Machine = fixture.New(t, "ana", m.now)
+	m.Machine = fixture.New(t, name, m.now)
 	return m
 }
 

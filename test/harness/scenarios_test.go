@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +25,7 @@ func scenarios() []scenario {
 		{name: "Parking", play: parking},
 		{name: "StandingVetoOnACommand", play: standingVetoOnACommand},
 		{name: "StandingVetoOnAPath", play: standingVetoOnAPath},
+		{name: "Request", play: request},
 		{name: "TellArrivesOnce", play: tellArrivesOnce, suits: func(h harness) bool { return !h.tellsWait }},
 		{name: "MCPTool", play: mcpTool},
 		{name: "AgentCannotResumeItself", play: agentCannotResumeItself},
@@ -96,6 +98,27 @@ func standingVetoOnAPath(a *agent) {
 	a.wantRuns(a.harness.write, "other")
 	a.ana.Steer("lift", veto.ID)
 	a.wantRuns(a.harness.write, "schema")
+}
+
+func request(a *agent) {
+	veto := a.ana.Steer("veto", "all", "ask me first", "--command", "touch *asked*", "--ask")
+	for _, answer := range [][]string{{"allow"}, {"deny", "not that file"}} {
+		file := a.newFile("asked")
+		a.request.Answer(a.touch(file))
+		r := a.ana.WaitRequests(1)[0]
+		if exists(file) || a.asks() || r.Command != "touch "+file {
+			a.Fatalf("the call of %+v was not held: %s", r, a.latest())
+		}
+		a.ana.Steer(slices.Insert(answer, 1, r.ID)...)
+		if a.await(); exists(file) != (answer[0] == "allow") || a.heard(r.ID[:8]) > 0 {
+			a.Fatalf("after the %s: %s", answer[0], a.latest())
+		}
+		a.ana.WaitRequests(0)
+	}
+	if history := a.ana.Must("history").Stdout; a.heard("not that file") == 0 || !strings.Contains(history, "and it ran") {
+		a.Fatalf("the history is %s, and the model read: %s", history, a.latest())
+	}
+	a.ana.Steer("lift", veto.ID)
 }
 
 func tellArrivesOnce(a *agent) {

@@ -136,7 +136,9 @@ func (w *world) checkRole(where string, j judge, l *steer.Message) {
 	if signed == nil {
 		w.t.Fatalf("on %s the %s counts, which no member signed", where, describe(l))
 	}
-	if role, _ := j.role(signed); role != l.Role {
+	// An answer to the machine's own session counts under its role in the team, which the test of answers checks.
+	ownAnswer := signed.Node == j.self && signed.Kind.Traits().Answers
+	if role, _ := j.role(signed); role != l.Role && !ownAnswer {
 		w.t.Fatalf("on %s the %s counts as %q, and its sender's standing is %q", where, describe(signed), l.Role, role)
 	}
 }

@@ -40,7 +40,7 @@ func inAgentShell(t *testing.T, args ...string) string {
 
 func TestNewcomerSeesTheWholeStoryInEightyColumns(t *testing.T) {
 	out := inAgentShell(t, "demo")
-	for _, want := range []string{`ben$ meshd stop all "production is down"`, "agents on ana, ben: npm test ... waits", "(suspended)", "All 5 steps"} {
+	for _, want := range []string{`ben$ meshd stop all "production is down"`, "agents on ana, ben: npm test ... waits", "(suspended)", "git push origin hotfix ... ran", "All 6 steps"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}
@@ -60,7 +60,7 @@ func TestJSONIsOneListOfSteps(t *testing.T) {
 	if err := json.Unmarshal([]byte(inAgentShell(t, "demo", "--json")), &steps); err != nil {
 		t.Fatal(err)
 	}
-	if len(steps) != 5 || slices.ContainsFunc(steps, func(s demo.Step) bool { return !s.OK || len(s.Events) == 0 }) {
+	if len(steps) != 6 || slices.ContainsFunc(steps, func(s demo.Step) bool { return !s.OK || len(s.Events) == 0 }) {
 		t.Errorf("got %+v", steps)
 	}
 }
@@ -73,6 +73,7 @@ func TestMisbehavingProductFailsTheDemo(t *testing.T) {
 		"a stop stays on its machine":  {"stop all", "stop here", 2},
 		"a stop is only a pause":       {"stop all", "pause all", 2},
 		"the wrong session is stopped": {"c05b7e", "lane:other", 4},
+		"an allow goes astray":         {"allow ben", "allow ana", 6},
 	} {
 		t.Run(name, func(t *testing.T) {
 			faulty := func(ctx context.Context, c demo.Command) int {

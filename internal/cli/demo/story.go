@@ -13,6 +13,7 @@ const (
 	// runaway stands for a command that does harm, and ends by itself if the demo is killed.
 	runaway = "sleep 120"
 	why     = "production is down"
+	hotfix  = "git push origin hotfix"
 )
 
 type scene struct {
@@ -37,6 +38,7 @@ func (s *stage) story() []scene {
 		{"He finds the culprit.", i.find},
 		{"He keeps that one stopped, and lets the others carry on.", i.carryOn},
 		{"Ana reviews it.", i.review},
+		{"Later she freezes the release, and lets one hotfix through.", i.freeze},
 	}
 }
 
@@ -117,4 +119,22 @@ func (i *incident) review() {
 	})
 	history = regexp.MustCompile(`(?m)^.*\(joined\)\n`).ReplaceAllString(history, "")
 	i.ana.show(columns(history, "MACHINE", "EVENT", "WHAT"), "history")
+}
+
+// freeze shows what is typed and what becomes of each push, and leaves out the reports.
+func (i *incident) freeze() {
+	sends := func(args ...string) {
+		i.ana.exec(append(args, "--timeout", patience.String())...)
+		i.ana.show("", args...)
+	}
+	pushes := func(outcome string) {
+		e := i.ben.call(hotfix)
+		e.Output = ""
+		i.expect(e, outcome)
+	}
+	sends("veto", "all", "release freeze", "--key", "freeze", "--command", "git push")
+	pushes(refused)
+	sends("allow", "ben", "--rule", "freeze", "--command", hotfix)
+	pushes(ran)
+	pushes(refused)
 }

@@ -151,7 +151,7 @@ func (d dialect) answer(a harness.Answer, flat output, nested claude.Specific) [
 	if d.claudeStyle {
 		flat.Specific = nested
 	} else if a.Notice != "" {
-		return append(d.Meanwhile(a.Notice), harness.Encode(flat)...)
+		return append(d.Meanwhile(a.Notice, a.Lasting), harness.Encode(flat)...)
 	}
 	return harness.Encode(flat)
 }

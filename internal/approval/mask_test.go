@@ -1,0 +1,38 @@
+package approval
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMaskHidesValuesAndCredentialsAndKeepsTheRest(t *testing.T) {
+	// A bar stands between two words.
+	for words, want := range map[string]string{
+		"git|push|--force-with-lease=main|origin|+hotfix:main": "git push --force-with-lease=main origin +hotfix:main",
+		"git|push|git@github.com:acme/shop.git":                "git push git@github.com:acme/shop.git",
+		"docker|push|acme/shop:1@sha256:abc":                   "docker push acme/shop:1@sha256:abc",
+		"git|push|origin|$BRANCH":                              "git push origin $BRANCH",
+		"TOKEN=s3cret|A+=s3 cret|make|deploy|ENV=s3cret":       "TOKEN=*** A+=*** make deploy ENV=***",
+		"docker|run|-e|K=s3cret|--env=K=s3cret|-eK=s3cret":     "docker run -e K=*** --env=K=*** -eK=***",
+		"git|push|https://ana:s3/c@ret@example.com/a.git":      "git push https://***@example.com/a.git",
+		"git|push|--repo=https://s3cret@example.com/a.git":     "git push --repo=https://***@example.com/a.git",
+		"migrate|ana:s3cret@tcp(db)/shop":                      "migrate ***@tcp(db)/shop",
+		"curl|https://example.com/a?sig=s3cret&b=s3cret":       "curl https://example.com/a?sig=***",
+		"curl|-H|Authorization: Bearer s3cret|example.com":     "curl -H 'Authorization: ***' example.com",
+		"npm|publish|--token|s3cret|--api-key=s3cret|--tag|x":  "npm publish --token *** --api-key=*** --tag x",
+		"helm|upgrade|--set|db.password=s3cret":                "helm upgrade --set db.password=***",
+		"ssh|prod|cd a; K='s3 cret' deploy --password s3cret":  "ssh prod 'cd a; K=*** deploy --password ***'",
+		"echo|a\x1b[2J\nb":                                     `echo 'a\x1b[2J\nb'`,
+	} {
+		if got := Mask([][]string{strings.Split(words, "|")}); got != want {
+			t.Errorf("%q: got %q, want %q", words, got, want)
+		}
+	}
+}
+
+func TestACommandThatIsCutSaysSo(t *testing.T) {
+	got := Mask([][]string{{"git", "push", strings.Repeat("é", MaxCommand), "--force"}})
+	if len(got) > MaxCommand || !strings.Contains(got, "NOT shown") || Cut(got) != got {
+		t.Errorf("got %d bytes that end in %q", len(got), got[len(got)-50:])
+	}
+}
