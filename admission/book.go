@@ -64,7 +64,9 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 		if !held {
 			fresh[a.ID] = true
 		}
-		if held && old.Role == a.Role && old.Name == a.Name && old.Idle == a.Idle && old.Arrived == a.Arrived && old.Lag == a.Lag {
+		// A rule keeps its id from one version to the next.
+		sameRule := held && old.Grant == a.Grant && old.OffUntil == a.OffUntil
+		if sameRule && old.Role == a.Role && old.Name == a.Name && old.Idle == a.Idle && old.Arrived == a.Arrived && old.Lag == a.Lag {
 			continue
 		}
 		e := &entry{Admission: a}
@@ -77,7 +79,7 @@ func (b *Book) Admit(now time.Time, admissions ...Admission) (came, went int) {
 	}
 	stale := now.Add(-steer.TTL - steer.Slack).UnixMilli()
 	b.Retain(func(a *Admission) bool {
-		if a.Kept() >= stale {
+		if a.Kept() >= stale || a.Rule != "" {
 			return true
 		}
 		if !fresh[a.ID] {

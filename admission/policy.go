@@ -51,10 +51,13 @@ type Verdict struct {
 	Reason string
 }
 
+// UnknownKind is the reason for which every version refuses a line of a later one.
+const UnknownKind = "this version of meshd does not know the line's kind"
+
 // Judge decides whether a verified line counts on this machine.
 func (p Policy) Judge(m *steer.Message, now time.Time) Verdict {
 	if !m.Kind.Known() {
-		return refuse("this version of meshd does not know the line's kind")
+		return refuse(UnknownKind)
 	}
 	ahead := time.UnixMilli(m.MS).Sub(now)
 	if m.Node == p.Self {
@@ -66,7 +69,7 @@ func (p Policy) Judge(m *steer.Message, now time.Time) Verdict {
 		return Verdict{State: Confirmed, Role: steer.Local}
 	}
 	v := p.byGrant(m)
-	if v.State == Confirmed && ahead > steer.Skew {
+	if v.State == Confirmed && ahead > steer.Skew && !m.Kind.Traits().Queries {
 		return early(ahead)
 	}
 	return v
@@ -93,6 +96,8 @@ func (p Policy) byGrant(m *steer.Message) Verdict {
 		return refuse("the line names no grant of its sender's")
 	case !held:
 		return Verdict{State: Deferred, Reason: "the sender's grant has not arrived yet"}
+	case m.Kind.Traits().Queries:
+		return Verdict{State: Confirmed, Role: current}
 	case !m.Kind.Steers():
 		return p.tell(granted, current)
 	case !granted.Steers():

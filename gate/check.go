@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
-	"meshd/internal/history"
 	"meshd/internal/index"
 	"meshd/internal/match"
 	"meshd/internal/session"
@@ -45,7 +44,10 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"),
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
-		m = steers.Veto(&r.Session, now, call.Blocks)
+		c.matching = steers.Matching(&r.Session, now, call.Blocks)
+		if len(c.matching) > 0 && c.matching[0].Action != steer.Watch {
+			m = c.matching[0]
+		}
 	}
 	if m != nil {
 		return steers.Fetch(m), r.Refused != c.refusal(m.ID), nil
@@ -76,6 +78,7 @@ func (c *event) parks(m *steer.Message) bool {
 
 // check refuses a tool call, parks it, or lets it pass.
 func (c *event) check(ctx context.Context) error {
+	defer c.noteMatched()
 	m, unrecorded, err := c.obstacle()
 	if err != nil {
 		return err
@@ -193,12 +196,4 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		}
 		return nil
 	})
-}
-
-// noteBlocked enters a call that was refused or parked in the history. Failing to is no reason to let it run.
-func (c *event) noteBlocked(by *steer.Message) {
-	what := cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " "))
-	_ = history.Block(c.Dir, history.Event{
-		Time: c.Now(), Line: by.ID, Kind: by.Verb(), From: by.Name, Session: c.id, Tool: c.Event.Tool, Private: c.private, Folder: c.project,
-	}, what)
 }

@@ -34,9 +34,10 @@ func (c *event) notice(m *steer.Message) string {
 		return c.pauseNotice(m, "When that ends, prompt this agent to go on.")
 	case m.Kind.Traits().Frees:
 		return opening(m, "resumed by") + "."
+	case m.Rule != "":
+		return opening(m, m.RuleTitle()+", applied by") + ". The calls that it names are refused; for an exception, ask " + m.WhomToAsk() + "."
 	case m.Standing():
-		return fmt.Sprintf("%s until %s. The calls that it names are refused; to end it: meshd lift %.8s%s",
-			opening(m, "standing veto by"), c.clock(m), m.ID, c.storeFlag())
+		return fmt.Sprintf("%s until %s. The calls that it names are refused; for an exception, ask %s.", opening(m, "standing veto by"), c.clock(m), m.WhomToAsk())
 	}
 	return opening(m, string(m.Kind)+" from") + ", passed on to this agent."
 }

@@ -8,6 +8,7 @@ import (
 	"meshd/internal/harness"
 	"meshd/internal/request"
 	"meshd/internal/session"
+	"meshd/steer"
 )
 
 const (
@@ -32,6 +33,9 @@ type event struct {
 	abandoned bool
 	// endedLoop is set if a stop has ended a turn that would have been kept going.
 	endedLoop bool
+	// matching has the rules and standing vetoes that the call falls under, and blockedBy the id of the one that has refused it.
+	matching  []*steer.Message
+	blockedBy string
 	// since is when its call was first parked.
 	since time.Time
 	// saved is where the record on disk has the session.

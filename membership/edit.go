@@ -48,6 +48,8 @@ type draft struct {
 	Ends []ID // grants to Key that this edit ends
 	Keep []ID // edits signed under those grants that still count
 	Pass bool // Key is a pass, not a member
+	// Rules is the content of a version of the rules, whose Ends are the versions that it replaces.
+	Rules json.RawMessage
 }
 
 type wireEdit struct {
@@ -62,7 +64,8 @@ type wireEdit struct {
 	Keep       []ID   `json:"keep"`
 	Nonce      string `json:"nonce"`
 	// Pass is raw so that no value of it makes an edit bad which release 1 takes.
-	Pass json.RawMessage `json:"pass,omitempty"`
+	Pass  json.RawMessage `json:"pass,omitempty"`
+	Rules json.RawMessage `json:"rules,omitempty"`
 }
 
 // ID returns the name by which other edits refer to this one.
@@ -89,7 +92,7 @@ func signEdit(collective Key, signer ed25519.PrivateKey, d draft) (Edit, error) 
 		V: editFormat, Collective: collective, Signer: KeyOf(signer),
 		Key: d.Key, Name: d.Name, Role: d.Role,
 		Ends: append([]ID{}, d.Ends...), Keep: append([]ID{}, d.Keep...),
-		Nonce: rand.Text(),
+		Nonce: rand.Text(), Rules: d.Rules,
 	}
 	if d.Pass {
 		w.Pass = json.RawMessage("true")
@@ -169,7 +172,7 @@ func unseal(raw []byte) (signed, sig []byte, err error) {
 }
 
 func (w *wireEdit) draft(collective Key) (draft, error) {
-	d := draft{Key: w.Key, Name: w.Name, Role: w.Role, Ends: w.Ends, Keep: w.Keep, Pass: w.Role == Revoked && string(w.Pass) == "true"}
+	d := draft{Key: w.Key, Name: w.Name, Role: w.Role, Ends: w.Ends, Keep: w.Keep, Rules: w.Rules, Pass: w.Role == Revoked && string(w.Pass) == "true"}
 	switch {
 	case w.V != editFormat:
 		return d, fmt.Errorf("format %d, and this meshd knows only format %d", w.V, editFormat)

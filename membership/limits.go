@@ -15,6 +15,10 @@ const (
 	// MaxEditSize is the most bytes in one edit: room for MaxEdits ids.
 	MaxEditSize = MaxEdits*len(`"",`) + MaxEdits*2*len(ID{}) + 4096
 
+	// maxRulesSize bounds the content of all versions of the rules, which every joiner is sent. A small one is always taken.
+	maxRulesSize = 8 << 20
+	smallRules   = 1 << 10
+
 	maxRank       = 32
 	maxName       = 32
 	maxEditFields = 64

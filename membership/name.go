@@ -50,7 +50,7 @@ func (r *Roster) Find(who string) (Key, error) {
 func (r *Roster) former() []Entry {
 	var entries []Entry
 	for key := range r.about {
-		if _, ok := r.members[key]; !ok {
+		if _, ok := r.members[key]; !ok && key != rulesKey() {
 			entries = append(entries, Entry{Key: key, Name: r.Name(key)})
 		}
 	}

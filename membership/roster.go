@@ -81,7 +81,7 @@ func (r *Roster) Name(key Key) string {
 		return n.Name
 	}
 	about := r.about[key]
-	if len(about) == 0 {
+	if len(about) == 0 || key == rulesKey() {
 		return ""
 	}
 	i := slices.IndexFunc(about, func(n *node) bool { return n.counts && n.isGrant() })

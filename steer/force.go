@@ -31,7 +31,7 @@ func (m *Message) Expired(now time.Time) bool { return now.UnixMilli() >= m.Expi
 
 // Live reports whether the line has neither expired nor been lifted. A resume may
 // still have ended a live pause, which [Force] finds out.
-func (m *Message) Live(now time.Time) bool { return !m.Expired(now) && !m.Lifted }
+func (m *Message) Live(now time.Time) bool { return !m.Expired(now) && !m.Lifted && m.ruleApplies(now) }
 
 // Force is the one answer to whether a line is in force, and for which of the
 // given sessions. Lines are those that count beside it.

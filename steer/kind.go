@@ -10,6 +10,8 @@ const (
 	Veto   Kind = "veto"
 	Lift   Kind = "lift"
 	Tell   Kind = "tell"
+	// Rules asks each machine whether it enforces a version of the rules. Only its receipts matter.
+	Rules Kind = "rules"
 )
 
 // Traits say what the lines of one kind do.
@@ -24,6 +26,8 @@ type Traits struct {
 	Shown bool
 	// Ends is set if it ends other lines. It then lasts as long as they could.
 	Ends bool
+	// Queries is set if it does nothing but draw a receipt from each machine.
+	Queries bool
 }
 
 // Traits is the one table of what each kind does.
@@ -39,12 +43,14 @@ func (k Kind) Traits() Traits {
 		return Traits{Steers: true, Ends: true}
 	case Tell:
 		return Traits{Shown: true}
+	case Rules:
+		return Traits{Queries: true}
 	}
 	return Traits{}
 }
 
 // Liftable reports whether a lift can end a line of the kind.
-func (k Kind) Liftable() bool { return k.Known() && !k.Traits().Ends }
+func (k Kind) Liftable() bool { return k.Known() && !k.Traits().Ends && !k.Traits().Queries }
 
 // Known reports whether this version knows the kind.
 func (k Kind) Known() bool { return k.Traits() != Traits{} }

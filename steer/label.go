@@ -38,11 +38,16 @@ func (m *Message) Refusal() string {
 			"\nThis tool call did not run. Do not retry it or work around the pause: end your turn now."
 	}
 	return "[meshd] blocked by " + m.headline() + m.words() +
-		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on."
+		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on. " +
+		"If it has to run, tell your user, who can ask " + m.WhomToAsk() + " for an exception."
 }
 
 func (m *Message) headline() string {
 	switch {
+	case m.Rule != "" && len(m.patterns()) > maxPatternBytes:
+		return m.RuleTitle() + m.where()
+	case m.Rule != "":
+		return m.RuleTitle() + ", on" + m.patterns() + m.where()
 	case m.Standing():
 		return fmt.Sprintf("standing veto %.8s from %s%s, on%s%s", m.ID, m.sender(), m.until(), m.patterns(), m.where())
 	case m.Kind == Veto:

@@ -50,6 +50,8 @@ type Order struct {
 	SecondPerson bool `json:"second_person,omitempty"`
 	// Lifts is the id of the line that a lift ends.
 	Lifts string `json:"lifts,omitempty"`
+	// Rules is the version that a line of that kind asks about.
+	Rules string `json:"rules,omitempty"`
 }
 
 // Standing reports whether the order is a veto that also blocks tool calls.
@@ -134,12 +136,18 @@ type Message struct {
 	Lag int64 `json:"lag,omitempty"`
 	// Rule is set if this is no line, but stands for the team's rule of that name.
 	Rule string `json:"rule,omitempty"`
+	// Hours is when that rule applies, and OffUntil the end of the owner's lift of it.
+	Hours    Hours `json:"hours,omitzero"`
+	OffUntil int64 `json:"off_until,omitempty"`
 	// Lifted is set if a lift, or a later line with its key, has ended the line.
 	Lifted bool `json:"-"`
 }
 
 // Expires returns the instant from which the line no longer counts.
 func (m *Message) Expires() int64 {
+	if m.Rule != "" {
+		return never
+	}
 	if m.ForMS > 0 && !m.Kind.Traits().Ends {
 		return m.MS + min(m.Lag+m.ForMS, max(m.ForMS, TTL.Milliseconds()))
 	}

@@ -189,7 +189,7 @@ func said(events []history.Event, by membership.Entry) (kept []history.Event) {
 		switch e.Event {
 		case history.Sent:
 			e.Node, e.Count = by.Key.String(), 0
-		case history.Ended, history.Member:
+		case history.Ended, history.Member, history.Rules:
 			e.Signed, e.Count = "", 0
 		}
 		if year := e.Time.Year(); year > 0 && year < 9999 {

@@ -58,7 +58,7 @@ func TestAMemberSpeaksOnlyForItself(t *testing.T) {
 		return e
 	}
 	ben.Must(history.Append(ben.Store, history.Own, now, []history.Event{claim(string(others.Raw)), claim(strings.Replace(string(own.Raw), "true", "false", 1))}))
-	ben.Must(history.Block(ben.Store, history.Event{Time: now, Machine: "m2"}, "secret"))
+	ben.Must(history.NoteCall(ben.Store, history.Event{Event: history.Blocked, Time: now, Machine: "m2"}, "secret"))
 	events, missing := archives[0].Gather(t.Context(), history.Window{})
 	var got []string
 	for _, e := range Combine(nil, events, machines[0].Membership()) {
@@ -85,7 +85,7 @@ func BenchmarkAWeekOf25Members(b *testing.B) {
 		_, _, err := recorder.New(m.Store).Record(b.Context(), func() *status.Snapshot { return m.Snapshot(nil) })
 		m.Must(errors.Join(err, history.Append(m.Store, history.Heard, time.Now(), sent)))
 		for i := range 7 * 200 {
-			m.Must(history.Block(m.Store, history.Event{Time: time.Now(), Session: fmt.Sprint(i / 10), Tool: "Bash"}, "git push"))
+			m.Must(history.NoteCall(m.Store, history.Event{Event: history.Blocked, Time: time.Now(), Session: fmt.Sprint(i / 10), Tool: "Bash"}, "git push"))
 		}
 	}
 	for b.Loop() {

@@ -22,14 +22,17 @@ type checked struct {
 	// By is the veto's id, and Refusal what an agent would read.
 	By      string `json:"by"`
 	Refusal string `json:"refusal"`
+	// Rule is the name of the rule that matches, and Action what that or the veto does.
+	Rule   string `json:"rule"`
+	Action string `json:"action"`
 }
 
 func (a *app) check() *cobra.Command {
 	var call match.Call
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Try a command or a file against the standing vetoes",
-		Long: `Say whether a standing veto would refuse a command, an edit or a tool on this machine,
+		Short: "Try a command or a file against the rules and standing vetoes",
+		Long: `Say whether a rule or a standing veto would hold up a command, an edit or a tool on this machine,
 and exit 1 if so. It runs nothing. The lane is $MESHD_LANE.`,
 		Example: `  meshd check --command 'git -C ../shop push'
   meshd check --path migrations/002.sql --cwd ~/src/shop`,
@@ -55,9 +58,16 @@ and exit 1 if so. It runs nothing. The lane is $MESHD_LANE.`,
 				return err
 			}
 			if veto == nil {
-				return emit(a, checked{}, func() { a.say("not blocked: no standing veto matches it here") })
+				return emit(a, checked{}, func() { a.say("not blocked: no rule or standing veto matches it here") })
 			}
-			return errors.Join(emit(a, checked{true, veto.ID, veto.Refusal()}, func() {
+			if veto.Action == steer.Watch {
+				return emit(a, checked{Rule: veto.Rule, Action: veto.Action.Name()}, func() { a.say("not blocked, but watched by " + veto.RuleTitle() + words.Quote(veto.Text)) })
+			}
+			return errors.Join(emit(a, checked{true, veto.ID, veto.Refusal(), veto.Rule, veto.Action.Name()}, func() {
+				if veto.Rule != "" {
+					a.say(fmt.Sprintf("blocked by %s (%s)%s", veto.RuleTitle(), veto.Action.Name(), words.Quote(veto.Text)))
+					return
+				}
 				a.say(fmt.Sprintf("blocked by %s's veto %.8s, until %s%s", steer.Printable(veto.Name), veto.ID,
 					human.Clock(time.UnixMilli(veto.Expires()), time.Now()), words.Quote(veto.Text)))
 			}), exit(exitFailed))

@@ -6,31 +6,26 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/gate"
 	"meshd/internal/client"
-	"meshd/internal/daemon"
 	"meshd/internal/harness"
 	"meshd/internal/harnesses"
 	"meshd/internal/harnesses/setups"
-	"meshd/internal/human"
 	"meshd/internal/install"
 	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/internal/sys/child"
-	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -95,11 +90,7 @@ func (x *execution) run(ctx context.Context) error {
 	if strings.TrimSpace(text) == "" {
 		return x.asMember(ctx)
 	}
-	pass, err := membership.ParsePass(text)
-	if err != nil {
-		return fmt.Errorf("$MESHD_PASS: %w", mistaken(text, err))
-	}
-	return x.asGuest(ctx, pass)
+	return x.visit(ctx, text, x.scratch, x.alone, func(dir store.Dir) error { return x.inSession(ctx, dir) })
 }
 
 // alone decides what becomes of a run that the team may be unable to stop.
@@ -135,42 +126,6 @@ func (x *execution) asMember(ctx context.Context) error {
 	}
 	if behind != "" {
 		if err := x.alone(behind); err != nil {
-			return err
-		}
-	}
-	return x.inSession(ctx, dir)
-}
-
-func (x *execution) asGuest(ctx context.Context, pass membership.Pass) error {
-	dir := store.Dir(filepath.Join(x.scratch, "store"))
-	logger := slog.New(slog.NewTextHandler(x.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	guest, err := daemon.NewGuest(ctx, dir, x.Getenv("HOME"), x.Self, pass, logger)
-	if err != nil {
-		return fmt.Errorf("cannot make a temporary store: %w", err)
-	}
-	// The daemon outlasts a signal, which is for the command to act on.
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer end()
-	defer guest.Depart(life)
-	running.Go(func() {
-		if err := guest.Run(life); err != nil && life.Err() == nil {
-			x.warn("the team can no longer reach this run: " + steer.Printable(err.Error()))
-		}
-	})
-	running.Go(func() {
-		if guest.AwaitRevocation(life) {
-			x.warn("the pass " + pass.Name + " was revoked, so the team no longer sees or steers this run")
-		}
-	})
-	select {
-	case <-guest.CaughtUp:
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(client.CatchUpWait):
-		why := cmp.Or(guest.Trouble(), errors.New("no answer"))
-		if err := x.alone(fmt.Sprintf("reached no member of %s in %s (%v)", pass.CollectiveName, human.Span(client.CatchUpWait), why)); err != nil {
 			return err
 		}
 	}

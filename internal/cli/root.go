@@ -116,7 +116,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.check(), a.tell(), a.wait(), a.exec())
+	group("Steer", a.stop(), a.pause(), a.resume(), a.veto(), a.lift(), a.rules(), a.check(), a.tell(), a.wait(), a.exec())
 	group("Look", a.withLine(a.status()), a.sessions(), a.ps(), a.receipts(), a.log(), a.history(), a.top(), a.web(), a.demo())
 	group("Team", a.init(), a.invite(), a.join(), a.members(), a.pass(), a.ping(), a.leave())
 	group("This machine", a.setup(), a.doctor(), a.install(), a.uninstall(), a.service(), a.run(), a.version())

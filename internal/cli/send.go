@@ -201,15 +201,19 @@ func (a *app) tell() *cobra.Command {
 func (a *app) lift() *cobra.Command {
 	s := sending{Command: client.Command{Kind: string(steer.Lift)}}
 	cmd := &cobra.Command{
-		Use:   "lift ID",
+		Use:   "lift ID|RULE",
 		Short: "End one pause, stop or veto, and leave the rest",
-		Long:  "End one pause, stop or standing veto, or a veto or tell that still waits for sessions. meshd status lists their ids.",
+		Long: "End one pause, stop or standing veto, or a veto or tell that still waits for sessions. meshd status lists their ids.\n" +
+			"A rule can only be switched off on this machine, for a day at most, and the team sees that.",
 		Example: `  meshd lift 7f3a9c21
   meshd lift 7f3a9c21 --here
-  meshd lift --key db-alert`,
+  meshd lift --key db-alert
+  meshd lift no-force-push --here --for 10m`,
 		Args: arity(0, 1),
 		RunE: a.withStoreAnyway(func(ctx context.Context, c *client.Client, args []string) error {
-			s.ID = strings.Join(args, "")
+			if s.ID = strings.Join(args, ""); s.lifetime.given {
+				s.For = s.lifetime.Duration.String()
+			}
 			order, err := c.Order(ctx, s.Command)
 			if err != nil {
 				return err
@@ -219,6 +223,7 @@ func (a *app) lift() *cobra.Command {
 	}
 	s.waits(cmd, steer.Order{Kind: steer.Lift})
 	cmd.Flags().StringVar(&s.Key, "key", "", "end this machine's line with this `name`")
+	cmd.Flags().Var(&s.lifetime, "for", "with --here, how long a rule stays off, up to the default of 24h")
 	cmd.Flags().BoolVar(&s.Here, "here", false, "end it on this machine alone")
 	return a.forPeople(a.lazily(cmd))
 }

@@ -77,7 +77,9 @@ func (a *app) printStatus(all client.Status) {
 		a.say("", "peers:")
 		a.table("  ", rows)
 	}
-	if len(s.InForce) == 0 {
+	if all.Rules != "" {
+		a.say("", "rules in force: "+all.Rules)
+	} else if len(s.InForce) == 0 {
 		a.say("", "no pause or standing veto is in force")
 	}
 	a.printLasting("in force:", s.InForce, now)

@@ -19,7 +19,7 @@ import (
 
 // withLine gives status its --line.
 func (a *app) withLine(cmd *cobra.Command) *cobra.Command {
-	line := cmd.Flags().Bool("line", false, "print one short line for a prompt or a status bar, and nothing if nothing is in force here")
+	line := cmd.Flags().Bool("line", false, "print one short line for a prompt or a status bar, and nothing if no pause or veto is in force here")
 	cmd.Example += "\n  meshd status --line"
 	whole := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

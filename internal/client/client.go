@@ -241,7 +241,7 @@ func (c *Client) survey(table sys.Table, private index.Private, sessions []*sess
 	return c.gaps
 }
 
-// Vetoing returns the standing veto that would refuse a call of a session in the
+// Vetoing returns the rule or standing veto that would do the most to a call of a session in the
 // given lane, or nil. It reads what the hook reads.
 func Vetoing(dir store.Dir, lane string, call match.Call, now time.Time) (*steer.Message, error) {
 	steers, err := index.OpenSteers(dir, now)
@@ -250,8 +250,8 @@ func Vetoing(dir store.Dir, lane string, call match.Call, now time.Time) (*steer
 	}
 	defer steers.Close()
 	s := steer.Session{Lane: lane, Private: index.ReadPrivate(dir).Holds(call.Cwd)}
-	if veto := steers.Veto(&s, now, match.NewChecker(call).Blocks); veto != nil {
-		return steers.Fetch(veto), nil
+	if matching := steers.Matching(&s, now, match.NewChecker(call).Blocks); len(matching) > 0 {
+		return steers.Fetch(matching[0]), nil
 	}
 	return nil, nil
 }

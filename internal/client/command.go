@@ -50,7 +50,11 @@ func (c Command) Parse() (steer.Order, error) {
 	if err != nil {
 		return o, OrderError{err}
 	}
-	return o, Check(o)
+	shape := o
+	if o.Kind == steer.Lift && c.Here {
+		shape.ForMS = 0 // It may be of a rule, which takes a store to tell.
+	}
+	return o, Check(shape)
 }
 
 func (c Command) parse() (steer.Order, error) {
@@ -114,7 +118,12 @@ func (c *Client) Order(ctx context.Context, cmd Command) (steer.Order, error) {
 				return o, err
 			}
 		}
-		return c.LiftOrder(o.Lifts, cmd.Here)
+		lift, err := c.LiftOrder(o.Lifts, cmd.Here)
+		if err != nil {
+			return lift, err
+		}
+		lift.ForMS = o.ForMS
+		return lift, Check(lift)
 	}
 	if cmd.To == "" {
 		return o, errors.New(`the address "to" is missing` + "\n" + addressHint)

@@ -33,11 +33,14 @@ func (c *Client) Find(prefix string) (*line.Held, error) {
 	return nil, fmt.Errorf("%q is the start of %d ids: %s", prefix, len(found), words.List(candidates))
 }
 
-// LiftOrder returns the order that ends a pause, a veto or a tell:
-// wherever it went, or on this machine alone.
+// LiftOrder returns the order that ends a pause, a veto or a tell, wherever it went or on
+// this machine alone. Given a rule's name, it returns the one that switches that off here.
 func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) {
 	if order, ok := liftQuery.ask(context.Background(), c, liftArgs{idPrefix, hereOnly}); ok {
 		return order, nil
+	}
+	if order, found, err := c.liftRule(idPrefix, hereOnly); found {
+		return order, err
 	}
 	h, err := c.Find(idPrefix)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"meshd/internal/human"
 	"meshd/internal/match"
+	"meshd/internal/rules"
 	"meshd/steer"
 )
 
@@ -48,8 +49,10 @@ func Check(o steer.Order) error {
 }
 
 func check(o steer.Order) error {
+	rule, _ := rules.Lifted(&o)
 	err := checkFields(o.Verb(),
-		field{"for", o.ForMS != 0, "stop, pause, veto, tell"},
+		field{"rules", o.Rules != "", "rules apply"},
+		field{"for", o.ForMS != 0 && rule == "", "stop, pause, veto, tell"},
 		field{"key", o.Key != "", "stop, pause, veto, lift"},
 		field{"also_new", o.AlsoNew, "stop, pause, veto, tell"},
 		field{"park", o.Park, "stop, pause"},

@@ -23,8 +23,10 @@ type Overview struct {
 	Evicted    []status.Line    `json:"evicted"`
 	// Overridden are this machine's own pauses that a teammate's resume has ended.
 	Overridden []status.Line `json:"overridden"`
-	Unguarded  int           `json:"unguarded"`
-	Trouble    string        `json:"trouble,omitempty"`
+	// Rules counts the rules in force, the team's and this machine's own.
+	Rules     int    `json:"rules"`
+	Unguarded int    `json:"unguarded"`
+	Trouble   string `json:"trouble,omitempty"`
 }
 
 // OverviewOf sums up a snapshot.
@@ -34,7 +36,7 @@ func overviewOf(s *status.Snapshot, machines []status.Machine) Overview {
 	o := Overview{
 		Collective: s.Collective, Share: config.Local, Name: s.Name, Node: s.Self, Role: s.Role(),
 		Running: s.Network.Running, Addrs: []string{}, Peers: machines[1:], Trouble: s.Network.Trouble,
-		Overridden: s.Overridden(), Unguarded: machines[0].Unguarded,
+		Overridden: s.Overridden(), Unguarded: machines[0].Unguarded, Rules: len(s.Rules.Team.Rules) + len(s.Rules.Own.Rules),
 	}
 	if s.Sharing {
 		o.Share = config.Team
@@ -53,6 +55,8 @@ type Status struct {
 	Tallies map[membership.Key]string
 	// Stuck is as in [status.Network], and Behind is set if the hook's files lack a change.
 	Stuck, Behind bool
+	// Rules sums up the rules in words.
+	Rules string
 }
 
 // Status wakes the daemon, and sums up the machine.
@@ -68,7 +72,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	for _, m := range machines {
 		tallies[m.Node] = words.Tally(m)
 	}
-	return Status{overviewOf(s, machines), tallies, s.Network.Stuck, s.Behind()}, nil
+	return Status{overviewOf(s, machines), tallies, s.Network.Stuck, s.Behind(), words.Rules(s.RuleList(false))}, nil
 }
 
 // Listing is what meshd sessions shows.

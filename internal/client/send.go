@@ -156,7 +156,7 @@ func (c *Client) Fetch(ctx context.Context, h *line.Held) (status.Report, error)
 // may have changed, until each returns false or ctx ends. It returns the last.
 // A receipt for a pause or a standing veto that came before the call counts only once its machine has repeated it.
 func (c *Client) Follow(ctx context.Context, h *line.Held, each func(status.Report) (more bool)) (status.Report, error) {
-	return c.follow(ctx, h, h.Blocks(), each)
+	return c.follow(ctx, h, h.Enforces(), each)
 }
 
 func (c *Client) follow(ctx context.Context, h *line.Held, again bool, each func(status.Report) (more bool)) (r status.Report, err error) {

@@ -71,10 +71,10 @@ func Note(dir store.Dir, now time.Time, events ...Event) error {
 	return store.AppendRaw(path, append([]byte{'\n'}, encode(events)...))
 }
 
-// Block adds a tool call that was refused or parked, with what it would have run or written.
-func Block(dir store.Dir, e Event, command string) error {
+// NoteCall adds what became of a tool call, with what it would have run or written.
+func NoteCall(dir store.Dir, e Event, command string) error {
 	clip := func(text string, n int) string { return strings.ToValidUTF8(text[:min(len(text), n)], "") }
-	e.Event, e.Count, e.Tool = Blocked, 1, clip(e.Tool, 200)
+	e.Count, e.Tool = 1, clip(e.Tool, 200)
 	if command != "" && store.StampOf(pathOf(dir, Calls, e.Time)).Size < dayBytes/4 {
 		e.Commands = []string{clip(command, maxCommand)}
 	}

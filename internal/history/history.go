@@ -21,7 +21,12 @@ const (
 	Suspended = "suspended"
 	Killed    = "killed"
 	Member    = "member"
+	Rules     = "rules"
+	Matched   = "matched"
 )
+
+// Restored is how a version of the rules came into force if it had been before.
+const Restored = "restored"
 
 // An Event is one thing that happened. Its texts are not safe to print as they are.
 type Event struct {
@@ -37,6 +42,8 @@ type Event struct {
 	Text    string `json:"text"`
 	Session string `json:"session"`
 	Tool    string `json:"tool"`
+	// Rule is the name of the rule that it is about. Kind is then that rule's action, for a call.
+	Rule string `json:"rule,omitempty"`
 	// Count is of calls or processes, and Last when the latest of several was.
 	Count int       `json:"count"`
 	Last  time.Time `json:"last,omitzero"`
@@ -60,12 +67,17 @@ func (e Event) Key() string {
 	switch e.Event {
 	case Sent:
 		return e.Event + e.Line
+	case Rules:
+		if e.How != "" { // A version can lapse and come back more than once.
+			return strings.Join([]string{e.Event, e.Line, e.How, e.Machine, e.Time.UTC().Format(time.DateTime)}, "\n")
+		}
+		return e.Event + e.Line
 	case Ended:
 		return strings.Join([]string{e.Event, e.Line, e.How, e.By}, "\n")
 	case Member: // Line is its grant.
 		return strings.Join([]string{e.Event, e.Node, e.Kind, e.Line}, "\n")
 	}
-	return strings.Join([]string{e.Event, e.Machine, e.Line, e.Session, e.Tool}, "\n")
+	return strings.Join([]string{e.Event, e.Machine, e.Line, e.Kind, e.Session, e.Tool}, "\n")
 }
 
 // maxCommands is how many different commands an event keeps.

@@ -119,9 +119,13 @@ func (p *placed) parse(text string) bool {
 	f.record(&p.Message)
 	p.offset, p.size = f.number(), f.number()
 	p.Commands, p.Paths, p.Tools, p.Outranks = p.Commands[:0], p.Paths[:0], p.Tools[:0], nil
-	p.Repeats = ""
+	p.Repeats, p.Rule, p.Action, p.Hours, p.OffUntil = "", "", steer.Block, steer.Hours{}, 0
 	for f.rest != "" && !f.bad {
 		kind, quoted, _ := strings.Cut(f.text(), " ")
+		if kind == "when" {
+			p.Hours.From, p.Hours.To, p.OffUntil = int(f.number()), int(f.number()), f.number()
+			continue
+		}
 		pattern, err := strconv.Unquote(quoted)
 		switch f.bad = f.bad || err != nil; kind {
 		case "command":
@@ -132,6 +136,10 @@ func (p *placed) parse(text string) bool {
 			p.Tools = append(p.Tools, pattern)
 		case "outranks":
 			p.Outranks = append(p.Outranks, pattern)
+		case "rule":
+			p.Rule = pattern
+		case "action":
+			p.Action = steer.Action(pattern)
 		case "repeats":
 			p.Repeats = pattern
 		}

@@ -24,6 +24,8 @@ const (
 	endings
 	standing
 	vetoes
+	// rules are apart from the standing vetoes, since no session is told of them and most readers need none.
+	rules
 	sections
 )
 
@@ -38,6 +40,8 @@ func sectionOf(m *steer.Message) section {
 		return endings
 	case traits.Holds || traits.Frees:
 		return pauses
+	case m.Rule != "":
+		return rules
 	case m.Standing():
 		return standing
 	case traits.Shown:
@@ -98,6 +102,15 @@ func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
 	add("path ", m.Paths)
 	add("tool ", m.Tools)
 	add("outranks ", m.Outranks)
+	if m.Rule != "" {
+		add("rule ", []string{m.Rule})
+	}
+	if m.Action != steer.Block {
+		add("action ", []string{string(m.Action)})
+	}
+	if m.Hours != (steer.Hours{}) || m.OffUntil != 0 {
+		b = appendNumber(appendNumber(appendNumber(append(b, "when\t"...), int64(m.Hours.From)), int64(m.Hours.To)), m.OffUntil)
+	}
 	if m.Repeats != "" {
 		add("repeats ", []string{m.Repeats})
 	}
@@ -105,7 +118,7 @@ func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
 }
 
 func version(admitted store.Stamp) string {
-	text := "2"
+	text := "3"
 	for _, n := range []int64{int64(admitted.Inode), admitted.Size, admitted.Modified} {
 		text += " " + strconv.FormatInt(n, 36)
 	}

@@ -177,24 +177,28 @@ func (s *Steers) Holding(session *steer.Session, now time.Time) *steer.Message {
 	return nil
 }
 
-// Standing returns the standing vetoes that want accepts, oldest first. Want
+// Standing returns the rules and standing vetoes that want accepts, oldest first. Want
 // sees their patterns, and must keep nothing of what it is shown.
 func (s *Steers) Standing(want func(*steer.Message) bool) []*steer.Message {
-	return s.filter(want, standing)
+	return s.filter(want, standing, rules)
 }
 
-// Veto returns the oldest standing veto that refuses a session's call, or nil.
-// Blocks says whether the call falls under an order, its repository included.
-func (s *Steers) Veto(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) *steer.Message {
+// Matching returns the rules and standing vetoes that a session's call falls under: those that block,
+// then those that ask, then those that watch. Blocks says whether the call falls under an order, its repository included.
+func (s *Steers) Matching(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) []*steer.Message {
 	there := *session
-	vetoes := s.Standing(func(v *steer.Message) bool {
+	matching := s.Standing(func(v *steer.Message) bool {
 		there.Repo = v.To.Repo // It is the call that has to be in it.
-		return len(steer.Force(v, nil, []*steer.Session{&there}, now).For) > 0 && blocks(&v.Order)
+		return v.Live(now) && v.Covers(&there) && blocks(&v.Order)
 	})
-	if len(vetoes) == 0 {
-		return nil
-	}
-	return vetoes[0]
+	mildness := func(m *steer.Message) int { return slices.Index([]steer.Action{steer.Ask, steer.Watch}, m.Action) }
+	slices.SortStableFunc(matching, func(a, b *steer.Message) int { return mildness(a) - mildness(b) })
+	return matching
+}
+
+// Rules returns the standing vetoes that stand for rules.
+func (s *Steers) Rules() []*steer.Message {
+	return s.filter(func(*steer.Message) bool { return true }, rules)
 }
 
 // HoldingCall returns the pause of a repository that holds a call which acts in
@@ -210,7 +214,7 @@ func (s *Steers) HoldingCall(session *steer.Session, now time.Time, actsIn func(
 	return nil
 }
 
-// Vetoes is Standing for every veto.
+// Vetoes is Standing for every veto, and for no rule.
 func (s *Steers) Vetoes(want func(*steer.Message) bool) []*steer.Message {
 	return s.filter(want, standing, vetoes)
 }
@@ -227,6 +231,16 @@ func (s *Steers) HasStop(now time.Time) (found bool) {
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
 	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes)
+}
+
+// EnforcedRules is [Steers.Rules] for a store.
+func EnforcedRules(dir store.Dir, now time.Time) []*steer.Message {
+	s, err := OpenSteers(dir, now)
+	if err != nil {
+		return nil
+	}
+	defer s.Close()
+	return s.Rules()
 }
 
 // Enforced is [Steers.All] for a store, without the machine in the addresses: all are for

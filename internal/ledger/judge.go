@@ -27,6 +27,7 @@ func (l *Ledger) judge(now time.Time) {
 	slots := l.dirty.unjudged
 	if l.dirty.verdicts {
 		slots, l.deferred = l.log.order, false
+		l.judgeRules()
 	}
 	if len(slots) > 0 {
 		l.judgeEach(slots, now)

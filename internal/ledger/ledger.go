@@ -59,6 +59,7 @@ type Ledger struct {
 	unread   bool
 	lags     lags
 	book     *admission.Book
+	rules    *ruleBook
 	refusals *admission.Refusals
 	// trouble is why the settings or the roster could not be read again. The
 	// last good ones stay in force meanwhile.
@@ -127,7 +128,7 @@ func Read(dir store.Dir, opts Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{dir: dir, opts: opts, team: t, sessions: session.NewTable(dir), log: newLog(dir), wait: store.Sync, book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
+	l := &Ledger{dir: dir, opts: opts, team: t, sessions: session.NewTable(dir), log: newLog(dir), wait: store.Sync, rules: &ruleBook{}, book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
 	l.lags = lags{path: dir.Path(store.Lags), behind: map[membership.Key]int64{}, byLine: map[string]int64{}}
 	l.dirty.everything()
 	l.dirty.compaction, l.compacted = true, opts.Now()
@@ -228,6 +229,7 @@ func (l *Ledger) refreshSettings() {
 		}
 		l.dirty.verdicts = true
 	}
+	l.dirty.verdicts = l.dirty.verdicts || store.StampOf(l.dir.Path(store.OwnRules)) != l.rules.stamp
 	l.trouble = errors.Join(l.trouble, l.refreshConfig())
 }
 

@@ -134,6 +134,9 @@ func (l *Ledger) saveSteers(now time.Time) error {
 			admissions, counts[s.held.ID] = append(admissions, admissionOf(s.held)), true
 		}
 	}
+	for _, rule := range l.rules.vetoes {
+		admissions, counts[rule.ID] = append(admissions, admission.Admission{Message: *rule}), true
+	}
 	l.book.Retain(func(a *admission.Admission) bool { return counts[a.ID] })
 	l.book.Admit(now, admissions...)
 	l.scratch = admissions

@@ -56,9 +56,9 @@ func (l *Ledger) Lines() []*line.Held {
 
 // enforced is what the hook's files held when they were last read.
 type enforced struct {
-	stamps   [2]store.Stamp
-	steers   []*steer.Message
-	unshared map[string]bool
+	stamps        [2]store.Stamp
+	steers, rules []*steer.Message
+	unshared      map[string]bool
 }
 
 // unshared returns the ids of the steers that never leave this machine.
@@ -83,10 +83,13 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	defer l.mu.Unlock()
 	now := l.opts.Now()
 	if stamps := l.stamps(store.Admitted, store.SteerIndex); stamps != l.enforced.stamps {
-		l.enforced = enforced{stamps, index.Enforced(l.dir, now), l.log.unshared()}
+		l.enforced = enforced{stamps, index.Enforced(l.dir, now), index.EnforcedRules(l.dir, now), l.log.unshared()}
 		l.revision++
 	}
-	return &status.Local{Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost}
+	return &status.Local{
+		Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost,
+		Rules: l.rules.InForce, RulesBehind: !l.rules.enforcedBy(l.enforced.rules),
+	}
 }
 
 // Snapshot returns the store as of the last refresh or transaction, as plain values.

@@ -15,6 +15,7 @@ import (
 	"meshd/admission"
 	"meshd/internal/history"
 	"meshd/internal/line"
+	"meshd/internal/rules"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
@@ -102,13 +103,14 @@ func Read(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history
 	return load(dir).read(dir, snapshot, w)
 }
 
-// Part returns what the machine tells its team of that: nothing private, and nothing from before it joined.
+// Part returns what the machine tells its team of that: nothing private, nothing of its own rules, and nothing from before it joined.
 func Part(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history.Event, error) {
 	s := load(dir)
 	events, err := s.read(dir, snapshot, w, history.Own, history.Calls)
 	return slices.DeleteFunc(Redact(events, snapshot), func(e history.Event) bool {
 		if e.Count > 0 { // The hook does not know the team.
-			return e.Time.Before(s.Joined)
+			ownRule := e.Rule != "" && e.Line == snapshot.Rules.Own.ID(e.Rule)
+			return e.Time.Before(s.Joined) || ownRule
 		}
 		return e.Private || e.Team != s.Team || setOf(e, snapshot.Team) != history.Own
 	}), err
@@ -189,15 +191,17 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 		}
 	}
 	slices.SortStableFunc(notices, func(a, b history.Event) int { return a.Time.Compare(b.Time) })
-	return append(events, s.members(now)...), notices
+	return slices.Concat(events, s.members(now), s.rules(now)), notices
 }
 
 // Describe returns the event of a steer's being sent.
 func Describe(team status.Team, l *line.Line) history.Event {
 	from := team.NameOf(l.Node)
+	// The lift of one of the team's rules holds on its machine alone, but the team is to see it.
+	rule, ofTeam := rules.Lifted(&l.Order)
 	return history.Event{
 		Time: status.Instant(l.MS), Event: history.Sent, Machine: from, Line: l.ID, Kind: l.Verb(), From: from, To: team.Describe(l.To),
-		Text: l.Text, Signed: string(l.Raw), Node: l.Node, Private: l.LocalOnly, Team: TeamOf(team),
+		Text: l.Text, Signed: string(l.Raw), Node: l.Node, Rule: rule, Private: l.LocalOnly && !ofTeam, Team: TeamOf(team),
 	}
 }
 

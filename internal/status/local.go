@@ -8,6 +8,7 @@ import (
 	"meshd/admission"
 	"meshd/internal/agents"
 	"meshd/internal/line"
+	"meshd/internal/rules"
 	"meshd/internal/session"
 	"meshd/steer"
 )
@@ -27,6 +28,9 @@ type Local struct {
 	Sessions []*session.Record
 	// Enforced are the steers in the hook's files, oldest first.
 	Enforced []*steer.Message
+	// Rules are those that the machine is to obey, and RulesBehind is set if the hook's files have others.
+	Rules       rules.InForce
+	RulesBehind bool
 	// Unshared has the ids of the steers that never left this machine.
 	Unshared map[string]bool
 	// Harnesses has those whose hook has ever run here.
@@ -120,10 +124,11 @@ func (l *Local) lacks(h *line.Held) bool {
 	case !h.Counts() || !h.ForThisMachine || !steer.Force(&h.Message, nil, nil, l.Now).InForce():
 		return false
 	case !h.Kind.Steers():
-		return l.Unwritten != nil
+		return l.Unwritten != nil || h.Kind == steer.Rules && l.RulesBehind
 	case h.Kind == steer.Lift:
 		lifted := l.enforced(h.Lifts)
-		return lifted != nil && lifted.Kind.Liftable()
+		rule, _ := rules.Lifted(&h.Order)
+		return lifted != nil && lifted.Kind.Liftable() || rule != "" && l.RulesBehind
 	}
 	// Until the hook makes up for a slow clock too, the line misses sessions there or expires early.
 	written := l.enforced(h.ID)

@@ -45,6 +45,7 @@ const (
 	Unguarded = "unguarded"
 	Free      = "free"
 	Upgrade   = "upgrade"
+	Behind    = "behind"
 )
 
 // Level is that of the protocol which this version speaks. It is raised whenever a receipt must vouch for more.
@@ -53,7 +54,7 @@ const Level = 3
 // levelFor returns the lowest level at which a machine obeys a line, and can say so.
 func levelFor(h *line.Held) int {
 	switch {
-	case h.Blocks():
+	case h.Enforces():
 		return Level
 	case h.Kind == steer.Lift || h.Key != "" || h.To.Repo != "":
 		return 2
@@ -68,12 +69,16 @@ func (r Receipt) level() int { return cmp.Or(r.Level, 1+int(min(r.Clock, 1))) }
 func judge(h *line.Held, m MachineReceipt, now time.Time) (Outcome, []Doubt) {
 	said, over := m.Said, h.Expired(now)
 	switch {
+	case knowsNoRules(h, said):
+		return Unsure, []Doubt{{Upgrade, tooOldForRules}}
 	case said.State == admission.Refused, said.State == admission.Deferred:
 		return Failed, []Doubt{{string(said.State), cmp.Or(said.Reason, "it gave no reason")}}
 	case said.State != admission.Confirmed:
 		return Unsure, []Doubt{{string(Pending), "it has not answered: if that lasts, call its owner"}}
 	case over && said.Free > 0:
 		return Failed, []Doubt{{Expired, "it has expired, which leaves " + human.Count(said.Free, "session") + " free: send it again if it is still needed"}}
+	case said.Overridden && h.Kind == steer.Rules:
+		return Failed, []Doubt{{Overridden, "another version of the rules is in force there: meshd rules says whose"}}
 	case said.Overridden:
 		return Failed, []Doubt{{Overridden, "a later resume or lift has ended it there: send it again if it is still needed"}}
 	}
@@ -85,7 +90,8 @@ func judge(h *line.Held, m MachineReceipt, now time.Time) (Outcome, []Doubt) {
 	}
 	d.add(said.level() < levelFor(h), Upgrade, "its meshd is too old to vouch for this, and needs an upgrade")
 	d.add(m.Twin, "twin", "its identity is on two machines, and only one has answered: meshd doctor on that machine says why")
-	if reliedOn := h.Kind.Traits().Holds || h.Standing() && !h.Lifted; reliedOn && !over {
+	d.ofRules(h, said)
+	if reliedOn := h.Kind.Traits().Holds || h.Enforces() && !h.Lifted; reliedOn && !over {
 		d.add(said.level() > Level, Upgrade, "its meshd may have said more than this one understands: upgrade this machine")
 		d.ofReach(m, now)
 		d.ofHooks(said)

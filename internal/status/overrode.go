@@ -34,7 +34,7 @@ func (s *Snapshot) liftedOnlyHere(h *line.Held) bool {
 	return s.Line(h.EndedBy) != nil && !slices.ContainsFunc(s.Steers, endsForAll)
 }
 
-// Overrode names the team's pauses and standing vetoes that this machine's owner has ended here, newest first,
+// Overrode names the team's rules, pauses and standing vetoes that this machine's owner has ended here, newest first,
 // and the sessions that they have freed from others. The lines that did so reach no other machine, or count on none.
 func (s *Snapshot) Overrode() (ids []string, freed []Freed) {
 	own := map[string]bool{}
@@ -46,6 +46,8 @@ func (s *Snapshot) Overrode() (ids []string, freed []Freed) {
 	if len(own) == 0 {
 		return nil, nil
 	}
+	ids = s.switchedOff(&s.Rules.Team)
+	ids = ids[:min(len(ids), maxOverrode)]
 	var announced []*steer.Session
 	for _, r := range s.Public().Sessions {
 		if own := r.Session; r.Listed(s.Now) {
@@ -91,9 +93,12 @@ func (s *Snapshot) freedElsewhere(h *line.Held) (names []string) {
 }
 
 // overriders names the other machines whose owners have ended a line there.
-func (s *Snapshot) overriders(h *line.Held) (names []string) {
+func (s *Snapshot) overriders(h *line.Held) []string { return s.overridersOf(h.ID) }
+
+// overridersOf is overriders for the id of a line or a rule.
+func (s *Snapshot) overridersOf(id string) (names []string) {
 	for key, p := range s.Network.Peers {
-		if len(p.Overrode) > 0 && slices.Contains(p.Overrode, h.ID[:shortID]) && p.Guest == nil {
+		if len(p.Overrode) > 0 && slices.Contains(p.Overrode, id[:shortID]) && p.Guest == nil {
 			names = append(names, s.NameOf(key.String()))
 		}
 	}

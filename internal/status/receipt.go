@@ -55,6 +55,11 @@ type Receipt struct {
 	Coverage
 	// Stops is what a stop does there to the commands that run.
 	Stops steer.Stop `json:"stops,omitempty"`
+	// Rules is the version of the rules that it enforces. RulesSkipped counts what it does not understand
+	// in them, and RulesOff those that its owner has switched off.
+	Rules        string `json:"rules,omitempty"`
+	RulesSkipped int    `json:"rules_skipped,omitempty"`
+	RulesOff     int    `json:"rules_off,omitempty"`
 	// EndedOwn counts the machine's own pauses, known to no other, that a resume ended.
 	EndedOwn int `json:"ended_own,omitempty"`
 	// Late is set if the line's date, after the machine had added Lag to it, made it
@@ -102,12 +107,12 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if r.State != admission.Confirmed {
 		return r
 	}
-	if len(l.hidden) > 0 && h.Blocks() {
+	if len(l.hidden) > 0 && h.Enforces() {
 		r.Unlisted = l.unheldAmongHidden(h)
 	}
 	l = l.relevantTo(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
-	if h.Blocks() && effect.InForce() {
+	if h.Enforces() && effect.InForce() {
 		r.Coverage = l.coverage(&h.Message)
 	}
 	if h.Kind.Traits().Frees {
@@ -118,6 +123,8 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 		r.pause(h, l)
 	case traits.Shown, traits.Frees:
 		r.delivery(h, l, !effect.InForce())
+	case traits.Queries:
+		r.rules(h, l)
 	default:
 		r.Reached = true
 		r.lift(h, l)
@@ -326,7 +333,7 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 		r.State, r.Reason = admission.Refused, "an answer that this version does not know: "+string(r.State)
 	}
 	r.Reason, r.Unhooked, r.Clock, r.Unguarded = Clean(r.Reason), Clean(r.Unhooked), plausible(r.Clock), max(r.Unguarded, 0)
-	r.Stops = steer.Stop(Clean(string(r.Stops)))
+	r.Stops, r.Rules = steer.Stop(Clean(string(r.Stops))), Clean(r.Rules)
 	r.keep(min(MaxSessions, sessions))
 	r.Sessions = slices.Clone(r.Sessions)
 	for i, s := range r.Sessions {

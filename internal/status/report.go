@@ -100,7 +100,7 @@ func (r Report) Pending() (n int) {
 // Settling reports whether a machine that is in reach is still at work on its commands, or has yet to answer again.
 func (r Report) Settling() bool {
 	return slices.ContainsFunc(r.Machines, func(m MachineReceipt) bool {
-		return m.Connected && m.Said.Stopping() || (m.Connected || m.Indirect) && m.Doubted(Away)
+		return m.Connected && m.Said.Stopping() || (m.Connected || m.Indirect) && (m.Doubted(Away) || m.Doubted(Behind))
 	})
 }
 
@@ -153,6 +153,9 @@ func (s *Snapshot) Report(h *line.Held) Report {
 		m := &r.Machines[i]
 		if m.Outcome, m.Doubts = judge(&elsewhere, *m, s.Now); m.Outcome.Compare(r.Outcome) > 0 {
 			r.Outcome = m.Outcome
+		}
+		if knowsNoRules(h, m.Said) {
+			m.Reason = tooOldForRules
 		}
 	}
 	if h.Expired(s.Now) && h.Kind.Traits().Holds {

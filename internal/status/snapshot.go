@@ -83,7 +83,7 @@ func (s *Snapshot) Behind() bool {
 			current--
 		}
 	}
-	return current != 0 || s.PrivateBehind
+	return current != 0 || s.PrivateBehind || s.RulesBehind
 }
 
 // Counts reports whether a line counts here, its expiry aside. If the hook's

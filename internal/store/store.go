@@ -23,6 +23,7 @@ const (
 	Collective = "collective.json"
 	Edits      = "edits.jsonl"
 	EditsSeen  = "edits-seen.jsonl"
+	OwnRules   = "own-rules.toml"
 	Invites    = "invites.json"
 	Offer      = "offer"
 	Log        = "messages.jsonl"

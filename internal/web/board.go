@@ -160,6 +160,9 @@ func steerRows(s *status.Snapshot) (rows []row) {
 			},
 		})
 	}
+	if text := words.Rules(s.RuleList(false)); text != "" {
+		rows = append(rows, row{Key: "rules", Title: "rules", Detail: text})
+	}
 	return rows
 }
 

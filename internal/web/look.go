@@ -40,10 +40,24 @@ func (s *server) history(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return err
 	}
-	if len(missing) > 0 {
-		w.Header().Set("Meshd-Missing", strings.Join(missing, ", "))
-	}
+	noteMissing(w, missing)
 	return reply(w, http.StatusOK, events)
+}
+
+func (s *server) rules(w http.ResponseWriter, r request) error {
+	list, missing, err := s.client.Rules(r.Context(), false)
+	if err != nil {
+		return err
+	}
+	noteMissing(w, missing)
+	return reply(w, http.StatusOK, list)
+}
+
+// noteMissing names the members whose part of the history an answer lacks.
+func noteMissing(w http.ResponseWriter, names []string) {
+	if len(names) > 0 {
+		w.Header().Set("Meshd-Missing", strings.Join(names, ", "))
+	}
 }
 
 func (s *server) receipts(w http.ResponseWriter, r request) error {

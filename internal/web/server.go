@@ -95,6 +95,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /api/v1/events", s.guard(s.stream(statusEvent, sessionsEvent, receiptsEvent, historyEvent)))
 	mux.Handle("GET /api/v1/status", s.guard(s.status))
 	mux.Handle("GET /api/v1/sessions", s.guard(s.sessions))
+	mux.Handle("GET /api/v1/rules", s.guard(s.rules))
 	mux.Handle("GET /api/v1/history", s.guard(s.history))
 	mux.Handle("GET /api/v1/receipts/{id}", s.guard(s.receipts))
 	mux.Handle("POST /api/v1/steers", s.guard(s.asSeenByToken((*server).steers), Alerts))

@@ -24,8 +24,16 @@ func Happened(e history.Event) string {
 		return steered + ": " + e.How
 	case history.Member:
 		return fmt.Sprintf("%s: %s (%s)", e.To, e.Kind, e.Text)
-	case history.Blocked:
+	case history.Rules:
+		if e.From == "" {
+			return "the rules for " + e.To + ": " + e.How
+		}
+		return strings.TrimSuffix(fmt.Sprintf("%s for %s by %s: %s", e.Text, e.To, e.From, e.How), ": ")
+	case history.Blocked, history.Matched:
 		text := fmt.Sprintf("%s: %s of %s", under, human.Count(e.Count, "call"), cmp.Or(e.Tool, "a tool"))
+		if e.Rule != "" {
+			text += fmt.Sprintf(" under the rule %s (%s)", e.Rule, e.Kind)
+		}
 		if !e.Last.IsZero() {
 			text += ", until " + e.Last.Local().Format(time.TimeOnly)
 		}

@@ -10,6 +10,7 @@ import (
 	"meshd/internal/human"
 	"meshd/internal/line"
 	"meshd/internal/match"
+	"meshd/internal/rules"
 	"meshd/internal/status"
 	"meshd/membership"
 	"meshd/steer"
@@ -80,6 +81,11 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(len(ended) == 0 && !s.Unheeded(h), "no pause was in force at that address")
 		note(len(waiting) > 0, stranded+List(waiting))
 	case steer.Lift:
+		if name, ofTeam := rules.Lifted(&h.Order); name != "" && own {
+			until := s.Rules.OffUntil(name, s.Now)
+			note(!until.IsZero(), "the rule "+name+" is off on this machine until "+human.Clock(until, s.Now))
+			note(ofTeam, "the team sees that in meshd rules, and in the history")
+		}
 		note(len(waiting) > 0, stranded+List(waiting))
 		if lifted := s.Line(h.Lifts); lifted != nil && lifted.Kind.Traits().Holds {
 			inForce, _ := s.InForce()

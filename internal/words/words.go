@@ -41,6 +41,12 @@ func Effect(r status.Report, now time.Time) string {
 		return steer.Printable(string(r.Kind)) + " sent, and no machine is there to answer"
 	case confirmed == 0:
 		return steer.Printable(string(r.Kind)) + " sent, but NOT confirmed"
+	case r.Resumed() && r.Kind == steer.Rules:
+		return "these rules are NOT in force: another version is"
+	case r.Kind == steer.Rules && overridden:
+		text = "rules in force only in part"
+	case r.Kind == steer.Rules:
+		text = "rules in force"
 	case r.Resumed() && r.Standing:
 		return "the veto is NOT in force any more: it was lifted"
 	case r.Resumed() && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Reason == "lifted" }):
@@ -161,7 +167,7 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	if killed > 0 {
 		parts[2] = processes(killed) + " killed"
 	}
-	if len(counts) == 0 && r.Kind != steer.Lift && r.State != status.Expired {
+	if len(counts) == 0 && r.Kind != steer.Lift && r.Kind != steer.Rules && r.State != status.Expired {
 		parts[0] = "no sessions"
 	}
 	if len(counts) == 0 && m.Overridden {

@@ -38,7 +38,7 @@ var order = [][]string{
 	{"internal/harness"},
 	{"internal/harnesses"},
 	{"internal/match", "internal/request"},
-	{"admission"},
+	{"admission", "internal/rules"},
 	{"internal/index"},
 	{"internal/session"},
 	{"gate"},
@@ -117,7 +117,7 @@ func TestImportsThatOnlySomeMayHave(t *testing.T) {
 			}
 		}
 	}
-	for _, pure := range []string{"meshd/steer", "meshd/membership", "meshd/internal/catchup", "meshd/internal/agents", "meshd/internal/status", "meshd/internal/words"} {
+	for _, pure := range []string{"meshd/steer", "meshd/membership", "meshd/internal/rules", "meshd/internal/catchup", "meshd/internal/agents", "meshd/internal/status", "meshd/internal/words"} {
 		for _, path := range imports[pure] {
 			if under(path, "os", "net", "syscall", "context") {
 				t.Errorf("%s is to be pure, and imports %s", pure, path)

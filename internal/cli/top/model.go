@@ -152,7 +152,7 @@ func (m *model) lift() {
 	i := slices.IndexFunc(m.lasting, func(l status.Line) bool { return l.ID == m.picked })
 	switch {
 	case len(m.lasting) == 0:
-		m.notice = "nothing is in force"
+		m.notice = "there is no pause or veto to lift"
 	case m.page != inForcePage || i < 0:
 		m.page, m.scroll, m.picked = inForcePage, 0, m.lasting[0].ID
 	default:

@@ -75,7 +75,11 @@ func action(l status.Line) string {
 }
 
 func (m *model) inForce() panel {
-	return m.listOf("In force", "no pause or standing veto", m.lasting, func(l status.Line) []cell {
+	title, none := "In force", "no pause or standing veto"
+	if m.rules != "" {
+		title, none = title+": "+m.rules, none+" beside the rules"
+	}
+	return m.listOf(title, none, m.lasting, func(l status.Line) []cell {
 		cells := []cell{{action(l), wary}, {"by " + l.From, normal}, {human.Span(max(0, l.Expires.Sub(m.now))) + " left", normal}, {words.Terms(l), normal}}
 		if m.page == inForcePage || m.plain {
 			id := cell{fmt.Sprintf("%.8s", l.ID), faint}

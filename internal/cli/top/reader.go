@@ -8,6 +8,7 @@ import (
 	"meshd/internal/client"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/words"
 )
 
 // keptLines is how many of the newest lines can be scrolled through.
@@ -15,6 +16,8 @@ const keptLines = 100
 
 // snapshot is the store and the network at one instant.
 type snapshot struct {
+	// rules sums up the rules in force.
+	rules      string
 	now        time.Time
 	collective string
 	sharing    bool
@@ -48,7 +51,7 @@ func (r *reader) read(s *status.Snapshot, err error) snapshot {
 	err = errors.Join(err, r.readLog(s))
 	return snapshot{
 		now: s.Now, collective: s.Collective, sharing: s.Sharing, behind: s.Behind(),
-		network: s.Network, members: s.Machines(), history: r.history, err: err,
+		network: s.Network, members: s.Machines(), history: r.history, err: err, rules: words.Rules(s.RuleList(false)),
 	}
 }
 

@@ -170,7 +170,7 @@ func (c *Reporter) local() *status.Local {
 	return local.Public()
 }
 
-func blocks(h *line.Held) bool { return h.ForThisMachine && h.Blocks() }
+func blocks(h *line.Held) bool { return h.ForThisMachine && h.Enforces() }
 
 // forgetGone forgets who wanted the receipts of the lines that are no longer held.
 func (c *Reporter) forgetGone() {

@@ -1,0 +1,38 @@
+package gate
+
+import (
+	"cmp"
+	"strings"
+
+	"meshd/internal/history"
+	"meshd/steer"
+)
+
+// noteBlocked enters a call that was refused or parked in the history.
+func (c *event) noteBlocked(by *steer.Message) {
+	if by.Action == steer.Block {
+		c.blockedBy = by.ID
+	}
+	c.noteCall(history.Blocked, by)
+}
+
+// noteMatched enters the call once for each rule that it has matched, but for the one that has blocked it.
+func (c *event) noteMatched() {
+	for _, m := range c.matching {
+		if m.Rule != "" && m.ID != c.blockedBy {
+			c.noteCall(history.Matched, m)
+		}
+	}
+}
+
+// noteCall fails quietly, since that is no reason to change the call's answer.
+func (c *event) noteCall(what string, under *steer.Message) {
+	e := history.Event{
+		Time: c.Now(), Event: what, Line: under.ID, Kind: under.Verb(), From: under.Name, Rule: under.Rule,
+		Session: c.id, Tool: c.Event.Tool, Private: c.private, Folder: c.project,
+	}
+	if under.Rule != "" {
+		e.Kind = under.Action.Name()
+	}
+	_ = history.NoteCall(c.Dir, e, cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " ")))
+}

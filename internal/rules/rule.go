@@ -1,0 +1,217 @@
+// Package rules reads a rules file, checks its examples, and turns the rules that
+// are in force into the standing vetoes that the hook enforces.
+//
+// It is pure, but that package match looks for the made-up folder in which examples are tried.
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"meshd/membership"
+	"meshd/steer"
+)
+
+const (
+	// MaxRules is the most rules in a file, and MaxSize its most bytes.
+	MaxRules = 1000
+	MaxSize  = 256 << 10
+
+	maxName = 64
+)
+
+// A Rule is one [[rule]] of the file.
+type Rule struct {
+	Name string
+	// Veto has its reason, patterns and action. Its address has no machine.
+	Veto steer.Order
+	// Machine is the member or pass that it is for, by name or id, or empty for all.
+	Machine string
+	Hours   steer.Hours
+	// Matches and Passes are its examples.
+	Matches, Passes []string
+
+	// lines says where in the file each key's values are.
+	lines map[string][]int
+}
+
+// A Problem is something that is wrong with a file. Line is 0 if it is the whole file.
+type Problem struct {
+	Rule string `json:"rule"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+// Problem returns a problem with a value of one of the rule's keys.
+func (r *Rule) Problem(key string, index int, text string) Problem {
+	return Problem{r.Name, r.lines[key][index], text}
+}
+
+// set gives a key its value.
+func (r *Rule) set(key string, v value) (err error) {
+	lists := map[string]*[]string{"commands": &r.Veto.Commands, "paths": &r.Veto.Paths, "tools": &r.Veto.Tools, "matches": &r.Matches, "passes": &r.Passes}
+	texts := map[string]func(string) error{"name": r.setName, "reason": r.setReason, "where": r.setWhere, "action": r.setAction, "between": r.setHours}
+	switch {
+	case lists[key] != nil && (v.kind == text || v.kind == list):
+		*lists[key] = v.texts
+	case lists[key] != nil:
+		return fmt.Errorf(`%s must be a list of texts in quotes, as in %[1]s = ["one", "two"]`, key)
+	case texts[key] != nil && v.kind == text:
+		return texts[key](v.texts[0])
+	case texts[key] != nil:
+		return fmt.Errorf("%s must be one text in quotes", key)
+	case key == "second_person" && v.kind == flag:
+		r.Veto.SecondPerson = v.texts[0] == "true"
+	case key == "second_person":
+		return errors.New("second_person must be true or false, without quotes")
+	case slices.Contains([]string{"repeats", "calls_per_minute", "tokens", "working_for"}, key):
+		return fmt.Errorf("%s sets a limit, and this version of meshd enforces none", key)
+	default:
+		return fmt.Errorf("unknown key %.40q\nhint: the keys are name, reason, where, commands, paths, tools, action, second_person, between, matches and passes", key)
+	}
+	return nil
+}
+
+func (r *Rule) setName(name string) error {
+	odd := func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-", c)
+	}
+	if name == "" || len(name) > maxName || name[0] == '-' || strings.ContainsFunc(name, odd) {
+		return fmt.Errorf("bad name %.80q: a name has up to %d letters, digits and . _ -, as in no-force-push", name, maxName)
+	}
+	r.Name = name
+	return nil
+}
+
+func (r *Rule) setReason(reason string) error {
+	r.Veto.Text = strings.ReplaceAll(reason, "\r\n", "\n")
+	return (&steer.Order{Text: r.Veto.Text}).Check()
+}
+
+func (r *Rule) setAction(word string) error {
+	for _, action := range []steer.Action{steer.Block, steer.Ask, steer.Watch} {
+		if strings.EqualFold(word, action.Name()) {
+			r.Veto.Action = action
+			return nil
+		}
+	}
+	return fmt.Errorf("action is %.40q, and must be block, ask or watch", word)
+}
+
+func (r *Rule) setWhere(where string) (err error) {
+	r.Veto.To, r.Machine, err = parseWhere(where)
+	if err != nil {
+		return fmt.Errorf("bad address %.200q: %w\nhint: where is all, a member, a pass, lane:PATH or repo:OWNER/NAME, and never a session", where, err)
+	}
+	return nil
+}
+
+func parseWhere(where string) (to steer.Address, machine string, err error) {
+	form, place, isPlace := strings.Cut(where, ":")
+	if at := strings.LastIndexByte(place, '@'); at >= 0 && !strings.ContainsAny(place[at:], ":/") {
+		place, machine = place[:at], place[at+1:]
+	} else if machine = "all"; !isPlace {
+		machine = where
+	}
+	switch form = strings.ToLower(strings.TrimSpace(form)); {
+	case !isPlace:
+	case strings.ContainsAny(place, "*?"):
+		err = errors.New("it has a wildcard")
+	case form == "lane":
+		to.Lane, err = steer.CleanLane(place)
+	case form == "repo":
+		to.Repo, err = parseRepo(strings.TrimSpace(place))
+	default:
+		err = errors.New("it is of no known form")
+	}
+	switch machine = strings.ToLower(strings.TrimSpace(machine)); {
+	case err != nil || machine == "all":
+		return to, "", err
+	case machine == steer.Here:
+		return to, machine, nil
+	}
+	if _, notKey := membership.ParseKey(machine); notKey != nil {
+		_, err = membership.CleanName(machine)
+	}
+	return to, machine, err
+}
+
+func parseRepo(name string) (string, error) {
+	host, rest, _ := strings.Cut(name, "/")
+	if name != "" && slices.Contains([]string{"", ".", "..", "~"}, host) {
+		return "", errors.New("a folder is not the same on every machine")
+	}
+	if strings.Contains(host, ".") && !strings.Contains(host, ":") && strings.Contains(rest, "/") {
+		name = "https://" + name
+	}
+	return steer.CleanRepo(name)
+}
+
+var hoursForm = regexp.MustCompile(`^(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)$`)
+
+func (r *Rule) setHours(between string) error {
+	const day = 24 * 60
+	bad := fmt.Errorf(`between is %.40q, and must be two different times of day, as in "20:00-08:00"`, between)
+	parts := hoursForm.FindStringSubmatch(between)
+	if parts == nil {
+		return bad
+	}
+	minutes := func(parts []string) int {
+		hour, _ := strconv.Atoi(parts[0])
+		minute, _ := strconv.Atoi(parts[1])
+		return 60*hour + minute
+	}
+	r.Hours = steer.Hours{From: minutes(parts[1:]), To: minutes(parts[3:])}
+	if r.Hours.From >= day || r.Hours.To > day || r.Hours.From == r.Hours.To {
+		return bad
+	}
+	return nil
+}
+
+// A Diff names the rules in which two files differ.
+type Diff struct {
+	Added   []string `json:"added"`
+	Changed []string `json:"changed"`
+	Removed []string `json:"removed"`
+}
+
+// Empty reports whether the files have the same rules.
+func (d Diff) Empty() bool { return len(d.Added)+len(d.Changed)+len(d.Removed) == 0 }
+
+// compare returns what next changes. Comments, layout and order do not count.
+func compare(old, next []Rule) Diff {
+	d := Diff{[]string{}, []string{}, []string{}}
+	left := map[string]Rule{}
+	for _, r := range old {
+		left[r.Name] = r
+	}
+	for _, r := range next {
+		if before, ok := left[r.Name]; !ok {
+			d.Added = append(d.Added, r.Name)
+		} else if !reflect.DeepEqual(before.plain(), r.plain()) {
+			d.Changed = append(d.Changed, r.Name)
+		}
+		delete(left, r.Name)
+	}
+	for _, r := range old {
+		if _, ok := left[r.Name]; ok {
+			d.Removed = append(d.Removed, r.Name)
+		}
+	}
+	return d
+}
+
+// plain returns the rule without what only its spelling decides.
+func (r Rule) plain() Rule {
+	r.lines = nil
+	for _, list := range []*[]string{&r.Veto.Commands, &r.Veto.Paths, &r.Veto.Tools, &r.Matches, &r.Passes} {
+		*list = slices.Sorted(slices.Values(*list))
+	}
+	return r
+}

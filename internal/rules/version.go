@@ -1,0 +1,110 @@
+package rules
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/json"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"meshd/membership"
+)
+
+// Every version of the team's rules stays on the roster, which each command reads and each guest is
+// sent. So a version holds only how its file differs from that of the first version that it replaces.
+type content struct {
+	MS int64 `json:"ms"`
+	// Steps counts the versions back to one that holds a whole file.
+	Steps int `json:"steps"`
+	// Changes is a list of [change] in JSON, deflated.
+	Changes []byte `json:"changes"`
+}
+
+// A change puts a text in the place of some bytes of the earlier file.
+type change struct {
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+	New   string `json:"new"`
+}
+
+const (
+	// maxSteps bounds the work of putting a file together.
+	maxSteps = 64
+	// maxChanges bounds a version's changes once they are inflated.
+	maxChanges = 64 * MaxSize
+	// maxLost is the most versions that are named as having lost.
+	maxLost = 10
+)
+
+var errUnreadable = errors.New("this version of meshd cannot read the team's rules")
+
+// Encode returns the content of the version that makes a file the team's rules.
+func Encode(roster *membership.Roster, file string, now time.Time) (json.RawMessage, error) {
+	c, before := content{MS: now.UnixMilli()}, ""
+	if versions := roster.Rules(); len(versions) > 0 {
+		if earlier, text, err := decode(roster, versions[0], maxSteps-1); err == nil {
+			c.Steps, before = earlier.Steps+1, text
+		}
+	}
+	changes := []change{}
+	for _, e := range udiff.Lines(before, file) {
+		changes = append(changes, change(e))
+	}
+	var packed bytes.Buffer
+	w, _ := flate.NewWriter(&packed, flate.BestCompression) // The level is valid.
+	if err := errors.Join(json.NewEncoder(w).Encode(changes), w.Close()); err != nil {
+		return nil, err
+	}
+	c.Changes = packed.Bytes()
+	return json.Marshal(c)
+}
+
+// decode returns a version's file, if it is at most so many steps from a whole one.
+func decode(roster *membership.Roster, v membership.RulesVersion, steps int) (c content, file string, err error) {
+	if json.Unmarshal(v.Content, &c) != nil || c.Steps < 0 || c.Steps > steps || c.Steps > 0 && len(v.Replaces) == 0 {
+		return c, "", errUnreadable
+	}
+	if c.Steps > 0 {
+		earlier, _ := roster.RulesVersion(v.Replaces[0])
+		if _, file, err = decode(roster, earlier, c.Steps-1); err != nil {
+			return c, "", err
+		}
+	}
+	var changes []change
+	if json.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(c.Changes)), maxChanges)).Decode(&changes) != nil {
+		return c, "", errUnreadable
+	}
+	edits := make([]udiff.Edit, len(changes))
+	for i, one := range changes {
+		edits[i] = udiff.Edit(one)
+	}
+	if file, err = udiff.Apply(file, edits); err != nil || len(file) > MaxSize {
+		return c, "", errUnreadable
+	}
+	return c, file, nil
+}
+
+// OfTeam returns the rules that a roster has in force. The roster may be nil.
+func OfTeam(roster *membership.Roster) (s Set) {
+	if roster == nil {
+		return s
+	}
+	versions := roster.Rules()
+	for i, v := range versions[:min(len(versions), 1+maxLost)] {
+		c, file, err := decode(roster, v, maxSteps)
+		applied := Applied{v.ID.String(), roster.Name(v.By), time.UnixMilli(min(max(c.MS, 0), 1<<43)).UTC()}
+		switch {
+		case i == 0:
+			s = newSet(applied, file, err)
+			s.Node = v.By.String()
+		case err == nil && file == s.File:
+			s.Copies = append(s.Copies, applied.Version)
+		default:
+			s.Lost = append(s.Lost, applied)
+		}
+	}
+	return s
+}
