@@ -35,9 +35,10 @@ type asking struct {
 	since time.Time
 }
 
-// objecting returns what stands in the call's way of some vetoes that match it: one that blocks, else a deny,
+// objecting returns what stands in the call's way of the vetoes that match it: one that blocks, else a deny,
 // else one that waits for an answer. It returns nil if each has an allow. It changes no file.
-func (c *event) objecting(vetoes []*steer.Message, steers *index.Steers, s *steer.Session) *steer.Message {
+func (c *event) objecting(steers *index.Steers, s *steer.Session) *steer.Message {
+	vetoes := slices.DeleteFunc(slices.Clone(c.matching), func(v *steer.Message) bool { return v.Action == steer.Watch })
 	if len(vetoes) == 0 {
 		return nil
 	}
@@ -166,7 +167,7 @@ func (c *event) ask() {
 		})
 		if err == nil {
 			c.asking.held = append(c.asking.held, held)
-			_ = history.Record(c.Dir, c.historyEvent(history.Asked, o.veto, o.veto), commands)
+			_ = history.NoteCall(c.Dir, c.historyEvent(history.Asked, o.veto, o.veto), commands)
 		}
 	}
 }
@@ -209,7 +210,7 @@ func (c *event) noteAnswers(obstacle *steer.Message) (used []session.Allowed) {
 			e.Event = history.Allowed
 			used = append(used, session.Allowed{Line: e.Line, Rule: e.Rule, By: e.By, Tool: e.Tool, Call: c.callName()})
 		}
-		_ = history.Record(c.Dir, e, c.callText())
+		_ = history.NoteCall(c.Dir, e, c.callText())
 	}
 	return used
 }
@@ -233,7 +234,7 @@ func (c *event) noteRan(r *session.Record) (allowed bool) {
 			return false
 		}
 		allowed = true
-		_ = history.Record(c.Dir, history.Event{
+		_ = history.NoteCall(c.Dir, history.Event{
 			Time: c.Now(), Event: history.Allowed, Line: a.Line, Kind: string(steer.Allow), From: a.By, By: a.By, Rule: a.Rule, Ran: new(!e.MayBeRefused),
 			Session: c.id, Tool: a.Tool, Private: c.private, Folder: c.project,
 		}, "")
@@ -244,9 +245,9 @@ func (c *event) noteRan(r *session.Record) (allowed bool) {
 
 // askNotice is for the person whose agent's call needs an answer. An agent may read it too, so it has no id.
 func askNotice(veto *steer.Message, then string) string {
-	who := "a teammate with the role steer or admin"
-	if veto.Role == steer.Local && !veto.SecondPerson {
-		who = "you, from a terminal of your own"
+	what := "standing veto by"
+	if veto.Rule != "" {
+		what = veto.RuleTitle() + ", applied by"
 	}
-	return strings.TrimSpace(opening(veto, "asked for by") + ". A call that it names needs approval from " + who + ". " + then)
+	return strings.TrimSpace(opening(veto, what) + ". A call that it names needs approval from " + veto.WhomToAsk() + ". " + then)
 }

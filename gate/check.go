@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
-	"meshd/internal/history"
 	"meshd/internal/index"
 	"meshd/internal/match"
 	"meshd/internal/session"
@@ -47,9 +46,9 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"),
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
+		c.matching = slices.DeleteFunc(steers.Matching(&r.Session, now, call.Blocks), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
 		c.asking.checker = call
-		vetoes := slices.DeleteFunc(steers.Matching(&r.Session, now, call.Blocks), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
-		m = c.objecting(vetoes, steers, &r.Session)
+		m = c.objecting(steers, &r.Session)
 	}
 	if m != nil {
 		return steers.Fetch(m), r.Refused != c.refusal(m.ID), nil
@@ -86,6 +85,7 @@ func (c *event) parks(m *steer.Message) bool {
 
 // check refuses a tool call, parks it, or lets it pass.
 func (c *event) check(ctx context.Context) error {
+	defer c.noteMatched()
 	began := c.Now().UnixMilli()
 	m, unrecorded, err := c.decide()
 	if err != nil {
@@ -218,11 +218,4 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 		}
 		return nil
 	})
-}
-
-// noteBlocked enters a call that was refused or parked in the history. Failing to is no reason to let it run.
-func (c *event) noteBlocked(by *steer.Message) {
-	_ = history.Block(c.Dir, history.Event{
-		Time: c.Now(), Line: by.ID, Kind: by.Verb(), From: by.Name, Session: c.id, Tool: c.Event.Tool, Private: c.private, Folder: c.project,
-	}, c.callText())
 }

@@ -19,10 +19,10 @@ func (m *Message) RuleName() string { return cmp.Or(m.Rule, m.Key, fmt.Sprintf("
 
 // RuleID returns what an allow calls a standing veto. It stays the same when
 // the rules are applied again, or the veto is sent again unchanged.
-func (m *Message) RuleID() string { return cmp.Or(m.Rule, m.ShownAs()) }
+func (m *Message) RuleID() string { return m.ShownAs() }
 
 // StaysHere reports whether a standing veto is this machine's own, and known to no other.
-func (m *Message) StaysHere() bool { return m.Role == Local && m.Grant == "" }
+func (m *Message) StaysHere() bool { return m.Role == Local && (m.Grant == "" || m.Rule != "") }
 
 // Terms say who may answer for a standing veto.
 type Terms struct {

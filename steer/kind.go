@@ -12,6 +12,8 @@ const (
 	Tell   Kind = "tell"
 	Allow  Kind = "allow"
 	Deny   Kind = "deny"
+	// Rules asks each machine whether it enforces a version of the rules. Only its receipts matter.
+	Rules Kind = "rules"
 )
 
 // Traits say what the lines of one kind do.
@@ -28,6 +30,8 @@ type Traits struct {
 	Ends bool
 	// Answers is set if it says whether one call may run that a standing veto objects to.
 	Answers bool
+	// Queries is set if it does nothing but draw a receipt from each machine.
+	Queries bool
 }
 
 // Traits is the one table of what each kind does.
@@ -45,12 +49,14 @@ func (k Kind) Traits() Traits {
 		return Traits{Shown: true}
 	case Allow, Deny:
 		return Traits{Steers: true, Answers: true}
+	case Rules:
+		return Traits{Queries: true}
 	}
 	return Traits{}
 }
 
 // Liftable reports whether a lift can end a line of the kind.
-func (k Kind) Liftable() bool { return k.Known() && !k.Traits().Ends }
+func (k Kind) Liftable() bool { return k.Known() && !k.Traits().Ends && !k.Traits().Queries }
 
 // Known reports whether this version knows the kind.
 func (k Kind) Known() bool { return k.Traits() != Traits{} }

@@ -41,13 +41,18 @@ func (m *Message) Refusal() string {
 		return m.unanswered()
 	}
 	return "[meshd] blocked by " + m.headline() + m.words() +
-		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on."
+		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on. " +
+		"If it has to run, tell your user, who can ask " + m.WhomToAsk() + " for an exception."
 }
 
 func (m *Message) headline() string {
 	switch {
-	case m.Asks():
-		return fmt.Sprintf("%s asks that a person approve each call%s with%s", m.sender(), m.where(), m.patterns())
+	case m.Rule != "" && len(m.patterns()) > maxPatternBytes:
+		return m.RuleTitle() + m.where()
+	case m.Rule != "":
+		return m.RuleTitle() + ", on" + m.patterns() + m.where()
+	case m.Asks(): // It has no id, with which an agent could try to allow its own call.
+		return fmt.Sprintf("standing veto from %s%s, under which a call waits for approval, on%s%s", m.sender(), m.until(), m.patterns(), m.where())
 	case m.Standing():
 		return fmt.Sprintf("standing veto %.8s from %s%s, on%s%s", m.ID, m.sender(), m.until(), m.patterns(), m.where())
 	case m.Kind == Veto:

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"meshd/internal/approval"
-	"meshd/internal/index"
+	"meshd/internal/line"
 	"meshd/internal/match"
+	"meshd/internal/rules"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/words"
@@ -81,7 +82,7 @@ func (c *Client) AllowOrder(ctx context.Context, to, rule, command string, lifet
 	if o.To.Node == "" || s.Roster != nil && status.IsPass(s.Roster, key) {
 		return o, false, OrderError{fmt.Errorf("%q is more than one machine, and each would let the command through\nhint: name a member, a guest or a session", to)}
 	}
-	veto, err := c.findRule(s, rule, o.To.Node)
+	veto, err := findRule(s, rule, o.To.Node)
 	if err != nil {
 		return o, false, err
 	}
@@ -94,13 +95,13 @@ func (c *Client) AllowOrder(ctx context.Context, to, rule, command string, lifet
 }
 
 // findRule returns the rule or standing veto in force on a machine that has a name, or else a key, or else the start of an id.
-func (c *Client) findRule(s *status.Snapshot, name, node string) (*steer.Message, error) {
-	vetoes := c.vetoesOn(s, node)
+func findRule(s *status.Snapshot, name, node string) (*steer.Message, error) {
+	vetoes := vetoesOn(s, node)
 	for _, is := range []func(*steer.Message) bool{
 		func(v *steer.Message) bool { return strings.EqualFold(v.Rule, name) },
 		func(v *steer.Message) bool { return v.Key == name },
 		func(v *steer.Message) bool { return strings.EqualFold(v.Key, name) },
-		func(v *steer.Message) bool { return v.Rule == "" && strings.HasPrefix(v.ID, strings.ToLower(name)) },
+		func(v *steer.Message) bool { return strings.HasPrefix(v.ID, strings.ToLower(name)) },
 	} {
 		var ids []string
 		for _, v := range vetoes {
@@ -109,7 +110,7 @@ func (c *Client) findRule(s *status.Snapshot, name, node string) (*steer.Message
 			}
 		}
 		if len(ids) > 1 {
-			return nil, fmt.Errorf("%q could be any of: %s\nhint: give the veto's id", name, words.List(ids))
+			return nil, fmt.Errorf("%q could be any of: %s\nhint: give its id", name, words.List(ids))
 		} else if len(ids) == 1 {
 			return vetoes[slices.IndexFunc(vetoes, is)], nil
 		}
@@ -122,19 +123,23 @@ func (c *Client) findRule(s *status.Snapshot, name, node string) (*steer.Message
 }
 
 // vetoesOn returns the rules and standing vetoes that hold on a machine, as far as this one knows.
-func (c *Client) vetoesOn(s *status.Snapshot, node string) (vetoes []*steer.Message) {
-	if steers, err := index.OpenSteers(c.Dir(), s.Now); err == nil {
-		defer steers.Close()
-		for _, v := range steers.Standing(func(v *steer.Message) bool { return v.Live(s.Now) }) {
-			if v = steers.Fetch(v); node == steer.Here || v.Rule != "" {
-				vetoes = append(vetoes, v)
-			}
-		}
-	}
+func vetoesOn(s *status.Snapshot, node string) []*steer.Message {
+	there := s.Rules
 	key, _ := membership.ParseKey(node)
+	peer := s.Network.Peers[key]
+	holds := func(h *line.Held) bool { return h.ForThisMachine && !h.Lifted }
+	if node != steer.Here {
+		holds = func(h *line.Held) bool { return !h.LocalOnly && peer.Addressed(h, key) }
+		there.Own, there.Machine.Key = rules.Set{}, key
+		if peer.Guest != nil {
+			there.Machine.Key = peer.Guest.Pass
+		}
+		there.Machine.Name = s.NameOf(there.Machine.Key.String())
+	}
+	vetoes := there.Vetoes()
 	inForce, _ := s.InForce()
 	for _, l := range inForce {
-		if h := s.Line(l.ID); node != steer.Here && h.Standing() && !h.LocalOnly && s.Network.Peers[key].Addressed(h, key) {
+		if h := s.Line(l.ID); h.Standing() && holds(h) {
 			vetoes = append(vetoes, &h.Message)
 		}
 	}

@@ -177,20 +177,28 @@ func (s *Steers) Holding(session *steer.Session, now time.Time) *steer.Message {
 	return nil
 }
 
-// Standing returns the standing vetoes that want accepts, oldest first. Want
+// Standing returns the rules and standing vetoes that want accepts, oldest first. Want
 // sees their patterns, and must keep nothing of what it is shown.
 func (s *Steers) Standing(want func(*steer.Message) bool) []*steer.Message {
-	return s.filter(want, standing)
+	return s.filter(want, standing, rules)
 }
 
-// Matching returns the standing vetoes that a session's call falls under, oldest first.
-// Blocks says whether the call falls under an order, its repository included.
+// Matching returns the rules and standing vetoes that a session's call falls under: those that block,
+// then those that ask, then those that watch. Blocks says whether the call falls under an order, its repository included.
 func (s *Steers) Matching(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) []*steer.Message {
 	there := *session
-	return s.Standing(func(v *steer.Message) bool {
+	matching := s.Standing(func(v *steer.Message) bool {
 		there.Repo = v.To.Repo // It is the call that has to be in it.
-		return len(steer.Force(v, nil, []*steer.Session{&there}, now).For) > 0 && blocks(&v.Order)
+		return v.Live(now) && v.Covers(&there) && blocks(&v.Order)
 	})
+	mildness := func(m *steer.Message) int { return slices.Index([]steer.Action{steer.Ask, steer.Watch}, m.Action) }
+	slices.SortStableFunc(matching, func(a, b *steer.Message) int { return mildness(a) - mildness(b) })
+	return matching
+}
+
+// Rules returns the standing vetoes that stand for rules.
+func (s *Steers) Rules() []*steer.Message {
+	return s.filter(func(*steer.Message) bool { return true }, rules)
 }
 
 // Answers returns the allows and denies that have yet to expire, whole and oldest first.
@@ -200,20 +208,6 @@ func (s *Steers) Answers(now time.Time) []*steer.Message {
 		found[i] = s.Fetch(m)
 	}
 	return found
-}
-
-// Veto returns the oldest of the matching vetoes that blocks, or else the oldest that asks, whole. It is nil if none matches.
-func (s *Steers) Veto(session *steer.Session, now time.Time, blocks func(*steer.Order) bool) *steer.Message {
-	vetoes := s.Matching(session, now, blocks)
-	for i, m := range vetoes {
-		if vetoes[i] = s.Fetch(m); !vetoes[i].Asks() {
-			return vetoes[i]
-		}
-	}
-	if len(vetoes) == 0 {
-		return nil
-	}
-	return vetoes[0]
 }
 
 // HoldingCall returns the pause of a repository that holds a call which acts in
@@ -229,7 +223,7 @@ func (s *Steers) HoldingCall(session *steer.Session, now time.Time, actsIn func(
 	return nil
 }
 
-// Vetoes is Standing for every veto.
+// Vetoes is Standing for every veto, and for no rule.
 func (s *Steers) Vetoes(want func(*steer.Message) bool) []*steer.Message {
 	return s.filter(want, standing, vetoes)
 }
@@ -246,6 +240,16 @@ func (s *Steers) HasStop(now time.Time) (found bool) {
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
 	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes, answers)
+}
+
+// EnforcedRules is [Steers.Rules] for a store.
+func EnforcedRules(dir store.Dir, now time.Time) []*steer.Message {
+	s, err := OpenSteers(dir, now)
+	if err != nil {
+		return nil
+	}
+	defer s.Close()
+	return s.Rules()
 }
 
 // Enforced is [Steers.All] for a store, without the machine in the addresses: all are for

@@ -34,7 +34,7 @@ func (s *Snapshot) liftedOnlyHere(h *line.Held) bool {
 	return s.Line(h.EndedBy) != nil && !slices.ContainsFunc(s.Steers, endsForAll)
 }
 
-// EndedHere names the team's pauses and standing vetoes that this machine's owner has ended here, newest first,
+// EndedHere names the team's rules, pauses and standing vetoes that this machine's owner has ended here, newest first,
 // and the sessions that they have freed from others. The lines that did so reach no other machine, or count on none.
 func (s *Snapshot) EndedHere() (ids []string, freed []Freed) {
 	own := map[string]bool{}
@@ -46,6 +46,8 @@ func (s *Snapshot) EndedHere() (ids []string, freed []Freed) {
 	if len(own) == 0 {
 		return nil, nil
 	}
+	ids = s.switchedOff(&s.Rules.Team)
+	ids = ids[:min(len(ids), maxEndedHere)]
 	var announced []*steer.Session
 	for _, r := range s.Public().Sessions {
 		if own := r.Session; r.Listed(s.Now) {
@@ -91,9 +93,12 @@ func (s *Snapshot) freedElsewhere(h *line.Held) (names []string) {
 }
 
 // endedElsewhere names the other machines whose owners have ended a line there.
-func (s *Snapshot) endedElsewhere(h *line.Held) (names []string) {
+func (s *Snapshot) endedElsewhere(h *line.Held) []string { return s.endedElsewhereByID(h.ID) }
+
+// endedElsewhereByID is endedElsewhere for the id of a line or a rule.
+func (s *Snapshot) endedElsewhereByID(id string) (names []string) {
 	for key, p := range s.Network.Peers {
-		if len(p.EndedHere) > 0 && slices.Contains(p.EndedHere, h.ID[:shortID]) && p.Guest == nil {
+		if len(p.EndedHere) > 0 && slices.Contains(p.EndedHere, id[:shortID]) && p.Guest == nil {
 			names = append(names, s.NameOf(key.String()))
 		}
 	}

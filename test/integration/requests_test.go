@@ -161,3 +161,44 @@ func TestAGuestsRequestPassesItsHostsUnread(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestARuleAsksAndMayNeedASecondPerson(t *testing.T) {
+	c, ana, ben := pair(t)
+	ana.WriteFile("../rules.toml", `
+[[rule]]
+name = "prod-deploy"
+commands = ["helm upgrade"]
+action = "ask"
+second_person = true
+
+[[rule]]
+name = "publish"
+commands = ["npm publish"]
+action = "ask"
+
+[[rule]]
+name = "freeze"
+where = "ben"
+commands = ["git push"]
+`)
+	ana.Must("rules", "apply", ana.Home+"/rules.toml", "--timeout", "45s")
+	c.Wait("ben has the rules", func() bool { return ben.Run("check", "--command", "git push").Code == 1 })
+
+	deploy := tryAndWait(ben, "s", ben.Home, "helm upgrade shop")
+	r := ana.WaitRequests(1)[0]
+	wantResult(t, ben.Run("allow", r.ID), 1, "needs a second person")
+	wantResult(t, ben.Run("allow", "here", "--rule", "prod-deploy", "--command", "helm upgrade shop"), 1, "needs a second person")
+	ana.Steer("allow", r.ID)
+	if got := deploy.Wait().Answer(); got.Deny != "" || r.Rule != "prod-deploy" {
+		t.Errorf("%+v got %+v", r, got)
+	}
+
+	publish := tryAndWait(ben, "s", ben.Home, "npm publish")
+	ben.Steer("allow", ben.WaitRequests(1)[0].ID)
+	ana.Steer("allow", "ben", "--rule", "freeze", "--command", "git push origin hotfix")
+	pushes := func() bool { return tryAndWait(ben, "s", ben.Home, "git push origin hotfix").Wait().Answer().Deny == "" }
+	if got := publish.Wait().Answer(); got.Deny != "" || !pushes() || pushes() {
+		t.Errorf("publishing got %+v, or the hotfix did not go through once", got)
+	}
+	wantWords(t, "the history", ana.Must("history").Stdout, "by ana under prod-deploy", "by ben under publish", "by ana under freeze")
+}
