@@ -77,7 +77,7 @@ func TestARequestReachesOnlyThoseWhoMayAnswer(t *testing.T) {
 	t.Parallel()
 	c := testbed.Local(t, programs)
 	ana := c.Found("ana")
-	ana.WriteFile("config.toml", "notify = [\"/bin/sh\", \"-c\", \"cat >> "+ana.Store+"/told\"]\n")
+	ana.WriteFile("config.toml", "notify = [\"/bin/sh\", \"-c\", \"/bin/cat >> "+ana.Store+"/told\"]\n")
 	ben, cy := c.Join(ana, "ben", "member"), c.Join(ana, "cy", "member")
 	c.WaitConnected()
 	ana.Steer("veto", "all", "production", "--key", "prod", "--command", "helm upgrade", "--ask")
