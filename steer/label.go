@@ -40,9 +40,12 @@ func (m *Message) Refusal() string {
 	if m.Asks() {
 		return m.unanswered()
 	}
-	return "[meshd] blocked by " + m.headline() + m.words() +
-		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on. " +
-		"If it has to run, tell your user, who can ask " + m.WhomToAsk() + " for an exception."
+	refusal := "[meshd] blocked by " + m.headline() + m.words() +
+		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on."
+	if m.Standing() {
+		refusal += " If it has to run, tell your user, who can ask " + m.WhomToAsk() + " for an exception."
+	}
+	return refusal
 }
 
 func (m *Message) headline() string {

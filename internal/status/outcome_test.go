@@ -25,6 +25,9 @@ var harmless = map[string]string{
 // doubtful has a value of each other field with which a stop is not ok.
 var doubtful = map[string]func(*Receipt){
 	"Level":              func(r *Receipt) { r.Level = Level - 1 },
+	"Rules":              func(r *Receipt) { r.Rules = "another" },
+	"RulesSkipped":       func(r *Receipt) { r.RulesSkipped = 1 },
+	"RulesOff":           func(r *Receipt) { r.RulesOff = 1 },
 	"Stale":              func(r *Receipt) { r.Stale = true },
 	"State":              func(r *Receipt) { r.State = "a later word" },
 	"Overridden":         func(r *Receipt) { r.Overridden = true },

@@ -149,17 +149,22 @@ func (w *world) counterfeit(m *member) []byte {
 }
 
 func (w *world) changeRole(m *member) {
-	founder, role := w.machines[0], w.anyRole()
+	role := w.anyRole()
 	if w.oneIn(12) {
 		role = membership.Revoked
 	}
+	w.giveRole(m, role, time.Time{})
+}
+
+func (w *world) giveRole(m *member, role membership.Role, undoSince time.Time) {
+	founder := w.machines[0]
 	old, member := founder.roster().Member(m.key)
 	if !member || old.Role == role {
 		return
 	}
 	before := founder.roster().Edits()
 	founder.Change(func(t *team.Team) error {
-		_, err := t.Change(team.Change{Member: m.name, Role: role}, w.clock(founder))
+		_, err := t.Change(team.Change{Member: m.name, Role: role, UndoSince: undoSince}, w.clock(founder))
 		return err
 	})
 	made := slices.DeleteFunc(founder.roster().Edits(), func(e membership.Edit) bool {

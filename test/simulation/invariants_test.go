@@ -268,7 +268,8 @@ func (w *world) checkCompact(m *member) {
 			w.t.Fatalf("%s keeps the %s past its time", m.name, describe(&h.Message))
 		}
 	}
-	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: len(lines), store.SteerIndex: len(lines) + 2} {
+	admitted := len(lines) + len(m.Rules().Team.Rules)
+	for file, most := range map[string]int{store.Log: len(lines), store.Arrivals: len(lines), store.TellIndex: len(lines) + 1, store.Admitted: admitted, store.SteerIndex: admitted + 2} {
 		data, err := store.Read(m.Store.Path(file))
 		w.must(err)
 		if n := bytes.Count(data, []byte{'\n'}); n > most {
