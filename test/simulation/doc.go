@@ -1,8 +1,7 @@
 // Package simulation tests several nodes together, in one goroutine and on fake
 // clocks, under a seeded schedule of faults. The ledger, the team's files, the
 // hook's indexes, the steering decisions and catch-up are the real ones; only
-// the network is played. Each team has a guest, and in one of the tests a member
-// that runs the code of release 1.
+// the network is played. Each team has a guest.
 //
 //	go test ./test/simulation                            # 200 seeds
 //	go test ./test/simulation -seeds 10000 -timeout 1h

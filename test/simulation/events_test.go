@@ -56,8 +56,6 @@ func (w *world) step() {
 		w.gossip(packet{from: m, lines: [][]byte{w.counterfeit(m)}})
 	case n < 106:
 		w.guestActs(m)
-	case n < 113 && w.elder != nil:
-		w.elderActs(m)
 	case n < 113:
 		w.deliver()
 	default:

@@ -125,9 +125,6 @@ func (w *world) connect() (items int) {
 		for _, b := range members[i+1:] {
 			items += w.catchUp(a, b)
 		}
-		if w.elder != nil {
-			items += w.meetElder(a)
-		}
 	}
 	return items
 }

@@ -36,17 +36,9 @@ const (
 	sawReplaced   milestone = "a line with a key was ended"
 	sawFreeze     milestone = "a veto outlasted two days"
 	sawGuestHold  milestone = "a steer of the pass counted on its guest"
-	sawElderCarry milestone = "release 1 carried a line that it does not know"
-	sawElderHold  milestone = "a pause held on release 1"
 )
 
-func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) { simulateSeeds(t, nil) }
-
-func TestTwoVersionsStaySafeAndAgreeUnderFaults(t *testing.T) {
-	simulateSeeds(t, startPuppet(t), sawElderCarry, sawElderHold)
-}
-
-func simulateSeeds(t *testing.T, old *puppet, more ...milestone) {
+func TestNodesStaySafeAndAgreeUnderFaults(t *testing.T) {
 	first, last := *from, *from+*seeds-1
 	if *oneSeed != 0 {
 		first, last = *oneSeed, *oneSeed
@@ -54,7 +46,7 @@ func simulateSeeds(t *testing.T, old *puppet, more ...milestone) {
 	reached := map[milestone]int{}
 	for seed := first; seed <= last; seed++ {
 		passed := t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			for m := range simulate(t, seed, old).reached {
+			for m := range simulate(t, seed).reached {
 				reached[m]++
 			}
 		})
@@ -62,10 +54,10 @@ func simulateSeeds(t *testing.T, old *puppet, more ...milestone) {
 			t.Fatalf("seed %d failed; to repeat it: go test ./test/simulation -seed %d -v", seed, seed)
 		}
 	}
-	for _, m := range append(more,
+	for _, m := range []milestone{
 		sawDeferred, sawLapse, sawOutrun, sawEndByID, sawHolding, sawLifted,
 		sawKeep, sawFull, sawOutlived, sawSteerQuota, sawOtherQuota, sawPruned, sawHalving, sawStopLifted, sawReplaced, sawFreeze, sawGuestHold,
-	) {
+	} {
 		t.Logf("%5d seeds: %s", reached[m], m)
 		if reached[m] == 0 && last-first+1 >= usualSeeds {
 			t.Errorf("in no seed: %s", m)
@@ -77,7 +69,7 @@ func TestASeedRepeatsItsRunToTheLastID(t *testing.T) {
 	for _, seed := range []uint64{1, 2, 3, floodEvery} {
 		var traces [2][]string
 		for i := range traces {
-			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { traces[i] = simulate(t, seed, nil).trace })
+			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { traces[i] = simulate(t, seed).trace })
 		}
 		if len(traces[0]) == 0 || !slices.Equal(traces[0], traces[1]) {
 			t.Errorf("two runs of seed %d differ", seed)
@@ -85,9 +77,9 @@ func TestASeedRepeatsItsRunToTheLastID(t *testing.T) {
 	}
 }
 
-func simulate(t *testing.T, seed uint64, old *puppet) *world {
+func simulate(t *testing.T, seed uint64) *world {
 	const steps = 60
-	w := newWorld(t, seed, old)
+	w := newWorld(t, seed)
 	floodAt := w.rand.IntN(steps)
 	for step := range steps {
 		if seed%floodEvery == 0 && step == floodAt {
@@ -97,9 +89,7 @@ func simulate(t *testing.T, seed uint64, old *puppet) *world {
 	}
 	w.heal()
 	w.checkAgreement()
-	if w.checkGuest(); old != nil {
-		w.checkElder()
-	}
+	w.checkGuest()
 	w.checkAllIsForgotten()
 	return w
 }

@@ -23,8 +23,6 @@ type world struct {
 	now      time.Time
 	machines []*member // the first is the founder, who makes every edit
 	guest    *guest
-	// elder is nil in a team of one version.
-	elder    *elder
 	inFlight []packet
 	// sent has every line that a member signed, lines the same with their encoding, and edits every edit, in order.
 	sent    map[string]*steer.Message
@@ -62,7 +60,7 @@ type edit struct {
 	from, to membership.Role
 }
 
-func newWorld(t *testing.T, seed uint64, old *puppet) *world {
+func newWorld(t *testing.T, seed uint64) *world {
 	cryptotest.SetGlobalRandom(t, seed)
 	w := &world{
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
@@ -73,9 +71,7 @@ func newWorld(t *testing.T, seed uint64, old *puppet) *world {
 		w.machines = append(w.machines, m)
 		w.join(m, []membership.Role{membership.Admin, membership.Steer, w.anyRole(), w.anyRole()}[i])
 	}
-	if w.addGuest(); old != nil {
-		w.addElder(old)
-	}
+	w.addGuest()
 	return w
 }
 
