@@ -21,13 +21,6 @@ import (
 // defaultPort is for TCP and QUIC alike.
 const defaultPort = "7433"
 
-// CheckAddr reports whether addr can be an entry of [Config.Listen] or
-// [Config.Announce]. Only the latter can use a DNS name.
-func CheckAddr(addr string) error {
-	_, err := parseAddr(addr)
-	return err
-}
-
 // Public reports whether addr, or the relay that it goes through, can be
 // reached from the internet at large.
 func Public(addr string) bool {

@@ -30,9 +30,9 @@ func TestAddressesAreJudged(t *testing.T) {
 		{"https://relay.example.com", false, false},
 		{"", false, false},
 	} {
-		err := CheckAddr(c.addr)
+		_, err := parseAddr(c.addr)
 		if (err == nil) != c.valid || err != nil && !strings.Contains(err.Error(), `"`+c.addr+`"`) {
-			t.Errorf("CheckAddr(%q) = %v", c.addr, err)
+			t.Errorf("parseAddr(%q) = %v", c.addr, err)
 		}
 		if Public(c.addr) != c.public {
 			t.Errorf("Public(%q) = %v", c.addr, !c.public)

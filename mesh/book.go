@@ -29,7 +29,7 @@ type record struct {
 	relay, left bool
 }
 
-// A record's flags are written as addresses of a kind that nobody dials, which release 1 passes on and ignores.
+// A record's flags are written as addresses of a kind that nobody dials, since a signed record has no other room for them.
 var (
 	relayFlag = ma.StringCast("/dns/relay.invalid")
 	leftFlag  = ma.StringCast("/dns/left.invalid")

@@ -134,12 +134,6 @@ func (l *link) readGuest(w wire) error {
 	}
 }
 
-// ForGuests is [ForPass] without the members that are left out.
-func ForGuests(addressBook []byte, roster *membership.Roster) (part []byte, public bool) {
-	part, public, _ = ForPass(addressBook, roster)
-	return part, public
-}
-
 // ForPass returns the part of an address book that is to go into a pass, and
 // whether it has a public address. If there are more members than a pass can hold,
 // those that are least likely to be reached are left out.

@@ -163,8 +163,8 @@ func TestOneExchangeConvergesAndTheNextIsQuiet(t *testing.T) {
 	})
 }
 
-// twins returns two replicas with the same lines.
-func twins(members, lines int) (a, b *replica) {
+// equalReplicas returns two replicas with the same lines.
+func equalReplicas(members, lines int) (a, b *replica) {
 	var items []item
 	for node := range members {
 		for i := range lines {
@@ -179,7 +179,7 @@ func twins(members, lines int) (a, b *replica) {
 
 func TestIdleRoundCostsTheSameWhateverTheLog(t *testing.T) {
 	for _, lines := range []int{0, 2000} {
-		a, b := twins(25, lines)
+		a, b := equalReplicas(25, lines)
 		if got, want := reconcile(t, a, b), (tally{bytes: 68, messages: 2}); got != want {
 			t.Errorf("with %d lines each: %+v, want %+v", lines, got, want)
 		}
@@ -190,7 +190,7 @@ func TestOneMissingLineCostsADigestPerMemberAndALogarithm(t *testing.T) {
 	const members, perMember, perLevel, fixed = 10, 80, 350, 800
 	for levels, lines := range []int{15, 120, 1000, 8000} {
 		for _, ms := range []int64{1, int64(lines) + 1, 2 * int64(lines)} {
-			a, b := twins(members, lines)
+			a, b := equalReplicas(members, lines)
 			a.add(newItem(Others, 3, -1, 1_800_000_000_000+ms))
 			if got, most := reconcile(t, a, b), fixed+members*perMember+levels*perLevel; got.items != 1 || got.bytes > most {
 				t.Errorf("one of %d lines: %+v, want at most %d bytes", lines, got, most)
@@ -200,7 +200,7 @@ func TestOneMissingLineCostsADigestPerMemberAndALogarithm(t *testing.T) {
 }
 
 func TestDifferenceTooLargeForAMessageTakesSeveralExchanges(t *testing.T) {
-	a, b := twins(40, 1000)
+	a, b := equalReplicas(40, 1000)
 	var extra []item
 	for node := range 40 {
 		for i := range 200 {
@@ -217,7 +217,7 @@ func TestDifferenceTooLargeForAMessageTakesSeveralExchanges(t *testing.T) {
 }
 
 func TestMessageCannotAskForTheSameLinesTwice(t *testing.T) {
-	a, _ := twins(1, 100)
+	a, _ := equalReplicas(1, 100)
 	all := span{node: newItem(Others, 0, 0, 0).node, lo: start(), hi: end(), mode: modeHave}
 	once, err := a.view().Answer(message{kind: kindSpans, tier: Others, spans: []span{all}}.encode())
 	if err != nil || len(once.Send) != 100 {
@@ -229,7 +229,7 @@ func TestMessageCannotAskForTheSameLinesTwice(t *testing.T) {
 }
 
 func FuzzAnswer(f *testing.F) {
-	a, b := twins(3, 200)
+	a, b := equalReplicas(3, 200)
 	a.add(newItem(Others, 1, -1, 1_800_000_000_101), newItem(Edits, 0, 0, 0))
 	b.add(newItem(Others, 2, -1, 1_800_000_000_101))
 	b.horizon = 7
@@ -259,7 +259,7 @@ func FuzzAnswer(f *testing.F) {
 }
 
 func BenchmarkIdleRound(b *testing.B) {
-	x, y := twins(100, 2000)
+	x, y := equalReplicas(100, 2000)
 	for b.Loop() {
 		if turn, err := y.view().Answer(x.view().Open()); err != nil || !turn.Done {
 			b.Fatal(turn, err)
