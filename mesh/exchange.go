@@ -121,13 +121,9 @@ func (l *link) newExchange(w wire) *exchange {
 }
 
 func (m *Mesh) view(index *editIndex) *catchup.View {
-	shelves, horizon := m.cfg.Log.Shelves()
-	lines := make([]catchup.Bucket, len(shelves))
-	for i, shelf := range shelves {
-		lines[i] = catchup.Bucket(shelf)
-	}
+	buckets, horizon := m.cfg.Log.Buckets()
 	// Nobody would take a former member's lines, so they would differ for ever.
-	lines = slices.DeleteFunc(lines, func(b catchup.Bucket) bool { return !isMember(index.roster, b.Node) })
+	lines := slices.DeleteFunc(slices.Clone(buckets), func(b catchup.Bucket) bool { return !isMember(index.roster, b.Node) })
 	return catchup.NewView(index.entries, m.book.bucket(index.roster), lines, horizon, &m.digests)
 }
 

@@ -19,13 +19,7 @@ type meshLog struct {
 	intake *ledger.Queue
 }
 
-func (m meshLog) Shelves() (shelves []mesh.Shelf, horizon int64) {
-	buckets, horizon := m.ledger.Buckets()
-	for _, b := range buckets {
-		shelves = append(shelves, mesh.Shelf(b))
-	}
-	return shelves, horizon
-}
+func (m meshLog) Buckets() (buckets []mesh.Bucket, horizon int64) { return m.ledger.Buckets() }
 
 func (m meshLog) Line(id [32]byte) ([]byte, bool) {
 	if h := m.ledger.Line(id); h != nil && !h.LocalOnly {
