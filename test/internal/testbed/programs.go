@@ -57,17 +57,17 @@ func build(ctx context.Context, asOnMacOS bool) (*Programs, error) {
 		args, err = append([]string{"-overlay=" + overlay}, args...), os.WriteFile(overlay, []byte(replace), 0o600)
 	}
 	err = errors.Join(err, os.Mkdir(filepath.Dir(p.Shell()), 0o755), exec.CommandContext(ctx, "cp", "/bin/sh", p.Shell()).Run())
-	if err := errors.Join(err, p.build(ctx, args...)); err != nil {
+	if err := errors.Join(err, p.build(ctx, p.Dir, nil, args...)); err != nil {
 		return nil, errors.Join(err, p.Remove())
 	}
-	p.helper = sync.OnceValue(func() error { return p.build(context.WithoutCancel(ctx), helperPackage) })
+	p.helper = sync.OnceValue(func() error { return p.build(context.WithoutCancel(ctx), p.Dir, nil, helperPackage) })
 	p.engine = sync.OnceValues(p.prepareEngine)
 	return p, nil
 }
 
-func (p *Programs) build(ctx context.Context, args ...string) error {
-	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", p.Dir + "/"}, args...)...)
-	cmd.Dir, cmd.Env = p.Root, append(os.Environ(), "CGO_ENABLED=0")
+func (p *Programs) build(ctx context.Context, into string, env []string, packages ...string) error {
+	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", into + "/"}, packages...)...)
+	cmd.Dir, cmd.Env = p.Root, append(append(os.Environ(), "CGO_ENABLED=0"), env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build the programs: %w\n%s", err, out)
 	}
