@@ -144,7 +144,7 @@ func TestBusyLaptopAnnouncesWhatCanBeDialledBestFirst(t *testing.T) {
 }
 
 func TestQUICStartsWithSmallPacketsOnBothSides(t *testing.T) {
-	host := must(newQuietHost(newKey()))
+	host := must(newQuietHost(newKey(), newTCP))
 	defer host.Close()
 	for _, c := range host.closers {
 		if sockets, ok := c.(*quicreuse.ConnManager); ok {

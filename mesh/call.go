@@ -87,7 +87,7 @@ func call(ctx context.Context, key ed25519.PrivateKey, to membership.Key, at []s
 
 // open returns a stream by this route, and the host to close after it.
 func (r route) open(ctx context.Context, key ed25519.PrivateKey, to peer.ID, proto protocol.ID) (*quietHost, network.Stream, error) {
-	host, err := newQuietHost(key)
+	host, err := newQuietHost(key, newTCP)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -44,6 +44,14 @@ type Config struct {
 	// outside tells the addresses worth punching a hole for. Only tests, which
 	// have nothing but loopback, set it.
 	outside func(ma.Multiaddr) bool
+	system  system
+}
+
+// system is where a running node waits on the operating system, apart from QUIC and
+// the LAN. Tests replace it, since testing/synctest's clock stands still during such a wait.
+type system struct {
+	tcp            newTransport
+	watchAddresses func(ctx context.Context, changed signal)
 }
 
 // Members holds the roster. Its methods are called concurrently.
@@ -113,6 +121,9 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	if c.outside == nil {
 		c.outside = manet.IsPublicAddr
+	}
+	if c.system.tcp == nil {
+		c.system = system{tcp: newTCP, watchAddresses: watchAddresses}
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)

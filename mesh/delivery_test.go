@@ -60,34 +60,34 @@ func TestConnectingCatchesUpBothWays(t *testing.T) {
 }
 
 func TestRoundsBringWhatGossipMissed(t *testing.T) {
-	t.Parallel()
-	_, n := newTeam(t, 5)
-	for i, o := range n {
-		o.cfg.Round = 100 * time.Millisecond
-		o.knows(n[:i]...).start()
-	}
-	connected(n...)
-	for i := range 3 { // the first may still go with a catch-up on connect
-		n[0].write(fmt.Sprint("unpublished ", i))
-		for _, o := range n {
-			o.gets(n[0], fmt.Sprint("unpublished ", i))
+	onFakeClock(t, 5, func(t *testing.T, n []*node) {
+		for i, o := range n {
+			o.cfg.Round = 100 * time.Millisecond
+			o.knows(n[:i]...).start()
 		}
-	}
+		connected(n...)
+		for i := range 3 { // the first may still go with a catch-up on connect
+			n[0].write(fmt.Sprint("unpublished ", i))
+			for _, o := range n {
+				o.gets(n[0], fmt.Sprint("unpublished ", i))
+			}
+		}
+	})
 }
 
 func TestGossipIsForwardedBetweenMembersThatCannotMeet(t *testing.T) {
-	t.Parallel()
-	_, n := newTeam(t, 3)
-	hub := n[0].start()
-	for _, o := range n[1:] {
-		o.cfg.Announce = []string{nowhere}
-		connected(hub, o.knows(hub).start())
-	}
-	i := 0
-	eventually(t, "a line crosses the hub", func() bool {
-		i++
-		n[1].gossipOnly(fmt.Sprint(i))
-		return n[2].count() > 0
+	onFakeClock(t, 3, func(t *testing.T, n []*node) {
+		hub := n[0].start()
+		for _, o := range n[1:] {
+			o.cfg.Announce = []string{nowhere}
+			connected(hub, o.knows(hub).start())
+		}
+		i := 0
+		eventually(t, "a line crosses the hub", func() bool {
+			i++
+			n[1].gossipOnly(fmt.Sprint(i))
+			return n[2].count() > 0
+		})
 	})
 }
 

@@ -66,11 +66,12 @@ type team struct {
 	t     testing.TB
 	root  ed25519.PrivateKey
 	nodes []*node
+	tcp   tcpNetwork
 }
 
 // newTeam returns nodes that know each other's keys but are not running.
 func newTeam(t testing.TB, size int) (*team, []*node) {
-	tm := &team{t: t, root: newKey()}
+	tm := &team{t: t, root: newKey(), tcp: loopback{}}
 	roster := membership.NewRoster(membership.KeyOf(tm.root), nil)
 	for i := range size {
 		n, signer, role := tm.outsider(fmt.Sprint("n", i)), tm.root, membership.Admin
@@ -89,12 +90,16 @@ func newTeam(t testing.TB, size int) (*team, []*node) {
 // running returns a team in full mesh, whose nodes started with only the first one's address.
 func running(t testing.TB, size int) (*team, []*node) {
 	tm, nodes := newTeam(t, size)
+	startAll(nodes)
+	return tm, nodes
+}
+
+func startAll(nodes []*node) {
 	nodes[0].start()
 	for _, n := range nodes[1:] {
 		n.knows(nodes[0]).start()
 	}
 	connected(nodes...)
-	return tm, nodes
 }
 
 func connected(nodes ...*node) {
@@ -109,7 +114,7 @@ func connected(nodes ...*node) {
 }
 
 func (tm *team) outsider(name string) *node {
-	n := &node{t: tm.t, name: name, private: newKey(), lines: map[[32]byte]string{}, buckets: map[membership.Key][]Entry{}}
+	n := &node{t: tm.t, team: tm, name: name, private: newKey(), lines: map[[32]byte]string{}, buckets: map[membership.Key][]Entry{}}
 	n.key = membership.KeyOf(n.private)
 	n.cfg = Config{Key: n.private, Listen: []string{anyTCP}, Round: never, Members: n, Log: n, Events: n, Addresses: n}
 	n.roster.Store(membership.NewRoster(membership.KeyOf(tm.root), nil))
@@ -120,6 +125,7 @@ func (tm *team) outsider(name string) *node {
 type node struct {
 	*Mesh
 	t       testing.TB
+	team    *team
 	name    string
 	private ed25519.PrivateKey
 	key     membership.Key

@@ -28,7 +28,7 @@ type stranger struct {
 }
 
 func visit(t *testing.T, n *node) *stranger {
-	s := &stranger{host: must(newQuietHost(newKey()))}
+	s := &stranger{host: must(newQuietHost(newKey(), n.Mesh.cfg.system.tcp))}
 	t.Cleanup(func() { s.host.Close() })
 	s.host.swarm.SetStreamHandler(func(stream network.Stream) {
 		s.streams.Add(1)
@@ -202,29 +202,29 @@ type deaf struct{ *node }
 func (d deaf) Note(membership.Key, []byte) { <-d.t.Context().Done() }
 
 func TestStalledMemberHoldsUpNobody(t *testing.T) {
-	t.Parallel()
-	_, n := newTeam(t, 3)
-	a, b, stalled := n[0], n[1], n[2]
-	stalled.cfg.Events = deaf{stalled}
-	connected(a.start(), stalled.knows(a).start())
-	for range 10 {
-		// Each begins a frame and stalls, unless it is refused as one too many.
-		if s, err := openStream(t.Context(), stalled.link(a.key).conn, protoCatchUp); err == nil {
-			_, _ = s.Write([]byte{100})
+	onFakeClock(t, 3, func(t *testing.T, n []*node) {
+		a, b, stalled := n[0], n[1], n[2]
+		stalled.cfg.Events = deaf{stalled}
+		connected(a.start(), stalled.knows(a).start())
+		for range 10 {
+			// Each begins a frame and stalls, unless it is refused as one too many.
+			if s, err := openStream(t.Context(), stalled.link(a.key).conn, protoCatchUp); err == nil {
+				_, _ = s.Write([]byte{100})
+			}
 		}
-	}
-	accepted := 0
-	for ; accepted < 100 && a.Tell(t.Context(), stalled.key, make([]byte, maxNote)) == nil; accepted++ {
-	}
-	if accepted > 3*maxNotesWaiting/maxNote {
-		t.Errorf("%d MiB of notes were accepted for a member that does not read", accepted)
-	}
-	a.write("missed")
-	b.knows(a).start().gets(a, "missed")
-	connected(a, b)
-	check(t, a.Tell(t.Context(), b.key, []byte("note")))
-	eventually(t, "the note arrives", func() bool { return slices.Contains(b.story(a), "note") })
-	eventually(t, "the stalled member is dropped", func() bool { return slices.Contains(a.story(stalled), "down") })
+		accepted := 0
+		for ; accepted < 100 && a.Tell(t.Context(), stalled.key, make([]byte, maxNote)) == nil; accepted++ {
+		}
+		if accepted > 3*maxNotesWaiting/maxNote {
+			t.Errorf("%d MiB of notes were accepted for a member that does not read", accepted)
+		}
+		a.write("missed")
+		b.knows(a).start().gets(a, "missed")
+		connected(a, b)
+		check(t, a.Tell(t.Context(), b.key, []byte("note")))
+		eventually(t, "the note arrives", func() bool { return slices.Contains(b.story(a), "note") })
+		eventually(t, "the stalled member is dropped", func() bool { return slices.Contains(a.story(stalled), "down") })
+	})
 }
 
 // Loopback is exempt from libp2p's limits, so this asks the limiter itself. No socket is opened.

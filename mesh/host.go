@@ -18,6 +18,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
+	"github.com/libp2p/go-libp2p/core/transport"
 	blankhost "github.com/libp2p/go-libp2p/p2p/host/blank"
 	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
 	"github.com/libp2p/go-libp2p/p2p/host/peerstore/pstoremem"
@@ -29,7 +30,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
-	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
+	libp2ptcp "github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	"github.com/libp2p/go-libp2p/x/rate"
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/multiformats/go-multistream"
@@ -53,20 +54,20 @@ type quietHost struct {
 	closers []io.Closer // closed last to first
 }
 
-func newQuietHost(private ed25519.PrivateKey) (*quietHost, error) {
+func newQuietHost(private ed25519.PrivateKey, tcp newTransport) (*quietHost, error) {
 	key, err := crypto.UnmarshalEd25519PrivateKey(private)
 	if err != nil {
 		return nil, fmt.Errorf("read the node's key: %w", err)
 	}
 	s := &quietHost{key: key}
 	s.place.look()
-	if err := s.assemble(); err != nil {
+	if err := s.assemble(tcp); err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the network: %w", err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *quietHost) assemble() error {
+func (s *quietHost) assemble(tcp newTransport) error {
 	id, err := peer.IDFromPrivateKey(s.key)
 	if err != nil {
 		return err
@@ -108,10 +109,10 @@ func (s *quietHost) assemble() error {
 	if s.BlankHost = blankhost.NewBlankHost(s.swarm, blankhost.WithEventBus(bus)); s.BlankHost == nil {
 		return errors.New("libp2p made no host")
 	}
-	return s.addTransports(resources, sockets)
+	return s.addTransports(tcp, resources, sockets)
 }
 
-func (s *quietHost) addTransports(resources network.ResourceManager, sockets *quicreuse.ConnManager) error {
+func (s *quietHost) addTransports(tcp newTransport, resources network.ResourceManager, sockets *quicreuse.ConnManager) error {
 	muxer := *yamux.DefaultTransport
 	muxer.MaxStreamWindowSize = 1 << 20
 	// Links are probed in turn. A timer for each would be most of an idle node's work.
@@ -127,8 +128,7 @@ func (s *quietHost) addTransports(resources network.ResourceManager, sockets *qu
 	if err != nil {
 		return err
 	}
-	// With port reuse, a second daemon would bind the same port without an error.
-	overTCP, err := tcp.NewTCPTransport(up, resources, nil, tcp.DisableReuseport(), tcp.WithConnectionTimeout(connectTimeout))
+	overTCP, err := tcp(up, resources)
 	if err != nil {
 		return err
 	}
@@ -137,6 +137,13 @@ func (s *quietHost) addTransports(resources network.ResourceManager, sockets *qu
 		return err
 	}
 	return errors.Join(s.swarm.AddTransport(overTCP), s.swarm.AddTransport(overQUIC), client.AddTransport(s, up))
+}
+
+type newTransport func(transport.Upgrader, network.ResourceManager) (transport.Transport, error)
+
+func newTCP(up transport.Upgrader, resources network.ResourceManager) (transport.Transport, error) {
+	// With port reuse, a second daemon would bind the same port without an error.
+	return libp2ptcp.NewTCPTransport(up, resources, nil, libp2ptcp.DisableReuseport(), libp2ptcp.WithConnectionTimeout(connectTimeout))
 }
 
 // newQUICSockets counts a QUIC connection against the limits before its handshake.

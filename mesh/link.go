@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,7 +40,8 @@ type link struct {
 	out      outbox
 	behind   signal // asks for a catch-up
 	answered signal // raised by every sign of life
-	events   sync.Mutex
+	// calling is full during a call to Events. It is no mutex, since a test's clock stands still while one is waited for.
+	calling chan struct{}
 
 	heard, rtt atomic.Int64              // the time of the last sign of life, and the last round trip, in ns
 	pinged     atomic.Pointer[time.Time] // set while a pong is owed
@@ -57,7 +57,7 @@ func (m *Mesh) newLink(c network.Conn, key membership.Key) *link {
 	l := &link{
 		m: m, conn: c, key: key, relayed: isRelayed(c.RemoteMultiaddr()),
 		welcomed: make(chan struct{}), gossiping: make(chan struct{}),
-		ready: make(chan struct{}), done: make(chan struct{}),
+		ready: make(chan struct{}), done: make(chan struct{}), calling: make(chan struct{}, 1),
 		out: outbox{filled: newSignal()}, behind: newSignal(), answered: newSignal(),
 	}
 	l.ctx, l.cancel = context.WithCancel(m.ctx)
@@ -131,9 +131,14 @@ func (l *link) serve(w wire) {
 	m.mu.Lock()
 	l.contact.heard = l.lastHeard()
 	m.mu.Unlock()
-	l.events.Lock()
-	defer l.events.Unlock()
-	m.cfg.Events.Disconnected(l.key)
+	l.call(func() { m.cfg.Events.Disconnected(l.key) })
+}
+
+// call runs one call to Events at a time.
+func (l *link) call(event func()) {
+	l.calling <- struct{}{}
+	defer func() { <-l.calling }()
+	event()
 }
 
 // ending says why a link has ended.

@@ -97,7 +97,7 @@ func Start(ctx context.Context, cfg Config) (*Mesh, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, err := newQuietHost(cfg.Key)
+	host, err := newQuietHost(cfg.Key, cfg.system.tcp)
 	if err != nil {
 		return nil, err
 	}

@@ -140,9 +140,9 @@ func (l *link) receiveNotes(w wire) error {
 }
 
 func (l *link) deliver(body []byte) {
-	l.events.Lock()
-	defer l.events.Unlock()
-	if l.ctx.Err() == nil && l.m.isMember(l.key) {
-		l.m.cfg.Events.Note(l.key, body)
-	}
+	l.call(func() {
+		if l.ctx.Err() == nil && l.m.isMember(l.key) {
+			l.m.cfg.Events.Note(l.key, body)
+		}
+	})
 }

@@ -20,7 +20,7 @@ type proxy struct {
 
 // behindProxy starts n so that others reach it only through the proxy.
 func behindProxy(t testing.TB, n *node) *proxy {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must(n.team.tcp.listen("127.0.0.1:0"))
 	p := &proxy{addr: must(manet.FromNetAddr(listener.Addr())).String()}
 	n.cfg.Announce = []string{p.addr}
 	p.forwardTo(n.start())
@@ -33,7 +33,7 @@ func behindProxy(t testing.TB, n *node) *proxy {
 			if err != nil {
 				return
 			}
-			out, err := net.Dial("tcp", *p.target.Load())
+			out, err := n.team.tcp.dial(t.Context(), *p.target.Load())
 			if err != nil {
 				in.Close()
 				continue

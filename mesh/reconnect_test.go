@@ -7,9 +7,8 @@ import (
 	"testing"
 )
 
-// pairOverProxy returns two connected nodes, of which only far can dial.
-func pairOverProxy(t testing.TB) (near, far *node, p *proxy) {
-	_, n := newTeam(t, 2)
+// pairOverProxy connects two nodes, of which only far can dial.
+func pairOverProxy(t testing.TB, n []*node) (near, far *node, p *proxy) {
 	p = behindProxy(t, n[0])
 	n[1].cfg.Announce = []string{nowhere}
 	connected(n[0], n[1].knows(n[0]).start())
@@ -21,49 +20,52 @@ func ups(story []string) int {
 }
 
 func TestGossipRunsBothWaysAfterAQuickReconnect(t *testing.T) {
-	t.Parallel()
-	a, b, p := pairOverProxy(t)
-	want := []string{"up"}
-	// Gossipsub gives up on a peer after four broken streams.
-	for i := range 6 {
-		p.silence()
-		check(t, b.Close())
-		b.start()
-		want = append(want, "down", "up")
-		eventually(t, "a hears of the new connection", func() bool { return len(a.story(b)) >= len(want) })
-		connected(a, b)
-		text := fmt.Sprint("after reconnect ", i)
-		a.gossipOnly(text)
-		b.gossipOnly(text)
-		a.gets(b, text)
-		b.gets(a, text)
-	}
-	if got := a.story(b); !slices.Equal(got, want) {
-		t.Errorf("events = %v, want %v", got, want)
-	}
+	onFakeClock(t, 2, func(t *testing.T, n []*node) {
+		a, b, p := pairOverProxy(t, n)
+		want := []string{"up"}
+		// Gossipsub gives up on a peer after four broken streams.
+		for i := range 6 {
+			p.silence()
+			check(t, b.Close())
+			b.start()
+			want = append(want, "down", "up")
+			eventually(t, "a hears of the new connection", func() bool { return len(a.story(b)) >= len(want) })
+			connected(a, b)
+			text := fmt.Sprint("after reconnect ", i)
+			a.gossipOnly(text)
+			b.gossipOnly(text)
+			a.gets(b, text)
+			b.gets(a, text)
+		}
+		if got := a.story(b); !slices.Equal(got, want) {
+			t.Errorf("events = %v, want %v", got, want)
+		}
+	})
 }
 
 func TestLinkThatGossipHasLostIsReplaced(t *testing.T) {
-	t.Parallel()
-	_, n := running(t, 2)
-	for _, s := range n[0].link(n[1].key).conn.GetStreams() {
-		if s.Protocol() == protoGossip {
-			_ = s.Reset()
+	onFakeClock(t, 2, func(t *testing.T, n []*node) {
+		startAll(n)
+		for _, s := range n[0].link(n[1].key).conn.GetStreams() {
+			if s.Protocol() == protoGossip {
+				_ = s.Reset()
+			}
 		}
-	}
-	eventually(t, "both reconnect", func() bool { return ups(n[0].story(n[1])) > 1 && ups(n[1].story(n[0])) > 1 })
-	connected(n...)
-	n[0].gossipOnly("again")
-	n[1].gets(n[0], "again")
+		eventually(t, "both reconnect", func() bool { return ups(n[0].story(n[1])) > 1 && ups(n[1].story(n[0])) > 1 })
+		connected(n...)
+		n[0].gossipOnly("again")
+		n[1].gets(n[0], "again")
+	})
 }
 
 // Only the end that has nothing to say can dial, so this takes a long silence.
 func TestSilentlyDeadLinkIsReplacedUnasked(t *testing.T) {
-	t.Parallel()
-	a, b, p := pairOverProxy(t)
-	p.silence()
-	a.say("into the void")
-	b.gets(a, "into the void")
+	onFakeClock(t, 2, func(t *testing.T, n []*node) {
+		a, b, p := pairOverProxy(t, n)
+		p.silence()
+		a.say("into the void")
+		b.gets(a, "into the void")
+	})
 }
 
 func TestProbeCatchesUpOverALiveLink(t *testing.T) {
@@ -80,41 +82,42 @@ func TestProbeCatchesUpOverALiveLink(t *testing.T) {
 }
 
 func TestProbeDialsAMemberThatWasGivenUpOn(t *testing.T) {
-	t.Parallel()
-	a, b, _ := pairOverProxy(t)
-	check(t, b.Close())
-	b.saved = nil
-	b.start()
-	b.book.put(a.book.get(a.key))
-	eventually(t, "b has put off dialling", func() bool {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		c := b.contact(a.key)
-		c.due = c.tried.Add(never)
-		return c.dials == 0 && !c.tried.IsZero()
+	onFakeClock(t, 2, func(t *testing.T, n []*node) {
+		a, b, _ := pairOverProxy(t, n)
+		check(t, b.Close())
+		b.saved = nil
+		b.start()
+		b.book.put(a.book.get(a.key))
+		eventually(t, "b has put off dialling", func() bool {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			c := b.contact(a.key)
+			c.due = c.tried.Add(never)
+			return c.dials == 0 && !c.tried.IsZero()
+		})
+		b.Probe(a.key)
+		connected(a, b)
 	})
-	b.Probe(a.key)
-	connected(a, b)
 }
 
 func TestHealedPartitionGetsTheLineOfASenderThatHasGone(t *testing.T) {
-	t.Parallel()
-	_, n := newTeam(t, 3)
-	keeper, sender, cutOff := n[0], n[1], n[2]
-	p := behindProxy(t, keeper)
-	sender.cfg.Announce, cutOff.cfg.Announce = []string{nowhere}, []string{nowhere}
-	connected(keeper, cutOff.knows(keeper).start())
-	p.partition()
-	sender.knowsAt(keeper, "/ip4/127.0.0.1/tcp/"+strings.Split(*p.target.Load(), ":")[1]).start()
-	sender.say("pause")
-	keeper.gets(sender, "pause")
-	check(t, sender.Close())
-	eventually(t, "the partition is noticed", func() bool {
-		cutOff.Check() // Left idle, it would take half a minute.
-		return !cutOff.sees(keeper)
+	onFakeClock(t, 3, func(t *testing.T, n []*node) {
+		keeper, sender, cutOff := n[0], n[1], n[2]
+		p := behindProxy(t, keeper)
+		sender.cfg.Announce, cutOff.cfg.Announce = []string{nowhere}, []string{nowhere}
+		connected(keeper, cutOff.knows(keeper).start())
+		p.partition()
+		sender.knowsAt(keeper, "/ip4/127.0.0.1/tcp/"+strings.Split(*p.target.Load(), ":")[1]).start()
+		sender.say("pause")
+		keeper.gets(sender, "pause")
+		check(t, sender.Close())
+		eventually(t, "the partition is noticed", func() bool {
+			cutOff.Check() // Left idle, it would take half a minute.
+			return !cutOff.sees(keeper)
+		})
+		p.heal()
+		cutOff.gets(sender, "pause")
 	})
-	p.heal()
-	cutOff.gets(sender, "pause")
 }
 
 func TestAbsentMembersNewAddressIsPassedOn(t *testing.T) {
@@ -162,7 +165,8 @@ func TestNodesThatDialAtOnceKeepOneConnection(t *testing.T) {
 }
 
 func BenchmarkDeliveryAfterSilentDeath(b *testing.B) {
-	near, far, p := pairOverProxy(b)
+	_, n := newTeam(b, 2)
+	near, far, p := pairOverProxy(b, n)
 	for i := 0; b.Loop(); i++ {
 		p.silence()
 		near.say(fmt.Sprint(i))
@@ -171,7 +175,8 @@ func BenchmarkDeliveryAfterSilentDeath(b *testing.B) {
 }
 
 func BenchmarkDeliveryAfterPartitionHeals(b *testing.B) {
-	near, far, p := pairOverProxy(b)
+	_, n := newTeam(b, 2)
+	near, far, p := pairOverProxy(b, n)
 	for i := 0; b.Loop(); i++ {
 		b.StopTimer()
 		p.partition()

@@ -13,42 +13,43 @@ func (n *node) learnsOfRevocation(of *node) {
 }
 
 func TestRevokedNodeIsToldAndCutOff(t *testing.T) {
-	t.Parallel()
-	_, n := running(t, 3)
-	admin, other, out := n[0], n[1], n[2]
-	admin.change(admin.private, out, membership.Revoked, nil)
-	other.learnsOfRevocation(out)
-	admin.say("after")
-	admin.change(admin.private, other, membership.Observe, nil)
-	out.say("from outside")
-	out.learnsOfRevocation(out)
-	eventually(t, "it is disconnected", func() bool { return len(out.Peers()) == 0 && !admin.sees(out) && !other.sees(out) })
-	other.gets(admin, "after")
-	eventually(t, "the demotion spreads", func() bool {
-		e, _ := other.Roster().Member(other.key)
-		return e.Role == membership.Observe
+	onFakeClock(t, 3, func(t *testing.T, n []*node) {
+		startAll(n)
+		admin, other, out := n[0], n[1], n[2]
+		admin.change(admin.private, out, membership.Revoked, nil)
+		other.learnsOfRevocation(out)
+		admin.say("after")
+		admin.change(admin.private, other, membership.Observe, nil)
+		out.say("from outside")
+		out.learnsOfRevocation(out)
+		eventually(t, "it is disconnected", func() bool { return len(out.Peers()) == 0 && !admin.sees(out) && !other.sees(out) })
+		other.gets(admin, "after")
+		eventually(t, "the demotion spreads", func() bool {
+			e, _ := other.Roster().Member(other.key)
+			return e.Role == membership.Observe
+		})
+		if e, _ := out.Roster().Member(other.key); e.Role != membership.Steer || out.has(admin, "after") {
+			t.Error("the revoked node got something newer than its revocation")
+		}
+		if admin.offers.Load() != 0 {
+			t.Error("the revoked node's line was offered")
+		}
 	})
-	if e, _ := out.Roster().Member(other.key); e.Role != membership.Steer || out.has(admin, "after") {
-		t.Error("the revoked node got something newer than its revocation")
-	}
-	if admin.offers.Load() != 0 {
-		t.Error("the revoked node's line was offered")
-	}
 }
 
 func TestNodeRevokedWhileOfflineGetsOnlyItsProof(t *testing.T) {
-	t.Parallel()
-	_, n := newTeam(t, 3)
-	admin, other, out := n[0].start(), n[1], n[2]
-	admin.change(admin.private, out, membership.Revoked, nil)
-	admin.change(admin.private, other, membership.Observe, nil)
-	admin.say("after")
-	out.knows(admin).start()
-	out.learnsOfRevocation(out)
-	eventually(t, "it gives up", func() bool { return len(out.host.swarm.Conns()) == 0 })
-	if e, _ := out.Roster().Member(other.key); e.Role != membership.Steer || out.count() > 0 || len(out.story(admin)) > 0 {
-		t.Error("the revoked node got more than its proof")
-	}
+	onFakeClock(t, 3, func(t *testing.T, n []*node) {
+		admin, other, out := n[0].start(), n[1], n[2]
+		admin.change(admin.private, out, membership.Revoked, nil)
+		admin.change(admin.private, other, membership.Observe, nil)
+		admin.say("after")
+		out.knows(admin).start()
+		out.learnsOfRevocation(out)
+		eventually(t, "it gives up", func() bool { return len(out.host.swarm.Conns()) == 0 })
+		if e, _ := out.Roster().Member(other.key); e.Role != membership.Steer || out.count() > 0 || len(out.story(admin)) > 0 {
+			t.Error("the revoked node got more than its proof")
+		}
+	})
 }
 
 func TestNewcomerConvincesASleeperAfterTheInviterHasGone(t *testing.T) {

@@ -17,7 +17,7 @@ func (m *Mesh) keepTime() {
 	var unwatched atomic.Bool
 	changed := newSignal()
 	m.tasks.Go(func() {
-		watchAddresses(m.ctx, changed)
+		m.cfg.system.watchAddresses(m.ctx, changed)
 		unwatched.Store(true)
 	})
 	// The wall clock, unlike the monotonic one, runs while a laptop sleeps.
