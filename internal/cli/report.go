@@ -92,8 +92,12 @@ func (a *app) followReport(ctx context.Context, c *client.Client, h *line.Held, 
 		shown = &r
 	}
 	unanswered, more := client.UntilAnswered(), false
+	answersDue := time.Now().Add(client.FetchWait)
 	each := func(r status.Report) bool {
-		show(r)
+		// Each machine is asked again, and is in doubt until it answers. That is news only if it lasts.
+		if shown != nil || !r.Settling() || time.Now().After(answersDue) {
+			show(r)
+		}
 		more = unanswered(r) || r.Has(status.Working) || r.Has(status.Due)
 		return more
 	}

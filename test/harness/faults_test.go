@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"meshd/test/internal/model"
+	"meshd/test/internal/testbed"
 )
 
 const sealedHook = sealedPrograms + "/meshd-hook"
@@ -26,6 +27,7 @@ func TestHookFailsOpen(t *testing.T) { inEach(t, harnesses(), failsOpen) }
 
 // inCopilotThroughClaude runs a test in Copilot with only a project's entries for Claude Code.
 func inCopilotThroughClaude(t *testing.T, test func(*desk)) {
+	testbed.OnlyInFull(t)
 	sealed(t, copilot(), func(t *testing.T) {
 		d := newDesk(t, copilot())
 		d.ben.Must("install", "claude", "--project", d.project)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"meshd/test/internal/model"
+	"meshd/test/internal/testbed"
 )
 
 // A harness is what the tests must know of one real program.
@@ -72,16 +73,27 @@ func allBut(names ...string) []harness {
 
 func hasTerminal(h harness) bool { return h.terminal != nil }
 
-// inEach runs a sealed test for each harness, with a desk on which the hook is installed.
+// inEach is alwaysInEach for the tests that a plain "go test" leaves out.
 func inEach(t *testing.T, all []harness, test func(*desk)) {
+	testbed.OnlyInFull(t)
+	alwaysInEach(t, all, test)
+}
+
+// alwaysInEach runs a sealed test for each harness, with a desk on which the hook is installed.
+func alwaysInEach(t *testing.T, all []harness, test func(*desk)) {
 	t.Parallel()
 	for _, h := range all {
-		t.Run(h.name, func(t *testing.T) { at(t, h, test) })
+		t.Run(h.name, func(t *testing.T) { alwaysAt(t, h, test) })
 	}
 }
 
-// at runs one sealed test, with a desk on which the hook is installed.
+// at is inEach for one harness.
 func at(t *testing.T, h harness, test func(*desk)) {
+	testbed.OnlyInFull(t)
+	alwaysAt(t, h, test)
+}
+
+func alwaysAt(t *testing.T, h harness, test func(*desk)) {
 	sealed(t, h, func(t *testing.T) {
 		d := newDesk(t, h)
 		d.ben.Must("install", h.meshdName)

@@ -28,6 +28,7 @@ func TestTheSandboxRecipeHidesThePassAndKeepsTheHooks(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	testbed.OnlyInFull(t)
 	sealed(t, claude(), func(t *testing.T) {
 		t.Setenv("TMPDIR", "/run") // A home under /tmp would be hidden by any recipe.
 		d := newDesk(t, claude())

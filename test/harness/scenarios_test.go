@@ -36,7 +36,7 @@ func scenarios() []scenario {
 }
 
 func TestHeadless(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) { playAll(d.headless()) })
+	alwaysInEach(t, harnesses(), func(d *desk) { playAll(d.headless()) })
 }
 
 func TestTerminal(t *testing.T) {

@@ -52,7 +52,7 @@ func stopAndResume(a *agent) {
 }
 
 func TestStopSuspendsARunningCommand(t *testing.T) {
-	inEach(t, harnesses(), func(d *desk) { stopAndResume(d.headless()) })
+	alwaysInEach(t, harnesses(), func(d *desk) { stopAndResume(d.headless()) })
 }
 
 func TestStopSuspendsARunningCommandAsOnMacOS(t *testing.T) {

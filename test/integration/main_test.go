@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
+	testbed.RunPerCore(4)
 	var err error
 	if programs, err = testbed.Build(context.Background()); err != nil {
 		log.Fatal(err)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheAPIReportsWhatEachMachineSaid(t *testing.T) {
+	t.Parallel()
 	tm := newTeam(t)
 	command := atWork(tm.ben, "billing", "82671e3d")
 	ana, cy := tm.serveByDaemon(t), tm.serve(t, tm.cy)
@@ -48,6 +49,7 @@ func TestTheAPIReportsWhatEachMachineSaid(t *testing.T) {
 }
 
 func TestTheDaemonFollowsTheWebSetting(t *testing.T) {
+	t.Parallel()
 	c := testbed.Local(t, programs)
 	tm := team{Cluster: c, ana: c.Found("ana", "--round", "100ms")}
 	taken, err := net.Listen("tcp", "127.0.0.1:0")

@@ -21,6 +21,7 @@ import (
 var programs *testbed.Programs
 
 func TestMain(m *testing.M) {
+	testbed.RunPerCore(2)
 	var err error
 	if programs, err = testbed.Build(context.Background()); err != nil {
 		log.Fatal(err)

@@ -24,6 +24,7 @@ type situation struct {
 const ofS = "AI_AGENT=claude-code_agent CLAUDE_CODE_SESSION_ID=s"
 
 func TestEveryViewGivesTheOneOutcome(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		before, after func(situation)
 		outcome, why  string

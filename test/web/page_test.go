@@ -19,6 +19,7 @@ import (
 const allStopped = "ana Stopped, ben Stopped, cy Stopped"
 
 func TestAnIncidentFromAPhone(t *testing.T) {
+	t.Parallel()
 	needChromium(t)
 	tm := newTeam(t)
 	atWork(tm.ana, "shop", "4f1c9a07")
@@ -97,6 +98,7 @@ func wantSpoken(b tab, want ...string) {
 }
 
 func TestGreenEndsWhenItIsNoLongerKnown(t *testing.T) {
+	t.Parallel()
 	needChromium(t)
 	tm := newTeam(t)
 	atWork(tm.cy, "website", "c05b7e64")
@@ -136,6 +138,7 @@ func TestGreenEndsWhenItIsNoLongerKnown(t *testing.T) {
 }
 
 func TestThePageLosesTheDaemonThatServesIt(t *testing.T) {
+	t.Parallel()
 	needChromium(t)
 	tm := newTeam(t)
 	s := tm.serveByDaemon(t)
@@ -173,6 +176,7 @@ func TestThePageLosesTheDaemonThatServesIt(t *testing.T) {
 }
 
 func TestMarkupStaysTextAndTheTokenStaysHere(t *testing.T) {
+	t.Parallel()
 	needChromium(t)
 	tm := newTeam(t)
 	const markup = `<img src=x onerror="document.title=1"><script>alert(1)</script>&amp;`

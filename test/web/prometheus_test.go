@@ -59,6 +59,7 @@ func (s site) number(series string) (value float64) {
 }
 
 func TestAlertmanagerLeavesOnePauseForEachAlertThatFires(t *testing.T) {
+	t.Parallel()
 	program := need(t, "prometheus-alertmanager", "prometheus-alertmanager", "alertmanager")
 	tm := newTeam(t)
 	am := alertmanager(t, tm, program, tm.serveByDaemon(t))
@@ -119,6 +120,7 @@ func TestAlertmanagerLeavesOnePauseForEachAlertThatFires(t *testing.T) {
 }
 
 func TestMetricsCountTheTeamAndPassPromtool(t *testing.T) {
+	t.Parallel()
 	promtool := need(t, "prometheus", "promtool")
 	tm := newTeam(t)
 	s := tm.serve(t, tm.ana)
