@@ -83,12 +83,9 @@ func judge(h *line.Held, m MachineReceipt, now time.Time) (Outcome, []Doubt) {
 	var d doubts
 	freed := count(said.Sessions, func(s SessionState) int { return btoi(s.State == Overridden) })
 	d.add(freed > 0, Overridden, "a later resume has freed "+human.Count(freed, "session")+": send it again if it is still needed")
-	if over && h.Kind.Traits().Holds {
-		d.ofReach(m, now)
-	}
 	d.add(said.level() < levelFor(h), Upgrade, "its meshd is too old to vouch for this, and needs an upgrade")
 	d.add(m.Twin, "twin", "its key runs on two machines, and only one has answered: meshd doctor on that machine says why")
-	if reliedOn := h.Kind.Traits().Holds || h.Standing() && !h.Lifted; reliedOn && !over {
+	if reliedOn := h.Kind.Traits().Holds || h.Standing() && !h.Lifted && !over; reliedOn {
 		d.add(said.level() > Level, Upgrade, "its meshd may have said more than this one understands: upgrade this machine")
 		d.ofReach(m, now)
 		d.ofHooks(said)

@@ -107,7 +107,8 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	}
 	l = l.about(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
-	if blocks(h) && effect.InForce() {
+	// What escaped a pause is no better held once that has expired.
+	if blocks(h) && effect.InForce() || h.Kind.Traits().Holds && effect.Expired {
 		r.Coverage = l.coverage(&h.Message)
 	}
 	if h.Kind.Traits().Frees {
@@ -221,8 +222,10 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			covered, doing.Processes = len(steer.Force(&pause, l.Enforced, []*steer.Session{&there}, l.Now).For) > 0, part
 			r.Reached = r.Reached || covered
 		}
-		if !covered && !r.Overridden && pause.To.Names(&s.Session) && s.Listed(l.Now) && !l.standsBack(s) && !l.paused(s) {
-			r.Free++
+		if !covered && !r.Overridden && pause.To.Names(&s.Session) && s.Listed(l.Now) && !l.standsBack(s) {
+			// Another pause holds its calls, but that does not make up for a stop while its commands run.
+			runs := h.Stops() != steer.Leave && doing.Live+len(doing.Unreached) > 0
+			r.Free += btoi(runs || !l.paused(s))
 		}
 		if !covered || !shown(s) {
 			continue

@@ -57,7 +57,6 @@ func TestMain(m *testing.M) {
 		serveMCP(os.Stdin, os.Stdout)
 		return
 	}
-	testbed.RunPerCore(2)
 	m.Run()
 	for _, built := range []*testbed.Programs{programs, programsAsOnMacOS} {
 		if built == nil {

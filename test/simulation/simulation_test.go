@@ -5,12 +5,22 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"meshd/test/internal/testbed"
 )
 
-const usualSeeds = 200
+// The usual seeds reach every milestone, and .ci/full runs more.
+const usualSeeds, fullSeeds = 200, 1000
+
+func defaultSeeds() uint64 {
+	if testbed.Full() {
+		return fullSeeds
+	}
+	return usualSeeds
+}
 
 var (
-	seeds   = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	seeds   = flag.Uint64("seeds", defaultSeeds(), "how many seeds to run")
 	from    = flag.Uint64("from", 1, "the first of those seeds")
 	oneSeed = flag.Uint64("seed", 0, "run only this seed, and log its schedule")
 )
