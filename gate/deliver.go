@@ -77,7 +77,7 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 	}
 
 	var tells []*index.Tell
-	tells, d.tells, _ = index.TellsFor(c.Dir, r.Tells, &r.Session)
+	tells, d.tells, _ = index.ReadTells(c.Dir, r.Tells)
 	slices.SortFunc(tells, func(a, b *index.Tell) int { return steer.Compare(&a.Message, &b.Message) })
 	for _, t := range tells {
 		if d.full {
@@ -155,7 +155,7 @@ type inbox struct {
 func (in *inbox) due(m *steer.Message) bool {
 	r := in.record
 	heir := r.Lane != "" && m.To.Session != "" && !m.To.Names(&r.Session)
-	if in.now >= m.Expires() || !heir && !m.To.Names(&r.Session) {
+	if m.Expired(time.UnixMilli(in.now)) || !heir && !m.To.Names(&r.Session) {
 		return false
 	}
 	// What a session was shown is forgotten after a day, which a long veto outlasts.

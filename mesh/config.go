@@ -12,6 +12,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"meshd/internal/catchup"
+	"meshd/internal/sys"
 	"meshd/membership"
 )
 
@@ -51,7 +52,7 @@ type Config struct {
 // the LAN. Tests replace it, since testing/synctest's clock stands still during such a wait.
 type system struct {
 	tcp            newTransport
-	watchAddresses func(ctx context.Context, changed signal)
+	watchAddresses func(ctx context.Context, changed func())
 }
 
 // Members holds the roster. Its methods are called concurrently.
@@ -123,7 +124,7 @@ func (c Config) withDefaults() (Config, error) {
 		c.outside = manet.IsPublicAddr
 	}
 	if c.system.tcp == nil {
-		c.system = system{tcp: newTCP, watchAddresses: watchAddresses}
+		c.system = system{tcp: newTCP, watchAddresses: sys.WatchAddresses}
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)

@@ -30,7 +30,7 @@ func onFakeClock(t *testing.T, size int, test func(t *testing.T, n []*node)) {
 				tcp: func(up transport.Upgrader, resources network.ResourceManager) (transport.Transport, error) {
 					return &pipeTransport{pipes, up, resources}, nil
 				},
-				watchAddresses: func(ctx context.Context, _ signal) { <-ctx.Done() },
+				watchAddresses: func(ctx context.Context, _ func()) { <-ctx.Done() },
 			}
 		}
 		test(t, nodes)

@@ -17,7 +17,7 @@ func (m *Mesh) keepTime() {
 	var unwatched atomic.Bool
 	changed := newSignal()
 	m.tasks.Go(func() {
-		m.cfg.system.watchAddresses(m.ctx, changed)
+		m.cfg.system.watchAddresses(m.ctx, changed.raise)
 		unwatched.Store(true)
 	})
 	// The wall clock, unlike the monotonic one, runs while a laptop sleeps.

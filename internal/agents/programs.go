@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 )
 
 // A kind is a row of what is known of programs.
@@ -82,7 +83,7 @@ func hasTerminals(server *Entry) bool { return isOneOf(terminalServers, *server)
 // isShared reports whether a process is known to be a server that people share. A project's own script may have the name of one.
 func isShared(p *Entry) bool {
 	script := len(p.Args) > 0 && isInterpreter(baseName(p.Args[0]))
-	return !p.Foreign && (!script && (hasTerminals(p) || isOneOf(sharedServers, *p)) || harness.IsDaemon(p.Args))
+	return !p.Foreign && (!script && (hasTerminals(p) || isOneOf(sharedServers, *p)) || harnesses.IsDaemon(p.Args))
 }
 
 // givesShells reports whether a process is a daemon that has opened a shell in a terminal.
@@ -133,5 +134,5 @@ func programOf(p *Entry) string {
 // passesOn reports whether a process only runs another command.
 func passesOn(p Process) bool {
 	p.Name = p.Program
-	return harness.PassesOn(p.Process, nil) || strings.HasPrefix(p.Program, "codex")
+	return harness.PassesOn(p.Process, nil) || harnesses.IsWrapper(p.Program)
 }

@@ -14,20 +14,22 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"meshd/gate"
-	"meshd/internal/cli/child"
 	"meshd/internal/client"
 	"meshd/internal/daemon"
 	"meshd/internal/harness"
+	"meshd/internal/harnesses"
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/human"
 	"meshd/internal/install"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/sys"
+	"meshd/internal/sys/child"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -85,9 +87,9 @@ func (x *execution) run(ctx context.Context) error {
 	}
 	defer os.RemoveAll(x.scratch)
 	// A terminal that closes while the run waits is to leave nothing behind either.
-	if !signal.Ignored(syscall.SIGHUP) {
+	if !signal.Ignored(sys.Hangup) {
 		var stop context.CancelFunc
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		ctx, stop = signal.NotifyContext(ctx, sys.Hangup)
 		defer stop()
 	}
 	if strings.TrimSpace(text) == "" {
@@ -219,15 +221,15 @@ func (x *execution) hooked(dir store.Dir, env []string) install.Run {
 	// Of two values the later counts, which not every reader knows.
 	env = (&exec.Cmd{Env: env}).Environ()
 	plain := install.Run{Args: x.args, Env: env}
-	if _, role := harness.Identify(x.args); role == harness.Other {
+	if _, role := harnesses.Identify(x.args); role == harness.Other {
 		return plain
 	}
 	run := plain
 	hook, err := x.program("meshd-hook")
 	if err == nil {
-		run, err = install.HookRun(x.args, env, string(dir), hook, filepath.Join(x.scratch, "hooks"))
+		run, err = setups.HookRun(x.args, env, string(dir), hook, filepath.Join(x.scratch, "hooks"))
 	}
-	if err != nil && !errors.Is(err, install.ErrNoHarness) {
+	if err != nil && !errors.Is(err, setups.ErrNoHarness) {
 		why, _, _ := strings.Cut(err.Error(), "\n")
 		x.warn(steer.Printable(why) + "; a stop holds it, but a pause or a veto does not")
 	}

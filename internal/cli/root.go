@@ -13,7 +13,7 @@ import (
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/client"
-	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/session"
 	"meshd/internal/store"
 	"meshd/internal/version"
@@ -80,7 +80,9 @@ func Run(ctx context.Context, p Process) int {
 		}
 		fmt.Fprintln(a.Stderr, steer.Printable(strings.ReplaceAll(line, "\t", "  ")))
 	}
-	if _, usage := errors.AsType[usageError](err); usage || !a.ran {
+	_, usage := errors.AsType[usageError](err)
+	_, badOrder := errors.AsType[client.OrderError](err)
+	if usage || badOrder || !a.ran {
 		fmt.Fprintf(a.Stderr, "hint: see %s --help\n", cmd.CommandPath())
 		return exitUsage
 	}
@@ -184,7 +186,6 @@ func (a *app) open() (*client.Client, error) {
 	var c *client.Client
 	switch home := a.Getenv("HOME"); {
 	case a.lazy:
-		a.pace(commandHeap())
 		c, err = client.OpenLazily(dir, home, a.lenient)
 	case a.lenient:
 		c, err = client.OpenAnyway(dir, home)
@@ -218,7 +219,7 @@ func (a *app) openOrCreate(ctx context.Context, name string) (c *client.Client, 
 
 // inAgentShell reports whether this is run by an agent, and names its harness.
 func (a *app) inAgentShell() (name string, inside bool) {
-	name, inside = harness.InAgentShell(a.Getenv)
+	name, inside = harnesses.InAgentShell(a.Getenv)
 	if dir, err := a.dir(); inside && err == nil {
 		// A person's window has an agent's mark if the agent happened to start their tmux.
 		inside = !brake.New(dir, a.Getenv("HOME"), session.NewTable(dir)).IsPersons(time.Now())

@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +15,7 @@ import (
 	"meshd/internal/install"
 	"meshd/internal/service"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/internal/version"
 	"meshd/steer"
 )
@@ -120,7 +121,7 @@ func (a *app) service() *cobra.Command {
 func (a *app) serviceEnv() service.Env {
 	dir, _ := a.dir() // Without a home there is no service either, and that is the error.
 	return service.Env{
-		Store: string(dir), OS: runtime.GOOS, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
+		Store: string(dir), Manager: sys.ServiceManager, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
 		Run: func(ctx context.Context, program string, args ...string) ([]byte, error) {
 			path := install.LookPath(program, a.Getenv)
 			if path == "" {
@@ -186,10 +187,11 @@ func (s *serviced) ask(ctx context.Context, dir store.Dir, retryFor time.Duratio
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
 	for tick := time.Tick(waitStep); ; <-tick {
-		_ = control.Call(ctx, dir, control.Request{Wake: true}, func(answer control.Answer) bool {
+		err := control.Call(ctx, dir, control.Request{Wake: true}, func(answer control.Answer) bool {
 			s.Running, s.Version = true, answer.Network.Version
 			return false
 		})
+		s.Running = s.Running || errors.Is(err, control.ErrNotUnderstood)
 		if s.Running || ctx.Err() != nil || time.Now().After(deadline) {
 			return
 		}
@@ -215,7 +217,7 @@ func (a *app) printService(s serviced) {
 		notes = append(notes, "its definition is out of date: meshd service install")
 	}
 	if s.Running && s.Version != version.String() {
-		notes = append(notes, fmt.Sprintf("the daemon is meshd %s, and this is %s: meshd service restart, or end it if you started it yourself", s.Version, version.String()))
+		notes = append(notes, fmt.Sprintf("the daemon is meshd %s, and this is %s: meshd service restart, or end it if you started it yourself", cmp.Or(s.Version, "of another release"), version.String()))
 	}
 	if s.Installed {
 		a.sayWithNotes(fmt.Sprintf("service: %s has %s, and %s", s.Manager, s.Path, state), notes)

@@ -23,8 +23,7 @@ func (m meshLog) Buckets() (buckets []mesh.Bucket, horizon int64) { return m.led
 
 func (m meshLog) Line(id [32]byte) ([]byte, bool) {
 	if h := m.ledger.Line(id); h != nil && !h.LocalOnly {
-		raw := m.ledger.Raw(id)
-		return raw, raw != nil
+		return h.Raw, true
 	}
 	return nil, false
 }

@@ -10,7 +10,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/agents"
-	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/line"
 	"meshd/internal/session"
 	"meshd/steer"
@@ -102,13 +102,12 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if r.State != admission.Confirmed {
 		return r
 	}
-	if len(l.hidden) > 0 && blocks(h) {
+	if len(l.hidden) > 0 && h.Blocks() {
 		r.Unlisted = l.unheldAmongHidden(h)
 	}
-	l = l.about(h)
+	l = l.relevantTo(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
-	// What escaped a pause is no better held once that has expired.
-	if blocks(h) && effect.InForce() || h.Kind.Traits().Holds && effect.Expired {
+	if h.Blocks() && effect.InForce() {
 		r.Coverage = l.coverage(&h.Message)
 	}
 	if h.Kind.Traits().Frees {
@@ -154,7 +153,7 @@ func (s SessionState) unheld(does steer.Stop) bool {
 func (l *Local) unheldAmongHidden(h *line.Held) int {
 	hidden := *l
 	hidden.Sessions, hidden.hidden, hidden.Unguarded, hidden.Unrecorded = l.hidden, nil, nil, 0
-	hidden.bearing, hidden.whole, hidden.wrapping = [2]*bearing{}, nil, nil
+	hidden.wrapping = nil
 	r := hidden.Receipt(h)
 	unheld := count(r.Sessions, func(s SessionState) int { return btoi(s.unheld(h.Stops())) })
 	return unheld + r.Unlisted + r.Free + r.Unguarded + r.Hookless + r.HookGone + r.RanAnyway + btoi(r.FailedSince)
@@ -222,10 +221,8 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 			covered, doing.Processes = len(steer.Force(&pause, l.Enforced, []*steer.Session{&there}, l.Now).For) > 0, part
 			r.Reached = r.Reached || covered
 		}
-		if !covered && !r.Overridden && pause.To.Names(&s.Session) && s.Listed(l.Now) && !l.standsBack(s) {
-			// Another pause holds its calls, but that does not make up for a stop while its commands run.
-			runs := h.Stops() != steer.Leave && doing.Live+len(doing.Unreached) > 0
-			r.Free += btoi(runs || !l.paused(s))
+		if !covered && !r.Overridden && pause.To.Names(&s.Session) && s.Listed(l.Now) && !l.standsBack(s) && !l.paused(s) {
+			r.Free++
 		}
 		if !covered || !shown(s) {
 			continue
@@ -245,7 +242,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 
 // spends returns a session's harness if a stop cannot keep another tool's hook from having it call the model again.
 func spends(r *session.Record, does steer.Stop) string {
-	if program := harness.Named(r.Harness); does != steer.Leave && r.Working && !program.EndsTurns {
+	if program := harnesses.Named(r.Harness); does != steer.Leave && r.Working && !program.EndsTurns {
 		return program.Name
 	}
 	return ""

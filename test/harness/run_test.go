@@ -2,16 +2,17 @@ package harness
 
 import (
 	"os"
+	"slices"
 	"testing"
 
-	"meshd/internal/install"
+	"meshd/internal/harnesses/setups"
 )
 
 // hookOneRun returns a command line that is hooked for Ben's store, and gives the desk its environment.
 func (d *desk) hookOneRun(command []string) []string {
 	d.Helper()
 	d.check(os.Chdir(d.project)) //nolint:usetesting // A sealed test has its process to itself.
-	run, err := install.HookRun(command, d.env, d.ben.Store, sealedHook, d.TempDir())
+	run, err := setups.HookRun(command, d.env, d.ben.Store, sealedHook, d.TempDir())
 	d.check(err)
 	d.env = run.Env
 	return run.Args
@@ -23,11 +24,11 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 		d.ben.Must("uninstall")
 		kim, second := d.secondTeam()
 		settings := d.install("--store", second.Store).Path
-		d.trustCodex()
+		d.trustHooks()
 		before, env := d.get(settings), d.env
 		for _, inTerminal := range []bool{false, true} {
-			// Only these two have a terminal UI that differs, in running its sessions in a shared server.
-			if inTerminal && d.harness.name != "codex" && d.harness.name != "opencode2" {
+			// A terminal UI differs only if it runs its sessions in a shared server.
+			if inTerminal && !d.harness.sharesServer {
 				continue
 			}
 			d.env = env
@@ -35,10 +36,7 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 			if inTerminal {
 				a = d.interactive(d.hookOneRun(d.harness.terminal))
 			} else {
-				if d.harness.name == "codex" { // A setting of the user's, after the subcommand.
-					d.harness.headless = append(d.harness.headless, "-c", "analytics.enabled=false")
-				}
-				d.harness.headless = d.hookOneRun(d.harness.headless)
+				d.harness.headless = d.hookOneRun(slices.Concat(d.harness.headless, d.harness.usersFlags))
 				a = d.headless()
 			}
 			a.wantRuns(d.touch, "before")
@@ -56,12 +54,12 @@ func TestOneRunIsHookedBesideTheUsersSettings(t *testing.T) {
 }
 
 func TestOneRunIsHookedForAnOrdinaryUser(t *testing.T) {
-	inEach(t, allBut("kilo", "opencode1"), func(d *desk) {
+	inEach(t, having(isLatest), func(d *desk) {
 		d.ben.Must("uninstall")
 		d.ben.Stop()
 		d.ben.Run("pause", "here", "for this run", "--also-new")
 		scratch := d.path("scratch")
-		run, err := install.HookRun(d.harness.headless, d.env, d.ben.Store, sealedHook, scratch)
+		run, err := setups.HookRun(d.harness.headless, d.env, d.ben.Store, sealedHook, scratch)
 		d.check(err)
 		d.put("/etc/passwd", d.get("/etc/passwd")+"ben:x:1000:1000::"+d.ben.Home+":/bin/bash\n")
 		d.check(os.Chmod(sealedPrograms, 0o755))

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
 	"meshd/internal/privacy"
 	"meshd/internal/session"
@@ -29,19 +30,19 @@ type Wiring struct {
 }
 
 // Note records that the hook was put into a harness's settings, or taken out.
-func Note(env install.Env, name string, removed bool) error {
+func Note(env install.Env, h install.Setup, removed bool) error {
 	dir := store.Dir(env.Store)
 	if !dir.Exists() {
 		return nil
 	}
-	w := Wiring{Harness: name, Home: env.Home, Project: env.Project, Variables: env.Variables(name), Removed: removed}
+	w := Wiring{Harness: h.Name, Home: env.Home, Project: env.Project, Variables: env.Variables(h), Removed: removed}
 	data, err := json.Marshal(w)
 	if err != nil {
 		return err
 	}
 	place := sha256.Sum256(fmt.Append(nil, w.Home, "\n", w.Project, "\n", w.Variables))
-	err = store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", name, place[:8])), data)
-	for _, other := range env.Neighbours(name) {
+	err = store.Replace(dir.Path(store.Wirings, fmt.Sprintf("%s-%x", h.Name, place[:8])), data)
+	for _, other := range env.Neighbours(h) {
 		err = errors.Join(err, privacy.Meet(dir, store.Dir(other), env.Home))
 	}
 	return err
@@ -76,8 +77,9 @@ func findHooks(dir store.Dir, sessions []*session.Record) hooks {
 // It is neither if it has yet to be trusted for the first time.
 func (h hooks) check(w Wiring, folder string) (works, lost bool) {
 	env := install.Env{Getenv: func(name string) string { return w.Variables[name] }, Home: w.Home, Project: w.Project, Folder: folder, Store: string(h.dir), Root: "/"}
-	fault, written := env.Fault(w.Harness)
-	if fault != install.Untrusted {
+	setup := setups.Named(w.Harness)
+	fault, written := env.Fault(setup)
+	if fault != setup.Untrusted() {
 		return fault == "", fault != ""
 	}
 	// A harness can be started with a flag that waives trust, and then the hook fires under these very settings.

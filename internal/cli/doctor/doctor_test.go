@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
 	"meshd/internal/status"
 	"meshd/internal/store"
@@ -48,7 +49,7 @@ func (m *desk) check(err error) {
 
 func (m *desk) install(env install.Env, harness string) {
 	m.Helper()
-	plan, err := env.Install(harness)
+	plan, err := env.Install(setups.Named(harness))
 	m.check(err)
 	m.check(plan.Apply())
 }
@@ -113,7 +114,7 @@ func TestEachFaultIsNamedWithItsMend(t *testing.T) {
 		{"bad settings", func(m *desk) { m.edit("store/config.toml", "", "shar = 1\n") }, Broken, `unknown setting "shar"`},
 		{"open folder", func(m *desk) { m.check(os.Chmod(m.Store, 0o755)) }, Warning, "wider than"},
 		{"writable folder", func(m *desk) { m.check(os.Chmod(m.Store, 0o770)) }, Broken, "other users can write"},
-		{"readable key", func(m *desk) { m.check(os.Chmod(m.Store, 0o755)); m.check(os.Chmod(m.Store+"/key", 0o644)) }, Broken, "can read the node's key"},
+		{"readable key", func(m *desk) { m.check(os.Chmod(m.Store, 0o755)); m.check(os.Chmod(m.Store+"/key", 0o644)) }, Broken, "can read this machine's identity file"},
 		{"unreadable admissions", func(m *desk) { m.obstruct("store/" + store.Admitted) }, Broken, "no pause holds"},
 		{"unreadable session", func(m *desk) { m.obstruct("store/sessions/*") }, Broken, "no pause holds for it"},
 		{"damaged session", func(m *desk) { m.edit("store/sessions/*", "{", "") }, Warning, "/sessions/"},
@@ -191,7 +192,7 @@ func TestDaemon(t *testing.T) {
 func TestAMacThatIsRefusedTheLocalNetworkIsGivenAWayRoundTheSettings(t *testing.T) {
 	pings := []status.Ping{{Attempts: []status.Attempt{{Error: syscall.EHOSTUNREACH.Error()}}}}
 	for system, advised := range map[string]bool{"darwin": true, "linux": false} {
-		if _, mend := cutOff(nil, pings, system); strings.Contains(mend, "meshd run going in Terminal") != advised {
+		if _, mend := cutOff(nil, pings, system == "darwin"); strings.Contains(mend, "meshd run going in Terminal") != advised {
 			t.Errorf("%s: %s", system, mend)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"meshd/admission"
@@ -18,10 +17,8 @@ import (
 	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
-
-// readWrite is R_OK|W_OK of access(2).
-const readWrite = 0o6
 
 // store returns the open store, or nil if it cannot be opened.
 func (f *Findings) store(ctx context.Context, dir store.Dir, home string) *client.Client {
@@ -62,7 +59,7 @@ func (f *Findings) permissions(dir store.Dir) {
 	root := install.Quote(string(dir))
 	var barred []string
 	_ = fs.WalkDir(os.DirFS(string(dir)), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if os.IsPermission(syscall.Access(dir.Path(name), readWrite)) {
+		if sys.DeniesAccess(dir.Path(name)) {
 			barred = append(barred, name)
 		}
 		return nil
@@ -75,9 +72,9 @@ func (f *Findings) permissions(dir store.Dir) {
 	case folder&0o022 != 0:
 		f.add("store", Broken, "other users can write to "+string(dir)+", and so steer your sessions", "chmod -R go-rwx "+root)
 	case folder != 0 && key != 0:
-		f.add("store", Broken, "other users can read the node's key, "+dir.Path(store.Key), "chmod -R go-rwx "+root+"; if one may have, meshd leave makes a new key")
+		f.add("store", Broken, "other users can read this machine's identity file, "+dir.Path(store.Key), "chmod -R go-rwx "+root+"; if one may have, meshd leave makes a new identity")
 	case folder != 0 || key != 0:
-		f.add("store", Warning, "the permissions of "+string(dir)+" or its key are wider than meshd made them", "chmod -R go-rwx "+root)
+		f.add("store", Warning, "the permissions of "+string(dir)+" or its identity file are wider than meshd made them", "chmod -R go-rwx "+root)
 	}
 }
 
