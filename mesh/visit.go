@@ -43,7 +43,7 @@ type stay struct {
 // Visit starts a guest. Of cfg it uses Key, Members, Events and Logger, and the
 // roster may be empty. [Events.Note] may block. Call [Guest.Close] in any case.
 func Visit(ctx context.Context, cfg Config, pass membership.Pass) (*Guest, error) {
-	host, err := newQuietHost(cfg.Key, cfg.system.tcp)
+	host, err := newQuietHost(cfg.Key, newTCP)
 	if err != nil {
 		return nil, err
 	}

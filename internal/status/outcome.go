@@ -74,15 +74,15 @@ func judge(h *line.Held, m MachineReceipt, now time.Time) (Outcome, []Doubt) {
 		return Unsure, []Doubt{{string(Pending), "it has not answered: if that lasts, call its owner"}}
 	case over && said.Free > 0:
 		return Failed, []Doubt{{Expired, "it has expired, which leaves " + human.Count(said.Free, "session") + " free: send it again if it is still needed"}}
+	case over && h.Kind.Traits().Holds:
+		// The hook may no longer record sessions, so no receipt can say that none is free.
+		return Failed, []Doubt{{Expired, "it has expired, and holds nothing any more: send it again if it is still needed"}}
 	case said.Overridden:
 		return Failed, []Doubt{{Overridden, "a later resume or lift has ended it there: send it again if it is still needed"}}
 	}
 	var d doubts
 	freed := count(said.Sessions, func(s SessionState) int { return btoi(s.State == Overridden) })
 	d.add(freed > 0, Overridden, "a later resume has freed "+human.Count(freed, "session")+": send it again if it is still needed")
-	if over && h.Kind.Traits().Holds {
-		d.ofReach(m, now)
-	}
 	d.add(said.level() < levelFor(h), Upgrade, "its meshd is too old to vouch for this, and needs an upgrade")
 	d.add(m.Twin, "twin", "its identity is on two machines, and only one has answered: meshd doctor on that machine says why")
 	if reliedOn := h.Kind.Traits().Holds || h.Standing() && !h.Lifted; reliedOn && !over {

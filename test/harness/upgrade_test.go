@@ -49,6 +49,7 @@ func hasFileOfRelease2(h harness) bool {
 }
 
 func TestUpgradeKeepsTheBrakeOn(t *testing.T) {
+	testbed.OnlyInFull(t)
 	t.Parallel()
 	for _, h := range having(hasFileOfRelease2) {
 		t.Run(h.name, func(t *testing.T) {
