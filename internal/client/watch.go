@@ -70,8 +70,12 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 		wait = 0
 	}
 	for heardAny := eager; ; heardAny = true {
+		heard := answers
+		if eager && s == nil {
+			heard = nil // A quick answer is not to make the first snapshot a matter of chance.
+		}
 		select {
-		case last = <-answers:
+		case last = <-heard:
 			live = last.Network.Running
 		case <-time.After(wait):
 			if live {

@@ -22,9 +22,6 @@ const (
 // repoMark begins a repository that stands in the place of a lane, which never has it.
 const repoMark = "@"
 
-// recordFields is how many fields [appendRecord] writes.
-const recordFields = 11
-
 // appendRecord writes what the decisions need of a line, each field ended by a tab.
 func appendRecord(b []byte, m *steer.Message) []byte {
 	place := m.To.Lane

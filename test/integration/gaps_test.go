@@ -94,7 +94,7 @@ func TestOneKeyOnTwoMachinesIsFoundOut(t *testing.T) {
 	for _, n := range []*testbed.Node{ana, ben, clone} {
 		c.Wait("doctor fails on "+n.Name, func() bool {
 			r := n.Run("doctor")
-			return r.Code == 1 && strings.Contains(r.Stdout, "runs on two machines")
+			return r.Code == 1 && strings.Contains(r.Stdout, "identity is on two machines")
 		})
 	}
 	if code, m := pauseBen(ana); code != 3 || !strings.Contains(m.Warning, "two machines") {

@@ -126,7 +126,7 @@ func TestHistoryKeepsWhatIsPrivateAtHome(t *testing.T) {
 
 func TestHistoryFollowsAndNeedsNoDaemon(t *testing.T) {
 	n := alone(t)
-	n.Steer("pause", "here", "first", "--for", "1ms")
+	wantResult(t, n.Run("pause", "here", "first", "--for", "1ms"), 1, "expired")
 	follow := n.Spawn(testbed.Command{Args: []string{"history", "--follow", "--json"}})
 	c := testbed.Local(t, programs)
 	c.Wait("the expiry is printed", func() bool { return strings.Contains(follow.Stdout(), `"how":"expired"`) })

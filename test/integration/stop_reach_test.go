@@ -48,9 +48,9 @@ func (f *forest) wantStill() {
 }
 
 // wantNamed wants a stop to exit 3, and ps to give a reason.
-func (s shop) wantNamed(why string, args ...string) (id string) {
+func (s shop) wantNamed(why string) (id string) {
 	s.t.Helper()
-	r := s.n.Run(append([]string{"stop", "here", "--json"}, args...)...)
+	r := s.n.Run("stop", "here", "--json")
 	rows := testbed.JSON[[]testbed.Row](s.n, "ps")
 	if r.Code != 3 || !slices.ContainsFunc(rows, func(r testbed.Row) bool { return r.State == "unreached" && strings.Contains(r.Why, why) }) {
 		s.t.Fatalf("want exit 3, and ps to say %q: %v\n%+v", why, r, rows)
