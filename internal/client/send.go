@@ -131,7 +131,8 @@ func UntilAnswered() func(status.Report) (more bool) {
 	awaited := map[membership.Key]bool{}
 	return func(r status.Report) (more bool) {
 		for _, m := range r.Machines {
-			awaited[m.Node] = awaited[m.Node] || m.Connected
+			// Two machines with one identity take the link from each other, so it is often down for a moment.
+			awaited[m.Node] = awaited[m.Node] || m.Connected || m.Twin
 			more = more || (awaited[m.Node] || m.Indirect) && m.State == status.Pending || m.Connected && m.Said.Late && m.State == admission.Deferred
 		}
 		return more && r.DaemonUp || r.Settling()

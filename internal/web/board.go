@@ -77,7 +77,7 @@ func boardOf(s *status.Snapshot, lead *line.Held, p past, trouble error) board {
 		if m.hookless {
 			hookless = append(hookless, m.Title)
 		}
-		if trouble != nil && m.Tone == toneStopped {
+		if (trouble != nil || blind(s)) && m.Tone == toneStopped {
 			b.Machines[i].Tone, b.Machines[i].Label = toneUnsure, "Unknown"
 		}
 	}
