@@ -3,8 +3,6 @@ package mesh
 import (
 	"sync/atomic"
 	"time"
-
-	"meshd/internal/sys"
 )
 
 // keepTime does all that is periodic. Its cost does not grow with the mesh:
@@ -19,7 +17,7 @@ func (m *Mesh) keepTime() {
 	var unwatched atomic.Bool
 	changed := newSignal()
 	m.tasks.Go(func() {
-		sys.WatchAddresses(m.ctx, changed.raise)
+		m.cfg.system.watchAddresses(m.ctx, changed.raise)
 		unwatched.Store(true)
 	})
 	// The wall clock, unlike the monotonic one, runs while a laptop sleeps.

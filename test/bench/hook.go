@@ -64,8 +64,8 @@ func fullLog(standing int, last steer.Kind) (orders []steer.Order) {
 type scene struct {
 	name string
 	// last is the kind of the last of 500 steers, or empty if nobody steers.
-	last             steer.Kind
-	standing, others int
+	last                    steer.Kind
+	standing, others, rules int
 	// pre and post are the targets. Zero means none.
 	pre, post float64
 }
@@ -112,6 +112,7 @@ func (l *lab) hook(ctx context.Context) error {
 	var controls []func() error
 	for _, s := range []scene{
 		{name: "Nobody steers", pre: 1.5},
+		{name: "Nobody steers, 200 rules", rules: 200, pre: 2.25, post: 2.25},
 		{name: "Full, not paused", last: steer.Resume, standing: 5, pre: 1.75, post: 1.8},
 		{name: "Full, paused", last: steer.Pause, standing: 5, pre: 1.75, post: 1.8},
 		{name: fmt.Sprintf("Full, not paused, %d other sessions", others), last: steer.Resume, standing: 5, others: others, pre: 1.75, post: 1.8},
@@ -156,6 +157,9 @@ func (l *lab) hook(ctx context.Context) error {
 // stage makes a scene's store, and runs the hook there until nothing is due.
 func (l *lab) stage(ctx context.Context, s scene, postTool []byte) (store.Dir, error) {
 	dir, err := l.newStore(ctx, "init", "bench")
+	if err == nil && s.rules > 0 {
+		err = l.applyRules(ctx, dir, s.rules)
+	}
 	if err != nil || s.last == "" {
 		return dir, err
 	}
@@ -184,6 +188,23 @@ func (l *lab) stage(ctx context.Context, s scene, postTool []byte) (store.Dir, e
 		}
 	}
 	return "", errors.New("the hook does not run out of lines to show")
+}
+
+// applyRules gives a store so many rules, none of which matches the recorded call. Every tenth is for a path.
+func (l *lab) applyRules(ctx context.Context, dir store.Dir, n int) error {
+	var file []byte
+	for i := range n {
+		patterns := fmt.Sprintf(`commands = ["git push --force remote%d", "deploy%[1]d production"]`, i)
+		if i%10 == 0 {
+			patterns = fmt.Sprintf(`paths = ["migrations%d/**"]`, i)
+		}
+		file = fmt.Appendf(file, "[[rule]]\nname = \"rule%d\"\nreason = \"it needs a review\"\n%s\n", i, patterns)
+	}
+	_, _, err := l.timed(ctx, file, "meshd", "--store", string(dir), "rules", "apply", "-")
+	if seen := len(index.EnforcedRules(dir, time.Now())); seen != n {
+		return errors.Join(fmt.Errorf("the hook sees %d rules, want %d", seen, n), err)
+	}
+	return nil
 }
 
 // control shows that a silent hook was at work, since one that fails is silent
