@@ -1,9 +1,6 @@
 package gate
 
 import (
-	"cmp"
-	"strings"
-
 	"meshd/internal/history"
 	"meshd/steer"
 )
@@ -34,5 +31,5 @@ func (c *event) noteCall(what string, under *steer.Message) {
 	if under.Rule != "" {
 		e.Kind = under.Action.Name()
 	}
-	_ = history.NoteCall(c.Dir, e, cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " ")))
+	_ = history.Record(c.Dir, e, c.callText())
 }

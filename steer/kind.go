@@ -10,6 +10,8 @@ const (
 	Veto   Kind = "veto"
 	Lift   Kind = "lift"
 	Tell   Kind = "tell"
+	Allow  Kind = "allow"
+	Deny   Kind = "deny"
 	// Rules asks each machine whether it enforces a version of the rules. Only its receipts matter.
 	Rules Kind = "rules"
 )
@@ -26,6 +28,8 @@ type Traits struct {
 	Shown bool
 	// Ends is set if it ends other lines. It then lasts as long as they could.
 	Ends bool
+	// Answers is set if it says whether one call may run that a standing veto objects to.
+	Answers bool
 	// Queries is set if it does nothing but draw a receipt from each machine.
 	Queries bool
 }
@@ -43,6 +47,8 @@ func (k Kind) Traits() Traits {
 		return Traits{Steers: true, Ends: true}
 	case Tell:
 		return Traits{Shown: true}
+	case Allow, Deny:
+		return Traits{Steers: true, Answers: true}
 	case Rules:
 		return Traits{Queries: true}
 	}

@@ -49,6 +49,9 @@ func Check(o steer.Order) error {
 }
 
 func check(o steer.Order) error {
+	if o.Kind.Traits().Answers {
+		return o.Check()
+	}
 	rule, _ := rules.Lifted(&o)
 	err := checkFields(o.Verb(),
 		field{"rules", o.Rules != "", "rules apply"},
@@ -61,6 +64,8 @@ func check(o steer.Order) error {
 		field{"commands", len(o.Commands) > 0, "veto"},
 		field{"paths", len(o.Paths) > 0, "veto"},
 		field{"tools", len(o.Tools) > 0, "veto"},
+		field{"ask", o.Action == steer.Ask, "veto"},
+		field{"request", o.Request != "" || o.Waives != "", "allow, deny"},
 	)
 	switch {
 	case err != nil:
@@ -71,6 +76,8 @@ func check(o steer.Order) error {
 		return errors.New("the text is empty")
 	case o.Kind == steer.Lift && o.Lifts == "":
 		return errLiftWhat
+	case o.Action == steer.Ask && !o.Standing():
+		return errors.New("--ask needs a pattern that says which calls are to wait: --command, --path or --tool")
 	case o.AlsoNew && o.To.Session != "":
 		return fmt.Errorf("--also-new does not go with %q, which is one session", o.To.Session)
 	}

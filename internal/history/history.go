@@ -23,6 +23,9 @@ const (
 	Member    = "member"
 	Rules     = "rules"
 	Matched   = "matched"
+	Asked     = "asked"
+	Allowed   = "allowed"
+	Denied    = "denied"
 )
 
 // Restored is how a version of the rules came into force if it had been before.
@@ -42,7 +45,7 @@ type Event struct {
 	Text    string `json:"text"`
 	Session string `json:"session"`
 	Tool    string `json:"tool"`
-	// Rule is the name of the rule that it is about. Kind is then that rule's action, for a call.
+	// Rule names the rule or standing veto that it is about. For a call that a rule has matched or blocked, Kind is the rule's action.
 	Rule string `json:"rule,omitempty"`
 	// Count is of calls or processes, and Last when the latest of several was.
 	Count int       `json:"count"`
@@ -50,6 +53,10 @@ type Event struct {
 	// How says what ended a line: resumed, lifted, replaced, expired, evicted or lapsed. By says who did.
 	How string `json:"how,omitempty"`
 	By  string `json:"by,omitempty"`
+	// Ran is set on a call that was allowed or denied, and is true once its harness has reported it done.
+	Ran *bool `json:"ran,omitempty"`
+	// Request is a request's id. Only the notify program is given it.
+	Request string `json:"request,omitempty"`
 	// Signed is the line, byte for byte. Node is its sender's key, or the member's.
 	Signed string `json:"signed,omitempty"`
 	Node   string `json:"node,omitempty"`
@@ -74,6 +81,8 @@ func (e Event) Key() string {
 		return e.Event + e.Line
 	case Ended:
 		return strings.Join([]string{e.Event, e.Line, e.How, e.By}, "\n")
+	case Asked:
+		return strings.Join([]string{e.Event, e.Machine, e.Line, e.Session, e.Time.UTC().String()}, "\n")
 	case Member: // Line is its grant.
 		return strings.Join([]string{e.Event, e.Node, e.Kind, e.Line}, "\n")
 	}
@@ -94,7 +103,9 @@ func Merge(events []Event) []Event {
 			places[e.Key()], merged = len(merged), append(merged, e)
 			continue
 		}
-		if first := &merged[i]; e.Count > 0 {
+		if first := &merged[i]; e.Ran != nil {
+			first.Ran = e.Ran // It is the same call, which has ended.
+		} else if e.Count > 0 {
 			first.Count, first.Last = first.Count+e.Count, cmp.Or(e.Last, e.Time)
 			for _, command := range e.Commands {
 				if len(first.Commands) < maxCommands && !slices.Contains(first.Commands, command) {

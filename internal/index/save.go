@@ -24,6 +24,7 @@ const (
 	endings
 	standing
 	vetoes
+	answers
 	// rules are apart from the standing vetoes, since no session is told of them and most readers need none.
 	rules
 	sections
@@ -46,6 +47,8 @@ func sectionOf(m *steer.Message) section {
 		return standing
 	case traits.Shown:
 		return vetoes
+	case traits.Answers:
+		return answers
 	}
 	return sections
 }

@@ -196,6 +196,15 @@ func (s *Steers) Matching(session *steer.Session, now time.Time, blocks func(*st
 	return matching
 }
 
+// Answers returns the allows and denies that have yet to expire, whole and oldest first.
+func (s *Steers) Answers(now time.Time) []*steer.Message {
+	found := s.filter(func(m *steer.Message) bool { return !m.Expired(now) }, answers)
+	for i, m := range found {
+		found[i] = s.Fetch(m)
+	}
+	return found
+}
+
 // Rules returns the standing vetoes that stand for rules.
 func (s *Steers) Rules() []*steer.Message {
 	return s.filter(func(*steer.Message) bool { return true }, rules)
@@ -230,7 +239,7 @@ func (s *Steers) HasStop(now time.Time) (found bool) {
 
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
-	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes)
+	return s.filter(func(*steer.Message) bool { return true }, pauses, endings, standing, vetoes, answers)
 }
 
 // EnforcedRules is [Steers.Rules] for a store.

@@ -47,7 +47,7 @@ func (s *Snapshot) EndedHere() (ids []string, freed []Freed) {
 		return nil, nil
 	}
 	ids = s.switchedOff(&s.Rules.Team)
-	ids = ids[:min(len(ids), maxOverrode)]
+	ids = ids[:min(len(ids), maxEndedHere)]
 	var announced []*steer.Session
 	for _, r := range s.Public().Sessions {
 		if own := r.Session; r.Listed(s.Now) {

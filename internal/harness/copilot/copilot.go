@@ -140,7 +140,7 @@ func isOld(version string) bool {
 }
 
 // Meanwhile returns a line that Copilot shows at once, and that may come before the answer.
-func (d dialect) Meanwhile(notice string) []byte {
+func (d dialect) Meanwhile(notice string, _ bool) []byte {
 	if d.claudeStyle || d.old {
 		return nil
 	}
@@ -151,7 +151,7 @@ func (d dialect) answer(a harness.Answer, flat output, nested claude.Specific) [
 	if d.claudeStyle {
 		flat.Specific = nested
 	} else if a.Notice != "" {
-		return append(d.Meanwhile(a.Notice), harness.Encode(flat)...)
+		return append(d.Meanwhile(a.Notice, a.Lasting), harness.Encode(flat)...)
 	}
 	return harness.Encode(flat)
 }
