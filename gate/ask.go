@@ -167,7 +167,7 @@ func (c *event) ask() {
 		})
 		if err == nil {
 			c.asking.held = append(c.asking.held, held)
-			_ = history.NoteCall(c.Dir, c.historyEvent(history.Asked, o.veto, o.veto), commands)
+			_ = history.Record(c.Dir, c.historyEvent(history.Asked, o.veto, o.veto), commands)
 		}
 	}
 }
@@ -210,7 +210,7 @@ func (c *event) noteAnswers(obstacle *steer.Message) (used []session.Allowed) {
 			e.Event = history.Allowed
 			used = append(used, session.Allowed{Line: e.Line, Rule: e.Rule, By: e.By, Tool: e.Tool, Call: c.callName()})
 		}
-		_ = history.NoteCall(c.Dir, e, c.callText())
+		_ = history.Record(c.Dir, e, c.callText())
 	}
 	return used
 }
@@ -234,7 +234,7 @@ func (c *event) noteRan(r *session.Record) (allowed bool) {
 			return false
 		}
 		allowed = true
-		_ = history.NoteCall(c.Dir, history.Event{
+		_ = history.Record(c.Dir, history.Event{
 			Time: c.Now(), Event: history.Allowed, Line: a.Line, Kind: string(steer.Allow), From: a.By, By: a.By, Rule: a.Rule, Ran: new(!e.MayBeRefused),
 			Session: c.id, Tool: a.Tool, Private: c.private, Folder: c.project,
 		}, "")
@@ -245,9 +245,9 @@ func (c *event) noteRan(r *session.Record) (allowed bool) {
 
 // askNotice is for the person whose agent's call needs an answer. An agent may read it too, so it has no id.
 func askNotice(veto *steer.Message, then string) string {
-	what := "standing veto by"
+	verb := "standing veto by"
 	if veto.Rule != "" {
-		what = veto.RuleTitle() + ", applied by"
+		verb = veto.RuleTitle() + ", applied by"
 	}
-	return strings.TrimSpace(opening(veto, what) + ". A call that it names needs approval from " + veto.WhomToAsk() + ". " + then)
+	return strings.TrimSpace(opening(veto, verb) + ". A call that it names needs approval from " + veto.WhomToAsk() + ". " + then)
 }

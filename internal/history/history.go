@@ -21,11 +21,11 @@ const (
 	Suspended = "suspended"
 	Killed    = "killed"
 	Member    = "member"
+	Rules     = "rules"
+	Matched   = "matched"
 	Asked     = "asked"
 	Allowed   = "allowed"
 	Denied    = "denied"
-	Rules     = "rules"
-	Matched   = "matched"
 )
 
 // Restored is how a version of the rules came into force if it had been before.
@@ -45,7 +45,7 @@ type Event struct {
 	Text    string `json:"text"`
 	Session string `json:"session"`
 	Tool    string `json:"tool"`
-	// Rule is the name of the rule that it is about. Kind is then that rule's action, for a call.
+	// Rule names the rule or standing veto that it is about. For a call that a rule has matched or blocked, Kind is the rule's action.
 	Rule string `json:"rule,omitempty"`
 	// Count is of calls or processes, and Last when the latest of several was.
 	Count int       `json:"count"`

@@ -92,11 +92,8 @@ func (s *Snapshot) freedElsewhere(h *line.Held) (names []string) {
 	return names
 }
 
-// endedElsewhere names the other machines whose owners have ended a line there.
-func (s *Snapshot) endedElsewhere(h *line.Held) []string { return s.endedElsewhereByID(h.ID) }
-
-// endedElsewhereByID is endedElsewhere for the id of a line or a rule.
-func (s *Snapshot) endedElsewhereByID(id string) (names []string) {
+// endedElsewhere names the other machines whose owners have ended a line or a rule there.
+func (s *Snapshot) endedElsewhere(id string) (names []string) {
 	for key, p := range s.Network.Peers {
 		if len(p.EndedHere) > 0 && slices.Contains(p.EndedHere, id[:shortID]) && p.Guest == nil {
 			names = append(names, s.NameOf(key.String()))

@@ -111,7 +111,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 	case !h.ForThisMachine && s.departed(h.To.Node):
 		l.State, l.Reason = string(admission.Refused), s.NameOf(h.To.Node)+" is no longer in the team"
 	case h.Kind.Steers():
-		l.EndedOn, l.Except = s.endedElsewhere(h), append(l.Except, s.freedElsewhere(h)...)
+		l.EndedOn, l.Except = s.endedElsewhere(h.ID), append(l.Except, s.freedElsewhere(h)...)
 	}
 	return l
 }
@@ -146,7 +146,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 	for _, h := range lasting {
 		if liftedHere[h.ID] {
 			l := s.Fate(s.Line(h.ID))
-			l.State, l.EndedOn = Admitted, append(s.endedElsewhere(h), s.Name)
+			l.State, l.EndedOn = Admitted, append(s.endedElsewhere(h.ID), s.Name)
 			inForce = append(inForce, l)
 			continue
 		}

@@ -53,8 +53,8 @@ func (r *reader) read(s *status.Snapshot, err error) snapshot {
 	err = errors.Join(err, r.readLog(s))
 	return snapshot{
 		now: s.Now, collective: s.Collective, sharing: s.Sharing, behind: s.Behind(),
-		network: s.Network, members: s.Machines(), history: r.history, err: err, rules: words.Rules(s.RuleList(false)),
-		open: client.RequestsOf(r.client.Dir(), s),
+		network: s.Network, members: s.Machines(), open: client.RequestsOf(r.client.Dir(), s), history: r.history, err: err,
+		rules: words.Rules(s.RuleList(false)),
 	}
 }
 
