@@ -46,8 +46,8 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"),
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
-		c.matching = slices.DeleteFunc(steers.Matching(&r.Session, now, call.Blocks), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
 		c.asking.checker = call
+		c.matching = slices.DeleteFunc(steers.Matching(&r.Session, now, call.Blocks), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
 		m = c.objecting(steers, &r.Session)
 	}
 	if m != nil {

@@ -31,5 +31,5 @@ func (c *event) noteCall(what string, under *steer.Message) {
 	if under.Rule != "" {
 		e.Kind = under.Action.Name()
 	}
-	_ = history.NoteCall(c.Dir, e, c.callText())
+	_ = history.Record(c.Dir, e, c.callText())
 }

@@ -196,11 +196,6 @@ func (s *Steers) Matching(session *steer.Session, now time.Time, blocks func(*st
 	return matching
 }
 
-// Rules returns the standing vetoes that stand for rules.
-func (s *Steers) Rules() []*steer.Message {
-	return s.filter(func(*steer.Message) bool { return true }, rules)
-}
-
 // Answers returns the allows and denies that have yet to expire, whole and oldest first.
 func (s *Steers) Answers(now time.Time) []*steer.Message {
 	found := s.filter(func(m *steer.Message) bool { return !m.Expired(now) }, answers)
@@ -208,6 +203,11 @@ func (s *Steers) Answers(now time.Time) []*steer.Message {
 		found[i] = s.Fetch(m)
 	}
 	return found
+}
+
+// Rules returns the standing vetoes that stand for rules.
+func (s *Steers) Rules() []*steer.Message {
+	return s.filter(func(*steer.Message) bool { return true }, rules)
 }
 
 // HoldingCall returns the pause of a repository that holds a call which acts in

@@ -111,20 +111,27 @@ func (f *InForce) OffUntil(name string, now time.Time) time.Time {
 	return time.Time{}
 }
 
+// Veto returns the standing veto that stands for one of the set's rules.
+// It has no date, so that a meshd which knows no rules takes it for expired.
+func (s *Set) Veto(r *Rule) *steer.Message {
+	m := &steer.Message{
+		ID: s.ID(r.Name), Order: r.Veto, Node: s.Node, Grant: s.Version, Name: s.By, Role: steer.Admin, Arrived: s.Time.UnixMilli(),
+		Rule: r.Name, Hours: r.Hours,
+	}
+	if s.Own {
+		m.Role = steer.Local
+	}
+	return m
+}
+
 // Vetoes returns a standing veto for each rule that is for the machine, in the order of [steer.Compare].
-// They have no date, so that a meshd which knows no rules takes them for expired.
 func (f *InForce) Vetoes() (vetoes []*steer.Message) {
 	for _, s := range f.Sets() {
-		role := steer.Admin
-		if s.Own {
-			role = steer.Local
-		}
 		for _, r := range s.Rules {
 			if r.IsFor(f.Machine) || s.Own && r.Machine == steer.Here {
-				vetoes = append(vetoes, &steer.Message{
-					ID: s.ID(r.Name), Order: r.Veto, Node: s.Node, Grant: s.Version, Name: s.By, Role: role, Arrived: s.Time.UnixMilli(),
-					Rule: r.Name, Hours: r.Hours, OffUntil: f.Off[strings.ToLower(r.Name)],
-				})
+				veto := s.Veto(&r)
+				veto.OffUntil = f.Off[strings.ToLower(r.Name)]
+				vetoes = append(vetoes, veto)
 			}
 		}
 	}
