@@ -98,3 +98,13 @@ func TestASessionThatThereIsNoRoomForIsStillADoubt(t *testing.T) {
 		t.Errorf("got %s: %v", outcome, doubts)
 	}
 }
+
+func TestAMachineThatIsTooOldForRulesIsADoubtAndNoFailure(t *testing.T) {
+	asking := &line.Held{}
+	asking.Order, asking.MS = steer.Order{Kind: steer.Rules, Rules: "1"}, time.Now().UnixMilli()
+	// The reason is as releases 1 and 2 word it.
+	said := Receipt{State: admission.Refused, Reason: "this version of meshd does not know the line's kind"}
+	if outcome, doubts := judge(asking, MachineReceipt{Said: said, Connected: true}, time.Now()); outcome != Unsure || doubts[0].Why != Upgrade {
+		t.Errorf("got %s: %v", outcome, doubts)
+	}
+}

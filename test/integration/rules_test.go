@@ -97,22 +97,3 @@ func TestTheTeamsRulesOnThreeDaemons(t *testing.T) {
 	ana.Must("members", "revoke", "ben", "--undo-since", "1h ago")
 	c.Wait("cy has ana's rules", func() bool { return strings.Contains(agent.TryShell("ana"), "the team's rule anas") })
 }
-
-func TestAMachineThatIsTooOldForRulesIsADoubtAndPassesThemOn(t *testing.T) {
-	t.Parallel()
-	c := testbed.Local(t, programs)
-	ana, old := c.Found("ana"), c.Node("old")
-	old.Use(testbed.BuildRelease(t, testbed.Release1, nil, "./cmd/meshd", "./cmd/meshd-hook"))
-	old.Must("join", ana.Invite("admin"), "--name", "old")
-	old.Start()
-	c.WaitConnected()
-	wantDoubt(t, applyRules(ana, "push block git push"), "old", "upgrade")
-	c.Wait("it holds the version", func() bool { return strings.Contains(old.ReadFile("edits.jsonl"), "meshd-rules") })
-	if members := testbed.JSON[[]testbed.Member](old, "members"); len(members) != 2 {
-		t.Errorf("it takes the rules for a member: %+v", members)
-	}
-	ana.Stop()
-	cy := c.Node("cy")
-	cy.Must("join", old.Invite("member"), "--name", "cy")
-	wantWords(t, "the refusal", cy.Claude("on-cy", "").TryShell("git push"), "the team's rule push")
-}

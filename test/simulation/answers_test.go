@@ -24,7 +24,7 @@ type answered struct {
 func TestAnswersCountOnceAndOnlyWithTheRoleUnderFaults(t *testing.T) {
 	reached := map[string]int{}
 	for seed := *from; seed < *from+*seeds/4; seed++ {
-		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { simulateAnswers(newWorld(t, seed, nil), reached) }) {
+		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { simulateAnswers(newWorld(t, seed), reached) }) {
 			return
 		}
 	}

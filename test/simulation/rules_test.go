@@ -50,7 +50,7 @@ func TestRulesAgreeUnderPartitionsDemotionsAndConcurrentApplies(t *testing.T) {
 	}
 	for seed := first; seed <= last; seed++ {
 		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			b := &rulebook{world: newWorld(t, seed, nil), kept: map[int][]*version{}}
+			b := &rulebook{world: newWorld(t, seed), kept: map[int][]*version{}}
 			b.run()
 			maps.Copy(reached, b.reached)
 		}) {
