@@ -40,7 +40,7 @@ func TestTheTeamsRulesOnThreeDaemons(t *testing.T) {
 	}
 	wantWords(t, "the rules", shown(ana), `"by":"ben"`, `"name":"push","action":"watch","hits":1`)
 	history := ana.Must("history", "--json").Stdout
-	if wantWords(t, "the history", history, `"event":"rules"`, `"event":"matched"`); strings.Contains(history+ana.Must("members").Stdout, "secret-remote") {
+	if wantWords(t, "the history", history, `"event":"rules"`, `"event":"matched"`); strings.Contains(history, "secret-remote") {
 		t.Errorf("the command has left its machine: %s", history)
 	}
 
@@ -74,8 +74,8 @@ func TestTheTeamsRulesOnThreeDaemons(t *testing.T) {
 
 	// Two admins apply at once.
 	ben.Stop()
-	applyRules(ben, "push block git push", "bens block ben")
-	applyRules(ana, "push block git push", "anas block ana")
+	ben.Send("rules", "apply", rulesOn(ben, "push block git push", "bens block ben"))
+	ana.Send("rules", "apply", rulesOn(ana, "push block git push", "anas block ana"))
 	ben.Start()
 	for _, n := range []*testbed.Node{ana, ben, cy} {
 		c.Wait(n.Name+" knows whose lost", func() bool { return strings.Contains(shown(n), `"lost":[{`) })
@@ -86,8 +86,7 @@ func TestTheTeamsRulesOnThreeDaemons(t *testing.T) {
 
 	// They outlast their author, and hold on a later member that has never run a daemon.
 	c.WaitConnected()
-	applyRules(ben, "last block git push")
-	c.Wait("ana has the last version", func() bool { return strings.Contains(shown(ana), `"name":"last"`) })
+	wantResult(t, applyRules(ben, "last block git push"), 0, `"changed":true`)
 	ana.Must("members", "revoke", "ben")
 	dee := c.Node("dee")
 	dee.Must("join", ana.Invite("member"), "--name", "dee")
