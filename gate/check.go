@@ -42,10 +42,13 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	e := c.Event
 	call := match.NewChecker(match.Call{
 		Tool: e.Tool, Command: e.Command, Paths: e.Paths, Project: r.Cwd, Cwd: e.Cwd, Dir: e.Dir, Repo: e.Repo,
-		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"),
+		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"), Getenv: c.Getenv,
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
-		m = steers.Veto(&r.Session, now, call.Blocks)
+		if m = steers.Veto(&r.Session, now, call.Blocks); m != nil {
+			part, _ := call.First(&m.Order)
+			c.matched = part.Origin()
+		}
 	}
 	if m != nil {
 		return steers.Fetch(m), r.Refused != c.refusal(m.ID), nil

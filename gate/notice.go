@@ -111,9 +111,9 @@ func (c *event) refuse(ctx context.Context, m *steer.Message) harness.Answer {
 		})
 	}
 	if known {
-		return harness.Answer{Deny: m.Refusal()}
+		return harness.Answer{Deny: m.RefusalOf(c.matched)}
 	}
-	return harness.Answer{Deny: m.Refusal(), Notice: c.notice(m), Lasting: lasting}
+	return harness.Answer{Deny: m.RefusalOf(c.matched), Notice: c.notice(m), Lasting: lasting}
 }
 
 // notices returns what the person is told of a delivery, and the pause that they then know of.

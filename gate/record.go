@@ -44,10 +44,12 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 		r.Cwd, r.Guessed = cwd, guessed
 	}
 	// A session stays in its last repository until it is in another.
-	c.saved.repo, c.saved.cwd = r.Repo, r.LastCwd
+	c.saved.repo, c.saved.otherRepos, c.saved.cwd = r.Repo, r.OtherRepos, r.LastCwd
 	if !c.Event.Subagent && !guessed && cwd != "" && (cwd != r.LastCwd || c.Event.Phase == harness.Prompt) || !known {
-		if name := new(repo.Finder).Name(cwd); name != "" && (name != r.Repo || r.RepoCwd == "") {
-			r.Repo, r.RepoCwd = name, cwd
+		finder := repo.Finder{Getenv: c.Getenv}
+		name, others := finder.Name(cwd)
+		if name != "" && (name != r.Repo || !slices.Equal(others, r.OtherRepos) || r.RepoCwd == "") {
+			r.Repo, r.OtherRepos, r.RepoCwd = name, others, cwd
 		}
 		r.LastCwd = cwd
 	}
@@ -83,6 +85,7 @@ func (c *event) updateLocked(ctx context.Context, change func(*session.Record) e
 	}
 	before := *r
 	before.Repo, before.LastCwd, before.Guessed = c.saved.repo, c.saved.cwd, c.saved.guessed
+	before.OtherRepos = c.saved.otherRepos
 	if known {
 		c.tie(r, true)
 	} else if err := c.register(r); err != nil {
@@ -127,7 +130,7 @@ func (c *event) register(r *session.Record) error {
 }
 
 func differs(a, b *session.Record) bool {
-	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || a.MidRun != b.MidRun || a.Launched != b.Launched ||
+	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || !slices.Equal(a.OtherRepos, b.OtherRepos) || a.MidRun != b.MidRun || a.Launched != b.Launched ||
 		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) ||
 		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts) || !slices.Equal(a.Errands, b.Errands)
 }

@@ -36,9 +36,12 @@ type event struct {
 	since time.Time
 	// saved is where the record on disk has the session.
 	saved struct {
-		repo, cwd string
-		guessed   bool
+		repo, cwd  string
+		otherRepos []string
+		guessed    bool
 	}
+	// matched names the line of a script for which a standing veto refuses the call, if any.
+	matched string
 	// earlier is the session that this one is sure to succeed, if it has only now been found to.
 	earlier *session.Record
 }

@@ -132,7 +132,7 @@ func (c *event) pauseOn(dir store.Dir, r *session.Record) *steer.Message {
 		return pause
 	}
 	there := r.Session
-	there.Repo = r.HeldIn
+	there.Repo, there.OtherRepos = r.HeldIn, nil
 	return steers.Holding(&there, c.Now())
 }
 

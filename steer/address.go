@@ -107,7 +107,7 @@ func (a Address) Names(s *Session) bool {
 		return a.Session == s.ID || slices.Contains(s.Follows, a.Session)
 	}
 	if a.Lane == "" {
-		return a.Repo == "" || a.Repo == s.Repo
+		return a.Repo == "" || s.IsIn(a.Repo)
 	}
 	rest := s.Lane
 	for want := range strings.SplitSeq(a.Lane, "/") {

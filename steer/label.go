@@ -32,13 +32,16 @@ func inert(text string) string { return strings.ReplaceAll(Printable(text), "</"
 func (m *Message) Label() string { return "[meshd] " + m.headline() + m.words() }
 
 // Refusal returns the reason for which a pause or a standing veto refuses a tool call.
-func (m *Message) Refusal() string {
+func (m *Message) Refusal() string { return m.RefusalOf("") }
+
+// RefusalOf is Refusal with a sentence about what a standing veto has matched, if that is not empty.
+func (m *Message) RefusalOf(matched string) string {
 	if m.Kind == Pause {
 		return "[meshd] paused by " + m.sender() + m.where() + m.until() + m.words() +
 			"\nThis tool call did not run. Do not retry it or work around the pause: end your turn now."
 	}
 	return "[meshd] blocked by " + m.headline() + m.words() +
-		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on."
+		strings.TrimSuffix("\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on. "+inert(matched), " ")
 }
 
 func (m *Message) headline() string {

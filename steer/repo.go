@@ -21,8 +21,9 @@ func CleanRepo(text string) (string, error) {
 		}
 	}
 	segments := strings.FieldsFunc(name, func(r rune) bool { return r == '/' })
-	// Azure DevOps and Bitbucket Server each have one segment in only some of their URLs.
-	if isURL && len(segments) > 2 && (segments[0] == "scm" || segments[0] == "v3" && strings.Contains(host, "azure")) {
+	if host, _, _ = strings.Cut(host, ":"); strings.HasSuffix(host, "dev.azure.com") || strings.HasSuffix(host, ".visualstudio.com") {
+		segments = azurePath(host, segments)
+	} else if isURL && len(segments) > 2 && segments[0] == "scm" { // Bitbucket Server has it in only some of its URLs.
 		segments = segments[1:]
 	}
 	name = strings.Join(slices.DeleteFunc(segments, func(s string) bool { return s == "_git" }), "/")
@@ -43,6 +44,32 @@ func CleanRepo(text string) (string, error) {
 		return "", fmt.Errorf("the repository's name takes %d bytes, and the limit is %d", len(name), maxLane)
 	}
 	return name, nil
+}
+
+// azurePath returns the organisation, the project and the repository, from any of Azure DevOps' URLs.
+func azurePath(host string, segments []string) []string {
+	if len(segments) > 0 && segments[0] == "v3" {
+		return segments[1:]
+	}
+	segments = slices.DeleteFunc(segments, func(s string) bool { return s == "defaultcollection" || s == "_optimized" || s == "_full" })
+	if organisation, ok := strings.CutSuffix(host, ".visualstudio.com"); ok && organisation != "vs-ssh" {
+		segments = slices.Insert(segments, 0, organisation)
+	}
+	// The project may be left out if the repository has its name.
+	if len(segments) == 3 && segments[1] == "_git" && !strings.HasPrefix(host, "vs-ssh.") {
+		segments[1] = strings.TrimSuffix(segments[2], ".git")
+	}
+	return slices.DeleteFunc(segments, func(s string) bool { return s == "_ssh" })
+}
+
+// SameRepo reports whether two clean names are of one repository. A host may serve
+// under a path in only some of its URLs, so gitlab/acme/shop is acme/shop.
+func SameRepo(a, b string) bool {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	front, ends := strings.CutSuffix(a, b)
+	return a == b || ends && strings.HasSuffix(front, "/") && strings.Contains(b, "/")
 }
 
 // afterPath has the characters that end a URL's path.

@@ -1,6 +1,9 @@
 package steer
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Session is what the decisions need to know of one run of a coding agent.
 type Session struct {
@@ -8,6 +11,8 @@ type Session struct {
 	Lane string `json:"lane,omitempty"`
 	// Repo is the repository that it is in, as [CleanRepo] returns it, if any.
 	Repo string `json:"repo,omitempty"`
+	// OtherRepos has that repository's other names, such as a fork's upstream.
+	OtherRepos []string `json:"other_repos,omitempty"`
 	// Node is its machine's key. It is needed only among the sessions of several machines.
 	Node string `json:"-"`
 	// Started is when the id was first seen.
@@ -27,6 +32,11 @@ type Session struct {
 	Private bool `json:"-"`
 	// Shown has the vetoes and tells that it was shown, by [Message.ShownAs].
 	Shown map[string]Showing `json:"-"`
+}
+
+// IsIn reports whether the session's repository has a name.
+func (s *Session) IsIn(repo string) bool {
+	return SameRepo(s.Repo, repo) || slices.ContainsFunc(s.OtherRepos, func(name string) bool { return SameRepo(name, repo) })
 }
 
 // Showing records that a session was shown a line.

@@ -48,18 +48,21 @@ and exit 1 if so. It runs nothing. The lane is $MESHD_LANE.`,
 			if !dir.Exists() {
 				a.warn("there is no store in " + steer.Printable(string(dir)) + ", and so no veto")
 			}
-			call.Home, call.SearchPath = a.Getenv("HOME"), a.Getenv("PATH")
+			call.Home, call.SearchPath, call.Getenv = a.Getenv("HOME"), a.Getenv("PATH"), a.Getenv
 			lane, _ := steer.CleanLane(a.Getenv("MESHD_LANE")) // The hook ignores a wrong one too.
-			veto, err := client.Vetoing(dir, lane, call, time.Now())
+			veto, part, err := client.Vetoing(dir, lane, call, time.Now())
 			if err != nil {
 				return err
 			}
 			if veto == nil {
 				return emit(a, checked{}, func() { a.say("not blocked: no standing veto matches it here") })
 			}
-			return errors.Join(emit(a, checked{true, veto.ID, veto.Refusal()}, func() {
+			return errors.Join(emit(a, checked{true, veto.ID, veto.RefusalOf(part.Origin())}, func() {
 				a.say(fmt.Sprintf("blocked by %s's veto %.8s, until %s%s", steer.Printable(veto.Name), veto.ID,
 					human.Clock(time.UnixMilli(veto.Expires()), time.Now()), words.Quote(veto.Text)))
+				if origin := part.Origin(); origin != "" {
+					a.say(steer.Printable(origin))
+				}
 			}), exit(exitFailed))
 		}),
 	}

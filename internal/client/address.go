@@ -56,11 +56,11 @@ func (c *Client) repo(ctx context.Context, text, name, machine string) (a steer.
 	}
 	if host, rest, _ := strings.Cut(name, "/"); name != "" && slices.Contains([]string{"", ".", ".."}, host) {
 		folder, _ := filepath.Abs(name)
-		if name = new(repo.Finder).Name(folder); name == "" {
+		if name, _ = new(repo.Finder).Name(folder); name == "" {
 			return a, fmt.Errorf("bad address %q: %s is in no repository", text, folder)
 		}
 	} else if strings.Contains(host, ".") && !strings.Contains(host, ":") && strings.Contains(rest, "/") {
-		name = rest // as in github.com/acme/shop
+		name = "https://" + name // as in github.com/acme/shop
 	}
 	if a.Repo, err = steer.CleanRepo(name); err != nil {
 		return a, fmt.Errorf("bad address %q: %w", text, err)

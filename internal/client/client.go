@@ -251,16 +251,18 @@ func (c *Client) survey(table sys.Table, private index.Private, sessions []*sess
 }
 
 // Vetoing returns the standing veto that would refuse a call of a session in the
-// given lane, or nil. It reads what the hook reads.
-func Vetoing(dir store.Dir, lane string, call match.Call, now time.Time) (*steer.Message, error) {
+// given lane, or nil, and the part of the call that it matches. It reads what the hook reads.
+func Vetoing(dir store.Dir, lane string, call match.Call, now time.Time) (*steer.Message, match.Part, error) {
 	steers, err := index.OpenSteers(dir, now)
 	if err != nil {
-		return nil, err
+		return nil, match.Part{}, err
 	}
 	defer steers.Close()
 	s := steer.Session{Lane: lane, Private: index.ReadPrivate(dir).Holds(call.Cwd)}
-	if veto := steers.Veto(&s, now, match.NewChecker(call).Blocks); veto != nil {
-		return steers.Fetch(veto), nil
+	checker := match.NewChecker(call)
+	if veto := steers.Veto(&s, now, checker.Blocks); veto != nil {
+		part, _ := checker.First(&veto.Order)
+		return steers.Fetch(veto), part, nil
 	}
-	return nil, nil
+	return nil, match.Part{}, nil
 }

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -29,7 +28,11 @@ func Holding(dir store.Dir, lane, cwd string, now time.Time) (*steer.Message, er
 }
 
 func nextSession(dir store.Dir, at steer.Address, cwd string, now time.Time) steer.Session {
-	return steer.Session{Lane: at.Lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd), Repo: cmp.Or(at.Repo, new(repo.Finder).Name(cwd))}
+	s := steer.Session{Lane: at.Lane, Started: now.UnixMilli() + 1, Private: index.ReadPrivate(dir).Holds(cwd), Repo: at.Repo}
+	if at.Repo == "" {
+		s.Repo, s.OtherRepos = new(repo.Finder).Name(cwd)
+	}
+	return s
 }
 
 func holdingHere(dir store.Dir, s *steer.Session, now time.Time) (*steer.Message, error) {
@@ -61,7 +64,7 @@ func (c *Client) HoldingAt(ctx context.Context, at steer.Address, cwd string) (*
 	s := steer.Session{Lane: at.Lane, Repo: at.Repo, Started: now.UnixMilli() + 1}
 	for _, heard := range peer.Sessions {
 		if heard.ID == at.Session {
-			s = steer.Session{ID: heard.ID, Lane: heard.Lane, Repo: heard.Repo, Started: heard.Started}
+			s = steer.Session{ID: heard.ID, Lane: heard.Lane, Repo: heard.Repo, OtherRepos: heard.OtherRepos, Started: heard.Started}
 		}
 	}
 	var lines []*steer.Message

@@ -202,7 +202,7 @@ func (s *Steers) Veto(session *steer.Session, now time.Time, blocks func(*steer.
 func (s *Steers) HoldingCall(session *steer.Session, now time.Time, actsIn func(repo string) bool) *steer.Message {
 	there := *session
 	for _, m := range s.filter(func(m *steer.Message) bool { return m.To.Repo != "" && now.UnixMilli() < m.Expires() }, endings) {
-		there.Repo = m.To.Repo
+		there.Repo, there.OtherRepos = m.To.Repo, nil
 		if pause := s.Holding(&there, now); pause != nil && actsIn(there.Repo) {
 			return pause
 		}

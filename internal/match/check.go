@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"strings"
 
@@ -32,11 +31,42 @@ func checkCommand(pattern string) error {
 	if err := checkNoRegexp("command", pattern, `(^|\s)[\w-]+\.[*+]|\.[*+][\w-]`, "*"); err != nil {
 		return err
 	}
-	_, err := parseCommandPattern(pattern)
-	if err == nil && strings.HasPrefix(pattern, "-") {
+	first, rest, _ := strings.Cut(pattern, " ")
+	words := strings.Fields(pattern)
+	typographic := strings.NewReplacer("—", "--", "–", "--", "“", "", "”", "", "‘", "", "’", "", "\u00a0", " ")
+	has := func(expression string) bool { return regexp.MustCompile(expression).MatchString(pattern) }
+	switch {
+	case pattern[0] == '!':
+		return meant("a veto has no exceptions, and ! is no part of a command", strings.TrimLeft(pattern, "! "))
+	case first == "$" || first == "%":
+		return meant("it starts with a shell's prompt", rest)
+	case pattern[0] == '-':
 		return fmt.Errorf("it starts with a flag\nhint: put the program first, or for any program write --command '* %s'", pattern)
+	case typographic.Replace(pattern) != pattern && !strings.ContainsAny(pattern, `'"`):
+		return meant("it has a dash, a quote or a space from a word processor", typographic.Replace(pattern))
+	case has(`^(['"])[^'"]+ [^'"]+['"]$`):
+		return meant("it is quoted twice", pattern[1:len(pattern)-1])
+	case strings.HasPrefix(first, "mcp__"):
+		return fmt.Errorf("it is a tool's name\nhint: write --tool '%s'", pattern)
+	case len(words) == 1 && strings.HasSuffix(pattern, "/"):
+		return fmt.Errorf("it is a folder\nhint: write --path '%s' for writes to it, or --command '%s*' for the programs in it", pattern, pattern)
+	case has(`^[^'"]* (\.\.\.|…|\[[a-zA-Z.]{4,}\]|<\w+>)( |$)`):
+		return meant("it has a placeholder", regexp.MustCompile(`\.\.\.|…|\[[a-zA-Z.]{4,}\]|<\w+>`).ReplaceAllString(pattern, "*"))
+	case statementPattern(pattern) != nil:
+	case has(`^[^'"]*\w, +\w[^'"]*$`):
+		return meant("it names several commands", regexp.MustCompile(`, +`).Split(pattern, -1)...)
+	case has(`^[^'"$]*\{[^'"{}]*,[^'"{}]*\}[^'"]*$`):
+		var each []string
+		spellBraces(pattern, &each)
+		return meant("it names several commands", each...)
 	}
+	_, err := parseCommandPattern(pattern)
 	return err
+}
+
+// meant returns a refusal that gives the patterns which would do what was meant.
+func meant(why string, patterns ...string) error {
+	return fmt.Errorf("%s\nhint: write --command '%s'", why, strings.Join(patterns, "' --command '"))
 }
 
 func checkPath(pattern string) error {
@@ -66,12 +96,12 @@ func checkNoRegexp(flag, pattern, signs, anything string) error {
 	if !regexp.MustCompile(`^\^|[^\s]\$$|\\[sbdwS.]|\([^()]*\|[^()]*\)|\w\|\w|` + signs).MatchString(pattern) {
 		return nil
 	}
-	meant := regexp.MustCompile(`^\^|\$$|\\b`).ReplaceAllString(pattern, "")
-	meant = regexp.MustCompile(`\\s[+*]?`).ReplaceAllString(meant, " ")
-	meant = regexp.MustCompile(`(\.|\\[dwS])[*+]`).ReplaceAllString(meant, anything)
-	meant = strings.NewReplacer(`**\.`, "**/*.", `\.`, ".").Replace(meant)
-	before, choices, after := "", meant, ""
-	if group := regexp.MustCompile(`^(.*)\((.*\|.*)\)(.*)$`).FindStringSubmatch(meant); group != nil {
+	plain := regexp.MustCompile(`^\^|\$$|\\b`).ReplaceAllString(pattern, "")
+	plain = regexp.MustCompile(`\\s[+*]?`).ReplaceAllString(plain, " ")
+	plain = regexp.MustCompile(`(\.|\\[dwS])[*+]`).ReplaceAllString(plain, anything)
+	plain = strings.NewReplacer(`**\.`, "**/*.", `\.`, ".").Replace(plain)
+	before, choices, after := "", plain, ""
+	if group := regexp.MustCompile(`^(.*)\((.*\|.*)\)(.*)$`).FindStringSubmatch(plain); group != nil {
 		before, choices, after = group[1], group[2], group[3]
 	}
 	var flags []string
@@ -89,50 +119,4 @@ func checkGlob(pattern string) error {
 		return fmt.Errorf("its braces spell out more than %d patterns", maxAlternatives)
 	}
 	return nil
-}
-
-// Explain says how each pattern is understood.
-func (p Patterns) Explain() (lines []string) {
-	add := func(flag, pattern, meaning string) {
-		lines = append(lines, fmt.Sprintf("--%s '%s' blocks %s", flag, strings.TrimSpace(pattern), meaning))
-	}
-	for _, given := range p.Commands {
-		if parsed, err := parseCommandPattern(given); err == nil {
-			add("command", given, explainCommand(parsed.forms[0]))
-		}
-	}
-	for _, given := range p.Paths {
-		switch parsed := parsePathPattern(given); {
-		case path.IsAbs(parsed.glob):
-			add("path", given, "writes to that absolute path, and to that path from the root of the repository")
-		case parsed.anchored:
-			add("path", given, "writes to that path from the root of the repository, and to all under it")
-		default:
-			add("path", given, "writes to any file or folder of that name, at any depth")
-		}
-	}
-	for _, given := range p.Tools {
-		meaning := map[string]string{shellTools: "every tool that runs a command, in any harness", editTools: "every tool that edits a file, in any harness"}
-		add("tool", given, cmp.Or(meaning[strings.ToLower(strings.TrimSpace(given))], "the tools of that name, in any letter case"))
-	}
-	return lines
-}
-
-func explainCommand(words []string) string {
-	var operands, flags []string
-	for _, word := range words[1:] {
-		if strings.HasPrefix(word, "-") {
-			flags = append(flags, word)
-		} else {
-			operands = append(operands, word)
-		}
-	}
-	text := "the program " + words[0]
-	if len(operands) > 0 {
-		text += ", followed by " + strings.Join(operands, " ")
-	}
-	if len(flags) > 0 {
-		text += ", with " + strings.Join(flags, " and ") + " anywhere"
-	}
-	return text + ", whatever its other options and arguments"
 }

@@ -62,48 +62,18 @@ func (d *disk) holdersOf(program string) []string {
 // tableName returns the name under which the table of programs has a command's.
 func (d *disk) tableName(c *command) string {
 	lower := strings.ToLower(c.program)
-	if lower != c.program {
-		name := plainName(lower)
-		if _, known := programs(name); (known || name == "docker-compose" || name == "dd") && d.findsInAnyCase(c) {
-			return name
-		}
+	if lower != c.program && isKnown(plainName(lower)) && d.findsInAnyCase(c) {
+		return lower
 	}
-	return plainName(c.program)
-}
-
-// inLowerCase returns the command with its program in lower case, which is c itself if it is so already.
-func (c *command) inLowerCase() *command {
-	folder, program := strings.ToLower(c.folder), strings.ToLower(c.program)
-	if folder == c.folder && program == c.program {
-		return c
-	}
-	lower := *c
-	lower.folder, lower.name = folder, plainName(strings.ToLower(c.name))
-	lower.text = program + c.text[len(c.program):]
-	if c.short != "" {
-		lower.short = program + c.short[len(c.program):]
-	}
-	return &lower
-}
-
-// runsInAnyCase reports whether a command matches a pattern once the program of
-// each is in lower case, on a disk to which that makes no difference.
-func (d *disk) runsInAnyCase(p commandPattern, c *command) bool {
-	lower := c.inLowerCase()
-	if p.lower != nil {
-		p = *p.lower
-	} else if lower == c {
-		return false
-	}
-	return p.matchesCommand(lower) && d.findsInAnyCase(c)
+	return c.program
 }
 
 // covers is [pathPattern.covers] for a path of the file f, in any letter case that its disk ignores.
 func (d *disk) covers(p pathPattern, pattern, path string, f file) bool {
-	if p.covers(pattern, path, f.tree) {
+	if p.covers(pattern, path, f) {
 		return true
 	}
 	lowerPattern, lowerPath := strings.ToLower(pattern), strings.ToLower(path)
 	hasCapitals := lowerPattern != pattern || lowerPath != path
-	return hasCapitals && p.covers(lowerPattern, lowerPath, f.tree) && d.ignoresCase(filepath.Dir(f.path))
+	return hasCapitals && p.covers(lowerPattern, lowerPath, f) && d.ignoresCase(filepath.Dir(f.path))
 }

@@ -1,14 +1,17 @@
-// Package match decides whether a tool call falls under a standing veto, and in which repositories it acts.
+// Package match decides whether a tool call falls under some patterns, and in which repositories it acts.
 //
-// It reads the call, and of the disk only links, git's files and whether letter
-// case matters. So it sees the commands that the shell text spells out, but not an
-// alias, a variable that was set elsewhere, or what a script does.
+// A pattern and a call go through one reader into one form, by what package programs
+// knows of each program. Of the disk it reads git's files, the scripts that the call
+// runs and the folders that it removes, all within bounds. It runs nothing.
 package match
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -46,6 +49,42 @@ type Call struct {
 	Dir, Repo string
 	// Home is what ~ means, and SearchPath is $PATH.
 	Home, SearchPath string
+	// Getenv gives the other variables by which git and gh are set up. It may be nil.
+	Getenv func(string) string
+}
+
+func (c Call) getenv(name string) string {
+	switch {
+	case name == "HOME":
+		return c.Home
+	case c.Getenv == nil:
+		return ""
+	}
+	return c.Getenv(name)
+}
+
+// A Part is a piece of a call that a pattern matches: a simple command, a redirection, an edit or the tool itself.
+type Part struct {
+	// Pattern is the one that it matches, as that was given.
+	Pattern string
+	// Words are the command's, without their quotes. An edit and a tool have none.
+	Words []string
+	// Source is the script or the alias that has the command, and Line its line there.
+	// They are empty if the call itself has it.
+	Source string
+	Line   int
+}
+
+// Origin returns a sentence that names the line which matched, or "" if the call itself has it.
+func (p Part) Origin() string {
+	if p.Source == "" {
+		return ""
+	}
+	place := p.Source
+	if p.Line > 0 {
+		place += ":" + strconv.Itoa(p.Line)
+	}
+	return fmt.Sprintf("It would run `%.200s`, from %.200s.", strings.Join(p.Words, " "), place)
 }
 
 // A Checker holds one call against any number of standing vetoes. It parses the
@@ -55,16 +94,22 @@ type Checker struct {
 	finder repo.Finder
 	disk   disk
 	walked func() *walker
-	files  func() []file
+	files  func() []*file
 	links  map[string]map[string]string
+	// listed counts the entries of folders that have been looked at.
+	listed int
 }
 
 // NewChecker returns the checker for a call.
 func NewChecker(c Call) *Checker {
 	k := &Checker{call: c, disk: newDisk(c.SearchPath), links: map[string]map[string]string{}}
+	k.finder.Getenv = c.getenv
 	k.files = sync.OnceValue(k.filesOf)
 	k.walked = sync.OnceValue(func() *walker {
-		w := &walker{home: c.Home, finder: &k.finder, disk: &k.disk}
+		w := &walker{
+			start: k.dir(), getenv: c.getenv, finder: &k.finder, disk: &k.disk,
+			found: map[string][]write{}, texts: map[string]string{}, functions: map[string]function{},
+		}
 		if c.Command != "" {
 			w.script(c.Command, scope{dir: k.dir()})
 		}
@@ -82,35 +127,71 @@ func (k *Checker) dir() string {
 
 // Blocks reports whether the call falls under a standing veto, in its repository if it is addressed to one.
 func (k *Checker) Blocks(veto *steer.Order) bool {
-	_, ok := k.match(Of(veto), veto.To.Repo)
+	_, ok := k.First(veto)
 	return ok
 }
 
-// Match returns a pattern that the call falls under, as it was given. A
-// pattern that Check would refuse does not keep the others from matching.
-func (p Patterns) Match(c Call) (pattern string, ok bool) { return NewChecker(c).match(p, "") }
+// First returns the first part of the call that falls under a standing veto.
+func (k *Checker) First(veto *steer.Order) (part Part, ok bool) {
+	for part := range k.Parts(Of(veto), veto.To.Repo) {
+		return part, true
+	}
+	return Part{}, false
+}
 
-func (k *Checker) match(p Patterns, repo string) (pattern string, ok bool) {
-	for _, pattern := range p.Tools {
-		if k.isTool(strings.ToLower(strings.TrimSpace(pattern))) && (repo == "" || k.ActsIn(repo)) {
-			return pattern, true
-		}
-	}
-	for _, pattern := range p.Paths {
-		if strings.TrimSpace(pattern) == "" || len(k.files()) == 0 {
-			continue
-		}
-		parsed := parsePathPattern(pattern)
-		if slices.ContainsFunc(k.files(), func(f file) bool { return k.under(parsed, f) && (repo == "" || k.finder.Name(f.path) == repo) }) {
-			return pattern, true
-		}
-	}
-	for _, pattern := range p.Commands {
-		if k.call.Command != "" && k.runs(pattern, repo) {
-			return pattern, true
-		}
+// Match returns a pattern that the call falls under, as it was given.
+func (p Patterns) Match(c Call) (pattern string, ok bool) {
+	for part := range NewChecker(c).Parts(p, "") {
+		return part.Pattern, true
 	}
 	return "", false
+}
+
+// Parts returns each part of the call that a pattern matches, once for each such pattern. If repo is not
+// empty, the part must act in it. A pattern that Check would refuse does not keep the others from matching.
+func (k *Checker) Parts(p Patterns, repo string) iter.Seq[Part] {
+	return func(yield func(Part) bool) {
+		found := func(part Part, pattern string) bool {
+			part.Pattern = pattern
+			return yield(part)
+		}
+		for _, pattern := range p.Tools {
+			if k.isTool(strings.ToLower(strings.TrimSpace(pattern))) && (repo == "" || k.ActsIn(repo)) && !found(Part{}, pattern) {
+				return
+			}
+		}
+		for _, pattern := range p.Paths {
+			if strings.TrimSpace(pattern) == "" || len(k.files()) == 0 {
+				continue
+			}
+			parsed := parsePathPattern(pattern)
+			var last *Part
+			for _, f := range k.files() {
+				if f.by != last && k.writesUnder(parsed, f, repo) {
+					if last = f.by; !found(*f.by, pattern) {
+						return
+					}
+				}
+			}
+		}
+		for i := 0; k.call.Command != "" && i < len(p.Commands); i++ {
+			parsed, _ := parseCommandPattern(p.Commands[i])
+			for _, c := range k.walked().commands {
+				if k.runsAny(parsed, c) && (repo == "" || k.commandActsIn(c, repo)) && !found(c.Part, p.Commands[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (k *Checker) runsAny(p commandPattern, c *command) bool {
+	for i := range p {
+		if k.runs(&p[i], c) {
+			return true
+		}
+	}
+	return false
 }
 
 func (k *Checker) isTool(pattern string) bool {
@@ -118,26 +199,18 @@ func (k *Checker) isTool(pattern string) bool {
 	return pattern == shellTools && c.Command != "" || pattern == editTools && len(c.Paths) > 0 || c.Tool != "" && glob(pattern, strings.ToLower(c.Tool))
 }
 
-func (k *Checker) runs(pattern, repo string) bool {
-	parsed, err := parseCommandPattern(pattern)
-	for i := 0; err == nil && i < len(k.walked().commands); i++ {
-		c := &k.walked().commands[i]
-		if (parsed.matchesCommand(c) || k.disk.runsInAnyCase(parsed, c)) && (repo == "" || k.commandActsIn(c, repo)) {
-			return true
-		}
-	}
-	return false
+func among(names []string, repo string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return steer.SameRepo(name, repo) })
+}
+
+// isIn reports whether a path is in a repository, under any of its names. Every path is in the one called "".
+func (k *Checker) isIn(path, repo string) bool {
+	return repo == "" || among(k.finder.Names(path), repo)
 }
 
 func (k *Checker) commandActsIn(c *command, repo string) bool {
-	return slices.Contains(c.urls, repo) || slices.ContainsFunc(c.repos, func(name string) bool { return names(name, repo) }) ||
-		len(c.repos) == 0 && k.finder.Name(c.dir) == repo || slices.ContainsFunc(c.writes, func(f write) bool { return k.finder.Name(f.path) == repo })
-}
-
-// names reports whether a name that a call gives, with or without its host, is a repository's.
-func names(given, repo string) bool {
-	name, _ := steer.CleanRepo(given)
-	return strings.HasSuffix("/"+name, "/"+repo)
+	return among(c.urls, repo) || among(c.repos, repo) || c.repos == nil && k.isIn(c.dir, repo) ||
+		slices.ContainsFunc(c.writes, func(f write) bool { return k.isIn(f.path, repo) })
 }
 
 // ActsIn reports whether any part of the call acts in a repository. One that names no place acts where it runs.
@@ -145,10 +218,10 @@ func (k *Checker) ActsIn(repo string) bool {
 	commands := k.walked().commands
 	switch {
 	case strings.Contains(k.call.Repo, "/") && !filepath.IsAbs(k.call.Repo):
-		return names(k.call.Repo, repo)
+		return steer.SameRepo(cleanRepo(k.call.Repo), repo)
 	case len(commands)+len(k.files()) == 0:
-		return k.finder.Name(k.dir()) == repo
+		return k.isIn(k.dir(), repo)
 	}
-	return slices.ContainsFunc(k.files(), func(f file) bool { return k.finder.Name(f.path) == repo }) ||
-		slices.ContainsFunc(commands, func(c command) bool { return c.name != "cd" && k.commandActsIn(&c, repo) })
+	return slices.ContainsFunc(k.files(), func(f *file) bool { return k.isIn(f.path, repo) }) ||
+		slices.ContainsFunc(commands, func(c *command) bool { return c.name != "cd" && k.commandActsIn(c, repo) })
 }

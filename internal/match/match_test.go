@@ -153,7 +153,7 @@ func TestWorkIsBoundedByTheSizeOfTheText(t *testing.T) {
 	} {
 		var visited int
 		for _, c := range NewChecker(Call{Command: script}).walked().commands {
-			visited += len(c.text)
+			visited += len(strings.Join(c.Words, " "))
 		}
 		if visited > 2*maxDepth*len(script) {
 			t.Errorf("%.20q: %d bytes of text gave %d bytes of commands", script, len(script), visited)

@@ -1,85 +1,15 @@
 package match
 
 import (
-	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
-	"meshd/internal/sys"
-
 	"github.com/bmatcuk/doublestar/v4"
 )
-
-// A file is one that a call writes, under one of its paths.
-type file struct {
-	write
-	// root is the top of its repository or else the session's project, and inside its path from there, or "" if it is outside.
-	root, inside string
-	// fromProject is its path from the session's project, for the file of an edit tool.
-	fromProject string
-}
-
-// maxGlobbed is how many of a call's targets are looked up for the files that their stars stand for.
-const maxGlobbed = 16
-
-// filesOf returns each file that the call writes, as it is named and with its links followed.
-func (k *Checker) filesOf() (files []file) {
-	seen := map[write]bool{}
-	add := func(w write, edited bool) {
-		for _, path := range []string{w.path, k.finder.Resolve(w.path)} {
-			f := file{write: write{path, w.tree}, root: cmp.Or(k.finder.Root(filepath.Dir(path)), k.project(path))}
-			if seen[f.write] {
-				continue
-			}
-			f.inside, _ = sys.Within(f.root, path)
-			if edited {
-				f.fromProject = relative(cmp.Or(k.call.Project, k.call.Cwd), path)
-			}
-			seen[f.write], files = true, append(files, f)
-		}
-	}
-	for _, path := range k.call.Paths {
-		if path != "" && !filepath.IsAbs(path) {
-			path = filepath.Join(k.dir(), path)
-		}
-		if path != "" {
-			add(write{path: filepath.Clean(path)}, true)
-		}
-	}
-	globbed := 0
-	for _, w := range k.walked().writes {
-		add(w, false)
-		if strings.ContainsAny(filepath.Base(w.path), "*?") && !strings.ContainsAny(filepath.Dir(w.path), "*?") && globbed < maxGlobbed {
-			globbed++
-			paths, _ := filepath.Glob(w.path)
-			for _, path := range paths[:min(len(paths), 1000)] {
-				add(write{path, w.tree}, false)
-			}
-		}
-	}
-	return files
-}
-
-// relative returns the way from a folder to a path, which may lead out of it.
-func relative(folder, path string) string {
-	way, inside := sys.Within(folder, path)
-	if !inside {
-		way, _ = filepath.Rel(folder, path)
-	}
-	return way
-}
-
-// project returns the session's folder, in the form that a path begins with if there is one.
-func (k *Checker) project(path string) string {
-	project := cmp.Or(k.call.Project, k.call.Cwd)
-	if _, inside := sys.Within(project, path); inside || project == "" {
-		return project
-	}
-	return k.finder.Resolve(project)
-}
 
 // A pathPattern reads as a line of .gitignore does. It may also be absolute, and have braces.
 type pathPattern struct {
@@ -116,16 +46,38 @@ func isRouteParameter(segment string) bool {
 }
 
 // covers reports whether the pattern matches a path, or a folder above it.
-func (p pathPattern) covers(pattern, path string, tree bool) bool {
+func (p pathPattern) covers(pattern, path string, f file) bool {
 	if !p.anchored {
 		pattern = "**/" + pattern
 	}
-	if pattern == "." || glob(pattern+"/*/**", path) || (tree || !p.folders) && glob(pattern, path) {
+	if pattern == "." || glob(pattern+"/*/**", path) || (f.reach != itself || !p.folders) && glob(pattern, path) {
 		return true
 	}
 	// Removing a folder removes what the pattern names in it.
-	fixed, _ := doublestar.SplitPattern(pattern + "/*")
-	return tree && p.anchored && (path == "." || strings.HasPrefix(fixed+"/", path+"/"))
+	fixed, rest := doublestar.SplitPattern(pattern + "/*")
+	whole := f.reach != itself && f.only.takesAll() && strings.Trim(rest, "*/") == ""
+	return whole && p.anchored && (path == "." || strings.HasPrefix(fixed+"/", path+"/"))
+}
+
+// writesUnder reports whether a write, or any file that it takes in, falls under a pattern and is in a repository.
+func (k *Checker) writesUnder(p pathPattern, f *file, repo string) bool {
+	if k.under(p, *f) && k.isIn(f.path, repo) {
+		return true
+	}
+	if f.reach == itself || k.isBeside(p, f) {
+		return false
+	}
+	return slices.ContainsFunc(k.contents(f), func(inner file) bool { return k.under(p, inner) && k.isIn(inner.path, repo) })
+}
+
+// isBeside reports whether a folder of a repository is neither above nor under what a pattern names, so that it need not be listed.
+func (k *Checker) isBeside(p pathPattern, f *file) bool {
+	fixed, _ := doublestar.SplitPattern(strings.ToLower(p.glob) + "/*")
+	folder := strings.ToLower(f.inside)
+	if !p.anchored || filepath.IsAbs(p.glob) || fixed == "." || folder == "." || folder == "" || k.finder.Root(f.root) != f.root {
+		return false
+	}
+	return !strings.HasPrefix(fixed+"/", folder+"/") && !strings.HasPrefix(folder+"/", fixed+"/")
 }
 
 // under reports whether a file falls under a pattern.
@@ -135,8 +87,6 @@ func (k *Checker) under(p pathPattern, f file) bool {
 		if k.disk.covers(p, p.glob, f.path, f) || k.disk.covers(p, filepath.Join(k.finder.Resolve(fixed), rest), f.path, f) {
 			return true
 		}
-	} else if f.fromProject != "" && k.disk.covers(pathPattern{anchored: true}, p.glob, f.fromProject, f) {
-		return true // Release 1 read it from the folder in which the session began.
 	}
 	if f.inside == "" {
 		return false

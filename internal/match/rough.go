@@ -1,6 +1,10 @@
 package match
 
-import "strings"
+import (
+	"strings"
+
+	"meshd/internal/match/programs"
+)
 
 // A cutter reads shell text that is too long to parse, or is not bash's, in one
 // pass that cannot fail. It knows quotes, separators, redirections and
@@ -109,7 +113,7 @@ func (c *cutter) endWord() {
 	case strings.Contains(redirect, ">") && !strings.HasSuffix(redirect, "&"):
 		c.waiting = append(c.waiting, []string{">", word})
 	case redirect != "":
-	case len(c.words) > 0 || !isAssignment(word) && !has("if then elif else while until do ! { }", word):
+	case len(c.words) > 0 || !isAssignment(word) && !programs.Has("if then elif else while until do ! { }", word):
 		c.words = append(c.words, word)
 	}
 }
@@ -131,9 +135,10 @@ func (c *cutter) endLine() {
 			stdin = "" // It could otherwise be read once for each command of a long line.
 		}
 		if words[0] == ">" && len(words) == 2 {
-			c.write(write{path: words[1]}, c.at)
+			c.redirectTo(words[1], c.at)
 		} else {
-			c.command(words, stdin, &c.at)
+			c.at.input = stream{text: stdin}
+			c.command(words, &c.at)
 		}
 	}
 	c.waiting, c.ends, c.redirect = nil, nil, ""

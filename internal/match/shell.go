@@ -1,11 +1,6 @@
 package match
 
 import (
-	"cmp"
-	"os"
-	"path"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"meshd/internal/repo"
@@ -31,13 +26,24 @@ const (
 
 // A walker finds the simple commands in shell text, and the files that they write.
 type walker struct {
-	home   string
+	// start is the folder in which the call runs.
+	start  string
+	getenv func(string) string
 	finder *repo.Finder
 	disk   *disk
-	// parsed counts the bytes so far, and repeated those that a loop or a variable had walked again.
-	parsed, repeated int
-	commands         []command
-	writes           []write
+
+	commands []*command
+	writes   []write
+	// output is that of the last command, and found has the files that a word, such as $(find .), stands for.
+	output stream
+	found  map[string][]write
+	// texts has what is in the files that were read, or that the call has written.
+	texts     map[string]string
+	functions map[string]function
+
+	// parsed counts the bytes so far, repeated those that a loop or a variable had walked again, and descended those of scripts.
+	parsed, repeated, descended int
+	opened, temporary           int
 }
 
 // A scope is where a shell is.
@@ -45,9 +51,26 @@ type scope struct {
 	dir, previous string
 	pushed        []string
 	variables     *variable
+	// arguments are those of the script or the function, and script is the file that it is.
+	arguments []string
+	script    string
+	input     stream
+	// parent is the command that started the shell, and sourced is set if that gives it a file to run.
+	parent  *command
+	sourced bool
 	// elsewhere is set on another machine or in a container, whose folders are not these.
-	elsewhere bool
-	depth     int
+	elsewhere     bool
+	depth, levels int
+	// source and line say where the text is from, if not from the call. It begins at firstLine, if that is above 0.
+	source          string
+	line, firstLine int
+	// gitDir, gitSettings and workspace are what git or a package manager hands down.
+	gitDir, workspace string
+	gitSettings       []string
+}
+
+func (at *scope) part(words []string) Part {
+	return Part{Words: words, Source: at.source, Line: at.line}
 }
 
 func (w *walker) script(text string, at scope) {
@@ -69,52 +92,102 @@ func (w *walker) script(text string, at scope) {
 	}
 }
 
-// statement walks one in the order in which it runs. A subshell's cd ends with it.
+func (w *walker) statements(src string, stmts []*syntax.Stmt, at *scope) {
+	for _, stmt := range stmts {
+		w.statement(src, stmt, at)
+	}
+}
+
+// statement walks a node in the order in which it runs. A subshell's cd ends with it.
 func (w *walker) statement(src string, root syntax.Node, at *scope) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		switch node := node.(type) {
-		case *syntax.Subshell, *syntax.CmdSubst, *syntax.ProcSubst:
-			if node != root {
-				w.statement(src, node, new(*at))
-				return false
+		case *syntax.Stmt:
+			w.redirected(src, node, at)
+		case *syntax.Subshell:
+			w.statements(src, node.Stmts, new(*at))
+		case *syntax.ProcSubst:
+			w.statements(src, node.Stmts, new(*at))
+		case *syntax.CmdSubst:
+			if w.statements(src, node.Stmts, new(*at)); w.output.found != nil {
+				w.found[unquoteParts(src, []syntax.WordPart{node}, "")] = w.output.found
 			}
+		case *syntax.BinaryCmd:
+			w.joined(src, node, at)
+		case *syntax.CaseClause:
+			w.arms(src, node, at)
+		case *syntax.IfClause:
+			w.branches(src, node, at)
+		case *syntax.FuncDecl:
+			if node.Name != nil {
+				w.functions[node.Name.Value] = function{src, at.source, at.firstLine, node.Body}
+			}
+			return at.source == ""
+		case *syntax.WhileClause:
+			at.doubtArguments()
+			return true
 		case *syntax.ForClause:
 			return !w.loop(src, node, at)
-		case *syntax.BinaryCmd:
-			// What a shell reads from a pipe is its script.
-			if fed := piped(src, node); fed != "" {
-				w.command(wordsOf(src, node.Y.Cmd), fed, new(*at))
-			}
-		case *syntax.Stmt:
-			for _, r := range node.Redirs {
-				if writesTo(r.Op) {
-					w.write(write{path: unquote(src, r.Word)}, *at)
-				}
-			}
-			undo := w.assign(src, node.Cmd, at)
-			w.command(wordsOf(src, node.Cmd), stdinOf(src, node), at)
-			undo()
+		default:
+			return true
 		}
-		return true
+		return false
 	})
 }
 
-func writesTo(op syntax.RedirOperator) bool {
-	return strings.Contains(op.String(), ">") && op != syntax.DplOut
+// joined walks two statements with &&, || or a pipe between them.
+func (w *walker) joined(src string, both *syntax.BinaryCmd, at *scope) {
+	w.statement(src, both.X, at)
+	if both.Op == syntax.Pipe || both.Op == syntax.PipeAll {
+		piped := new(*at)
+		piped.input = w.output
+		w.statement(src, both.Y, piped)
+	} else if holds, sure := at.decides(src, both.X); !sure || holds == (both.Op == syntax.AndStmt) {
+		w.statement(src, both.Y, at)
+	}
 }
 
-// piped returns the text that echo or cat hands to the next command of a pipeline.
-func piped(src string, pipe *syntax.BinaryCmd) string {
-	if pipe.Op != syntax.Pipe {
-		return ""
+// redirected walks a statement, with its input and the files that take its output.
+func (w *walker) redirected(src string, stmt *syntax.Stmt, at *scope) {
+	if at.firstLine > 0 {
+		at.line = at.firstLine + int(stmt.Pos().Line()) - 1
 	}
-	switch words := wordsOf(src, pipe.X.Cmd); {
-	case len(words) == 1 && words[0] == "cat":
-		return stdinOf(src, pipe.X)
-	case len(words) > 1 && (words[0] == "echo" || words[0] == "printf"):
-		return strings.Join(words[1:], " ")
+	inherited, earlier := at.input, len(w.writes)
+	for _, r := range stmt.Redirs {
+		w.output = stream{}
+		w.statement(src, r, at)
+		switch word := unquote(src, r.Word); {
+		case r.Hdoc != nil:
+			at.input = stream{text: at.variables.fillText(unquoteParts(src, r.Hdoc.Parts, "$`\\"))}
+		case r.Op == syntax.WordHdoc:
+			at.input = stream{text: at.variables.fillText(word)}
+		case r.Op == syntax.RdrIn && strings.HasPrefix(word, "<("):
+			at.input = w.output
+		case r.Op == syntax.RdrIn:
+			at.input = w.streamOf([]string{word}, *at)
+		case strings.Contains(r.Op.String(), ">") && r.Op != syntax.DplOut:
+			w.redirectTo(word, *at)
+		}
 	}
-	return ""
+	targets := w.writes[earlier:]
+	w.output = stream{}
+	if stmt.Cmd != nil {
+		w.statement(src, stmt.Cmd, at)
+		undo := w.assign(src, stmt.Cmd, at)
+		if words := wordsOf(src, stmt.Cmd); words != nil {
+			w.command(words, at)
+		}
+		undo()
+	}
+	if len(targets) == 1 && w.output.text != "" {
+		w.texts[targets[0].path] = w.output.text
+	}
+	at.input = inherited
+}
+
+func (w *walker) redirectTo(word string, at scope) {
+	at.parent = &command{Part: at.part([]string{">", word})}
+	w.write(word, itself, at)
 }
 
 func nestsTooDeeply(text string) bool {
@@ -132,124 +205,13 @@ func nestsTooDeeply(text string) bool {
 	return false
 }
 
-// command notes a simple command, and then whatever it runs in turn.
-func (w *walker) command(words []string, stdin string, at *scope) {
-	if len(words) == 0 || at.depth > maxDepth {
-		return
-	}
-	folder, name := path.Split(words[0])
-	args := words[1:]
-	c := command{folder: folder, program: name, text: name, startsIn: at.dir, elsewhere: at.elsewhere}
-	if folder != "" {
-		c.startsIn = w.locate(folder, *at)
-	}
-	c.name = w.disk.tableName(&c)
-	if strings.Contains(c.name, "$") {
-		w.named(words, stdin, *at)
-	}
-	if c.name == "docker-compose" {
-		c.name, args = "docker", append([]string{"compose"}, args...)
-	}
-	in := invocationOf(c.name, args)
-	in.placed(c.name, at.variables)
-	there := *at
-	for _, dir := range in.dirs {
-		there.dir = w.locate(dir, there)
-	}
-	c.take(in, len(args)-len(words[1:]), there.dir)
-	earlier := len(w.writes)
-	for _, file := range in.written(c.name, stdin, func(name string) bool { return isDir(w.locate(name, there)) }) {
-		w.write(file, there)
-	}
-	c.writes = w.writes[earlier:]
-	w.commands = append(w.commands, c)
-
-	for _, a := range in.args {
-		if name, value, _ := strings.Cut(a.text, "="); in.runs == aCommand && isAssignment(a.text) {
-			w.set(name, value, &there)
-		}
-	}
-	there.depth, there.elsewhere = at.depth+1, at.elsewhere || in.elsewhere
-	commands, script := in.inner(args, stdin)
-	for _, inner := range commands {
-		w.command(inner, stdin, new(there))
-	}
-	if script != "" {
-		w.script(script, there)
-	}
-	w.move(name, in, at)
-}
-
-// move follows cd, pushd and popd.
-func (w *walker) move(name string, in invocation, at *scope) {
-	if name != "cd" && name != "pushd" && name != "popd" {
-		return
-	}
-	to := "~"
-	if places := in.operandPlaces(); len(places) > 0 {
-		to = in.args[places[0]].text
-	}
-	switch last := len(at.pushed) - 1; {
-	case name == "popd" && last >= 0:
-		to, at.pushed = at.pushed[last], at.pushed[:last]
-	case name == "popd":
-		return
-	case to == "-":
-		to = at.previous
-	case name == "pushd" && last < maxNesting:
-		at.pushed = append(slices.Clip(at.pushed), at.dir)
-	}
-	at.previous, at.dir = at.dir, w.locate(to, *at)
-}
-
-// maxPath is the longest path that a system takes.
-const maxPath = 4096
-
-// locate returns the absolute path that a word names. If that depends on a variable
-// that the call does not set, the best guess is the folder that the shell is in.
-func (w *walker) locate(word string, at scope) string {
-	if known, ok := w.expand(word, at); ok && !at.elsewhere && len(known) < maxPath {
-		return known
-	}
-	return at.dir
-}
-
-func (w *walker) expand(word string, at scope) (path string, known bool) {
-	const top = "git rev-parse --show-toplevel"
-	word = at.variables.fill(word)
-	first, rest, _ := strings.Cut(word, "/")
-	switch first {
-	case "~", "$HOME", "${HOME}":
-		return filepath.Join(w.home, rest), w.home != ""
-	case "$PWD", "${PWD}", "$(pwd)":
-		return filepath.Join(at.dir, rest), true
-	case "$(" + top + ")", "`" + top + "`":
-		return filepath.Join(cmp.Or(w.finder.Root(at.dir), at.dir), rest), true
-	}
-	if filepath.IsAbs(word) {
-		return filepath.Clean(word), true
-	}
-	return filepath.Join(at.dir, word), word != "" && !strings.ContainsAny(first[:min(1, len(first))], "$`")
-}
-
-func (w *walker) write(file write, at scope) {
-	if path, known := w.expand(file.path, at); known && !at.elsewhere && len(path) < maxPath && filepath.Dir(path) != "/dev" {
-		w.writes = append(w.writes, write{path, file.tree})
-	}
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // wordsOf returns the words of a simple command, and none for a compound one.
 func wordsOf(src string, cmd syntax.Command) []string {
 	var words []string
 	switch cmd := cmd.(type) {
 	case *syntax.CallExpr:
 		for _, word := range cmd.Args {
-			words = append(words, unquote(src, word))
+			words = append(words, unbraced(src, word)...)
 		}
 	case *syntax.DeclClause:
 		words = append(words, cmd.Variant.Value)
@@ -265,19 +227,4 @@ func wordsOf(src string, cmd syntax.Command) []string {
 		}
 	}
 	return words
-}
-
-// stdinOf returns a simple command's here-document or here-string.
-func stdinOf(src string, stmt *syntax.Stmt) (text string) {
-	for _, r := range stmt.Redirs {
-		switch r.Op {
-		case syntax.Hdoc, syntax.DashHdoc:
-			if r.Hdoc != nil {
-				text = unquoteParts(src, r.Hdoc.Parts, "$`\\")
-			}
-		case syntax.WordHdoc:
-			text = unquote(src, r.Word)
-		}
-	}
-	return text
 }

@@ -1,42 +1,130 @@
 package match
 
 import (
+	"cmp"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 // maxVariables bounds those that are followed at once.
-const maxVariables = 256
+const maxVariables = 1024
 
 // A variable has a value that the call itself gives it. It hides the earlier ones of its name.
 type variable struct {
 	name, value string
 	earlier     *variable
 	count       int
+	// sure is set if it is an argument of the script, or a copy of one, and no branch can have changed it.
+	sure bool
+}
+
+func (v *variable) find(name string) *variable {
+	for v != nil && v.name != name {
+		v = v.earlier
+	}
+	return v
 }
 
 func (v *variable) lookUp(name string) (value string, ok bool) {
-	for ; v != nil; v = v.earlier {
-		if v.name == name {
-			return v.value, true
-		}
+	if v = v.find(name); v == nil {
+		return "", false
 	}
-	return "", false
+	return v.value, true
 }
 
 // fill puts the values that are known into a word, and leaves the rest as they are.
 func (v *variable) fill(word string) string {
-	if v == nil || len(word) > maxPath || strings.Count(word, "$") > maxDepth {
+	if len(word) > maxPath || strings.Count(word, "$") > maxDepth {
 		return word
 	}
-	return os.Expand(word, func(name string) string {
+	return v.fillText(word)
+}
+
+func (v *variable) fillText(text string) string {
+	if v == nil || !strings.Contains(text, "$") || strings.Count(text, "$") > maxVariables {
+		return text
+	}
+	filled := false
+	result := os.Expand(text, func(reference string) string {
+		name, fallback, _ := strings.Cut(reference, ":-")
 		if value, ok := v.lookUp(name); ok {
-			return value
+			filled = true
+			return cmp.Or(value, fallback)
 		}
-		return "${" + name + "}"
+		return "${" + reference + "}"
 	})
+	if !filled {
+		return text
+	}
+	return result
+}
+
+// sureValue returns a word's value, and whether no other is possible.
+func (at *scope) sureValue(word string) (value string, sure bool) {
+	value = at.variables.fill(word)
+	sure = !strings.ContainsAny(value, "$`")
+	os.Expand(word, func(reference string) string {
+		name, _, _ := strings.Cut(reference, ":-")
+		v := at.variables.find(name)
+		sure = sure && v != nil && v.sure
+		return ""
+	})
+	return value, sure
+}
+
+// maxNumbered is how many arguments are followed by their numbers.
+const maxNumbered = 9
+
+// bind makes some words the arguments of a script or a function.
+func (at *scope) bind(words []string) {
+	caller := *at
+	at.arguments = make([]string, len(words))
+	// An argument that is missing is known to be empty only if none before it can be several words.
+	certain := true
+	for i := range max(len(words), maxNumbered) {
+		value, sure := caller.sureValue(nth(words, i))
+		if certain = certain && sure; i < len(words) {
+			at.arguments[i] = value
+		}
+		if i < maxNumbered {
+			at.push(&variable{name: strconv.Itoa(i + 1), value: value, sure: certain})
+		}
+	}
+}
+
+// doubtArguments is for a loop or a shift, after which an argument may have another number.
+func (at *scope) doubtArguments() {
+	for i := range maxNumbered {
+		if v := at.variables.find(strconv.Itoa(i + 1)); v != nil && v.sure {
+			at.push(&variable{name: v.name, value: v.value})
+		}
+	}
+}
+
+// withArguments returns some words with the arguments in the place of "$@".
+func (at *scope) withArguments(words []string) []string {
+	i := slices.IndexFunc(words, func(word string) bool { return word == "$@" || word == "${@}" || word == "$*" })
+	if i < 0 || at.arguments == nil {
+		return words
+	}
+	arguments := slices.Clone(at.arguments)
+	for n := range min(len(arguments), maxNumbered) {
+		if v := at.variables.find(strconv.Itoa(n + 1)); v != nil && !v.sure && !strings.Contains(v.value, "$") {
+			arguments[n] = "$" + v.name // So that it stays in doubt.
+		}
+	}
+	return slices.Concat(words[:i], arguments, words[i+1:])
+}
+
+func (at *scope) push(v *variable) {
+	if at.variables != nil && at.variables.count < maxVariables {
+		v.earlier, v.count = at.variables, at.variables.count+1
+	}
+	at.variables = v
 }
 
 // set gives a variable a value, in which $PWD and its like mean what they do now.
@@ -48,12 +136,12 @@ func (w *walker) set(name, value string, at *scope) {
 		}
 	}
 	if len(next.value) > maxPath {
-		next.value = "$_"
+		next.value = unknown
 	}
-	if at.variables != nil && at.variables.count < maxVariables {
-		next.earlier, next.count = at.variables, at.variables.count+1
+	if strings.Contains(value, "$") && at.variables.find(name) == nil {
+		_, next.sure = at.sureValue(value)
 	}
-	at.variables = next
+	at.push(next)
 }
 
 // assign follows the assignments of a simple command. Those in front of a program hold for that alone, until undo.
@@ -70,7 +158,7 @@ func (w *walker) assign(src string, cmd syntax.Command, at *scope) (undo func())
 		switch {
 		case a.Name == nil || a.Naked:
 		case a.Append || a.Array != nil || a.Index != nil:
-			w.set(a.Name.Value, "$_", at)
+			w.set(a.Name.Value, unknown, at)
 		default:
 			w.set(a.Name.Value, unquote(src, a.Value), at)
 		}
@@ -89,49 +177,33 @@ func (w *walker) loop(src string, clause *syntax.ForClause, at *scope) bool {
 		return false
 	}
 	w.statement(src, over, at)
-	for i, item := range over.Items {
+	var items []string
+	for _, item := range over.Items {
+		items = append(items, unbraced(src, item)...)
+	}
+	for i, item := range at.withArguments(items) {
 		if i > 0 && !w.repeats(int(clause.End().Offset()-clause.DoPos.Offset())) {
 			break
 		}
-		w.set(over.Name.Value, unquote(src, item), at)
-		for _, stmt := range clause.Do {
-			w.statement(src, stmt, at)
-		}
+		w.set(over.Name.Value, item, at)
+		w.statements(src, clause.Do, at)
 	}
 	return true
 }
 
-// named walks a command whose program is in a variable.
-func (w *walker) named(words []string, stdin string, at scope) {
-	if program := at.variables.fill(words[0]); !strings.Contains(program, "$") && w.repeats(len(program)) {
-		at.depth++
-		w.command(append(strings.Fields(program), words[1:]...), stdin, &at)
+// named walks a command whose program is in a variable, and reports whether that is known.
+func (w *walker) named(words []string, at scope) bool {
+	program := at.variables.fill(words[0])
+	if strings.Contains(program, "$") || !w.repeats(len(program)) {
+		return false
 	}
+	at.depth++
+	w.command(append(strings.Fields(program), words[1:]...), &at)
+	return true
 }
 
 // repeats reports whether there is time to walk so many bytes again.
 func (w *walker) repeats(size int) bool {
 	w.repeated += size
 	return w.repeated <= maxScript
-}
-
-// placed adds what a program's own variables say of where it acts. Its options outrank them.
-func (in *invocation) placed(name string, variables *variable) {
-	if variables == nil {
-		return
-	}
-	p, _ := programs(name)
-	for v := range strings.FieldsSeq(p.variables) {
-		value, ok := variables.lookUp(v)
-		switch {
-		case !ok:
-		case p.repo != "" && len(in.repos) == 0:
-			in.repos = []string{value}
-		case p.repo == "" && len(in.dirs) == 0:
-			in.dirs = []string{value}
-		}
-	}
-	for i, repo := range in.repos {
-		in.repos[i] = variables.fill(repo)
-	}
 }

@@ -1,25 +1,48 @@
-// Package repo finds the git repository that holds a path, from git's own files.
+// Package repo finds the git repository that holds a path, its names, and where a push
+// from it would land, all from git's own files.
 // It runs no program, and is light enough for the hook.
 package repo
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"meshd/steer"
 )
 
 const (
 	// maxFile is the most that is read of one of git's files.
 	maxFile = 1 << 20
-	// maxHops bounds a chain of clones of clones, or of links.
+	// maxHops bounds a chain of links.
 	maxHops = 8
+	// maxIncluded bounds the files of one clone's configuration, and maxSettings what is added to it.
+	maxIncluded = 32
+	maxSettings = 10_000
+	maxNames    = 32
+	maxRefs     = 2000
 )
 
 // A Finder remembers what it has looked up. Its zero value is ready, for one goroutine.
-type Finder struct{ roots, names, resolved map[string]string }
+type Finder struct {
+	// Getenv gives HOME and git's own variables. If it is nil, they are this process's.
+	Getenv func(string) string
+
+	roots, resolved map[string]string
+	clones          map[string]*Clone
+}
+
+// A Clone is a working tree or a bare repository, with the configuration that holds in it.
+// Outside any repository it has only the user's configuration.
+type Clone struct {
+	// Root is its top folder, and Branch the one that is checked out. Either may be empty.
+	Root, Branch string
+
+	finder *Finder
+	// git is its own folder of git's files, and common the one that it shares with other worktrees.
+	git, common string
+	settings    []setting
+	included    int
+	names, refs []string
+}
 
 func remember(memo *map[string]string, key string, find func() string) string {
 	value, known := (*memo)[key]
@@ -57,13 +80,13 @@ func from(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// Root returns the top folder of the clone or worktree that holds an absolute path, or "".
+// Root returns the top folder of the clone, worktree or bare repository that holds an absolute path, or "".
 func (f *Finder) Root(path string) string {
 	if !filepath.IsAbs(path) {
 		return ""
 	}
 	return remember(&f.roots, path, func() string {
-		if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil {
+		if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil || isBare(path) {
 			return path
 		}
 		if parent := filepath.Dir(path); parent != path {
@@ -73,62 +96,89 @@ func (f *Finder) Root(path string) string {
 	})
 }
 
-// Name returns the name of the repository that holds an absolute path, or "". It
-// is that of its origin, and if that gives none, of its main folder.
-func (f *Finder) Name(path string) string {
-	if !filepath.IsAbs(path) {
-		return ""
+func isBare(path string) bool {
+	for _, name := range []string{"HEAD", "objects", "refs"} {
+		if _, err := os.Lstat(filepath.Join(path, name)); err != nil {
+			return false
+		}
 	}
-	root := f.Root(f.Resolve(path))
-	if root == "" {
-		return ""
-	}
-	return remember(&f.names, root, func() string { return nameOf(root, 0) })
+	return !strings.Contains(path+"/", "/.git/")
 }
 
-func nameOf(root string, hops int) string {
-	// In a worktree or a submodule .git is a file that names a folder, which may name the one that is shared.
-	git := filepath.Join(root, ".git")
-	if dir, ok := strings.CutPrefix(read(git), "gitdir:"); ok {
-		git = from(root, strings.TrimSpace(dir))
+// Names returns the names of the repository that holds an absolute path. See [Clone.Names].
+func (f *Finder) Names(path string) []string {
+	if !filepath.IsAbs(path) || f.Root(f.Resolve(path)) == "" {
+		return nil
 	}
-	if common := read(filepath.Join(git, "commondir")); common != "" {
-		git = from(git, common)
-	}
-	main := git
-	if strings.HasPrefix(filepath.Base(git), ".") {
-		main = filepath.Dir(git)
-	}
-	url := originIn(read(filepath.Join(git, "config")))
-	return cmp.Or(originName(url, main, hops), clean(strings.ReplaceAll(filepath.Base(main), ":", "-")))
+	return f.Clone(path).Names()
 }
 
-// originName returns the name that the origin of the repository in main gives it, or "".
-func originName(url, main string, hops int) string {
-	path, isFile := strings.CutPrefix(url, "file://")
-	before, _, hasColon := strings.Cut(url, ":")
-	if url == "" || hasColon && !isFile && !strings.Contains(before, "/") {
-		return clean(url)
+// Name returns the first of Names, or "", and then the others.
+func (f *Finder) Name(path string) (name string, others []string) {
+	switch names := f.Names(path); len(names) {
+	case 0:
+		return "", nil
+	case 1:
+		return names[0], nil
+	default:
+		return names[0], names[1:]
 	}
-	// The origin is on this disk: another clone, or a bare repository.
-	path = strings.TrimSuffix(from(main, path), "/.git")
-	if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil && hops < maxHops {
-		return nameOf(path, hops+1)
-	}
-	if name := clean(originIn(read(filepath.Join(path, "config")))); name != "" {
-		return name
-	}
-	if _, err := os.Lstat(path); err != nil {
-		path = clean("file:" + path) // It may be a mistyped URL, with a password in it.
-	}
-	segments := strings.Split(path, "/")
-	lastTwo := strings.Join(segments[max(0, len(segments)-2):], "/")
-	return clean(strings.ReplaceAll(lastTwo, ":", "-"))
 }
 
-func clean(text string) string {
-	name, _ := steer.CleanRepo(text)
-	return name
+// Clone returns the one that holds a path. It is the same value each time.
+func (f *Finder) Clone(path string) *Clone {
+	var root string
+	if filepath.IsAbs(path) {
+		root = f.Root(f.Resolve(path))
+	}
+	if f.clones[root] == nil {
+		c := &Clone{Root: root, finder: f}
+		if root != "" {
+			c.locate()
+		}
+		c.load()
+		f.keep(c)
+	}
+	return f.clones[root]
+}
+
+func (f *Finder) keep(c *Clone) {
+	if f.clones == nil {
+		f.clones = map[string]*Clone{}
+	}
+	f.clones[c.Root] = c
+}
+
+// locate finds git's files. In a worktree or a submodule .git is a file that names
+// a folder, which may name the one that is shared.
+func (c *Clone) locate() {
+	c.git = filepath.Join(c.Root, ".git")
+	if info, err := os.Stat(c.git); err != nil {
+		c.git = c.Root
+	} else if !info.IsDir() {
+		c.git = from(c.Root, strings.TrimSpace(strings.TrimPrefix(read(c.git), "gitdir:")))
+	}
+	c.common = from(c.git, read(filepath.Join(c.git, "commondir")))
+	if branch, ok := strings.CutPrefix(read(filepath.Join(c.git, "HEAD")), "ref: refs/heads/"); ok {
+		c.Branch = branch
+	}
+}
+
+// Assume makes the finder take a folder for a clone like the given one, which a command is about to put there.
+func (f *Finder) Assume(folder string, like *Clone) *Clone {
+	c := *like
+	c.Root, c.names = f.Resolve(folder), nil
+	f.keep(&c)
+	for path := range f.roots {
+		if strings.HasPrefix(path, c.Root+"/") {
+			delete(f.roots, path)
+		}
+	}
+	for _, path := range []string{folder, c.Root} {
+		delete(f.roots, path)
+		remember(&f.roots, path, func() string { return path })
+	}
+	return &c
 }
 
 // read returns "" for what is no regular file, which might never end.
@@ -138,26 +188,4 @@ func read(path string) string {
 	}
 	data, _ := os.ReadFile(path)
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
-}
-
-// originIn returns the first URL of the remote called origin in a config file.
-func originIn(config string) string {
-	inOrigin := false
-	for line := range strings.Lines(config) {
-		line = strings.TrimSpace(line)
-		if header, ok := strings.CutPrefix(line, "["); ok {
-			header, line, _ = strings.Cut(header, "]")
-			section := strings.Join(strings.Fields(header), " ")
-			inOrigin = strings.EqualFold(section, `remote "origin"`) || strings.EqualFold(section, "remote.origin")
-		}
-		if key, value, _ := strings.Cut(line, "="); inOrigin && strings.EqualFold(strings.TrimSpace(key), "url") {
-			if quoted, ok := strings.CutPrefix(strings.TrimSpace(value), `"`); ok {
-				value, _, _ = strings.Cut(quoted, `"`)
-			} else if comment := strings.IndexAny(value, "#;"); comment >= 0 {
-				value = value[:comment]
-			}
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
 }

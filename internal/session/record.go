@@ -147,7 +147,7 @@ func (r *Record) checkRepo() {
 	}
 	var finder repo.Finder
 	for _, folder := range []string{r.LastCwd, r.Cwd} {
-		if r.Repo = finder.Name(folder); r.Repo != "" {
+		if r.Repo, r.OtherRepos = finder.Name(folder); r.Repo != "" {
 			r.RepoCwd = folder
 			return
 		}

@@ -165,7 +165,7 @@ func (s *Snapshot) find() {
 	for key, peer := range s.Network.Peers {
 		for _, heard := range peer.Sessions {
 			if ids[heard.ID] {
-				s.named = append(s.named, &steer.Session{ID: heard.ID, Lane: heard.Lane, Repo: heard.Repo, Node: key.String(), Started: heard.Started})
+				s.named = append(s.named, &steer.Session{ID: heard.ID, Lane: heard.Lane, Repo: heard.Repo, OtherRepos: heard.OtherRepos, Node: key.String(), Started: heard.Started})
 			}
 		}
 	}

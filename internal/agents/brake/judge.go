@@ -47,15 +47,18 @@ func (b *Brake) judge(census agents.Census, lines []*steer.Message, s *state, ac
 	}
 	var finder repo.Finder
 	for _, r := range j.hookless {
-		r.Private, r.Repo = index.ReadPrivate(b.dir).Holds(r.Cwd), finder.Name(r.Cwd)
+		r.Private = index.ReadPrivate(b.dir).Holds(r.Cwd)
+		r.Repo, r.OtherRepos = finder.Name(r.Cwd)
 	}
 	if !slices.ContainsFunc(lines, func(m *steer.Message) bool { return m.To.Repo != "" && m.Stops() != steer.Leave }) {
 		return j
 	}
 	// A command is held whole, since a shell that was left running would go on to its next step.
 	for _, p := range census.Processes {
-		if name := finder.Name(p.Cwd()); len(p.Claims) > 0 && name != "" && !slices.Contains(j.repos[p.Top], name) {
-			j.repos[p.Top] = append(j.repos[p.Top], name)
+		for _, name := range finder.Names(p.Cwd()) {
+			if len(p.Claims) > 0 && !slices.Contains(j.repos[p.Top], name) {
+				j.repos[p.Top] = append(j.repos[p.Top], name)
+			}
 		}
 	}
 	return j
@@ -72,7 +75,9 @@ func (j *judge) stopAt(at workplace) *steer.Message {
 			return foreign || slices.Contains(j.released[m.ID], at.session.Harness)
 		})
 		there := at.session.Session
-		there.Repo = at.repo
+		if at.repo != there.Repo {
+			there.Repo, there.OtherRepos = at.repo, nil
+		}
 		stop = steer.Stopping(lines, &there, j.accept, j.now)
 		j.stops[at] = stop
 	}

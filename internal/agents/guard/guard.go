@@ -41,7 +41,8 @@ func Survey(table sys.Table, dir store.Dir, home string, private index.Private, 
 			continue
 		}
 		cwd := i.Process.Cwd()
-		as.Private, as.Repo = private.Holds(cwd), new(repo.Finder).Name(cwd)
+		as.Private = private.Holds(cwd)
+		as.Repo, as.OtherRepos = new(repo.Finder).Name(cwd)
 		wrapped := slices.ContainsFunc(sessions, func(r *session.Record) bool { return r.Ended == 0 && r.ID == i.Env.Get(session.ExecVariable) })
 		if wrapped {
 			as.MayFollow = append(slices.Clip(as.MayFollow), i.Env.Get(session.ExecVariable))
