@@ -110,7 +110,7 @@ func news(r *session.Record, latest *steer.Message) bool {
 	if latest.Kind.Traits().Holds {
 		return latest.ID != r.LastShown || !r.KnowsPaused
 	}
-	if r.Heard(latest) {
+	if r.WasShown(latest) {
 		return false
 	}
 	return r.KnowsPaused || len(steer.Audience(latest, []*steer.Session{&r.Session})) > 0
@@ -155,7 +155,7 @@ type inbox struct {
 func (in *inbox) due(m *steer.Message) bool {
 	r := in.record
 	heir := r.Lane != "" && m.To.Session != "" && !m.To.Names(&r.Session)
-	if in.now >= m.Expires() || !heir && !m.To.Names(&r.Session) {
+	if m.Expired(time.UnixMilli(in.now)) || !heir && !m.To.Names(&r.Session) {
 		return false
 	}
 	// What a session was shown is forgotten after a day, which a long veto outlasts.

@@ -36,8 +36,8 @@ func (c *Client) Find(prefix string) (*line.Held, error) {
 // LiftOrder returns the order that ends a pause, a veto or a tell:
 // wherever it went, or on this machine alone.
 func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) {
-	if order := new(steer.Order); fetch(context.Background(), c, query{Lift: &lifting{idPrefix, hereOnly}}, order) {
-		return *order, nil
+	if order, ok := liftQuery.ask(context.Background(), c, liftArgs{idPrefix, hereOnly}); ok {
+		return order, nil
 	}
 	h, err := c.Find(idPrefix)
 	if err != nil {
@@ -56,15 +56,18 @@ func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) 
 	return order, nil
 }
 
-// Companions returns the lifts that an order needs beside it. It replaces the earlier
-// lines with its key only where it goes, and only while it is in the log itself.
-func (c *Client) Companions(order steer.Order) (lifts []steer.Order) {
-	for _, h := range c.withKey(order.Key) {
-		if order.To.Node == steer.Here && !h.LocalOnly || h.Long() {
-			lifts = append(lifts, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
+// withLifts returns the orders, and after them the lifts that they need. An order replaces
+// the earlier lines with its key only where it goes, and only while it is in the log itself.
+func (c *Client) withLifts(orders []steer.Order) []steer.Order {
+	all := slices.Clone(orders)
+	for _, order := range orders {
+		for _, h := range c.withKey(order.Key) {
+			if order.To.Node == steer.Here && !h.LocalOnly || h.Long() {
+				all = append(all, steer.Order{Kind: steer.Lift, To: steer.Address{Node: h.To.Node}, Lifts: h.ID})
+			}
 		}
 	}
-	return lifts
+	return all
 }
 
 // withKey returns this machine's lines with a key that have not been lifted or replaced, nor expired.
@@ -72,16 +75,17 @@ func (c *Client) withKey(key string) []*line.Held {
 	if key == "" {
 		return nil
 	}
-	return c.standing(func(k string) bool { return k == key })
+	self := c.Team().Self
+	return c.standing(func(h *line.Held) bool { return h.Key == key && h.Sender == self })
 }
 
-func (c *Client) standing(isKey func(string) bool) []*line.Held {
-	self, now := c.Team().Self, c.ledger.Now().UnixMilli()
+func (c *Client) standing(want func(*line.Held) bool) []*line.Held {
+	now := c.ledger.Now()
 	return slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool {
 		// One that was lifted here alone still holds elsewhere.
 		by := c.line(h.EndedBy)
 		ended := by != nil && (h.LocalOnly || !by.LocalOnly || by.Kind != steer.Lift)
-		return !isKey(h.Key) || h.Sender != self || ended || h.Expires() <= now
+		return !want(h) || ended || h.Expired(now)
 	})
 }
 
@@ -93,16 +97,32 @@ func (c *Client) line(id string) *line.Held {
 // Keyed returns the id of this machine's line with a key, or "" if none stands.
 func (c *Client) Keyed(key string) string { return lastID(c.withKey(key)) }
 
-// FindKey is Keyed for a key that a person typed, who may have the letter case wrong.
+// FindKey returns the id of the line with a key that a person typed, who may have the letter
+// case wrong. It is this machine's if there is one, and otherwise that of the one member who has one.
 func (c *Client) FindKey(key string) (string, error) {
-	id := c.Keyed(key)
-	if id == "" {
-		id = lastID(c.standing(func(k string) bool { return k != "" && strings.EqualFold(k, key) }))
+	self := c.Team().Self
+	lines := c.standing(func(h *line.Held) bool {
+		return h.Key != "" && strings.EqualFold(h.Key, key) && (h.Sender == self || h.Counts())
+	})
+	for _, better := range []func(*line.Held) bool{
+		func(h *line.Held) bool { return h.Sender == self },
+		func(h *line.Held) bool { return h.Key == key },
+	} {
+		if slices.ContainsFunc(lines, better) {
+			lines = slices.DeleteFunc(lines, func(h *line.Held) bool { return !better(h) })
+		}
 	}
-	if id == "" {
-		return "", fmt.Errorf("this machine has sent %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
+	if len(lines) == 0 {
+		return "", fmt.Errorf("there is %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
 	}
-	return id, nil
+	if slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Sender != lines[0].Sender }) {
+		var candidates []string
+		for _, h := range lines {
+			candidates = append(candidates, fmt.Sprintf("%.8s from %s", h.ID, steer.Printable(h.Name)))
+		}
+		return "", fmt.Errorf("several members have sent a line with the key %q: %s\nhint: lift each by its id", key, words.List(candidates))
+	}
+	return lastID(lines), nil
 }
 
 func lastID(lines []*line.Held) string {

@@ -39,6 +39,9 @@ func (k *Checker) filesOf() (files []*file) {
 			}
 			f.root = cmp.Or(k.finder.Root(folder), k.project(path))
 			f.inside, _ = sys.Within(f.root, path)
+			if filepath.IsLocal(path) { // The call names no folder, so the path is all that is known.
+				f.inside = path
+			}
 			files = append(files, f)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"meshd/internal/line"
 	"meshd/internal/status"
 	"meshd/internal/team"
 	"meshd/membership"
@@ -41,10 +42,10 @@ type guest struct {
 
 // Vouched takes the word of a member, or of the guest itself, and reports whether that is a new way to the guest.
 func (b *Peers) Vouched(by membership.Key, v Vouch, roster *membership.Roster, now time.Time) (newWay bool) {
-	var face Face
+	var text CardText
 	if v.Card != nil {
 		var ok bool
-		if face, ok = v.Card.Read(roster); !ok || face.Guest != v.Guest {
+		if text, ok = v.Card.Read(roster); !ok || text.Guest != v.Guest {
 			return false
 		}
 	}
@@ -55,23 +56,23 @@ func (b *Peers) Vouched(by membership.Key, v Vouch, roster *membership.Roster, n
 	case v.Card == nil:
 		b.dropWay(v.Guest, by, now)
 		return false
-	case g == nil && !b.roomForGuest(), g != nil && (g.gone || g.pass != face.Pass):
+	case g == nil && !b.roomForGuest(), g != nil && (g.gone || g.pass != text.Pass):
 		return false
 	case g == nil:
-		g = &guest{pass: face.Pass, ways: map[membership.Key]bool{}}
+		g = &guest{pass: text.Pass, ways: map[membership.Key]bool{}}
 		b.guests[v.Guest] = g
 	}
 	_, known := g.ways[by]
 	g.ways[by], g.ended = v.Far, time.Time{}
 	p := b.peers[v.Guest]
-	if g.card == nil || face.Presence.Serial > g.serial || face.Gone {
-		g.card, g.serial, g.gone = v.Card, face.Presence.Serial, face.Gone
-		if p.Presence, p.AheadMS = face.Presence, v.AheadMS+b.peers[by].AheadMS; by == v.Guest {
-			p.AheadMS = face.Presence.Clock - now.UnixMilli()
+	if g.card == nil || text.Presence.Serial > g.serial || text.Gone {
+		g.card, g.serial, g.gone = v.Card, text.Presence.Serial, text.Gone
+		if p.Presence, p.AheadMS = text.Presence, v.AheadMS+b.peers[by].AheadMS; by == v.Guest {
+			p.AheadMS = text.Presence.Clock - now.UnixMilli()
 		}
 	}
 	if p.Guest == nil {
-		p.Guest = &status.Visit{Name: team.GuestName(roster.Name(face.Pass), face.Guest), Pass: face.Pass, Since: min(now.UnixMilli(), face.Started-p.AheadMS)}
+		p.Guest = &status.Visit{Name: team.GuestName(roster.Name(text.Pass), text.Guest), Pass: text.Pass, Since: min(now.UnixMilli(), text.Started-p.AheadMS)}
 	}
 	p.Connected, p.Seen = true, now.UnixMilli()
 	if b.peers[v.Guest] = p; g.gone {
@@ -110,12 +111,15 @@ func (b *Peers) Unvouched(by membership.Key, now time.Time) {
 	}
 }
 
-// ForgetGuests forgets those that ended long enough ago, and those whose pass has.
-func (b *Peers) ForgetGuests(roster *membership.Roster, now time.Time) {
+// ForgetGuests forgets those that ended long enough ago, and those whose pass has. One that is cut off
+// may be running, so it is kept for as long as one of the pauses, which are in force, is addressed to it.
+func (b *Peers) ForgetGuests(roster *membership.Roster, pauses []*line.Held, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for key, g := range b.guests {
-		if roster == nil || !status.IsPass(roster, g.pass) || !g.ended.IsZero() && now.Sub(g.ended) >= GuestMemory {
+		missed := !g.gone && slices.ContainsFunc(pauses, func(h *line.Held) bool { return b.peers[key].Addressed(h, key) })
+		over := !g.ended.IsZero() && now.Sub(g.ended) >= GuestMemory && !missed
+		if roster == nil || !status.IsPass(roster, g.pass) || over {
 			delete(b.guests, key)
 			delete(b.peers, key)
 		}

@@ -94,7 +94,7 @@ func setOf(e history.Event, team status.Team) history.Set {
 	if e.Event == history.Member || e.Node == team.Self.String() || e.By == team.Name {
 		return history.Own
 	}
-	return history.Heard
+	return history.Received
 }
 
 // Read returns this machine's history, with what has yet to be recorded, and writes nothing.
@@ -169,7 +169,7 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 		}
 		e := Describe(now.Team, &h.Line)
 		if held[h.ID] = h; isNew {
-			e.Signed, s.Sent[shortID(h)] = string(now.Raw(h.Hash)), true
+			s.Sent[shortID(h)] = true
 			events = append(events, e)
 		}
 		if holds && h.ForThisMachine {

@@ -38,6 +38,8 @@ type Announced struct {
 	Interrupted bool   `json:"interrupted,omitempty"`
 	Started     int64  `json:"started"`
 	Seen        int64  `json:"seen"`
+	// OtherRepos has the first few of its repository's other names.
+	OtherRepos []string `json:"other_repos,omitempty"`
 	// Calls counts its tool calls of the last minute.
 	Calls   int              `json:"calls,omitempty"`
 	Running []agents.Command `json:"running,omitempty"`
@@ -54,10 +56,10 @@ type Presence struct {
 	Sessions []Announced `json:"sessions,omitempty"`
 	// Unguarded counts the agents there that no hook covers.
 	Unguarded int `json:"unguarded,omitempty"`
-	// Overrode and Freed are as [Snapshot.Overrode] returns them there.
-	Overrode []string `json:"overrode,omitempty"`
-	Freed    []Freed  `json:"freed,omitempty"`
-	// Run names one run of its daemon, and Serial counts what that has sent. Release 1 has neither.
+	// EndedHere and Freed are as [Snapshot.EndedHere] returns them there.
+	EndedHere []string `json:"overrode,omitempty"`
+	Freed     []Freed  `json:"freed,omitempty"`
+	// Run names one run of its daemon, and Serial counts what that has sent.
 	Run    string `json:"run,omitempty"`
 	Serial int64  `json:"serial,omitempty"`
 	// Links has the first two bytes of the key of each member that it is connected to.
@@ -124,8 +126,9 @@ func (s *Local) announce(r *session.Record) Announced {
 	}
 	doing := s.Activity[r.ID]
 	out.Seen, out.Calls, out.Running = max(r.Seen, doing.LastCall), doing.Calls, cleanCommands(doing.Running)
+	out.OtherRepos = cleanRepos(r.OtherRepos)
 	if r.RepoHidden {
-		out.Repo = ""
+		out.Repo, out.OtherRepos = "", nil
 	}
 	if r.Cwd != "" {
 		out.Project = Clean(filepath.Base(r.Cwd))
@@ -188,13 +191,23 @@ func (s Presence) Differs(old Presence) (news, life bool) {
 		a.Seen, a.Calls = b.Seen, b.Calls
 		return reflect.DeepEqual(a, b)
 	})
-	return news || !slices.Equal(s.Overrode, old.Overrode) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
+	return news || !slices.Equal(s.EndedHere, old.EndedHere) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
 }
 
 // Clean makes a short text from another machine safe to keep and to print.
 func Clean(text string) string {
 	clip := func(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxField)], "") }
 	return clip(steer.Printable(clip(text)))
+}
+
+// maxOtherRepos keeps a presence small. A session is covered under all the names, announced or not.
+const maxOtherRepos = 3
+
+func cleanRepos(names []string) (clean []string) {
+	for _, name := range names[:min(len(names), maxOtherRepos)] {
+		clean = append(clean, Clean(name))
+	}
+	return clean
 }
 
 // Cleaned returns another machine's presence within the limits.
@@ -204,9 +217,10 @@ func (s Presence) Cleaned() Presence {
 	for i := range s.Sessions {
 		e := &s.Sessions[i]
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
+		e.OtherRepos = cleanRepos(e.OtherRepos)
 		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
-	s.Overrode = slices.DeleteFunc(slices.Clone(s.Overrode[:min(len(s.Overrode), maxOverrode)]), func(id string) bool { return len(id) != shortID })
+	s.EndedHere = slices.DeleteFunc(slices.Clone(s.EndedHere[:min(len(s.EndedHere), maxEndedHere)]), func(id string) bool { return len(id) != shortID })
 	s.Freed = slices.Clone(s.Freed[:min(len(s.Freed), MaxSessions)])
 	for i, f := range s.Freed {
 		s.Freed[i] = Freed{Clean(f.Line), steer.CleanSessionID(f.Session)}

@@ -10,7 +10,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/agents"
-	"meshd/internal/harness"
+	"meshd/internal/harnesses"
 	"meshd/internal/line"
 	"meshd/internal/session"
 	"meshd/steer"
@@ -102,12 +102,12 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	if r.State != admission.Confirmed {
 		return r
 	}
-	if len(l.hidden) > 0 && blocks(h) {
+	if len(l.hidden) > 0 && h.Blocks() {
 		r.Unlisted = l.unheldAmongHidden(h)
 	}
-	l = l.about(h)
+	l = l.relevantTo(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
-	if blocks(h) && effect.InForce() {
+	if h.Blocks() && effect.InForce() {
 		r.Coverage = l.coverage(&h.Message)
 	}
 	if h.Kind.Traits().Frees {
@@ -153,7 +153,7 @@ func (s SessionState) unheld(does steer.Stop) bool {
 func (l *Local) unheldAmongHidden(h *line.Held) int {
 	hidden := *l
 	hidden.Sessions, hidden.hidden, hidden.Unguarded, hidden.Unrecorded = l.hidden, nil, nil, 0
-	hidden.bearing, hidden.whole, hidden.wrapping = [2]*bearing{}, nil, nil
+	hidden.wrapping = nil
 	r := hidden.Receipt(h)
 	unheld := count(r.Sessions, func(s SessionState) int { return btoi(s.unheld(h.Stops())) })
 	return unheld + r.Unlisted + r.Free + r.Unguarded + r.Hookless + r.HookGone + r.RanAnyway + btoi(r.FailedSince)
@@ -217,7 +217,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 		// A session that is elsewhere answers for the commands that it runs in the repository.
 		if part, runsThere := doing.InRepo[h.To.Repo]; !covered && (runsThere || h.To.Repo != "" && doing.Killed[h.ID] > 0) {
 			there := s.Session
-			there.Repo = h.To.Repo
+			there.Repo, there.OtherRepos = h.To.Repo, nil
 			covered, doing.Processes = len(steer.Force(&pause, l.Enforced, []*steer.Session{&there}, l.Now).For) > 0, part
 			r.Reached = r.Reached || covered
 		}
@@ -242,7 +242,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 
 // spends returns a session's harness if a stop cannot keep another tool's hook from having it call the model again.
 func spends(r *session.Record, does steer.Stop) string {
-	if program := harness.Named(r.Harness); does != steer.Leave && r.Working && !program.EndsTurns {
+	if program := harnesses.Named(r.Harness); does != steer.Leave && r.Working && !program.EndsTurns {
 		return program.Name
 	}
 	return ""
@@ -293,7 +293,7 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 		_, shown := s.Shown[h.ShownAs()]
 		entry := SessionState{ID: s.ID, State: Due}
 		if h.Kind.Traits().Frees {
-			shown, r.Reached = record.Heard(&h.Message), true
+			shown, r.Reached = record.WasShown(&h.Message), true
 			if !record.Interrupted && !record.KnowsPaused && !record.WasPausedUntil(&h.Message, l.Enforced) {
 				continue // It hears of no resume.
 			}
@@ -344,9 +344,8 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 // Against returns another machine's receipt as it stands if that machine's clock
 // is so far ahead of the sender's. What it missed by a clock's fault is not confirmed.
 func (r Receipt) Against(ahead time.Duration) Receipt {
-	// Release 1 sends no clock, and does not say whether it missed anything.
 	expired := r.Settled && !r.Reached
-	missed := (r.Late || expired) && ahead > time.Duration(r.Lag)*time.Millisecond+steer.Drift || r.Clock == 0 && ahead > steer.Skew
+	missed := (r.Late || expired) && ahead > time.Duration(r.Lag)*time.Millisecond+steer.Drift
 	if r.State == admission.Confirmed && missed {
 		r.State, r.Late = admission.Deferred, true
 		r.Reason = fmt.Sprintf("its clock is %v ahead of the sender's, so the line may miss sessions there or expire early", ahead.Round(time.Second))

@@ -54,6 +54,7 @@ const (
 	StopLock   = "stop/lock"
 	KeeperLock = "stop/keeper"
 	Reserve    = "stop/reserve"
+	Spare      = "stop/spare"
 	History    = "history"
 	Addresses  = "daemon/addresses"
 	Introduced = "daemon/introduced"

@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +48,25 @@ func TestAStopDoubtsASessionThatTheTeamIsNotToldOf(t *testing.T) {
 	}
 }
 
+func TestAHookIsJudgedInEachSessionsOwnFolder(t *testing.T) {
+	n := alone(t)
+	if err := errors.Join(os.Mkdir(n.Home+"/blog", 0o700), os.MkdirAll(n.Home+"/shop/.claude", 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	n.Must("install", "claude", "--project", n.Home+"/blog")
+	n.Launch("claude", "shop").Fire("SessionStart", "s")
+	stop := n.Steer("stop", "here")
+	n.WriteFile("../blog/.claude/settings.json", "{}")
+	n.Must("receipts", stop.ID)
+
+	n.WriteFile("../shop/.claude/settings.json", `{"disableAllHooks":true}`)
+	wantDoubt(t, n.Run("receipts", stop.ID, "--json"), "ana", "hook-gone")
+	n.WriteFile("../shop/.claude/settings.json", "{}")
+	n.Must("install", "claude", "--project", n.Home+"/blog")
+	n.Must("uninstall", "claude")
+	wantDoubt(t, n.Run("receipts", stop.ID, "--json"), "ana", "hook-gone")
+}
+
 func TestAMembersViewIsWhatHoldsInTheTeam(t *testing.T) {
 	c, ana, _ := pair(t)
 	cy := c.Join(ana, "cy", "member")
@@ -68,7 +89,7 @@ func TestAMembersViewIsWhatHoldsInTheTeam(t *testing.T) {
 	c.Wait("ana's status marks the session", func() bool { return slices.Contains(ana.Status().InForce[0].Except, "first@cy") })
 
 	cy.Run("lift", stop.ID, "--timeout", "45s")
-	if got := cy.Status().InForce; len(got) != 1 || !slices.Equal(got[0].OverriddenOn, []string{"cy"}) {
+	if got := cy.Status().InForce; len(got) != 1 || !slices.Equal(got[0].EndedOn, []string{"cy"}) {
 		t.Errorf("after a member's lift, its status has %+v", got)
 	}
 	ana.Steer("lift", stop.ID)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
 	"meshd/internal/status"
 	"meshd/internal/store"
@@ -48,7 +49,7 @@ func (m *desk) check(err error) {
 
 func (m *desk) install(env install.Env, harness string) {
 	m.Helper()
-	plan, err := env.Install(harness)
+	plan, err := env.Install(setups.Named(harness))
 	m.check(err)
 	m.check(plan.Apply())
 }
@@ -191,7 +192,7 @@ func TestDaemon(t *testing.T) {
 func TestAMacThatIsRefusedTheLocalNetworkIsGivenAWayRoundTheSettings(t *testing.T) {
 	pings := []status.Ping{{Attempts: []status.Attempt{{Error: syscall.EHOSTUNREACH.Error()}}}}
 	for system, advised := range map[string]bool{"darwin": true, "linux": false} {
-		if _, mend := cutOff(nil, pings, system); strings.Contains(mend, "meshd run going in Terminal") != advised {
+		if _, mend := cutOff(nil, pings, system == "darwin"); strings.Contains(mend, "meshd run going in Terminal") != advised {
 			t.Errorf("%s: %s", system, mend)
 		}
 	}

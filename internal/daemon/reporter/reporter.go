@@ -92,11 +92,11 @@ type Reporter struct {
 	outboxes, visitors map[membership.Key]*outbox
 	// toProbe and toAsk have this machine's lines, until the time to chase their answers.
 	toProbe, toAsk deadlines
-	// stirred is when a line or a session last changed.
-	stirred time.Time
+	// lastNews is when a line or a session last changed.
+	lastNews time.Time
 	// pursued is when the members that lack a steer were last probed, or zero if there are none.
 	pursued time.Time
-	vigil   vigil
+	recheck recheck
 	// snapshot is what every connected peer was last told.
 	snapshot status.Presence
 	told     time.Time
@@ -232,7 +232,10 @@ func (c *Reporter) wants(h *line.Held) bool {
 // Round forgets what is no longer wanted, and looks at the sessions again.
 func (c *Reporter) Round() error {
 	roster := c.ledger.Shared()
-	c.Peers.ForgetGuests(roster, c.ledger.Now())
+	c.mu.Lock()
+	pauses := c.recheck.pauses
+	c.mu.Unlock()
+	c.Peers.ForgetGuests(roster, pauses, c.ledger.Now())
 	c.Peers.Retain(roster)
 	c.record(func(e *events) { e.round = true })
 	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil }, func(node membership.Key) bool {
