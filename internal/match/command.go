@@ -18,6 +18,8 @@ type command struct {
 	folder, program, startsIn string
 	// elsewhere is set if it runs on another machine or in a container, and namesFiles if its operands are files.
 	elsewhere, namesFiles bool
+	// wraps is set if it was typed in front of another command, whose words are then not among its arguments.
+	wraps bool
 	// dir is where it acts, unless it names repos. It also acts on those of urls.
 	dir         string
 	repos, urls []string
@@ -103,6 +105,12 @@ func (w *walker) handOver(in *invocation, at scope) {
 			}
 		}
 		h := in.inner()
+		if in.wraps() && len(h.commands)+len(h.texts) > 0 {
+			at.parent.wraps = true
+			at.parent.args = slices.DeleteFunc(slices.Clone(in.args), func(a argument) bool {
+				return a.kind == operand && a.at >= in.handedAt && !isAssignment(a.text)
+			})
+		}
 		if in.Each {
 			h = w.forEach(in, h, &at)
 		}

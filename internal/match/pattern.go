@@ -124,6 +124,7 @@ func (p *commandPattern) add(words []string, outer shape, depth int) {
 	if hasInnerStar(program, words) {
 		whole := outer
 		whole.text = strings.Join(append([]string{plainName(program)}, words...), " ")
+		whole.harmless = strings.Contains(whole.text, "--help") || strings.Contains(whole.text, "--dry-run")
 		defer func() { *p = append(*p, whole) }()
 	}
 	for len(words) > 0 && words[len(words)-1] == "*" {
@@ -172,7 +173,7 @@ func (p *commandPattern) addInner(in *invocation, s, outer shape, depth int) (en
 	if in.Runs == 0 && in.From == "" && in.Inline == "" {
 		return false
 	}
-	if in.Runs == programs.Other && (!in.Launcher || in.operands == 0 && in.When == "") {
+	if in.Runs == programs.Other && (!in.Launcher || in.operands == 0 && in.When == "" && !strings.Contains(in.As, "$1")) {
 		return false
 	}
 	h := in.inner()

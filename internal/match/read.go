@@ -287,7 +287,7 @@ const maxBundle = 32
 func (in *invocation) addOption(name, word string, at int) *argument {
 	if short, meaning, ok := strings.Cut(programs.Entry(in.Means, name, " ="), "="); ok && short == name {
 		for name := range strings.SplitSeq(meaning, "+") {
-			in.args = append(in.args, in.option(name, word, at))
+			in.args = append(in.args, in.option(name, name, at))
 		}
 	} else {
 		in.args = append(in.args, in.option(name, word, at))
@@ -322,6 +322,13 @@ func (in *invocation) finish() {
 			method.value = "POST"
 		}
 		in.args = append(in.args, method)
+	}
+	// A pattern with a star for its subcommand cannot know what -D stands for, so the call has that name too.
+	for entry := range strings.FieldsSeq(in.Means) {
+		short, meaning, _ := strings.Cut(entry, "=")
+		if !in.ofPattern && !slices.ContainsFunc(strings.Split(meaning, "+"), func(name string) bool { return !in.has(name) }) {
+			in.args = append(in.args, in.option(short, short, len(in.words)))
+		}
 	}
 	for a := range in.each(option) {
 		if a.gives(in.DryRun) || a.gives(in.inherited().DryRun) {

@@ -66,6 +66,11 @@ func (in *invocation) inner() handover {
 	return running(append(in.as(), rest...))
 }
 
+// wraps reports whether the words that a command hands over are a whole command as they stand.
+func (in *invocation) wraps() bool {
+	return in.As == "" && in.Writes == 0 && in.Runs != programs.Script && in.Runs != programs.ScriptOrBinary
+}
+
 // as returns the words that the program puts before those that it hands over.
 func (in *invocation) as() []string {
 	if in.As == "" {

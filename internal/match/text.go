@@ -60,6 +60,17 @@ func (k *Checker) linesOf(c *command) (lines []line) {
 			lines = append(lines, typed)
 		}
 	}
+	if c.parent == nil || !c.parent.wraps {
+		return lines
+	}
+	// A star may also reach from a wrapper into the command that it runs.
+	if c.parent.lines == nil {
+		c.parent.lines = k.linesOf(c.parent)
+	}
+	own := lines[0]
+	for _, outer := range c.parent.lines {
+		lines = append(lines, slices.Concat(outer, line{{" ", " " + c.folder}}, own))
+	}
 	return lines
 }
 
@@ -81,7 +92,7 @@ func (a *argument) written(inBundle, lower bool) (ways []string) {
 				ways = append(ways, name)
 			}
 		}
-		if !inBundle && !a.prose && !strings.ContainsAny(a.word, " \n") {
+		if !inBundle && !a.prose && a.word != a.text && !strings.ContainsAny(a.word, " \n") {
 			ways = append(ways, a.word)
 		}
 	}

@@ -163,8 +163,9 @@ func (w *walker) assign(src string, cmd syntax.Command, at *scope) (undo func())
 			w.set(a.Name.Value, unquote(src, a.Value), at)
 		}
 	}
+	assigned := at.variables
 	return func() {
-		if !lasting {
+		if !lasting && at.variables == assigned { // Otherwise the command has set some, as read does.
 			at.variables = before
 		}
 	}

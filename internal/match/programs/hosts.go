@@ -48,7 +48,7 @@ func hosts(name string, r *Row) bool {
 		*r = Row{Runs: Command, Valued: "--context"}
 	case "wrangler":
 		*r = Row{Aliases: "deploy=publish", Same: "-e=--env", Valued: "-e -c --config", DryRun: "--dry-run", Help: "-h"}
-	case "wrangler d1", "supabase db", "fly ssh", "fly postgres", "fly machine", "kamal app", "kamal server":
+	case "vercel deploy", "wrangler d1", "supabase db", "fly ssh", "fly postgres", "fly machine", "kamal app", "kamal server":
 	case "supabase":
 		*r = Row{Valued: "--workdir --db-url", DryRun: "--dry-run", Help: "-h", Aliases: "migration=migrations"}
 	case "fly":

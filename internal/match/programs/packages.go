@@ -11,8 +11,10 @@ func packages(name string, r *Row) bool {
 			Valued: "--registry --userconfig --loglevel --tag --access --otp", Chdir: "--prefix -C", Help: "-h", Same: installs + " -w=--workspace",
 			Workspace: "-w", Everywhere: "--workspaces", Means: "-ws=--workspaces",
 			Aliases: "install=i=in=add uninstall=rm=r=remove=un=unlink update=up=upgrade ci=clean-install exec=x link=ln init=create owner=author " +
-				"dist-tag=dist-tags run=run-script=rum=urn run+test=test=t=tst run+start=start run+stop=stop run+restart=restart",
+				"dist-tag=dist-tags run=run-script=rum=urn test=t=tst",
 		}
+	case "npm test", "npm start", "npm stop", "npm restart", "pnpm test":
+		*r = Row{Runs: Other, As: "$0 run $1", Launcher: true}
 	case "npm run":
 		*r = Row{Runs: Script, Launcher: true, Trailing: true}
 	case "npm publish", "pnpm publish", "yarn publish", "yarn npm publish", "bun publish":
@@ -27,7 +29,7 @@ func packages(name string, r *Row) bool {
 		*r = Row{
 			Valued: "--registry --reporter --loglevel --tag --access", Chdir: "-C --dir", Help: "-h", Same: installs + " -F=--filter -r=--recursive",
 			Workspace: "-F", Everywhere: "-r", Default: "run",
-			Aliases: "install=i remove=rm=un=uninstall update=up=upgrade link=ln list=ls run=run-script run+test=t=tst",
+			Aliases: "install=i remove=rm=un=uninstall update=up=upgrade link=ln list=ls run=run-script test=t=tst",
 			Own:     "unlink import rebuild prune fetch dedupe patch patch-commit audit outdated why licenses create init env store pack config setup unpublish login view",
 		}
 	case "yarn":
