@@ -158,7 +158,7 @@ func (c *event) ask() {
 		if o.answer != nil || c.heldUnder(o.veto) != nil {
 			continue
 		}
-		commands, programs := describeParts(c.asking.checker.Parts(&o.veto.Order))
+		commands, programs := approval.Describe(c.asking.checker.Pieces(&o.veto.Order))
 		held, err := approval.Ask(c.Dir, approval.Request{
 			Shared: approval.Shared{
 				Session: c.id, Rule: o.veto.RuleName(), Reason: approval.Cut(o.veto.Text), Tool: c.Event.Tool, Command: commands, Since: c.Now().UnixMilli(),
@@ -170,19 +170,6 @@ func (c *event) ask() {
 			_ = history.Record(c.Dir, c.historyEvent(history.Asked, o.veto, o.veto), commands)
 		}
 	}
-}
-
-// describeParts returns the masked text of some parts of a call, and their programs alone.
-func describeParts(parts []match.Part) (commands, programs string) {
-	var words [][]string
-	var names []string
-	for _, p := range parts {
-		words = append(words, p.Words)
-		if p.Program != "" && !slices.Contains(names, p.Program) {
-			names = append(names, p.Program)
-		}
-	}
-	return approval.Mask(words), approval.Mask([][]string{names})
 }
 
 func (c *event) historyEvent(event string, line, veto *steer.Message) history.Event {

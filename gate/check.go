@@ -43,12 +43,15 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	e := c.Event
 	call := match.NewChecker(match.Call{
 		Tool: e.Tool, Command: e.Command, Paths: e.Paths, Project: r.Cwd, Cwd: e.Cwd, Dir: e.Dir, Repo: e.Repo,
-		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"),
+		Home: c.Getenv("HOME"), SearchPath: c.Getenv("PATH"), Getenv: c.Getenv,
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
 		c.asking.checker = call
 		c.matching = slices.DeleteFunc(steers.Matching(&r.Session, now, call.Blocks), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
-		m = c.objecting(steers, &r.Session)
+		if m = c.objecting(steers, &r.Session); m != nil && m.Standing() {
+			part, _ := call.First(&m.Order)
+			c.matched = part.Origin()
+		}
 	}
 	if m != nil {
 		return steers.Fetch(m), r.Refused != c.refusal(m.ID), nil

@@ -3,6 +3,9 @@ package approval
 import (
 	"strings"
 	"testing"
+
+	"meshd/internal/match"
+	"meshd/steer"
 )
 
 func TestMaskHidesValuesAndCredentialsAndKeepsTheRest(t *testing.T) {
@@ -24,15 +27,34 @@ func TestMaskHidesValuesAndCredentialsAndKeepsTheRest(t *testing.T) {
 		"ssh|prod|cd a; K='s3 cret' deploy --password s3cret":  "ssh prod 'cd a; K=*** deploy --password ***'",
 		"echo|a\x1b[2J\nb":                                     `echo 'a\x1b[2J\nb'`,
 	} {
-		if got := Mask([][]string{strings.Split(words, "|")}); got != want {
+		if got := Cut(mask(strings.Split(words, "|"))); got != want {
 			t.Errorf("%q: got %q, want %q", words, got, want)
 		}
 	}
 }
 
 func TestACommandThatIsCutSaysSo(t *testing.T) {
-	got := Mask([][]string{{"git", "push", strings.Repeat("é", MaxCommand), "--force"}})
+	got := Cut(mask([]string{"git", "push", strings.Repeat("é", MaxCommand), "--force"}))
 	if len(got) > MaxCommand || !strings.Contains(got, "NOT shown") || Cut(got) != got {
 		t.Errorf("got %d bytes that end in %q", len(got), got[len(got)-50:])
+	}
+}
+
+func TestARequestHasTheMatchedPartsAlone(t *testing.T) {
+	veto := &steer.Order{Commands: []string{"deploy"}, Paths: []string{"*.sql"}}
+	for call, want := range map[string]string{
+		"cat notes && deploy shop | tail":       "deploy shop",
+		"TOKEN=s3cret deploy shop":              "TOKEN=*** deploy shop",
+		"env TOKEN=s3cret deploy shop":          "TOKEN=*** deploy shop",
+		"T=s3cret; deploy $T":                   "T=*** deploy $T",
+		`T=s3cret; sh <<< "deploy $T"`:          "T=*** deploy ***",
+		"deploy a; sudo deploy b":               "deploy a; deploy b",
+		"ssh prod deploy shop":                  "deploy shop (through ssh)",
+		"ls; rm a.sql; echo s3cret > sub/b.sql": "rm a.sql; sub/b.sql",
+	} {
+		got, programs := Describe(match.NewChecker(match.Call{Command: call, Cwd: t.TempDir()}).Pieces(veto))
+		if got != want || programs != "deploy" && programs != "rm" {
+			t.Errorf("%q: got %q of %q, want %q", call, got, programs, want)
+		}
 	}
 }

@@ -51,9 +51,9 @@ and exit 1 if so. It runs nothing. The lane is $MESHD_LANE.`,
 			if !dir.Exists() {
 				a.warn("there is no store in " + steer.Printable(string(dir)) + ", and so no veto")
 			}
-			call.Home, call.SearchPath = a.Getenv("HOME"), a.Getenv("PATH")
+			call.Home, call.SearchPath, call.Getenv = a.Getenv("HOME"), a.Getenv("PATH"), a.Getenv
 			lane, _ := steer.CleanLane(a.Getenv("MESHD_LANE")) // The hook ignores a wrong one too.
-			veto, err := client.Vetoing(dir, lane, call, time.Now())
+			veto, part, err := client.Vetoing(dir, lane, call, time.Now())
 			if err != nil {
 				return err
 			}
@@ -63,13 +63,16 @@ and exit 1 if so. It runs nothing. The lane is $MESHD_LANE.`,
 			if veto.Action == steer.Watch {
 				return emit(a, checked{Rule: veto.Rule, Action: veto.Action.Name()}, func() { a.say("not blocked, but watched by " + veto.RuleTitle() + words.Quote(veto.Text)) })
 			}
-			return errors.Join(emit(a, checked{true, veto.ID, veto.Refusal(), veto.Rule, veto.Action.Name()}, func() {
+			return errors.Join(emit(a, checked{true, veto.ID, veto.RefusalOf(part.Origin()), veto.Rule, veto.Action.Name()}, func() {
 				if veto.Rule != "" {
 					a.say(fmt.Sprintf("blocked by %s (%s)%s", veto.RuleTitle(), veto.Action.Name(), words.Quote(veto.Text)))
-					return
+				} else {
+					a.say(fmt.Sprintf("blocked by %s's veto %.8s, until %s%s", steer.Printable(veto.Name), veto.ID,
+						human.Clock(time.UnixMilli(veto.Expires()), time.Now()), words.Quote(veto.Text)))
 				}
-				a.say(fmt.Sprintf("blocked by %s's veto %.8s, until %s%s", steer.Printable(veto.Name), veto.ID,
-					human.Clock(time.UnixMilli(veto.Expires()), time.Now()), words.Quote(veto.Text)))
+				if origin := part.Origin(); origin != "" {
+					a.say(steer.Printable(origin))
+				}
 			}), exit(exitFailed))
 		}),
 	}

@@ -22,7 +22,7 @@ func TestClonesWorktreesAndSubfoldersAgree(t *testing.T) {
 	want := func(name string) {
 		t.Helper()
 		for _, path := range []string{"Shop", "Shop/new/file", "tree", "clone/src"} {
-			if got := new(Finder).Name(filepath.Join(dir, path)); got != name {
+			if got, _ := new(Finder).Name(filepath.Join(dir, path)); got != name {
 				t.Errorf("%s is in %q, want %q", path, got, name)
 			}
 		}
@@ -49,7 +49,7 @@ func TestClonesWorktreesAndSubfoldersAgree(t *testing.T) {
 func FuzzOrigin(f *testing.F) {
 	f.Add("[Remote \"origin\"] URL = \"git@h:a/b.git\" ; c\r\n")
 	f.Fuzz(func(t *testing.T, config string) {
-		name, err := steer.CleanRepo(originIn(config))
+		name, err := steer.CleanRepo((&Clone{settings: parseConfig(config)}).Get("remote.origin.url"))
 		if err != nil {
 			return
 		}

@@ -53,6 +53,8 @@ type Session struct {
 	Interrupted bool      `json:"interrupted"`
 	Started     time.Time `json:"started"`
 	Seen        time.Time `json:"seen"`
+	// OtherRepos has other names of its repository, such as a fork's upstream.
+	OtherRepos []string `json:"other_repos"`
 	// Calls counts its tool calls of the last minute, and Running has the commands that it runs now.
 	Calls   int              `json:"calls_per_minute"`
 	Running []agents.Command `json:"running"`
@@ -130,7 +132,7 @@ func (m *Machine) session(s Announced) Session {
 	return Session{
 		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Repo: s.Repo, Project: s.Project, State: s.State,
 		Paused: s.Paused, Stopped: s.Stopped, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
-		Calls: s.Calls, Running: append([]agents.Command{}, s.Running...),
+		OtherRepos: append([]string{}, s.OtherRepos...), Calls: s.Calls, Running: append([]agents.Command{}, s.Running...),
 	}
 }
 

@@ -39,6 +39,8 @@ type Announced struct {
 	Interrupted bool   `json:"interrupted,omitempty"`
 	Started     int64  `json:"started"`
 	Seen        int64  `json:"seen"`
+	// OtherRepos has the first few of its repository's other names.
+	OtherRepos []string `json:"other_repos,omitempty"`
 	// Calls counts its tool calls of the last minute.
 	Calls   int              `json:"calls,omitempty"`
 	Running []agents.Command `json:"running,omitempty"`
@@ -127,8 +129,9 @@ func (s *Local) announce(r *session.Record) Announced {
 	}
 	doing := s.Activity[r.ID]
 	out.Seen, out.Calls, out.Running = max(r.Seen, doing.LastCall), doing.Calls, cleanCommands(doing.Running)
+	out.OtherRepos = cleanRepos(r.OtherRepos)
 	if r.RepoHidden {
-		out.Repo = ""
+		out.Repo, out.OtherRepos = "", nil
 	}
 	if r.Cwd != "" {
 		out.Project = Clean(filepath.Base(r.Cwd))
@@ -200,6 +203,16 @@ func Clean(text string) string {
 	return clip(steer.Printable(clip(text)))
 }
 
+// maxOtherRepos keeps a presence small. A session is covered under all the names, announced or not.
+const maxOtherRepos = 3
+
+func cleanRepos(names []string) (clean []string) {
+	for _, name := range names[:min(len(names), maxOtherRepos)] {
+		clean = append(clean, Clean(name))
+	}
+	return clean
+}
+
 // Cleaned returns another machine's presence within the limits.
 func (s Presence) Cleaned() Presence {
 	s.Version, s.Run, s.Links, s.Unguarded = Clean(s.Version), Clean(s.Run), s.Links[:min(len(s.Links), maxLinks)], max(s.Unguarded, 0)
@@ -207,6 +220,7 @@ func (s Presence) Cleaned() Presence {
 	for i := range s.Sessions {
 		e := &s.Sessions[i]
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
+		e.OtherRepos = cleanRepos(e.OtherRepos)
 		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
 	s.EndedHere = slices.DeleteFunc(slices.Clone(s.EndedHere[:min(len(s.EndedHere), maxEndedHere)]), func(id string) bool { return len(id) != shortID })

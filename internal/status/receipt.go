@@ -224,7 +224,7 @@ func (r *Receipt) pause(h *line.Held, l *Local) {
 		// A session that is elsewhere answers for the commands that it runs in the repository.
 		if part, runsThere := doing.InRepo[h.To.Repo]; !covered && (runsThere || h.To.Repo != "" && doing.Killed[h.ID] > 0) {
 			there := s.Session
-			there.Repo = h.To.Repo
+			there.Repo, there.OtherRepos = h.To.Repo, nil
 			covered, doing.Processes = len(steer.Force(&pause, l.Enforced, []*steer.Session{&there}, l.Now).For) > 0, part
 			r.Reached = r.Reached || covered
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"meshd/internal/status"
+	"meshd/steer"
 )
 
 // unknownRepo warns of a repository that no member's session is in, and names the near ones. It returns "" for any other.
@@ -18,12 +19,12 @@ func unknownRepo(s *status.Snapshot, name string) string {
 	}
 	distances := map[string]int{}
 	for _, session := range status.Sessions(s.Machines(), true) {
+		if (&steer.Session{Repo: session.Repo, OtherRepos: session.OtherRepos}).IsIn(name) {
+			return ""
+		}
 		if session.Repo != "" {
 			distances[session.Repo] = min(distance(name, session.Repo), 1+distance(path.Base(name), path.Base(session.Repo)))
 		}
-	}
-	if _, known := distances[name]; known {
-		return ""
 	}
 	const nearest = 5
 	near := slices.SortedFunc(maps.Keys(distances), func(a, b string) int { return cmp.Or(distances[a]-distances[b], strings.Compare(a, b)) })
