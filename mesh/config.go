@@ -12,6 +12,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"meshd/internal/catchup"
+	"meshd/internal/sys"
 	"meshd/membership"
 )
 
@@ -44,6 +45,14 @@ type Config struct {
 	// outside tells the addresses worth punching a hole for. Only tests, which
 	// have nothing but loopback, set it.
 	outside func(ma.Multiaddr) bool
+	system  system
+}
+
+// system is where a running node waits on the operating system, apart from QUIC and
+// the LAN. Tests replace it, since testing/synctest's clock stands still during such a wait.
+type system struct {
+	tcp            newTransport
+	watchAddresses func(ctx context.Context, changed func())
 }
 
 // Members holds the roster. Its methods are called concurrently.
@@ -61,17 +70,17 @@ type Members interface {
 // An Entry names a line by its ID, and gives its time in MS.
 type Entry = catchup.Entry
 
-// A Shelf is a snapshot of one member's lines in one quota class. It has the
+// A Bucket is a snapshot of one member's lines in one quota class. It has the
 // member's Node; the Class, which is 0 for steers and 1 for the rest; the Quota
 // of lines that it keeps; and its Entries, sorted by MS and then ID, which are
 // never written to again.
-type Shelf catchup.Bucket
+type Bucket = catchup.Bucket
 
 // Log holds the lines. Its methods are called concurrently.
 type Log interface {
-	// Shelves returns the lines to share, and the time in ms below which this
+	// Buckets returns the lines to share, and the time in ms below which this
 	// node wants none.
-	Shelves() (buckets []Shelf, horizon int64)
+	Buckets() (buckets []Bucket, horizon int64)
 	// Line returns a line as it was signed.
 	Line(id [32]byte) ([]byte, bool)
 	// Offer is the one way in, for gossip and catch-up alike. It must verify
@@ -113,6 +122,9 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	if c.outside == nil {
 		c.outside = manet.IsPublicAddr
+	}
+	if c.system.tcp == nil {
+		c.system = system{tcp: newTCP, watchAddresses: sys.WatchAddresses}
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)

@@ -66,11 +66,12 @@ type team struct {
 	t     testing.TB
 	root  ed25519.PrivateKey
 	nodes []*node
+	tcp   tcpNetwork
 }
 
 // newTeam returns nodes that know each other's keys but are not running.
 func newTeam(t testing.TB, size int) (*team, []*node) {
-	tm := &team{t: t, root: newKey()}
+	tm := &team{t: t, root: newKey(), tcp: loopback{}}
 	roster := membership.NewRoster(membership.KeyOf(tm.root), nil)
 	for i := range size {
 		n, signer, role := tm.outsider(fmt.Sprint("n", i)), tm.root, membership.Admin
@@ -89,12 +90,16 @@ func newTeam(t testing.TB, size int) (*team, []*node) {
 // running returns a team in full mesh, whose nodes started with only the first one's address.
 func running(t testing.TB, size int) (*team, []*node) {
 	tm, nodes := newTeam(t, size)
+	startAll(nodes)
+	return tm, nodes
+}
+
+func startAll(nodes []*node) {
 	nodes[0].start()
 	for _, n := range nodes[1:] {
 		n.knows(nodes[0]).start()
 	}
 	connected(nodes...)
-	return tm, nodes
 }
 
 func connected(nodes ...*node) {
@@ -109,7 +114,7 @@ func connected(nodes ...*node) {
 }
 
 func (tm *team) outsider(name string) *node {
-	n := &node{t: tm.t, name: name, private: newKey(), lines: map[[32]byte]string{}, buckets: map[membership.Key][]Entry{}}
+	n := &node{t: tm.t, team: tm, name: name, private: newKey(), lines: map[[32]byte]string{}, buckets: map[membership.Key][]Entry{}}
 	n.key = membership.KeyOf(n.private)
 	n.cfg = Config{Key: n.private, Listen: []string{anyTCP}, Round: never, Members: n, Log: n, Events: n, Addresses: n}
 	n.roster.Store(membership.NewRoster(membership.KeyOf(tm.root), nil))
@@ -120,6 +125,7 @@ func (tm *team) outsider(name string) *node {
 type node struct {
 	*Mesh
 	t       testing.TB
+	team    *team
 	name    string
 	private ed25519.PrivateKey
 	key     membership.Key
@@ -202,7 +208,7 @@ func (n *node) ticket(secret string) membership.Ticket {
 }
 
 func (n *node) join(ticket membership.Ticket) error {
-	edits, book, err := Join(n.t.Context(), n.private, ticket, n.name)
+	edits, book, err := Join(n.t.Context(), n.private, ticket, n.name, nil)
 	n.saved = book
 	return errors.Join(err, n.AddEdits(n.t.Context(), edits))
 }
@@ -246,11 +252,11 @@ func (n *node) count() int {
 	return len(n.lines)
 }
 
-func (n *node) Shelves() (buckets []Shelf, horizon int64) {
+func (n *node) Buckets() (buckets []Bucket, horizon int64) {
 	n.state.Lock()
 	defer n.state.Unlock()
 	for author, entries := range n.buckets {
-		buckets = append(buckets, Shelf{Node: author, Quota: 10000, Entries: slices.Clone(entries)})
+		buckets = append(buckets, Bucket{Node: author, Quota: 10000, Entries: slices.Clone(entries)})
 	}
 	return buckets, 0
 }

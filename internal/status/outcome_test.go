@@ -25,6 +25,9 @@ var harmless = map[string]string{
 // doubtful has a value of each other field with which a stop is not ok.
 var doubtful = map[string]func(*Receipt){
 	"Level":              func(r *Receipt) { r.Level = Level - 1 },
+	"Rules":              func(r *Receipt) { r.Rules = "another" },
+	"RulesSkipped":       func(r *Receipt) { r.RulesSkipped = 1 },
+	"RulesOff":           func(r *Receipt) { r.RulesOff = 1 },
 	"Stale":              func(r *Receipt) { r.Stale = true },
 	"State":              func(r *Receipt) { r.State = "a later word" },
 	"Overridden":         func(r *Receipt) { r.Overridden = true },
@@ -92,6 +95,16 @@ func TestASessionThatThereIsNoRoomForIsStillADoubt(t *testing.T) {
 		*r = r.Cleaned(0)
 	})
 	if outcome != Unsure || doubts[0].Why != "unlisted" {
+		t.Errorf("got %s: %v", outcome, doubts)
+	}
+}
+
+func TestAMachineThatIsTooOldForRulesIsADoubtAndNoFailure(t *testing.T) {
+	asking := &line.Held{}
+	asking.Order, asking.MS = steer.Order{Kind: steer.Rules, Rules: "1"}, time.Now().UnixMilli()
+	// The reason is as releases 1 and 2 word it.
+	said := Receipt{State: admission.Refused, Reason: "this version of meshd does not know the line's kind"}
+	if outcome, doubts := judge(asking, MachineReceipt{Said: said, Connected: true}, time.Now()); outcome != Unsure || doubts[0].Why != Upgrade {
 		t.Errorf("got %s: %v", outcome, doubts)
 	}
 }

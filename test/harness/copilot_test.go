@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"meshd/test/internal/model"
+	"meshd/test/internal/testbed"
 )
 
 func copilot() harness {
@@ -52,6 +53,7 @@ func copilotChanges() []setting {
 
 // inCopilotThroughClaude runs a test in Copilot with only a project's entries for Claude Code.
 func inCopilotThroughClaude(t *testing.T, test func(*desk)) {
+	testbed.OnlyInFull(t)
 	sealed(t, copilot(), func(t *testing.T) {
 		d := newDesk(t, copilot())
 		d.ben.Must("install", "claude", "--project", d.project)
