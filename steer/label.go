@@ -32,20 +32,23 @@ func inert(text string) string { return strings.ReplaceAll(Printable(text), "</"
 func (m *Message) Label() string { return "[meshd] " + m.headline() + m.words() }
 
 // Refusal returns the reason for which a pause, a standing veto or a deny refuses a tool call.
-func (m *Message) Refusal() string {
+func (m *Message) Refusal() string { return m.RefusalOf("") }
+
+// RefusalOf is Refusal with a sentence about what a standing veto has matched, if that is not empty.
+func (m *Message) RefusalOf(matched string) string {
 	if m.Kind == Pause {
 		return "[meshd] paused by " + m.sender() + m.where() + m.until() + m.words() +
 			"\nThis tool call did not run. Do not retry it or work around the pause: end your turn now."
 	}
 	if m.Asks() {
-		return m.unanswered()
+		return strings.TrimSuffix(m.unanswered()+" "+inert(matched), " ")
 	}
 	refusal := "[meshd] blocked by " + m.headline() + m.words() +
 		"\nThis tool call did not run. Do not retry it or do the same another way. Other work may go on."
 	if m.Standing() {
 		refusal += " If it has to run, tell your user, who can ask " + m.WhomToAsk() + " for an exception."
 	}
-	return refusal
+	return strings.TrimSuffix(refusal+" "+inert(matched), " ")
 }
 
 func (m *Message) headline() string {

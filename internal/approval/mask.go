@@ -3,6 +3,7 @@ package approval
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"meshd/steer"
 )
@@ -20,36 +21,39 @@ const (
 	value = `(?:'[^']*'?|"(?:\\.|[^"\\])*"?|\\.|[^\s'"\\])+`
 )
 
-// Mask returns commands as one line of text, without the values of variables, the
-// credentials in URLs, or the values of the options and headers that are named as secrets.
-func Mask(commands [][]string) string {
-	// They are compiled here, so that only a call that asks pays for them.
-	rules := []struct {
-		finds *regexp.Regexp
-		with  string
-	}{
+// A secret finds one kind in a word, and says what takes its place.
+type secret struct {
+	finds *regexp.Regexp
+	with  string
+}
+
+// secrets are compiled on first use, so that only a call that asks pays for them.
+var secrets = sync.OnceValue(func() []secret {
+	return []secret{
 		{regexp.MustCompile(`(?s)^((?:--?[\w-]+=|-\w)?` + variable + `=).+`), "${1}" + hidden},
 		{regexp.MustCompile(`(://)\S*@`), "${1}" + hidden + "@"},
 		{regexp.MustCompile(`(^|[\s=])[\w.-]+:[^\s@/]+@([\w.-]+[:/(])`), "${1}" + hidden + "@${2}"},
 		{regexp.MustCompile(`(?s)([\s;&|(?#,'"=]` + variable + `=|\s--?` + secretName + `\s+)` + value), "${1}" + hidden},
 		{regexp.MustCompile(`(` + secretName + `: *)[^\n'"]+`), "${1}" + hidden},
 	}
-	takesSecret := regexp.MustCompile(`^--?` + secretName + `$`)
-	var texts []string
-	for _, words := range commands {
-		var masked []string
-		for i, word := range words {
-			for _, r := range rules {
-				word = r.finds.ReplaceAllString(word, r.with)
-			}
-			if i > 0 && takesSecret.MatchString(words[i-1]) && !strings.HasPrefix(word, "-") {
-				word = hidden
-			}
-			masked = append(masked, quote(word))
+})
+
+var takesSecret = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^--?` + secretName + `$`) })
+
+// mask returns a command's text without the values of variables, the credentials
+// in URLs, or the values of the options and headers that are named as secrets.
+func mask(words []string) string {
+	var masked []string
+	for i, word := range words {
+		for _, s := range secrets() {
+			word = s.finds.ReplaceAllString(word, s.with)
 		}
-		texts = append(texts, strings.Join(masked, " "))
+		if i > 0 && takesSecret().MatchString(words[i-1]) && !strings.HasPrefix(word, "-") {
+			word = hidden
+		}
+		masked = append(masked, quote(word))
 	}
-	return Cut(strings.Join(texts, "; "))
+	return strings.Join(masked, " ")
 }
 
 // quote shows where a word with spaces begins and ends.

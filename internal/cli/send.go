@@ -223,7 +223,7 @@ func (a *app) lift() *cobra.Command {
 		}),
 	}
 	s.waits(cmd, steer.Order{Kind: steer.Lift})
-	cmd.Flags().StringVar(&s.Key, "key", "", "end this machine's line with this `name`")
+	cmd.Flags().StringVar(&s.Key, "key", "", "end the line with this `name`, whoever sent it")
 	cmd.Flags().Var(&s.lifetime, "for", "with --here, how long a rule stays off, up to the default of 24h")
 	cmd.Flags().BoolVar(&s.Here, "here", false, "end it on this machine alone")
 	return a.forPeople(a.lazily(cmd))

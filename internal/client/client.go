@@ -242,16 +242,18 @@ func (c *Client) survey(table sys.Table, private index.Private, sessions []*sess
 }
 
 // Vetoing returns the rule or standing veto that would do the most to a call of a session in the
-// given lane, or nil. It reads what the hook reads.
-func Vetoing(dir store.Dir, lane string, call match.Call, now time.Time) (*steer.Message, error) {
+// given lane, or nil, and the part of the call that it matches. It reads what the hook reads.
+func Vetoing(dir store.Dir, lane string, call match.Call, now time.Time) (*steer.Message, match.Part, error) {
 	steers, err := index.OpenSteers(dir, now)
 	if err != nil {
-		return nil, err
+		return nil, match.Part{}, err
 	}
 	defer steers.Close()
 	s := steer.Session{Lane: lane, Private: index.ReadPrivate(dir).Holds(call.Cwd)}
-	if matching := steers.Matching(&s, now, match.NewChecker(call).Blocks); len(matching) > 0 {
-		return steers.Fetch(matching[0]), nil
+	checker := match.NewChecker(call)
+	if matching := steers.Matching(&s, now, checker.Blocks); len(matching) > 0 {
+		part, _ := checker.First(&matching[0].Order)
+		return steers.Fetch(matching[0]), part, nil
 	}
-	return nil, nil
+	return nil, match.Part{}, nil
 }

@@ -78,16 +78,17 @@ func (c *Client) withKey(key string) []*line.Held {
 	if key == "" {
 		return nil
 	}
-	return c.standing(func(k string) bool { return k == key })
+	self := c.Team().Self
+	return c.standing(func(h *line.Held) bool { return h.Key == key && h.Sender == self })
 }
 
-func (c *Client) standing(isKey func(string) bool) []*line.Held {
-	self, now := c.Team().Self, c.ledger.Now()
+func (c *Client) standing(want func(*line.Held) bool) []*line.Held {
+	now := c.ledger.Now()
 	return slices.DeleteFunc(c.ledger.Lines(), func(h *line.Held) bool {
 		// One that was lifted here alone still holds elsewhere.
 		by := c.line(h.EndedBy)
 		ended := by != nil && (h.LocalOnly || !by.LocalOnly || by.Kind != steer.Lift)
-		return !isKey(h.Key) || h.Sender != self || ended || h.Expired(now)
+		return !want(h) || ended || h.Expired(now)
 	})
 }
 
@@ -99,16 +100,32 @@ func (c *Client) line(id string) *line.Held {
 // Keyed returns the id of this machine's line with a key, or "" if none stands.
 func (c *Client) Keyed(key string) string { return lastID(c.withKey(key)) }
 
-// FindKey is Keyed for a key that a person typed, who may have the letter case wrong.
+// FindKey returns the id of the line with a key that a person typed, who may have the letter
+// case wrong. It is this machine's if there is one, and otherwise that of the one member who has one.
 func (c *Client) FindKey(key string) (string, error) {
-	id := c.Keyed(key)
-	if id == "" {
-		id = lastID(c.standing(func(k string) bool { return k != "" && strings.EqualFold(k, key) }))
+	self := c.Team().Self
+	lines := c.standing(func(h *line.Held) bool {
+		return h.Key != "" && strings.EqualFold(h.Key, key) && (h.Sender == self || h.Counts())
+	})
+	for _, better := range []func(*line.Held) bool{
+		func(h *line.Held) bool { return h.Sender == self },
+		func(h *line.Held) bool { return h.Key == key },
+	} {
+		if slices.ContainsFunc(lines, better) {
+			lines = slices.DeleteFunc(lines, func(h *line.Held) bool { return !better(h) })
+		}
 	}
-	if id == "" {
-		return "", fmt.Errorf("this machine has sent %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
+	if len(lines) == 0 {
+		return "", fmt.Errorf("there is %w with the key %q that still stands\nhint: meshd status lists the keys", ErrNoLine, key)
 	}
-	return id, nil
+	if slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Sender != lines[0].Sender }) {
+		var candidates []string
+		for _, h := range lines {
+			candidates = append(candidates, fmt.Sprintf("%.8s from %s", h.ID, steer.Printable(h.Name)))
+		}
+		return "", fmt.Errorf("several members have sent a line with the key %q: %s\nhint: lift each by its id", key, words.List(candidates))
+	}
+	return lastID(lines), nil
 }
 
 func lastID(lines []*line.Held) string {

@@ -135,12 +135,13 @@ func TestAnAllowInAdvanceIsForThatVeryCommand(t *testing.T) {
 	for _, command := range []string{
 		hotfix + " --force", "git push -f origin hotfix", "git push origin +hotfix", "git push origin main", hotfix + " && git push origin main",
 		hotfix + "; " + hotfix, "for i in 1 2; do " + hotfix + "; done", "git -C ../other push origin hotfix", "sh -c 'git push origin main'; " + hotfix,
+		"GIT_DIR=../other/.git " + hotfix, "echo --force | xargs " + hotfix, "ssh prod " + hotfix, "f() { " + hotfix + "; }; f; f",
 	} {
 		if m.runs(command) {
 			t.Fatalf("%q ran", command)
 		}
 	}
-	for _, command := range []string{hotfix, "cd /srv && " + hotfix + " 2>&1 | tail -3", "git  push 'origin' \"hotfix\"\n", "git add . && " + hotfix} {
+	for _, command := range []string{hotfix, "cd /srv && " + hotfix + " 2>&1 | tail -3", "git  push 'origin' \"hotfix\"\n", "git add . && " + hotfix, "bash -lc '" + hotfix + "'", "timeout 60 " + hotfix} {
 		if !m.runs(command) || m.runs(command) {
 			t.Errorf("%q did not run exactly once", command)
 		}
