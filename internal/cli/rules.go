@@ -184,6 +184,9 @@ func (a *app) rulesTest() *cobra.Command {
 			if !out.OK {
 				return cmp.Or[error](emit(a, out, func() { a.say(problemLines(args[0], problems)...) }), exit(exitFailed))
 			}
+			if len(list) == 0 {
+				a.warn("the file has no rules, so applying it would end them all")
+			}
 			examples := 0
 			for _, r := range list {
 				examples += len(r.Matches) + len(r.Passes)
