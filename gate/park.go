@@ -52,7 +52,7 @@ func (c *event) parkWhile(ctx context.Context, look func() *steer.Message) (obst
 		if c.abandoned {
 			return obstacle
 		}
-		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || obstacle.Expired(c.Now()) {
+		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || !obstacle.Live(c.Now()) {
 			stamp = now
 			obstacle = look()
 			if c.parks(obstacle) {

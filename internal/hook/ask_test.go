@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"meshd/gate"
 	"meshd/internal/approval"
 	"meshd/internal/history"
 	"meshd/internal/line"
@@ -288,4 +289,25 @@ func TestRefusedRequestsAreBounded(t *testing.T) {
 	if len(open) != approval.MaxOpen || slices.ContainsFunc(open, func(o approval.Open) bool { return o.Command == "git push origin 0" }) {
 		t.Errorf("%d are open, from %q", len(open), open[0].Command)
 	}
+}
+
+func TestAProgramsCallWaitsForItsAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newDesk(t).deafen()
+		m.freeze(steer.Ask, "git push")
+		g, err := gate.Open(string(m.Store))
+		m.Must(err)
+		s, err := g.Start(t.Context(), gate.Agent{ID: "s", Dir: "/"})
+		m.Must(err)
+		go func() {
+			time.Sleep(time.Minute)
+			m.answer(steer.Allow, m.requests()[0], "")
+		}()
+		refusal, err := s.Check(t.Context(), gate.Call{Tool: "sh", Command: hotfix})
+		m.Must(err)
+		_, err = s.Take(t.Context())
+		if story := m.story(); refusal != "" || err != nil || !slices.Contains(story, "allowed by ana, ran: true") {
+			t.Errorf("got %q and %v, with the history %q", refusal, err, story)
+		}
+	})
 }
