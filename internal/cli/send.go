@@ -202,10 +202,10 @@ func (a *app) tell() *cobra.Command {
 func (a *app) lift() *cobra.Command {
 	s := sending{Command: client.Command{Kind: string(steer.Lift)}}
 	cmd := &cobra.Command{
-		Use:   "lift ID|RULE",
+		Use:   "lift ID",
 		Short: "End one pause, stop or veto, and leave the rest",
 		Long: "End one pause, stop or standing veto, or a veto or tell that still waits for sessions. meshd status lists their ids.\n" +
-			"A rule can only be switched off on this machine, for a day at most, and the team sees that.",
+			"Given a rule's name and --here, it switches that off on this machine, for a day at most, which the team sees.",
 		Example: `  meshd lift 7f3a9c21
   meshd lift 7f3a9c21 --here
   meshd lift --key db-alert
