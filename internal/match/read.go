@@ -68,7 +68,7 @@ func usual(aliases, word string) (string, bool) {
 // read fills in the form of a program and the words that follow it.
 func (in *invocation) read(program string, words []string) {
 	in.words, in.handedAt = words, len(words)
-	in.args = make([]argument, 0, len(words)+1)
+	in.args = make([]argument, 0, len(words))
 	program = plainName(program)
 	stem := program
 	if in.ofPattern && len(program) > 1 {

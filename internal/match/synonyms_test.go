@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -59,6 +60,9 @@ func TestEveryRowCanBeReached(t *testing.T) {
 			if in.read(words[0], words[1:]); in.key != name {
 				t.Errorf("%q is read as %q", name, in.key)
 			}
+			if in.Launcher && !programs.Launches(words[0]) {
+				t.Errorf("%q is a launcher, and Launches does not say so", name)
+			}
 		}
 	}
 }
@@ -80,6 +84,11 @@ func TestRewritingACallByASynonymNeverChangesTheAnswer(t *testing.T) {
 			pattern := pick("", "", "*") + strings.Join(words[:1+random.IntN(len(words))], pick(" ", " ", " *", "*")) + pick("", "*")
 			want := blocks(pattern, before+set[0]+rest)
 			answers[want]++
+			k := NewChecker(Call{Command: before + set[0] + rest})
+			parsed, _ := parseCommandPattern(pattern)
+			if slices.ContainsFunc(k.walked().commands, func(c *command) bool { return k.runsAny(parsed, c) }) != want {
+				t.Errorf("%q is passed over for %q, which it matches", pattern, k.call.Command)
+			}
 			for _, synonym := range set[1:] {
 				if blocks(pattern, before+synonym+rest) != want {
 					t.Errorf("%q blocks %q: %v, but not so %q", pattern, before+set[0]+rest, want, synonym)

@@ -57,6 +57,16 @@ func TestAPauseOfAMachineThatHasGoneIsNotInForce(t *testing.T) {
 	wantResult(t, ana.Run("log"), 0, "cy is no longer in the team")
 }
 
+func TestASteererLiftsAnotherMembersFreezeByItsKey(t *testing.T) {
+	_, ana, ben := pair(t)
+	ana.Must("members", "set", "ben", "steer")
+	ana.Must("veto", "all", "release", "--key", "freeze", "--command", "git push", "--timeout", "1m")
+	wantResult(t, ben.Run("check", "--command", "git push"), 1, "blocked by ana")
+	ben.Must("lift", "--key", "Freeze", "--timeout", "1m")
+	wantResult(t, ana.Run("check", "--command", "git push"), 0, "not blocked")
+	wantResult(t, ana.Run("lift", "--key", "freeze"), 1, "no line with the key")
+}
+
 func TestAKeyIsLiftedInAnyLetterCase(t *testing.T) {
 	_, ana, _ := pair(t)
 	ana.Must("pause", "here", "first", "--key", "Disk")

@@ -6,7 +6,10 @@
 // functions, since a map would be built at each run of the hook.
 package programs
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // A Row is what is known of one program or subcommand. Each list is words with spaces between them.
 type Row struct {
@@ -186,6 +189,14 @@ func Lookup(name string) (r Row, known bool) {
 	known = git(name, &r) || shells(name, &r) || packages(name, &r) || files(name, &r) || forges(name, &r) ||
 		containers(name, &r) || frameworks(name, &r) || hosts(name, &r) || databases(name, &r) || aliases(name, &r)
 	return r, known
+}
+
+// Launches reports whether a program, or any of its subcommands, is a [Row.Launcher].
+func Launches(program string) bool {
+	const withSuchSubcommands = "npm pnpm yarn bun deno uv poetry pipenv pdm hatch rye pipx pixi conda bundle composer asdf rbenv pyenv volta devbox " +
+		"foreman honcho symfony ddev lando terraform gcloud"
+	row, _ := Lookup(program)
+	return row.Launcher || Has(withSuchSubcommands, cmp.Or(twinOf(program), program))
 }
 
 // twinOf returns the program whose rows serve for a different one that reads its words in the same way.
