@@ -148,7 +148,7 @@ func spellings(parent string, path []string) (ways [][]string) {
 	}
 	add(1, path[0])
 	row, _ := programs.Lookup(parent)
-	if row.Default == path[0] {
+	if row.Default != "" && row.Default == path[0] {
 		add(1)
 	}
 	for entry := range strings.FieldsSeq(row.Aliases) {

@@ -176,7 +176,13 @@ func (w *walker) assumeClone(in *invocation, url, folder string, at scope) {
 		url = w.locate(url, at)
 		branch = cmp.Or(w.finder.Clone(url).Branch, branch)
 	}
-	clone, remote := w.finder.Assume(folder, w.finder.Clone("")), cmp.Or(in.value("--origin"), "origin")
+	remote := cmp.Or(in.value("--origin"), "origin")
+	// Git does not clone over a clone. The shell may have gone to a folder that is not known, so both count.
+	if w.finder.Root(folder) == folder {
+		w.finder.Clone(folder).Add("remote."+remote+".url", url)
+		return
+	}
+	clone := w.finder.Assume(folder, w.finder.Clone(""))
 	clone.Branch = cmp.Or(in.value("--branch"), branch)
 	if in.has("--clone") { // It is a fork, whose own name is not known.
 		clone.Add("remote.origin.url", "https://forge/"+path.Base(url))

@@ -119,6 +119,8 @@ func TestAForkIsJudgedByWhereEachCommandGoes(t *testing.T) {
 	+ cd ../blog && git clone --depth 1 https://h/acme/shop.git && cd shop && git push
 	+ cd ../blog && gh repo clone acme/shop x && git -C x push
 	+ cd ../blog; T=$(mktemp -d); git clone git@h:acme/shop $T; cd $T/src; git push
+	+ git push upstream; cd $T; git clone https://h/acme/blog .; git push upstream
+	+ cd ../blog; cd $T; git clone https://h/acme/shop .; git push
 	+ git worktree add ../w && cd ../w && git push upstream
 	- git push
 	- git push -u origin HEAD

@@ -105,3 +105,24 @@ func TestRewritingACallByASynonymNeverChangesTheAnswer(t *testing.T) {
 		t.Errorf("the answers are one-sided: %v", answers)
 	}
 }
+
+// A panic would let the call through, since the hook fails open.
+func TestNoOddArgumentsHideAnEarlierCommand(t *testing.T) {
+	random, root, names := rand.New(rand.NewPCG(3, 4)), fork(t), rowNames(t)
+	odd := strings.Fields(`'' - -- -x -i -c -f -e -C --x= = : :/ + * -* *-* a*-b {} {a,} . .. / @a/cli $1 "$@" $(ls) ${a:-b} a:b HEAD migrations a=b -exec \; | < > scripts/dev.sh release DROP`)
+	for _, name := range slices.Repeat(names, 8) {
+		text := name
+		for range random.IntN(5) {
+			text += " " + odd[random.IntN(len(odd))]
+		}
+		p := Patterns{Paths: []string{"*.none"}, Commands: []string{text, "*a*b*", "git tag"}}
+		p.Explain()
+		found := false
+		for part := range NewChecker(Call{Command: "git tag\n" + text, Cwd: root}).Parts(p, "acme/shop") {
+			found = found || part.Pattern == "git tag"
+		}
+		if !found {
+			t.Errorf("%q hides the line before it", text)
+		}
+	}
+}
