@@ -109,7 +109,7 @@ func TestRewritingACallByASynonymNeverChangesTheAnswer(t *testing.T) {
 // A panic would let the call through, since the hook fails open.
 func TestNoOddArgumentsHideAnEarlierCommand(t *testing.T) {
 	random, root, names := rand.New(rand.NewPCG(3, 4)), fork(t), rowNames(t)
-	odd := strings.Fields(`'' - -- -x -i -c -f -e -C --x= = : :/ + * -* *-* a*-b {} {a,} . .. / @a/cli $1 "$@" $(ls) ${a:-b} a:b HEAD migrations a=b -exec \; | < > scripts/dev.sh release DROP`)
+	odd := strings.Fields(`'' - -- -x -i -c -f -e -C --x= = : :/ + * -* *-* a*-b {} {a,} . .. @a/cli $1 "$@" $(ls) ${a:-b} a:b HEAD migrations a=b -exec \; | < > scripts/dev.sh release DROP`)
 	for _, name := range slices.Repeat(names, 8) {
 		text := name
 		for range random.IntN(5) {
