@@ -89,6 +89,7 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, typed string) ([]c
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)
 	defer cancel()
+	placeholder, _, _ = strings.Cut(placeholder, "|") // Of several, the first is offered.
 	choices := a.choices(ctx, cmd.Name(), strings.Trim(placeholder, "[]."))
 	return slices.DeleteFunc(choices, func(choice cobra.Completion) bool {
 		return !strings.HasPrefix(choice, typed) || slices.Contains(args, choice)

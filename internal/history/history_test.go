@@ -20,13 +20,13 @@ func must(t testing.TB, err error) {
 
 func TestAFileCutAtEveryByteKeepsItsWholeEventsAndTakesMore(t *testing.T) {
 	dir, now := store.Dir(t.TempDir()), time.Now()
-	blocked := Event{Time: now, Session: "s"}
-	must(t, errors.Join(Block(dir, blocked, "one"), Block(dir, blocked, "two")))
+	blocked := Event{Event: Blocked, Time: now, Session: "s"}
+	must(t, errors.Join(Record(dir, blocked, "one"), Record(dir, blocked, "two")))
 	path := pathOf(dir, Calls, now)
 	whole, err := os.ReadFile(path)
 	must(t, err)
 	for i := range whole {
-		must(t, errors.Join(os.WriteFile(path, whole[:i], 0o600), Block(dir, blocked, "three")))
+		must(t, errors.Join(os.WriteFile(path, whole[:i], 0o600), Record(dir, blocked, "three")))
 		events, err := Read(dir, Window{})
 		must(t, err)
 		if want := 1 + bytes.Count(whole[:i], []byte("]}")); len(Merge(events)) != 1 || Merge(events)[0].Count != want {
@@ -39,10 +39,10 @@ func TestHistoryIsBoundedInTimeAndSize(t *testing.T) {
 	dir, now := store.Dir(t.TempDir()), time.Now()
 	for days := range 100 {
 		then := now.AddDate(0, 0, -days)
-		must(t, errors.Join(Append(dir, Own, then, []Event{{Time: then, Event: Sent}}), Block(dir, Event{Time: then}, "")))
+		must(t, errors.Join(Append(dir, Own, then, []Event{{Time: then, Event: Sent}}), Record(dir, Event{Time: then}, "")))
 		must(t, os.Truncate(pathOf(dir, Calls, then), dayBytes+1))
 	}
-	if err := Block(dir, Event{Time: now}, ""); !errors.Is(err, ErrFull) {
+	if err := Record(dir, Event{Time: now}, ""); !errors.Is(err, ErrFull) {
 		t.Errorf("a full day took more: %v", err)
 	}
 	must(t, Trim(dir, now.AddDate(0, 0, -90)))
