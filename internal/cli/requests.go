@@ -72,7 +72,8 @@ A pause, another rule and the harness's own permission prompt still apply.`,
 		if s.lifetime.given && (s.lifetime.Duration < time.Millisecond || s.lifetime.Duration > steer.TTL) {
 			return usagef("--for is %s, and must be above 0 and at most 24h", s.lifetime.Duration.String())
 		}
-		order, matches := steer.Order{}, true
+		var order steer.Order
+		matches := true
 		if cmd.Flags().Changed("rule") || cmd.Flags().Changed("command") {
 			order, matches, err = c.AllowOrder(ctx, args[0], rule, command, s.lifetime.Duration)
 		} else {

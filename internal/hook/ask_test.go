@@ -54,8 +54,8 @@ func (m *desk) answer(kind steer.Kind, r approval.Open, text string) {
 	m.Steer(steer.Order{Kind: kind, To: m.address(), Request: r.ID, Text: text})
 }
 
-func allowOn(m *desk, veto *line.Held, command string) steer.Order {
-	return steer.Order{Kind: steer.Allow, To: m.address(), Waives: veto.RuleID(), Commands: []string{command}, ForMS: steer.AnswerWait.Milliseconds()}
+func allowHotfix(m *desk, veto *line.Held) steer.Order {
+	return steer.Order{Kind: steer.Allow, To: m.address(), Waives: veto.RuleID(), Commands: []string{hotfix}, ForMS: steer.AnswerWait.Milliseconds()}
 }
 
 func (m *desk) story() (told []string) {
@@ -132,7 +132,7 @@ func TestAnUnansweredCallIsRefusedInTimeAndALaterAllowLetsItThroughOnce(t *testi
 func TestAnAllowInAdvanceIsForThatVeryCommand(t *testing.T) {
 	m := started(t)
 	veto := m.freeze(steer.Block, "git push")
-	m.Steer(allowOn(m, veto, hotfix))
+	m.Steer(allowHotfix(m, veto))
 	for _, command := range []string{
 		hotfix + " --force", "git push -f origin hotfix", "git push origin +hotfix", "git push origin main", hotfix + " && git push origin main",
 		hotfix + "; " + hotfix, "for i in 1 2; do " + hotfix + "; done", "git -C ../other push origin hotfix", "sh -c 'git push origin main'; " + hotfix,
@@ -147,7 +147,7 @@ func TestAnAllowInAdvanceIsForThatVeryCommand(t *testing.T) {
 			t.Errorf("%q did not run exactly once", command)
 		}
 		m.shell("post-tool", command)
-		m.Steer(allowOn(m, veto, hotfix))
+		m.Steer(allowHotfix(m, veto))
 	}
 	if r, _ := session.Read(m.Store, "s"); r.RanAnyway != 0 {
 		t.Error("an allowed call counts as a refused one that ran")
@@ -160,7 +160,7 @@ func TestAnAllowInAdvanceIsForThatVeryCommand(t *testing.T) {
 func TestOnceMeansOnceWithParallelCallsAndAfterARestart(t *testing.T) {
 	m := started(t)
 	veto := m.freeze(steer.Block, "git push")
-	m.Steer(allowOn(m, veto, hotfix), allowOn(m, veto, hotfix))
+	m.Steer(allowHotfix(m, veto), allowHotfix(m, veto))
 	var ran atomic.Int32
 	var calls sync.WaitGroup
 	for range 16 {
@@ -179,7 +179,7 @@ func TestOnceMeansOnceWithParallelCallsAndAfterARestart(t *testing.T) {
 
 func TestAnAllowThatCannotBeMarkedAsUsedLetsNothingThrough(t *testing.T) {
 	m := started(t)
-	m.Steer(allowOn(m, m.freeze(steer.Block, "git push"), hotfix))
+	m.Steer(allowHotfix(m, m.freeze(steer.Block, "git push")))
 	if m.WriteFile("hook/used", "not a folder"); m.runs(hotfix) {
 		t.Error("it ran")
 	}
@@ -187,7 +187,7 @@ func TestAnAllowThatCannotBeMarkedAsUsedLetsNothingThrough(t *testing.T) {
 
 func TestAnAllowIsKeptWhileSomethingElseRefusesTheCall(t *testing.T) {
 	m := started(t)
-	m.Steer(allowOn(m, m.freeze(steer.Block, "git push"), hotfix))
+	m.Steer(allowHotfix(m, m.freeze(steer.Block, "git push")))
 	for _, other := range []steer.Order{
 		{Kind: steer.Pause, Text: "other"},
 		{Kind: steer.Veto, Text: "other", Commands: []string{"git *"}},
@@ -262,13 +262,13 @@ func TestWhoseAllowCounts(t *testing.T) {
 			return sent
 		}
 		veto := send(c.veto, steer.Order{Kind: steer.Veto, Text: "freeze", Commands: []string{"git push"}, SecondPerson: c.secondPerson})
-		if send(c.allow, allowOn(cy, veto, hotfix)); cy.runs(hotfix) != c.counts {
+		if send(c.allow, allowHotfix(cy, veto)); cy.runs(hotfix) != c.counts {
 			t.Errorf("%+v: the opposite", c)
 		}
 		if c.role != membership.Steer || c.allow != "cy" {
 			continue
 		}
-		send("cy", allowOn(cy, veto, hotfix))
+		send("cy", allowHotfix(cy, veto))
 		ana.Change(func(t *team.Team) error {
 			_, err := t.Change(team.Change{Member: "cy", Role: membership.Member}, ana.now())
 			return err

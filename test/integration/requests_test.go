@@ -196,7 +196,9 @@ commands = ["git push"]
 	publish := tryAndWait(ben, "s", ben.Home, "npm publish")
 	ben.Steer("allow", ben.WaitRequests(1)[0].ID)
 	ana.Steer("allow", "ben", "--rule", "freeze", "--command", "git push origin hotfix")
-	pushes := func() bool { return tryAndWait(ben, "s", ben.Home, "git push origin hotfix").Wait().Answer().Deny == "" }
+	pushes := func() bool {
+		return tryAndWait(ben, "s", ben.Home, "git push origin hotfix").Wait().Answer().Deny == ""
+	}
 	if got := publish.Wait().Answer(); got.Deny != "" || !pushes() || pushes() {
 		t.Errorf("publishing got %+v, or the hotfix did not go through once", got)
 	}
