@@ -47,7 +47,7 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	})
 	if m = steers.HoldingCall(&r.Session, now, call.ActsIn); m == nil {
 		c.asking.checker = call
-		c.matching = slices.DeleteFunc(steers.Matching(&r.Session, now, call.Blocks), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
+		c.matching = slices.DeleteFunc(steers.MatchingCall(&r.Session, now, call), func(v *steer.Message) bool { return v.Arrived < c.vetoesFrom })
 		if m = c.objecting(steers, &r.Session); m != nil && m.Standing() {
 			part, _ := call.First(&m.Order)
 			c.matched = part.Origin()

@@ -23,10 +23,10 @@ const (
 	// and the pauses of repositories. It is short, and is always read whole.
 	endings
 	standing
+	// rules follow the standing vetoes but are apart, since no session is told of them and most readers need none.
+	rules
 	vetoes
 	answers
-	// rules are apart from the standing vetoes, since no session is told of them and most readers need none.
-	rules
 	sections
 )
 

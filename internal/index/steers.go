@@ -34,6 +34,9 @@ type Steers struct {
 	// kept has the records that were returned, and parsed stands in for the index.
 	kept   []*placed
 	parsed []*steer.Message
+	// narrowed has the only records of standing vetoes and rules that are to be read, while isNarrowed is set.
+	narrowed   []byte
+	isNarrowed bool
 }
 
 // OpenSteers opens the index. With no admissions it costs one failed stat. If
@@ -112,10 +115,17 @@ func (s *Steers) scan(which section, visit visitor) bool {
 		return &kept.Message
 	}
 	left := s.bounds[which+1] - s.bounds[which]
+	var records io.Reader = io.NewSectionReader(s.index, s.bounds[which], left)
+	switch {
+	case s.isNarrowed && which == standing:
+		records, left = bytes.NewReader(s.narrowed), int64(len(s.narrowed))
+	case s.isNarrowed && which == rules:
+		left = 0
+	}
 	if left == 0 {
 		return true
 	}
-	lines := bufio.NewScanner(io.NewSectionReader(s.index, s.bounds[which], left))
+	lines := bufio.NewScanner(records)
 	lines.Buffer(s.buffer, bufio.MaxScanTokenSize)
 	for left > 0 && lines.Scan() {
 		record, sound := checked(lines.Bytes())

@@ -7,38 +7,6 @@ import (
 	"meshd/internal/match/programs"
 )
 
-// lacksStartOf reports whether a pattern plainly begins with a program or a subcommand that the call does not
-// run, so that the rest of it need not be read. With 200 patterns, reading them is most of the hook's work.
-func (k *Checker) lacksStartOf(pattern string) bool {
-	first, rest, _ := strings.Cut(pattern, " ")
-	second, _, _ := strings.Cut(rest, " ")
-	start := [2]string{first, second}
-	lacks, known := k.lacking[start]
-	if !known {
-		lacks = k.lacks(first, second)
-		k.lacking[start] = lacks
-	}
-	return lacks
-}
-
-func (k *Checker) lacks(first, second string) bool {
-	isPlain := func(word string) bool {
-		return word != "" && word[0] != '-' && !strings.ContainsFunc(word, func(r rune) bool { return (r < 'a' || r > 'z') && r != '-' })
-	}
-	spelling, _ := usual(programs.Aliases, first)
-	program, sub, _ := strings.Cut(spelling, "+")
-	if !isPlain(first) || beginsStatement(first) || programs.Launches(program) {
-		return false
-	}
-	if row, _ := programs.Lookup(program); row.Group && sub == "" && isPlain(second) {
-		spelling, _ = usual(row.Aliases, second)
-		sub, _, _ = strings.Cut(spelling, "+")
-	}
-	return !slices.ContainsFunc(k.walked().commands, func(c *command) bool {
-		return strings.EqualFold(c.name, program) && (sub == "" || slices.ContainsFunc(c.args, func(a argument) bool { return a.text == sub }))
-	})
-}
-
 // runs reports whether a command has a shape.
 func (k *Checker) runs(s *shape, c *command) bool {
 	if c.harmless && !s.harmless || c.name == programs.PackageScript && s.name != c.name {

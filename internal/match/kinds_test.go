@@ -92,7 +92,8 @@ func tryTable(t *testing.T, table string) {
 				t.Error(err)
 			}
 			call := Call{Command: strings.ReplaceAll(text, "⏎", "\n"), Cwd: root}
-			if got := NewChecker(call).Blocks(&veto); got != (mark == "+") {
+			k := NewChecker(call)
+			if got := slices.ContainsFunc(Of(&veto).Starts(), k.Has) && k.Blocks(&veto); got != (mark == "+") {
 				t.Errorf("%s%s in %q blocks %q: %v", veto.Commands, veto.Paths, veto.To.Repo, text, got)
 			}
 		}

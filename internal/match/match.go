@@ -98,13 +98,11 @@ type Checker struct {
 	links  map[string]map[string]string
 	// listed counts the entries of folders that have been looked at.
 	listed int
-	// lacking has the answers of lacksStartOf, by a pattern's first two words.
-	lacking map[[2]string]bool
 }
 
 // NewChecker returns the checker for a call.
 func NewChecker(c Call) *Checker {
-	k := &Checker{call: c, disk: newDisk(c.SearchPath), links: map[string]map[string]string{}, lacking: map[[2]string]bool{}}
+	k := &Checker{call: c, disk: newDisk(c.SearchPath), links: map[string]map[string]string{}}
 	k.finder.Getenv = c.getenv
 	k.files = sync.OnceValue(k.filesOf)
 	k.walked = sync.OnceValue(func() *walker {
@@ -177,9 +175,6 @@ func (k *Checker) Parts(p Patterns, repo string) iter.Seq[Part] {
 			}
 		}
 		for i := 0; k.call.Command != "" && i < len(p.Commands); i++ {
-			if k.lacksStartOf(p.Commands[i]) {
-				continue
-			}
 			parsed, _ := parseCommandPattern(p.Commands[i])
 			for _, c := range k.walked().commands {
 				if k.runsAny(parsed, c) && (repo == "" || k.commandActsIn(c, repo)) && !found(c.Part, p.Commands[i]) {

@@ -1,15 +1,17 @@
 package match
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"meshd/steer"
 )
 
+// blocks answers as the hook does, which reads a pattern only if the call has one of its starts.
 func blocks(pattern, command string) bool {
-	_, ok := Patterns{Commands: []string{pattern}}.Match(Call{Command: command})
-	return ok
+	k, veto := NewChecker(Call{Command: command}), &steer.Order{Commands: []string{pattern}}
+	return slices.ContainsFunc(Of(veto).Starts(), k.Has) && k.Blocks(veto)
 }
 
 func TestCommandIsFoundWhereverItRuns(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"meshd/internal/match/programs"
+	"meshd/steer"
 )
 
 // rowNames returns the name of every row of the table, from its source.
@@ -60,9 +61,6 @@ func TestEveryRowCanBeReached(t *testing.T) {
 			if in.read(words[0], words[1:]); in.key != name {
 				t.Errorf("%q is read as %q", name, in.key)
 			}
-			if in.Launcher && !programs.Launches(words[0]) {
-				t.Errorf("%q is a launcher, and Launches does not say so", name)
-			}
 		}
 	}
 }
@@ -85,8 +83,7 @@ func TestRewritingACallByASynonymNeverChangesTheAnswer(t *testing.T) {
 			want := blocks(pattern, before+set[0]+rest)
 			answers[want]++
 			k := NewChecker(Call{Command: before + set[0] + rest})
-			parsed, _ := parseCommandPattern(pattern)
-			if slices.ContainsFunc(k.walked().commands, func(c *command) bool { return k.runsAny(parsed, c) }) != want {
+			if k.Blocks(&steer.Order{Commands: []string{pattern}}) != want {
 				t.Errorf("%q is passed over for %q, which it matches", pattern, k.call.Command)
 			}
 			for _, synonym := range set[1:] {

@@ -43,6 +43,7 @@ const (
 	HookLocks  = "hook/locks"
 	Fired      = "hook/fired"
 	Trails     = "hook/trails"
+	Starts     = "hook/starts"
 	Swept      = "hook/swept"
 	BellPipe   = "hook/bell"
 	Failed     = "failed-open"

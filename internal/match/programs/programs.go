@@ -7,7 +7,6 @@
 package programs
 
 import (
-	"cmp"
 	"strings"
 )
 
@@ -183,24 +182,16 @@ const (
 // The row of the empty name has the programs' own aliases.
 func Lookup(name string) (r Row, known bool) {
 	program, _, _ := strings.Cut(name, " ")
-	if twin := twinOf(program); twin != "" {
-		name = twin + name[len(program):]
+	if other := readsLike(program); other != "" {
+		name = other + name[len(program):]
 	}
 	known = git(name, &r) || shells(name, &r) || packages(name, &r) || files(name, &r) || forges(name, &r) ||
 		containers(name, &r) || frameworks(name, &r) || hosts(name, &r) || databases(name, &r) || aliases(name, &r)
 	return r, known
 }
 
-// Launches reports whether a program, or any of its subcommands, is a [Row.Launcher].
-func Launches(program string) bool {
-	const withSuchSubcommands = "npm pnpm yarn bun deno uv poetry pipenv pdm hatch rye pipx pixi conda bundle composer asdf rbenv pyenv volta devbox " +
-		"foreman honcho symfony ddev lando terraform gcloud"
-	row, _ := Lookup(program)
-	return row.Launcher || Has(withSuchSubcommands, cmp.Or(twinOf(program), program))
-}
-
-// twinOf returns the program whose rows serve for a different one that reads its words in the same way.
-func twinOf(program string) string {
+// readsLike returns the program whose rows serve for a different one that reads its words in the same way.
+func readsLike(program string) string {
 	switch program {
 	case "podman", "nerdctl":
 		return "docker"
