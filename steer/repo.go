@@ -104,8 +104,16 @@ func splitURL(url string) (host, path string, ok bool) {
 		}
 		return splitURL(behind)
 	}
-	inPassword := isPassword(host) && strings.Contains(after, "@")
-	return host, path, !inPassword && !strings.Contains(path, "=")
+	return host, path, !isPassword(host) && !runsOn(path)
+}
+
+// runsOn reports whether a path in lower case goes on into a query or a password, also a percent-encoded one.
+func runsOn(path string) bool {
+	for range 3 {
+		path = strings.ReplaceAll(path, "%25", "%")
+	}
+	marks := []string{"=", "%3d", "%3f", "%23", "%3b", "%40", ".git%", ".git "}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(path, mark) })
 }
 
 // splitHost drops all up to the last @, and cuts the rest after its host.

@@ -16,8 +16,11 @@ func TestARemotesCredentialsAreNoPartOfItsName(t *testing.T) {
 			"git@host:acme/shop.git?token=SECRET", "https:/ben:SECRET@host/acme/shop", "hg::https://ben:SECRET@host/acme/shop",
 			"https://proxy/https://ben:SECRET@host/acme/shop", "ssh://git@[::1]:22/acme/shop", "git@[::1]:acme/shop", "gh:acme/shop",
 		},
-		"c#": {"C#"},
+		"c#":               {"C#"},
+		"acme/r%26d%20x/a": {"https://ben:a%40%23%3FSECRET@dev.azure.com/acme/R%26D%20x/_git/a"},
 		"": {
+			"https://host/acme/shop.git%3Fprivate_token%3DSECRET", "https://host/acme/shop%253FSECRET", "git@host:acme/shop%23SECRET",
+			"https://ben:12/SECRET%40host/acme/shop", "https://ben:ab/SECRET", "https://host/acme/shop.git SECRET",
 			"https://ben:SECRET@host", "https://ben:abc/SECRET@host", "ext::sshpass -p SECRET ssh host %S acme/shop",
 			"https://host/token=SECRET/acme/shop", "https://host/acme/shop.git%3Ftoken=SECRET", "https://ben:1/SECRET?x@host/acme/shop",
 		},

@@ -43,7 +43,7 @@ func parseConfig(text string) (settings []setting) {
 			s := setting{section + "." + strings.ToLower(text[:end]), "true"}
 			var hasValue bool
 			if text, hasValue = strings.CutPrefix(strings.TrimLeft(text[end:], " \t"), "="); hasValue {
-				s.value, text = parseValue(text)
+				s.value, text = parseValue(text, strings.HasSuffix(s.key, "url"))
 			}
 			settings = append(settings, s)
 		}
@@ -70,11 +70,26 @@ func parseHeader(text string) (section, rest string) {
 	return section + "." + string(sub), rest
 }
 
-func parseValue(text string) (value, rest string) {
+// passwordEnd returns the place of the last @ in the first word of a URL's line, or -1.
+func passwordEnd(text string) int {
+	start := len(text) - len(strings.TrimLeft(text, " \t"))
+	if end := strings.IndexAny(text[start:], " \t\n"); end >= 0 {
+		text = text[:start+end]
+	}
+	return strings.LastIndexByte(text, '@')
+}
+
+// parseValue reads a value as git does, except that no comment begins inside a URL's password.
+// Git would keep the start of the password, which would then pass for the repository's path.
+func parseValue(text string, isURL bool) (value, rest string) {
 	var out []byte
+	password := -1
+	if isURL {
+		password = passwordEnd(text)
+	}
 	// kept is the length of the value without the spaces at its end.
 	kept, quoted, i := 0, false, 0
-	for ; i < len(text) && text[i] != '\n' && (quoted || text[i] != '#' && text[i] != ';'); i++ {
+	for ; i < len(text) && text[i] != '\n' && (quoted || i < password || text[i] != '#' && text[i] != ';'); i++ {
 		switch c := text[i]; {
 		case c == '"':
 			quoted = !quoted
@@ -237,4 +252,21 @@ func (c *Clone) Set(key, value string) {
 	key = cleanKey(key)
 	c.settings = slices.DeleteFunc(slices.Clone(c.settings), func(s setting) bool { return s.key == key })
 	c.Add(key, value)
+}
+
+// Rename moves the settings of a remote or a branch to a new name, as kind says.
+func (c *Clone) Rename(kind, old, name string) {
+	c.settings, c.names = slices.Clone(c.settings), nil
+	for i, s := range c.settings {
+		if last, ok := strings.CutPrefix(s.key, kind+"."+old+"."); ok && !strings.Contains(last, ".") {
+			c.settings[i].key = kind + "." + name + "." + last
+		}
+		namesRemote := s.key == "remote.pushdefault" || strings.HasPrefix(s.key, "branch.") && strings.HasSuffix(s.key, "remote")
+		if kind == "remote" && namesRemote && s.value == old {
+			c.settings[i].value = name
+		}
+	}
+	if kind == "branch" && c.Branch == old {
+		c.Branch = name
+	}
 }

@@ -1,6 +1,8 @@
 package repo
 
 import (
+	"cmp"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -43,6 +45,28 @@ func TestClonesWorktreesAndSubfoldersAgree(t *testing.T) {
 	for _, url := range []string{"SECRET@host/shop", "https://ben:1/SECRET?x@host/acme/other", "https://ben:SECRET@host"} {
 		git("-C Shop config remote.origin.url " + url)
 		want("shop")
+	}
+}
+
+func TestAHandEditedURLGivesAwayNoPassword(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://ben:ab/SECRET#x@host/acme/shop": "acme/shop", "https://ben:ab/SECRET;x@host/acme/shop # mine": "acme/shop",
+		"git@host:acme/shop # was git@old:a/b": "acme/shop", "git@host:acme/shop;mine": "acme/shop",
+		"https://ben:123/SECRET;x@host/acme/shop": "", "ben:SECRET#x@host:acme/shop": "", "https://ben:ab/SECRET #x@host/acme/shop": "",
+		"https://host/acme/shop.git%3Fprivate_token%3DSECRET": "",
+	} {
+		for _, setting := range []string{"origin\"]\nurl", "origin\"]\npushurl", "upstream\"]\nurl"} {
+			dir := filepath.Join(t.TempDir(), "folder")
+			if err := os.MkdirAll(dir+"/.git", 0o700); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.WriteFile(dir+"/.git/config", []byte("[remote \""+setting+" = "+url+"\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if names := new(Finder).Names(dir); names[0] != cmp.Or(want, "folder") || len(names) > 1 && names[1] != "folder" {
+				t.Errorf("%q = %s gives %q", setting, url, names)
+			}
+		}
 	}
 }
 
