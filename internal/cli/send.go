@@ -73,6 +73,9 @@ func (a *app) sender(typical steer.Order, cmd *cobra.Command) (*cobra.Command, *
 			return usageError{fmt.Errorf("%q is an address, and meshd %s takes only one, so nothing was sent\n"+
 				"hint: run it once for each, or for all; if that was the text, put it in quotes with another word", second, cmd.Name())}
 		}
+		if warning := client.ForkWarning(args[0]); warning != "" {
+			a.warn(warning)
+		}
 		order.Unseen = made && order.Kind.Traits().Holds
 		return a.send(ctx, c, order, s.timeout.Duration)
 	})
@@ -171,8 +174,8 @@ func (a *app) veto() *cobra.Command {
 		Short: "Tell sessions to drop something, or block it",
 		Long: `Tell sessions to drop what they are doing. With a pattern it is a standing veto,
 which also refuses each matching tool call, in later sessions too, until it
-expires or is lifted. A script that runs the command inside is not seen.
-meshd check tries a command against it.`,
+expires or is lifted. Local shell scripts, make's recipes and package.json are read,
+but not programs in other languages. meshd check tries a command against it.`,
 		Example: `  meshd veto ben "do not touch the billing schema"
   meshd veto all "release freeze" --command 'git push' --path 'migrations/' --for 2h
   meshd veto repo:acme/shop "release freeze" --command 'git push' --until "Mon 09:00"`,

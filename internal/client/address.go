@@ -50,11 +50,38 @@ func checkNoWildcard(lane string) error {
 	return fmt.Errorf("a lane has no wildcards\nhint: name the run, as in lane:%s, or use all", strings.NewReplacer("*", "OPS-152", "?", "2").Replace(lane))
 }
 
+func isFolder(name string) bool {
+	first, _, _ := strings.Cut(name, "/")
+	return name != "" && slices.Contains([]string{"", ".", ".."}, first)
+}
+
+// ForkWarning says which repository an address such as repo:. means, if the clone has remotes that it leaves out. Otherwise it is "".
+func ForkWarning(text string) string {
+	name, _, ok := CutRepo(text)
+	if !ok || !isFolder(name) {
+		return ""
+	}
+	var finder repo.Finder
+	folder, _ := filepath.Abs(name)
+	meant, _ := finder.Name(folder)
+	clone := finder.Clone(folder)
+	var others []string
+	for _, remote := range clone.Remotes("upstream") {
+		if names := clone.RemoteNames(remote); len(names) > 0 && !slices.Contains(names, meant) {
+			others = append(others, fmt.Sprintf("for its remote %s, write repo:%s", steer.Printable(remote), names[0]))
+		}
+	}
+	if others == nil {
+		return ""
+	}
+	return fmt.Sprintf("repo:%s means only %s here; %s", name, meant, strings.Join(others, "; "))
+}
+
 func (c *Client) repo(ctx context.Context, text, name, machine string) (a steer.Address, err error) {
 	if strings.ContainsAny(name, "*?") {
 		return a, fmt.Errorf("bad address %q: a repository has no wildcards\nhint: name each one, as in repo:acme/shop, or use all", text)
 	}
-	if host, rest, _ := strings.Cut(name, "/"); name != "" && slices.Contains([]string{"", ".", ".."}, host) {
+	if host, rest, _ := strings.Cut(name, "/"); isFolder(name) {
 		folder, _ := filepath.Abs(name)
 		if name, _ = new(repo.Finder).Name(folder); name == "" {
 			return a, fmt.Errorf("bad address %q: %s is in no repository", text, folder)

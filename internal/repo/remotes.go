@@ -34,10 +34,7 @@ func (c *Clone) Names() []string {
 	var names []string
 	remotes := c.Remotes("origin", "upstream")
 	for i, remote := range remotes {
-		for _, url := range c.All("remote." + remote + ".url") {
-			names = append(names, c.fetchNames(url)...)
-		}
-		names = append(names, c.PushNames(remote)...)
+		names = append(names, c.RemoteNames(remote)...)
 		if i == 0 && len(names) == 0 {
 			names = append(names, c.folderName())
 		}
@@ -50,6 +47,14 @@ func (c *Clone) Names() []string {
 	}
 	c.names = distinct(names)
 	return c.names
+}
+
+// RemoteNames returns the names of the repositories that a remote fetches from, and then of those that it pushes to.
+func (c *Clone) RemoteNames(remote string) (names []string) {
+	for _, url := range c.All("remote." + remote + ".url") {
+		names = append(names, c.fetchNames(url)...)
+	}
+	return append(names, c.PushNames(remote)...)
 }
 
 func distinct(names []string) (out []string) {
