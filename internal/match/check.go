@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 
@@ -46,6 +47,8 @@ func checkCommand(pattern string) error {
 		return meant("it has a dash, a quote or a space from a word processor", typographic.Replace(pattern))
 	case has(`^(['"])[^'"]+ [^'"]+['"]$`):
 		return meant("it is quoted twice", pattern[1:len(pattern)-1])
+	case has(`^git push .*\w:$`):
+		return meant("it has no branch after the colon", strings.TrimSuffix(pattern, ":"))
 	case strings.HasPrefix(first, "mcp__"):
 		return fmt.Errorf("it is a tool's name\nhint: write --tool '%s'", pattern)
 	case len(words) == 1 && strings.HasSuffix(pattern, "/"):
@@ -73,6 +76,15 @@ func checkPath(pattern string) error {
 	switch {
 	case strings.HasPrefix(pattern, "~/"):
 		return errors.New("~ is not expanded\nhint: give a path from the root of the repository, or an absolute one")
+	case regexp.MustCompile(`^\$\{?[A-Z_]+\}?/`).MatchString(pattern):
+		return errors.New("a variable is not expanded\nhint: give a path from the root of the repository, or an absolute one")
+	case strings.HasPrefix(path.Clean(pattern)+"/", "../"):
+		return errors.New("it leads out of the repository\nhint: give a path from the root of the repository, or an absolute one")
+	case regexp.MustCompile(`^(".*"|'.*')$`).MatchString(pattern):
+		return fmt.Errorf("it is quoted twice\nhint: write --path '%s'", pattern[1:len(pattern)-1])
+	case strings.Contains(pattern, ",") && !strings.ContainsAny(pattern, `{[\`):
+		each := strings.Join(regexp.MustCompile(`\s*,\s*`).Split(strings.Trim(pattern, ", "), -1), "' --path '")
+		return fmt.Errorf("it names several paths\nhint: write --path '%s', or \\, for a comma in a name", each)
 	case strings.HasPrefix(pattern, "!"):
 		return errors.New("a veto has no exceptions\nhint: name what is to be blocked")
 	case regexp.MustCompile(`\w\\[\w*]`).MatchString(pattern) && !strings.Contains(pattern, "/"):

@@ -11,6 +11,8 @@ import (
 type code struct {
 	language programs.Language
 	sources  []stream
+	// from is where the command runs, and so where the files are that its code reads.
+	from *scope
 	// plain is their text as patterns are compared with it, once it has been needed.
 	plain *string
 }
@@ -20,6 +22,7 @@ func (w *walker) codeIn(in *invocation, at scope) code {
 	if c.language == 0 {
 		return c
 	}
+	c.from = new(at)
 	texts, files := []string{in.Says}, in.values(in.QueryFile)
 	for _, a := range in.args {
 		_, file, namesFile := strings.Cut(a.value, "=@")
@@ -43,8 +46,12 @@ func (w *walker) codeIn(in *invocation, at scope) code {
 func (w *walker) codeOf(c *command) string {
 	if c.plain == nil {
 		var words []string
-		for _, source := range c.sources {
-			switch text := strings.ToLower(w.textOf(source)); {
+		for i := 0; i < len(c.sources); i++ {
+			text := w.textOf(c.sources[i])
+			if files := filesReadBy(text); files != nil && len(c.sources) < maxFiles {
+				c.sources = append(c.sources, w.streamOf(files, *c.from))
+			}
+			switch text = strings.ToLower(text); {
 			case c.language == programs.SQL:
 				words = append(words, sqlWords(text)...)
 			case c.language != programs.GraphQL || strings.Contains(text, "mutation"): // A query only reads.
@@ -54,6 +61,25 @@ func (w *walker) codeOf(c *command) string {
 		c.plain = new(strings.Join(words, " "))
 	}
 	return *c.plain
+}
+
+// filesReadBy returns the files that code takes in: by a client's own command, or by $(cat FILE).
+func filesReadBy(text string) (files []string) {
+	for line := range strings.Lines(text) {
+		for statement := range strings.SplitSeq(line, ";") {
+			word, file, _ := strings.Cut(strings.TrimSpace(statement), " ")
+			if programs.Has(programs.Includes, strings.ToLower(word)) {
+				files = append(files, strings.Trim(file, `'" `))
+			}
+		}
+		for _, start := range [...]string{"$(cat ", "$(<", "`cat "} {
+			if _, rest, found := strings.Cut(line, start); found {
+				names := rest[:max(0, strings.IndexAny(rest, ")`|"))]
+				files = append(files, strings.FieldsFunc(names, func(r rune) bool { return strings.ContainsRune(`'" `, r) })...)
+			}
+		}
+	}
+	return files[:min(len(files), maxFiles)]
 }
 
 // sqlWords returns the words of SQL in lower case, without its comments, its strings, and words that change nothing.

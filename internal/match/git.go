@@ -134,6 +134,10 @@ func (w *walker) changeClone(in *invocation, operands []string, at scope) {
 		}
 	case programs.AddsRemote:
 		clone.Add("remote."+first+".url", second)
+	case programs.RenamesRemote:
+		clone.Rename("remote", first, second)
+	case programs.EditsBranch:
+		editBranch(clone, in, first, second)
 	case programs.SetsURL:
 		key := "remote." + first + ".url"
 		if in.has("--push") {
@@ -144,6 +148,22 @@ func (w *walker) changeClone(in *invocation, operands []string, at scope) {
 		if operands = slices.DeleteFunc(operands, func(word string) bool { return word == "set" }); len(operands) == 2 && strings.Contains(operands[0], ".") {
 			configure(clone, operands[0], operands[1], in.has("--add --append"))
 		}
+	}
+}
+
+// editBranch follows a change to a branch's name, or to the one that it tracks.
+func editBranch(clone *repo.Clone, in *invocation, first, second string) {
+	remote, tracked, _ := strings.Cut(in.value("-u"), "/")
+	switch {
+	case slices.Contains(clone.Remotes(), remote):
+		branch := cmp.Or(first, clone.Branch)
+		clone.Set("branch."+branch+".remote", remote)
+		clone.Set("branch."+branch+".merge", "refs/heads/"+tracked)
+	case !in.has("-m") || first == "" || strings.Contains(first+second, "$"):
+	case second == "":
+		clone.Rename("branch", clone.Branch, first)
+	default:
+		clone.Rename("branch", first, second)
 	}
 }
 

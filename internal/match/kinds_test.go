@@ -149,6 +149,47 @@ func TestAForkIsJudgedByWhereEachCommandGoes(t *testing.T) {
 	- git push`)
 }
 
+func TestRenamesAndTrackingInTheSameCallAreFollowed(t *testing.T) {
+	tryTable(t, `
+	repo acme/shop
+	command git push
+	+ git branch -u upstream/main && git push
+	+ git branch --set-upstream-to=upstream/main main && git branch -m fix && git push
+	- git branch -u upstream/main src && git push
+	+ git remote rename origin mine && git remote rename upstream origin && git push origin
+	- git remote rename origin mine && git push mine
+	command git push upstream main
+	- git branch -m fix && git push -u upstream HEAD
+	+ git switch -c fix && git branch -M main && git push upstream HEAD
+	+ git branch -m src old && git push upstream HEAD`)
+}
+
+func TestAProgramIsFoundInsideTheOneThatBundlesIt(t *testing.T) {
+	tryTable(t, `
+	command kubectl delete namespace
+	+ microk8s kubectl delete ns a
+	+ k3s kubectl -n b delete ns a
+	+ minikube kubectl -- delete ns a
+	- minikube kubectl -- get ns
+	command npm publish
+	+ npm pub
+	command git push
+	+ node --run release
+	- node --run test`)
+}
+
+func TestSQLIsFoundInTheFilesThatCodeReads(t *testing.T) {
+	tryTable(t, `
+	command DROP TABLE
+	+ psql -c "$(cat migrations/1.sql)"
+	+ psql -c "begin; $(< migrations/1.sql)"
+	+ psql -c '\i migrations/1.sql'
+	+ cd migrations && sqlite3 a.db '.read 1.sql'
+	+ mysql <<E⏎use shop; SOURCE migrations/1.sql;⏎E
+	- psql -c '\i new/migrations/2.txt'
+	- psql -c '-- \i migrations/1.sql'`)
+}
+
 func TestAPushIsJudgedByWhereItLands(t *testing.T) {
 	tryTable(t, `
 	command git push origin main

@@ -208,6 +208,11 @@ func TestAPatternThatCanMatchNothingIsRefusedWithWhatWasMeant(t *testing.T) {
 		"--command '* --force'":                     {Commands: []string{"--force"}},
 		"--path '**/*.sql'":                         {Paths: []string{`.*\.sql$`}},
 		"--path 'db/migrations'":                    {Paths: []string{`db\migrations`}},
+		"--path 'db/**' --path '.env'":              {Paths: []string{"db/**, .env"}},
+		"--path 'db/'":                              {Paths: []string{`"db/"`}},
+		"leads out of the repository":               {Paths: []string{"../shop/db"}},
+		"a variable is not expanded":                {Paths: []string{"$HOME/.ssh"}},
+		"--command 'git push origin main'":          {Commands: []string{"git push origin main:"}},
 		"--tool 'mcp__*'":                           {Tools: []string{"mcp__.*"}},
 		"--tool 'Edit' --tool 'Write'":              {Tools: []string{"Edit|Write"}},
 		"--command 'git push:*'":                    {Tools: []string{"Bash(git push:*)"}},
@@ -216,7 +221,7 @@ func TestAPatternThatCanMatchNothingIsRefusedWithWhatWasMeant(t *testing.T) {
 			t.Errorf("got %v, want the hint %s", err, meant)
 		}
 	}
-	if err := (Patterns{Commands: []string{"rm -rf .*", "cat .env*", "cat .env.*"}, Paths: []string{".env.*", ".*", "*.*"}}).Check(); err != nil {
+	if err := (Patterns{Commands: []string{"rm -rf .*", "cat .env*", "cat .env.*"}, Paths: []string{".env.*", ".*", "*.*", "$slug/a", `a\,b`, "*.{a,b}"}}).Check(); err != nil {
 		t.Error(err)
 	}
 }

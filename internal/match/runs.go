@@ -25,6 +25,9 @@ func (in *invocation) inner() handover {
 		}
 		return handover{texts: []string{strings.Join(append([]string{a.value}, rest...), " ")}}
 	}
+	if script := in.value(in.NamesScript); script != "" {
+		return running(append([]string{programs.PackageScript, script}, rest...))
+	}
 	if in.has(in.Except) || programs.Has(in.Except, nth(in.texts(operand), 0)) {
 		return handover{}
 	}

@@ -55,6 +55,11 @@ func containers(name string, r *Row) bool {
 	case "kubectl rollout", "kubectl set":
 	case "kubectl exec", "kubectl run", "kubectl debug":
 		*r = Row{From: "--", Elsewhere: true}
+	case "microk8s", "minikube", "k3s", "k0s":
+	case "microk8s kubectl", "microk8s helm", "k3s kubectl", "k0s kubectl":
+		*r = Row{Runs: Other, As: "$1"}
+	case "minikube kubectl":
+		*r = Row{Runs: Command, As: "kubectl"}
 	case "helm":
 		*r = Row{
 			Valued: "-n -f --kube-context --kubeconfig", Same: "-n=--namespace -f=--values -i=--install", DryRun: "--dry-run", Joined: "--dry-run",

@@ -1,5 +1,8 @@
 package programs
 
+// Includes are the clients' own commands that carry out a file.
+const Includes = `\i \ir \include \. source .read`
+
 // databases has the clients of databases.
 func databases(name string, r *Row) bool {
 	switch name {

@@ -34,7 +34,10 @@ func git(name string, r *Row) bool {
 	case "git add":
 		*r = Row{Same: "-A=--all -f=--force -u=--update -p=--patch -n=--dry-run", DryRun: "-n", AnyOrder: true, Complete: true}
 	case "git branch":
-		*r = Row{Same: "-f=--force -d=--delete -m=--move -c=--copy -r=--remotes", Means: "-D=-d+-f -M=-m+-f -C=-c+-f", Valued: "-u", AnyOrder: true}
+		*r = Row{
+			Git: EditsBranch, When: "-m -u", Same: "-f=--force -d=--delete -m=--move -c=--copy -r=--remotes -u=--set-upstream-to",
+			Means: "-D=-d+-f -M=-m+-f -C=-c+-f", Valued: "-u", AnyOrder: true,
+		}
 	case "git tag":
 		*r = Row{Same: "-f=--force -d=--delete -a=--annotate -s=--sign -l=--list -m=--message", Messages: "-m", Valued: "-u -F", Joined: "-n", AnyOrder: true}
 	case "git checkout":
@@ -84,6 +87,8 @@ func git(name string, r *Row) bool {
 		*r = Row{Aliases: "remove=rm"}
 	case "git remote add":
 		*r = Row{Git: AddsRemote, Valued: "-t -m"}
+	case "git remote rename":
+		*r = Row{Git: RenamesRemote}
 	case "git remote set-url":
 		*r = Row{Git: SetsURL}
 	case "git remote prune", "git worktree prune", "git prune":

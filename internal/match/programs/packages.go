@@ -11,7 +11,7 @@ func packages(name string, r *Row) bool {
 			Valued: "--registry --userconfig --loglevel --tag --access --otp", Chdir: "--prefix -C", Help: "-h", Same: installs + " -w=--workspace",
 			Workspace: "-w", Everywhere: "--workspaces", Means: "-ws=--workspaces",
 			Aliases: "install=i=in=add uninstall=rm=r=remove=un=unlink update=up=upgrade ci=clean-install exec=x link=ln init=create owner=author " +
-				"dist-tag=dist-tags run=run-script=rum=urn test=t=tst",
+				"dist-tag=dist-tags run=run-script=rum=urn test=t=tst publish=pub",
 		}
 	case "npm test", "npm start", "npm stop", "npm restart", "pnpm test":
 		*r = Row{Runs: Other, As: "$0 run $1", Launcher: true}

@@ -52,8 +52,8 @@ type Row struct {
 	// Workspace are the options that pick a package of a monorepo, and Everywhere those that pick all.
 	// A Workspace of 1 means that its first operand does, and * that it runs in all unless told otherwise.
 	Workspace, Everywhere string
-	// Scripts are those of package.json that it runs.
-	Scripts string
+	// Scripts are those of package.json that it runs, and NamesScript the options whose value is one.
+	Scripts, NamesScript string
 
 	// Writes says which operands it writes. When lists options of which it needs one to write, or to run As.
 	// With one of Unless it writes no operand, if it has none of When.
@@ -174,6 +174,8 @@ const (
 	Switches
 	AddsWorktree
 	AddsRemote
+	RenamesRemote
+	EditsBranch
 	SetsURL
 	Configures
 	VisitsSubmodules

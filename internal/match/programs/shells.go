@@ -8,7 +8,10 @@ func shells(name string, r *Row) bool {
 	case "source", ".":
 		*r = Row{Runs: File, Launcher: true}
 	case "python", "pypy", "node", "tsx", "ts-node":
-		*r = Row{Runs: File, Launcher: true, Valued: "-W -X -r --require --import --loader --env-file", Except: "-c -e -p --eval --check"}
+		*r = Row{
+			Runs: File, Launcher: true, Valued: "-W -X -r --require --import --loader --env-file --run", Except: "-c -e -p --eval --check",
+			NamesScript: "--run",
+		}
 	case "php":
 		*r = Row{Runs: File, Launcher: true, Valued: "-c -d", Except: "-r -l"}
 	case "perl", "ruby":
