@@ -70,17 +70,17 @@ type Members interface {
 // An Entry names a line by its ID, and gives its time in MS.
 type Entry = catchup.Entry
 
-// A Bucket is a snapshot of one member's lines in one quota class. It has the
+// A Shelf is a snapshot of one member's lines in one quota class. It has the
 // member's Node; the Class, which is 0 for steers and 1 for the rest; the Quota
 // of lines that it keeps; and its Entries, sorted by MS and then ID, which are
 // never written to again.
-type Bucket = catchup.Bucket
+type Shelf = catchup.Bucket
 
 // Log holds the lines. Its methods are called concurrently.
 type Log interface {
-	// Buckets returns the lines to share, and the time in ms below which this
+	// Shelves returns the lines to share, and the time in ms below which this
 	// node wants none.
-	Buckets() (buckets []Bucket, horizon int64)
+	Shelves() (buckets []Shelf, horizon int64)
 	// Line returns a line as it was signed.
 	Line(id [32]byte) ([]byte, bool)
 	// Offer is the one way in, for gossip and catch-up alike. It must verify

@@ -142,4 +142,4 @@ func (f firstArrivals) Offer(ctx context.Context, from membership.Key, line []by
 	return first
 }
 
-func (firstArrivals) Buckets() ([]Bucket, int64) { return nil, 0 }
+func (firstArrivals) Shelves() ([]Shelf, int64) { return nil, 0 }

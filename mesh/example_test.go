@@ -60,13 +60,13 @@ func (m *member) Offer(_ context.Context, _ membership.Key, line []byte) bool {
 	return true
 }
 
-func (m *member) Buckets() ([]mesh.Bucket, int64) { return nil, 0 }
-func (m *member) Line([32]byte) ([]byte, bool)    { return nil, false }
-func (m *member) Connected(peer membership.Key)   { m.connected <- peer }
-func (m *member) Disconnected(membership.Key)     {}
-func (m *member) Note(membership.Key, []byte)     {}
-func (m *member) Load() ([]byte, error)           { return m.book, nil }
-func (m *member) Save([]byte) error               { return nil }
+func (m *member) Shelves() ([]mesh.Shelf, int64) { return nil, 0 }
+func (m *member) Line([32]byte) ([]byte, bool)   { return nil, false }
+func (m *member) Connected(peer membership.Key)  { m.connected <- peer }
+func (m *member) Disconnected(membership.Key)    {}
+func (m *member) Note(membership.Key, []byte)    {}
+func (m *member) Load() ([]byte, error)          { return m.book, nil }
+func (m *member) Save([]byte) error              { return nil }
 
 func (m *member) start(ctx context.Context, edits ...membership.Edit) *mesh.Mesh {
 	m.roster = m.roster.With(edits...)
@@ -99,7 +99,7 @@ func Example() {
 		Inviter:    membership.KeyOf(ana.key),
 		Addrs:      anasNode.Addrs(),
 		Secret:     []byte("not much of a secret"),
-	}, "ben", nil)
+	}, "ben")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -121,7 +121,7 @@ func (l *link) newExchange(w wire) *exchange {
 }
 
 func (m *Mesh) view(index *editIndex) *catchup.View {
-	buckets, horizon := m.cfg.Log.Buckets()
+	buckets, horizon := m.cfg.Log.Shelves()
 	// Nobody would take a former member's lines, so they would differ for ever.
 	lines := slices.DeleteFunc(slices.Clone(buckets), func(b catchup.Bucket) bool { return !isMember(index.roster, b.Node) })
 	return catchup.NewView(index.entries, m.book.bucket(index.roster), lines, horizon, &m.digests)

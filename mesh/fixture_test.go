@@ -208,7 +208,7 @@ func (n *node) ticket(secret string) membership.Ticket {
 }
 
 func (n *node) join(ticket membership.Ticket) error {
-	edits, book, err := Join(n.t.Context(), n.private, ticket, n.name, nil)
+	edits, book, err := Join(n.t.Context(), n.private, ticket, n.name)
 	n.saved = book
 	return errors.Join(err, n.AddEdits(n.t.Context(), edits))
 }
@@ -252,11 +252,11 @@ func (n *node) count() int {
 	return len(n.lines)
 }
 
-func (n *node) Buckets() (buckets []Bucket, horizon int64) {
+func (n *node) Shelves() (buckets []Shelf, horizon int64) {
 	n.state.Lock()
 	defer n.state.Unlock()
 	for author, entries := range n.buckets {
-		buckets = append(buckets, Bucket{Node: author, Quota: 10000, Entries: slices.Clone(entries)})
+		buckets = append(buckets, Shelf{Node: author, Quota: 10000, Entries: slices.Clone(entries)})
 	}
 	return buckets, 0
 }

@@ -36,9 +36,12 @@ type joinAnswer struct {
 // port. It returns edits by which key is a member of the ticket's collective,
 // and what [AddressBook.Load] must return for the newcomer to find the others.
 // After an error it is safe to try again with the same key.
-//
-// Unless it is nil, steer is given each line of class 0 that the inviter holds, unverified.
-func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string, steer func(line []byte)) (edits []membership.Edit, addressBook []byte, err error) {
+func Join(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string) (edits []membership.Edit, addressBook []byte, err error) {
+	return JoinWith(ctx, key, t, name, nil)
+}
+
+// JoinWith is [Join], and also gives steer each line of class 0 that the inviter holds, unverified.
+func JoinWith(ctx context.Context, key ed25519.PrivateKey, t membership.Ticket, name string, steer func(line []byte)) (edits []membership.Edit, addressBook []byte, err error) {
 	w, hangUp, err := call(ctx, key, t.Inviter, t.Addrs, protoJoin)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w\nhint: %s", errUnreachable, err, joinHint(t))
@@ -142,10 +145,10 @@ func (m *Mesh) redeem(l *link, request joinRequest) []frame {
 
 // steers returns the lines of class 0. If there are too many it returns none, since a pause without its resume would be wrong.
 func (m *Mesh) steers() (frames []frame) {
-	buckets, _ := m.cfg.Log.Buckets()
+	shelves, _ := m.cfg.Log.Shelves()
 	room := maxEdits / 2
-	for _, bucket := range slices.DeleteFunc(slices.Clone(buckets), func(b Bucket) bool { return b.Class != 0 }) {
-		for _, e := range bucket.Entries {
+	for _, shelf := range slices.DeleteFunc(slices.Clone(shelves), func(s Shelf) bool { return s.Class != 0 }) {
+		for _, e := range shelf.Entries {
 			if line, ok := m.cfg.Log.Line(e.ID); ok {
 				frames, room = append(frames, frame{kindLine, line}), room-len(line)-frameCost
 			}

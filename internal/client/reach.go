@@ -102,7 +102,7 @@ func (leaver) Redeem(context.Context, membership.Key, []byte, string) ([]members
 
 func (l leaver) Load() ([]byte, error)                            { return store.Read(l.c.Dir().Path(store.Addresses)) }
 func (leaver) Save([]byte) error                                  { return nil }
-func (leaver) Buckets() ([]mesh.Bucket, int64)                    { return nil, math.MaxInt64 }
+func (leaver) Shelves() ([]mesh.Shelf, int64)                     { return nil, math.MaxInt64 }
 func (leaver) Line([32]byte) ([]byte, bool)                       { return nil, false }
 func (leaver) Offer(context.Context, membership.Key, []byte) bool { return false }
 func (leaver) Connected(membership.Key)                           {}

@@ -50,7 +50,7 @@ func (c *Client) Join(ctx context.Context, ticket membership.Ticket, name string
 		return fmt.Errorf("this machine is already a member of %s\nhint: there is nothing to do; to join anew, run meshd leave first", t.Collective)
 	}
 	var steers [][]byte
-	edits, addresses, err := mesh.Join(ctx, c.ledger.Team().Private(), ticket, cmp.Or(name, c.Team().Name), func(raw []byte) { steers = append(steers, raw) })
+	edits, addresses, err := mesh.JoinWith(ctx, c.ledger.Team().Private(), ticket, cmp.Or(name, c.Team().Name), func(raw []byte) { steers = append(steers, raw) })
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type meshLog struct {
 	intake *ledger.Queue
 }
 
-func (m meshLog) Buckets() (buckets []mesh.Bucket, horizon int64) { return m.ledger.Buckets() }
+func (m meshLog) Shelves() (buckets []mesh.Shelf, horizon int64) { return m.ledger.Buckets() }
 
 func (m meshLog) Line(id [32]byte) ([]byte, bool) {
 	if h := m.ledger.Line(id); h != nil && !h.LocalOnly {
