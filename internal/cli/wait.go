@@ -79,7 +79,7 @@ func (a *app) holderOf(ctx context.Context, text string) (c *client.Client, out 
 		return nil, out, nil, err
 	}
 	out.To = text
-	if lane, _, ok := client.CutLane(text); ok {
+	if lane, _, ok := steer.CutLane(text); ok {
 		if out.Lane, err = steer.CleanLane(lane); err != nil {
 			return nil, out, nil, usageError{err}
 		}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,22 +22,6 @@ const (
 	addressHint  = "hint: an address is all, here, a member, a session's id (82671e or 82671e@ben), lane:PATH or repo:OWNER/NAME"
 )
 
-// CutLane returns the lane and the machine of an address such as lane:OPS-152/review@ben.
-func CutLane(text string) (lane, machine string, ok bool) {
-	form, rest, ok := strings.Cut(text, ":")
-	lane, machine, _ = strings.Cut(rest, "@")
-	return lane, strings.TrimSpace(machine), ok && strings.EqualFold(strings.TrimSpace(form), "lane")
-}
-
-// CutRepo is CutLane for an address such as repo:acme/shop@ben, whose name may be a URL with an @ of its own.
-func CutRepo(text string) (name, machine string, ok bool) {
-	form, name, ok := strings.Cut(text, ":")
-	if at := strings.LastIndexByte(name, '@'); at >= 0 && !strings.ContainsAny(name[at:], ":/") {
-		name, machine = name[:at], cmp.Or(strings.TrimSpace(name[at+1:]), "@")
-	}
-	return strings.TrimSpace(name), machine, ok && strings.EqualFold(strings.TrimSpace(form), "repo")
-}
-
 func checkNoWildcard(lane string) error {
 	i := strings.IndexAny(lane, "*?")
 	if i < 0 {
@@ -54,13 +37,11 @@ func (c *Client) repo(ctx context.Context, text, name, machine string) (a steer.
 	if strings.ContainsAny(name, "*?") {
 		return a, fmt.Errorf("bad address %q: a repository has no wildcards\nhint: name each one, as in repo:acme/shop, or use all", text)
 	}
-	if host, rest, _ := strings.Cut(name, "/"); name != "" && slices.Contains([]string{"", ".", ".."}, host) {
+	if steer.IsFolder(name) {
 		folder, _ := filepath.Abs(name)
 		if name, _ = new(repo.Finder).Name(folder); name == "" {
 			return a, fmt.Errorf("bad address %q: %s is in no repository", text, folder)
 		}
-	} else if strings.Contains(host, ".") && !strings.Contains(host, ":") && strings.Contains(rest, "/") {
-		name = "https://" + name // as in github.com/acme/shop
 	}
 	if a.Repo, err = steer.CleanRepo(name); err != nil {
 		return a, fmt.Errorf("bad address %q: %w", text, err)
@@ -74,10 +55,10 @@ func (c *Client) repo(ctx context.Context, text, name, machine string) (a steer.
 // Resolve turns what a person typed into an address. An unknown or ambiguous
 // one is an error that lists the candidates.
 func (c *Client) Resolve(ctx context.Context, text string) (steer.Address, error) {
-	if name, machine, ok := CutRepo(text); ok {
+	if name, machine, ok := steer.CutRepo(text); ok {
 		return c.repo(ctx, text, name, machine)
 	}
-	if lane, machine, ok := CutLane(text); ok {
+	if lane, machine, ok := steer.CutLane(text); ok {
 		if err := checkNoWildcard(lane); err != nil {
 			return steer.Address{}, fmt.Errorf("bad address %q: %w", text, err)
 		}
@@ -285,8 +266,8 @@ func (c *Client) IsAddress(ctx context.Context, word string) bool {
 
 // IsPlace reports whether an address is a lane's or a repository's.
 func IsPlace(text string) bool {
-	_, _, lane := CutLane(text)
-	_, _, repo := CutRepo(text)
+	_, _, lane := steer.CutLane(text)
+	_, _, repo := steer.CutRepo(text)
 	return lane || repo
 }
 

@@ -32,7 +32,7 @@ func Check(file string) ([]Rule, []Problem) {
 func (r *Rule) checkPatterns() (problems []Problem) {
 	// The hints are written for the flags of a veto.
 	noFlags := strings.NewReplacer("' --command '", "', '", "' --path '", "', '", "' --tool '", "', '",
-		"--command ", "commands with ", "--path ", "paths with ", "--tool ", "tools with ")
+		"a --command for", "a pattern for", "--command ", "commands with ", "--path ", "paths with ", "--tool ", "tools with ")
 	check := func(key string, patterns []string, alone func([]string) match.Patterns) {
 		for i := range patterns {
 			if err := alone(patterns[i : i+1]).Check(); err != nil {

@@ -5,6 +5,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -113,22 +114,25 @@ func (r *Rule) setWhere(where string) (err error) {
 }
 
 func parseWhere(where string) (to steer.Address, machine string, err error) {
-	form, place, isPlace := strings.Cut(where, ":")
-	if at := strings.LastIndexByte(place, '@'); at >= 0 && !strings.ContainsAny(place[at:], ":/") {
-		place, machine = place[:at], place[at+1:]
-	} else if machine = "all"; !isPlace {
-		machine = where
-	}
-	switch form = strings.ToLower(strings.TrimSpace(form)); {
-	case !isPlace:
-	case strings.ContainsAny(place, "*?"):
+	lane, laneOn, isLane := steer.CutLane(where)
+	repo, repoOn, isRepo := steer.CutRepo(where)
+	switch {
+	case strings.ContainsAny(where, "*?"):
 		err = errors.New("it has a wildcard")
-	case form == "lane":
-		to.Lane, err = steer.CleanLane(place)
-	case form == "repo":
-		to.Repo, err = parseRepo(strings.TrimSpace(place))
-	default:
+	case isLane:
+		to.Lane, err = steer.CleanLane(lane)
+		if machine = laneOn; !strings.Contains(where, "@") {
+			machine = "all"
+		}
+	case isRepo && (steer.IsFolder(repo) || strings.HasPrefix(repo+"/", "~/")):
+		err = errors.New("a folder is not the same on every machine")
+	case isRepo:
+		to.Repo, err = steer.CleanRepo(repo)
+		machine = cmp.Or(repoOn, "all")
+	case strings.Contains(where, ":"):
 		err = errors.New("it is of no known form")
+	default:
+		machine = where
 	}
 	switch machine = strings.ToLower(strings.TrimSpace(machine)); {
 	case err != nil || machine == "all":
@@ -140,17 +144,6 @@ func parseWhere(where string) (to steer.Address, machine string, err error) {
 		_, err = membership.CleanName(machine)
 	}
 	return to, machine, err
-}
-
-func parseRepo(name string) (string, error) {
-	host, rest, _ := strings.Cut(name, "/")
-	if name != "" && slices.Contains([]string{"", ".", "..", "~"}, host) {
-		return "", errors.New("a folder is not the same on every machine")
-	}
-	if strings.Contains(host, ".") && !strings.Contains(host, ":") && strings.Contains(rest, "/") {
-		name = "https://" + name
-	}
-	return steer.CleanRepo(name)
 }
 
 var hoursForm = regexp.MustCompile(`^(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)$`)
