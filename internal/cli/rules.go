@@ -43,6 +43,13 @@ last 7 days. A rule is a standing veto that is kept in a file, and has no expiry
 			if len(missing) > 0 {
 				a.warn("the hits lack those of " + words.List(missing) + ": not connected, or too old a meshd")
 			}
+			switch {
+			case list.Scope != "team" || len(list.Rules) == 0:
+			case c.Team().Visiting():
+				a.warn("a guest is not told the hits, so all show as 0: run meshd rules on a member's machine")
+			case len(c.Team().Roster.Passes()) > 0:
+				a.warn("the hits lack those of guests, which keep no history")
+			}
 			if _, err := c.RuleSet(own); err != nil {
 				why, _, _ := strings.Cut(err.Error(), "\n")
 				a.warn(steer.Printable(why))
@@ -164,6 +171,15 @@ func (a *app) soundRules(c *client.Client, path string, own bool) (file string, 
 	return file, list, nil
 }
 
+// checkNotBlank keeps a failed download or redirection from ending the rules in force.
+func checkNotBlank(c *client.Client, path, file string, own bool) error {
+	set, err := c.RuleSet(own)
+	if err != nil || len(set.Rules)+len(set.Problems) == 0 || path == os.DevNull || strings.Trim(file, "\ufeff \t\r\n") != "" {
+		return err
+	}
+	return errors.New("the file is empty, and nothing was changed\nhint: to end all the rules, apply " + os.DevNull + " or a file with only a comment")
+}
+
 func (a *app) rulesTest() *cobra.Command {
 	return &cobra.Command{
 		Use:     "test FILE",
@@ -185,7 +201,7 @@ func (a *app) rulesTest() *cobra.Command {
 				return cmp.Or[error](emit(a, out, func() { a.say(problemLines(args[0], problems)...) }), exit(exitFailed))
 			}
 			if len(list) == 0 {
-				a.warn("the file has no rules, so applying it would end them all")
+				a.warn("the file has no rules, so it would enforce nothing")
 			}
 			examples := 0
 			for _, r := range list {
@@ -257,6 +273,9 @@ enforce them. Only an admin can. With no team they are this machine's own.`,
 			}
 			file, _, err := a.soundRules(c, args[0], own)
 			if err != nil {
+				return err
+			}
+			if err := checkNotBlank(c, args[0], file, own); err != nil {
 				return err
 			}
 			a.changed = c

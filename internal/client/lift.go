@@ -44,6 +44,9 @@ func (c *Client) LiftOrder(idPrefix string, hereOnly bool) (steer.Order, error) 
 	}
 	h, err := c.Find(idPrefix)
 	if err != nil {
+		if inForce := c.ledger.Rules(); len(inForce.Team.Rules)+len(inForce.Own.Rules) > 0 {
+			err = fmt.Errorf("%w\nhint: no rule is called that: meshd rules lists them", err)
+		}
 		return steer.Order{}, err
 	}
 	if !h.Kind.Liftable() {

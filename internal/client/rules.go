@@ -104,6 +104,9 @@ func (c *Client) ApplyRules(ctx context.Context, file string, own bool, timeout 
 	if out.Report, err = c.askAbout(ctx, &after, timeout); err != nil {
 		return out, fmt.Errorf("the rules are applied, but there is no report: %w", err)
 	}
+	if len(before.Rules) > 0 && len(after.Rules) == 0 {
+		out.Notes = append(out.Notes, "the file has no rules, so this ended "+human.Count(len(before.Rules), "rule")+" and left none")
+	}
 	if n := len(c.ledger.Rules().Own.Rules); n > 0 && !after.Own {
 		out.Notes = append(out.Notes, "this machine also obeys "+human.Count(n, "rule")+" of its own; to drop those: meshd rules apply --here /dev/null")
 	}

@@ -72,6 +72,11 @@ func TestTheTeamsRulesOnThreeDaemons(t *testing.T) {
 	wantResult(t, diff(pass, "push block git push"), 0, `"changed":[]`)
 	wantResult(t, diff(pass, "push ask git push", "drop block dropdb"), 1, `{"added":["drop"],"changed":["push"],"removed":[]}`)
 
+	// Hits that are not known are not passed off as none.
+	wantWords(t, "a member's warning", ana.Must("rules").Stderr, "the hits lack those of guests")
+	asGuest := runner.Spawn(testbed.Command{Args: []string{"rules"}, Env: []string{"MESHD_PASS=" + pass}}).Wait()
+	wantWords(t, "a guest's warning", asGuest.Stderr, "a guest is not told the hits")
+
 	// Two admins apply at once.
 	ben.Stop()
 	ben.Send("rules", "apply", rulesOn(ben, "push block git push", "bens block ben"))
