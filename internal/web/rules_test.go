@@ -11,7 +11,7 @@ func TestTheRulesAreInTheAPIAndOnThePage(t *testing.T) {
 	const path = "/api/v1/rules"
 	d := newDesk(t)
 	d.want(http.StatusOK, Full, path, "", `"version":""`, `"rules":[]`)
-	_, set, err := d.Ledger.ApplyRules(t.Context(), "[[rule]]\nname = 'no-push'\ncommands = ['git push']", true)
+	_, set, err := d.ApplyRules(t.Context(), "[[rule]]\nname = 'no-push'\ncommands = ['git push']", true)
 	d.Must(err)
 	d.want(http.StatusOK, Full, path, "", `"version":"`+set.Version, `"by":"ana"`, `"time":`, `"name":"no-push","action":"block","hits":0`)
 	d.want(http.StatusUnauthorized, "", path, "")

@@ -41,9 +41,9 @@ func TestPipedSnapshotIsPlainAndWhole(t *testing.T) {
 
 func TestTheRulesAreShownAsInForce(t *testing.T) {
 	m, c := localStore(t)
-	_, _, err := m.Ledger.ApplyRules(t.Context(), "[[rule]]\nname = 'no-push'\ncommands = ['git push']", true)
+	_, _, err := m.ApplyRules(t.Context(), "[[rule]]\nname = 'no-push'\ncommands = ['git push']", true)
 	m.Must(err)
-	m.Steer(m.Ledger.Rules().Own.Lift("no-push"))
+	m.Steer(m.Rules().Own.Lift("no-push"))
 	var out strings.Builder
 	m.Must(Print(t.Context(), c, &out))
 	for _, want := range []string{"In force: 1 rule", "SWITCHED OFF: no-push on ana"} {
