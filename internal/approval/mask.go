@@ -14,7 +14,7 @@ const (
 	MaxCommand = 2000
 
 	// secretName is a name that says that its value is a secret.
-	secretName = `[\w.-]*(?i:token|secret|passw(?:or)?d|api[_-]?key|credentials?|authorization)`
+	secretName = `[\w.-]*(?i:token|secret|passw(?:or)?d|api[_-]?key|credentials?|authorization|cookie|passphrase|(?:access|private)[_-]?key)`
 	// variable is a name that is given a value, in a shell or in a URL's query.
 	variable = `(?:[A-Za-z_][\w-]*\+?|` + secretName + `)`
 	// value is one word of shell text that is itself inside a word.
@@ -34,11 +34,25 @@ var secrets = sync.OnceValue(func() []secret {
 		{regexp.MustCompile(`(://)\S*@`), "${1}" + hidden + "@"},
 		{regexp.MustCompile(`(^|[\s=])[\w.-]+:[^\s@/]+@([\w.-]+[:/(])`), "${1}" + hidden + "@${2}"},
 		{regexp.MustCompile(`(?s)([\s;&|(?#,'"=]` + variable + `=|\s--?` + secretName + `\s+)` + value), "${1}" + hidden},
+		{regexp.MustCompile(`(` + secretName + `"\s*:\s*")(?:\\.|[^"\\])*`), "${1}" + hidden},
 		{regexp.MustCompile(`(` + secretName + `: *)[^\n'"]+`), "${1}" + hidden},
 	}
 })
 
 var takesSecret = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^--?` + secretName + `$`) })
+
+// passwordOptions finds the options that take a password although their names do not say so. It
+// reads the masked words, and the second group of each is the password.
+var passwordOptions = sync.OnceValue(func() []*regexp.Regexp {
+	const word, further = `('(?:'\\''|[^'])*'|[^\s']+)`, `\b[^;|&]*? `
+	return []*regexp.Regexp{
+		regexp.MustCompile(`(\b(?:mysql|mariadb)\w*` + further + `-p)([^\s']+)`),
+		regexp.MustCompile(`(\b(?:mysql|mariadb)\w*` + further + `'-p)((?:'\\''|[^'])+)`),
+		regexp.MustCompile(`(\b(?:sshpass|login|mongo\w*)` + further + `-p ?)` + word),
+		regexp.MustCompile(`(\bredis-cli` + further + `(?:-a|--pass) )` + word),
+		regexp.MustCompile(`(\bcurl` + further + `(?:-[a-zA-Z]*u ?|--(?:proxy-)?user[ =]))` + word),
+	}
+})
 
 // mask returns a command's text without the values of variables, the credentials
 // in URLs, or the values of the options and headers that are named as secrets.
@@ -53,7 +67,11 @@ func mask(words []string) string {
 		}
 		masked = append(masked, quote(word))
 	}
-	return strings.Join(masked, " ")
+	text := strings.Join(masked, " ")
+	for _, option := range passwordOptions() {
+		text = option.ReplaceAllString(text, "${1}"+hidden)
+	}
+	return text
 }
 
 // quote shows where a word with spaces begins and ends.

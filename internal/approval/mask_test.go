@@ -25,6 +25,15 @@ func TestMaskHidesValuesAndCredentialsAndKeepsTheRest(t *testing.T) {
 		"npm|publish|--token|s3cret|--api-key=s3cret|--tag|x":  "npm publish --token *** --api-key=*** --tag x",
 		"helm|upgrade|--set|db.password=s3cret":                "helm upgrade --set db.password=***",
 		"ssh|prod|cd a; K='s3 cret' deploy --password s3cret":  "ssh prod 'cd a; K=*** deploy --password ***'",
+		"mysql|-uroot|-ps3cret|-P3306|shop":                    "mysql -uroot -p*** -P3306 shop",
+		"mysqldump|-ps3 cret|shop":                             "mysqldump '-p***' shop",
+		"mysql|-p|shop":                                        "mysql -p shop",
+		"docker|login|-u|ana|-p|s3 cret|example.com":           "docker login -u ana -p *** example.com",
+		"docker|run|-p|80:80|shop":                             "docker run -p 80:80 shop",
+		"sshpass|-p|s3cret|ssh|-p|22|prod":                     "sshpass -p *** ssh -p 22 prod",
+		"redis-cli|-a|s3cret|flushall":                         "redis-cli -a *** flushall",
+		"curl|-su|ana:s3cret|--header=Cookie:s3cret":           "curl -su *** --header=Cookie:***",
+		`curl|-d|{"password":"s3cret","a":"b"}`:                `curl -d {"password":"***","a":"b"}`,
 		"echo|a\x1b[2J\nb":                                     `echo 'a\x1b[2J\nb'`,
 	} {
 		if got := Cut(mask(strings.Split(words, "|"))); got != want {
