@@ -30,6 +30,7 @@ type asking struct {
 	checker *match.Checker
 	// objections are as of the last look. They are empty if a pause is in the way, or a veto that blocks.
 	objections []objection
+	session    steer.Session
 	// held has the requests that the call has opened, and since is when it opened the first.
 	held  []*approval.Held
 	since time.Time
@@ -58,7 +59,7 @@ func (c *event) objecting(steers *index.Steers, s *steer.Session) *steer.Message
 		}
 		objections = append(objections, objection{veto, answer})
 	}
-	c.asking.objections = objections
+	c.asking.objections, c.asking.session = objections, *s
 	return cmp.Or(deny, unanswered)
 }
 
@@ -78,11 +79,20 @@ func (c *event) answerFor(veto *steer.Message, answers []*steer.Message, s *stee
 			return a
 		case isToRequest:
 			toRequest = cmp.Or(toRequest, a)
-		case a.Request == "" && a.Waives == veto.RuleID() && c.asking.checker.IsOnly(&veto.Order, a.Commands[0]):
+		case a.Request == "" && a.Waives == veto.RuleID() && c.isOnly(veto, a.Commands[0]):
 			inAdvance = cmp.Or(inAdvance, a)
 		}
 	}
 	return cmp.Or(toRequest, inAdvance)
+}
+
+// isOnly reports whether the call runs one given command, once, and nothing else that a veto matches.
+func (c *event) isOnly(veto *steer.Message, command string) bool {
+	return c.asking.checker.IsOnly(&veto.Order, command) && (strings.TrimSpace(c.Event.Command) == command || !c.inLoop(veto))
+}
+
+func (c *event) inLoop(veto *steer.Message) bool {
+	return approval.InLoop(c.Event.Command, cmp.Or(c.Event.Dir, c.Event.Cwd), &veto.Order)
 }
 
 // requestsUnder returns the ids of the call's own request under a veto, and of those of the same call that were refused.
@@ -142,13 +152,31 @@ func (c *event) decide() (m *steer.Message, unrecorded bool, err error) {
 		}
 		switch failure := approval.Use(c.Dir, allows...); {
 		case failure == nil:
-			return nil, true, nil
+			deny := c.lateDeny()
+			if deny != nil {
+				_ = approval.GiveBack(c.Dir, allows...)
+			}
+			return deny, true, nil
 		case !errors.Is(failure, os.ErrExist):
 			// An allow that cannot be marked as used would let any number of calls through.
 			c.asking.objections = nil
 			return objections[0].veto, true, nil
 		}
 	}
+}
+
+// lateDeny returns a deny that came while the call took its allows, or nil. It has to
+// win, as its sender was told that it came in time if the allows were then unused.
+func (c *event) lateDeny() *steer.Message {
+	for _, a := range approval.Answers(c.Dir, c.Now()) {
+		for i, o := range c.asking.objections {
+			if a.Kind == steer.Deny && a.Request == o.answer.Request && a.CountsFor(o.veto, &c.asking.session, c.Now()) {
+				c.asking.objections[i].answer = a
+				return a
+			}
+		}
+	}
+	return nil
 }
 
 // ask opens a request for each veto that has had no answer. If that fails, nobody can answer, and the call is refused in the end.
@@ -159,6 +187,9 @@ func (c *event) ask() {
 			continue
 		}
 		commands, programs := approval.Describe(c.asking.checker.Pieces(&o.veto.Order))
+		if c.inLoop(o.veto) {
+			commands = approval.Cut("(in a loop) " + commands)
+		}
 		held, err := approval.Ask(c.Dir, approval.Request{
 			Shared: approval.Shared{
 				Session: c.id, Rule: o.veto.RuleName(), Reason: approval.Cut(o.veto.Text), Tool: c.Event.Tool, Command: commands, Since: c.Now().UnixMilli(),

@@ -50,6 +50,16 @@ func Unanswered(dir store.Dir, sessions []*session.Record, now time.Time) (open 
 	return open
 }
 
+// Answers returns the allows and denies that the hook has, whole.
+func Answers(dir store.Dir, now time.Time) []*steer.Message {
+	steers, err := index.OpenSteers(dir, now)
+	if err != nil {
+		return nil
+	}
+	defer steers.Close()
+	return steers.Answers(now)
+}
+
 // ForTeam returns what the team's answerers are told of some requests: nothing of a session that
 // the team is not told of, nor of a veto that never left this machine. Those that wait come first.
 func ForTeam(open []Open, withArguments bool) []Shared {

@@ -19,11 +19,16 @@ func Used(dir store.Dir, allow string) bool {
 func Use(dir store.Dir, allows ...string) error {
 	for i, id := range allows {
 		if err := store.CreateNew(dir.Path(store.Used, id)); err != nil {
-			for _, taken := range allows[:i] {
-				err = errors.Join(err, store.Remove(dir.Path(store.Used, taken)))
-			}
-			return err
+			return errors.Join(err, GiveBack(dir, allows[:i]...))
 		}
 	}
 	return nil
+}
+
+// GiveBack undoes [Use], for a call that does not go on after all.
+func GiveBack(dir store.Dir, allows ...string) (err error) {
+	for _, id := range allows {
+		err = errors.Join(err, store.Remove(dir.Path(store.Used, id)))
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"meshd/admission"
+	"meshd/internal/approval"
 	"meshd/internal/catchup"
 	"meshd/internal/index"
 	"meshd/internal/line"
@@ -59,6 +60,7 @@ type enforced struct {
 	stamps        [2]store.Stamp
 	steers, rules []*steer.Message
 	unshared      map[string]bool
+	answers       []*steer.Message
 }
 
 // unshared returns the ids of the steers that never leave this machine.
@@ -83,12 +85,13 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	defer l.mu.Unlock()
 	now := l.opts.Now()
 	if stamps := l.stamps(store.Admitted, store.SteerIndex); stamps != l.enforced.stamps {
-		l.enforced = enforced{stamps, index.Enforced(l.dir, now), index.EnforcedRules(l.dir, now), l.log.unshared()}
+		l.enforced = enforced{stamps, index.Enforced(l.dir, now), index.EnforcedRules(l.dir, now), l.log.unshared(), approval.Answers(l.dir, now)}
 		l.revision++
 	}
 	return &status.Local{
 		Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost,
 		Rules: l.rules.InForce, RulesBehind: !l.rules.enforcedBy(l.enforced.rules),
+		Replies: l.enforced.answers, Used: func(allow string) bool { return approval.Used(l.dir, allow) },
 	}
 }
 

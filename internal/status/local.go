@@ -39,6 +39,10 @@ type Local struct {
 	Unwritten error
 	// Unsynced has the ids of the lines that the disk has failed to take.
 	Unsynced map[string]bool
+	// Replies are the allows and denies among Enforced, whole.
+	Replies []*steer.Message
+	// Used reports whether an allow has let a call through.
+	Used func(allow string) bool
 	agents.Gaps
 	agents.Work
 
@@ -104,6 +108,9 @@ func (l *Local) heldSinceRefusal(r *session.Record) bool {
 func (l *Local) verdict(h *line.Held) admission.Verdict {
 	if l.Unsynced[h.ID] && h.Counts() {
 		return admission.Verdict{State: admission.Deferred, Reason: "it may not outlast a restart: the disk has failed to take it"}
+	}
+	if reason := l.outrun(h); reason != "" && h.Counts() {
+		return admission.Verdict{State: admission.Refused, Reason: reason}
 	}
 	if !l.lacks(h) {
 		return h.Verdict

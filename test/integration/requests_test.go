@@ -55,6 +55,9 @@ func TestOneHotfixDuringAFreeze(t *testing.T) {
 
 	ben.Steer("allow", "cy", "--rule", "Freeze", "--command", hotfix)
 	cy.Kill()
+	if agent.TryShell("until "+hotfix+"; do sleep 1; done") == "" {
+		t.Fatal("the allow covers a loop")
+	}
 	if other.TryShell(hotfix) == "" || agent.TryShell(hotfix+" --force") == "" || agent.TryShell("cd . && "+hotfix+" | tail") != "" {
 		t.Fatal("the allow is not for that command on that machine")
 	}
@@ -70,6 +73,26 @@ func TestOneHotfixDuringAFreeze(t *testing.T) {
 	ana.Must("members", "set", "ben", "member")
 	if waitForRole(c, "ben", "member", cy); agent.TryShell(hotfix) == "" {
 		t.Error("the allow outlasts its sender's role")
+	}
+}
+
+func TestADenyIsOKOnlyIfTheCallDoesNotRun(t *testing.T) {
+	c, ana, ben := pair(t)
+	cy := c.Join(ana, "cy", "steer")
+	c.WaitConnected()
+	ana.Steer("veto", "all", "production", "--command", "helm upgrade", "--ask")
+	for range 8 {
+		call := tryAndWait(cy, "s", cy.Home, "helm upgrade shop")
+		id := ana.WaitRequests(1)[0].ID
+		ben.WaitRequests(1)
+		allow := ana.Spawn(testbed.Command{Args: []string{"allow", id}})
+		deny := ben.Run("deny", id)
+		allow.Wait()
+		if call.Wait().Answer().Deny == "" && strings.HasPrefix(deny.Stdout, "ok") {
+			t.Fatalf("the call ran, and deny said %s", deny.Stdout)
+		}
+		ana.WaitRequests(0)
+		ben.WaitRequests(0)
 	}
 }
 

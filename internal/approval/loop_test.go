@@ -1,0 +1,28 @@
+package approval
+
+import (
+	"testing"
+
+	"meshd/steer"
+)
+
+func TestACommandInALoopIsToldFromOneBesideIt(t *testing.T) {
+	veto := &steer.Order{Kind: steer.Veto, Commands: []string{"git push"}}
+	for call, want := range map[string]bool{
+		"while true; do git push; done":                    true,
+		"until git push; do sleep 1; done":                 true,
+		"for ((i=0;i<3;i++)); do git push; done":           true,
+		"while :; do bash -c 'git push'; done":             true,
+		"bash -c 'while :; do git push; done'":             true,
+		`sh -c "until git push; do :; done"`:               true,
+		"watch git push":                                   true,
+		"git submodule foreach git push":                   true,
+		"cd shop && git push 2>&1 | tail":                  false,
+		`git push | while read -r l; do echo "$l"; done`:   false,
+		`until make; do sleep 1; done; git push origin ""`: false,
+	} {
+		if got := InLoop(call, t.TempDir(), veto); got != want {
+			t.Errorf("%q: got %v, want %v", call, got, want)
+		}
+	}
+}
