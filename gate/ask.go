@@ -79,20 +79,11 @@ func (c *event) answerFor(veto *steer.Message, answers []*steer.Message, s *stee
 			return a
 		case isToRequest:
 			toRequest = cmp.Or(toRequest, a)
-		case a.Request == "" && a.Waives == veto.RuleID() && c.isOnly(veto, a.Commands[0]):
+		case a.Request == "" && a.Waives == veto.RuleID() && c.asking.checker.IsOnly(&veto.Order, a.Commands[0]):
 			inAdvance = cmp.Or(inAdvance, a)
 		}
 	}
 	return cmp.Or(toRequest, inAdvance)
-}
-
-// isOnly reports whether the call runs one given command, once, and nothing else that a veto matches.
-func (c *event) isOnly(veto *steer.Message, command string) bool {
-	return c.asking.checker.IsOnly(&veto.Order, command) && (strings.TrimSpace(c.Event.Command) == command || !c.inLoop(veto))
-}
-
-func (c *event) inLoop(veto *steer.Message) bool {
-	return approval.InLoop(c.Event.Command, cmp.Or(c.Event.Dir, c.Event.Cwd), &veto.Order)
 }
 
 // requestsUnder returns the ids of the call's own request under a veto, and of those of the same call that were refused.
@@ -187,9 +178,6 @@ func (c *event) ask() {
 			continue
 		}
 		commands, programs := approval.Describe(c.asking.checker.Pieces(&o.veto.Order))
-		if c.inLoop(o.veto) {
-			commands = approval.Cut("(in a loop) " + commands)
-		}
 		held, err := approval.Ask(c.Dir, approval.Request{
 			Shared: approval.Shared{
 				Session: c.id, Rule: o.veto.RuleName(), Reason: approval.Cut(o.veto.Text), Tool: c.Event.Tool, Command: commands, Since: c.Now().UnixMilli(),

@@ -16,6 +16,9 @@ func Describe(pieces []match.Piece) (commands, programs string) {
 	var texts, names []string
 	for _, p := range pieces {
 		text := mask(wordsOf(p))
+		if p.InLoop {
+			text = "(in a loop) " + text
+		}
 		if p.Source != "" {
 			text += " (in " + mask([]string{p.Source}) + ")"
 		}

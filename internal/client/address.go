@@ -40,7 +40,7 @@ func isFolder(name string) bool {
 
 // ForkWarning says which repository an address such as repo:. means, if the clone has remotes that it leaves out. Otherwise it is "".
 func ForkWarning(text string) string {
-	name, _, ok := CutRepo(text)
+	name, _, ok := steer.CutRepo(text)
 	if !ok || !isFolder(name) {
 		return ""
 	}

@@ -18,6 +18,8 @@ type command struct {
 	variables *variable
 	// addsArguments is set if it gives what it runs more arguments, as xargs does.
 	addsArguments bool
+	// inLoop is set if it may run any number of times.
+	inLoop bool
 	// folder and program are as typed. startsIn is its folder's path, or if it has none the shell's folder.
 	folder, program, startsIn string
 	// elsewhere is set if it runs on another machine or in a container, and namesFiles if its operands are files.
@@ -50,7 +52,7 @@ func (w *walker) command(words []string, at *scope) {
 	if strings.Contains(words[0], "$") && w.named(words, *at) || w.callsFunction(words, at) {
 		return
 	}
-	c := &command{Part: at.part(words), parent: at.parent, variables: at.variables, startsIn: at.dir, elsewhere: at.elsewhere}
+	c := &command{Part: at.part(words), parent: at.parent, variables: at.variables, startsIn: at.dir, elsewhere: at.elsewhere, inLoop: at.inLoop}
 	if c.folder, c.program = splitProgram(words[0]); c.folder != "" {
 		c.startsIn = w.locate(c.folder, *at)
 	}
@@ -58,6 +60,7 @@ func (w *walker) command(words []string, at *scope) {
 	in.read(w.disk.tableName(c), words[1:])
 	there := *at
 	there.depth, there.parent, there.firstLine, there.sourced = at.depth+1, c, 0, false
+	there.inLoop = at.inLoop || in.Repeats
 	for _, a := range in.args {
 		if a.chdir {
 			there.dir = w.locate(a.value, there)

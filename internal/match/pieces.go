@@ -19,10 +19,12 @@ type Piece struct {
 	// Source is as in [Part]. Through has the words of the commands that add to its arguments, or take it to another machine.
 	Source  string
 	Through []string
+	// InLoop is set if it may run any number of times. A loop over a list gives a piece for each item instead.
+	InLoop bool
 }
 
 func pieceOf(c *command) Piece {
-	p := Piece{Program: c.program, Words: c.Words, Source: c.Source}
+	p := Piece{Program: c.program, Words: c.Words, Source: c.Source, InLoop: c.inLoop}
 	for v := c.variables; v != nil; v = v.earlier {
 		_, notNumbered := strconv.Atoi(v.name)
 		if c.variables.find(v.name) == v && (notNumbered != nil || v.value != "") {
@@ -82,6 +84,7 @@ func (k *Checker) IsOnly(veto *steer.Order, command string) bool {
 	given.Command, given.Paths, anywhere.To.Repo = command, nil, ""
 	pieces := k.Pieces(veto)
 	return len(pieces) > 0 && !k.matchesTool(veto) && slices.EqualFunc(pieces, NewChecker(given).Pieces(&anywhere), func(a, b Piece) bool {
-		return a.Program != "" && slices.Equal(a.Words, b.Words) && slices.Equal(a.Variables, b.Variables) && slices.Equal(a.Through, b.Through)
+		return a.Program != "" && a.InLoop == b.InLoop &&
+			slices.Equal(a.Words, b.Words) && slices.Equal(a.Variables, b.Variables) && slices.Equal(a.Through, b.Through)
 	})
 }

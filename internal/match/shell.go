@@ -1,6 +1,7 @@
 package match
 
 import (
+	"slices"
 	"strings"
 
 	"meshd/internal/repo"
@@ -59,7 +60,9 @@ type scope struct {
 	parent  *command
 	sourced bool
 	// elsewhere is set on another machine or in a container, whose folders are not these.
-	elsewhere     bool
+	elsewhere bool
+	// inLoop is set where a command may run any number of times.
+	inLoop        bool
 	depth, levels int
 	// source and line say where the text is from, if not from the call. It begins at firstLine, if that is above 0.
 	source          string
@@ -125,14 +128,25 @@ func (w *walker) statement(src string, root syntax.Node, at *scope) {
 			return at.source == ""
 		case *syntax.WhileClause:
 			at.doubtArguments()
-			return true
+			w.endless(src, slices.Concat(node.Cond, node.Do), at)
 		case *syntax.ForClause:
-			return !w.loop(src, node, at)
+			if !w.loop(src, node, at) {
+				w.statement(src, node.Loop, at)
+				w.endless(src, node.Do, at)
+			}
 		default:
 			return true
 		}
 		return false
 	})
+}
+
+// endless walks, once, statements that may run any number of times.
+func (w *walker) endless(src string, stmts []*syntax.Stmt, at *scope) {
+	outer := at.inLoop
+	at.inLoop = true
+	w.statements(src, stmts, at)
+	at.inLoop = outer
 }
 
 // joined walks two statements with &&, || or a pipe between them.

@@ -98,7 +98,7 @@ func git(name string, r *Row) bool {
 	case "git worktree add":
 		*r = Row{Git: AddsWorktree, Valued: "-b -B --reason"}
 	case "git submodule foreach":
-		*r = Row{Runs: Line, Git: VisitsSubmodules}
+		*r = Row{Runs: Line, Repeats: true, Git: VisitsSubmodules}
 	case "git bisect run":
 		*r = Row{Runs: Line}
 	case "git filter-repo":

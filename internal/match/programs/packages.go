@@ -50,7 +50,7 @@ func packages(name string, r *Row) bool {
 	case "yarn workspace":
 		*r = Row{Runs: Command, Operands: 1, As: "yarn", Workspace: "1"}
 	case "yarn workspaces foreach", "yarn workspaces run":
-		*r = Row{Runs: Command, As: "yarn", Valued: "-j --jobs --from --include --exclude", Workspace: "*"}
+		*r = Row{Runs: Command, Repeats: true, As: "yarn", Valued: "-j --jobs --from --include --exclude", Workspace: "*"}
 	case "npx", "pnpx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x":
 		*r = Row{Runs: Command, Launcher: true, Valued: "-p --package -w --workspace --filter", Inline: "-c --call"}
 	case "corepack", "cross-env":

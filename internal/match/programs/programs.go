@@ -84,6 +84,8 @@ type Row struct {
 	Trailing bool
 	// Each is set if it gives that command the names that it reads or finds.
 	Each bool
+	// Repeats is set if it may run that command any number of times.
+	Repeats bool
 	// Several is set if each of its operands is a script or a command.
 	Several bool
 }

@@ -24,7 +24,7 @@ func shells(name string, r *Row) bool {
 	case "eval", "trap":
 		*r = Row{Runs: Line}
 	case "watch":
-		*r = Row{Runs: Line, Valued: "-n -q --interval --equexit"}
+		*r = Row{Runs: Line, Repeats: true, Valued: "-n -q --interval --equexit"}
 	case "sudo":
 		*r = Row{
 			Runs: Command, Chdir: "-D --chdir", Same: "-u=--user",

@@ -1,6 +1,7 @@
-package approval
+package match
 
 import (
+	"os"
 	"testing"
 
 	"meshd/steer"
@@ -8,6 +9,10 @@ import (
 
 func TestACommandInALoopIsToldFromOneBesideIt(t *testing.T) {
 	veto := &steer.Order{Kind: steer.Veto, Commands: []string{"git push"}}
+	root := t.TempDir()
+	if err := os.WriteFile(root+"/retry.sh", []byte("until git push; do sleep 1; done\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for call, want := range map[string]bool{
 		"while true; do git push; done":                    true,
 		"until git push; do sleep 1; done":                 true,
@@ -15,13 +20,15 @@ func TestACommandInALoopIsToldFromOneBesideIt(t *testing.T) {
 		"while :; do bash -c 'git push'; done":             true,
 		"bash -c 'while :; do git push; done'":             true,
 		`sh -c "until git push; do :; done"`:               true,
+		"sh retry.sh":                                      true,
 		"watch git push":                                   true,
 		"git submodule foreach git push":                   true,
 		"cd shop && git push 2>&1 | tail":                  false,
 		`git push | while read -r l; do echo "$l"; done`:   false,
 		`until make; do sleep 1; done; git push origin ""`: false,
 	} {
-		if got := InLoop(call, t.TempDir(), veto); got != want {
+		pieces := NewChecker(Call{Command: call, Cwd: root}).Pieces(veto)
+		if got := len(pieces) > 0 && pieces[0].InLoop; got != want {
 			t.Errorf("%q: got %v, want %v", call, got, want)
 		}
 	}
