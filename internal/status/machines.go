@@ -58,6 +58,12 @@ type Session struct {
 	// Calls counts its tool calls of the last minute, and Running has the commands that it runs now.
 	Calls   int              `json:"calls_per_minute"`
 	Running []agents.Command `json:"running"`
+	// These are as in [Signals]. NeedsSince is nil if it needs nobody.
+	Needs      string     `json:"needs"`
+	NeedsSince *time.Time `json:"needs_since"`
+	Tokens     *int64     `json:"tokens"`
+	Repeats    int        `json:"repeats"`
+	Limit      string     `json:"limit"`
 	// Private is set on a session of this machine's that is not announced.
 	Private bool `json:"private"`
 	// Stale is set if its machine is not connected, so that this is only the last that was heard.
@@ -129,11 +135,16 @@ func (s *Snapshot) machines(others []membership.Entry, all bool) []Machine {
 }
 
 func (m *Machine) session(s Announced) Session {
-	return Session{
+	out := Session{
 		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Repo: s.Repo, Project: s.Project, State: s.State,
 		Paused: s.Paused, Stopped: s.Stopped, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
 		OtherRepos: append([]string{}, s.OtherRepos...), Calls: s.Calls, Running: append([]agents.Command{}, s.Running...),
+		Needs: s.Needs, Tokens: s.Tokens, Repeats: s.Repeats, Limit: s.Limit,
 	}
+	if s.Needs != "" {
+		out.NeedsSince = new(Instant(s.NeedsSince))
+	}
+	return out
 }
 
 // Busier orders sessions with the busiest first: by calls a minute and commands that run, then by being at work.

@@ -44,6 +44,7 @@ type Announced struct {
 	// Calls counts its tool calls of the last minute.
 	Calls   int              `json:"calls,omitempty"`
 	Running []agents.Command `json:"running,omitempty"`
+	Signals
 }
 
 // Presence is what members see of a machine. It never holds a prompt, a command's
