@@ -3,6 +3,7 @@ package agents
 import (
 	"time"
 
+	"meshd/internal/harness"
 	"meshd/steer"
 )
 
@@ -18,6 +19,12 @@ type Gaps struct {
 	FailedOpen time.Time
 	// Unrecorded counts the live sessions whose records the hook could not write.
 	Unrecorded int
+}
+
+// A Hook is how the hook stands in one of a user's harnesses.
+type Hook struct {
+	Harness string            `json:"harness"`
+	State   harness.HookState `json:"state"`
 }
 
 // An Agent is a harness's process that no hook covers.

@@ -21,15 +21,21 @@ type diagnosis struct {
 
 func (a *app) doctor() *cobra.Command {
 	var project string
+	var team bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Find what is broken, and say how to fix it",
 		Long: `Check the store, the daemon, each peer with its clock and version, and that each
 harness's hook is installed and has really fired. It exits 1 if anything is
-broken; a warning, or a hook that has yet to fire, does not count as that.`,
-		Example: "  meshd doctor\n  meshd doctor --json | jq '.findings[] | select(.state != \"ok\")'",
+broken; a warning, or a hook that has yet to fire, does not count as that.
+
+With --team, show what every member says of its own hooks, version and rules.`,
+		Example: "  meshd doctor\n  meshd doctor --team\n  meshd doctor --json | jq '.findings[] | select(.state != \"ok\")'",
 		Args:    arity(0, 0),
 		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if team {
+				return a.doctorTeam(ctx)
+			}
 			d, err := a.diagnose(ctx, project)
 			if err != nil {
 				return err
@@ -38,6 +44,8 @@ broken; a warning, or a hook that has yet to fire, does not count as that.`,
 		}),
 	}
 	cmd.Flags().StringVar(&project, "project", "", "also check the settings of the project in this `folder` (default: the current one)")
+	cmd.Flags().BoolVar(&team, "team", false, "check every member, from what each says of itself")
+	cmd.MarkFlagsMutuallyExclusive("team", "project")
 	return cmd
 }
 
@@ -67,6 +75,10 @@ func (a *app) printDiagnosis(d diagnosis) {
 		}
 	}
 	a.table("", rows)
+	a.printVerdict(d)
+}
+
+func (a *app) printVerdict(d diagnosis) {
 	switch pending := d.Findings.Count(doctor.Pending); {
 	case d.Findings.Count(doctor.Broken) > 0:
 		a.say("", human.Count(d.Findings.Count(doctor.Broken), "thing")+" to fix")

@@ -51,6 +51,11 @@ func (a *app) members() *cobra.Command {
 					rows = append(rows, []string{m.Name, m.Node.Short(), role, link, cmp.Or(words.Way(m.Via, m.Relay), "-"), trip, cmp.Or(m.Version, "-"), hook})
 				}
 				a.table("", rows)
+				for _, m := range machines {
+					for _, flag := range m.Flags {
+						a.say(a.paint("warning") + ": " + m.Name + ": " + flag)
+					}
+				}
 			})
 		}),
 	}

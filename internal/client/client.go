@@ -48,6 +48,7 @@ type Client struct {
 	ledger   *ledger.Ledger
 	sessions *session.Table
 	brake    *brake.Brake
+	hooks    *guard.Inspector
 	home     string
 	call     Caller
 	// serving is set in the daemon, and alone once a daemon has been of no help with a query.
@@ -110,7 +111,7 @@ func New(l *ledger.Ledger, home string) *Client {
 	call := func(ctx context.Context, r control.Request, each func(control.Answer) bool) error {
 		return control.Call(ctx, l.Dir(), r, each)
 	}
-	return &Client{call: call, ledger: l, sessions: l.Sessions(), brake: brake.New(l.Dir(), home, l.Sessions()), home: home}
+	return &Client{call: call, ledger: l, sessions: l.Sessions(), brake: brake.New(l.Dir(), home, l.Sessions()), hooks: guard.NewInspector(l.Dir(), home), home: home}
 }
 
 // A Caller is the way to a daemon's view, as [control.Call] is to another process's.
@@ -118,7 +119,7 @@ type Caller func(ctx context.Context, r control.Request, each func(control.Answe
 
 // InDaemon returns a client that shares a daemon's ledger and brake.
 func InDaemon(l *ledger.Ledger, b *brake.Brake, view Caller) *Client {
-	return &Client{call: view, ledger: l, sessions: l.Sessions(), brake: b, home: l.Home(), serving: true}
+	return &Client{call: view, ledger: l, sessions: l.Sessions(), brake: b, hooks: guard.NewInspector(l.Dir(), l.Home()), home: l.Home(), serving: true}
 }
 
 // Public returns a client that acts as this one does, and sees of this machine's sessions only what the team is told.
@@ -226,6 +227,7 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private) (err err
 	s.Sessions, err = c.sessions.Read(private)
 	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)
+	s.Hooks = sync.OnceValue(c.hooks.Hooks)
 	table := sys.Once()
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)
 	return err

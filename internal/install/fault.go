@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"meshd/internal/harness"
 	"meshd/internal/store"
 )
 
@@ -15,27 +16,54 @@ func (h Setup) Untrusted() string { return h.Title + " does not trust its hook" 
 // they hold none, and when they were last written.
 func (env Env) Fault(h Setup) (fault string, written time.Time) {
 	s, err := env.Inspect(h)
+	state, fault := env.judge(h, s, err)
+	modified := store.StampOf(s.Path).Modified
+	if state == harness.HookUntrusted {
+		modified = max(modified, store.StampOf(filepath.Join(h.ConfigDir(env), h.TrustFile)).Modified)
+	}
+	return fault, time.Unix(0, modified)
+}
+
+// State is Fault in one word that teammates may see. It also tells apart the entries that run, and are not as they should be.
+func (env Env) State(h Setup) (state harness.HookState, runs bool) {
+	s, err := env.Inspect(h)
+	if state, _ = env.judge(h, s, err); state != harness.HookWorks {
+		return state, false
+	}
+	if len(s.Missing) > 0 {
+		return harness.HookIncomplete, true
+	}
+	env.Hook, env.Store = s.Programs[0], s.Stores[0]
+	if s, _ = env.Inspect(h); !s.Current {
+		return harness.HookOutdated, true
+	}
+	return state, true
+}
+
+func (env Env) judge(h Setup, s Status, unread error) (state harness.HookState, fault string) {
 	mine := func(given string) bool { return env.owns(Invocation{Store: given}) }
-	missing := func(program string) bool { return filepath.IsAbs(program) && !Runnable(program) }
+	missing := func(program string) bool {
+		env.dependOn(program)
+		return filepath.IsAbs(program) && !Runnable(program)
+	}
 	isPreTool := func(event string) bool { return event == h.Format.Required()[0] }
 	switch {
-	case err != nil:
-		fault = "its settings cannot be read"
+	case unread != nil:
+		return harness.HookUnreadable, "its settings cannot be read"
 	case !s.Installed && len(s.Others) > 0, s.Installed && !slices.ContainsFunc(s.Stores, mine):
-		fault = "its hook reads another store"
+		return harness.HookElsewhere, "its hook reads another store"
 	case !s.Installed || slices.ContainsFunc(s.Missing, isPreTool):
-		fault = "its hook is not installed"
+		return harness.HookMissing, "its hook is not installed"
 	case slices.ContainsFunc(s.Programs, missing):
-		fault = "its hook's program is missing"
+		return harness.HookNoProgram, "its hook's program is missing"
 	case len(s.Disabled) > 0:
-		fault = "its hook is switched off by " + s.Disabled[0]
+		return harness.HookOff, "its hook is switched off by " + s.Disabled[0]
 	case len(s.Obstacles) > 0:
-		fault = s.Obstacles[0].Text
+		return harness.HookIgnored, s.Obstacles[0].Text
 	case slices.ContainsFunc(s.Untrusted, isPreTool):
-		trust := filepath.Join(h.ConfigDir(env), h.TrustFile)
-		return h.Untrusted(), time.Unix(0, max(store.StampOf(s.Path).Modified, store.StampOf(trust).Modified))
+		return harness.HookUntrusted, h.Untrusted()
 	}
-	return fault, time.Unix(0, store.StampOf(s.Path).Modified)
+	return harness.HookWorks, ""
 }
 
 // Variables returns those that are set, of the variables that move a harness's settings.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A Status is what a harness's files say of meshd's hook. They cannot say
@@ -112,6 +113,8 @@ func (in *Inspection) UserFile(name string) string {
 func (env Env) SystemFiles(patterns ...string) (paths []string) {
 	for _, pattern := range patterns {
 		if env.Root != "" {
+			fixed, _, _ := strings.Cut(pattern, "[") // the file, or the folder of a pattern
+			env.dependOn(filepath.Join(env.Root, fixed))
 			found, _ := filepath.Glob(filepath.Join(env.Root, pattern))
 			paths = append(paths, found...)
 		}

@@ -25,6 +25,20 @@ type Env struct {
 	Hook    string // the meshd-hook program
 	Store   string
 	Root    string // where an administrator's settings are looked for; nowhere if empty
+	// Reads, if set, is told of each file or folder that an inspection depends on, before it is read.
+	Reads func(path string)
+}
+
+// Read is [Read] for a file that an inspection depends on.
+func (env Env) Read(path string) ([]byte, error) {
+	env.dependOn(path)
+	return Read(path)
+}
+
+func (env Env) dependOn(path string) {
+	if env.Reads != nil {
+		env.Reads(path)
+	}
 }
 
 // open reads a harness's file into a plan that changes nothing yet.
@@ -39,7 +53,7 @@ func (env Env) open(h Setup) (p Plan, err error) {
 	if env.Project != "" && !h.TakesProject() {
 		return p, nil
 	}
-	p.Old, err = Read(p.Path)
+	p.Old, err = env.Read(p.Path)
 	p.New = p.Old
 	return p, err
 }

@@ -30,7 +30,7 @@ type Layers []Layer
 // ReadLayers leaves out the files that the harness could not read either.
 func (in *Inspection) ReadLayers(d jsonc.Syntax, paths ...string) (all Layers) {
 	for _, path := range paths {
-		content, _ := Read(path)
+		content, _ := in.Env.Read(path)
 		if path == in.Path {
 			content = in.Content
 		}

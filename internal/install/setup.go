@@ -72,12 +72,16 @@ func (h Setup) usualPath(env Env) string {
 	return filepath.Join(h.ConfigDir(env), h.File)
 }
 
+// Sign returns the folder whose presence shows that the user has a harness.
+func (env Env) Sign(h Setup) string {
+	if h.Sign != "" {
+		return filepath.Join(env.Home, h.Sign)
+	}
+	return h.ConfigDir(env)
+}
+
 // Has reports whether the harness has a folder of settings or a program on $PATH.
 func (env Env) Has(h Setup) bool {
-	dir := h.ConfigDir(env)
-	if h.Sign != "" {
-		dir = filepath.Join(env.Home, h.Sign)
-	}
-	info, err := os.Stat(dir)
+	info, err := os.Stat(env.Sign(h))
 	return err == nil && info.IsDir() || LookPath(h.Name, env.Getenv) != ""
 }

@@ -77,7 +77,7 @@ func (s *Snapshot) passes() (rows []Machine) {
 		return nil
 	}
 	for _, pass := range s.Roster.Passes() {
-		row := Machine{Name: pass.Name, Node: pass.Key, Role: string(pass.Role), Guests: new(0)}
+		row := Machine{Name: pass.Name, Node: pass.Key, Role: string(pass.Role), Guests: new(0), Flags: []string{}}
 		for _, p := range s.Network.Peers {
 			if p.Guest != nil && p.Guest.Pass == pass.Key && p.Connected {
 				row.Connected = true

@@ -43,6 +43,8 @@ type Local struct {
 	Replies []*steer.Message
 	// Used reports whether an allow has let a call through.
 	Used func(allow string) bool
+	// Hooks, if set, says how the hook stands in each harness. Few need that, and it reads their settings.
+	Hooks func() []agents.Hook
 	agents.Gaps
 	agents.Work
 

@@ -35,6 +35,9 @@ type Machine struct {
 	// Unguarded counts the agents there that no hook covers. Twin is set if its key runs on two machines.
 	Unguarded int  `json:"unguarded"`
 	Twin      bool `json:"twin,omitempty"`
+	// Flags has a sentence for each thing that is wrong with its hooks, agents, rules or version. Health is what it has said of those.
+	Flags  []string `json:"flags"`
+	Health *Health  `json:"-"`
 	// Ahead is how far its clock is ahead of this one.
 	Ahead    time.Duration `json:"-"`
 	Sessions []Session     `json:"-"`
@@ -98,7 +101,7 @@ func (s *Snapshot) machines(others []membership.Entry, all bool) []Machine {
 	self := Machine{
 		Name: s.Name, Node: s.Self, Role: s.Role(), Connected: s.Network.Running,
 		Self: true, Version: version.String(), Seen: Instant(s.Now.UnixMilli()), Unguarded: len(s.Unguarded), Twin: s.Network.Twin,
-		Relays: s.Network.Relay,
+		Relays: s.Network.Relay, Health: s.Health(),
 	}
 	var lastHook int64
 	for _, r := range s.Sessions {
@@ -110,14 +113,16 @@ func (s *Snapshot) machines(others []membership.Entry, all bool) []Machine {
 		self.Sessions = append(self.Sessions, own)
 	}
 	self.LastHook = Instant(lastHook)
+	self.Flags = s.flags(self)
 	machines := []Machine{self}
 	for _, member := range others {
 		p := s.Network.Peers[member.Key]
 		m := Machine{
 			Name: member.Name, Node: member.Key, Role: string(member.Role), Connected: p.Connected, Relayed: p.Relayed,
 			Version: p.Version, Seen: Instant(p.Seen), LastHook: Instant(p.LastHook), Ahead: time.Duration(p.AheadMS) * time.Millisecond,
-			Unguarded: p.Unguarded, Twin: p.Twin, Via: p.way(), Relay: s.relayOf(p), Relays: p.Relay, Left: p.Left,
+			Unguarded: p.Unguarded, Twin: p.Twin, Via: p.way(), Relay: s.relayOf(p), Relays: p.Relay, Left: p.Left, Health: p.Health,
 		}
+		m.Flags = s.flags(m)
 		if p.Connected {
 			m.RTT = Milliseconds(p.RTT)
 		}

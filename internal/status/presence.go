@@ -58,6 +58,8 @@ type Presence struct {
 	Sessions []Announced `json:"sessions,omitempty"`
 	// Unguarded counts the agents there that no hook covers.
 	Unguarded int `json:"unguarded,omitempty"`
+	// Health is nil from a guest, and from a meshd that is too old to say.
+	Health *Health `json:"health,omitempty"`
 	// EndedHere and Freed are as [Snapshot.EndedHere] returns them there.
 	EndedHere []string `json:"overrode,omitempty"`
 	Freed     []Freed  `json:"freed,omitempty"`
@@ -143,6 +145,7 @@ func (s *Local) announce(r *session.Record) Announced {
 // Presence returns what this machine tells the others.
 func (s *Local) Presence() Presence {
 	out := Presence{Version: version.String(), Unguarded: len(slices.DeleteFunc(slices.Clone(s.Unguarded), func(a agents.Agent) bool { return a.Session.Private }))}
+	out.Health = s.Health()
 	var listed, others []*session.Record
 	for _, r := range slices.Backward(s.Sessions) {
 		switch {
@@ -195,6 +198,7 @@ func (s Presence) Differs(old Presence) (news, life bool) {
 		a.Seen, a.Calls = b.Seen, b.Calls
 		return reflect.DeepEqual(a, b)
 	})
+	news = news || !reflect.DeepEqual(s.Health, old.Health)
 	return news || !slices.Equal(s.EndedHere, old.EndedHere) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
 }
 
@@ -229,7 +233,7 @@ func (s Presence) Cleaned() Presence {
 	for i, f := range s.Freed {
 		s.Freed[i] = Freed{Clean(f.Line), steer.CleanSessionID(f.Session)}
 	}
-	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
+	s.Clock, s.LastHook, s.Health = plausible(s.Clock), plausible(s.LastHook), s.Health.cleaned()
 	return s
 }
 

@@ -29,6 +29,16 @@ type Wiring struct {
 	Removed bool `json:"removed,omitempty"`
 }
 
+func (w Wiring) env(dir store.Dir) install.Env {
+	getenv := func(name string) string {
+		if name == "HOME" {
+			return w.Home
+		}
+		return w.Variables[name]
+	}
+	return install.Env{Getenv: getenv, Home: w.Home, Project: w.Project, Store: string(dir), Root: "/"}
+}
+
 // Note records that the hook was put into a harness's settings, or taken out.
 func Note(env install.Env, h install.Setup, removed bool) error {
 	dir := store.Dir(env.Store)
@@ -76,7 +86,8 @@ func findHooks(dir store.Dir, sessions []*session.Record) hooks {
 // check reports whether the hook in a place works for a session in a folder, which may be "", or else is lost.
 // It is neither if it has yet to be trusted for the first time.
 func (h hooks) check(w Wiring, folder string) (works, lost bool) {
-	env := install.Env{Getenv: func(name string) string { return w.Variables[name] }, Home: w.Home, Project: w.Project, Folder: folder, Store: string(h.dir), Root: "/"}
+	env := w.env(h.dir)
+	env.Folder = folder
 	setup := setups.Named(w.Harness)
 	fault, written := env.Fault(setup)
 	if fault != setup.Untrusted() {

@@ -9,31 +9,23 @@ import (
 	"strings"
 
 	"meshd/internal/install"
+	"meshd/internal/status"
 	"meshd/internal/store"
 )
 
 // A State says how much a finding matters.
-type State string
+type State = status.Grade
 
 // The states.
 const (
-	OK State = "ok"
-	// Pending waits for a step that only the user can take.
-	Pending State = "pending"
-	// Warning does not keep this machine from steering or being steered.
-	Warning State = "warning"
-	Broken  State = "broken"
+	OK      = status.GradeOK
+	Pending = status.GradePending
+	Warning = status.GradeWarning
+	Broken  = status.GradeBroken
 )
 
-// A Finding is the outcome of one check. Its texts are not safe to print as they are.
-type Finding struct {
-	// Check is store, team, daemon, service, network, peer, clock, version, agents, hooks or a harness's name.
-	Check string `json:"check"`
-	State State  `json:"state"`
-	Text  string `json:"text"`
-	// Mend is empty only if the state is OK.
-	Mend string `json:"mend"`
-}
+// A Finding is the outcome of one check.
+type Finding = status.Finding
 
 // Findings are a machine's, in the order in which to mend them.
 type Findings []Finding
@@ -44,7 +36,14 @@ func (f Findings) Count(state State) int {
 }
 
 func (f *Findings) add(check string, state State, text, mend string) {
-	*f = append(*f, Finding{check, state, text, mend})
+	*f = append(*f, Finding{Check: check, State: state, Text: text, Mend: mend})
+}
+
+// name says which machine they are about.
+func (f Findings) name(machine string) {
+	for i := range f {
+		f[i].Machine = machine
+	}
 }
 
 // fail adds an error as broken. Its own hint, if it has one, is the better mend.
@@ -61,6 +60,7 @@ func (f *Findings) fail(check string, err error, mend string) {
 // that can be made again, and the findings say so.
 func Examine(ctx context.Context, env install.Env) Findings {
 	var f Findings
+	var machine string
 	if c := f.store(ctx, store.Dir(env.Store), env.Home); c != nil {
 		s, _ := c.Look(ctx) // The store's findings have named what cannot be read.
 		f.team(c)
@@ -71,7 +71,9 @@ func Examine(ctx context.Context, env install.Env) Findings {
 		machines := s.Machines()
 		f.peers(machines[0], machines[1:], s.Now)
 		f.gaps(c, s)
+		machine = s.Name
 	}
 	f.harnesses(env)
+	f.name(machine)
 	return f
 }

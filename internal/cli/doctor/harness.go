@@ -11,6 +11,7 @@ import (
 	"meshd/internal/install"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/version"
 )
 
 func (f *Findings) harnesses(env install.Env) {
@@ -130,13 +131,10 @@ func (f *Findings) entries(env install.Env, h install.Setup, s install.Status) b
 // builtFrom returns the source versions of a program and of this one. Both are
 // empty unless both are known.
 func builtFrom(program string) (theirs, own string) {
-	known := func(info *debug.BuildInfo) bool {
-		return info != nil && info.Main.Version != "" && info.Main.Version != "(devel)"
-	}
 	other, _ := buildinfo.ReadFile(program)
 	self, _ := debug.ReadBuildInfo()
-	if !known(other) || !known(self) {
+	if theirs, own = version.Source(other), version.Source(self); theirs == "" || own == "" {
 		return "", ""
 	}
-	return other.Main.Version, self.Main.Version
+	return theirs, own
 }

@@ -14,7 +14,10 @@ import (
 	"meshd/steer"
 )
 
-const restart = "restart it: meshd service restart"
+const (
+	restart = "restart it: meshd service restart"
+	rejoin  = "on one of the two: meshd leave, and then meshd join with a new ticket"
+)
 
 func (f *Findings) team(c *client.Client) {
 	offer, waiting := c.Offered()
@@ -55,7 +58,7 @@ func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.T
 	}
 	for _, m := range append([]status.Machine{self}, peers...) {
 		if m.Twin {
-			f.add("team", Broken, m.Name+"'s identity is on two machines, as after a VM or a store was copied, and each answers for both", "on one of the two: meshd leave, and then meshd join with a new ticket")
+			f.add("team", Broken, m.Name+"'s identity is on two machines, as after a VM or a store was copied, and each answers for both", rejoin)
 		}
 	}
 	for _, m := range peers {
@@ -72,13 +75,15 @@ func (f *Findings) peers(self status.Machine, peers []status.Machine, now time.T
 			continue
 		}
 		// A peer's version comes with its first word of its clock and its hook.
-		if m.Version != "" && m.LastHook.IsZero() && m.Role != string(membership.Observe) {
+		if m.Health != nil && len(m.Flags) > 0 {
+			f.add("peer", Warning, m.Name+" is connected, but "+m.Flags[0], "meshd doctor --team says more")
+		} else if m.Version != "" && m.LastHook.IsZero() && m.Role != string(membership.Observe) {
 			f.add("peer", Warning, m.Name+" is connected, but reports no hook event", "if agents run there, run meshd setup there")
 		} else {
 			f.add("peer", OK, m.Name+" is connected", "")
 		}
 		f.clock(m)
-		if m.Version != "" && m.Version != self.Version {
+		if m.Health == nil && m.Version != "" && version.Differ(m.Version, self.Version) {
 			f.add("version", Warning, fmt.Sprintf("%s runs meshd %s, and this is %s", m.Name, m.Version, self.Version), "upgrade the older one, and restart its daemon")
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"meshd/internal/agents"
 	"meshd/internal/agents/brake"
+	"meshd/internal/agents/guard"
 	"meshd/internal/approval"
 	"meshd/internal/archive"
 	"meshd/internal/ledger"
@@ -79,8 +80,11 @@ type Reporter struct {
 	serial atomic.Int64
 
 	// The rest belongs to Run.
-	gaps  agents.Gaps
-	brake *brake.Brake
+	gaps agents.Gaps
+	// hooks is what the inspector said at the last round.
+	inspector *guard.Inspector
+	hooks     []agents.Hook
+	brake     *brake.Brake
 	// work is what the sessions were doing when they were last looked at.
 	work   agents.Work
 	looked time.Time
@@ -127,7 +131,7 @@ func New(l *ledger.Ledger, network Network, logger *slog.Logger) *Reporter {
 		Peers: peers.OpenPeers(l.Dir()), Receipts: peers.OpenReceipts(l.Dir()),
 		kick: make(chan struct{}, 1), news: make(chan struct{}),
 		heardRequests: map[membership.Key]heardRequests{}, followed: map[string]bool{}, watchers: map[string][]membership.Key{}, run: rand.Text()[:8],
-		brake: brake.New(l.Dir(), l.Home(), l.Sessions()),
+		brake: brake.New(l.Dir(), l.Home(), l.Sessions()), inspector: guard.NewInspector(l.Dir(), l.Home()),
 		table: l.Sessions(), open: map[string]*tracked{}, outboxes: map[membership.Key]*outbox{}, visitors: map[membership.Key]*outbox{},
 	}
 }

@@ -34,6 +34,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		_ = c.ledger.NoteClock(ctx, key, time.Duration(-peer.AheadMS)*time.Millisecond) // The next round tries again.
 	}
 	c.readSessions(ctx, true)
+	c.hooks = c.inspector.Hooks()
 	c.snapshot = c.presence(c.local())
 	c.reconsider(time.Now())
 	timer := time.NewTimer(0)
@@ -55,6 +56,7 @@ func (c *Reporter) Run(ctx context.Context) {
 
 		now := time.Now()
 		c.review.due = c.review.due || e.sessions || len(e.links) > 0
+		e.sessions = c.healthChanged(e) || e.sessions
 		e.sessions = c.worthLooking(e, now)
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
@@ -167,6 +169,9 @@ func (c *Reporter) stopped() bool {
 func (c *Reporter) local() *status.Local {
 	local := c.ledger.Local(c.sessions)
 	local.Gaps, local.Work = c.gaps, c.work
+	if c.stay == nil {
+		local.Hooks = func() []agents.Hook { return c.hooks }
+	}
 	return local.Public()
 }
 

@@ -69,7 +69,7 @@ type hookState struct {
 }
 
 func readConfig(in *install.Inspection, path string) (config settings) {
-	content, err := install.Read(path)
+	content, err := in.Env.Read(path)
 	if err == nil {
 		err = toml.Unmarshal(bytes.TrimPrefix(content, []byte(jsonc.ByteOrderMark)), &config)
 	}

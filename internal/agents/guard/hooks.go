@@ -1,0 +1,111 @@
+package guard
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"meshd/internal/agents"
+	"meshd/internal/harness"
+	"meshd/internal/harnesses/setups"
+	"meshd/internal/install"
+	"meshd/internal/session"
+	"meshd/internal/store"
+)
+
+// rereadStep is how long an answer stands while no file's stamp changes. A change of mode alters no stamp.
+const rereadStep = time.Minute
+
+// An Inspector says how the hook stands in each harness that a user has. Asking it again costs
+// one stat for each file that its last answer came from. It is safe for concurrent use.
+type Inspector struct {
+	dir  store.Dir
+	home string
+
+	mu     sync.Mutex
+	hooks  []agents.Hook
+	stamps map[string]store.Stamp
+	read   time.Time
+}
+
+// NewInspector returns an inspector that has read nothing yet.
+func NewInspector(dir store.Dir, home string) *Inspector { return &Inspector{dir: dir, home: home} }
+
+// Hooks returns them in the order of the list of harnesses. The caller must not change the list.
+func (in *Inspector) Hooks() []agents.Hook {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.isCurrent() {
+		return in.hooks
+	}
+	in.hooks, in.stamps, in.read = nil, map[string]store.Stamp{}, time.Now()
+	in.stamp(in.dir.Path(store.Wirings))
+	in.stamp(in.dir.Path(store.Fired))
+	places, fired := findHooks(in.dir, nil).places, session.Fired(in.dir)
+	for _, h := range setups.All() {
+		hook := agents.Hook{Harness: h.Name, State: in.stateOf(h, places)}
+		if hook.State == harness.HookWorks && !slices.Contains(fired, h.Name) {
+			hook.State = harness.HookSilent
+		}
+		if hook.State != "" {
+			in.hooks = append(in.hooks, hook)
+		}
+	}
+	if slices.ContainsFunc(fired, func(name string) bool { return !slices.Contains(setups.Names(), name) }) {
+		in.hooks = append(in.hooks, agents.Hook{Harness: "other", State: harness.HookWorks})
+	}
+	return in.hooks
+}
+
+func (in *Inspector) isCurrent() bool {
+	for path, stamp := range in.stamps {
+		if store.StampOf(path) != stamp {
+			return false
+		}
+	}
+	return time.Since(in.read) < rereadStep
+}
+
+func (in *Inspector) stamp(path string) {
+	if _, known := in.stamps[path]; !known {
+		in.stamps[path] = store.StampOf(path)
+	}
+}
+
+// stateOf returns "" for a harness that the user does not have. Nothing says which of a user's
+// settings a session will read, so a fault in any that meshd was installed in counts.
+func (in *Inspector) stateOf(h install.Setup, all []Wiring) harness.HookState {
+	places := slices.DeleteFunc(slices.Clone(all), func(w Wiring) bool { return w.Harness != h.Name })
+	if in.home != "" && !slices.ContainsFunc(places, func(w Wiring) bool { return w.Project == "" }) {
+		places = append(places, Wiring{Harness: h.Name, Home: in.home, Removed: true})
+	}
+	var working, inProjects, unwired harness.HookState
+	for _, w := range places {
+		env := w.env(in.dir)
+		env.Reads = in.stamp
+		if w.Removed && (w.Project != "" || !in.exists(env.Sign(h))) {
+			continue
+		}
+		switch state, runs := env.State(h); {
+		case runs && w.Project != "":
+			inProjects = harness.HookInProjects
+		case runs:
+			working = cmp.Or(working, state)
+		case w.Project != "" || w.Removed && (state == harness.HookMissing || state == harness.HookElsewhere):
+			unwired = state
+		default:
+			return state
+		}
+	}
+	return cmp.Or(working, inProjects, unwired)
+}
+
+func (in *Inspector) exists(folder string) bool {
+	info, err := os.Stat(folder)
+	if err != nil {
+		in.stamp(folder) // One that exists changes at each step of its harness.
+	}
+	return err == nil && info.IsDir()
+}
