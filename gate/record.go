@@ -19,14 +19,20 @@ import (
 // does not write at every tool call.
 const seenStep = 10 * time.Second
 
+// identify finds the session that the event counts for.
+func (c *event) identify() {
+	switch {
+	case c.id != "":
+	case c.Event.Parent != "":
+		c.id = session.Root(c.Dir, steer.CleanSessionID(c.Event.Parent))
+	default:
+		c.id = steer.CleanSessionID(c.Event.Session)
+	}
+}
+
 // find returns the session's record, or the one it would have if it started now.
 func (c *event) find() (r *session.Record, known bool, err error) {
-	if c.id == "" {
-		c.id = steer.CleanSessionID(c.Event.Session)
-		if c.Event.Parent != "" {
-			c.id = session.Root(c.Dir, steer.CleanSessionID(c.Event.Parent))
-		}
-	}
+	c.identify()
 	if r, err = session.Read(c.Dir, c.id); err != nil {
 		return nil, false, err
 	}

@@ -50,6 +50,8 @@ type Event struct {
 	Background []string
 	// Source says, at a start, how the id came about, such as startup, clear or fork.
 	Source string
+	// Tokens is the total so far of the session, or of the subagent, if the event carries it.
+	Tokens *int64
 	// PID is the session's process, if the event names it.
 	PID int
 	// Lane is empty where the environment may be another session's.

@@ -63,6 +63,9 @@ type Program struct {
 	// MovedFrom is set if it forks a session into a new process. It returns the session that was moved there, if one was.
 	MovedFrom func(session string, getenv func(string) string) string
 
+	// Metering is how its tokens are counted.
+	Metering Metering
+
 	// Its processes.
 
 	// ProcessName is another name that its process takes, and Script the end of the path of one that it runs itself as.

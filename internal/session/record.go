@@ -62,6 +62,9 @@ type Progress struct {
 	Proven   bool   `json:"proven,omitempty"`
 	Loose    bool   `json:"loose,omitempty"`
 	Origin   Origin `json:"origin,omitzero"`
+	// Transcript is where its harness records it. Forked is when it began, if that file starts with a copy of another session's.
+	Transcript string `json:"transcript,omitempty"`
+	Forked     int64  `json:"forked,omitempty"`
 	// Refused names the last call that was refused. RanAnyway is when the harness last reported such a call as done.
 	Refused   string `json:"refused,omitempty"`
 	RanAnyway int64  `json:"ran_anyway,omitempty"`

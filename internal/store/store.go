@@ -52,6 +52,7 @@ const (
 	Announced  = "hook/announced.json"
 	Left       = "hook/left"
 	Calls      = "hook/calls"
+	Tokens     = "hook/tokens"
 	Requests   = "hook/requests"
 	Used       = "hook/used"
 	Suspended  = "stop/suspended.json"

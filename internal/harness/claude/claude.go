@@ -24,6 +24,7 @@ const Name = "claude"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Claude Code", Folders: folders(),
+		Metering: metering(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
 			// A scheduled prompt looks like one that a person typed, so none may be refused.

@@ -20,6 +20,7 @@ const Name = "codex"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Codex", Folders: folders(),
+		Metering: metering(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"apply_patch"},
 			SharesEnvironment: func() bool { return isShared(commandLines) },

@@ -20,6 +20,7 @@ const Name = "copilot"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Copilot CLI", Folders: folders(),
+		Metering: metering(),
 		Protocol: harness.Protocol{
 			Parse:     parse,
 			Borrows:   func(call harness.Call) bool { return call.Entry == claude.Name && call.Input["timestamp"].Exists() },

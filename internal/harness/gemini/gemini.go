@@ -15,7 +15,8 @@ const Name = "gemini"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Gemini CLI",
-		Folders: harness.Folders{Variable: "GEMINI_CLI_HOME", UnderVariable: ".gemini", UnderHome: ".gemini", Project: ".gemini"},
+		Folders:  harness.Folders{Variable: "GEMINI_CLI_HOME", UnderVariable: ".gemini", UnderHome: ".gemini", Project: ".gemini"},
+		Metering: metering(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"write_file", "replace"}, TakesEnd: true,
 			StopHooks: harness.Patterns{User: SettingsFile, Project: SettingsFile},

@@ -27,7 +27,13 @@ func Parse(call harness.Call) (harness.Event, error) {
 	if parent == in.Text("session") {
 		parent = ""
 	}
+	var tokens *int64
+	// A count that makes no sense must not keep a call from being checked.
+	if n, ok := harness.TokenCount(in["tokens"]); ok {
+		tokens = &n
+	}
 	return harness.Event{
+		Tokens:    tokens,
 		Phase:     phase,
 		Harness:   cmp.Or(in.Text("harness"), Name),
 		Session:   in.Text("session"),

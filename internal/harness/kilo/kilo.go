@@ -12,8 +12,9 @@ const Name = "kilo"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Kilo",
-		Folders: harness.Folders{Variable: "XDG_CONFIG_HOME", UnderVariable: "kilo", UnderHome: ".config/kilo", DirVariable: "KILO_CONFIG_DIR", Project: ".kilo"},
-		Plugin:  true, Hookless: []string{"--pure"}, OpensAtPrompt: true, EndsTurns: true,
+		Folders:  harness.Folders{Variable: "XDG_CONFIG_HOME", UnderVariable: "kilo", UnderHome: ".config/kilo", DirVariable: "KILO_CONFIG_DIR", Project: ".kilo"},
+		Metering: harness.Metering{Reported: true},
+		Plugin:   true, Hookless: []string{"--pure"}, OpensAtPrompt: true, EndsTurns: true,
 		Servers: []string{"serve", "web"}, Daemons: []string{"daemon"},
 		Others: []string{"models", "stats", "export", "import", "debug", "db", "config", "daemon", "plugin", "session", "profile"},
 		Shell:  []string{"KILO", "KILO_PID"}, Mark: harness.MarkedBy(harness.SessionVariable),

@@ -14,8 +14,9 @@ const Name = "opencode"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "OpenCode",
-		Folders: harness.Folders{Variable: "XDG_CONFIG_HOME", UnderVariable: "opencode", UnderHome: ".config/opencode", DirVariable: "OPENCODE_CONFIG_DIR", Project: ".opencode"},
-		Plugin:  true, Hookless: []string{"--pure"}, OpensAtPrompt: true, EndsTurns: true,
+		Folders:  harness.Folders{Variable: "XDG_CONFIG_HOME", UnderVariable: "opencode", UnderHome: ".config/opencode", DirVariable: "OPENCODE_CONFIG_DIR", Project: ".opencode"},
+		Metering: harness.Metering{Reported: true},
+		Plugin:   true, Hookless: []string{"--pure"}, OpensAtPrompt: true, EndsTurns: true,
 		Servers: []string{"serve", "web"}, Daemons: []string{"--service"},
 		Others: []string{"models", "stats", "export", "import", "debug", "service"},
 		Shell:  []string{"OPENCODE_SESSION_ID", "OPENCODE_PID"},

@@ -15,8 +15,9 @@ func Program() harness.Program {
 	noExtensions := []string{"--no-extensions", "-ne"}
 	return harness.Program{
 		Name: Name, Title: "Pi",
-		Folders: harness.Folders{Variable: "PI_CODING_AGENT_DIR", UnderHome: ".pi/agent", Project: ".pi"},
-		Plugin:  true, Hookless: noExtensions, OneRunSurvives: noExtensions, EndsTurns: true,
+		Folders:  harness.Folders{Variable: "PI_CODING_AGENT_DIR", UnderHome: ".pi/agent", Project: ".pi"},
+		Metering: harness.Metering{Reported: true},
+		Plugin:   true, Hookless: noExtensions, OneRunSurvives: noExtensions, EndsTurns: true,
 		// It writes its name over its command line, so only its silence shows that it was started without extensions.
 		Silent: 30 * time.Second,
 		Others: []string{"install", "remove", "uninstall", "list", "config"},
