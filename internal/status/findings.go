@@ -27,14 +27,14 @@ const (
 
 // A Finding is the outcome of one check. Its texts are not safe to print as they are.
 type Finding struct {
-	// Machine is empty where there is no store to have a name.
-	Machine string `json:"machine"`
 	// Check is store, team, daemon, service, network, peer, clock, version, rules, agents, hooks or a harness's name.
 	Check string `json:"check"`
 	State Grade  `json:"state"`
 	Text  string `json:"text"`
 	// Mend is empty only if the state is OK.
 	Mend string `json:"mend"`
+	// Machine is empty where there is no store to have a name.
+	Machine string `json:"machine"`
 }
 
 // rulesWait is how long a new version of the rules may take to show on a connected machine.
@@ -46,7 +46,7 @@ const upgradeThere = "upgrade meshd there, and run meshd setup"
 // Of one that is away, that is how things stood when it was last seen.
 func (s *Snapshot) Findings(m Machine) (all []Finding) {
 	add := func(check string, grade Grade, text, mend string) {
-		all = append(all, Finding{m.Name, check, grade, text, mend})
+		all = append(all, Finding{check, grade, text, mend, m.Name})
 	}
 	switch {
 	case m.Left || m.Role == string(membership.Guest) || m.Version == "":

@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"meshd/internal/session"
 	"meshd/steer"
 )
 
@@ -18,6 +19,7 @@ func TestAnIdleMachineLooksAtItsSessionsLessOftenUnlessAPauseHolds(t *testing.T)
 				must(t, ben.Round())
 				pass(2 * time.Second)
 			}
+			must(t, session.NoteFired(ben.ledger.Dir(), "generic")) // The first time is news.
 			if paused {
 				ana.send(steer.Order{Kind: steer.Pause}, ben)
 			}
