@@ -20,6 +20,7 @@ func TestAnIdleMachineLooksAtItsSessionsLessOftenUnlessAPauseHolds(t *testing.T)
 				pass(2 * time.Second)
 			}
 			must(t, session.NoteFired(ben.ledger.Dir(), "generic")) // The first time is news.
+			roundAfter(0)
 			if paused {
 				ana.send(steer.Order{Kind: steer.Pause}, ben)
 			}
