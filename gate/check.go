@@ -27,7 +27,7 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		return nil, false, err
 	}
 	defer steers.Close()
-	if steers.Version == "" {
+	if steers.Version == "" || c.IsRepeat() {
 		return nil, false, nil
 	}
 	r, known, err := c.find()
@@ -179,7 +179,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 	delegates := obstacle == nil && c.Event.Delegates
 	errand, runsErrand := c.errand()
 	runsErrand = runsErrand && obstacle == nil
-	if !delegates && !runsErrand && !record && !c.Event.Unprompted() {
+	if !delegates && !runsErrand && !record && !c.Event.Unprompted() || c.IsRepeat() {
 		return nil
 	}
 	if err := c.Dir.Check(); err != nil {

@@ -60,6 +60,9 @@ type event struct {
 func Serve(ctx context.Context, r request.Request) error {
 	c := &event{Request: r}
 	c.Host = sync.OnceValue(r.Host)
+	if r.Event.Phase != harness.PreTool && r.IsRepeat() {
+		return nil
+	}
 	c.noteTokens(ctx)
 	if r.Event.Phase == harness.PreTool {
 		return c.check(ctx)

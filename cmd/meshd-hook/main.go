@@ -2,7 +2,7 @@
 // with the event on its standard input. It refuses tool calls while the session
 // is paused and hands over what was sent to it. "meshd install" sets it up.
 //
-//	meshd-hook [--store DIR] [--timeout D] HARNESS [EVENT] [-- CMD...]
+//	meshd-hook [--store DIR] [--from PLACE] [--timeout D] HARNESS [EVENT] [-- CMD...]
 package main
 
 import (

@@ -25,6 +25,8 @@ type Gaps struct {
 type Hook struct {
 	Harness string            `json:"harness"`
 	State   harness.HookState `json:"state"`
+	// Managed is set if that is the state of an administrator's entries.
+	Managed bool `json:"managed"`
 }
 
 // An Agent is a harness's process that no hook covers.

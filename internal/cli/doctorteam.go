@@ -74,7 +74,11 @@ func hookCells(h *status.Health) (cells [][2]string) {
 		return [][2]string{{"none", "-"}}
 	}
 	for _, hook := range h.Hooks {
-		cells = append(cells, [2]string{hook.Harness, string(hook.State)})
+		state := string(hook.State)
+		if hook.Managed {
+			state += ", managed"
+		}
+		cells = append(cells, [2]string{hook.Harness, state})
 	}
 	return cells
 }

@@ -22,6 +22,8 @@ import (
 func (a *app) wirer(cmd *cobra.Command, run func(context.Context, install.Env, []install.Setup, bool) error) *cobra.Command {
 	project := cmd.Flags().String("project", "", "edit the settings of the project in this `folder`, and not the user's")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the change as a diff, and write nothing")
+	system := cmd.Flags().Bool("system", false, "as root, edit the managed settings, which hold for every user; with --dry-run, install prints those files whole")
+	cmd.MarkFlagsMutuallyExclusive("system", "project")
 	cmd.Args = arity(0, math.MaxInt)
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		chosen, err := setups.Choose(args)
@@ -31,6 +33,11 @@ func (a *app) wirer(cmd *cobra.Command, run func(context.Context, install.Env, [
 		env, err := a.installEnv(*project)
 		if err != nil {
 			return err
+		}
+		if *system && cmd.Flags().Changed("store") {
+			return usagef("%s takes no --store: the hook then finds each user's own", "--system")
+		} else if *system {
+			return a.wireSystem(env, chosen, cmd.Name() == "uninstall", *dryRun)
 		}
 		return run(ctx, env, chosen, *dryRun)
 	})
@@ -45,7 +52,7 @@ func (a *app) install() *cobra.Command {
 Your own entries stay as they are, and the file is backed up first.
 
 HARNESS is one of: ` + strings.Join(setups.Names(), ", "),
-		Example: "  meshd install\n  meshd install codex --dry-run\n  meshd install claude --project .",
+		Example: "  meshd install\n  meshd install codex --dry-run\n  meshd install claude --project .\n  sudo meshd install --system",
 	}, func(ctx context.Context, env install.Env, chosen []install.Setup, dryRun bool) (err error) {
 		if len(chosen) == 0 {
 			chosen = setups.Found(env)
@@ -116,6 +123,8 @@ func (a *app) printWiring(done []client.Wiring, changed, unchanged string) {
 		switch path := steer.Printable(w.Path); {
 		case w.Error != "":
 			a.say(w.Harness + ": left alone, because of the error below")
+		case w.Path == "":
+			a.say(w.Harness + ": has no managed settings")
 		case w.Diff != "":
 			a.printDiff(w.Diff)
 		case w.Changed:

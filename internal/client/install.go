@@ -14,11 +14,13 @@ import (
 
 // A Wiring is what install or uninstall did to one harness's file, or would do.
 type Wiring struct {
-	Harness string   `json:"harness"`
-	Path    string   `json:"path"`
-	Changed bool     `json:"changed"`
-	Backup  string   `json:"backup,omitempty"`
-	Diff    string   `json:"diff,omitempty"`
+	Harness string `json:"harness"`
+	Path    string `json:"path"`
+	Changed bool   `json:"changed"`
+	Backup  string `json:"backup,omitempty"`
+	Diff    string `json:"diff,omitempty"`
+	// Content is the whole file, in a dry run for the managed settings.
+	Content string   `json:"content,omitempty"`
 	Steps   []string `json:"steps"`
 	// Warnings say why no pause holds in the harness after the change.
 	Warnings []string `json:"warnings"`
@@ -75,6 +77,7 @@ func Uninstall(ctx context.Context, env install.Env, chosen []install.Setup, dry
 		if all {
 			names = append(names, session.Fired(c.Dir())...)
 		}
+		names = slices.DeleteFunc(names, func(name string) bool { return env.HasManaged(setups.Named(name)) })
 		failed = errors.Join(failed, c.Release(ctx, names))
 	}
 	hadNoHook := func(w Wiring) bool { return !w.Changed && w.Error == "" && len(w.Steps) == 0 }

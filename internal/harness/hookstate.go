@@ -23,3 +23,8 @@ const (
 	// HookIgnored is in a file that the harness does not load.
 	HookIgnored HookState = "ignored"
 )
+
+// Runs reports whether it is one of those in which the hook does.
+func (s HookState) Runs() bool {
+	return s == HookWorks || s == HookSilent || s == HookOutdated || s == HookIncomplete || s == HookInProjects
+}

@@ -21,6 +21,8 @@ type Protocol struct {
 	Parse func(Call) (Event, error)
 	// Borrows reports whether a call that names another harness comes from this one, which runs that one's entries.
 	Borrows func(Call) bool
+	// InOrder is set if it runs the entries for an event one after another.
+	InOrder bool
 	// EditTools are the tools that write the files which their arguments name.
 	EditTools []string
 	// CommandOf returns the shell text of a tool that has it elsewhere than under "command", or "".

@@ -5,13 +5,17 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"meshd/internal/session"
 )
 
 // Usage is the hook's command line.
-const Usage = "meshd-hook [--store DIR] [--timeout D] HARNESS [EVENT] [-- CMD...]"
+const Usage = "meshd-hook [--store DIR] [--from PLACE] [--timeout D] HARNESS [EVENT] [-- CMD...]"
 
 type arguments struct {
 	store, harness, event string
+	// from tells this entry from others that the harness may run too. It is empty in the user's settings.
+	from string
 	// timeout is how long the harness lets the hook run, if it was said.
 	timeout time.Duration
 	// inner is the user's own stop command. It is set on an error too.
@@ -38,6 +42,8 @@ func parseArguments(args []string) (a arguments, err error) {
 		switch {
 		case name == "store" && value != "":
 			a.store = value
+		case name == "from" && slices.Contains([]string{session.FromSystem, session.FromProject, session.FromRun}, value):
+			a.from = value
 		case name == "timeout":
 			if a.timeout, err = time.ParseDuration(value); err != nil {
 				return a, err

@@ -59,6 +59,9 @@ type call struct {
 	// watchdog gives up on work that hangs.
 	watchdog *time.Timer
 	host     func() harness.Host
+	// claim is set if other entries may leave the event to this one, and refusal is what it has refused a call with.
+	claim   *session.Claim
+	refusal string
 
 	// mu orders the work against giving up on it.
 	mu     sync.Mutex
@@ -171,7 +174,11 @@ func (c *call) handle(ctx context.Context) error {
 	err = gate.Serve(ctx, request.Request{
 		Dir: dir, Now: c.Now, Event: c.event, Caller: c, Host: c.host, Getenv: c.Getenv,
 		Wait: timeout - min(timeout/4, parkMargin), HasStopCommand: len(c.inner) > 0,
+		Repeated: sync.OnceValue(func() bool { return c.isRepeat(ctx, dir) }),
 	})
+	if c.claim != nil {
+		c.claim.Settle(ctx, dir, c.refusal, err != nil && c.refusal == "", c.Now())
+	}
 	if err == nil && c.asleep && c.leavesWaiter() {
 		err = c.leaveWaiter(dir)
 	}
@@ -228,7 +235,7 @@ func (c *call) Answer(a harness.Answer) error {
 	if c.gaveUp || len(out) == 0 {
 		return errors.New("the answer cannot be given")
 	}
-	c.skipInner = true
+	c.skipInner, c.refusal = true, a.Deny
 	_, err := c.Stdout.Write(out)
 	return err
 }

@@ -25,6 +25,8 @@ const absorber = " 2>/dev/null || true"
 // An Invocation is a command line that runs meshd-hook.
 type Invocation struct {
 	Program, Store string
+	// From is what follows --from.
+	From string
 	// Inner is the user's own stop command as they wrote it, from the "--" on.
 	Inner string
 	// waits is set on a waiter.
@@ -34,7 +36,13 @@ type Invocation struct {
 // CommandLine returns the shell text that runs the hook. Its form must not
 // change between releases: a harness may ask for trust again when it does.
 func (env Env) CommandLine(timeout time.Duration, args ...string) string {
-	words := []string{Quote(env.Hook), "--store", Quote(env.Store)}
+	words := []string{Quote(env.Hook)}
+	if !env.isManaged() {
+		words = append(words, "--store", Quote(env.Store))
+	}
+	if from := env.from(); from != "" {
+		words = append(words, "--from", from)
+	}
 	if timeout >= time.Hour {
 		words = append(words, "--timeout", fmt.Sprintf("%.0fh", timeout.Hours()))
 	} else if timeout > 0 {
@@ -88,6 +96,8 @@ func (env Env) parseWords(words []string) (Invocation, bool) {
 			call.Store = dir
 		} else if word == "--store" && i+1 < len(words) {
 			call.Store = words[i+1]
+		} else if word == "--from" && i+1 < len(words) {
+			call.From = words[i+1]
 		}
 	}
 	return call, true

@@ -9,35 +9,48 @@ import (
 	"meshd/internal/store"
 )
 
-// Untrusted is the fault of entries that the harness has yet to be told to trust.
-func (h Setup) Untrusted() string { return h.Title + " does not trust its hook" }
+// A Standing says whether a harness's settings hold a pause for one store.
+type Standing struct {
+	// State is the word that teammates may see, and Fault says in a few more why no pause holds, if none does.
+	State harness.HookState
+	Fault string
+	// Written is when the settings were last changed.
+	Written time.Time
+	// Managed is set if this is about an administrator's entries, and the other two as in [Status].
+	Managed, ByHand, Enforced bool
+}
 
-// Fault says in a few words why the settings hold no pause for env's store, if
-// they hold none, and when they were last written.
-func (env Env) Fault(h Setup) (fault string, written time.Time) {
+// Standing judges the administrator's entries if those run or are the only ones, and else the user's or the project's.
+func (env Env) Standing(h Setup) Standing {
+	own := env.OwnStanding(h)
+	s, err := env.InspectManaged(h)
+	if !s.Installed && len(s.Others) == 0 {
+		return own
+	}
+	managedEnv, managedSetup := env.managed(h)
+	managed := managedEnv.standing(managedSetup, s, err)
+	if managed.Fault != "" && own.State != harness.HookMissing {
+		return own
+	}
+	if own.Fault == "" && own.Written.Before(managed.Written) {
+		managed.Written = own.Written
+	}
+	return managed
+}
+
+// OwnStanding leaves out an administrator's entries.
+func (env Env) OwnStanding(h Setup) Standing {
 	s, err := env.Inspect(h)
-	state, fault := env.judge(h, s, err)
+	return env.standing(h, s, err)
+}
+
+func (env Env) standing(h Setup, s Status, unread error) Standing {
+	state, fault := env.judge(h, s, unread)
 	modified := store.StampOf(s.Path).Modified
 	if state == harness.HookUntrusted {
 		modified = max(modified, store.StampOf(filepath.Join(h.ConfigDir(env), h.TrustFile)).Modified)
 	}
-	return fault, time.Unix(0, modified)
-}
-
-// State is Fault in one word that teammates may see. It also tells apart the entries that run, and are not as they should be.
-func (env Env) State(h Setup) (state harness.HookState, runs bool) {
-	s, err := env.Inspect(h)
-	if state, _ = env.judge(h, s, err); state != harness.HookWorks {
-		return state, false
-	}
-	if len(s.Missing) > 0 {
-		return harness.HookIncomplete, true
-	}
-	env.Hook, env.Store = s.Programs[0], s.Stores[0]
-	if s, _ = env.Inspect(h); !s.Current {
-		return harness.HookOutdated, true
-	}
-	return state, true
+	return Standing{state, fault, time.Unix(0, modified), env.isManaged(), s.ByHand, s.Enforced && fault == ""}
 }
 
 func (env Env) judge(h Setup, s Status, unread error) (state harness.HookState, fault string) {
@@ -61,7 +74,11 @@ func (env Env) judge(h Setup, s Status, unread error) (state harness.HookState, 
 	case len(s.Obstacles) > 0:
 		return harness.HookIgnored, s.Obstacles[0].Text
 	case slices.ContainsFunc(s.Untrusted, isPreTool):
-		return harness.HookUntrusted, h.Untrusted()
+		return harness.HookUntrusted, h.Title + " does not trust its hook"
+	case len(s.Missing) > 0:
+		return harness.HookIncomplete, ""
+	case !s.Current:
+		return harness.HookOutdated, ""
 	}
 	return harness.HookWorks, ""
 }

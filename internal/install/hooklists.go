@@ -12,6 +12,7 @@ import (
 
 	"meshd/internal/harness"
 	"meshd/internal/install/jsonc"
+	"meshd/internal/session"
 )
 
 // HookLists is the format of the harnesses that list commands in JSON, under
@@ -40,6 +41,7 @@ type HookLists struct {
 	Absorbs, AbsorbsInProject bool
 	// KeepsPlaces is set if an entry loses its trust when one before it is removed.
 	KeepsPlaces bool
+	Pin         Pin
 
 	// program is the harness for which entries are being added.
 	program harness.Program
@@ -171,7 +173,11 @@ func (s HookLists) Add(h Setup, env Env, content []byte) ([]byte, error) {
 		}
 		text = d.Text
 	}
-	return []byte(text), nil
+	d, err := edit(text, s.Pin.addStep)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(d.Text), nil
 }
 
 // addStep makes the next edit toward the event having one, current, entry.
@@ -225,7 +231,11 @@ func (s HookLists) update(env Env, d *jsonc.Document, e Entry) string {
 	}
 	// A label is not worth the harness's trust, so an entry that has none stays so.
 	labelled := s.Label == "" || s.KeepsPlaces || jsonc.Literal(jsonc.Member(e.Handler(), s.Label)) == s.labelAt(e.Event)
-	if jsonc.Literal(command) == s.ownCommandLine(env, e.Event) && (!s.waitsAt(e.Event) || labelled && jsonc.Literal(jsonc.Member(e.Handler(), timeoutKey)) == s.timeout()) {
+	want := s.ownCommandLine(env, e.Event)
+	if s.KeepsPlaces && e.From == "" && env.from() == session.FromProject { // Nor is saying where it is.
+		want = strings.Replace(want, " --from "+session.FromProject, "", 1)
+	}
+	if jsonc.Literal(command) == want && (!s.waitsAt(e.Event) || labelled && jsonc.Literal(jsonc.Member(e.Handler(), timeoutKey)) == s.timeout()) {
 		return d.Text
 	}
 	return d.Replace(e.Handler(), s.handler(env, e.Event))
@@ -239,6 +249,9 @@ func (s HookLists) Remove(env Env, content []byte) ([]byte, error) {
 	d, err := edit(string(content), func(d *jsonc.Document) (string, error) {
 		return s.removeStep(env, d), nil
 	})
+	if err == nil && s.addedPin(env, content) {
+		d, err = edit(d.Text, s.Pin.removeStep)
+	}
 	if err != nil {
 		return nil, err
 	}

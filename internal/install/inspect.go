@@ -15,8 +15,11 @@ type Status struct {
 	Path    string
 	// Installed is set if the file has any entry of this store's.
 	Installed bool
-	// Current is set if Install would change nothing.
+	// Current is set if Install would change nothing, the paths of the program and the store aside.
 	Current bool
+	// Managed is set if the file is an administrator's, and ByHand if meshd did not write its entries.
+	// Enforced is set if they run whatever flag or setting of the user's would switch hooks off.
+	Managed, ByHand, Enforced bool
 	// Missing are the events that have no entry, of a hook that is installed.
 	Missing []string
 	// Programs and Stores are the distinct ones that the entries point at. An
@@ -37,6 +40,17 @@ type Status struct {
 	// FirstStep is what the user has to do before an installed hook fires, and
 	// Trigger what then makes it fire.
 	FirstStep, Trigger string
+}
+
+// Hindrances returns a sentence for each thing that keeps the hook from running.
+func (s Status) Hindrances() (all []string) {
+	for _, setting := range s.Disabled {
+		all = append(all, "the hook is switched off by "+setting)
+	}
+	for _, o := range s.Obstacles {
+		all = append(all, o.Text)
+	}
+	return all
 }
 
 // A Problem is something wrong, and how to mend it.
@@ -73,14 +87,22 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 		return in.Status, unusable(in.Path, err)
 	}
 	in.Entries, in.Others = env.Ours(all), env.others(append(all, h.plugins(env)...))
+	if in.Managed = env.isManaged(); in.Managed {
+		in.Entries, in.Others = env.managedEntries(all)
+		in.ByHand = len(env.Ours(all)) == 0 || h.File != h.Managed.File
+	}
 	if in.Installed = len(in.Entries) > 0; !in.Installed {
 		return in.Status, nil
 	}
-	wanted, err := h.Add(env, content)
-	if err != nil {
-		return in.Status, unusable(in.Path, err)
+	if in.Current = in.ByHand; !in.ByHand {
+		like := env
+		like.Hook, like.Store = in.Entries[0].Program, cmp.Or(in.Entries[0].Store, env.Store)
+		wanted, err := h.Add(like, content)
+		if err != nil {
+			return in.Status, unusable(in.Path, err)
+		}
+		in.Current = same(wanted, content)
 	}
-	in.Current = same(wanted, content)
 	in.Missing = slices.DeleteFunc(h.Format.Required(), func(event string) bool {
 		return slices.ContainsFunc(in.Entries, func(e Entry) bool { return e.Event == event && !e.Narrowed })
 	})
@@ -90,6 +112,9 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 	slices.Sort(in.Programs)
 	slices.Sort(in.Stores)
 	in.Programs, in.Stores = slices.Compact(in.Programs), slices.Compact(in.Stores)
+	if in.Managed {
+		in.checkReadable()
+	}
 	h.Examine(in)
 	return in.Status, nil
 }

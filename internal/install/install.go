@@ -14,6 +14,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"meshd/internal/session"
 )
 
 // Env is all that this package knows of the machine. Paths are absolute.
@@ -25,8 +27,21 @@ type Env struct {
 	Hook    string // the meshd-hook program
 	Store   string
 	Root    string // where an administrator's settings are looked for; nowhere if empty
+	// From is set if an administrator's settings are meant, or those of one run.
+	From string
 	// Reads, if set, is told of each file or folder that an inspection depends on, before it is read.
 	Reads func(path string)
+
+	// backup is the file as it was before meshd, while its entries are being removed.
+	backup []byte
+}
+
+// from returns what the entries say of where they are, so that one event is acted on once.
+func (env Env) from() string {
+	if env.From == "" && env.Project != "" && !SameFile(env.Project, env.Home) {
+		return session.FromProject
+	}
+	return env.From
 }
 
 // Read is [Read] for a file that an inspection depends on.
@@ -78,6 +93,9 @@ func (env Env) Install(h Setup) (Plan, error) {
 		return p, err
 	}
 	p.Steps = slices.Clone(h.Steps)
+	if !env.isManaged() && env.HasManaged(h) {
+		p.Steps = nil
+	}
 	if env.Project != "" {
 		p.Steps = append(p.Steps, "keep these entries out of version control: their paths hold on this machine only")
 	}
@@ -96,6 +114,10 @@ func (env Env) Install(h Setup) (Plan, error) {
 
 // warnings says why no pause would hold once a plan is applied.
 func (env Env) warnings(h Setup, p Plan) ([]string, error) {
+	// Managed settings are judged once all their files are written, and where they hold, the user's do not matter.
+	if env.isManaged() || env.HasManaged(h) {
+		return nil, nil
+	}
 	before, errBefore := env.inspect(h, p.Old)
 	after, errAfter := env.inspect(h, p.New)
 	var warnings []string
@@ -107,13 +129,7 @@ func (env Env) warnings(h Setup, p Plan) ([]string, error) {
 			warnings = append(warnings, "this replaces the entries for "+string(env.storeOf(call))+", where there is no store")
 		}
 	}
-	for _, setting := range after.Disabled {
-		warnings = append(warnings, "the hook is switched off by "+setting)
-	}
-	for _, o := range after.Obstacles {
-		warnings = append(warnings, o.Text)
-	}
-	return warnings, cmp.Or(errBefore, errAfter)
+	return append(warnings, after.Hindrances()...), cmp.Or(errBefore, errAfter)
 }
 
 // Uninstall plans to remove meshd's entries. A file that is as Install left it
@@ -123,6 +139,8 @@ func (env Env) Uninstall(h Setup) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	backup, unread := Read(backupPath(p.Path))
+	env.backup = backup
 	if p.New, err = h.Format.Remove(env, p.Old); err != nil {
 		return Plan{}, unusable(p.Path, err)
 	}
@@ -132,14 +150,16 @@ func (env Env) Uninstall(h Setup) (Plan, error) {
 	}
 	// The backup is for the last store that leaves.
 	if p.Changed() && len(env.others(left)) == 0 {
-		backup, err := Read(backupPath(p.Path))
-		if err != nil {
-			return Plan{}, err
+		if unread != nil {
+			return Plan{}, unread
 		}
 		if original, ok := env.original(h, backup, p.New); ok {
 			p.New = original
 		}
 		p.dropsBackup = true
+	}
+	if p.Changed() && !env.isManaged() && env.HasManaged(h) {
+		p.Warnings = append(p.Warnings, "the hook still runs, from an administrator's settings")
 	}
 	for _, e := range env.Ours(left) {
 		p.Steps = append(p.Steps, fmt.Sprintf("your own %s command still runs through meshd-hook: edit it in %s before you delete that program", e.Event, p.Path))

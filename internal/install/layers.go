@@ -75,3 +75,10 @@ func (in *Inspection) OffIfSet(variable string) {
 		in.SwitchedOff("$"+variable, "this shell's environment")
 	}
 }
+
+// OffIfMoved notes a variable with which the harness reads another file in place of the one that holds the hook.
+func (in *Inspection) OffIfMoved(variable string) {
+	if path := in.Env.Getenv(variable); path != "" && !SameFile(path, in.Path) {
+		in.SwitchedOff("$"+variable, "this shell's environment")
+	}
+}

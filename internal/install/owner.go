@@ -23,6 +23,9 @@ func (env Env) owns(call Invocation) bool { return SameFile(string(env.storeOf(c
 // that it names. One whose store has gone, as after a move, falls to a store that has none at its event.
 func (env Env) Ours(all []Entry) []Entry {
 	return slices.DeleteFunc(slices.Clone(all), func(e Entry) bool {
+		if env.isManaged() { // Those that an administrator wrote stay theirs.
+			return e.From != env.From
+		}
 		hasOwn := slices.ContainsFunc(all, func(own Entry) bool { return own.Event == e.Event && env.owns(own.Invocation) })
 		return !env.owns(e.Invocation) && (hasOwn || env.storeOf(e.Invocation).Exists())
 	})
@@ -30,6 +33,9 @@ func (env Env) Ours(all []Entry) []Entry {
 
 // others returns the other stores that have entries, and exist.
 func (env Env) others(all []Entry) (stores []string) {
+	if env.isManaged() {
+		return nil
+	}
 	for _, e := range all {
 		if dir := env.storeOf(e.Invocation); !env.owns(e.Invocation) && dir.Exists() && !slices.Contains(stores, string(dir)) {
 			stores = append(stores, string(dir))

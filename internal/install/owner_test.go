@@ -20,7 +20,7 @@ func TestTwoStoresLiveSideBySide(t *testing.T) {
 				}
 			}
 			installtest.Apply(t, a.Install, name)
-			if fault, _ := b.Fault(setups.Named(name)); installtest.Inspect(t, b, name).Installed || fault != "its hook reads another store" || installtest.Apply(t, b.Uninstall, name).Changed() {
+			if fault := b.Standing(setups.Named(name)).Fault; installtest.Inspect(t, b, name).Installed || fault != "its hook reads another store" || installtest.Apply(t, b.Uninstall, name).Changed() {
 				t.Errorf("the second store takes the first's entries for its own: %q", fault)
 			}
 			installtest.Apply(t, b.Install, name)

@@ -30,6 +30,15 @@ type PluginConfig struct {
 	// ID tells it from the plugins of other stores, and Harness is the program that loads it.
 	ID      string `json:"id"`
 	Harness string `json:"harness"`
+	From    string `json:"from,omitempty"`
+}
+
+// ManagedPluginID is that of an administrator's plugin, which is for every store.
+const ManagedPluginID = "meshd-system"
+
+// PluginPackage returns the package.json of a folder whose index.js is the plugin.
+func PluginPackage(id string) []byte {
+	return []byte(`{"name":"` + id + `","type":"module","main":"index.js"}` + "\n")
 }
 
 // Plugin is the format of the harnesses that load JavaScript: a file that is all one store's.
@@ -43,7 +52,7 @@ func (env Env) OwnName() string { return fmt.Sprintf("meshd-%.4x", sha256.Sum256
 
 // plugins returns the entries of every store's plugin, if the harness takes plugins.
 func (h Setup) plugins(env Env) (all []Entry) {
-	if _, ok := h.Format.(Plugin); !ok {
+	if _, ok := h.Format.(Plugin); !ok || env.isManaged() {
 		return nil
 	}
 	dir := filepath.Dir(h.usualPath(env))
@@ -71,11 +80,14 @@ func (p Plugin) Add(h Setup, env Env, content []byte) ([]byte, error) {
 	if env.Project == "" && h.Path(env) == h.usualPath(env) {
 		id = "meshd"
 	}
+	if env.isManaged() {
+		id, env.Store = ManagedPluginID, ""
+	}
 	return p.text(h, env, id)
 }
 
 func (p Plugin) text(h Setup, env Env, id string) ([]byte, error) {
-	config, err := json.Marshal(PluginConfig{env.Hook, env.Store, int(parkTimeout.Hours()), id, h.Name})
+	config, err := json.Marshal(PluginConfig{env.Hook, env.Store, int(parkTimeout.Hours()), id, h.Name, env.from()})
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode the plugin's settings: %w", err)
 	}
@@ -94,7 +106,7 @@ func (p Plugin) Entries(_ Env, content []byte) ([]Entry, error) {
 	if !ours {
 		return nil, nil
 	}
-	return []Entry{{Invocation: Invocation{Program: config.Hook, Store: config.Store}, Event: "plugin"}}, nil
+	return []Entry{{Invocation: Invocation{Program: config.Hook, Store: config.Store, From: config.From}, Event: "plugin"}}, nil
 }
 
 // Config returns what it can read. A plugin that a formatter has been over is
@@ -108,7 +120,7 @@ func (Plugin) Config(content []byte) (config PluginConfig, ours bool) {
 // WritePlugin makes the scratch folder a package that is the plugin, and returns its script.
 func (r *OneRun) WritePlugin() (string, error) {
 	text, errText := r.Setup.Format.(Plugin).text(r.Setup, r.Machine, r.Machine.OwnName())
-	_, errPackage := r.Write("package.json", []byte(`{"name":"`+r.Machine.OwnName()+`","type":"module","main":"index.js"}`))
+	_, errPackage := r.Write("package.json", PluginPackage(r.Machine.OwnName()))
 	path, err := r.Write("index.js", text)
 	return path, errors.Join(errText, errPackage, err)
 }

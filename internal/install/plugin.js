@@ -27,7 +27,8 @@ async function attempt(work) {
 function runHook(input, { env, signal, show }) {
   const parks = input.event === "pre-tool" || input.event === "request";
   const waits = input.event === "wait";
-  const args = ["--store", meshdConfig.store, ...(parks ? ["--timeout", `${meshdConfig.parkHours}h`] : []), "generic"];
+  const flags = { store: meshdConfig.store, from: meshdConfig.from, timeout: parks && `${meshdConfig.parkHours}h` };
+  const args = [...Object.entries(flags).flatMap(([name, value]) => (value ? [`--${name}`, value] : [])), "generic"];
   const timeout = parks ? meshdConfig.parkHours * 3_600_000 : waits ? undefined : answerMs;
   return new Promise((done) => {
     const child = spawn(meshdConfig.hook, args, { env, signal, killSignal: "SIGKILL", stdio: ["pipe", "pipe", "ignore"] });

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"meshd/internal/harness"
+	"meshd/internal/session"
 	"meshd/internal/sys"
 )
 
@@ -40,9 +41,10 @@ func HookRun(h Setup, args, environ []string, store, hook, scratch string) (Run,
 		Setup:   h, Scratch: filepath.Join(scratch, h.Name),
 	}
 	flag := h.HooklessFlag(args)
-	if flag == "" && r.isInstalled() {
+	if flag == "" && r.isInstalled() || r.Machine.Standing(h).Enforced {
 		return given, nil
 	}
+	r.Machine.From = session.FromRun
 	// A copy of the user's settings may hold a key.
 	if err := cmp.Or(os.MkdirAll(r.Scratch, 0o700), r.hook(flag)); err != nil {
 		return given, fmt.Errorf("%s cannot be hooked for this run: %w", h.Name, err)
@@ -69,8 +71,7 @@ func (r *OneRun) isInstalled() bool {
 	inProject.Project = r.Machine.Folder
 	return slices.ContainsFunc([]Env{r.Machine, inProject}, func(env Env) bool {
 		s, _ := env.Inspect(r.Setup)
-		fault, _ := env.Fault(r.Setup)
-		return fault == "" && (env.Project == "" || len(s.Doubts) == 0)
+		return env.Standing(r.Setup).Fault == "" && (env.Project == "" || len(s.Doubts) == 0)
 	})
 }
 

@@ -28,6 +28,8 @@ type Setup struct {
 	Examine func(*Inspection)
 	// HookRun hooks one run, without a change to the user's files.
 	HookRun func(*OneRun) error
+	// Managed is nil if it has no settings for all of a machine's users.
+	Managed *Managed
 }
 
 // A Format is the way that one harness's file holds meshd's entries. A missing
@@ -66,6 +68,9 @@ func (h Setup) Path(env Env) string {
 }
 
 func (h Setup) usualPath(env Env) string {
+	if env.isManaged() {
+		return env.ManagedPath(h, h.File)
+	}
 	if env.Project != "" {
 		return filepath.Join(env.Project, h.Folders.Project, h.File)
 	}

@@ -22,7 +22,12 @@ type Request struct {
 	// Host finds the session's process, and Getenv reads its environment.
 	Host   func() harness.Host
 	Getenv func(string) string
+	// Repeated, if set, reports whether another entry of the hook deals with this very event. It gives one answer however often it is asked.
+	Repeated func() bool
 }
+
+// IsRepeat is to be asked before anything is done for the event. It may write, so a call that needs nothing done does not ask.
+func (r *Request) IsRepeat() bool { return r.Repeated != nil && r.Repeated() }
 
 // A Caller is whoever waits for the answer.
 type Caller interface {

@@ -85,7 +85,11 @@ type addFinding func(check string, grade Grade, text, mend string)
 func findHooks(m Machine, add addFinding) {
 	for _, hook := range m.Health.Hooks {
 		grade, text, mend := judgeHook(hook)
-		add(hook.Harness, grade, "the hook for "+hook.Harness+" "+text, mend)
+		subject := "the hook for "
+		if hook.Managed {
+			subject = "the managed hook for "
+		}
+		add(hook.Harness, grade, subject+hook.Harness+" "+text, mend)
 	}
 	if len(m.Health.Hooks) == 0 && m.Role != string(membership.Observe) {
 		add("hooks", GradePending, "it has found no harness, so there is nothing to pause there", "if agents run there, run meshd setup there as their user")
@@ -100,6 +104,9 @@ func findHooks(m Machine, add addFinding) {
 
 func judgeHook(hook agents.Hook) (grade Grade, text, mend string) {
 	again, ask := "there: meshd install "+hook.Harness, "meshd doctor there says more"
+	if hook.Managed {
+		again = "there, as root: meshd install --system " + hook.Harness
+	}
 	switch hook.State {
 	case harness.HookWorks:
 		return GradeOK, "is installed, and has fired", ""

@@ -42,6 +42,8 @@ const (
 	Subagents  = "hook/subagents"
 	HookLocks  = "hook/locks"
 	Fired      = "hook/fired"
+	Entries    = "hook/entries"
+	Claims     = "hook/claims"
 	Trails     = "hook/trails"
 	Starts     = "hook/starts"
 	Swept      = "hook/swept"

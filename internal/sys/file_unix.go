@@ -40,6 +40,12 @@ func Sync(path string) error {
 // Inode returns the number that tells a file from another that takes its name.
 func Inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
+// Owner returns the numbers of a file's user and group.
+func Owner(info fs.FileInfo) (user, group int) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return int(stat.Uid), int(stat.Gid)
+}
+
 // DeniesAccess reports whether this user lacks the permission to read or to write a file.
 func DeniesAccess(path string) bool { return os.IsPermission(unix.Access(path, unix.R_OK|unix.W_OK)) }
 

@@ -9,3 +9,6 @@ const (
 	// GuardsLocalNetwork reports whether a program needs the user's permission to reach the local network.
 	GuardsLocalNetwork = true
 )
+
+// ManagedFolder picks this system's, of the folders in which a program looks for an administrator's settings.
+func ManagedFolder(_, macOS string) string { return macOS }

@@ -8,3 +8,6 @@ const (
 	// GuardsLocalNetwork reports whether a program needs the user's permission to reach the local network.
 	GuardsLocalNetwork = false
 )
+
+// ManagedFolder picks this system's, of the folders in which a program looks for an administrator's settings.
+func ManagedFolder(linux, _ string) string { return linux }

@@ -29,7 +29,7 @@ import (
 
 // Survey returns the gaps in a store's brake, given its sessions.
 func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) agents.Gaps {
-	hooks := findHooks(dir, sessions)
+	hooks := findHooks(dir, home, sessions)
 	gaps := agents.Gaps{Unhooked: hooks.lostHarnesses(), HookGone: hooks.lostSessions(), FailedOpen: session.LastFailure(dir).At}
 	gaps.Unrecorded = session.Unrecorded(dir, time.Now())
 	if home == "" {
@@ -103,7 +103,7 @@ func (s survey) examine(i harness.Instance) (why string, as steer.Session) {
 	case why != "":
 	case time.Since(since) < s.oldestBehind(i).Age():
 		why = "it was started before its hook was installed"
-	case i.Silent > 0 && i.Process.Age() > i.Silent:
+	case i.Silent > 0 && i.HooklessFlag(i.Args) == "" && i.Process.Age() > i.Silent:
 		why = "its hook has not fired since it was started: it waits at a dialog, or rejects its settings"
 	case s.runsCommand(i):
 		why = "it runs a command, and its hook has never fired"
@@ -129,26 +129,30 @@ func (s survey) wiring(i harness.Instance) (why string, since time.Time) {
 	if s.hookedForOneRun(i) {
 		return "", time.Time{}
 	}
-	env := install.Env{Getenv: i.Env.Get, Home: i.Env.Get("HOME"), Folder: i.Process.Cwd(), Store: string(s.dir), Root: "/"}
-	h := setups.Named(i.Name)
-	why, since = env.Fault(h)
-	if why == h.Untrusted() && slices.Contains(i.Args, h.TrustFlag) {
+	env, h := s.env(i), setups.Named(i.Name)
+	users := env.Standing(h)
+	if users.State == harness.HookUntrusted && slices.Contains(i.Args, h.TrustFlag) {
 		wired, _ := env.Inspect(h)
 		return "", time.Unix(0, store.StampOf(wired.Path).Modified)
 	}
-	for project := env.Folder; why != "" && project != filepath.Dir(project); project = filepath.Dir(project) {
+	for project := env.Folder; users.Fault != "" && project != filepath.Dir(project); project = filepath.Dir(project) {
 		env.Project = project
-		if fault, written := env.Fault(h); fault == "" {
-			return "", written
+		if projects := env.OwnStanding(h); projects.Fault == "" {
+			return "", projects.Written
 		}
 	}
-	return why, since
+	return users.Fault, users.Written
+}
+
+// env returns the machine as a process sees it.
+func (s survey) env(i harness.Instance) install.Env {
+	return install.Env{Getenv: i.Env.Get, Home: i.Env.Get("HOME"), Folder: i.Process.Cwd(), Store: string(s.dir), Root: "/"}
 }
 
 // wasInstalled reports whether meshd put the harness's hook in. One that it knows
 // nothing of, and that has fired, comes from somewhere that it does not look.
 func (s survey) wasInstalled(i harness.Instance) bool {
-	return slices.ContainsFunc(wirings(s.dir), func(w Wiring) bool { return w.Harness == i.Name })
+	return session.EntryRan(s.dir, session.FromSystem, i.Name) || slices.ContainsFunc(wirings(s.dir), func(w Wiring) bool { return w.Harness == i.Name })
 }
 
 // oldestBehind returns the process that read the settings for a front: its server, if that is older.
@@ -187,7 +191,12 @@ func (s survey) runsCommand(i harness.Instance) bool {
 // hooklessFlag returns the flag that keeps a process from running the store's hook, or "".
 func (s survey) hooklessFlag(i harness.Instance) string {
 	flag := i.HooklessFlag(i.Args)
-	if i.SparesOneRun(flag) && s.hookedForOneRun(i) {
+	if flag == "" || i.SparesOneRun(flag) && s.hookedForOneRun(i) {
+		return ""
+	}
+	// The user's own entries, however old, are nothing to such a process.
+	env, h := s.env(i), setups.Named(i.Name)
+	if managed, _ := env.InspectManaged(h); env.Standing(h).Enforced && time.Since(time.Unix(0, store.StampOf(managed.Path).Modified)) >= i.Process.Age() {
 		return ""
 	}
 	return flag

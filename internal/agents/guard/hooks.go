@@ -43,9 +43,11 @@ func (in *Inspector) Hooks() []agents.Hook {
 	in.hooks, in.stamps, in.read = nil, map[string]store.Stamp{}, time.Now()
 	in.stamp(in.dir.Path(store.Wirings))
 	in.stamp(in.dir.Path(store.Fired))
-	places, fired := findHooks(in.dir, nil).places, session.Fired(in.dir)
+	in.stamp(in.dir.Path(store.Entries))
+	places, fired := findHooks(in.dir, in.home, nil).places, session.Fired(in.dir)
 	for _, h := range setups.All() {
-		hook := agents.Hook{Harness: h.Name, State: in.stateOf(h, places)}
+		s := in.standingOf(h, places)
+		hook := agents.Hook{Harness: h.Name, State: s.State, Managed: s.Managed}
 		if hook.State == harness.HookWorks && !slices.Contains(fired, h.Name) {
 			hook.State = harness.HookSilent
 		}
@@ -74,32 +76,45 @@ func (in *Inspector) stamp(path string) {
 	}
 }
 
-// stateOf returns "" for a harness that the user does not have. Nothing says which of a user's
+// standingOf has no state for a harness that the user does not have. Nothing says which of a user's
 // settings a session will read, so a fault in any that meshd was installed in counts.
-func (in *Inspector) stateOf(h install.Setup, all []Wiring) harness.HookState {
+func (in *Inspector) standingOf(h install.Setup, all []Wiring) install.Standing {
 	places := slices.DeleteFunc(slices.Clone(all), func(w Wiring) bool { return w.Harness != h.Name })
 	if in.home != "" && !slices.ContainsFunc(places, func(w Wiring) bool { return w.Project == "" }) {
 		places = append(places, Wiring{Harness: h.Name, Home: in.home, Removed: true})
 	}
-	var working, inProjects, unwired harness.HookState
+	var working, inProjects, unwired install.Standing
 	for _, w := range places {
 		env := w.env(in.dir)
 		env.Reads = in.stamp
 		if w.Removed && (w.Project != "" || !in.exists(env.Sign(h))) {
 			continue
 		}
-		switch state, runs := env.State(h); {
-		case runs && w.Project != "":
-			inProjects = harness.HookInProjects
-		case runs:
-			working = cmp.Or(working, state)
-		case w.Project != "" || w.Removed && (state == harness.HookMissing || state == harness.HookElsewhere):
-			unwired = state
+		switch s := in.proven(env, h); {
+		case s.Fault == "" && w.Project != "":
+			inProjects.State = harness.HookInProjects
+		case s.Fault == "":
+			working = cmp.Or(working, s)
+		case w.Project != "" || w.Removed && (s.State == harness.HookMissing || s.State == harness.HookElsewhere):
+			unwired = s
 		default:
-			return state
+			return s
 		}
 	}
 	return cmp.Or(working, inProjects, unwired)
+}
+
+// proven does not take the firing of the user's entries for that of an administrator's, which a policy from elsewhere can displace.
+func (in *Inspector) proven(env install.Env, h install.Setup) install.Standing {
+	s := env.Standing(h)
+	if !s.Managed || s.ByHand || s.Fault != "" || session.EntryRan(in.dir, session.FromSystem, h.Name) {
+		return s
+	}
+	if own := env.OwnStanding(h); own.Fault == "" {
+		return own
+	}
+	s.State = harness.HookSilent
+	return s
 }
 
 func (in *Inspector) exists(folder string) bool {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"meshd/internal/harness"
 	"meshd/internal/harnesses/setups"
 	"meshd/internal/install"
 	"meshd/internal/privacy"
@@ -29,10 +30,17 @@ type Wiring struct {
 	Removed bool `json:"removed,omitempty"`
 }
 
+// env returns the machine as a harness is taken to see it. An administrator's entries find the store by
+// the harness's variables: those lead here if such an entry has run here, and are else like this process's.
 func (w Wiring) env(dir store.Dir) install.Env {
 	getenv := func(name string) string {
-		if name == "HOME" {
+		switch {
+		case name == "HOME":
 			return w.Home
+		case name == "MESHD_HOME" && session.EntryRan(dir, session.FromSystem, w.Harness):
+			return string(dir)
+		case name == "MESHD_HOME" || name == "XDG_DATA_HOME":
+			return os.Getenv(name)
 		}
 		return w.Variables[name]
 	}
@@ -76,8 +84,16 @@ type hooks struct {
 	places   []Wiring
 }
 
-func findHooks(dir store.Dir, sessions []*session.Record) hooks {
-	return hooks{dir, sessions, slices.DeleteFunc(wirings(dir), func(w Wiring) bool {
+func findHooks(dir store.Dir, home string, sessions []*session.Record) hooks {
+	places := wirings(dir)
+	for _, name := range session.Fired(dir) {
+		// The loss of an administrator's entries counts where no others are left, as that of the ones that were uninstalled does.
+		isUsers := func(w Wiring) bool { return w.Harness == name && w.Project == "" }
+		if session.EntryRan(dir, session.FromSystem, name) && !slices.ContainsFunc(places, isUsers) {
+			places = append(places, Wiring{Harness: name, Home: home, Removed: true})
+		}
+	}
+	return hooks{dir, sessions, slices.DeleteFunc(places, func(w Wiring) bool {
 		_, err := os.Stat(cmp.Or(w.Project, w.Home))
 		return err != nil
 	})}
@@ -88,13 +104,12 @@ func findHooks(dir store.Dir, sessions []*session.Record) hooks {
 func (h hooks) check(w Wiring, folder string) (works, lost bool) {
 	env := w.env(h.dir)
 	env.Folder = folder
-	setup := setups.Named(w.Harness)
-	fault, written := env.Fault(setup)
-	if fault != setup.Untrusted() {
-		return fault == "", fault != ""
+	s := env.Standing(setups.Named(w.Harness))
+	if s.State != harness.HookUntrusted {
+		return s.Fault == "", s.Fault != ""
 	}
 	// A harness can be started with a flag that waives trust, and then the hook fires under these very settings.
-	waived := slices.ContainsFunc(h.sessions, func(r *session.Record) bool { return r.Harness == w.Harness && r.Started > written.UnixMilli() })
+	waived := slices.ContainsFunc(h.sessions, func(r *session.Record) bool { return r.Harness == w.Harness && r.Started > s.Written.UnixMilli() })
 	return false, !waived && slices.Contains(session.Fired(h.dir), w.Harness)
 }
 

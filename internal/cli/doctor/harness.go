@@ -27,7 +27,8 @@ func (f *Findings) harnesses(env install.Env) {
 	}
 }
 
-func (f *Findings) harness(env install.Env, h install.Setup, fired bool) {
+// own checks the entries in the user's settings and the project's.
+func (f *Findings) own(env install.Env, h install.Setup, fired bool) {
 	name := h.Name
 	before, present := len(*f), env.Has(h)
 	user := env
@@ -42,7 +43,11 @@ func (f *Findings) harness(env install.Env, h install.Setup, fired bool) {
 		others = append(others, s.Others...)
 		if s.Installed && !slices.ContainsFunc(installed, func(seen install.Status) bool { return install.SameFile(seen.Path, s.Path) }) {
 			installed = append(installed, s)
-			if f.entries(scope, h, s) {
+			again := "meshd install " + name
+			if scope.Project != "" {
+				again += " --project " + install.Quote(scope.Project)
+			}
+			if f.entries(scope, s, again) {
 				sound = append(sound, s)
 			}
 		}
@@ -84,17 +89,16 @@ func (f *Findings) verdict(dir store.Dir, h install.Setup, s install.Status, fir
 	case len(s.Unchecked) > 0 && !session.StartedSince(dir, name, s.Path):
 		f.add(name, Pending, fmt.Sprintf("no session has started with the hook since %s changed, and one value that %s rejects makes it drop the whole file", s.Path, name),
 			s.Trigger+", and run meshd doctor again; if this stays, check "+strings.Join(s.Unchecked, ", "))
+	case s.Managed:
+		f.add(name, OK, "the managed hook is in "+s.Path+", and has fired", "")
 	default:
 		f.add(name, OK, "the hook is in "+s.Path+", and has fired", "")
 	}
 }
 
 // entries checks one file's entries and what they point at, and reports whether they would hold a pause.
-func (f *Findings) entries(env install.Env, h install.Setup, s install.Status) bool {
-	before, again := len(*f), "meshd install "+s.Harness
-	if env.Project != "" {
-		again += " --project " + install.Quote(env.Project)
-	}
+func (f *Findings) entries(env install.Env, s install.Status, again string) bool {
+	before := len(*f)
 	for _, program := range s.Programs {
 		if !install.Runnable(program) && install.LookPath(program, env.Getenv) == "" {
 			f.add(s.Harness, Broken, fmt.Sprintf("%s runs %q, which is missing or not a program", s.Path, program), again)
@@ -119,9 +123,6 @@ func (f *Findings) entries(env install.Env, h install.Setup, s install.Status) b
 	if (*f)[before:].Count(Broken) > 0 {
 		return false
 	}
-	// The paths are good, so only what else install would change is of interest.
-	env.Hook, env.Store = s.Programs[0], s.Stores[0]
-	s, _ = env.Inspect(h)
 	if !s.Current {
 		f.add(s.Harness, Warning, "the entries in "+s.Path+" are not as this meshd writes them, so a call may run that should be held", again)
 	}

@@ -25,7 +25,7 @@ func Program() harness.Program {
 			Parse:     parse,
 			Borrows:   func(call harness.Call) bool { return call.Entry == claude.Name && call.Input["timestamp"].Exists() },
 			EditTools: []string{"create", "edit", "str_replace", "insert", "str_replace_editor", "apply_patch"},
-			CommandOf: commandOf,
+			CommandOf: commandOf, InOrder: true,
 			// It takes no answer that ends a turn, but what keeps one going comes as a prompt.
 			HoldsAt: harness.Prompt,
 		},

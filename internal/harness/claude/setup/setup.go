@@ -32,11 +32,31 @@ func New() install.Setup {
 		Steps:   []string{"accept Claude Code's folder-trust dialog when it asks: no hook runs before that"},
 		Examine: examine,
 		HookRun: AsPlugin(".claude-plugin/plugin.json", "hooks/hooks.json"),
+		Managed: &install.Managed{
+			Linux: "etc/claude-code", MacOS: "Library/Application Support/ClaudeCode",
+			File: "managed-settings.d/meshd.json", Others: []string{"managed-settings.json", "managed-settings.d/[^.]*.json"},
+			Examine: examineManaged,
+		},
 	}
 }
 
-func examine(in *install.Inspection) {
-	syntax := jsonc.Syntax{ByteOrderMark: true}
+var syntax = jsonc.Syntax{ByteOrderMark: true}
+
+// examineManaged heeds only an administrator's settings, since no flag or setting of a user's switches their hooks off.
+func examineManaged(in *install.Inspection) {
+	checkShape(in)
+	in.OffIf(managedLayers(in), "disableAllHooks", "true")
+	in.Enforced = true
+}
+
+func managedLayers(in *install.Inspection) install.Layers {
+	return in.ReadLayers(syntax, in.Env.SystemFiles(
+		"etc/claude-code/managed-settings.json", "etc/claude-code/managed-settings.d/[^.]*.json",
+		"Library/Application Support/ClaudeCode/managed-settings.json", "Library/Application Support/ClaudeCode/managed-settings.d/[^.]*.json")...)
+}
+
+// checkShape notes what may make Claude Code drop the file.
+func checkShape(in *install.Inspection) {
 	doc := in.Document(syntax)
 	for _, group := range jsonc.Items(jsonc.Member(jsonc.Member(&doc.Root, "hooks"), "PreToolUse")) {
 		if !jsonc.IsKind(jsonc.Member(group.Value, "hooks"), '[') {
@@ -48,10 +68,11 @@ func examine(in *install.Inspection) {
 			in.Unchecked = append(in.Unchecked, setting.Name)
 		}
 	}
+}
 
-	managed := in.ReadLayers(syntax, in.Env.SystemFiles(
-		"etc/claude-code/managed-settings.json", "etc/claude-code/managed-settings.d/[^.]*.json",
-		"Library/Application Support/ClaudeCode/managed-settings.json", "Library/Application Support/ClaudeCode/managed-settings.d/[^.]*.json")...)
+func examine(in *install.Inspection) {
+	checkShape(in)
+	managed := managedLayers(in)
 	all := slices.Concat(
 		in.ReadLayers(syntax, in.UserFile("settings.json")),
 		in.ReadLayers(syntax, in.ProjectFiles(".claude/settings.json", ".claude/settings.local.json")...),

@@ -25,7 +25,7 @@ import (
 // Codex's entries must stay as they are from release to release. It trusts
 // each by a hash of its text, and skips a changed one without a word.
 func New() install.Setup {
-	return install.Setup{
+	h := install.Setup{
 		Program: codex.Program(),
 		File:    codex.HooksFile,
 		Format: install.HookLists{
@@ -44,6 +44,8 @@ func New() install.Setup {
 		Examine: examine,
 		HookRun: hookRun,
 	}
+	h.Managed = managed(h.Format)
+	return h
 }
 
 const configFile = "config.toml"
@@ -71,7 +73,7 @@ type hookState struct {
 func readConfig(in *install.Inspection, path string) (config settings) {
 	content, err := in.Env.Read(path)
 	if err == nil {
-		err = toml.Unmarshal(bytes.TrimPrefix(content, []byte(jsonc.ByteOrderMark)), &config)
+		err = toml.Unmarshal(withoutMark(content), &config)
 	}
 	if err != nil {
 		in.Obstacles = append(in.Obstacles, install.Problem{Text: fmt.Sprintf("cannot read %s: %v", path, err), Mend: "correct that file"})
@@ -79,12 +81,9 @@ func readConfig(in *install.Inspection, path string) (config settings) {
 	return config
 }
 
-func examine(in *install.Inspection) {
-	checkShape(in, in.Document(jsonc.Syntax{}))
-
-	userPath := in.UserFile(configFile)
-	user := readConfig(in, userPath)
-	requirements := in.Env.SystemFiles("etc/codex/requirements.toml")
+// checkFeature notes a setting that switches all hooks off, and reports whether the administrator requires them.
+func checkFeature(in *install.Inspection, user settings) (required bool) {
+	userPath, requirements := in.UserFile(configFile), in.Env.SystemFiles("etc/codex/"+requirementsFile)
 	var offIn string
 	for _, path := range slices.Concat(in.Env.SystemFiles("etc/codex/config.toml"), []string{userPath},
 		in.ProjectFiles(".codex/config.toml"), in.Env.SystemFiles("etc/codex/managed_config.toml"), requirements) {
@@ -93,17 +92,25 @@ func examine(in *install.Inspection) {
 			config = readConfig(in, path)
 		}
 		if on := cmp.Or(config.Features.Hooks, config.Features.CodexHooks); on != nil && *on {
-			offIn = ""
+			offIn, required = "", slices.Contains(requirements, path)
 		} else if on != nil {
 			offIn = path
 		}
-		if config.ManagedOnly && slices.Contains(requirements, path) {
+		if config.ManagedOnly && !in.Managed && slices.Contains(requirements, path) {
 			in.SwitchedOff("allow_managed_hooks_only", path)
 		}
 	}
 	if offIn != "" {
 		in.SwitchedOff("features.hooks", offIn)
 	}
+	return required
+}
+
+func examine(in *install.Inspection) {
+	checkShape(in, in.Document(jsonc.Syntax{}))
+	userPath := in.UserFile(configFile)
+	user := readConfig(in, userPath)
+	checkFeature(in, user)
 
 	for _, e := range in.Entries {
 		suffix := fmt.Sprintf(":%s:%d:%d", snakeCase(e.Event), e.Position[0], e.Position[1])

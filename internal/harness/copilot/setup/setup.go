@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"os"
 	"slices"
 	"time"
 
@@ -28,7 +29,20 @@ func New() install.Setup {
 		FiresAtPrompt: true,
 		Examine:       examine,
 		HookRun:       claudesetup.AsPlugin("plugin.json", "hooks.json"),
+		Managed: &install.Managed{
+			Linux: "etc/github-copilot", MacOS: "etc/github-copilot",
+			File: "policy.d/meshd.json", Others: []string{"policy.d/[^.]*.json"},
+			Examine: examineManaged,
+		},
 	}
+}
+
+func examineManaged(in *install.Inspection) {
+	in.Document(jsonc.Syntax{})
+	if info, err := os.Stat(in.Path); err == nil && info.Mode()&0o022 != 0 {
+		in.Ignored("others than its owner can write to it")
+	}
+	in.Enforced = true
 }
 
 func examine(in *install.Inspection) {

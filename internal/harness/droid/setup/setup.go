@@ -14,7 +14,7 @@ import (
 
 // New returns the harness's setup.
 func New() install.Setup {
-	return install.Setup{
+	h := install.Setup{
 		Program: droid.Program(),
 		File:    droid.HooksFile,
 		Format: install.HookLists{
@@ -29,10 +29,27 @@ func New() install.Setup {
 		Examine: examine,
 		HookRun: hookRun,
 	}
+	h.Managed = &install.Managed{
+		Linux: "etc/factory", MacOS: "Library/Application Support/Factory",
+		File: "settings.json", Format: install.Pinned(h.Format, "hooks.hooksDisabled", "false"),
+		Examine: examineManaged,
+	}
+	return h
+}
+
+var syntax = jsonc.Syntax{Comments: true, TrailingCommas: true, ByteOrderMark: true}
+
+// examineManaged heeds the user's switch only if the administrator has not set it.
+func examineManaged(in *install.Inspection) {
+	const setting = "hooks.hooksDisabled"
+	managed := in.ReadLayers(syntax, in.Path)
+	if v, _ := managed.Get(setting); v == nil {
+		examine(in)
+	}
+	in.OffIf(managed, setting, "true")
 }
 
 func examine(in *install.Inspection) {
-	syntax := jsonc.Syntax{Comments: true, TrailingCommas: true, ByteOrderMark: true}
 	all := in.ReadLayers(syntax, append([]string{in.UserFile(droid.HooksFile)}, in.ProjectFiles(".factory/hooks.json")...)...)
 	in.OffIf(all, "hooksDisabled", "true")
 }

@@ -17,7 +17,7 @@ const holdingName = "meshd is holding this call if paused"
 
 // New returns the harness's setup.
 func New() install.Setup {
-	return install.Setup{
+	h := install.Setup{
 		Program: gemini.Program(),
 		File:    gemini.SettingsFile,
 		Format: install.HookLists{
@@ -36,6 +36,16 @@ func New() install.Setup {
 		// It takes an administrator's settings only from a folder that is root's.
 		HookRun: install.InMirror,
 	}
+	h.Managed = &install.Managed{
+		Linux: "etc/gemini-cli", MacOS: "Library/Application Support/GeminiCli",
+		File: gemini.SettingsFile, Format: install.Pinned(h.Format, "hooksConfig.enabled", "true"),
+		Steps: []string{"each user trusts their projects' folders: Gemini CLI runs no hook in an untrusted one"},
+		Examine: func(in *install.Inspection) {
+			examine(in)
+			in.OffIfMoved("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
+		},
+	}
+	return h
 }
 
 func examine(in *install.Inspection) {

@@ -19,5 +19,6 @@ func New() install.Setup {
 		FiresAtPrompt: true,
 		Examine:       func(in *install.Inspection) { in.OffIfSet("KILO_PURE") },
 		HookRun:       func(r *install.OneRun) error { return opencodesetup.AddPlugin(r, "KILO_CONFIG_CONTENT") },
+		Managed:       opencodesetup.Managed(kilo.Program().Name),
 	}
 }

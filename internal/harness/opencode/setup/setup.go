@@ -33,6 +33,7 @@ func New() install.Setup {
 		FiresAtPrompt: true,
 		Examine:       examine,
 		HookRun:       hookRun,
+		Managed:       Managed(opencode.Program().Name),
 	}
 }
 
@@ -44,7 +45,7 @@ func examine(in *install.Inspection) {
 	config, _ := install.Plugin{}.Config(in.Content)
 	config.ID = cmp.Or(config.ID, "meshd")
 	var offIn string
-	for _, l := range in.ReadLayers(jsonc.Syntax{ByteOrderMark: true, Comments: true, TrailingCommas: true}, paths...) {
+	for _, l := range in.ReadLayers(lenient, paths...) {
 		for _, name := range jsonc.Literals(l.Get("plugins")) {
 			switch name {
 			case "-" + config.ID, "-*":
@@ -88,15 +89,12 @@ func AddPlugin(r *install.OneRun, variable string) error {
 	if err != nil {
 		return err
 	}
-	d, err := jsonc.Parse(cmp.Or(strings.TrimSpace(r.Machine.Getenv(variable)), "{}"))
+	listed, err := listPlugin([]byte(r.Machine.Getenv(variable)), fileURL(filepath.Dir(path)))
 	if err != nil {
 		return fmt.Errorf("$%s: %w", variable, err)
 	}
-	address := jsonc.String((&url.URL{Scheme: "file", Path: filepath.Dir(path)}).String())
-	if list := jsonc.Member(&d.Root, "plugin"); jsonc.IsKind(list, '[') {
-		r.Setenv(variable, d.Add(list, "", address))
-	} else {
-		r.Setenv(variable, d.Add(&d.Root, "plugin", "["+address+"]"))
-	}
+	r.Setenv(variable, strings.TrimSpace(string(listed)))
 	return nil
 }
+
+func fileURL(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }

@@ -12,7 +12,7 @@ import (
 
 // New returns the harness's setup.
 func New() install.Setup {
-	return install.Setup{
+	h := install.Setup{
 		Program: qwen.Program(),
 		File:    qwen.SettingsFile,
 		Format: install.HookLists{
@@ -24,6 +24,15 @@ func New() install.Setup {
 		Examine: examine,
 		HookRun: hookRun,
 	}
+	h.Managed = &install.Managed{
+		Linux: "etc/qwen-code", MacOS: "Library/Application Support/QwenCode",
+		File: qwen.SettingsFile, Format: install.Pinned(h.Format, "disableAllHooks", "false"),
+		Examine: func(in *install.Inspection) {
+			examine(in)
+			in.OffIfMoved("QWEN_CODE_SYSTEM_SETTINGS_PATH")
+		},
+	}
+	return h
 }
 
 const defaultsVariable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"

@@ -1,0 +1,75 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"meshd/internal/harnesses/setups"
+	"meshd/internal/install"
+)
+
+// WireSystem puts the hook into harnesses' managed settings or takes it out, or with dryRun only says how. None chosen means all.
+// It returns a wiring for each file, and one with no path for a harness that has no such settings, which is an error if it was chosen.
+func WireSystem(env install.Env, chosen []install.Setup, remove, dryRun bool) (done []Wiring, failed error) {
+	done = []Wiring{}
+	all := len(chosen) == 0
+	if all {
+		chosen = setups.All()
+	}
+	for _, h := range chosen {
+		files, err := wireSystem(env, h, remove, dryRun)
+		isUnmanaged := errors.Is(err, errUnmanaged)
+		switch w := (Wiring{Harness: h.Name, Steps: []string{}, Warnings: []string{}}); {
+		case isUnmanaged && all && remove:
+		case isUnmanaged && all:
+			w.Steps = append(w.Steps, "each of its users runs meshd install "+h.Name)
+			done = append(done, w)
+		case err != nil:
+			w.Error, failed = err.Error(), errors.Join(failed, err)
+			done = append(done, w)
+		case all && remove:
+			done = append(done, slices.DeleteFunc(files, func(w Wiring) bool { return !w.Changed })...)
+		default:
+			done = append(done, files...)
+		}
+	}
+	return done, failed
+}
+
+var errUnmanaged = errors.New("has no managed settings")
+
+func wireSystem(env install.Env, h install.Setup, remove, dryRun bool) (files []Wiring, err error) {
+	if h.Managed == nil {
+		return nil, fmt.Errorf("%s %w\nhint: each of its users runs this command without --system", h.Name, errUnmanaged)
+	}
+	plan, err := env.PlanSystem(h, remove)
+	if err == nil && !dryRun {
+		err = plan.Apply()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range plan.Files {
+		w := Wiring{Harness: h.Name, Path: p.Path, Changed: p.Changed(), Steps: []string{}, Warnings: []string{}}
+		if dryRun {
+			w.Diff = p.Diff()
+		} else {
+			w.Backup = p.Backup
+		}
+		if dryRun && !remove {
+			w.Content = string(p.New)
+		}
+		files = append(files, w)
+	}
+	if dryRun || remove {
+		return files, nil
+	}
+	// What holds for all the files is said after the last.
+	last := &files[len(files)-1]
+	last.Steps = append(last.Steps, plan.Files[0].Steps...)
+	env.Home = "" // Root's own settings say nothing of the users'.
+	s, _ := env.InspectManaged(h)
+	last.Warnings = append(last.Warnings, s.Hindrances()...)
+	return files, nil
+}

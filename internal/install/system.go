@@ -1,0 +1,139 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"meshd/internal/store"
+	"meshd/internal/sys"
+)
+
+// UsualHook is where a machine is taken to have the hook's program, when files are made for another.
+const UsualHook = "/usr/local/bin/meshd-hook"
+
+// madeMark is an empty file in each folder of managed settings that meshd has made, so that it removes only those.
+const madeMark = ".meshd-made"
+
+// A SystemPlan is a change to the managed settings of one harness: that of the file with the entries, and then its companions'.
+type SystemPlan struct {
+	Files  []Plan
+	remove bool
+}
+
+// PlanSystem plans to put the hook into a harness's managed settings, or to take it out. The harness must have some.
+func (env Env) PlanSystem(h Setup, remove bool) (SystemPlan, error) {
+	env, h = env.managed(h)
+	parts := []Setup{h}
+	for _, c := range h.Managed.Companions {
+		h.File, h.Format, h.Steps = c.File, companionFormat{c}, nil
+		parts = append(parts, h)
+	}
+	plan, whole := env.Install, SystemPlan{remove: remove}
+	if remove {
+		plan = env.Uninstall
+	}
+	for _, part := range parts {
+		p, err := plan(part)
+		if err != nil {
+			return SystemPlan{}, err
+		}
+		whole.Files = append(whole.Files, p)
+	}
+	return whole, nil
+}
+
+// Apply makes all of the changes, or takes back those that it has made.
+// What it creates can be read by every user, whatever the umask, and a file that it edits keeps its owner.
+func (s SystemPlan) Apply() (err error) {
+	files := slices.DeleteFunc(slices.Clone(s.Files), func(p Plan) bool { return !p.Changed() })
+	if s.remove {
+		slices.Reverse(files)
+	}
+	for i, p := range files {
+		if err = applyForAll(p); err != nil {
+			for _, done := range files[:i] {
+				err = errors.Join(err, applyForAll(Plan{Path: done.Path, Old: done.New, New: done.Old, dropsBackup: done.Backup != ""}))
+			}
+			break
+		}
+	}
+	if s.remove || err != nil {
+		for _, p := range s.Files {
+			removeMade(filepath.Dir(p.Path))
+		}
+	}
+	return err
+}
+
+func applyForAll(p Plan) error {
+	if err := makeForAll(filepath.Dir(p.Path)); err != nil {
+		return err
+	}
+	before, missing := os.Stat(p.Path)
+	if err := p.Apply(); err != nil || p.New == nil {
+		return err
+	}
+	if missing != nil {
+		return os.Chmod(p.Path, 0o644)
+	}
+	user, group := sys.Owner(before)
+	return os.Chown(p.Path, user, group)
+}
+
+func makeForAll(folder string) error {
+	if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := errors.Join(makeForAll(filepath.Dir(folder)), os.Mkdir(folder, 0o755)); err != nil {
+		return err
+	}
+	return errors.Join(os.Chmod(folder, 0o755), store.Touch(filepath.Join(folder, madeMark)))
+}
+
+// removeMade removes a folder and those above it, as far as meshd made them and they hold nothing else.
+func removeMade(folder string) {
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if os.Remove(filepath.Join(folder, madeMark)) == nil {
+			_ = sys.RemoveEmptyFolder(folder) // One that is in use is the administrator's now.
+		}
+	}
+}
+
+// CheckShared returns an error unless every user can run a program, and none but root can replace it.
+// Whoever could would have their own code run as each of the others.
+func CheckShared(program string) error {
+	for _, path := range []string{program, Resolved(program)} {
+		for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+			info, err := os.Stat(path)
+			if err != nil {
+				return err
+			}
+			user, _ := sys.Owner(info)
+			var why string
+			switch mode := info.Mode(); {
+			case mode&0o001 == 0:
+				why = "other users cannot reach " + path
+			case user != 0 || mode&0o002 != 0 && mode&fs.ModeSticky == 0:
+				why = "others than root can change " + path
+			default:
+				continue
+			}
+			return fmt.Errorf("%s cannot be every user's hook, since %s\nhint: as root, copy meshd and meshd-hook to %s with mode 755, and run that meshd", program, why, filepath.Dir(UsualHook))
+		}
+	}
+	return nil
+}
+
+// checkReadable notes a managed file that the users' harnesses cannot read.
+func (in *Inspection) checkReadable() {
+	need := fs.FileMode(0o044)
+	for path := in.Path; Within(path, in.ManagedFile("")); path, need = filepath.Dir(path), 0o011 {
+		if info, err := os.Stat(path); err == nil && info.Mode()&need == 0 {
+			in.Obstacles = append(in.Obstacles, Problem{"only its owner can read " + path + ", so no other user gets the hook", "as root: chmod a+rX " + Quote(path)})
+		}
+	}
+}
