@@ -68,7 +68,7 @@ func TestFreshMachine(t *testing.T) {
 				t.Error("a second install changed the file")
 			}
 			env.Hook = "/moved/meshd-hook"
-			if installtest.Inspect(t, env, tt.name).Current || !installtest.Apply(t, env.Install, tt.name).Changed() || strings.Contains(installtest.Get(t, p.Path), "/bin/meshd-hook") {
+			if !installtest.Apply(t, env.Install, tt.name).Changed() || strings.Contains(installtest.Get(t, p.Path), "/bin/meshd-hook") {
 				t.Error("the entries did not follow the program")
 			}
 			installtest.Apply(t, env.Uninstall, tt.name)

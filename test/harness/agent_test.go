@@ -4,7 +4,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"meshd/internal/sys"
@@ -49,7 +48,7 @@ func (d *desk) headless() *agent {
 	defer output.Close()
 	cmd := d.command(append(slices.Clone(d.harness.headless), a.task)...)
 	cmd.Stdout, cmd.Stderr = output, output
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env, cmd.SysProcAttr.Setpgid = append(cmd.Env, d.harnessEnv...), true
 	d.check(cmd.Start())
 	a.pid = cmd.Process.Pid
 	d.Cleanup(func() {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"meshd/test/internal/model"
@@ -26,6 +27,10 @@ type desk struct {
 	project  string
 	// env is the harness's whole environment.
 	env []string
+	// harnessEnv is added for a headless run alone.
+	harnessEnv []string
+	// user runs the commands, if not root.
+	user *syscall.Credential
 	// names counts the names that unique has given out.
 	names int
 }
@@ -113,6 +118,7 @@ func exists(path string) bool {
 func (d *desk) command(words ...string) *exec.Cmd {
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir, cmd.Env = d.project, slices.Clone(d.env)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: d.user}
 	return cmd
 }
 
