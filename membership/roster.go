@@ -64,6 +64,23 @@ func (r *Roster) Members() []Entry { return slices.Clone(r.sorted) }
 // A key whose grant merely stopped counting is not revoked, and may join again.
 func (r *Roster) Revoked(key Key) bool { return r.members[key] == nil && r.revocation(key) != nil }
 
+// RevokedBy returns who signed the revocation of a key that is [Roster.Revoked], and else the zero Key.
+// The collective's own key stands for its root.
+func (r *Roster) RevokedBy(key Key) Key {
+	if !r.Revoked(key) {
+		return Key{}
+	}
+	return r.revocation(key).signer
+}
+
+// GrantedBy is [Roster.RevokedBy] for a grant that is held.
+func (r *Roster) GrantedBy(grant ID) Key {
+	if n := r.byID[grant]; n != nil {
+		return n.signer
+	}
+	return Key{}
+}
+
 // revocation returns the most senior revocation of key that counts.
 func (r *Roster) revocation(key Key) *node {
 	var best *node

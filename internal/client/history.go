@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,10 @@ import (
 	"meshd/internal/peers"
 	"meshd/internal/recorder"
 	"meshd/internal/status"
+	"meshd/internal/team"
+	"meshd/internal/words"
+	"meshd/membership"
+	"meshd/steer"
 )
 
 // Record brings the history up to date and runs the notify program, unless a daemon is there to.
@@ -20,74 +25,117 @@ func (c *Client) Record(ctx context.Context) error {
 	if c.DaemonRuns(ctx) {
 		return nil
 	}
+	var s *status.Snapshot
 	notices, _, err := recorder.New(c.Dir()).Record(ctx, func() *status.Snapshot {
-		s, _ := c.wholeSnapshot(peers.LoadNetwork(c.Dir())) // What could be read is worth recording.
+		s, _ = c.wholeSnapshot(peers.LoadNetwork(c.Dir())) // What could be read is worth recording.
 		return s
 	})
+	if s != nil {
+		// Nothing will look again soon, so a doubt is written at once.
+		_, unwritten := recorder.NewWitness(c.Dir(), 0).Look(ctx, s, func(id string) map[membership.Key]status.Receipt { return peers.SavedReceipts(c.Dir(), id) })
+		err = errors.Join(err, unwritten)
+	}
 	for _, e := range notices {
 		err = errors.Join(err, recorder.Notify(ctx, c.Config().Notify, e))
 	}
 	return err
 }
 
+// copyWait is the longest that a revocation waits for the last of its member's history.
+const copyWait = time.Second
+
+// copyHistories fetches the latest events of the members that are about to be revoked, while they still answer.
+func (c *Client) copyHistories(ctx context.Context, changes []team.Change) {
+	var names []string
+	for _, change := range changes {
+		if change.Role == membership.Revoked {
+			names = append(names, change.Member)
+		}
+	}
+	if len(names) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, copyWait)
+		defer cancel()
+		_, _ = control.Copy.Ask(ctx, c.Dir(), names) // The revocation matters more.
+	}
+}
+
 // History returns what happened in a window, on this machine and on the
 // connected ones, and the names of the members whose part is missing.
 func (c *Client) History(ctx context.Context, w history.Window) (events []history.Event, missing []string, err error) {
+	p, err := c.Recall(ctx, archive.Query{Window: w})
+	return p.Events, p.Missing, err
+}
+
+// A Past is the answer to a query of the history.
+type Past struct {
+	// Events are oldest first. Older, unless it is zero, is the Before of the page that comes before them.
+	Events []history.Event
+	Older  time.Time
+	// Missing names the members whose part is.
+	Missing []string
+	// Line is the whole id of the line that was asked for.
+	Line string
+}
+
+// Story returns the post-mortem of the line that was asked for, with times on the clock of now.
+func (p Past) Story(now time.Time) string { return words.Story(p.Line, p.Events, p.Missing, now) }
+
+// Recall is History for the events that a query picks. With an error in reading, it still returns what could be read.
+func (c *Client) Recall(ctx context.Context, q archive.Query) (p Past, err error) {
 	s, err := c.wholeSnapshot(c.Network(ctx))
 	if err != nil {
-		return nil, nil, err
+		return p, err
 	}
+	w := q.Window
 	if oldest := s.Now.Add(-c.Config().History()); w.Since.Before(oldest) {
 		w.Since = oldest
 	}
 	for _, m := range s.Peers() {
-		missing = append(missing, m.Name)
+		p.Missing = append(p.Missing, m.Name)
 	}
 	var others []history.Event
 	var asking sync.WaitGroup
-	if s.Network.Running && len(missing) > 0 {
+	if s.Network.Running && len(p.Missing) > 0 {
 		asking.Go(func() {
 			// Without an answer, all of them stay missing.
 			if h, err := control.Gather.Ask(ctx, c.Dir(), w); err == nil {
-				others, missing = h.Events, h.Missing
+				others, p.Missing = h.Events, h.Missing
 			}
 		})
 	}
-	events, err = recorder.Read(c.Dir(), s, w)
+	events, unread := recorder.Read(c.Dir(), s, w)
 	if c.public {
 		events = recorder.Redact(events, s)
 	}
+	copies := archive.Copies(c.Dir(), s, w)
 	asking.Wait()
-	events = archive.Combine(events, others, s.Team)
-	fillIn(events)
-	return events, missing, err
-}
-
-// fillIn gives the sessions' events the sender and the address of their line.
-func fillIn(events []history.Event) {
-	sent := map[string]history.Event{}
-	for _, e := range events {
-		if e.Event == history.Sent {
-			sent[e.Line] = e
+	events = archive.Combine(events, append(copies, others...), s.Team)
+	events = archive.Explain(events, s.Team, func() []history.Event {
+		// A steer may have been sent before the window, by as long as one can last.
+		earlier, _ := history.Read(c.Dir(), history.Window{Since: w.Since.Add(-steer.StandingTTL), Until: w.Since}, history.Own, history.Received)
+		if c.public {
+			return recorder.Redact(earlier, s)
 		}
+		return earlier
+	})
+	if events, p.Line, err = q.Pick(events); err != nil {
+		return p, err
 	}
-	for i, e := range events {
-		if e.Event == history.Asked {
-			events[i].By = e.Machine
-		}
-		if l, known := sent[e.Line]; known && e.Session != "" {
-			events[i].From, events[i].To, events[i].Text = l.From, l.To, l.Text
-		}
+	p.Events, p.Older = q.Page(events)
+	for i, e := range p.Events {
+		p.Events[i].Says = words.Happened(e)
 	}
+	return p, unread
 }
 
 // ParseWindow reads the two ends of a span of history, either of which may be empty.
 func ParseWindow(since, until string) (w history.Window, err error) {
-	if since != "" {
-		w.Since, err = human.ParseTime(since, time.Now())
+	now := time.Now()
+	if strings.TrimSpace(since) != "" {
+		w.Since, err = human.ParseTime(since, now)
 	}
-	if until != "" && err == nil {
-		w.Until, err = human.ParseTime(until, time.Now())
+	if strings.TrimSpace(until) != "" && err == nil {
+		w.Until, err = human.ParseTime(until, now)
 		if err == nil && w.Until.Before(w.Since) {
 			err = errors.New("--until is before --since")
 		}

@@ -30,6 +30,7 @@ type Changed struct {
 // Change gives members their roles, all or none, and reports whether a daemon is there to tell the others.
 func (c *Client) Change(ctx context.Context, changes ...team.Change) (all []Changed, running bool, err error) {
 	network := c.Network(ctx)
+	c.copyHistories(ctx, changes)
 	before := c.steersInForce(network)
 	var outcomes []team.Outcome
 	n, err := c.edit(ctx, func(t *team.Team, now time.Time) (err error) {

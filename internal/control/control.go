@@ -39,6 +39,8 @@ const (
 	View Route[Request, Answer] = "/view"
 	// Gather returns the other members' part of the history.
 	Gather Route[history.Window, History] = "/history"
+	// Copy brings an admin's copies of some members' parts up to date, by their names.
+	Copy Route[[]string, bool] = "/copy"
 	// Ping pings some members.
 	Ping Route[[]membership.Key, Pings] = "/ping"
 	// Leave tells the members that this machine is leaving, and returns whether one has heard.

@@ -73,6 +73,9 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	d.stops = &stops{brake: brake.New(l.Dir(), l.Home(), l.Sessions()), kick: make(chan struct{}, 1), program: opts.Program}
 	d.archive = archive.New(l.Dir(), d.snapshot, d.reporter.SendHistory)
 	d.reporter.History = d.archive.Hear
+	d.reporter.GuestHistory = func(guest string, events []history.Event) {
+		_ = d.archive.Host(l.Team().Name(), guest, events, time.Now()) // A guest must not be able to fill the log.
+	}
 	network.config.Events, network.config.Guests = meshEvents{d.reporter, network}, reporter.Guests{C: d.reporter}
 	return d, nil
 }
@@ -119,7 +122,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	tasks.Go(func() error { return server.Serve(ctx, d.routes(ctx)) })
 	for _, task := range []func(context.Context){
 		d.reporter.Run, d.reporter.SendRequests, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops,
-		d.record, d.notify, d.notifyOfRequests, d.archive.Run, d.serveWeb,
+		d.record, d.witness, d.share, d.notify, d.notifyOfRequests, d.archive.Run, d.serveWeb,
 	} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}

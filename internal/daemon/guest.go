@@ -119,6 +119,7 @@ func (g *Guest) Depart(ctx context.Context) {
 	if killed {
 		time.Sleep(receiptWait)
 	}
+	g.shareNow(ctx)
 	g.reporter.Depart(ctx)
 }
 

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -31,6 +34,18 @@ func (d *Daemon) routes(ctx context.Context) *http.ServeMux {
 	control.Gather.Handle(mux, func(asked context.Context, w history.Window, send func(control.History) error) {
 		events, missing := d.archive.Gather(asked, w)
 		_ = send(control.History{Events: events, Missing: missing})
+	})
+	control.Copy.Handle(mux, func(asked context.Context, names []string, send func(bool) error) {
+		var copiers sync.WaitGroup
+		for _, m := range d.ledger.Membership().Peers() {
+			if slices.ContainsFunc(names, func(name string) bool {
+				return strings.EqualFold(name, m.Name) || strings.HasPrefix(m.Key.String(), name)
+			}) {
+				copiers.Go(func() { _ = d.archive.Copy(asked, m.Key) }) // What was copied before stays.
+			}
+		}
+		copiers.Wait()
+		_ = send(true)
 	})
 	control.Ping.Handle(mux, func(asked context.Context, members []membership.Key, send func(control.Pings) error) {
 		_ = send(control.Pings{Pings: d.network.ping(asked, members), Trouble: d.view(true).Trouble})

@@ -14,15 +14,39 @@ import (
 // A Set is one series of files.
 type Set string
 
-// The sets. This machine's part of the team's history is the first and the last.
+// The sets.
 const (
 	// Own has the steers that this machine sent or ended, and the changes to the team.
 	Own Set = "own"
 	// Received has the other steers.
 	Received Set = "heard"
-	// Calls has what happened to this machine's sessions.
+	// Answers has what the machines answered to this one's steers.
+	Answers Set = "answers"
+	// Calls has the calls of this machine's sessions that met a steer or a rule. An agent can flood it.
 	Calls Set = "calls"
+	// Acts has all else that was done to those sessions.
+	Acts Set = "acts"
+	// Guests has what was done to the guests that were connected here.
+	Guests Set = "guests"
 )
+
+// Sets returns them all, but for the copies.
+func Sets() []Set { return []Set{Own, Received, Answers, Calls, Acts, Guests} }
+
+const copyPrefix = "copy"
+
+// CopyOf returns the set in which an admin keeps the part of the member with a key.
+func CopyOf(node string) Set { return Set(copyPrefix + node) }
+
+// Copied returns the keys of the members of whose part there is a copy.
+func Copied(dir store.Dir) (nodes []string) {
+	for _, f := range files(dir) {
+		if node, isCopy := strings.CutPrefix(string(f.set), copyPrefix); isCopy {
+			nodes = append(nodes, node)
+		}
+	}
+	return slices.Compact(nodes)
+}
 
 const (
 	// dayBytes is the most that one day's file takes, and setBytes a whole set.
@@ -39,7 +63,7 @@ func pathOf(dir store.Dir, set Set, now time.Time) string {
 
 func encode(events []Event) (data []byte) {
 	for _, e := range events {
-		e.Time = e.Time.UTC().Truncate(time.Millisecond)
+		e.Time, e.Last = e.Time.UTC().Truncate(time.Millisecond), e.Last.UTC().Truncate(time.Millisecond)
 		line, _ := json.Marshal(e) // It fails only for a date past the year 9999, which is then left out.
 		data = append(append(data, line...), '\n')
 	}
@@ -56,31 +80,54 @@ func Append(dir store.Dir, set Set, now time.Time, events []Event) error {
 	}
 	path := pathOf(dir, set, now)
 	if store.StampOf(path).Size > dayBytes {
-		return ErrFull
+		return drop(path, len(events))
 	}
 	return store.Append(path, encode(events))
 }
 
-// Note adds events of sessions. It needs no lock.
+// Note adds events of what was done to sessions. It needs no lock.
 func Note(dir store.Dir, now time.Time, events ...Event) error {
-	path := pathOf(dir, Calls, now)
+	return note(pathOf(dir, Acts, now), events...)
+}
+
+// NoteGuests is Note for the sessions of guests.
+func NoteGuests(dir store.Dir, now time.Time, events []Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	return note(pathOf(dir, Guests, now), events...)
+}
+
+func note(path string, events ...Event) error {
 	if store.StampOf(path).Size > dayBytes {
-		return ErrFull
+		return drop(path, len(events))
 	}
 	// The first line end keeps a torn line from swallowing this one.
 	return store.AppendRaw(path, append([]byte{'\n'}, encode(events)...))
 }
 
-// Record adds an event of one tool call, with what that runs or writes.
-func Record(dir store.Dir, e Event, command string) error {
-	clip := func(text string, n int) string { return strings.ToValidUTF8(text[:min(len(text), n)], "") }
-	e.Count, e.Tool = 1, clip(e.Tool, 200)
-	if command != "" && store.StampOf(pathOf(dir, Calls, e.Time)).Size < dayBytes/4 {
-		e.Commands = []string{clip(command, maxCommand)}
+// Clip cuts a command to the length that is kept, and marks the cut.
+func Clip(command string) string {
+	if len(command) <= maxCommand {
+		return strings.ToValidUTF8(command, "")
 	}
-	return Note(dir, e.Time, e)
+	return strings.ToValidUTF8(command[:maxCommand], "") + "…"
 }
 
+// Record adds an event of one tool call, with what that runs or writes.
+func Record(dir store.Dir, e Event, command string) error {
+	path := pathOf(dir, Acts, e.Time)
+	if e.Event == Blocked || e.Event == Matched || e.Event == Asked {
+		path = pathOf(dir, Calls, e.Time)
+	}
+	e.Count, e.Tool = 1, strings.ToValidUTF8(e.Tool[:min(len(e.Tool), 200)], "")
+	if command != "" && store.StampOf(path).Size < dayBytes/4 {
+		e.Commands = []string{Clip(command)}
+	}
+	return note(path, e)
+}
+
+// A file is one day of one set. It may be gone, and have left only the count of what was lost.
 type file struct {
 	path string
 	set  Set
@@ -91,39 +138,56 @@ type file struct {
 func files(dir store.Dir) (found []file) {
 	entries, _ := os.ReadDir(dir.Path(store.History))
 	for _, entry := range entries {
-		set, date, _ := strings.Cut(strings.TrimSuffix(entry.Name(), ".jsonl"), "-")
+		name := strings.TrimSuffix(entry.Name(), lostSuffix)
+		set, date, _ := strings.Cut(strings.TrimSuffix(name, ".jsonl"), "-")
 		if day, err := time.Parse(time.DateOnly, date); err == nil {
-			found = append(found, file{dir.Path(store.History, entry.Name()), Set(set), day})
+			found = append(found, file{dir.Path(store.History, name), Set(set), day})
 		}
 	}
-	return found
+	return slices.Compact(found)
 }
 
-// Read returns this machine's events in a window, as they were appended: those of some sets, or else of all.
+// Read returns the events of some sets in a window, as they were appended, and one for each loss. With no sets it reads [Sets].
 func Read(dir store.Dir, w Window, sets ...Set) (events []Event, err error) {
+	if len(sets) == 0 {
+		sets = Sets()
+	}
 	for _, f := range files(dir) {
 		// An event is written after it happens, give or take the difference between two clocks.
-		if f.day.Add(day+time.Hour).Before(w.Since) || len(sets) > 0 && !slices.Contains(sets, f.set) {
+		if f.day.Add(day+time.Hour).Before(w.Since) || !slices.Contains(sets, f.set) {
 			continue
 		}
 		data, failure := store.Read(f.path)
 		err = errors.Join(err, failure)
-		for line := range store.Lines(data) {
-			var e Event
-			if json.Unmarshal(line, &e) == nil && e.Event != "" && w.Holds(e.Time) {
-				events = append(events, e)
-			}
+		events = append(events, decode(data, w)...)
+		if e, lost := f.loss(); lost && w.Meets(e) {
+			events = append(events, e)
 		}
 	}
 	return events, err
 }
 
-// Trim removes the days that ended before an instant, and the oldest of a set that is too large.
+func decode(data []byte, w Window) (events []Event) {
+	for line := range store.Lines(data) {
+		var e Event
+		if json.Unmarshal(line, &e) == nil && e.Event != "" && (w.Holds(e.Time) || e.Event == Lost && w.Meets(e)) {
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+// Trim removes the days that ended before an instant, and the oldest of a set that is too large. The latter are a loss.
 func Trim(dir store.Dir, before time.Time) (err error) {
 	sizes := map[Set]int64{}
 	for _, f := range slices.Backward(files(dir)) {
-		if sizes[f.set] += store.StampOf(f.path).Size; sizes[f.set] > setBytes || f.day.Add(day).Before(before) {
-			err = errors.Join(err, store.Remove(f.path))
+		size := store.StampOf(f.path).Size
+		sizes[f.set] += size
+		switch {
+		case f.day.Add(day).Before(before):
+			err = errors.Join(err, store.Remove(f.path), store.Remove(f.path+lostSuffix))
+		case size > 0 && sizes[f.set] > setBytes:
+			err = errors.Join(err, store.Remove(f.path), store.Remove(f.path+lostSuffix), store.Touch(f.path+lostSuffix))
 		}
 	}
 	return err

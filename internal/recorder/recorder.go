@@ -3,13 +3,11 @@
 package recorder
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"meshd/admission"
@@ -92,63 +90,13 @@ func (r *Recorder) Record(ctx context.Context, look func() *status.Snapshot) (no
 }
 
 func setOf(e history.Event, team status.Team) history.Set {
+	if e.Event == history.Confirmed || e.Event == history.Doubt {
+		return history.Answers
+	}
 	if e.Event == history.Member || e.Node == team.Self.String() || e.By == team.Name {
 		return history.Own
 	}
 	return history.Received
-}
-
-// Read returns this machine's history, with what has yet to be recorded, and writes nothing.
-func Read(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history.Event, error) {
-	return load(dir).read(dir, snapshot, w)
-}
-
-// Part returns what the machine tells its team of that: nothing private, nothing of its own rules, and nothing from before it joined.
-func Part(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history.Event, error) {
-	s := load(dir)
-	events, err := s.read(dir, snapshot, w, history.Own, history.Calls)
-	return slices.DeleteFunc(Redact(events, snapshot), func(e history.Event) bool {
-		if e.Count > 0 { // The hook does not know the team.
-			ownRule := e.Rule != "" && e.Line == snapshot.Rules.Own.ID(e.Rule)
-			return e.Time.Before(s.Joined) || ownRule
-		}
-		return e.Private || e.Team != s.Team || setOf(e, snapshot.Team) != history.Own
-	}), err
-}
-
-// Redact takes out of this machine's events what never leaves it: the text of
-// blocked commands, and all that concerns a session of which the team is not told.
-func Redact(events []history.Event, snapshot *status.Snapshot) []history.Event {
-	hidden := map[string]bool{}
-	for _, r := range snapshot.Sessions {
-		hidden[r.ID] = r.Private || r.Hidden
-	}
-	for _, e := range events {
-		// The history outlasts a session's record.
-		_, onRecord := hidden[e.Session]
-		byFolder := !onRecord && e.Folder != "" && snapshot.HidesFolder != nil && snapshot.HidesFolder(e.Folder, e.Time.UnixMilli())
-		if e.Session != "" && (e.Private || byFolder) {
-			hidden[e.Session] = true
-		}
-	}
-	events = slices.DeleteFunc(events, func(e history.Event) bool {
-		addressed, machine, _ := strings.Cut(e.To, "@")
-		return hidden[e.Session] || e.Private && machine != "" && hidden[addressed]
-	})
-	for i := range events {
-		events[i].Commands, events[i].Folder = nil, ""
-	}
-	return events
-}
-
-func (s *state) read(dir store.Dir, snapshot *status.Snapshot, w history.Window, sets ...history.Set) ([]history.Event, error) {
-	pending, _ := s.advance(snapshot, len(snapshot.Steers))
-	events, err := history.Read(dir, w, sets...)
-	events = append(events, slices.DeleteFunc(pending, func(e history.Event) bool { return !w.Holds(e.Time) })...)
-	for i := range events {
-		events[i].Machine = cmp.Or(events[i].Machine, snapshot.Name)
-	}
-	return history.Merge(events), err
 }
 
 // advance brings the state up to a snapshot, but for the new lines past a number, and returns the events between the two.
@@ -199,9 +147,27 @@ func Describe(team status.Team, l *line.Line) history.Event {
 	from := team.NameOf(l.Node)
 	// The lift of one of the team's rules holds on its machine alone, but the team is to see it.
 	rule, ofTeam := rules.Lifted(&l.Order)
-	return history.Event{
+	e := history.Event{
 		Time: status.Instant(l.MS), Event: history.Sent, Machine: from, Line: l.ID, Kind: l.Verb(), From: from, To: team.Describe(l.To),
 		Text: l.Text, Signed: string(l.Raw), Node: l.Node, Rule: rule, Private: l.LocalOnly && !ofTeam, Team: TeamOf(team),
+	}
+	Confine(&e, team, l)
+	return e
+}
+
+// Confine says in a steer's event if it counted on its sender's machine alone, and why the others refused it.
+func Confine(e *history.Event, team status.Team, l *line.Line) {
+	forItself, forOthers := l.To.Reaches(l.Node, l.Node), l.To.Node != steer.Here && l.To.Node != l.Node
+	if id, err := membership.ParseID(l.Grant); err == nil && team.Roster != nil && forOthers && !l.LocalOnly {
+		if grant, _, held := team.Roster.Grant(id); held && !steer.Role(grant.Role).Steers() {
+			e.Reason = e.From + " had the role " + string(grant.Role)
+		}
+	}
+	if l.LocalOnly && !forItself {
+		e.Reason = "it never left " + e.From
+	}
+	if forItself && (l.LocalOnly || e.Reason != "") {
+		e.Only = e.From
 	}
 }
 
@@ -216,16 +182,18 @@ func TeamOf(team status.Team) string {
 // ending returns the event of a line's end, if it has ended. The line is nil once it has left the log.
 func ending(o open, h *line.Held, now *status.Snapshot) (e history.Event, over bool) {
 	e = o.Sent
-	e.Event, e.Machine, e.Time, e.How = history.Ended, now.Name, now.Now, "lapsed"
+	e.Event, e.Machine, e.Time, e.How = history.Ended, now.Name, now.Now, history.Lapsed
+	e.Only, e.Reason = "", ""
 	var by *steer.Message
 	if h != nil {
 		o.Expires = status.Instant(h.Expires())
-		switch state := now.Fate(h).State; state {
+		switch fate := now.Fate(h); fate.State {
 		case status.Admitted, string(admission.Deferred):
 			return e, false
 		case string(admission.Refused):
+			e.Reason = fate.Reason
 		default:
-			e.How, by = state, now.Effect(h, now.Resumes()).By
+			e.How, by = fate.State, now.Effect(h, now.Resumes()).By
 		}
 		if lift := now.Line(h.EndedBy); lift != nil {
 			by = &lift.Message
@@ -233,49 +201,16 @@ func ending(o open, h *line.Held, now *status.Snapshot) (e history.Event, over b
 	}
 	if by != nil {
 		e.Time, e.By = status.Instant(max(by.MS, h.MS+1)), now.NameOf(by.Node)
+		e.ByLine = by.ID
+		ender := now.Line(by.ID)
+		holdsElsewhere := o.Sent.Only == "" && !h.LocalOnly && h.To.Node == ""
+		if holdsElsewhere && ender != nil && (ender.LocalOnly || now.RefusedByOthers(ender)) {
+			e.Only = now.Name
+		}
 	}
 	if !e.Time.Before(o.Expires) {
-		e.Time, e.How, e.By = o.Expires, status.Expired, ""
+		e.Time, e.How = o.Expires, status.Expired
+		e.By, e.ByLine, e.Only, e.Reason = "", "", "", ""
 	}
 	return e, true
-}
-
-// members returns an event for each machine or pass that has joined, has another role, or is gone.
-func (s *state) members(now *status.Snapshot) (events []history.Event) {
-	if team := TeamOf(now.Team); team != s.Team {
-		s.Team, s.Joined = team, now.Now
-	}
-	current := map[string]history.Event{}
-	if now.Roster != nil {
-		for _, m := range slices.Concat(now.Roster.Members(), now.Roster.Passes()) {
-			current[m.Key.String()] = history.Event{To: m.Name, Kind: string(m.Role), Line: m.Grant.String(), Team: TeamOf(now.Team)}
-		}
-	}
-	for node, old := range s.Members {
-		key, _ := membership.ParseKey(node)
-		if _, stays := current[node]; stays {
-			continue
-		}
-		delete(s.Members, node)
-		if inTeam := old.Team == TeamOf(now.Team); inTeam || old.To == now.Name {
-			gone := history.Event{Time: now.Now, Event: history.Member, Machine: now.Name, To: old.To, Node: node, Line: old.Line, Team: old.Team}
-			gone.Kind, gone.Text = "left", "was "+old.Kind
-			if inTeam && now.Roster.Revoked(key) {
-				gone.Kind = string(membership.Revoked)
-			}
-			events = append(events, gone)
-		}
-	}
-	for _, node := range slices.Sorted(maps.Keys(current)) {
-		e, old := current[node], s.Members[node]
-		if e.Kind == old.Kind {
-			continue
-		}
-		e.Time, e.Event, e.Machine, e.Node, e.Text = now.Now, history.Member, now.Name, node, "joined"
-		if old.Kind != "" {
-			e.Text = "was " + old.Kind
-		}
-		s.Members[node], events = e, append(events, e)
-	}
-	return events
 }

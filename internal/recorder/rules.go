@@ -31,7 +31,7 @@ func (s *state) rules(now *status.Snapshot) (events []history.Event) {
 		}
 		switch {
 		case set.Version == "":
-			e.Time, e.Machine, e.Line, e.How = now.Now, now.Name, last, "lapsed"
+			e.Time, e.Machine, e.Line, e.How = now.Now, now.Name, last, history.Lapsed
 		case !slices.Contains(seen, set.Version):
 		case set.Own:
 			e.How = history.Restored

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"meshd/internal/history"
 	"meshd/internal/index"
 	"meshd/internal/repo"
 	"meshd/internal/store"
@@ -167,6 +168,15 @@ func (r *Record) checkRepo() {
 
 // RepoFolder returns a folder of the session's repository, as far as the record tells.
 func (r *Record) RepoFolder() string { return cmp.Or(r.RepoCwd, r.LastCwd, r.Cwd) }
+
+// Place returns an event of the history with the session, and where that works.
+func (r *Record) Place(e history.Event) history.Event {
+	e.Session, e.Harness, e.Private, e.Folder = r.ID, r.Harness, r.Private, r.Cwd
+	if e.Repo = r.Repo; r.Repo != "" && r.RepoFolder() != r.Cwd {
+		e.RepoFolder = r.RepoFolder()
+	}
+	return e
+}
 
 // readFile returns the whole record that has the given file name.
 func readFile(dir store.Dir, name string) (*Record, error) {

@@ -176,12 +176,7 @@ func historyRows(p past) (rows []row) {
 		rows = append(rows, row{Key: "missing", Detail: "This lacks the part of " + words.List(p.missing) + "."})
 	}
 	for _, e := range slices.Backward(p.events) {
-		e.Last = time.Time{} // It would be on this machine's clock, and not the reader's.
-		r := row{Key: e.Key(), Time: e.Time, Title: e.Event, Detail: steer.Printable(words.Happened(e))}
-		if e.Session != "" {
-			r.Aside = "on " + steer.Printable(e.Machine)
-		}
-		rows = append(rows, r)
+		rows = append(rows, row{Key: e.Key(), Time: e.Time, Title: e.Event, Detail: e.Says})
 	}
 	return rows
 }

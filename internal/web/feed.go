@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"meshd/internal/archive"
 	"meshd/internal/client"
 	"meshd/internal/history"
 	"meshd/internal/line"
@@ -119,10 +120,10 @@ func (f *feed) watch(ctx context.Context) {
 // recall keeps the history current. It is apart from the frames, since a member may be slow to answer.
 func (f *feed) recall(ctx context.Context, steered <-chan struct{}) {
 	for ctx.Err() == nil {
-		events, missing, err := f.public.History(ctx, history.Window{Since: time.Now().Add(-historySpan)})
+		p, err := f.public.Recall(ctx, archive.Query{Window: history.Window{Since: time.Now().Add(-historySpan)}, Brief: true, Limit: maxEvents})
 		f.mu.Lock()
 		if ctx.Err() == nil {
-			f.past = past{slices.Clone(events[max(0, len(events)-maxEvents):]), missing, err}
+			f.past = past{slices.Clone(p.Events), p.Missing, err}
 		}
 		f.mu.Unlock()
 		select {

@@ -17,31 +17,29 @@ func (s *server) status(w http.ResponseWriter, r request) error {
 	return reply(w, http.StatusOK, client.OverviewOf(snapshot))
 }
 
+// flag reads a parameter that is true if it is given with no value.
+func (r request) flag(name string) (bool, error) {
+	text := strings.TrimSpace(r.URL.Query().Get(name))
+	if text == "" {
+		return r.URL.Query().Has(name), nil
+	}
+	set, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, refuse(http.StatusBadRequest, "%s is %q, and must be true or false", name, text)
+	}
+	return set, nil
+}
+
 func (s *server) sessions(w http.ResponseWriter, r request) error {
-	all, err := r.URL.Query().Has("all"), error(nil)
-	if text := strings.TrimSpace(r.URL.Query().Get("all")); text != "" {
-		if all, err = strconv.ParseBool(text); err != nil {
-			return refuse(http.StatusBadRequest, "all is %q, and must be true or false", text)
-		}
+	all, err := r.flag("all")
+	if err != nil {
+		return err
 	}
 	snapshot, err := s.client.Look(r.Context())
 	if err != nil {
 		return err
 	}
 	return reply(w, http.StatusOK, status.Sessions(snapshot.Machines(), all))
-}
-
-func (s *server) history(w http.ResponseWriter, r request) error {
-	window, err := client.ParseWindow(r.URL.Query().Get("since"), r.URL.Query().Get("until"))
-	if err != nil {
-		return bad(err)
-	}
-	events, missing, err := s.public.History(r.Context(), window)
-	if err != nil {
-		return err
-	}
-	noteMissing(w, missing)
-	return reply(w, http.StatusOK, events)
 }
 
 func (s *server) rules(w http.ResponseWriter, r request) error {

@@ -97,6 +97,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /api/v1/sessions", s.guard(s.sessions))
 	mux.Handle("GET /api/v1/rules", s.guard(s.rules))
 	mux.Handle("GET /api/v1/history", s.guard(s.history))
+	mux.Handle("GET /api/v1/history/{id}", s.guard(s.story))
 	mux.Handle("GET /api/v1/receipts/{id}", s.guard(s.receipts))
 	mux.Handle("GET /api/v1/requests", s.guard(s.requests))
 	mux.Handle("POST /api/v1/requests/{id}", s.guard(s.answer))

@@ -4,11 +4,13 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"meshd/internal/agents"
 	"meshd/internal/agents/guard"
 	"meshd/internal/history"
+	"meshd/internal/repo"
 	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
@@ -23,6 +25,7 @@ type run struct {
 	now      time.Time
 	sessions []*session.Record
 	events   []history.Event
+	finder   repo.Finder
 	// targets are the processes that a stop acts on, as of the last pass.
 	targets []verdict
 }
@@ -163,9 +166,14 @@ func (r *run) kill(held map[sys.ID]int) {
 }
 
 func (r *run) note(what string, v verdict) {
-	r.events = append(r.events, history.Event{
-		Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Session: v.session.ID, Count: 1, Private: v.session.Private, Folder: v.session.Cwd,
-	})
+	e := v.session.Place(history.Event{Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Count: 1, Programs: []string{v.Program}})
+	if name, _ := r.finder.Name(v.Cwd()); name != "" {
+		e.Repo, e.RepoFolder = name, v.Cwd()
+	}
+	if len(v.Args) > 0 {
+		e.Commands = []string{history.Clip(strings.Join(v.Args, " "))}
+	}
+	r.events = append(r.events, e)
 }
 
 func (r *run) record() error {

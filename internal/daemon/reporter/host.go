@@ -30,7 +30,7 @@ func (g Guests) Disconnected(guest membership.Key) {
 	g.C.announce()
 }
 
-// Note takes a guest's own card, receipts and requests. Whatever else it says is ignored.
+// Note takes a guest's own card, receipts, requests and history. Whatever else it says is ignored.
 func (g Guests) Note(guest membership.Key, body []byte) {
 	var n note
 	if json.Unmarshal(body, &n) != nil {
@@ -38,6 +38,12 @@ func (g Guests) Note(guest membership.Key, body []byte) {
 	}
 	if n.Requests != nil && n.Requests.From == guest {
 		g.C.takeParcel(*n.Requests)
+		return
+	}
+	if n.History != nil {
+		if visit := g.C.Peers.Get(guest).Guest; visit != nil && g.C.GuestHistory != nil {
+			g.C.GuestHistory(visit.Name, n.History.Events)
+		}
 		return
 	}
 	own := note{Receipts: n.Receipts}

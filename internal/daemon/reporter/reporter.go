@@ -15,6 +15,7 @@ import (
 	"meshd/internal/agents/brake"
 	"meshd/internal/approval"
 	"meshd/internal/archive"
+	"meshd/internal/history"
 	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/peers"
@@ -57,6 +58,8 @@ type Reporter struct {
 	Receipts *peers.Receipts
 	// History, if set, is given the messages of package archive. It must not block.
 	History func(membership.Key, archive.Message)
+	// GuestHistory, if set, is given the events of each guest that is connected here, with its name.
+	GuestHistory func(string, []history.Event)
 
 	// stay is set if this machine is a guest.
 	stay *stay

@@ -1,0 +1,69 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"meshd/internal/store"
+)
+
+// tailBytes is the most that one call of Tail reads. No event is nearly as long.
+const tailBytes = 1 << 20
+
+// A Cursor says how much of each file has been read.
+type Cursor map[string]int64
+
+// Tail returns the next events of some sets past a cursor, and the cursor after them. That is the same once there are no more.
+func Tail(dir store.Dir, after Cursor, sets ...Set) (events []Event, next Cursor, err error) {
+	next = Cursor{}
+	room := int64(tailBytes)
+	for _, f := range files(dir) {
+		if !slices.Contains(sets, f.set) {
+			continue
+		}
+		name, size := filepath.Base(f.path), store.StampOf(f.path).Size
+		if e, lost := f.loss(); lost {
+			if next[name+lostSuffix] = 1 + int64(e.Count); next[name+lostSuffix] != after[name+lostSuffix] {
+				events = append(events, e)
+			}
+		}
+		from := after[name]
+		if from < 0 || from > size {
+			from = 0 // It has been made anew.
+		}
+		data, failure := readPart(f.path, from, min(size-from, room))
+		// A line that is still being written is left for the next time, unless it is damage that fills all the room.
+		if len(data) < tailBytes || bytes.Contains(data, []byte{'\n'}) {
+			data = data[:bytes.LastIndexByte(data, '\n')+1]
+		}
+		events, err = append(events, decode(data, Window{})...), errors.Join(err, failure)
+		next[name], room = from+int64(len(data)), room-int64(len(data))
+	}
+	return events, next, err
+}
+
+func readPart(path string, from, size int64) ([]byte, error) {
+	if size == 0 {
+		return nil, nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.NewSectionReader(f, from, size))
+}
+
+// Size returns a number that changes when one of some sets grows.
+func Size(dir store.Dir, sets ...Set) (size int64) {
+	for _, f := range files(dir) {
+		if slices.Contains(sets, f.set) {
+			size += store.StampOf(f.path).Size
+		}
+	}
+	return size
+}

@@ -1,0 +1,219 @@
+package recorder
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"meshd/admission"
+	"meshd/internal/history"
+	"meshd/internal/line"
+	"meshd/internal/status"
+	"meshd/internal/store"
+	"meshd/membership"
+)
+
+const (
+	witnessFile = "answers.json"
+	// maxWatched is the most steers whose answers are followed at a time.
+	maxWatched = 64
+	// lateAnswer is how long the answers to a steer are waited for, even if it has ended.
+	lateAnswer = 3 * time.Second
+)
+
+// A Witness records when each machine confirmed this one's steers, and the doubts in their reports.
+// It is for one goroutine at a time.
+type Witness struct {
+	dir store.Dir
+	// grace is how long a doubt must last to be recorded. Every machine is in doubt until its answer has travelled.
+	grace time.Duration
+	// Watched has the steers that are followed. All others up to the date Done have been.
+	Watched map[string]*watched `json:"watched"`
+	Done    int64               `json:"done"`
+	// saved is what the file holds.
+	saved []byte
+}
+
+type watched struct {
+	Confirmed []string `json:"confirmed"`
+	// Doubts has the open ones that are recorded, and brief those that have yet to be, by machine and word.
+	Doubts map[string]history.Event `json:"doubts"`
+	brief  map[string]time.Time
+}
+
+// NewWitness returns a store's witness.
+func NewWitness(dir store.Dir, grace time.Duration) *Witness {
+	w := &Witness{dir: dir, grace: grace}
+	w.saved, _ = store.Read(dir.Path(store.History, witnessFile))
+	if json.Unmarshal(w.saved, w) != nil || w.Watched == nil {
+		w.Watched, w.Done = map[string]*watched{}, 0
+	}
+	maps.DeleteFunc(w.Watched, func(_ string, l *watched) bool { return l == nil || l.Doubts == nil })
+	return w
+}
+
+// HasWork reports whether any steer is followed, or has yet to be.
+func (w *Witness) HasWork(s *status.Snapshot) bool {
+	return len(w.Watched) > 0 || w.Done == 0 || slices.ContainsFunc(s.Steers, func(h *line.Held) bool { return w.isNew(h, s) })
+}
+
+func (w *Witness) isNew(h *line.Held, s *status.Snapshot) bool {
+	return h.Arrived > w.Done && h.Sender == s.Self && h.Kind.Steers()
+}
+
+// Look records what has changed in the reports. It returns whether to look again soon, even if nothing is heard.
+func (w *Witness) Look(ctx context.Context, s *status.Snapshot, receipts func(id string) map[membership.Key]status.Receipt) (soon bool, err error) {
+	lines := w.follow(s)
+	inForce := map[string]bool{}
+	if len(lines) > 0 {
+		standing, _ := s.InForce()
+		for _, l := range standing {
+			inForce[l.ID] = true
+		}
+	}
+	var events []history.Event
+	for _, h := range lines {
+		view := *s
+		if view.Receipts = receipts(h.ID); !h.LocalOnly {
+			view.Local = s.Public() // The team reads this.
+		}
+		l, young := w.Watched[h.ID], s.Now.Sub(status.Instant(h.Arrived)).Abs() < lateAnswer
+		over := h.Expired(s.Now) || h.Blocks() && !inForce[h.ID]
+		events = append(events, l.look(&view, h, over, w.grace)...)
+		open := len(l.Doubts)+len(l.brief) > 0
+		if soon = soon || young || len(l.brief) > 0; over && !young || !h.Blocks() && !open && !young {
+			delete(w.Watched, h.ID)
+		}
+	}
+	data, _ := json.Marshal(w) // Its dates are those of lines and of the clock.
+	if len(events) == 0 && bytes.Equal(data, w.saved) || !w.dir.Exists() {
+		return soon, nil
+	}
+	unlock, err := store.LockFile(ctx, w.dir.Path(store.History, lockFile))
+	if err == nil {
+		defer unlock()
+		err = history.Append(w.dir, history.Answers, s.Now, events)
+	}
+	if err != nil && !errors.Is(err, history.ErrFull) {
+		*w = *NewWitness(w.dir, w.grace) // The next look finds the same again.
+		return soon, err
+	}
+	w.saved = data
+	return soon, store.ReplaceDerived(w.dir.Path(store.History, witnessFile), data)
+}
+
+// follow takes up the new steers, and returns those to look at. Of too many, it keeps the newest of those that block calls.
+func (w *Witness) follow(s *status.Snapshot) (lines []*line.Held) {
+	if w.Done == 0 || w.Done > s.Now.UnixMilli() {
+		w.Done = s.Now.Add(-time.Minute).UnixMilli() // Of earlier ones, it is not known when the answers came.
+	}
+	for _, h := range s.Steers {
+		if w.Watched[h.ID] != nil || w.isNew(h, s) {
+			lines = append(lines, h)
+		}
+	}
+	for _, h := range lines {
+		// One more may come in this very millisecond.
+		w.Done = max(w.Done, min(h.Arrived, s.Now.UnixMilli()-1))
+	}
+	slices.SortStableFunc(lines, func(a, b *line.Held) int {
+		if a.Blocks() == b.Blocks() {
+			return 0
+		} else if a.Blocks() {
+			return 1
+		}
+		return -1
+	})
+	lines = lines[max(0, len(lines)-maxWatched):]
+	kept := map[string]*watched{}
+	for _, h := range lines {
+		kept[h.ID] = cmp.Or(w.Watched[h.ID], &watched{Doubts: map[string]history.Event{}})
+	}
+	w.Watched = kept
+	return lines
+}
+
+// look returns the events between the last report of a steer and the one in a snapshot.
+func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.Duration) (events []history.Event) {
+	about, now := Describe(s.Team, &h.Line), status.Instant(s.Now.UnixMilli())
+	refused := about.Reason != ""
+	about.Signed, about.Text, about.Only, about.Reason, about.Private = "", "", "", "", h.LocalOnly
+	present, current, brief := map[string]bool{}, map[string]bool{}, map[string]time.Time{}
+	for _, m := range s.Report(h).Machines {
+		if (refused || h.LocalOnly) && m.Node != s.Self {
+			continue // Its own event says that it did not count there.
+		}
+		e := about
+		e.Machine, present[m.Name] = m.Name, true
+		answered := slices.Contains(l.Confirmed, m.Name)
+		if m.State == admission.Confirmed && !answered && !h.LocalOnly && !refused {
+			e.Event, e.Time = history.Confirmed, answerTime(s, h, m)
+			events, l.Confirmed = append(events, e), append(l.Confirmed, m.Name)
+		}
+		for _, d := range m.Doubts {
+			key := m.Name + " " + d.Why
+			_, recorded := l.Doubts[key]
+			if current[key] = !over; over || recorded {
+				continue
+			}
+			e.Event, e.Why, e.Reason, e.Time = history.Doubt, d.Why, withoutAdvice(d), cmp.Or(l.brief[key], now)
+			if m.State == status.Pending && !answered {
+				e.Time = status.Instant(h.Arrived)
+			}
+			if now.Sub(e.Time) < grace {
+				brief[key] = e.Time
+				continue
+			}
+			events, l.Doubts[key] = append(events, e), e
+		}
+	}
+	l.brief = brief
+	for _, key := range slices.Sorted(maps.Keys(l.Doubts)) {
+		e := l.Doubts[key]
+		switch {
+		case current[key]:
+			continue
+		case over:
+			e.How, e.Last = history.Outlasted, endOf(s, h)
+		case present[e.Machine]:
+			e.How, e.Last = history.Cleared, now
+		default:
+			e.How, e.Last = history.Gone, now
+		}
+		delete(l.Doubts, key)
+		events = append(events, e)
+	}
+	return events
+}
+
+// answerTime returns when a machine's receipt came, by this machine's clock.
+func answerTime(s *status.Snapshot, h *line.Held, m status.MachineReceipt) time.Time {
+	came := m.Said.Clock - s.Network.Peers[m.Node].AheadMS
+	return status.Instant(max(h.MS, h.Arrived, min(came, s.Now.UnixMilli())))
+}
+
+func endOf(s *status.Snapshot, h *line.Held) time.Time {
+	e, _ := ending(open{}, h, s)
+	return e.Time
+}
+
+// withoutAdvice returns what a doubt is about, without what to do about it at the time.
+func withoutAdvice(d status.Doubt) string {
+	if d.Why == status.Away {
+		return "it had confirmed, but was out of reach"
+	}
+	if text, _, found := strings.Cut(d.Text, " (meshd ps"); found {
+		return text
+	}
+	ownWords := d.Why == string(admission.Refused) || d.Why == string(admission.Deferred)
+	if i := strings.LastIndex(d.Text, ": "); i > 0 && !ownWords {
+		return d.Text[:i]
+	}
+	return d.Text
+}
