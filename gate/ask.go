@@ -186,7 +186,7 @@ func (c *event) ask() {
 		})
 		if err == nil {
 			c.asking.held = append(c.asking.held, held)
-			_ = history.Record(c.Dir, c.historyEvent(history.Asked, o.veto, o.veto), commands)
+			c.enter(c.historyEvent(history.Asked, o.veto, o.veto), commands)
 		}
 	}
 }
@@ -216,7 +216,7 @@ func (c *event) noteAnswers(obstacle *steer.Message) (used []session.Allowed) {
 			e.Event = history.Allowed
 			used = append(used, session.Allowed{Line: e.Line, Rule: e.Rule, By: e.By, Tool: e.Tool, Call: c.callName()})
 		}
-		_ = history.Record(c.Dir, e, c.callText())
+		c.enter(e, c.callText())
 	}
 	return used
 }
@@ -240,7 +240,7 @@ func (c *event) noteRan(r *session.Record) (allowed bool) {
 			return false
 		}
 		allowed = true
-		_ = history.Record(c.Dir, history.Event{
+		c.enter(history.Event{
 			Time: c.Now(), Event: history.Allowed, Line: a.Line, Kind: string(steer.Allow), From: a.By, By: a.By, Rule: a.Rule, Ran: new(!e.MayBeRefused),
 			Session: c.id, Tool: a.Tool, Private: c.private, Folder: c.project,
 		}, "")

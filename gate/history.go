@@ -22,7 +22,6 @@ func (c *event) noteMatched() {
 	}
 }
 
-// noteCall fails quietly, since that is no reason to change the call's answer.
 func (c *event) noteCall(what string, under *steer.Message) {
 	e := history.Event{
 		Time: c.Now(), Event: what, Line: under.ID, Kind: under.Verb(), From: under.Name, Rule: under.Rule,
@@ -31,5 +30,13 @@ func (c *event) noteCall(what string, under *steer.Message) {
 	if under.Rule != "" {
 		e.Kind = under.Action.Name()
 	}
-	_ = history.Record(c.Dir, e, c.callText())
+	c.enter(e, c.callText())
+}
+
+// enter adds an event of the call to the history. It fails quietly, since that is no reason to change the call's answer.
+func (c *event) enter(e history.Event, command string) {
+	if c.found != nil {
+		e = c.found.Place(e)
+	}
+	_ = history.Record(c.Dir, e, command)
 }

@@ -63,7 +63,7 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 		c.tie(r, false)
 	}
 	r.Private = index.ReadPrivate(c.Dir).Holds(r.Cwd)
-	c.private, c.project = r.Private, r.Cwd
+	c.private, c.project, c.found = r.Private, r.Cwd, r
 	return r, known, nil
 }
 

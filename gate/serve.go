@@ -29,6 +29,8 @@ type event struct {
 	private, parked bool
 	// project is the folder in which the session started.
 	project string
+	// found is its record, as last read.
+	found *session.Record
 	// abandoned is set if nobody waits for the parked call any more.
 	abandoned bool
 	// endedLoop is set if a stop has ended a turn that would have been kept going.

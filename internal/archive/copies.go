@@ -142,8 +142,8 @@ func (a *Archive) file(set history.Set, events []history.Event, now time.Time) (
 	return err
 }
 
-// guestPiece is the most events in one note of a guest's, which may not be large.
-const guestPiece = 20
+// guestPiece is the most events in one note of a guest's.
+const guestPiece = 100
 
 // Hand gives a guest's hosts the new events of its sessions, since its own store ends with it.
 func (a *Archive) Hand(ctx context.Context, hosts []membership.Key) {

@@ -3,7 +3,6 @@ package archive
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"meshd/internal/history"
 	"meshd/internal/line"
@@ -13,15 +12,14 @@ import (
 )
 
 // Explain fills in what the events say of each other, and what their signed lines and the roster say of them.
-// So one that was stored with less reads as fully as a new one. Earlier returns the steers from before them, if any is needed.
-func Explain(events []history.Event, team status.Team, earlier func() []history.Event) []history.Event {
+// So one that was stored with less reads as fully as a new one. Earlier finds the event of a steer that is not among them.
+func Explain(events []history.Event, team status.Team, earlier func(id string) []history.Event) []history.Event {
 	steers := indexSteers(events, team)
-	before := sync.OnceValue(func() map[string]*history.Event { return indexSteers(earlier(), team) })
 	find := func(id string) *history.Event {
-		if steers[id] != nil {
-			return steers[id]
+		if _, sought := steers[id]; !sought {
+			steers[id] = indexSteers(earlier(id), team)[id]
 		}
-		return before()[id]
+		return steers[id]
 	}
 	for i := range events {
 		e := &events[i]

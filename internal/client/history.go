@@ -3,7 +3,7 @@ package client
 import (
 	"context"
 	"errors"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
@@ -110,14 +110,7 @@ func (c *Client) Recall(ctx context.Context, q archive.Query) (p Past, err error
 	copies := archive.Copies(c.Dir(), s, w)
 	asking.Wait()
 	events = archive.Combine(events, append(copies, others...), s.Team)
-	events = archive.Explain(events, s.Team, func() []history.Event {
-		// A steer may have been sent before the window, by as long as one can last.
-		earlier, _ := history.Read(c.Dir(), history.Window{Since: w.Since.Add(-steer.StandingTTL), Until: w.Since}, history.Own, history.Received)
-		if c.public {
-			return recorder.Redact(earlier, s)
-		}
-		return earlier
-	})
+	events = archive.Explain(events, s.Team, c.earlierSteers(s, w))
 	if events, p.Line, err = q.Pick(events); err != nil {
 		return p, err
 	}
@@ -128,17 +121,27 @@ func (c *Client) Recall(ctx context.Context, q archive.Query) (p Past, err error
 	return p, unread
 }
 
+// earlierSteers returns a search for a steer that was sent before a window.
+func (c *Client) earlierSteers(s *status.Snapshot, w history.Window) func(id string) []history.Event {
+	stored := sync.OnceValue(func() []history.Event {
+		events, _ := history.Read(c.Dir(), history.Window{Since: w.Since.Add(-steer.StandingTTL), Until: w.Since}, history.Own, history.Received)
+		return events // Without it a steer is named by its id.
+	})
+	return func(id string) (found []history.Event) {
+		if h := s.Line(id); h != nil && h.Kind.Steers() {
+			found = append(found, recorder.Describe(s.Team, &h.Line))
+		} else if i := slices.IndexFunc(stored(), func(e history.Event) bool { return e.Line == id && e.IsSteer() }); i >= 0 {
+			found = append(found, stored()[i])
+		}
+		if c.public {
+			return recorder.Redact(found, s)
+		}
+		return found
+	}
+}
+
 // ParseWindow reads the two ends of a span of history, either of which may be empty.
 func ParseWindow(since, until string) (w history.Window, err error) {
-	now := time.Now()
-	if strings.TrimSpace(since) != "" {
-		w.Since, err = human.ParseTime(since, now)
-	}
-	if strings.TrimSpace(until) != "" && err == nil {
-		w.Until, err = human.ParseTime(until, now)
-		if err == nil && w.Until.Before(w.Since) {
-			err = errors.New("--until is before --since")
-		}
-	}
+	w.Since, w.Until, err = human.ParseSpan(since, until, time.Now())
 	return w, err
 }

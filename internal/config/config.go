@@ -248,7 +248,7 @@ func (c Config) Interval() (time.Duration, error) {
 	if c.Round == "" {
 		return DefaultRound, nil
 	}
-	d, err := human.ParseDuration(c.Round)
+	d, err := human.ParseDuration(strings.ToLower(c.Round)) // No round takes months.
 	if err != nil || d < minRound || d > maxRound {
 		return 0, fmt.Errorf("round is %q, and must be a duration from %v to %v, such as \"5s\"", c.Round, minRound, maxRound)
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"testing"
@@ -39,19 +40,62 @@ func TestHistoryIsBoundedInTimeAndSize(t *testing.T) {
 	dir, now := store.Dir(t.TempDir()), time.Now()
 	for days := range 100 {
 		then := now.AddDate(0, 0, -days)
-		must(t, errors.Join(Append(dir, Own, then, []Event{{Time: then, Event: Sent}}), Record(dir, Event{Time: then}, "")))
+		must(t, errors.Join(Append(dir, Own, then, []Event{{Time: then, Event: Sent}}), Record(dir, Event{Time: then, Event: Blocked}, "")))
 		must(t, os.Truncate(pathOf(dir, Calls, then), dayBytes+1))
-	}
-	if err := Record(dir, Event{Time: now}, ""); !errors.Is(err, ErrFull) {
-		t.Errorf("a full day took more: %v", err)
 	}
 	must(t, Trim(dir, now.AddDate(0, 0, -90)))
 	kept := map[Set]int{}
 	for _, f := range files(dir) {
-		kept[f.set]++
+		if store.StampOf(f.path).Size > 0 {
+			kept[f.set]++
+		}
 	}
-	if kept[Own] != 91 || kept[Calls] != 3 {
-		t.Errorf("kept %v days", kept)
+	removed := slices.DeleteFunc(Losses(dir, time.Time{}), func(e Event) bool { return e.How != Removed })
+	if kept[Own] != 91 || kept[Calls] != 3 || len(removed) != 88 {
+		t.Errorf("kept %v days, and said of %d that they were removed", kept, len(removed))
+	}
+}
+
+func TestAFloodOfCallsIsCountedAndPushesOutNothingElse(t *testing.T) {
+	dir, now := store.Dir(t.TempDir()), time.Now()
+	blocked := Event{Event: Blocked, Time: now, Session: "s"}
+	must(t, errors.Join(Record(dir, blocked, ""), os.Truncate(pathOf(dir, Calls, now), dayBytes+1)))
+	for range 3 {
+		if err := Record(dir, blocked, ""); !errors.Is(err, ErrFull) {
+			t.Errorf("a full day took more: %v", err)
+		}
+	}
+	must(t, errors.Join(Append(dir, Own, now, []Event{{Time: now, Event: Sent}}), Note(dir, now, Event{Time: now, Event: Killed}), Record(dir, Event{Time: now, Event: Allowed}, "")))
+	events, err := Read(dir, Window{})
+	got := map[string]int{}
+	for _, e := range events {
+		got[e.Event] = e.Count
+	}
+	if want := map[string]int{Blocked: 1, Lost: 3, Sent: 0, Killed: 0, Allowed: 1}; err != nil || !maps.Equal(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	// A window that begins after the file filled has lost events too.
+	if later, _ := Read(dir, Window{Since: now.UTC().Truncate(day).Add(day - time.Millisecond)}, Calls); len(later) != 1 || later[0].Event != Lost {
+		t.Errorf("got %+v", later)
+	}
+}
+
+func TestTailGivesEachEventOnce(t *testing.T) {
+	dir, now := store.Dir(t.TempDir()), time.Now()
+	var cursor Cursor
+	written, read := 0, 0
+	for _, n := range []int{1, 0, 8000, 3} {
+		must(t, Note(dir, now, slices.Repeat([]Event{{Time: now, Event: Killed}}, n)...))
+		for written += n; ; {
+			events, next, err := Tail(dir, cursor, Acts)
+			if must(t, err); maps.Equal(next, cursor) {
+				break
+			}
+			read, cursor = read+len(events), next
+		}
+		if read != written {
+			t.Fatalf("read %d of %d", read, written)
+		}
 	}
 }
 

@@ -59,7 +59,7 @@ func allowHotfix(m *desk, veto *line.Held) steer.Order {
 }
 
 func (m *desk) story() (told []string) {
-	events, err := history.Read(m.Store, history.Window{}, history.Calls)
+	events, err := history.Read(m.Store, history.Window{}, history.Calls, history.Acts)
 	m.Must(err)
 	for _, e := range history.Merge(events) {
 		if e.Ran != nil {

@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
+	"meshd/internal/human"
 	"meshd/membership"
 	"meshd/steer"
 )
@@ -146,24 +146,15 @@ func parseWhere(where string) (to steer.Address, machine string, err error) {
 	return to, machine, err
 }
 
-var hoursForm = regexp.MustCompile(`^(\d\d?):([0-5]\d)\s*[-–]\s*(\d\d?):([0-5]\d)$`)
-
 func (r *Rule) setHours(between string) error {
-	const day = 24 * 60
-	bad := fmt.Errorf(`between is %.40q, and must be two different times of day, as in "20:00-08:00"`, between)
-	parts := hoursForm.FindStringSubmatch(between)
-	if parts == nil {
+	bad := fmt.Errorf(`between is %.40q, and must be two different times of day, as in "20:00-08:00" or "8pm to 8am"`, between)
+	first, second, _ := strings.Cut(strings.NewReplacer("–", "-", "—", "-", " to ", "-", " and ", "-").Replace(strings.ToLower(between)), "-")
+	from, fromOK := human.ParseClock(first)
+	to, toOK := human.ParseClock(second)
+	if !fromOK || !toOK || from >= 24*time.Hour || from == to || from%time.Minute+to%time.Minute != 0 {
 		return bad
 	}
-	minutes := func(parts []string) int {
-		hour, _ := strconv.Atoi(parts[0])
-		minute, _ := strconv.Atoi(parts[1])
-		return 60*hour + minute
-	}
-	r.Hours = steer.Hours{From: minutes(parts[1:]), To: minutes(parts[3:])}
-	if r.Hours.From >= day || r.Hours.To > day || r.Hours.From == r.Hours.To {
-		return bad
-	}
+	r.Hours = steer.Hours{From: int(from / time.Minute), To: int(to / time.Minute)}
 	return nil
 }
 

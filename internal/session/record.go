@@ -174,7 +174,7 @@ func (r *Record) RepoFolder() string { return cmp.Or(r.RepoCwd, r.LastCwd, r.Cwd
 
 // Place returns an event of the history with the session, and where that works.
 func (r *Record) Place(e history.Event) history.Event {
-	e.Session, e.Harness, e.Private, e.Folder = r.ID, r.Harness, r.Private, r.Cwd
+	e.Session, e.Harness, e.Private, e.Folder, e.Transcript = r.ID, r.Harness, r.Private, r.Cwd, r.Transcript
 	if e.Repo = r.Repo; r.Repo != "" && r.RepoFolder() != r.Cwd {
 		e.RepoFolder = r.RepoFolder()
 	}

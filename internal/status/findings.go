@@ -27,7 +27,7 @@ const (
 
 // A Finding is the outcome of one check. Its texts are not safe to print as they are.
 type Finding struct {
-	// Check is store, team, daemon, service, network, peer, clock, version, rules, agents, hooks or a harness's name.
+	// Check is store, history, team, daemon, service, network, peer, clock, version, rules, agents, hooks or a harness's name.
 	Check string `json:"check"`
 	State Grade  `json:"state"`
 	Text  string `json:"text"`

@@ -25,6 +25,9 @@ func Happened(e history.Event) string { return steer.Printable(happened(e)) }
 func happened(e history.Event) string {
 	switch e.Event {
 	case history.Sent, history.Refused:
+		if e.Rule != "" { // Its text only names the rule.
+			return sending(e)
+		}
 		return sending(e) + because(e.Text)
 	case history.Ended:
 		return ending(e)
@@ -108,7 +111,7 @@ func sending(e history.Event) string {
 	}
 	switch {
 	case e.Kind == string(steer.Lift) && e.Rule != "":
-		return fmt.Sprintf("%s switched off a rule%s%s", e.From, terms(e), where)
+		return fmt.Sprintf("%s switched off the rule %s%s%s", e.From, e.Rule, terms(e), where)
 	case e.Lifted != nil:
 		return fmt.Sprintf("%s lifted %s (%.8s)%s", e.From, title(*e.Lifted), e.Lifted.Line, where)
 	case e.Kind == string(steer.Lift) && e.Message != nil:

@@ -223,7 +223,7 @@ func TestPassIsNoFormerMemberAndIsInTheHistory(t *testing.T) {
 		}
 	}
 	ana.Must("members", "revoke", "ci")
-	wantWords(t, "the history", ana.Must("history").Stdout, "ci: guest (joined)", "ci: revoked")
+	wantWords(t, "the history", ana.Must("history").Stdout, "ana made the pass ci", "ana revoked the pass ci")
 }
 
 func TestGuestThatReachesNobodyWarnsAndRuns(t *testing.T) {

@@ -67,7 +67,7 @@ func TestOneHotfixDuringAFreeze(t *testing.T) {
 	if agent.TryShell(hotfix) == "" {
 		t.Error("the allow was used twice")
 	}
-	wantWords(t, "the history", ana.Must("history").Stdout, "allow cy by ben", "by ben under freeze")
+	wantWords(t, "the history", ana.Must("history").Stdout, "ben sent an allow to cy", "by ben under freeze")
 
 	ben.Steer("allow", "cy", "--rule", "freeze", "--command", hotfix)
 	ana.Must("members", "set", "ben", "member")

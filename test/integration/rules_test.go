@@ -59,7 +59,7 @@ func TestTheTeamsRulesOnThreeDaemons(t *testing.T) {
 		t.Error("the rule is not off")
 	}
 	c.Wait("ana sees the lift", func() bool { return strings.Contains(shown(ana), `"overridden_on":["cy"]`) })
-	wantWords(t, "the history", ana.Must("history").Stdout, "lift here by cy: rule push")
+	wantWords(t, "the history", ana.Must("history").Stdout, "cy switched off the rule push")
 	wantDoubt(t, applyRules(ben, "push block git push"), "cy", "lifted")
 	cy.Must("lift", "push", "--here", "--for", "1ms")
 

@@ -56,7 +56,7 @@ func TestAnIncidentFromAPhone(t *testing.T) {
 	b.waitMachines(allStopped)
 	b.waitText("h1", "Everything is stopped")
 	b.waitText("#sessions", "(suspended)")
-	b.waitText("#history", "stop all by ana: something is hammering production")
+	b.waitText("#history", "ana sent a stop to all: something is hammering production")
 	b.look("stopped")
 	wantSpoken(b, "heading: Everything is stopped", "button: Resume all", "button: Stop the session 82671e3d@ben")
 

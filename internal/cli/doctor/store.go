@@ -10,6 +10,7 @@ import (
 
 	"meshd/admission"
 	"meshd/internal/client"
+	"meshd/internal/history"
 	"meshd/internal/human"
 	"meshd/internal/index"
 	"meshd/internal/install"
@@ -18,6 +19,7 @@ import (
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/sys"
+	"meshd/internal/words"
 )
 
 // store returns the open store, or nil if it cannot be opened.
@@ -52,7 +54,18 @@ func (f *Findings) store(ctx context.Context, dir store.Dir, home string) *clien
 		s, _ := c.Snapshot(status.Network{})
 		f.add("store", OK, fmt.Sprintf("%s, with %s", dir, human.Count(len(s.Lines()), "line")), "")
 	}
+	f.history(dir)
 	return c
+}
+
+// lossMemory is how long doctor warns of a loss in the history.
+const lossMemory = 7 * 24 * time.Hour
+
+func (f *Findings) history(dir store.Dir) {
+	for _, e := range history.Losses(dir, time.Now().Add(-lossMemory)) {
+		e.Machine = "this machine"
+		f.add("history", Warning, words.Happened(e), "meshd history shows what filled it, such as an agent that repeats a refused call; each day (UTC) starts with room again")
+	}
 }
 
 func (f *Findings) permissions(dir store.Dir) {

@@ -129,7 +129,8 @@ type Record struct {
 type Happening struct {
 	Event, Machine, Line, Kind, From, To, Text, Session, Tool, How, By, Signed string
 	Count                                                                      int
-	Commands                                                                   []string
+	Commands, Programs                                                         []string
+	Says, Only, Why, Repo, Via                                                 string
 }
 
 // Row is an entry of ps.
