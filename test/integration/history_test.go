@@ -31,6 +31,9 @@ func TestThePostMortemOfAStop(t *testing.T) {
 	cy := c.Join(ana, "cy", "member")
 	c.WaitConnected()
 	ben.Must("install", "claude")
+	if err := os.MkdirAll(ben.Home+"/shop/.git", 0o700); err != nil {
+		t.Fatal(err)
+	}
 	ben.WriteFile("../shop/.git/HEAD", "ref: refs/heads/main\n")
 	ben.WriteFile("../shop/.git/config", "[remote \"origin\"]\nurl = https://example.com/acme/shop.git\n")
 	agent := ben.Launch("claude", "shop")
