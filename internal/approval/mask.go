@@ -74,6 +74,9 @@ func mask(words []string) string {
 	return text
 }
 
+// Mask is mask for a command that has not been read into words.
+func Mask(command string) string { return mask(strings.Fields(command)) }
+
 // quote shows where a word with spaces begins and ends.
 func quote(word string) string {
 	if word != "" && !strings.ContainsAny(word, " \t\n;'") {

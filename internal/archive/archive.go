@@ -60,7 +60,7 @@ type Archive struct {
 	// grown has the members that have sent news, and copying a lock for the copy of each.
 	grown   chan membership.Key
 	copying map[membership.Key]*sync.Mutex
-	// told has the size of this machine's part when each admin was last told of it, and handed is how far a guest has got.
+	// told has the stamp of this machine's part when each admin was last told of it, and handed is how far a guest has got.
 	told   map[membership.Key]int64
 	handed history.Cursor
 	// handing is held while either is used.

@@ -48,12 +48,12 @@ func Copies(dir store.Dir, s *status.Snapshot, w history.Window) (events []histo
 func (a *Archive) Announce(ctx context.Context, team status.Team, connected func(membership.Key) bool) {
 	a.handing.Lock()
 	defer a.handing.Unlock()
-	size := sync.OnceValue(func() int64 { return history.Size(a.dir, recorder.PartSets()...) })
+	stamp := sync.OnceValue(func() int64 { return recorder.PartStamp(a.dir, time.Now()) })
 	for _, m := range team.Peers() {
 		if m.Role != membership.Admin || !connected(m.Key) {
 			delete(a.told, m.Key)
-		} else if a.told[m.Key] != size() && a.send(ctx, m.Key, Message{News: true}) == nil {
-			a.told[m.Key] = size()
+		} else if told, ever := a.told[m.Key]; (!ever || told != stamp()) && a.send(ctx, m.Key, Message{News: true}) == nil {
+			a.told[m.Key] = stamp()
 		}
 	}
 }
@@ -113,6 +113,11 @@ func (a *Archive) copy(ctx context.Context, member membership.Key) error {
 			return errors.New("it did not answer")
 		} else if maps.Equal(last.Cursor, cursor) {
 			return nil
+		}
+		if last.Cursor[recorder.Edition] != cursor[recorder.Edition] {
+			if err := history.Forget(a.dir, set); err != nil {
+				return err
+			}
 		}
 		events = said(events, membership.Entry{Key: member, Name: s.Roster.Name(member)}, s)
 		cursor = last.Cursor

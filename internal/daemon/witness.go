@@ -24,7 +24,7 @@ func (d *Daemon) witness(ctx context.Context) {
 	var lastTrouble string
 	for {
 		news, began := d.reporter.News(), time.Now()
-		soon, wait := false, d.round
+		soon, wait := false, recorder.LookStep
 		if w.HasWork(d.ledger.Snapshot(nil)) {
 			// The receipts, which someone is waiting for, go first.
 			if !sleep(ctx, recordStep) {

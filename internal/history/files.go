@@ -177,6 +177,16 @@ func decode(data []byte, w Window) (events []Event) {
 	return events
 }
 
+// Forget removes all of a set.
+func Forget(dir store.Dir, set Set) (err error) {
+	for _, f := range files(dir) {
+		if f.set == set {
+			err = errors.Join(err, store.Remove(f.path), store.Remove(f.path+lostSuffix))
+		}
+	}
+	return err
+}
+
 // Trim removes the days that ended before an instant, and the oldest of a set that is too large. The latter are a loss.
 func Trim(dir store.Dir, before time.Time) (err error) {
 	sizes := map[Set]int64{}

@@ -86,6 +86,8 @@ type Event struct {
 	// Why is a doubt's fixed word. Reason says what was in doubt, or why a steer was refused or lapsed.
 	Why    string `json:"why,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Held counts the sessions that a machine held when it confirmed a pause or a stop.
+	Held int `json:"held,omitempty"`
 	// Harness and Repo are the session's. Of processes, Repo is where they ran, and Programs has their names.
 	Harness  string   `json:"harness,omitempty"`
 	Repo     string   `json:"repo,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"meshd/internal/store"
 )
@@ -58,12 +59,11 @@ func readPart(path string, from, size int64) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(f, from, size))
 }
 
-// Size returns a number that changes when one of some sets grows.
-func Size(dir store.Dir, sets ...Set) (size int64) {
-	for _, f := range files(dir) {
-		if slices.Contains(sets, f.set) {
-			size += store.StampOf(f.path).Size
-		}
+// Size returns a number that changes when today's file of one of some sets grows, or drops an event.
+func Size(dir store.Dir, now time.Time, sets ...Set) (size int64) {
+	for _, set := range sets {
+		path := pathOf(dir, set, now)
+		size += store.StampOf(path).Size + store.StampOf(path+lostSuffix).Size
 	}
 	return size
 }

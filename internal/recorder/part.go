@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"meshd/internal/history"
 	"meshd/internal/status"
@@ -28,11 +29,26 @@ func Part(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history
 	return s.shared(events, snapshot), err
 }
 
+// Edition is the entry of a part's cursor that changes with the private folders. What was read of another edition is void.
+const Edition = "edition"
+
+func edition(dir store.Dir) int64 { return store.StampOf(dir.Path(store.Private)).Modified }
+
+// PartStamp returns a number that changes when the part does.
+func PartStamp(dir store.Dir, now time.Time) int64 {
+	return edition(dir) + history.Size(dir, now, PartSets()...)
+}
+
 // PartAfter returns the next of the recorded events of the part, as [history.Tail] does.
 func PartAfter(dir store.Dir, snapshot *status.Snapshot, after history.Cursor) ([]history.Event, history.Cursor, error) {
 	s := load(dir)
 	s.members(snapshot) // It may have joined since the last record.
+	current := edition(dir)
+	if after[Edition] != current {
+		after = nil
+	}
 	events, next, err := history.Tail(dir, after, PartSets()...)
+	next[Edition] = current
 	return s.shared(events, snapshot), next, err
 }
 

@@ -92,3 +92,31 @@ func TestTheNotifyProgramGetsNoShellAndCanBeCutShort(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestATimeInWhichNoDaemonWatchedAStopIsADoubt(t *testing.T) {
+	now := time.Now()
+	clock := func() time.Time { return now }
+	ana := fixture.New(t, "ana", clock)
+	ana.Found()
+	ana.Admit(fixture.New(t, "ben", clock), membership.Steer, 1)
+	ana.Steer(steer.Order{Kind: steer.Pause, Stop: steer.Suspend})
+	w := recorder.NewWitness(ana.Store, time.Second)
+	for _, c := range []struct {
+		later time.Duration
+		want  []string
+	}{{0, nil}, {recorder.LookStep, []string{"ben pending"}}, {time.Hour, []string{"ben pending", "ana unwatched"}}} {
+		now = now.Add(c.later)
+		_, err := w.Look(t.Context(), ana.Snapshot(nil), func(string) map[membership.Key]status.Receipt { return nil })
+		events, unread := history.Read(ana.Store, history.Window{}, history.Answers)
+		ana.Must(errors.Join(err, unread))
+		var got []string
+		for _, e := range events {
+			if e.Event == history.Doubt {
+				got = append(got, e.Machine+" "+e.Why)
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%v later: got %q, want %q", c.later, got, c.want)
+		}
+	}
+}

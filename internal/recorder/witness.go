@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,10 @@ const (
 	maxWatched = 64
 	// lateAnswer is how long the answers to a steer are waited for, even if it has ended.
 	lateAnswer = 3 * time.Second
+	// LookStep is the longest that a daemon leaves between two looks. A much longer gap is recorded as a doubt.
+	LookStep = 15 * time.Second
+	// unwatched is the word of that doubt.
+	unwatched = "unwatched"
 )
 
 // A Witness records when each machine confirmed this one's steers, and the doubts in their reports.
@@ -38,6 +43,8 @@ type Witness struct {
 	Done    int64               `json:"done"`
 	// saved is what the file holds.
 	saved []byte
+	// looked is the time of the last look, which is also the file's date.
+	looked time.Time
 }
 
 type watched struct {
@@ -51,6 +58,7 @@ type watched struct {
 func NewWitness(dir store.Dir, grace time.Duration) *Witness {
 	w := &Witness{dir: dir, grace: grace}
 	w.saved, _ = store.Read(dir.Path(store.History, witnessFile))
+	w.looked = status.Instant(store.StampOf(dir.Path(store.History, witnessFile)).Modified / 1e6)
 	if json.Unmarshal(w.saved, w) != nil || w.Watched == nil {
 		w.Watched, w.Done = map[string]*watched{}, 0
 	}
@@ -69,7 +77,8 @@ func (w *Witness) isNew(h *line.Held, s *status.Snapshot) bool {
 
 // Look records what has changed in the reports. It returns whether to look again soon, even if nothing is heard.
 func (w *Witness) Look(ctx context.Context, s *status.Snapshot, receipts func(id string) map[membership.Key]status.Receipt) (soon bool, err error) {
-	lines := w.follow(s)
+	earlier := w.Watched
+	lines, now := w.follow(s), status.Instant(s.Now.UnixMilli())
 	inForce := map[string]bool{}
 	if len(lines) > 0 {
 		standing, _ := s.InForce()
@@ -85,6 +94,9 @@ func (w *Witness) Look(ctx context.Context, s *status.Snapshot, receipts func(id
 		}
 		l, young := w.Watched[h.ID], s.Now.Sub(status.Instant(h.Arrived)).Abs() < lateAnswer
 		over := h.Expired(s.Now) || h.Blocks() && !inForce[h.ID]
+		if earlier[h.ID] != nil && h.Blocks() && !h.LocalOnly && now.Sub(w.looked) > 3*LookStep {
+			events = append(events, gap(s, h, w.looked, over))
+		}
 		events = append(events, l.look(&view, h, over, w.grace)...)
 		open := len(l.Doubts)+len(l.brief) > 0
 		if soon = soon || young || len(l.brief) > 0; over && !young || !h.Blocks() && !open && !young {
@@ -92,7 +104,9 @@ func (w *Witness) Look(ctx context.Context, s *status.Snapshot, receipts func(id
 		}
 	}
 	data, _ := json.Marshal(w) // Its dates are those of lines and of the clock.
+	w.looked = now
 	if len(events) == 0 && bytes.Equal(data, w.saved) || !w.dir.Exists() {
+		_ = os.Chtimes(w.dir.Path(store.History, witnessFile), now, now) // Without it a gap seems longer.
 		return soon, nil
 	}
 	unlock, err := store.LockFile(ctx, w.dir.Path(store.History, lockFile))
@@ -141,20 +155,24 @@ func (w *Witness) follow(s *status.Snapshot) (lines []*line.Held) {
 
 // look returns the events between the last report of a steer and the one in a snapshot.
 func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.Duration) (events []history.Event) {
-	about, now := Describe(s.Team, &h.Line), status.Instant(s.Now.UnixMilli())
-	refused := about.Reason != ""
-	about.Signed, about.Text, about.Only, about.Reason, about.Private = "", "", "", "", h.LocalOnly
+	now, refused := status.Instant(s.Now.UnixMilli()), s.RefusedByOthers(h)
 	present, current, brief := map[string]bool{}, map[string]bool{}, map[string]time.Time{}
 	for _, m := range s.Report(h).Machines {
 		if (refused || h.LocalOnly) && m.Node != s.Self {
 			continue // Its own event says that it did not count there.
 		}
-		e := about
+		e := about(s, h)
 		e.Machine, present[m.Name] = m.Name, true
 		answered := slices.Contains(l.Confirmed, m.Name)
 		if m.State == admission.Confirmed && !answered && !h.LocalOnly && !refused {
-			e.Event, e.Time = history.Confirmed, answerTime(s, h, m)
-			events, l.Confirmed = append(events, e), append(l.Confirmed, m.Name)
+			confirmed := e
+			confirmed.Event, confirmed.Time = history.Confirmed, answerTime(s, h, m)
+			for _, session := range m.Said.Sessions {
+				if h.Kind.Traits().Holds && session.State != status.Overridden {
+					confirmed.Held++
+				}
+			}
+			events, l.Confirmed = append(events, confirmed), append(l.Confirmed, m.Name)
 		}
 		for _, d := range m.Doubts {
 			key := m.Name + " " + d.Why
@@ -190,6 +208,22 @@ func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.D
 		events = append(events, e)
 	}
 	return events
+}
+
+// about returns the start of an event about the answers to a steer.
+func about(s *status.Snapshot, h *line.Held) history.Event {
+	return history.Event{Line: h.ID, Kind: h.Verb(), From: s.Name, To: s.Describe(h.To), Node: h.Node, Private: h.LocalOnly, Team: TeamOf(s.Team)}
+}
+
+// gap returns the doubt about the time since the last look, in which other doubts may have come and gone.
+func gap(s *status.Snapshot, h *line.Held, since time.Time, over bool) history.Event {
+	e := about(s, h)
+	e.Event, e.Machine, e.Time, e.Last, e.How = history.Doubt, s.Name, since, s.Now, history.Cleared
+	e.Why, e.Reason = unwatched, "its daemon was stopped or asleep, so no machine's doubts of that time are on record"
+	if over {
+		e.Last, e.How = endOf(s, h), history.Outlasted
+	}
+	return e
 }
 
 // answerTime returns when a machine's receipt came, by this machine's clock.

@@ -83,6 +83,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{head + "where = 'lane:ops@'", 4, "bad address"},
 		{head + "paths = ['a']\n[[rule]]\nname = 'piped'\ncommands = ['git push | tail']", 7, "give a pattern for each"},
 		{head + "between = '8-20'", 4, "times of day"},
+		{head + "between = '8pm to 8'", 4, "times of day"},
 		{head + "between = '25:00-26:00'", 4, "times of day"},
 		{head + "matches = [\n'git push',\n'git pull']", 6, `does not match "git pull"`},
 		{head + "passes = ['cd x && git push']", 4, "under passes"},
@@ -161,4 +162,13 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestHoursAsPeopleWriteThem(t *testing.T) {
+	for _, between := range []string{"8pm-8am", "20:00 to 8:00", "8:00 PM – 08:00:00"} {
+		var r Rule
+		if err := r.setHours(between); err != nil || r.Hours != (steer.Hours{From: 1200, To: 480}) {
+			t.Errorf("%q: got %v, %v", between, r.Hours, err)
+		}
+	}
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"meshd/internal/approval"
 	"meshd/internal/history"
+	"meshd/internal/human"
 	"meshd/steer"
 )
 
@@ -112,6 +114,9 @@ func (s *story) answers(id string) (lines []string) {
 	})
 	for _, e := range events {
 		text := "confirmed" + after(e)
+		if e.Held > 0 {
+			text += ", and held " + human.Count(e.Held, "session")
+		}
 		if e.Event == history.Doubt {
 			text = "was in doubt " + lasting(e) + ": " + e.Reason
 		}
@@ -139,7 +144,7 @@ func (s *story) sessions() {
 			}
 			lines = append(lines, fmt.Sprintf("  %s  %s", s.clock(e.Time), strings.TrimSuffix(text, ",")))
 			for _, command := range e.Commands {
-				lines = append(lines, "    $ "+command)
+				lines = append(lines, "    $ "+approval.Mask(command))
 			}
 		}
 		for _, line := range whereabouts(events) {

@@ -49,7 +49,7 @@ func TestThePostMortemOfAStop(t *testing.T) {
 	fresh := ben.Launch("claude", "shop")
 	fresh.Fire("SessionStart", "fresh")
 	for range 3 {
-		fresh.Fire("PreToolUse", "fresh", `"tool_name":"Bash","tool_input":{"command":"psql secret-dsn"}`)
+		fresh.Fire("PreToolUse", "fresh", `"tool_name":"Bash","tool_input":{"command":"PGPASSWORD=hunter2 psql secret-dsn"}`)
 	}
 	waitHistory(c, ana, line, "cy was in doubt with no end on record: it has not answered\n", "Ended: no end is on record", "lacks the part of cy")
 	cy.Start()
@@ -63,9 +63,9 @@ func TestThePostMortemOfAStop(t *testing.T) {
 	cy.Must("resume", "here")
 	waitHistory(c, ana, line, "was lifted by cy on cy alone", "Ended: no end is on record", "cy was in doubt .*: a later resume or lift has ended it there")
 	ben.Steer("resume", "all", "the database is back")
-	story := waitHistory(c, ana, line, "Why: +"+reason, "Ended: .*was resumed by ben after", `ben confirmed after`, "the database is back", `(?s)Its end.*ana confirmed`,
+	story := waitHistory(c, ana, line, "Why: +"+reason, "Ended: .*was resumed by ben after", `ben confirmed after \w+, and held \d session`, "the database is back", `(?s)Its end.*ana confirmed`,
 		`culprit on ben\n.* had 2 processes \(.*tail\) in .*acme/shop suspended`, `had 3 calls of Bash in .*acme/shop`, "until the stop ended")
-	own := waitHistory(c, ben, line, `\$ psql secret-dsn`, `\$ tail -f .* secret-argument`, "folder: .*shop")
+	own := waitHistory(c, ben, line, `\$ PGPASSWORD=[^h]\S* psql secret-dsn`, `\$ tail -f .* secret-argument`, "folder: .*shop")
 	all := waitHistory(c, ana, nil, "cy's stop of all counted on cy alone, and the other machines refused it, as cy had the role member: me too",
 		"cy's stop of ben was refused and counted nowhere", "cy's lift of ana's stop of all counted on cy alone", "ana let ben join with the role steer")
 	session := waitHistory(c, ben, []string{"--session", "culp"}, "ana sent a stop to all", "suspended by ana's stop of all", "folder: .*shop")
@@ -78,20 +78,15 @@ func TestThePostMortemOfAStop(t *testing.T) {
 	wantResult(t, ana.Run("history", "--since", "yesterday", "--until", day), 0, "the database is back")
 
 	// Its part stays when a member is revoked, though it was out of reach by then.
-	copies := func() (text string) {
-		paths, _ := filepath.Glob(ana.Store + "/history/copy*.jsonl")
-		for _, path := range paths {
-			text += ana.ReadFile("history/" + filepath.Base(path))
-		}
-		return text
-	}
-	c.Wait("ana has a copy of ben's part", func() bool { return strings.Contains(copies(), `"session":"fresh"`) && strings.Contains(copies(), `"how":"resumed"`) })
+	c.Wait("ana has a copy of ben's part", func() bool {
+		return strings.Contains(copiesOn(ana), `"session":"fresh"`) && strings.Contains(copiesOn(ana), `"how":"resumed"`)
+	})
 	ben.Stop()
 	ana.Must("members", "revoke", "ben")
 	for _, n := range []*testbed.Node{ana, cy} {
 		waitHistory(c, n, nil, "ana revoked ben, who had the role steer\n", "fresh on ben had 3 calls", "culprit on ben had 2 processes")
 	}
-	if strings.Contains(copies(), "secret") {
+	if strings.Contains(copiesOn(ana), "secret") {
 		t.Error("the copy has a command or a path")
 	}
 }
@@ -102,6 +97,28 @@ func TestARevocationFetchesTheLastOfItsMembersHistory(t *testing.T) {
 	ben.Generic(testbed.Event{Event: "pre-tool", Session: "last"})
 	ana.Must("members", "revoke", "ben")
 	wantResult(t, ana.Run("history"), 0, "last on ben had 1 call")
+}
+
+func TestAFolderThatIsMadePrivateLeavesTheAdminsCopy(t *testing.T) {
+	c, ana, ben := pair(t)
+	ana.Steer("pause", "all", "--also-new")
+	ben.Generic(testbed.Event{Event: "pre-tool", Session: "diary", Cwd: "/personal"})
+	ben.Generic(testbed.Event{Event: "pre-tool", Session: "work", Cwd: "/work"})
+	c.Wait("ana has a copy", func() bool { return strings.Contains(copiesOn(ana), "diary") })
+	ben.WriteFile("config.toml", `private_paths = ["/personal"]`)
+	c.Wait("ana has a new copy", func() bool {
+		text := copiesOn(ana)
+		return !strings.Contains(text, "diary") && strings.Contains(text, `"session":"work"`)
+	})
+}
+
+// copiesOn returns what an admin has kept of the others' history.
+func copiesOn(n *testbed.Node) (text string) {
+	paths, _ := filepath.Glob(n.Store + "/history/copy*.jsonl")
+	for _, path := range paths {
+		text += n.ReadFile("history/" + filepath.Base(path))
+	}
+	return text
 }
 
 func TestAGuestsEventsOutlastIt(t *testing.T) {
