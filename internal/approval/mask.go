@@ -56,7 +56,9 @@ var passwordOptions = sync.OnceValue(func() []*regexp.Regexp {
 
 // mask returns a command's text without the values of variables, the credentials
 // in URLs, or the values of the options and headers that are named as secrets.
-func mask(words []string) string {
+func mask(words []string) string { return maskAs(words, quote) }
+
+func maskAs(words []string, spell func(string) string) string {
 	var masked []string
 	for i, word := range words {
 		for _, s := range secrets() {
@@ -65,7 +67,7 @@ func mask(words []string) string {
 		if i > 0 && takesSecret().MatchString(words[i-1]) && !strings.HasPrefix(word, "-") {
 			word = hidden
 		}
-		masked = append(masked, quote(word))
+		masked = append(masked, spell(word))
 	}
 	text := strings.Join(masked, " ")
 	for _, option := range passwordOptions() {
@@ -74,8 +76,10 @@ func mask(words []string) string {
 	return text
 }
 
-// Mask is mask for a command that has not been read into words.
-func Mask(command string) string { return mask(strings.Fields(command)) }
+// Mask is mask for a command that has not been read into words, and so has its own quotes.
+func Mask(command string) string {
+	return maskAs(strings.Fields(command), func(word string) string { return word })
+}
 
 // quote shows where a word with spaces begins and ends.
 func quote(word string) string {
