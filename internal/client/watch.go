@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,18 +34,31 @@ func (c *Client) Watch(ctx context.Context, each func(*status.Snapshot, error) (
 
 // WatchLeading is Watch with snapshots that have the receipts for their leading pause, if there is one.
 func (c *Client) WatchLeading(ctx context.Context, each func(s *status.Snapshot, lead *line.Held, trouble error) (more bool)) {
-	followed := ""
+	var lead *line.Held
+	c.WatchLines(ctx, func(s *status.Snapshot) []string {
+		if lead = s.Leading(); lead == nil {
+			return nil
+		}
+		return []string{lead.ID}
+	}, func(s *status.Snapshot, trouble error) bool {
+		if lead != nil {
+			s = s.About(lead)
+		}
+		return each(s, lead, trouble)
+	})
+}
+
+// WatchLines is Watch with snapshots that have, for [status.Snapshot.About], the receipts
+// for the lines that pick finds in them. Each snapshot goes to pick first.
+func (c *Client) WatchLines(ctx context.Context, pick func(*status.Snapshot) (ids []string), each func(*status.Snapshot, error) (more bool)) {
+	var followed []string
 	for more := true; more && ctx.Err() == nil; {
-		c.watch(ctx, control.Request{Subscribe: true, Watch: followed}, false, func(s *status.Snapshot, trouble error) bool {
-			lead, id := s.Leading(), ""
-			if lead != nil {
-				id = lead.ID
-			}
-			if id != followed { // The snapshot has the receipts of another line.
-				followed = id
+		c.watch(ctx, control.Request{Subscribe: true, Lines: followed}, false, func(s *status.Snapshot, trouble error) bool {
+			if ids := pick(s); !slices.Equal(ids, followed) { // The snapshot has the receipts of other lines.
+				followed = ids
 				return false
 			}
-			more = each(s, lead, trouble)
+			more = each(s, trouble)
 			return more
 		})
 	}
@@ -93,7 +107,8 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 		} else {
 			s, err = c.Snapshot(last.Network)
 		}
-		if s.Network, s.Receipts = last.Network, last.Receipts; !each(s, err) || ctx.Err() != nil {
+		s.Network, s.Receipts, s.Followed = last.Network, last.Receipts, last.Followed
+		if !each(s, err) || ctx.Err() != nil {
 			return
 		}
 		if wait = pollStep; live {

@@ -56,12 +56,16 @@ type Request struct {
 	Watch string `json:"watch,omitempty"`
 	// Again has it ask for those receipts again, and mark as stale each that has yet to come.
 	Again bool `json:"again,omitempty"`
+	// Lines has the ids of the lines whose receipts a subscriber wants.
+	Lines []string `json:"lines,omitempty"`
 }
 
 // Answer is the daemon's view.
 type Answer struct {
 	Network  status.Network                    `json:"view"`
 	Receipts map[membership.Key]status.Receipt `json:"receipts,omitempty"`
+	// Followed has the receipts for the request's Lines, by id.
+	Followed map[string]map[membership.Key]status.Receipt `json:"followed,omitempty"`
 }
 
 // History is the other members' events, with the names of those whose part is missing.

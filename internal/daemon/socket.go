@@ -67,6 +67,9 @@ func (d *Daemon) sendViews(ctx, asked context.Context, r control.Request, send f
 		earlier = d.reporter.Receipts.Of(r.Watch)
 	}
 	d.reporter.Follow(r.Watch, r.Again)
+	for _, id := range r.Lines {
+		d.reporter.Follow(id, false)
+	}
 	brief := r.Watch != "" && !r.Subscribe
 	pace := rate.NewLimiter(rate.Every(viewStep), 3)
 	for brief || pace.Wait(asked) == nil {
@@ -80,11 +83,15 @@ func (d *Daemon) sendViews(ctx, asked context.Context, r control.Request, send f
 			receipt.Stale = receipt.Stale || had && old.Clock == receipt.Clock
 			receipts[node] = receipt
 		}
+		followed := map[string]map[membership.Key]status.Receipt{}
+		for _, id := range r.Lines {
+			followed[id] = d.reporter.Receipts.Of(id)
+		}
 		network := d.view(brief)
 		if !brief {
 			network.Requests, _ = d.reporter.Requests()
 		}
-		if send(control.Answer{Network: network, Receipts: receipts}) != nil || r.Watch == "" && !r.Subscribe {
+		if send(control.Answer{Network: network, Receipts: receipts, Followed: followed}) != nil || r.Watch == "" && !r.Subscribe {
 			return
 		}
 		select {

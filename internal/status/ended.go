@@ -48,13 +48,7 @@ func (s *Snapshot) EndedHere() (ids []string, freed []Freed) {
 	}
 	ids = s.switchedOff(&s.Rules.Team)
 	ids = ids[:min(len(ids), maxEndedHere)]
-	var announced []*steer.Session
-	for _, r := range s.Public().Sessions {
-		if own := r.Session; r.Listed(s.Now) {
-			own.Node = s.Self.String()
-			announced = append(announced, &own)
-		}
-	}
+	announced := s.announced()
 	known := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return own[m.ID] })
 	for _, h := range slices.Backward(s.Steers) {
 		if !h.Blocks() || !h.ForThisMachine || !h.Counts() || s.alone(h) || len(ids) == maxEndedHere {

@@ -61,6 +61,7 @@ type Presence struct {
 	// EndedHere and Freed are as [Snapshot.EndedHere] returns them there.
 	EndedHere []string `json:"overrode,omitempty"`
 	Freed     []Freed  `json:"freed,omitempty"`
+	Owner     Owner    `json:"owner,omitzero"`
 	// Run names one run of its daemon, and Serial counts what that has sent.
 	Run    string `json:"run,omitempty"`
 	Serial int64  `json:"serial,omitempty"`
@@ -195,7 +196,7 @@ func (s Presence) Differs(old Presence) (news, life bool) {
 		a.Seen, a.Calls = b.Seen, b.Calls
 		return reflect.DeepEqual(a, b)
 	})
-	return news || !slices.Equal(s.EndedHere, old.EndedHere) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
+	return news || s.Owner != old.Owner || !slices.Equal(s.EndedHere, old.EndedHere) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
 }
 
 // Clean makes a short text from another machine safe to keep and to print.
@@ -229,6 +230,7 @@ func (s Presence) Cleaned() Presence {
 	for i, f := range s.Freed {
 		s.Freed[i] = Freed{Clean(f.Line), steer.CleanSessionID(f.Session)}
 	}
+	s.Owner = s.Owner.cleaned()
 	s.Clock, s.LastHook = plausible(s.Clock), plausible(s.LastHook)
 	return s
 }

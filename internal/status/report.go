@@ -191,10 +191,10 @@ func (m MachineReceipt) Doubted(why string) bool {
 }
 
 // Leading returns the pause in force that comes nearest to stopping everything, or nil.
-// The page and the metrics show its outcome.
+// The views and the metrics show its outcome.
 func (s *Snapshot) Leading() (lead *line.Held) {
 	reach := func(h *line.Held) int {
-		return 4*btoi(h.To.Whole()) + 2*btoi(h.To.Node == "") + btoi(h.Stops() != steer.Leave)
+		return 4*btoi(h.To.Whole()) + 2*btoi(s.Placed(h).To.Node == "") + btoi(h.Stops() != steer.Leave)
 	}
 	inForce, _ := s.InForce() // oldest first
 	for _, l := range inForce {

@@ -31,6 +31,8 @@ type Snapshot struct {
 	Network  Network
 	// Receipts are the other machines', for the line that is being watched.
 	Receipts map[membership.Key]Receipt
+	// Followed has those for each of several lines, by id.
+	Followed map[string]map[membership.Key]Receipt
 	// PrivateBehind is set if the hook's list of private folders is not that of the settings.
 	PrivateBehind bool
 	// HidesFolder, if set, reports whether the team is not told of a session that started in a folder at an instant.
@@ -42,6 +44,13 @@ type Snapshot struct {
 	found   bool
 	// steering says of each of this machine's grants whether the others obey it.
 	steering map[string]bool
+}
+
+// About returns the snapshot with the receipts for one of the followed lines.
+func (s *Snapshot) About(h *line.Held) *Snapshot {
+	about := *s
+	about.Receipts = s.Followed[h.ID]
+	return &about
 }
 
 // Line returns the line with an id, or nil.

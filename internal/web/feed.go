@@ -9,7 +9,6 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/history"
-	"meshd/internal/line"
 	"meshd/internal/status"
 )
 
@@ -107,12 +106,17 @@ func (f *feed) watch(ctx context.Context) {
 	historian.Go(func() { f.recall(ctx, steered) })
 
 	var revision int
-	f.client.WatchLeading(ctx, func(s *status.Snapshot, lead *line.Held, trouble error) bool {
+	var shown focus
+	pick := func(s *status.Snapshot) []string {
+		shown = focusOf(s)
+		return shown.ids()
+	}
+	f.client.WatchLines(ctx, pick, func(s *status.Snapshot, trouble error) bool {
 		if s.Revision != revision {
 			revision = s.Revision
 			raise(steered)
 		}
-		return ctx.Err() == nil && f.publish(f.frameOf(s, lead, trouble))
+		return ctx.Err() == nil && f.publish(f.frameOf(s, shown, trouble))
 	})
 }
 
@@ -137,17 +141,17 @@ func (f *feed) recall(ctx context.Context, steered <-chan struct{}) {
 	}
 }
 
-func (f *feed) frameOf(s *status.Snapshot, lead *line.Held, trouble error) frame {
+func (f *feed) frameOf(s *status.Snapshot, shown focus, trouble error) frame {
 	f.mu.Lock()
 	p := f.past
 	f.mu.Unlock()
 	var report *status.Report
-	if lead != nil {
-		report = new(f.client.Report(s, lead))
+	if shown.lead != nil {
+		report = new(f.client.Report(s.About(shown.lead), shown.lead))
 	}
 	overview := client.OverviewOf(s)
-	b := boardOf(s, lead, p, trouble)
-	b.Requests = requestRows(client.RequestsOf(f.client.Dir(), s))
+	b := boardOf(s, shown, p, trouble)
+	b.Requests = requestRows(client.RequestsOf(f.client.Dir(), s), s.Self)
 	out := frame{
 		boardEvent: eventOf(b), sessionsEvent: eventOf(status.Sessions(s.Machines(), false)),
 		statusEvent: eventOf(overview), receiptsEvent: eventOf(report),

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"meshd/internal/client"
 	"meshd/internal/status"
 	"meshd/internal/words"
+	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -42,10 +42,7 @@ func (s *server) answer(w http.ResponseWriter, r request) error {
 	}
 	ctx := context.WithoutCancel(r.Context())
 	order, err := s.client.AnswerOrder(ctx, kind, r.PathValue("id"), a.Text, 0)
-	if _, barred := errors.AsType[client.RoleError](err); barred {
-		// Not 403, which says that the token is of no use, and has the page forget it.
-		return refusal{http.StatusConflict, err}
-	} else if err != nil {
+	if err != nil {
 		return bad(err)
 	}
 	sent, err := s.client.Send(ctx, order)
@@ -60,15 +57,18 @@ func (s *server) answer(w http.ResponseWriter, r request) error {
 	return reply(w, http.StatusOK, report)
 }
 
-func requestRows(requests []status.Request) (rows []row) {
+func requestRows(requests []status.Request, self membership.Key) (rows []row) {
 	for _, r := range requests {
 		item := row{
 			Key: r.ID, Tone: toneUnsure, Title: r.Rule, Aside: fmt.Sprintf("%.8s@%s", r.Session, r.Machine), Time: r.Since,
 			Note: r.Reason, Detail: words.RequestState(r), Code: r.Call(),
 		}
 		if r.MayAnswer {
-			item.Action = &action{Button: "Allow", Question: "Allow this call on " + r.Machine + ", once?", Effect: r.Call(), Kind: string(steer.Allow), To: r.ID}
-			item.Other = &action{Button: "Deny", Question: "Deny this call on " + r.Machine + "?", Effect: r.Call(), Kind: string(steer.Deny), To: r.ID}
+			item.Action = &action{Button: "Allow", Question: "Allow this call on " + r.Machine + ", once?", Effect: r.Call(), Order: order{Kind: steer.Allow, To: r.ID}}
+			item.Other = &action{
+				Button: "Deny", Question: "Deny this call on " + r.Machine + "?", Effect: r.Call(), Order: order{Kind: steer.Deny, To: r.ID},
+				Readers: readers(r.Node != self),
+			}
 		}
 		rows = append(rows, item)
 	}

@@ -16,7 +16,8 @@ func TestTheRulesAreInTheAPIAndOnThePage(t *testing.T) {
 	d.want(http.StatusOK, Full, path, "", `"version":"`+set.Version, `"by":"ana"`, `"time":`, `"name":"no-push","action":"block","hits":0`)
 	d.want(http.StatusUnauthorized, "", path, "")
 
-	rows := steerRows(d.Snapshot(nil))
+	s := d.Snapshot(nil)
+	rows := steerRows(s, focusOf(s))
 	if !slices.ContainsFunc(rows, func(r row) bool { return r.Key == "rules" && strings.Contains(r.Detail, "1 rule") && r.Action == nil }) {
 		t.Errorf("want a row for the rules, with no button, in %+v", rows)
 	}

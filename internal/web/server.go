@@ -92,6 +92,7 @@ func (s *server) routes() http.Handler {
 		mux.HandleFunc("GET /"+route, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/"+file) })
 	}
 	mux.Handle("GET /board", s.guard(s.stream(boardEvent)))
+	mux.Handle("POST /board", s.guard(s.act))
 	mux.Handle("GET /api/v1/events", s.guard(s.stream(statusEvent, sessionsEvent, receiptsEvent, historyEvent)))
 	mux.Handle("GET /api/v1/status", s.guard(s.status))
 	mux.Handle("GET /api/v1/sessions", s.guard(s.sessions))
@@ -170,9 +171,12 @@ func refuse(code int, format string, args ...any) error {
 
 // bad blames the request for an error, if there is one.
 func bad(err error) error {
+	_, barred := errors.AsType[client.RoleError](err)
 	switch {
 	case err == nil:
 		return nil
+	case barred: // Not 403, which says that the token is of no use.
+		return refusal{http.StatusConflict, err}
 	case errors.Is(err, client.ErrNoLine), errors.Is(err, client.ErrNoRequest):
 		return refusal{http.StatusNotFound, err}
 	}

@@ -40,11 +40,14 @@ func newScene(t *testing.T, orders ...steer.Order) scene {
 
 // board returns the board, and Ben's label.
 func (s scene) board() (board, string) {
-	s.Network.Peers, s.Receipts = map[membership.Key]status.Peer{s.ben: s.peer}, map[membership.Key]status.Receipt{s.ben: s.receipt}
-	if s.receipt.State == "" {
-		s.Receipts = nil
+	s.Network.Peers, s.Followed = map[membership.Key]status.Peer{s.ben: s.peer}, map[string]map[membership.Key]status.Receipt{}
+	f := focusOf(s.Snapshot)
+	for _, id := range f.ids() {
+		if s.receipt.State != "" {
+			s.Followed[id] = map[membership.Key]status.Receipt{s.ben: s.receipt}
+		}
 	}
-	b := boardOf(s.Snapshot, s.Leading(), past{}, s.trouble)
+	b := boardOf(s.Snapshot, f, past{}, s.trouble)
 	return b, b.Machines[slices.IndexFunc(b.Machines, func(r row) bool { return r.Title == "ben" })].Label
 }
 
@@ -107,6 +110,29 @@ func TestTheVerdictIsAboutTheWidestStop(t *testing.T) {
 	} {
 		if b, _ := newScene(t, c.orders...).board(); b.Verdict.Title != c.title || (b.Verdict.Tone == toneStopped) != (i == 0) {
 			t.Errorf("case %d: got %+v, want %s", i, b.Verdict, c.title)
+		}
+	}
+}
+
+func TestAgentsAreFreeOnlyOnceNothingMayHoldThem(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*scene)
+		title  string
+	}{
+		"confirmed":     {func(*scene) {}, "Agents are free to run"},
+		"gone since":    {func(s *scene) { s.peer.Connected = false }, "Agents are free to run"},
+		"not confirmed": {func(s *scene) { s.receipt.State = "" }, "Not everything has resumed"},
+		"deferred":      {func(s *scene) { s.receipt.State = admission.Deferred }, "Not everything has resumed"},
+		"by its owner":  {func(s *scene) { s.peer.Owner.Until = s.Now.UnixMilli() + 1 }, "Not everything is stopped"},
+		"that expired":  {func(s *scene) { s.peer.Owner.Until = s.Now.UnixMilli() }, "Agents are free to run"},
+		"by who knows what": {func(s *scene) {
+			s.peer.Sessions = []status.Announced{{ID: "s", State: status.Blocked, Paused: true}}
+		}, "Not everything is stopped"},
+	} {
+		s := newScene(t, stopAll, steer.Order{Kind: steer.Resume})
+		c.change(&s)
+		if b, _ := s.board(); b.Verdict.Title != c.title {
+			t.Errorf("%s: got %+v, want %s", name, b.Verdict, c.title)
 		}
 	}
 }

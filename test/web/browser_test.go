@@ -35,18 +35,38 @@ func needChromium(t *testing.T) string {
 	return need(t, "chromium", "chromium", "chromium-browser", "google-chrome")
 }
 
-// open fails the test at its end if the page has thrown an exception, broken
-// its security policy, asked another site for anything or put its token in a URL.
+// browser is the one Chromium that all the tests share.
+var browser struct {
+	start sync.Once
+	ctx   context.Context
+	err   error
+	stop  context.CancelFunc
+}
+
+// open opens the page in a profile of its own.
 func open(t *testing.T, s site) tab {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(needChromium(t)), chromedp.NoSandbox, chromedp.DisableGPU,
-		chromedp.StartTimeout(patience), chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-proxy-server", true), chromedp.Flag("hide-scrollbars", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
-	t.Cleanup(stop)
+	path := needChromium(t)
+	browser.start.Do(func() {
+		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU,
+			chromedp.StartTimeout(patience), chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-proxy-server", true), chromedp.Flag("hide-scrollbars", true),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+		browser.ctx, browser.stop = chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+		browser.ctx, _ = chromedp.NewContext(browser.ctx) // It ends with its allocator.
+		browser.err = chromedp.Do(browser.ctx)
+	})
+	check(t, browser.err)
+	return tab{t, browser.ctx}.another(s, chromedp.WithNewBrowserContext())
+}
+
+// another opens a second tab. It fails the test at its end if the page has thrown an exception,
+// broken its security policy, asked another site for anything or put its token in a URL.
+func (b tab) another(s site, options ...chromedp.ContextOption) tab {
+	t := b.t
+	t.Helper()
 	var mu sync.Mutex
 	var faults []string
-	ctx, stop = chromedp.NewContext(ctx, chromedp.WithListener(func(event any) {
+	listener := chromedp.WithListener(func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch e := event.(type) {
@@ -61,7 +81,8 @@ func open(t *testing.T, s site) tab {
 				faults = append(faults, "a request for "+e.Request.URL)
 			}
 		}
-	}))
+	})
+	ctx, stop := chromedp.NewContext(b.ctx, append(options, listener, chromedp.WithNewWindow(true))...)
 	t.Cleanup(func() {
 		stop()
 		mu.Lock()
@@ -70,8 +91,10 @@ func open(t *testing.T, s site) tab {
 			t.Error(fault)
 		}
 	})
-	check(t, chromedp.Do(ctx)) // The browser lives as long as the context of its first call.
-	b := tab{t, ctx}
+	check(t, chromedp.Do(ctx)) // The tab lives as long as the context of its first call.
+	b = tab{t, ctx}
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	check(t, err)
 	b.do(chromedp.EmulateViewport(360, 740), chromedp.Navigate(s.URL))
 	return b
 }
@@ -103,7 +126,7 @@ func (b tab) wait(what string, holds func() bool) {
 	b.t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			b.t.Fatalf("waited in vain for %s; the page says:\n%s", what, b.text("header, h1, #detail, #outcome, li, dialog"))
+			b.t.Fatalf("waited in vain for %s; the page says:\n%s", what, b.text("header, h1, #detail, #notice, #outcome, li, dialog"))
 		}
 	}
 }
@@ -148,6 +171,48 @@ func (b tab) click(selector string) {
 		}
 		return eval[bool](b, "window.clicked")
 	})
+}
+
+// confirm clicks a button, answers its question, and waits until that is sent.
+func (b tab) confirm(selector string) {
+	b.t.Helper()
+	b.click(selector)
+	b.send()
+}
+
+func (b tab) send() {
+	b.t.Helper()
+	b.click("#go")
+	b.waitGone("dialog")
+}
+
+func (b tab) waitGone(selector string) {
+	b.t.Helper()
+	b.wait(selector+" to go", func() bool { return b.text(selector) == "" })
+}
+
+// wantText compares all that can be seen of the elements.
+func (b tab) wantText(selector, want string) {
+	b.t.Helper()
+	if got := b.text(selector); got != want {
+		b.t.Errorf("%s says %q, want %q", selector, got, want)
+	}
+}
+
+func (b tab) wantNoText(selector string, words ...string) {
+	b.t.Helper()
+	text := b.text(selector)
+	if i := slices.IndexFunc(words, func(word string) bool { return strings.Contains(text, word) }); i >= 0 {
+		b.t.Errorf("%q is in %s: %s", words[i], selector, text)
+	}
+}
+
+// waitReady waits until the dialog takes an answer.
+func (b tab) waitReady() { b.t.Helper(); b.waitGone("#go:disabled") }
+
+func (b tab) waitFocus(id string) {
+	b.t.Helper()
+	b.wait("the focus on #"+id, func() bool { return b.focus() == id })
 }
 
 func (b tab) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }

@@ -1,4 +1,4 @@
-// Package web tests the page in Chromium, the webhook with Alertmanager and the
+// Package web tests the page in Chromium and behind nginx, the webhook with Alertmanager and the
 // metrics with promtool, against the built programs. A test whose program is
 // missing is skipped, unless $MESHD_REQUIRE_WEB is 1.
 package web
@@ -27,6 +27,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	m.Run()
+	if browser.stop != nil {
+		browser.stop()
+	}
 	if err := programs.Remove(); err != nil {
 		log.Fatal(err)
 	}

@@ -2,14 +2,12 @@ package web
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -36,11 +34,13 @@ func TestAnIncidentFromAPhone(t *testing.T) {
 	b.press(kb.Tab + kb.Enter)
 	b.waitText("dialog", "Stop every agent?")
 	b.press(kb.Escape)
-	if focus := b.focus(); focus != "stop" || len(tm.ana.Log()) != 1 {
-		t.Fatalf("after Escape the focus is on %q, and the log has %+v", focus, tm.ana.Log())
+	b.waitFocus("stop")
+	if log := tm.ana.Log(); len(log) != 1 {
+		t.Fatalf("after Escape the log has %+v", log)
 	}
 	b.press(kb.Enter)
 	b.press("something is hammering production")
+	b.waitReady()
 	b.look("confirm")
 	wantSpoken(b, "dialog: Stop every agent?", "textbox: Reason (the team and its agents see it)", "button: Stop all")
 	tm.cy.Freeze()
@@ -64,7 +64,7 @@ func TestAnIncidentFromAPhone(t *testing.T) {
 	b.click(`[aria-label="Stop the session 82671e3d@ben"]`)
 	b.click("#go")
 	b.waitText("#outcome", "of 1 confirmed the stop")
-	b.waitText("#steers", "stop 82671e3d@ben")
+	b.waitText("#stops", "stop 82671e3d@ben")
 	b.click(`[aria-label^="Lift ana's stop of all"]`)
 	b.click("#go")
 	b.waitText("#verdict", "Not everything is stopped", "No stop or pause is for all agents")
@@ -106,14 +106,18 @@ func TestGreenEndsWhenItIsNoLongerKnown(t *testing.T) {
 	b := open(t, tm.serve(t, tm.ana))
 	b.waitMachines(allStopped)
 
-	t.Log("a machine is lost")
-	tm.cy.Kill()
+	t.Log("a machine drops off, and its connections stay open")
+	tm.cy.Freeze()
 	b.waitMachines("cy Out of reach, ana Stopped, ben Stopped")
 	b.waitText("h1", "Not everything is stopped")
+	tm.cy.Kill()
 	t.Log("its owner resumes meanwhile")
 	tm.cy.Must("resume", "here")
 	tm.cy.Start()
 	b.waitMachines("cy Resumed, ana Stopped, ben Stopped")
+	b.waitText("#machines li:first-child", "resumed by its owner (cy)")
+	b.waitText("#machines li:first-child .time", ":")
+	b.look("owner-resumed")
 	b.click("#stop")
 	b.click("#go")
 	b.waitMachines(allStopped)
@@ -143,18 +147,35 @@ func TestThePageLosesTheDaemonThatServesIt(t *testing.T) {
 	tm := newTeam(t)
 	s := tm.serveByDaemon(t)
 	tm.ana.Steer("stop", "all")
-	b := open(t, s)
+	b := open(t, s.behindNginx())
+	b.waitMachines(allStopped)
+
+	b.setOffline(true)
+	b.waitText("h1", "This device is offline")
+	b.wantNoText("body", "daemon")
+	b.wantNoGreen()
+	b.setOffline(false)
 	b.waitMachines(allStopped)
 
 	// The connection stays open and says nothing, as when a phone loses its signal.
 	tm.ana.Freeze()
-	b.waitText("h1", "Lost the daemon")
+	b.waitText("#verdict", "Cannot reach meshd", "The network or meshd is down")
 	b.wantNoGreen()
+	// A stop that is slow says so, and does not seem to be cancelled.
+	b.click("#stop")
+	b.press("slow")
+	b.click("#go")
+	b.waitText("#error", "Sending", "no longer be cancelled")
+	b.wantText("#cancel", "Close")
+	b.look("sending")
+	b.click("#cancel")
+	b.waitText("#notice", "Sending")
 	tm.ana.Thaw()
+	b.waitText("#stops", "slow")
 	b.waitMachines(allStopped)
 
 	tm.ana.Kill()
-	b.waitText("h1", "Lost the daemon")
+	b.waitText("#verdict", "Cannot reach meshd", "The proxy in front of it answers 502")
 	b.wantNoGreen()
 	b.look("lost")
 	b.click("#stop")
@@ -184,18 +205,14 @@ func TestMarkupStaysTextAndTheTokenStaysHere(t *testing.T) {
 	tm.ben.Steer("veto", "all", markup+strings.Repeat("W", 300), "--tool", "<marquee>", "--key", "<i>")
 
 	// Cy may not steer, and is reached through a proxy, under a path.
-	s := tm.serve(t, tm.cy)
-	target, err := url.Parse(s.base())
-	check(t, err)
-	proxy := httptest.NewServer(http.StripPrefix("/meshd", httputil.NewSingleHostReverseProxy(target)))
-	t.Cleanup(proxy.Close)
-	s.URL = strings.Replace(s.URL, s.base(), proxy.URL+"/meshd", 1)
+	s := tm.serve(t, tm.cy).behindNginx()
 	b := open(t, s)
 	b.waitText("#warnings", "cy has the role member")
 	b.click("#stop")
+	b.waitReady()
 	b.press(markup + kb.Enter)
-	b.waitMachines("ana Refused, ben Refused, cy Stopped")
-	b.waitText("#reason", markup)
+	b.waitMachines("ana Connected, ben Connected, cy Stopped")
+	b.waitText("#stops", markup)
 	b.waitText("#steers", markup, "<marquee>", "<i>")
 	b.waitText("#sessions", "<img src=y>")
 	b.waitText("#history", markup)
@@ -209,14 +226,50 @@ func TestMarkupStaysTextAndTheTokenStaysHere(t *testing.T) {
 	}
 	b.do(chromedp.Reload())
 	b.waitText("#link", "Live")
+	old := s.URL
 	token := testbed.JSON[site](tm.cy, "web", "token", "--new").Token
 	b.waitText("#verdict", "needs its token", "replaced")
 	b.wantNoGreen()
 	b.look("locked")
-	b.click("#token")
-	b.press(fmt.Sprintf(" %s/#token=%s ", s.base(), token) + kb.Enter)
+	paste := func(text string) {
+		b.click("#token")
+		_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
+		check(t, err)
+		b.press(kb.Enter)
+	}
+	paste("\u200b")
+	b.waitText("#verdict", "There is no token in that")
+	paste(fmt.Sprintf(" %s/#token=%s\u200b%s\u00a0", s.base(), token[:9], token[9:]))
 	b.waitText("#link", "Live")
+
+	t.Log("neither an old link nor another fragment takes the place of a good token")
+	s.URL = old
+	other := b.another(s)
+	other.waitText("#notice", "The saved one is kept")
+	other.waitText("#link", "Live")
+	eval[string](b, `location.hash = 'machines'`)
+	b.wait("the fragment to go", func() bool { return eval[string](b, `location.hash`) == "" })
+	b.do(chromedp.Reload())
+	b.waitText("#link", "Live")
+
+	t.Log("what one tab forgets, the other has no more")
+	other.click("#stop")
 	b.click("#forget")
+	other.waitText("h1", "needs its token")
+	other.waitGone("dialog, #stop")
 	b.do(chromedp.Reload())
 	b.waitText("h1", "needs its token")
+	paste("\ufeff" + token + "\u200e")
+	other.waitText("#link", "Live")
+}
+
+// setOffline takes the network from the tab alone, or gives it back.
+func (b tab) setOffline(offline bool) {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{
+		MatchedNetworkConditions: []*network.Conditions{{Offline: offline, DownloadThroughput: -1, UploadThroughput: -1}},
+	})
+	check(b.t, err)
+	_, err = chromedp.Call(b.ctx, network.OverrideNetworkState, network.OverrideNetworkStateParams{Offline: offline, DownloadThroughput: -1, UploadThroughput: -1})
+	check(b.t, err)
 }

@@ -9,6 +9,7 @@ import (
 )
 
 func TestARequestIsAnsweredInTwoTapsOrOverHTTP(t *testing.T) {
+	t.Parallel()
 	tm := newTeam(t)
 	s := tm.serve(t, tm.ben)
 	b := open(t, s)

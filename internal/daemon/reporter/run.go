@@ -211,7 +211,9 @@ func (c *Reporter) sign(t *tracked, r status.Receipt) peers.Signed {
 
 func (c *Reporter) presence(local *status.Local) status.Presence {
 	p := local.Presence()
-	p.EndedHere, p.Freed = c.ledger.Snapshot(c.sessions).EndedHere()
+	s := c.ledger.Snapshot(c.sessions)
+	p.EndedHere, p.Freed = s.EndedHere()
+	p.Owner = s.Owner()
 	return p
 }
 

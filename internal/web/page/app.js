@@ -1,15 +1,24 @@
 // The server decides and words everything (board.go). This draws it, sends
-// commands, and takes it all away as soon as it may be out of date.
+// orders, and takes it all away as soon as it may be out of date.
 
 const $ = (id) => document.getElementById(id);
-const LISTS = ['requests', 'machines', 'sessions', 'steers', 'history', 'warnings'];
+const LISTS = ['warnings', 'stops', 'requests', 'attention', 'machines', 'sessions', 'steers', 'history'];
 // The server speaks every second, and takes three to find that its daemon is stuck.
 const SILENCE = 5000;
+const DOUBLE_TAP = 500;
+const KEY = location.pathname + 'token';
 
-let token = '';
+let offered = ''; // a token that is not in the storage: it has yet to be accepted, or the storage is off
 let stream; // ends the open stream
+let latest; // names the last steer
 let asked; // the action that the dialog is about
+let opener; // the button that opened it
 let guard; // the timer that lets it be confirmed
+// The stop is offered even while there is no board.
+let brake = {
+  button: 'Stop all', question: 'Stop every agent that obeys this machine?', effect: 'Every tool call waits, and running commands are suspended.',
+  readers: '(it may go to the team)', order: { kind: 'stop', to: 'all' },
+};
 
 // A text is written only if it differs, so that a screen reader does not say it again.
 function put(node, text = '') {
@@ -23,15 +32,22 @@ function clock(time) {
   return date.toLocaleString([], { weekday: today ? undefined : 'short', hour: 'numeric', minute: '2-digit' });
 }
 
-// Rows keep their elements, and so the focus, from one board to the next.
-function drawList(list, rows) {
+// The focus goes back to a control, or to the verdict if that has gone.
+function refocus(control) {
+  (control.offsetParent ? control : $('answer')).focus({ preventScroll: true });
+}
+
+function drawButton(button, action) {
+  put(button, action?.button);
+  button.hidden = !action;
+  button.onclick = () => ask(action, button);
+}
+
+// Rows keep their elements from one board to the next.
+function drawList(list, rows = []) {
   const old = new Map([...list.children].map((item) => [item.dataset.key, item]));
   const keys = new Set(rows.map((row) => row.key));
-  for (const [key, item] of old) {
-    if (keys.has(key)) continue;
-    if (item.contains(document.activeElement)) $('answer').focus({ preventScroll: true });
-    item.remove();
-  }
+  for (const [key, item] of old) if (!keys.has(key)) item.remove();
   rows.forEach((row, i) => {
     const item = old.get(row.key) ?? $('row').content.firstElementChild.cloneNode(true);
     Object.assign(item.dataset, { key: row.key, tone: row.tone ?? '' });
@@ -39,10 +55,8 @@ function drawList(list, rows) {
     put(item.querySelector('.time'), clock(row.time));
     item.querySelectorAll('button').forEach((button, n) => {
       const action = [row.action, row.other][n];
-      put(button, action?.button);
-      button.hidden = !action;
-      button.setAttribute('aria-label', action?.question.slice(0, -1) ?? '');
-      button.onclick = () => ask(action);
+      drawButton(button, action);
+      button.setAttribute('aria-label', action?.question.replace(/\?$/, '') ?? '');
     });
     if (list.children[i] !== item) list.insertBefore(item, list.children[i] ?? null);
   });
@@ -50,6 +64,7 @@ function drawList(list, rows) {
 
 function draw(board, link) {
   const { verdict } = board;
+  const focused = document.activeElement;
   document.body.dataset.link = link;
   document.title = `${verdict.title} · meshd`;
   put($('link'), link);
@@ -57,44 +72,64 @@ function draw(board, link) {
   $('verdict').dataset.tone = verdict.tone;
   put($('answer'), verdict.title);
   put($('detail'), verdict.detail);
-  put($('reason'), verdict.note);
-  put($('origin'), verdict.aside && `${clock(verdict.time)} · ${verdict.aside}`);
-  $('meter').replaceChildren(...(verdict.aside ? board.machines : []).map((machine) => {
+  $('meter').replaceChildren(...(board.meter ?? []).map((tone) => {
     const segment = document.createElement('i');
-    segment.dataset.tone = machine.tone;
+    segment.dataset.tone = tone;
     return segment;
-  }).reverse());
+  }));
+  put($('outcome'), board.latest?.detail && `${clock(board.latest.time)} · ${board.latest.detail}`);
+  if (board.latest) {
+    if (latest && latest !== board.latest.key) put($('notice'));
+    latest = board.latest.key;
+  }
   for (const name of LISTS) drawList($(name), board[name] ?? []);
   for (const section of document.querySelectorAll('.list')) section.hidden = link !== 'Live';
-  put($('stop'), board.resumable ? 'Stop all' : 'Stop all agents');
-  $('resume').hidden = !board.resumable;
+  const controls = board.controls ?? [brake];
+  [brake] = controls;
+  [...$('controls').children].forEach((button, n) => drawButton(button, controls[n]));
   $('stop').classList.toggle('danger', verdict.tone !== 'stopped');
-  $('controls').hidden = $('forget').hidden = !token;
-  $('unlock').hidden = !!token;
+  $('controls').hidden = link === 'Locked';
+  $('unlock').hidden = link !== 'Locked';
+  $('forget').hidden = !token();
+  if (focused !== document.body && !focused.closest('dialog')) refocus(focused);
 }
 
 function blank(link, tone, title, detail) {
   draw({ verdict: { tone, title, detail } }, link);
-  put($('outcome'));
 }
 
-function setToken(value, why = 'Open the link that meshd web prints, or paste it here.') {
-  // A token is printable ASCII, and anything else could not go into a header.
-  token = /^[ -~]*$/.test(value) ? value : '';
+function lock(why = 'Open the link that meshd web prints, or paste it here.') {
+  for (const dialog of document.querySelectorAll('dialog')) dialog.close();
+  blank('Locked', 'plain', 'This page needs its token', why);
+}
+
+function saved() {
   try {
-    if (token) localStorage.setItem(location.pathname + 'token', token);
-    else localStorage.removeItem(location.pathname + 'token');
-  } catch { /* With storage off, it lasts as long as the page. */ }
-  if (!token) $('ask').close();
-  connect(why);
+    return localStorage.getItem(KEY) ?? '';
+  } catch {
+    return '';
+  }
 }
 
+// The storage is read at each use, so that what one tab forgets no other can send.
+const token = () => offered || saved();
+
+function save(value) {
+  try {
+    if (value) localStorage.setItem(KEY, value);
+    else localStorage.removeItem(KEY);
+    offered = '';
+  } catch {
+    offered = value; // With the storage off, it lasts as long as the page.
+  }
+}
+
+// An error has what meshd said, if it was meshd that answered and not a proxy.
 async function call(path, options) {
-  const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' } });
+  const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${token()}`, 'Content-Type': 'application/json' } });
   if (response.ok) return response;
-  if (response.status === 401 || response.status === 403) setToken('', 'That token is not the page’s, or has been replaced. Run meshd web for the link.');
   const { error, hint } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(), { said: error && (hint ? `${error} (${hint})` : error) });
+  throw Object.assign(new Error(), { status: response.status, said: error && (hint ? `${error} (${hint})` : error) });
 }
 
 async function listen(signal) {
@@ -106,13 +141,14 @@ async function listen(signal) {
     const reader = (await call('board', { signal: attempt.signal })).body.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = ''; ;) {
       const { value, done } = await reader.read();
-      if (done || signal.aborted) return;
+      if (done || signal.aborted) return {};
       clearTimeout(watchdog);
       watchdog = setTimeout(abort, SILENCE);
       const lines = (rest + value).split('\n');
       rest = lines.pop();
-      const latest = lines.findLast((line) => line.startsWith('data: '));
-      if (latest) draw(JSON.parse(latest.slice(6)), 'Live');
+      const data = lines.findLast((line) => line.startsWith('data: '));
+      if (data && offered) save(offered);
+      if (data) draw(JSON.parse(data.slice(6)), 'Live');
     }
   } finally {
     clearTimeout(watchdog);
@@ -121,100 +157,102 @@ async function listen(signal) {
 }
 
 // A hidden page is blanked too: a phone freezes it, and would wake up showing the past.
-async function connect(why) {
+async function connect() {
   stream?.abort();
-  if (!token) return blank('Locked', 'plain', 'This page needs its token', why);
+  if (!token()) return lock();
   blank('Connecting', 'plain', 'Connecting…');
   if (document.hidden) return;
   const { signal } = (stream = new AbortController());
   while (!signal.aborted) {
-    const said = await listen(signal).catch((error) => error.said);
+    const { status, said } = await listen(signal).catch((error) => error);
     if (signal.aborted) return;
-    blank('Offline', 'unsure', 'Lost the daemon',
-      `${said ?? 'This page cannot reach meshd'}, so it cannot tell whether anything is stopped. It keeps trying.`);
+    if (said && (status === 401 || status === 403)) return refused();
+    const [title, cause] = !navigator.onLine ? ['This device is offline', 'It has no network']
+      : status ? ['Cannot reach meshd', said ?? `The proxy in front of it answers ${status}`]
+        : ['Cannot reach meshd', 'The network or meshd is down'];
+    blank('Offline', 'unsure', title, `${cause}, so this page cannot tell whether anything is stopped. It keeps trying.`);
     await new Promise((wake) => setTimeout(wake, 1000));
   }
 }
 
-function ask(action) {
-  asked = action;
-  put($('question'), action.question);
-  put($('effect'), action.effect);
-  put($('go'), action.button);
-  put($('error'));
-  put($('outcome'));
-  $('text').value = '';
-  $('why').hidden = ['lift', 'allow'].includes(action.kind);
-  $('go').className = action.kind === 'stop' ? 'danger' : 'strong';
-  // A double tap must not release the brake.
-  $('go').disabled = action.kind !== 'stop';
-  clearTimeout(guard);
-  guard = setTimeout(() => ($('go').disabled = false), 400);
-  $('ask').showModal();
+// A token that is refused never takes the place of the saved one.
+function refused() {
+  const other = offered && saved() && offered !== saved();
+  offered = '';
+  if (!other) return lock('That token is not the page’s, or has been replaced. Run meshd web for the link.');
+  put($('notice'), 'The token of that link is not the page’s, or has been replaced. The saved one is kept.');
+  connect();
 }
 
-// A stop of everything is followed by the board. Any other command gets one sentence.
-function outcome(report) {
-  const unsure = report.machines.filter((m) => m.state !== 'confirmed' || m.warning);
-  const why = unsure.map((m) => ` ${m.name}: ${m.reason || m.warning || 'no answer yet'}.`).join('');
-  const confirmed = report.machines.filter((m) => m.state === 'confirmed').length;
-  return `At ${clock(Date.now())}, ${confirmed} of ${report.machines.length} confirmed the ${report.kind}.${why}`;
+function ask(action, button) {
+  [asked, opener] = [action, button];
+  put($('question'), action.question);
+  put($('effect'), action.effect);
+  drawList($('items'), action.items);
+  put($('readers'), action.readers);
+  put($('go'), action.button);
+  put($('cancel'), 'Cancel');
+  put($('error'));
+  put($('notice'));
+  $('text').value = '';
+  $('why').hidden = !action.readers;
+  $('go').className = action.order.kind === 'stop' ? 'danger' : 'strong';
+  // The second tap of a double tap must not answer the question.
+  $('go').disabled = $('cancel').disabled = true;
+  clearTimeout(guard);
+  guard = setTimeout(() => ($('go').disabled = $('cancel').disabled = false), DOUBLE_TAP);
+  $('ask').showModal();
 }
 
 $('confirm').onsubmit = async (event) => {
   event.preventDefault();
   const action = asked;
-  const { kind, to } = action;
-  const followed = kind === 'stop' && to === 'all';
-  const text = $('text').value;
-  const [path, body] = ['allow', 'deny'].includes(kind)
-    ? ['requests/' + encodeURIComponent(to), { answer: kind, text }]
-    : ['steers', { kind, to, text, timeout: followed ? '0' : '' }];
-  clearTimeout(guard);
+  // The dialog may be closed meanwhile, so the page says it too.
+  const say = (text) => {
+    put($('notice'), text);
+    if (asked === action) put($('error'), text);
+  };
+  say(`Sending “${action.button}”… It can no longer be cancelled.`);
+  put($('cancel'), 'Close');
+  $('cancel').focus();
   $('go').disabled = true;
   try {
-    const report = await (await call('api/v1/' + path, { method: 'POST', body: JSON.stringify(body), signal: AbortSignal.timeout(15000) })).json();
+    await call('board', { method: 'POST', body: JSON.stringify({ ...action.order, text: $('text').value }), signal: AbortSignal.timeout(15000) });
+    say(document.body.dataset.link === 'Live' ? '' : `“${action.button}” was sent, but this page cannot tell what became of it.`);
     if (asked === action) $('ask').close();
-    put($('outcome'), followed ? '' : outcome(report));
-    if (followed) $('answer').focus();
-    else $('outcome').scrollIntoView({ block: 'nearest' });
   } catch (error) {
-    put($($('ask').open ? 'error' : 'outcome'), error.said ?? `No answer from meshd, so the ${kind} may NOT have been sent. Try again.`);
+    say(error.said ?? `No answer from meshd, so “${action.button}” may NOT have been sent. Try again.`);
+    if (asked === action) $('go').disabled = false;
   }
-  if (asked === action) $('go').disabled = false;
 };
 
-$('stop').onclick = () => ask({
-  kind: 'stop', to: 'all', button: 'Stop all', question: 'Stop every agent?',
-  effect: 'Every tool call waits, and running commands are suspended. After a resume each goes on where it was.',
-});
-$('resume').onclick = () => ask({
-  kind: 'resume', to: 'all', button: 'Resume all', question: 'Let every agent go on?',
-  effect: 'This ends every stop and pause, whoever sent it. To end only one, lift it under “In force”.',
-});
+$('ask').onclose = () => $('ask').open || refocus(opener);
 $('cancel').onclick = () => $('ask').close();
-$('forget').onclick = () => setToken('');
+$('forget').onclick = () => {
+  save('');
+  connect();
+};
 $('unlock').onsubmit = (event) => {
   event.preventDefault();
-  setToken(tokenIn($('token').value));
+  const text = visible($('token').value);
   $('token').value = '';
+  offered = text.includes('#') ? tokenIn(text) : text.replace(/^token=/, '');
+  if (offered) connect();
+  else lock('There is no token in that. Run meshd web for the link.');
 };
 
-function tokenIn(text) {
-  const fragment = text.slice(text.indexOf('#') + 1).trim();
-  return new URLSearchParams(fragment).get('token') ?? fragment;
-}
+// A token is printable ASCII. Chats and mail add characters that cannot be seen.
+const visible = (text) => text.replace(/[^!-~]/g, '');
+const tokenIn = (link) => visible(new URLSearchParams(link.slice(link.indexOf('#') + 1)).get('token') ?? '');
 
 // The token leaves the address bar, where a screenshot or a shared link would carry it.
 function start() {
-  let value = tokenIn(location.hash);
+  offered = tokenIn(location.hash) || offered;
   history.replaceState(null, '', location.pathname);
-  try {
-    value ||= localStorage.getItem(location.pathname + 'token') ?? '';
-  } catch { /* as above */ }
-  setToken(value);
+  connect();
 }
 
 addEventListener('hashchange', start);
-document.addEventListener('visibilitychange', () => token && connect());
+addEventListener('storage', ({ key }) => (key === KEY || key === null) && connect());
+for (const event of ['online', 'offline', 'visibilitychange']) addEventListener(event, connect, true);
 start();

@@ -1,0 +1,175 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"meshd/internal/client"
+	"meshd/internal/status"
+	"meshd/internal/words"
+	"meshd/steer"
+)
+
+// An action is a button: what it asks first, and the order that it then sends.
+type action struct {
+	Button   string `json:"button"`
+	Question string `json:"question"`
+	Effect   string `json:"effect"`
+	// Items lists what it ends.
+	Items []row `json:"items,omitempty"`
+	// Readers says who sees the reason. If it is empty, none is asked for.
+	Readers string `json:"readers,omitempty"`
+	Order   order  `json:"order"`
+}
+
+// An order is the body of POST /board: an action's own, with the reason that was typed.
+type order struct {
+	Kind steer.Kind `json:"kind"`
+	// To is an address, or the request that is answered.
+	To string `json:"to,omitempty"`
+	// Lifts has the start of the id of each line to lift, and Here is as for the command.
+	Lifts []string `json:"lifts,omitempty"`
+	Here  bool     `json:"here,omitempty"`
+	Text  string   `json:"text,omitempty"`
+}
+
+// act sends an order. What becomes of it is on the board.
+func (s *server) act(w http.ResponseWriter, r request) error {
+	data, err := readBody(w, r, maxSteerBytes)
+	if err != nil {
+		return err
+	}
+	o, err := decode[order](data, true)
+	if err != nil {
+		return bad(err)
+	}
+	// A phone that loses its signal must not leave a stop half done.
+	ctx := context.WithoutCancel(r.Context())
+	s.client.Refresh()
+	orders, err := s.resolve(ctx, o)
+	if err != nil {
+		return bad(err)
+	}
+	sent, err := s.client.Send(ctx, orders...)
+	if err == nil {
+		_, err = s.await(ctx, sent[0], 0)
+	}
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+// resolve returns at least one order, or an error.
+func (s *server) resolve(ctx context.Context, o order) (orders []steer.Order, err error) {
+	if o.Kind.Traits().Answers {
+		answer, err := s.client.AnswerOrder(ctx, o.Kind, o.To, o.Text, 0)
+		return []steer.Order{answer}, err
+	}
+	if o.Kind != steer.Lift {
+		pause, err := s.client.Order(ctx, client.Command{Kind: string(o.Kind), To: o.To, Text: o.Text, AlsoNew: o.Kind == steer.Pause, Park: o.Kind == steer.Pause})
+		return []steer.Order{pause}, err
+	}
+	if len(o.Lifts) == 0 {
+		return nil, errors.New("a lift must name a line")
+	}
+	for _, id := range o.Lifts {
+		lift, err := s.client.LiftOrder(id, o.Here)
+		if err != nil {
+			return nil, err
+		}
+		lift.Text = o.Text
+		orders = append(orders, lift)
+	}
+	return orders, client.Check(orders[0])
+}
+
+// steersTeam reports whether the other machines obey this one.
+func steersTeam(s *status.Snapshot) bool { return s.Sharing && steer.Role(s.Role()).Steers() }
+
+// readers says who sees the text of a line, which depends on whether it leaves this machine.
+func readers(leaves bool) string {
+	if leaves {
+		return "(the team and its agents see it)"
+	}
+	return "(it stays on that machine)"
+}
+
+// controls offers what the role can do to every agent in its reach: stop, pause, and resume if anything is held.
+func controls(s *status.Snapshot, f focus) []*action {
+	team := steersTeam(s)
+	to, all, every, others := "all", "all", "every agent", ""
+	if !team {
+		to, all, every = steer.Here, s.Name, "the agents on "+s.Name
+		others = " No other machine obeys this."
+	}
+	actions := []*action{{
+		Button: "Stop " + all, Question: "Stop " + every + "?", Readers: readers(team), Order: order{Kind: status.Stop, To: to},
+		Effect: "Every tool call waits, and running commands are suspended. After a resume each goes on where it was." + others,
+	}, {
+		Button: "Pause " + all, Question: "Pause " + every + "?", Readers: readers(team), Order: order{Kind: steer.Pause, To: to},
+		Effect: "Every tool call waits, in new sessions too. Commands that are running go on." + others,
+	}}
+	// A resume would also end the pauses that nobody here has seen yet. Lifts end just those that the dialog lists.
+	resume := &action{
+		Button: "Resume " + all, Question: "Let " + every + " go on?", Order: order{Kind: steer.Lift, Here: !team},
+		Effect: "This ends the ones below, and no other." + others,
+	}
+	leaves := false
+	for _, l := range f.stops {
+		if lift := liftAction(s, l); lift != nil {
+			resume.Order.Lifts = append(resume.Order.Lifts, lift.Order.Lifts...)
+			resume.Items = append(resume.Items, row{Key: l.ID, Title: l.Verb() + " " + l.To, Aside: "by " + l.From, Time: l.Time, Note: steer.Printable(l.Text)})
+			leaves = leaves || team && !s.Line(l.ID).LocalOnly
+		}
+	}
+	var owners []string
+	for _, m := range f.machines {
+		if !m.Self && s.OwnerOf(m.Node).Holds(s.Now) {
+			owners = append(owners, m.Name)
+		}
+	}
+	if len(owners) > 0 {
+		resume.Effect += " What the owner holds on " + words.List(owners) + " stays held."
+	}
+	if resume.Readers = readers(leaves); len(resume.Items) > 0 {
+		actions = append(actions, resume)
+	}
+	return actions
+}
+
+// liftAction returns nil if this machine can end the line nowhere.
+func liftAction(s *status.Snapshot, l status.Line) *action {
+	const idLength = 16 // Thousands of these fit in a request.
+	h := s.Line(l.ID)
+	a := &action{
+		Button: "Lift", Question: fmt.Sprintf("Lift %s's %s of %s (%.8s)?", l.From, l.Verb(), l.To, l.ID),
+		Effect: "This one ends on every machine that it went to. Any other stays in force.", Order: order{Kind: steer.Lift, Lifts: []string{l.ID[:idLength]}},
+	}
+	switch {
+	case steersTeam(s) && !h.LocalOnly:
+		return a
+	case !h.ForThisMachine || h.Lifted || h.Kind.Traits().Holds && s.Receipt(h).Overridden:
+		return nil
+	}
+	a.Order.Here, a.Effect = true, "This one ends on "+s.Name+", the one machine where it holds. Any other stays in force."
+	if h.To.Node == "" && h.Sender != s.Self {
+		a.Button, a.Question = "Lift here", fmt.Sprintf("Lift %s's %s of %s (%.8s) on %s alone?", l.From, l.Verb(), l.To, l.ID, s.Name)
+		a.Effect = "It stays in force on every other machine. The team sees that you ended it here."
+	}
+	return a
+}
+
+// stopAction returns nil for a session that would not obey this machine.
+func stopAction(s *status.Snapshot, session status.Session, name string) *action {
+	elsewhere := session.Node != s.Self
+	if elsewhere && !steersTeam(s) {
+		return nil
+	}
+	return &action{
+		Button: "Stop", Question: "Stop the session " + name + "?", Effect: "It gets a stop of its own, which stays when any other is lifted.",
+		Readers: readers(elsewhere), Order: order{Kind: status.Stop, To: session.ID + "@" + session.Node.String()},
+	}
+}

@@ -1,0 +1,71 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"meshd/internal/human"
+	"meshd/internal/status"
+	"meshd/internal/words"
+)
+
+// sessionRows lists the sessions. Those that someone has to look at are apart from the rest.
+func sessionRows(s *status.Snapshot, machines []status.Machine) (rest, attention []row) {
+	sessions := status.Sessions(machines, false)
+	var ids []string
+	var urgent, others []status.Session
+	for _, session := range sessions {
+		if ids = append(ids, session.ID); session.Needs != "" || session.Limit != "" || session.Repeats > 0 {
+			urgent = append(urgent, session)
+		} else {
+			others = append(others, session)
+		}
+	}
+	short := status.ShortIDs(ids)
+	rows := func(sessions []status.Session, all int) (rows []row) {
+		for _, session := range sessions {
+			rows = append(rows, sessionRow(s, session, short[session.ID]+"@"+session.Machine))
+		}
+		if more := all - len(sessions); more > 0 {
+			rows = append(rows, row{Key: "more", Detail: fmt.Sprintf("%d more are not shown.", more)})
+		}
+		return rows
+	}
+	slices.SortStableFunc(others, status.Busier)
+	shown := others[:min(len(others), maxSessions)]
+	// The order is not by load, or a button would move from under a thumb.
+	slices.SortStableFunc(shown, func(a, b status.Session) int {
+		return cmp.Or(strings.Compare(a.Machine, b.Machine), a.Started.Compare(b.Started), strings.Compare(a.ID, b.ID))
+	})
+	return rows(shown, len(others)), rows(urgent[:min(len(urgent), maxSessions)], len(urgent))
+}
+
+func sessionRow(s *status.Snapshot, session status.Session, name string) row {
+	r := row{
+		Key: session.ID + "@" + session.Node.String(), Tone: tonePlain, Title: cmp.Or(session.Repo, session.Project, session.Harness), Aside: name,
+		Label: words.State(session), Action: stopAction(s, session, name),
+	}
+	facts := []string{session.Harness}
+	add := func(when bool, fact string) {
+		if when {
+			facts = append(facts, fact)
+		}
+	}
+	add(session.Lane != "", "lane "+session.Lane)
+	add(session.Calls > 0, human.Count(session.Calls, "call")+" a minute")
+	add(session.Private, "private")
+	add(session.Stale, "as last heard: its machine is not connected")
+	r.Detail = strings.Join(facts, " · ")
+	if len(session.Running) > 0 {
+		r.Code = words.Running(session, s.Now)
+	}
+	switch {
+	case session.Stale:
+		r.Tone, r.Label = toneUnsure, "unknown"
+	case session.Paused:
+		r.Tone = tonePaused
+	}
+	return r
+}
