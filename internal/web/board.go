@@ -42,6 +42,8 @@ type row struct {
 	// Outcome is that of the line by which a machine is judged, and in the verdict the worst of those.
 	Outcome status.Outcome `json:"outcome,omitempty"`
 	Detail  string         `json:"detail,omitempty"`
+	// Alert is what someone has to see to.
+	Alert string `json:"alert,omitempty"`
 	// Note is a person's own text, and Code what a session runs.
 	Note   string    `json:"note,omitempty"`
 	Code   string    `json:"code,omitempty"`
@@ -89,7 +91,7 @@ func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 	}
 	warn := func(when bool, text string) {
 		if when {
-			b.Warnings = append(b.Warnings, row{Key: text, Detail: steer.Printable(text)})
+			b.Warnings = append(b.Warnings, row{Key: text, Alert: steer.Printable(text)})
 		}
 	}
 	warn(len(hookless) > 0, "No hook has ever run on "+words.List(hookless)+". An agent there that meshd cannot recognise runs on.")

@@ -33,6 +33,7 @@ func machineRows(s *status.Snapshot, f focus) (rows []row) {
 				break
 			}
 		}
+		r.Alert = steer.Printable(strings.Join(m.Flags, "; "))
 		if m.Self {
 			r.Aside = "serves this page"
 		}

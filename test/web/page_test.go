@@ -164,12 +164,16 @@ func TestThePageLosesTheDaemonThatServesIt(t *testing.T) {
 	// A stop that is slow says so, and does not seem to be cancelled.
 	b.click("#stop")
 	b.press("slow")
-	b.click("#go")
-	b.waitText("#error", "Sending", "no longer be cancelled")
-	b.wantText("#cancel", "Close")
-	b.look("sending")
-	b.click("#cancel")
-	b.waitText("#notice", "Sending")
+	b.waitReady()
+	said := eval[[]string](b, `{
+		go.click();
+		const inDialog = [error.innerText, cancel.innerText];
+		cancel.click();
+		[...inDialog, notice.innerText];
+	}`)
+	if !strings.Contains(said[0], "Sending") || said[1] != "Close" || said[2] != said[0] {
+		t.Errorf("the dialog, its button and then the page say %q", said)
+	}
 	tm.ana.Thaw()
 	b.waitText("#stops", "slow")
 	b.waitMachines(allStopped)

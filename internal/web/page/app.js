@@ -51,7 +51,7 @@ function drawList(list, rows = []) {
   rows.forEach((row, i) => {
     const item = old.get(row.key) ?? $('row').content.firstElementChild.cloneNode(true);
     Object.assign(item.dataset, { key: row.key, tone: row.tone ?? '' });
-    for (const part of ['title', 'aside', 'note', 'detail', 'code', 'label']) put(item.querySelector('.' + part), row[part]);
+    for (const part of ['title', 'aside', 'alert', 'note', 'detail', 'code', 'label']) put(item.querySelector('.' + part), row[part]);
     put(item.querySelector('.time'), clock(row.time));
     item.querySelectorAll('button').forEach((button, n) => {
       const action = [row.action, row.other][n];
