@@ -63,6 +63,7 @@ type Presence struct {
 	// EndedHere and Freed are as [Snapshot.EndedHere] returns them there.
 	EndedHere []string `json:"overrode,omitempty"`
 	Freed     []Freed  `json:"freed,omitempty"`
+	Owner     Owner    `json:"owner,omitzero"`
 	// Run names one run of its daemon, and Serial counts what that has sent.
 	Run    string `json:"run,omitempty"`
 	Serial int64  `json:"serial,omitempty"`
@@ -198,7 +199,7 @@ func (s Presence) Differs(old Presence) (news, life bool) {
 		a.Seen, a.Calls = b.Seen, b.Calls
 		return reflect.DeepEqual(a, b)
 	})
-	news = news || !reflect.DeepEqual(s.Health, old.Health)
+	news = news || s.Owner != old.Owner || !reflect.DeepEqual(s.Health, old.Health)
 	return news || !slices.Equal(s.EndedHere, old.EndedHere) || !slices.Equal(s.Freed, old.Freed), life || s.LastHook != old.LastHook
 }
 
@@ -233,6 +234,7 @@ func (s Presence) Cleaned() Presence {
 	for i, f := range s.Freed {
 		s.Freed[i] = Freed{Clean(f.Line), steer.CleanSessionID(f.Session)}
 	}
+	s.Owner = s.Owner.cleaned()
 	s.Clock, s.LastHook, s.Health = plausible(s.Clock), plausible(s.LastHook), s.Health.cleaned()
 	return s
 }
