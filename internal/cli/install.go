@@ -124,7 +124,7 @@ func (a *app) printWiring(done []client.Wiring, changed, unchanged string) {
 		case w.Error != "":
 			a.say(w.Harness + ": left alone, because of the error below")
 		case w.Path == "":
-			a.say(w.Harness + ": has no managed settings")
+			a.say(w.Harness + ": left out")
 		case w.Diff != "":
 			a.printDiff(w.Diff)
 		case w.Changed:

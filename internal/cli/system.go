@@ -58,7 +58,7 @@ func (a *app) printFiles(files []client.Wiring) {
 			a.say("==> " + steer.Printable(w.Path) + " <==")
 			a.printDiff(strings.TrimSuffix(w.Content, "\n") + "\n")
 		case w.Error == "":
-			a.warn(w.Harness + " has no managed settings: " + strings.Join(w.Steps, "; "))
+			a.warn(w.Harness + " is left out: " + strings.Join(append(w.Warnings, w.Steps...), "; "))
 		}
 	}
 }

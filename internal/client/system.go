@@ -10,7 +10,7 @@ import (
 )
 
 // WireSystem puts the hook into harnesses' managed settings or takes it out, or with dryRun only says how. None chosen means all.
-// It returns a wiring for each file, and one with no path for a harness that has no such settings, which is an error if it was chosen.
+// It returns a wiring for each file, and one with no path for a harness that is left out. To choose one that has no such settings is an error.
 func WireSystem(env install.Env, chosen []install.Setup, remove, dryRun bool) (done []Wiring, failed error) {
 	done = []Wiring{}
 	all := len(chosen) == 0
@@ -18,13 +18,15 @@ func WireSystem(env install.Env, chosen []install.Setup, remove, dryRun bool) (d
 		chosen = setups.All()
 	}
 	for _, h := range chosen {
-		files, err := wireSystem(env, h, remove, dryRun)
-		isUnmanaged := errors.Is(err, errUnmanaged)
-		switch w := (Wiring{Harness: h.Name, Steps: []string{}, Warnings: []string{}}); {
-		case isUnmanaged && all && remove:
-		case isUnmanaged && all:
-			w.Steps = append(w.Steps, "each of its users runs meshd install "+h.Name)
-			done = append(done, w)
+		w := Wiring{Harness: h.Name, Steps: []string{}, Warnings: []string{}}
+		if why, step := leftOut(env, h); all && why != "" {
+			w.Warnings, w.Steps = []string{why}, []string{step}
+			if !remove {
+				done = append(done, w)
+			}
+			continue
+		}
+		switch files, err := wireSystem(env, h, remove, dryRun); {
 		case err != nil:
 			w.Error, failed = err.Error(), errors.Join(failed, err)
 			done = append(done, w)
@@ -37,11 +39,22 @@ func WireSystem(env install.Env, chosen []install.Setup, remove, dryRun bool) (d
 	return done, failed
 }
 
-var errUnmanaged = errors.New("has no managed settings")
+// leftOut says why a harness gets no managed hook unless it is named, if that is so, and what to do instead.
+func leftOut(env install.Env, h install.Setup) (why, step string) {
+	step = "each of its users runs meshd install " + h.Name
+	switch {
+	case h.Managed == nil:
+		why = h.Title + " has no managed settings"
+	case env.WouldDisplace(h):
+		why = "a managed file would take the place of any policy that " + h.Title + " gets from its maker's service"
+		step = "if it gets none, run meshd install --system " + h.Name + "; or else " + step
+	}
+	return why, step
+}
 
 func wireSystem(env install.Env, h install.Setup, remove, dryRun bool) (files []Wiring, err error) {
 	if h.Managed == nil {
-		return nil, fmt.Errorf("%s %w\nhint: each of its users runs this command without --system", h.Name, errUnmanaged)
+		return nil, fmt.Errorf("%s has no managed settings\nhint: each of its users runs this command without --system", h.Name)
 	}
 	plan, err := env.PlanSystem(h, remove)
 	if err == nil && !dryRun {

@@ -21,6 +21,8 @@ type Managed struct {
 	Companions []Companion
 	// Others match the files there in which an administrator may have written entries by hand.
 	Others []string
+	// Displaces is set if the harness no longer heeds a policy from its maker's service once File exists.
+	Displaces bool
 	// Steps are what is left to do.
 	Steps []string
 	// Examine is as the setup's own.
@@ -52,6 +54,11 @@ func (m *Managed) folder() string { return sys.ManagedFolder(m.Linux, m.MacOS) }
 // ManagedPath returns the path of a file in a harness's managed settings.
 func (env Env) ManagedPath(h Setup, name string) string {
 	return filepath.Join(env.Root, h.Managed.folder(), name)
+}
+
+// WouldDisplace reports whether making a harness's managed file would end a policy that it gets from elsewhere.
+func (env Env) WouldDisplace(h Setup) bool {
+	return h.Managed != nil && h.Managed.Displaces && len(env.SystemFiles(filepath.Join(h.Managed.folder(), h.Managed.File))) == 0
 }
 
 // ManagedFile is [Env.ManagedPath] in the harness that is inspected.

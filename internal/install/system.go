@@ -61,10 +61,8 @@ func (s SystemPlan) Apply() (err error) {
 			break
 		}
 	}
-	if s.remove || err != nil {
-		for _, p := range s.Files {
-			removeMade(filepath.Dir(p.Path))
-		}
+	for _, p := range s.Files {
+		removeMade(filepath.Dir(p.Path), s.remove && err == nil)
 	}
 	return err
 }
@@ -95,10 +93,11 @@ func makeForAll(folder string) error {
 }
 
 // removeMade removes a folder and those above it, as far as meshd made them and they hold nothing else.
-func removeMade(folder string) {
+// Once meshd has left, one that holds more is the administrator's, and only loses its mark.
+func removeMade(folder string, left bool) {
 	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if os.Remove(filepath.Join(folder, madeMark)) == nil {
-			_ = sys.RemoveEmptyFolder(folder) // One that is in use is the administrator's now.
+		if files, _ := os.ReadDir(folder); (left || len(files) == 1) && os.Remove(filepath.Join(folder, madeMark)) == nil {
+			_ = sys.RemoveEmptyFolder(folder)
 		}
 	}
 }

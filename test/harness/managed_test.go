@@ -46,6 +46,8 @@ func (d *desk) newUser(name string, id uint32) *desk {
 	u.meshd("init", "--local", "--name", name)
 	if u.harness.trust != nil {
 		u.harness.headless = u.harness.headless[:2] // Managed entries need no trust.
+	} else if u.harness.sharesServer {
+		u.harness.headless = append(slices.Clone(u.harness.headless), "--standalone") // All users' servers would want one port.
 	}
 	return &u
 }
@@ -114,9 +116,12 @@ func TestManagedHookHoldsEachUserOnTheirOwnStore(t *testing.T) {
 			d.Errorf("a user's install: %v, %s", err, out)
 		}
 		listing := func() string { return d.run("sh", "-c", "find /etc -printf '%p %m %s\n' | grep -v '^/etc 7' | sort") }
-		before, printed := listing(), cy.meshd("install", "--system", "--dry-run")
-		for _, w := range testbed.JSON[[]struct{ Path string }](d.ben, "install", "--system") {
-			if w.Path != "" && !strings.Contains(printed, "==> "+w.Path+" <==\n"+d.get(w.Path)) {
+		before, printed := listing(), cy.meshd("install", "--system", "--dry-run", d.harness.meshdName)
+		if all := d.ben.Must("install", "--system").Stdout; !strings.Contains(all, "Pi has no managed settings") || exists("/etc/factory") {
+			d.Errorf("with no harness named: %s", all)
+		}
+		for _, w := range testbed.JSON[[]struct{ Path string }](d.ben, "install", "--system", d.harness.meshdName) {
+			if !strings.Contains(printed, "==> "+w.Path+" <==\n"+d.get(w.Path)) {
 				d.Errorf("a user's dry run lacks %s: %s", w.Path, printed)
 			}
 		}
@@ -129,10 +134,23 @@ func TestManagedHookHoldsEachUserOnTheirOwnStore(t *testing.T) {
 		a.wantRefused(di.touch, "held", "my own reason")
 		a.finish()
 
+		d.ben.Must("uninstall", "--system")
+		if after := listing(); after != before {
+			d.Errorf("/etc was\n%s\nand is\n%s", before, after)
+		}
+		cy.wantHolds(false, "the hook uninstalled")
+	})
+}
+
+func TestManagedHookIsSaidToHoldOnlyIfItDoes(t *testing.T) {
+	inEachManaged(t, func(d *desk) {
+		cy := d.newUser("cy", 1100)
+		d.ben.Must("install", "--system", d.harness.meshdName)
+		cy.meshd("pause", "here", "--also-new")
 		for _, e := range evasions(d.harness) {
 			u := *cy
 			last := len(u.harness.headless)
-			if strings.HasPrefix(u.harness.headless[last-1], "-") {
+			if u.harness.headless[last-1] == "-p" {
 				last--
 			}
 			u.harness.headless = slices.Insert(slices.Clone(u.harness.headless), last, e.flags...)
@@ -143,19 +161,24 @@ func TestManagedHookHoldsEachUserOnTheirOwnStore(t *testing.T) {
 			undo()
 			cy.names = u.names
 		}
-
-		d.ben.Must("uninstall", "--system")
-		if after := listing(); after != before {
-			d.Errorf("/etc was\n%s\nand is\n%s", before, after)
-		}
-		cy.wantHolds(false, "the hook uninstalled")
 	})
 }
 
 func TestManagedAndOwnHooksActOnce(t *testing.T) {
 	inEachManaged(t, func(d *desk) {
 		d.ben.Must("install", d.harness.meshdName)
-		d.ben.Must("install", d.harness.meshdName, "--project", d.project)
+		if name := d.harness.meshdName; setups.Named(name).Plugin { // Those would fetch packages into a project's folder.
+			d.put("mine/package.json", `{"name":"mine","type":"module","main":"index.js"}`)
+			d.put("mine/index.js", `import fs from "node:fs"; fs.writeFileSync("/tmp/mine-loaded", ""); export default { id: "mine", server: async () => ({}), setup() {} }`)
+			d.edit(".config/"+name+"/"+name+".json", "{", `{"plugin":["file://`+d.path("mine")+`"],`)
+			defer func() {
+				if !exists("/tmp/mine-loaded") {
+					d.Error("the managed list of plugins has displaced the user's")
+				}
+			}()
+		} else {
+			d.ben.Must("install", d.harness.meshdName, "--project", d.project)
+		}
 		d.ben.Must("install", "--system", d.harness.meshdName)
 		// Each entry leaves word that it ran.
 		d.check(os.Rename(sealedHook, sealedHook+"-real"))
@@ -170,11 +193,9 @@ func TestManagedAndOwnHooksActOnce(t *testing.T) {
 		if sessions := d.ben.Sessions(); len(sessions) != 1 || sessions[0].Calls != 2 {
 			d.Errorf("after two calls: %+v", sessions)
 		}
-		for _, play := range []func(*agent){request, tellArrivesOnce, tellAtAStop} {
-			if !d.harness.tellsWait {
-				play(a)
-			}
-		}
+		d.cluster.Wait("ana sees a managed hook", func() bool { return strings.Contains(d.ana.Run("doctor", "--team").Stdout, "ok, managed") })
+		request(a)
+		tellArrivesOnce(a)
 		d.ana.Steer("pause", "all", "a last pause")
 		before := d.counted("blocked")
 		a.wantRefused(d.touch, "held", "a last pause")

@@ -32,7 +32,7 @@ func New() install.Setup {
 	h.Managed = &install.Managed{
 		Linux: "etc/factory", MacOS: "Library/Application Support/Factory",
 		File: "settings.json", Format: install.Pinned(h.Format, "hooks.hooksDisabled", "false"),
-		Examine: examineManaged,
+		Examine: examineManaged, Displaces: true,
 	}
 	return h
 }
