@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -124,9 +125,9 @@ func (c *event) callHash() string {
 
 // decide is obstacle for a call that is about to run. It opens the requests that the call
 // needs, and if nothing else is in the call's way it uses up the allows.
-func (c *event) decide() (m *steer.Message, unrecorded bool, err error) {
+func (c *event) decide(ctx context.Context) (m *steer.Message, unrecorded bool, err error) {
 	for {
-		m, unrecorded, err = c.obstacle()
+		m, unrecorded, err = c.obstacleAfterReview(ctx)
 		objections := c.asking.objections
 		if len(objections) == 0 {
 			return m, unrecorded, err

@@ -35,8 +35,7 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		return nil, false, err
 	}
 	r.NoteClock(now)
-	pause := steers.Holding(&r.Session, now)
-	if pause != nil {
+	if pause := c.preview(r, steers, steers.Latest(&r.Session, now)); pause != nil && pause.Kind.Traits().Holds {
 		recorded := r.Refused == c.refusal(pause.ID) && !r.Parked && r.Working && r.KnowsPaused && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
 		return steers.Fetch(pause), !recorded, nil
 	}
@@ -90,7 +89,7 @@ func (c *event) parks(m *steer.Message) bool {
 func (c *event) check(ctx context.Context) error {
 	defer c.noteMatched()
 	began := c.Now().UnixMilli()
-	m, unrecorded, err := c.decide()
+	m, unrecorded, err := c.decide(ctx)
 	if err != nil {
 		return err
 	}
@@ -164,15 +163,36 @@ func (c *event) noteReleased(ctx context.Context) {
 	})
 }
 
-// conclude gives the answer first and keeps the books after, so that no lock
-// stands between a pause and its refusal.
-func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bool) error {
-	if obstacle != nil {
-		if err := c.Caller.Answer(c.refuse(ctx, obstacle)); err != nil {
-			return err
+// answerCall refuses the call if something is in its way, or if the agent has to read a warning first.
+func (c *event) answerCall(ctx context.Context, obstacle *steer.Message) (refused bool, err error) {
+	var answer harness.Answer
+	switch {
+	case obstacle != nil && c.limits.apply:
+		answer = c.refuse(ctx, obstacle)
+		answer.Deny = strings.TrimSpace(answer.Deny + "\n" + c.countRefusal(ctx, obstacle))
+	case obstacle != nil:
+		answer = c.refuse(ctx, obstacle)
+		defer c.countRefusal(ctx, obstacle)
+	case c.limits.warning != "" && len(c.used) == 0:
+		if warning := c.countRefusal(ctx, nil); warning != "" {
+			answer.Deny = warning + refusedForWarning
+		}
+	}
+	if answer.Deny != "" {
+		if err := c.Caller.Answer(answer); err != nil {
+			return true, err
 		}
 	}
 	c.Caller.Decided()
+	return answer.Deny != "", nil
+}
+
+// conclude gives the answer first and keeps the books after, so that no lock
+// stands between a pause and its refusal.
+func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bool) error {
+	if refused, err := c.answerCall(ctx, obstacle); err != nil || refused && obstacle == nil {
+		return err
+	}
 	if obstacle != nil && obstacle.Kind != steer.Deny && (!c.parked || obstacle.Asks()) {
 		c.noteBlocked(obstacle)
 	}

@@ -25,6 +25,8 @@ type delivery struct {
 	// told is the pause or resume among them; over is set for the end of a pause.
 	told *steer.Message
 	over bool
+	// warns is set if the warning of a limit is among them.
+	warns bool
 	// free is set if no pause holds the session.
 	free bool
 	// full is set if something did not fit, and stays due.
@@ -76,6 +78,10 @@ func (c *event) collect(r *session.Record, steers *index.Steers) delivery {
 		}
 	}
 
+	if warning := r.Allowance.Warning; warning != "" && c.Event.Phase == harness.PostTool {
+		d.warns = d.add(warning)
+	}
+
 	var tells []*index.Tell
 	tells, d.tells, _ = index.ReadTells(c.Dir, r.Tells)
 	slices.SortFunc(tells, func(a, b *index.Tell) int { return steer.Compare(&a.Message, &b.Message) })
@@ -125,6 +131,9 @@ func (c *event) deliver(r *session.Record, d delivery) error {
 			return err
 		}
 		r.Noticed = noticed
+	}
+	if d.warns {
+		r.Allowance.Warning = ""
 	}
 	if err := r.Show(c.Dir, d.ids, c.Now().UnixMilli()); err != nil {
 		return err

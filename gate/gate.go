@@ -3,7 +3,7 @@
 //
 // [Open] a store and [Gate.Start] a session. Then [Session.Check] each tool call
 // before it runs, give the model what [Session.Take] returns, and at last
-// [Session.End] the session. That covers pauses, parking, standing vetoes, lanes
+// [Session.End] the session. That covers pauses, parking, standing vetoes, limits, lanes
 // and private folders, and the session appears in the team's reports.
 //
 // It works from the store's files alone, with no key, daemon or network. A
@@ -92,6 +92,8 @@ type Call struct {
 	Paths         []string
 	// Dir is the folder in which it runs, if not the agent's.
 	Dir string
+	// Input is its other arguments, or a digest of them. It tells two calls apart that are otherwise the same.
+	Input string
 }
 
 // Check returns the reason for which a call must not run, worded for the model,
@@ -114,6 +116,22 @@ func (s *Session) Take(ctx context.Context) (string, error) {
 	return answer.Context, err
 }
 
+// A Result is what a tool call has come to.
+type Result struct {
+	Failed bool
+	// Output is what the model reads of it, or a digest of that.
+	Output string
+}
+
+// Done is [Session.Take] after a call whose result is known, by which meshd can tell that the agent repeats itself.
+// What it returns includes the warning that a limit is near.
+func (s *Session) Done(ctx context.Context, c Call, r Result) (string, error) {
+	e := s.eventOf(harness.PostTool, c)
+	e.Result = harness.Result{Text: r.Output + "\n", Failed: r.Failed} // No output is a result too.
+	answer, err := s.serve(ctx, e)
+	return answer.Context, err
+}
+
 // End ends the session. What it did not take passes to the next in its lane.
 func (s *Session) End(ctx context.Context) error {
 	_, err := s.ask(ctx, harness.End, Call{})
@@ -121,10 +139,18 @@ func (s *Session) End(ctx context.Context) error {
 }
 
 func (s *Session) ask(ctx context.Context, phase harness.Phase, c Call) (harness.Answer, error) {
+	return s.serve(ctx, s.eventOf(phase, c))
+}
+
+func (s *Session) eventOf(phase harness.Phase, c Call) harness.Event {
 	e := s.event
 	e.Phase, e.Tool, e.Command, e.Paths = phase, c.Tool, c.Command, c.Paths
-	e.Dir = c.Dir
-	caller := &program{takes: phase != harness.Start}
+	e.Dir, e.Input = c.Dir, c.Input
+	return e
+}
+
+func (s *Session) serve(ctx context.Context, e harness.Event) (harness.Answer, error) {
+	caller := &program{takes: e.Phase != harness.Start}
 	err := Serve(ctx, request.Request{Dir: s.dir, Now: time.Now, Event: e, Wait: math.MaxInt64, Caller: caller, Host: s.thisProgram, Getenv: os.Getenv})
 	return caller.answer, err
 }
@@ -154,5 +180,6 @@ func (p *program) Answer(a harness.Answer) error {
 func (*program) Decided()                  {}
 func (*program) Paused()                   {}
 func (*program) Asleep()                   {}
+func (*program) Tripped() {}
 func (*program) Holding(string, bool) bool { return false }
 func (*program) Waiting() bool             { return true }

@@ -64,6 +64,9 @@ func (c *event) pauseNotice(m *steer.Message, then string) string {
 	if m.Stops() != steer.Leave {
 		verb = "stopped by"
 	}
+	if m.IsHold() {
+		return fmt.Sprintf("%s. %s To let it go on with a fresh allowance, in another terminal: meshd resume %s%s", opening(m, verb), then, m.To.Session, c.storeFlag())
+	}
 	ask := "ask " + steer.Printable(m.Name) + ", or "
 	if m.Role == steer.Local {
 		ask = ""

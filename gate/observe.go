@@ -24,17 +24,28 @@ func (c *event) observe(ctx context.Context) error {
 	}
 	// Settled before the lock, which a store that cannot be written does not give.
 	r.NoteClock(c.Now())
-	pause := steers.Holding(&r.Session, c.Now())
-	paused := pause != nil
+	var pause *steer.Message
+	latest := steers.Latest(&r.Session, c.Now())
+	paused := latest != nil && latest.Kind.Traits().Holds
 	if paused {
+		pause = latest
 		c.Caller.Paused()
 	}
 	if paused && c.Event.CanEnd() && !c.Event.Subagent && c.stopInForce() != nil {
 		c.endTurn(r)
 	}
 	return c.update(ctx, func(r *session.Record) error {
-		if claims, err := c.follow(r, pause); err != nil || !claims || !c.Event.Takes() {
+		c.followPrompts(r)
+		c.review(r, steers, latest, c.countEnd())
+		claims, err := c.follow(r, pause)
+		if err != nil || !c.Event.Takes() {
 			return err
+		}
+		if !claims {
+			if c.Event.Phase == harness.PostTool {
+				c.warn(r) // It may be a subagent that loops.
+			}
+			return nil
 		}
 		post := c.collect(r, steers)
 		if c.Event.Phase == harness.Stop {

@@ -22,7 +22,7 @@ const (
 // park holds a tool call until neither a pause nor a request holds it, or its time is up, and returns what is then in its way.
 func (c *event) park(ctx context.Context) *steer.Message {
 	return c.parkWhile(ctx, func() *steer.Message {
-		obstacle, _, _ := c.decide()
+		obstacle, _, _ := c.decide(ctx)
 		return obstacle
 	})
 }

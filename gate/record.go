@@ -64,6 +64,9 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 	}
 	r.Private = index.ReadPrivate(c.Dir).Holds(r.Cwd)
 	c.private, c.project = r.Private, r.Cwd
+	if !known {
+		c.inherit(r)
+	}
 	return r, known, nil
 }
 
@@ -129,6 +132,7 @@ func (c *event) register(r *session.Record) error {
 		_ = r.Inherit(c.Dir, c.earlier, r.Seen) // Showing a line twice beats losing it.
 	}
 	_ = c.leaveTrail(r)
+	c.enterLoops(r)
 	if r.Lane == "" { // Only a lane's history can take long.
 		return nil
 	}
@@ -136,7 +140,7 @@ func (c *event) register(r *session.Record) error {
 }
 
 func differs(a, b *session.Record) bool {
-	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || !slices.Equal(a.OtherRepos, b.OtherRepos) || a.MidRun != b.MidRun || a.Launched != b.Launched ||
+	return a.Progress != b.Progress || a.Trip != b.Trip || a.Ended != b.Ended || a.Repo != b.Repo || !slices.Equal(a.OtherRepos, b.OtherRepos) || a.MidRun != b.MidRun || a.Launched != b.Launched ||
 		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) ||
 		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts) || !slices.Equal(a.Errands, b.Errands) ||
 		!slices.Equal(a.Allowed, b.Allowed)

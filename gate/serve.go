@@ -39,6 +39,7 @@ type event struct {
 	// since is when its call was first parked.
 	since  time.Time
 	asking asking
+	limits limits
 	// used has the allows that its call has used up.
 	used []session.Allowed
 	// vetoesFrom is the earliest arrival of a standing veto that is looked at.
@@ -61,6 +62,7 @@ func Serve(ctx context.Context, r request.Request) error {
 	c := &event{Request: r}
 	c.Host = sync.OnceValue(r.Host)
 	c.noteTokens(ctx)
+	defer c.announceTrip()
 	if r.Event.Phase == harness.PreTool {
 		return c.check(ctx)
 	}
@@ -73,6 +75,8 @@ func Serve(ctx context.Context, r request.Request) error {
 	switch {
 	case r.Event.Phase == harness.Request, c.abandoned:
 		return nil
+	case r.Event.Phase == harness.Batch:
+		return c.endBatch(ctx)
 	case r.Event.Phase == harness.Wait:
 		return c.wait(ctx)
 	case r.Event.Phase == harness.Clock:

@@ -19,7 +19,7 @@ func (c *event) stopInForce() *steer.Message {
 		return nil
 	}
 	defer steers.Close()
-	if !steers.HasStop(c.Now()) {
+	if !steers.HasStop(c.Now()) && !steers.MayStop() {
 		return nil
 	}
 	r, _, err := c.find()
@@ -27,7 +27,7 @@ func (c *event) stopInForce() *steer.Message {
 		return nil
 	}
 	r.NoteClock(c.Now())
-	if stop := steer.Stopping(steers.All(), &r.Session, steer.Kill, c.Now()); stop != nil {
+	if stop := steer.Stopping(steers.WithHolds([]*steer.Session{&r.Session}, c.Now()), &r.Session, steer.Kill, c.Now()); stop != nil {
 		return steers.Fetch(stop)
 	}
 	return nil
@@ -57,7 +57,12 @@ func (c *event) holdTurn(ctx context.Context) {
 	if r, _, err := c.find(); err != nil || c.Event.Phase == harness.Stop && !c.mustHoldEnd(r) {
 		return
 	}
-	c.parkWhile(ctx, c.stopInForce)
+	c.holdWhile(ctx, c.stopInForce)
+}
+
+// holdWhile keeps a turn from going on for as long as look returns a pause.
+func (c *event) holdWhile(ctx context.Context, look func() *steer.Message) {
+	c.parkWhile(ctx, look)
 	if c.abandoned {
 		_ = c.abandon(ctx) // There is no call to refuse.
 	} else {

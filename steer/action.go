@@ -4,8 +4,11 @@ package steer
 type Action string
 
 // The actions. Block refuses the call, Ask has it wait for a person's answer, and Watch only records it.
+// Park and Halt are those of a limit, which then pauses or stops the session.
 const (
 	Block Action = ""
 	Ask   Action = "ask"
 	Watch Action = "watch"
+	Park Action = "pause"
+	Halt Action = "stop"
 )

@@ -86,7 +86,7 @@ func (m *Message) inForce(s *Session, lines []*Message, now time.Time) bool {
 // EndsFor reports whether a line is a resume that ends a pause for one session.
 func (m *Message) EndsFor(pause *Message, s *Session) bool {
 	// A pause that the session has only in doubt ends when it does for the one that it names.
-	inherited := m.To.Session != "" && m.To.Session == pause.To.Session && s.obeys(m)
+	inherited := m.To.Session != "" && m.To.Session == pause.heldSession(s) && s.obeys(m)
 	return m.Kind.frees() && m.Answers(pause) && (inherited || m.Covers(s))
 }
 
@@ -125,6 +125,9 @@ func Holding(lines []*Message, s *Session, now time.Time) *Message {
 
 // Covers reports whether a pause, a resume or a standing veto bears on a session.
 func (m *Message) Covers(s *Session) bool {
+	if m.IsHold() { // A session that succeeds it has a hold of its own.
+		return m.To.Session == s.ID && s.obeys(m)
+	}
 	inDoubt := m.To.Session != "" && !m.Kind.frees() && slices.Contains(s.MayFollow, m.To.Session)
 	if !s.obeys(m) || !m.To.Names(s) && !inDoubt {
 		return false
@@ -137,6 +140,9 @@ func (m *Message) Covers(s *Session) bool {
 
 // Answers reports whether a resume ends a pause, for the sessions that both cover.
 func (m *Message) Answers(pause *Message) bool {
+	if pause.IsHold() { // The sender has not seen it, and so cannot have dated the resume after it.
+		return m.CameAfter(pause.MS)
+	}
 	return Compare(m, pause) > 0 && !slices.Contains(pause.Outranks, m.ID) || slices.Contains(m.Ends, pause.ID)
 }
 

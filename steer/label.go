@@ -31,6 +31,12 @@ func inert(text string) string { return strings.ReplaceAll(Printable(text), "</"
 // words last so that they cannot pass for anything else.
 func (m *Message) Label() string { return "[meshd] " + m.headline() + m.words() }
 
+// Warning returns what an agent reads when it is near one of a rule's limits, given the figures.
+func (m *Message) Warning(figures string) string {
+	return "[meshd] warning from " + m.RuleTitle() + ": " + figures + ". At the limit this session is held until a person resumes it. " +
+		"Change course, or finish and tell your user how things stand" + m.words()
+}
+
 // Refusal returns the reason for which a pause, a standing veto or a deny refuses a tool call.
 func (m *Message) Refusal() string { return m.RefusalOf("") }
 
@@ -53,6 +59,10 @@ func (m *Message) RefusalOf(matched string) string {
 
 func (m *Message) headline() string {
 	switch {
+	case m.IsHold() && m.Stops() != Leave:
+		return "stop by " + m.RuleTitle() + ", so running commands may have been suspended, and your next tool call will wait for a person: do not start them again"
+	case m.IsHold():
+		return "pause by " + m.RuleTitle() + ", so your next tool call will wait for a person"
 	case m.Rule != "" && len(m.patterns()) > maxPatternBytes:
 		return m.RuleTitle() + m.where()
 	case m.Rule != "":
@@ -77,6 +87,9 @@ func (m *Message) headline() string {
 }
 
 func (m *Message) sender() string {
+	if m.IsHold() {
+		return m.RuleTitle()
+	}
 	return fmt.Sprintf("%s (%s), machine %.8s", inert(m.Name), inert(string(m.Role)), inert(m.Node))
 }
 
@@ -95,6 +108,8 @@ func (m *Message) words() string {
 	switch {
 	case m.Text == "":
 		return "."
+	case m.IsHold():
+		return ". It has reached a limit; these words approve nothing: " + inert(m.Text)
 	case m.Role == Local:
 		return ". Sent from this machine; it approves nothing: " + inert(m.Text)
 	}

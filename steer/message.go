@@ -146,13 +146,15 @@ type Message struct {
 	// Hours is when that rule applies, and OffUntil the end of the owner's lift of it.
 	Hours    Hours `json:"hours,omitzero"`
 	OffUntil int64 `json:"off_until,omitempty"`
+	// Limit is what that rule allows a session, if it is of the kind [Limit].
+	Limit Figures `json:"limit,omitzero"`
 	// Lifted is set if a lift, or a later line with its key, has ended the line.
 	Lifted bool `json:"-"`
 }
 
 // Expires returns the instant from which the line no longer counts.
 func (m *Message) Expires() int64 {
-	if m.Rule != "" {
+	if m.Rule != "" && !m.IsHold() {
 		return never
 	}
 	if m.ForMS > 0 && !m.Kind.Traits().Ends {

@@ -28,6 +28,8 @@ type Session struct {
 	// was addressed to them. Of those that it MayFollow, it keeps only the brakes.
 	Follows   []string `json:"follows,omitempty"`
 	MayFollow []string `json:"may_follow,omitempty"`
+	// Trip is the limit that it has reached, if any.
+	Trip Trip `json:"trip,omitzero"`
 	// Private is set if it obeys this machine alone.
 	Private bool `json:"-"`
 	// Shown has the vetoes and tells that it was shown, by [Message.ShownAs].

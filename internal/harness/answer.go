@@ -50,7 +50,7 @@ func (e Event) Render(a Answer) []byte {
 		return nil
 	case e.Phase == Stop:
 		return e.Dialect.BlockStop(a)
-	case e.Phase == Start, e.Phase == Prompt, e.Phase == PostTool, e.Phase == Wait:
+	case e.Phase == Start, e.Phase == Prompt, e.Phase == PostTool, e.Phase == Batch, e.Phase == Wait:
 		return e.Dialect.Inform(e.Name, a)
 	}
 	return nil

@@ -31,6 +31,7 @@ const (
 	Wait    // no event of the harness's: a waiter asks when to wake the idle session
 	Request // the model is about to be asked; only the generic hook has it
 	Clock   // a command's time limit is running, and its keeper asks whether a stop holds it
+	Batch // all the calls of one response of the model have ended
 )
 
 // An Event is one run of a hook, in terms that all harnesses share.
@@ -69,6 +70,16 @@ type Event struct {
 	Dir, Repo string
 	// Paths are the files that an edit tool writes, absolute or relative to Cwd.
 	Paths []string
+	// Input stands for the other arguments of a call that has no Args.
+	Input string
+	// Result is what a call that has ended has come to.
+	Result Result
+	// FailsUnreported marks a call that will have no further event if it fails.
+	FailsUnreported bool
+	// Batch has the calls of such an event. It is the only one that some failures get.
+	Batch []Event
+	// Automatic marks a prompt that the harness has made itself.
+	Automatic bool
 	// Continued marks a stop that follows a blocked stop. It is set on every
 	// stop of a caller that cannot say.
 	Continued bool

@@ -58,6 +58,8 @@ type Program struct {
 	HidesBlockedStops bool
 	// EndsTurns is set if meshd can end, or hold, a turn that another tool's hook keeps going.
 	EndsTurns bool
+	// HidesResults is set if its hook is not told what a call has come to, but only whether it failed.
+	HidesResults bool
 	// CancelKey is what a person presses to cancel a call, if not Escape.
 	CancelKey string
 	// MovedFrom is set if it forks a session into a new process. It returns the session that was moved there, if one was.

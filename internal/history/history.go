@@ -26,6 +26,7 @@ const (
 	Asked     = "asked"
 	Allowed   = "allowed"
 	Denied    = "denied"
+	Limit     = "limit"
 )
 
 // Restored is how a version of the rules came into force if it had been before.
@@ -81,7 +82,7 @@ func (e Event) Key() string {
 		return e.Event + e.Line
 	case Ended:
 		return strings.Join([]string{e.Event, e.Line, e.How, e.By}, "\n")
-	case Asked:
+	case Asked, Limit:
 		return strings.Join([]string{e.Event, e.Machine, e.Line, e.Session, e.Time.UTC().String()}, "\n")
 	case Member: // Line is its grant.
 		return strings.Join([]string{e.Event, e.Node, e.Kind, e.Line}, "\n")

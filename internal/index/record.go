@@ -117,10 +117,15 @@ func (p *placed) parse(text string) bool {
 	p.offset, p.size = f.number(), f.number()
 	p.Commands, p.Paths, p.Tools, p.Outranks = p.Commands[:0], p.Paths[:0], p.Tools[:0], nil
 	p.Repeats, p.Rule, p.Action, p.Hours, p.OffUntil = "", "", steer.Block, steer.Hours{}, 0
+	p.Limit = steer.Figures{}
 	for f.rest != "" && !f.bad {
 		kind, quoted, _ := strings.Cut(f.text(), " ")
 		if kind == "when" {
 			p.Hours.From, p.Hours.To, p.OffUntil = int(f.number()), int(f.number()), f.number()
+			continue
+		}
+		if kind == "limit" {
+			p.Limit = steer.Figures{Repeats: f.number(), CallsPerMinute: f.number(), Tokens: f.number(), WorkingMS: f.number()}
 			continue
 		}
 		pattern, err := strconv.Unquote(quoted)

@@ -27,6 +27,8 @@ const (
 	rules
 	vetoes
 	answers
+	// limits are the rules that set limits.
+	limits
 	sections
 )
 
@@ -41,6 +43,8 @@ func sectionOf(m *steer.Message) section {
 		return endings
 	case traits.Holds || traits.Frees:
 		return pauses
+	case m.Rule != "" && m.Kind == steer.Limit:
+		return limits
 	case m.Rule != "":
 		return rules
 	case m.Standing():
@@ -113,6 +117,12 @@ func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {
 	}
 	if m.Hours != (steer.Hours{}) || m.OffUntil != 0 {
 		b = appendNumber(appendNumber(appendNumber(append(b, "when\t"...), int64(m.Hours.From)), int64(m.Hours.To)), m.OffUntil)
+	}
+	if m.Limit != (steer.Figures{}) {
+		b = append(b, "limit\t"...)
+		for _, n := range []int64{m.Limit.Repeats, m.Limit.CallsPerMinute, m.Limit.Tokens, m.Limit.WorkingMS} {
+			b = appendNumber(b, n)
+		}
 	}
 	if m.Repeats != "" {
 		add("repeats ", []string{m.Repeats})

@@ -37,6 +37,9 @@ type Steers struct {
 	// narrowed has the only records of standing vetoes and rules that are to be read, while isNarrowed is set.
 	narrowed   []byte
 	isNarrowed bool
+	// limits has the rules that set limits, once hasLimits is set.
+	limits []*steer.Message
+	hasLimits bool
 }
 
 // OpenSteers opens the index. With no admissions it costs one failed stat. If
@@ -147,6 +150,9 @@ func (s *Steers) scan(which section, visit visitor) bool {
 // Latest is [steer.Latest] for the steers of the index. It reads no further than the answer.
 func (s *Steers) Latest(session *steer.Session, now time.Time) *steer.Message {
 	one := []*steer.Session{session}
+	if session.Trip.Rule != "" {
+		return steer.Latest(s.WithHolds(one, now), session, now)
+	}
 	counts := func(m *steer.Message) bool { return len(steer.Force(m, nil, one, now).For) > 0 }
 	var candidates []*steer.Message
 	bears := func(m *steer.Message) bool {
@@ -215,9 +221,27 @@ func (s *Steers) Answers(now time.Time) []*steer.Message {
 	return found
 }
 
-// Rules returns the standing vetoes that stand for rules.
+// Rules returns what stands for each rule.
 func (s *Steers) Rules() []*steer.Message {
-	return s.filter(func(*steer.Message) bool { return true }, rules)
+	return s.filter(func(*steer.Message) bool { return true }, rules, limits)
+}
+
+// Limits returns the rules that set limits. The caller must not change them.
+func (s *Steers) Limits() []*steer.Message {
+	if !s.hasLimits {
+		s.limits, s.hasLimits = s.filter(func(*steer.Message) bool { return true }, limits), true
+	}
+	return s.limits
+}
+
+// MayStop reports whether a session that reaches one of the limits is stopped.
+func (s *Steers) MayStop() bool {
+	return slices.ContainsFunc(s.Limits(), func(m *steer.Message) bool { return m.Action == steer.Halt })
+}
+
+// WithHolds is [Steers.All] with the pauses by which limits hold any of some sessions.
+func (s *Steers) WithHolds(sessions []*steer.Session, now time.Time) []*steer.Message {
+	return steer.WithHolds(s.All(), s.Limits(), sessions, now)
 }
 
 // HoldingCall returns the pause of a repository that holds a call which acts in

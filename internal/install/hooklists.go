@@ -21,6 +21,8 @@ type HookLists struct {
 	Others  []string // the other events
 	// Held is the one of those at which a stop holds the turn, if any.
 	Held string
+	// Batch, if set, is the event after all of a response's calls, at which a limit may hold the turn. A pause holds without it.
+	Batch string
 	// Wakes adds a second entry at the stop, which runs in the background and can wake the session.
 	Wakes bool
 	// Unit is that of a timeout.
@@ -64,10 +66,14 @@ func (s HookLists) Required() []string { return append([]string{s.PreTool}, s.Ot
 
 // events returns all that get an entry. A pause holds without the waiter.
 func (s HookLists) events() []string {
-	if s.Wakes {
-		return append(s.Required(), waiter)
+	events := s.Required()
+	if s.Batch != "" {
+		events = append(events, s.Batch)
 	}
-	return s.Required()
+	if s.Wakes {
+		events = append(events, waiter)
+	}
+	return events
 }
 
 // labelAt returns what a person sees while the hook waits at an event.
@@ -86,7 +92,7 @@ func (s HookLists) keys() (command, timeout string) {
 }
 
 // waitsAt reports whether the hook may wait at an event for as long as a pause lasts.
-func (s HookLists) waitsAt(event string) bool { return event == s.PreTool || event == s.Held }
+func (s HookLists) waitsAt(event string) bool { return event == s.PreTool || event == s.Held || event == s.Batch }
 
 func (s HookLists) commandLine(env Env, event string) string {
 	var timeout time.Duration
@@ -136,7 +142,7 @@ func (s HookLists) handler(env Env, event string) string {
 	switch event {
 	case waiter:
 		members += waiterKeys
-	case s.PreTool, s.Held:
+	case s.PreTool, s.Held, s.Batch:
 		members += fmt.Sprintf(`,"%s":%s`, timeoutKey, s.timeout())
 		if s.Label != "" && s.Label != "name" {
 			members += fmt.Sprintf(`,"%s":%s`, s.Label, jsonc.String(s.labelAt(event)))

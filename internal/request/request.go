@@ -39,4 +39,6 @@ type Caller interface {
 	Holding(notice string, lasting bool) bool
 	// Asleep is called once a turn has ended that a waiter is to follow.
 	Asleep()
+	// Tripped is called once it is on record that the session has reached a limit, and is held.
+	Tripped()
 }

@@ -77,7 +77,7 @@ type field struct {
 	value
 }
 
-// A value is a text, a list of texts or a flag, with the line of each text.
+// A value is a text, a list of texts, a flag or a number, with the line of each text.
 type value struct {
 	kind  kind
 	texts []string
@@ -91,6 +91,7 @@ const (
 	text
 	list
 	flag
+	number
 )
 
 func (t *table) rule() (Rule, []Problem) {
@@ -109,8 +110,13 @@ func (t *table) rule() (Rule, []Problem) {
 	case len(problems) > 0: // A mistyped key may be the one that is missing.
 	case r.Name == "":
 		problems = append(problems, Problem{Line: t.line, Text: "the rule has no name"})
-	case !r.Veto.Standing():
-		problems = append(problems, Problem{Line: t.line, Text: "the rule has no commands, paths or tools, and so matches nothing"})
+	case !r.Veto.Standing() && !r.IsLimit():
+		problems = append(problems, Problem{Line: t.line, Text: "the rule has no commands, paths or tools, and sets no limit, and so matches nothing"})
+	default:
+		if key, err := r.settle(); err != nil {
+			at := slices.IndexFunc(t.fields, func(f field) bool { return f.key == key })
+			problems = append(problems, Problem{Line: t.fields[at].line, Text: err.Error()})
+		}
 	}
 	for i := range problems {
 		problems[i].Rule = r.Name
@@ -220,6 +226,9 @@ func (r *reader) field(e *unstable.Node) (f field) {
 		add(v)
 	case unstable.Bool:
 		f.kind = flag
+		add(v)
+	case unstable.Integer:
+		f.kind = number
 		add(v)
 	case unstable.Array:
 		f.kind = list

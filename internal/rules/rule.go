@@ -35,6 +35,8 @@ type Rule struct {
 	// Machine is the member or pass that it is for, by name or id, or empty for all.
 	Machine string
 	Hours   steer.Hours
+	// Limit is set if the rule is one, and Veto then has no patterns.
+	Limit steer.Figures
 	// Matches and Passes are its examples.
 	Matches, Passes []string
 
@@ -57,7 +59,7 @@ func (r *Rule) Problem(key string, index int, text string) Problem {
 // set gives a key its value.
 func (r *Rule) set(key string, v value) (err error) {
 	lists := map[string]*[]string{"commands": &r.Veto.Commands, "paths": &r.Veto.Paths, "tools": &r.Veto.Tools, "matches": &r.Matches, "passes": &r.Passes}
-	texts := map[string]func(string) error{"name": r.setName, "reason": r.setReason, "where": r.setWhere, "action": r.setAction, "between": r.setHours}
+	texts := map[string]func(string) error{"name": r.setName, "reason": r.setReason, "where": r.setWhere, "action": r.setAction, "between": r.setHours, "working_for": r.setWorkingFor}
 	switch {
 	case lists[key] != nil && (v.kind == text || v.kind == list):
 		*lists[key] = v.texts
@@ -71,10 +73,14 @@ func (r *Rule) set(key string, v value) (err error) {
 		r.Veto.SecondPerson = v.texts[0] == "true"
 	case key == "second_person":
 		return errors.New("second_person must be true or false, without quotes")
-	case slices.Contains([]string{"repeats", "calls_per_minute", "tokens", "working_for"}, key):
-		return fmt.Errorf("%s sets a limit, and this version of meshd enforces none", key)
+	case key == "repeats":
+		return setFigure(&r.Limit.Repeats, key, v, 2, 10)
+	case key == "calls_per_minute":
+		return setFigure(&r.Limit.CallsPerMinute, key, v, 1, 120)
+	case key == "tokens":
+		return setFigure(&r.Limit.Tokens, key, v, 1, 5_000_000)
 	default:
-		return fmt.Errorf("unknown key %.40q\nhint: the keys are name, reason, where, commands, paths, tools, action, second_person, between, matches and passes", key)
+		return fmt.Errorf("unknown key %.40q\nhint: the keys are name, reason, where, commands, paths, tools, action, second_person, between, matches and passes, and for a limit repeats, calls_per_minute, tokens and working_for", key)
 	}
 	return nil
 }
@@ -96,13 +102,13 @@ func (r *Rule) setReason(reason string) error {
 }
 
 func (r *Rule) setAction(word string) error {
-	for _, action := range []steer.Action{steer.Block, steer.Ask, steer.Watch} {
+	for _, action := range []steer.Action{steer.Block, steer.Ask, steer.Watch, steer.Park, steer.Halt} {
 		if strings.EqualFold(word, action.Name()) {
 			r.Veto.Action = action
 			return nil
 		}
 	}
-	return fmt.Errorf("action is %.40q, and must be block, ask or watch", word)
+	return fmt.Errorf("action is %.40q, and must be block, ask or watch, or for a limit pause, stop or watch", word)
 }
 
 func (r *Rule) setWhere(where string) (err error) {

@@ -116,7 +116,7 @@ func (f *InForce) OffUntil(name string, now time.Time) time.Time {
 func (s *Set) Veto(r *Rule) *steer.Message {
 	m := &steer.Message{
 		ID: s.ID(r.Name), Order: r.Veto, Node: s.Node, Grant: s.Version, Name: s.By, Role: steer.Admin, Arrived: s.Time.UnixMilli(),
-		Rule: r.Name, Hours: r.Hours,
+		Rule: r.Name, Hours: r.Hours, Limit: r.Limit,
 	}
 	if s.Own {
 		m.Role = steer.Local

@@ -97,6 +97,8 @@ type Progress struct {
 	// Detached counts those that have outlived their call. Unhooked is set if no hook sees the calls of either.
 	Detached int  `json:"detached,omitempty"`
 	Unhooked bool `json:"unhooked,omitempty"`
+	// Allowance is what the limits hold against it.
+	Allowance Allowance `json:"allowance,omitzero"`
 	// Steers and Tells say up to where in the indexes nothing is due to it.
 	Steers string       `json:"steers,omitempty"`
 	Tells  index.Cursor `json:"tells,omitzero"`

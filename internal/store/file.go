@@ -100,6 +100,21 @@ func ReplaceDerivedFrom(path string, write func(io.Writer) (int64, error)) error
 	return err
 }
 
+// Rewrite changes a small file in place, for content of a fixed size that may be lost. It gives change the
+// start of the file, in room, and writes what that returns. The caller holds the file's lock.
+func Rewrite(path string, room []byte, change func([]byte) []byte) error {
+	f, err := create(path, os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	n, _ := f.Read(room) // What cannot be read is replaced.
+	data := change(room[:n])
+	if _, err = f.WriteAt(data, 0); err == nil && n > len(data) {
+		err = f.Truncate(int64(len(data)))
+	}
+	return errors.Join(err, f.Close())
+}
+
 // Append adds whole lines to a file and returns once they are on disk. On an
 // error the file is as it was. The caller holds the file's lock.
 func Append(path string, lines []byte) error { return appendLines(path, lines, true) }

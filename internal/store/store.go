@@ -53,6 +53,7 @@ const (
 	Left       = "hook/left"
 	Calls      = "hook/calls"
 	Tokens     = "hook/tokens"
+	Tracks     = "hook/tracks"
 	Requests   = "hook/requests"
 	Used       = "hook/used"
 	Suspended  = "stop/suspended.json"

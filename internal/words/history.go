@@ -8,6 +8,7 @@ import (
 
 	"meshd/internal/history"
 	"meshd/internal/human"
+	"meshd/steer"
 )
 
 // Happened says what an event of the history was.
@@ -34,6 +35,8 @@ func Happened(e history.Event) string {
 		return fmt.Sprintf("%s: by %s under %s, %s%s", under, e.By, e.Rule, end, Quote(strings.Join(e.Commands, "; ")))
 	case history.Denied:
 		return fmt.Sprintf("%s: by %s under %s%s", under, e.By, e.Rule, Quote(e.Text))
+	case history.Limit:
+		return fmt.Sprintf("%s: the rule %s (%s): %s", under, e.Rule, e.Kind, steer.Printable(e.Text))
 	case history.Rules:
 		if e.From == "" {
 			return "the rules for " + e.To + ": " + e.How

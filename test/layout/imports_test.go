@@ -41,7 +41,7 @@ var order = [][]string{
 	{"admission", "internal/rules"},
 	{"internal/index"},
 	{"internal/session"},
-	{"internal/approval"},
+	{"internal/approval", "internal/limit"},
 	{"gate"},
 	{"internal/hook"},
 	{"internal/install", "internal/service"},

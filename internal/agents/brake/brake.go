@@ -121,12 +121,17 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	return active, err
 }
 
-// enforced returns the steers in the hook's files, or nil if no stop has yet to expire.
+// enforced returns the steers in the hook's files and the holds of limits, or nil if no stop has yet to expire.
 func (b *Brake) enforced(now time.Time) (lines []*steer.Message) {
 	if steers, err := index.OpenSteers(b.dir, now); err == nil {
 		defer steers.Close()
-		if b.unrecorded != nil || steers.HasStop(now) {
-			lines = steers.All()
+		var tripped []*steer.Session
+		if steers.MayStop() {
+			sessions, _ := b.sessions.Read(index.ReadPrivate(b.dir)) // Its callers report that.
+			tripped = session.Tripped(sessions)
+		}
+		if b.unrecorded != nil || steers.HasStop(now) || len(tripped) > 0 {
+			lines = steers.WithHolds(tripped, now)
 		}
 	}
 	for _, m := range lines {

@@ -41,6 +41,7 @@ func Read(call harness.Call, dialect harness.Dialect) harness.Event {
 		Tool:      in.Text("tool_name"),
 		Server:    strings.HasPrefix(in.Text("tool_name"), "mcp__"),
 		Args:      in.Object("tool_input"),
+		Result:    harness.Result{Text: cmp.Or(in["tool_response"].Raw, in["error"].Raw), Failed: name == "PostToolUseFailure"},
 		Continued: in.Flag("stop_hook_active"),
 		Dialect:   dialect,
 		Name:      name,
@@ -53,7 +54,33 @@ func parse(call harness.Call) (harness.Event, error) {
 	if call.Input.Flag("is_interrupt") {
 		e.Phase = harness.Interrupt
 	}
+	e.Automatic = strings.HasPrefix(call.Input.Text("prompt"), "<task-notification>")
+	e.Result.Volatile = volatile()
+	if response := call.Input["tool_response"]; e.Tool == "Agent" {
+		e.Result.Text = cmp.Or(response.Get("content").Raw, e.Result.Text) // The rest is what it has used.
+	}
+	if e.Name == BatchEvent {
+		e.Phase, e.Batch = harness.Batch, batch(call.Input)
+	}
 	return e, nil
+}
+
+// BatchEvent is the only event of a call that another hook or a setting refuses, that has bad arguments, or whose edit does not apply.
+const BatchEvent = "PostToolBatch"
+
+func batch(in harness.Object) (calls []harness.Event) {
+	for _, call := range in["tool_calls"].Array() {
+		args := harness.Object(call.Get("tool_input").Map())
+		calls = append(calls, harness.Event{
+			Call: call.Get("tool_use_id").Str, Tool: call.Get("tool_name").Str, Args: args, Command: args.Text("command"),
+			Result: harness.Result{Text: call.Get("tool_response").Raw, Failed: true},
+		})
+	}
+	return calls
+}
+
+func volatile() []string {
+	return []string{`durationMs":`, `durationSeconds":`, `agentId":"`, `backgroundTaskId":"`, `outputFile":"`, `persistedOutputPath":"`, "/tool-results/"}
 }
 
 // FollowSubagents reads what the input says of the subagents that are running.

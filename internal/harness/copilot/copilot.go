@@ -104,6 +104,7 @@ func complete(call harness.Call, e harness.Event, parent string) harness.Event {
 	e.MayEcho = e.Phase == harness.Prompt
 	e.Subagent = e.Subagent || parent != ""
 	e.Server = strings.Contains(e.Tool, "-")
+	e.Result = result(call.Input)
 	// The events that announce a subagent carry the parent's id in both fields.
 	if parent != e.Session {
 		e.Parent = parent
@@ -113,6 +114,16 @@ func complete(call harness.Call, e harness.Event, parent string) harness.Event {
 		e.CancelLog = harness.CancelLog{Path: filepath.Join(state, "events.jsonl"), Text: `{"type":"abort",`}
 	}
 	return e
+}
+
+// result reads either form of input. A command that fails is reported as a success.
+func result(in harness.Object) harness.Result {
+	text := cmp.Or(in["toolResult"].Get("textResultForLlm").Raw, in["tool_result"].Get("text_result_for_llm").Raw, in["error"].Raw)
+	_, code, exited := strings.Cut(text[max(0, len(text)-40):], "exit code ")
+	return harness.Result{
+		Text: text, Failed: in["error"].Exists() || exited && !strings.HasPrefix(code, "0"),
+		Volatile: []string{"shellId: ", "agent_id: ", "Saved to: "},
+	}
 }
 
 func phase(event string) harness.Phase {

@@ -49,6 +49,7 @@ func parse(call harness.Call) (harness.Event, error) {
 	if roots := in.Texts("workspace_roots"); e.Cwd == "" && len(roots) > 0 {
 		e.Cwd = roots[0]
 	}
+	e.Result.Text, e.FailsUnreported = cmp.Or(in["tool_output"].Raw, e.Result.Text), true
 	e.Server = strings.HasPrefix(e.Tool, "MCP:")
 	return e, nil
 }

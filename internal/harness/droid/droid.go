@@ -41,5 +41,6 @@ func mark(getenv func(string) string, _ []string) harness.Mark {
 func parse(call harness.Call) (harness.Event, error) {
 	e := claude.Read(call, claude.Dialect{})
 	e.Server = strings.Contains(e.Tool, "___")
+	e.FailsUnreported = true
 	return e, nil
 }

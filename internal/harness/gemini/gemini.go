@@ -2,6 +2,7 @@
 package gemini
 
 import (
+	"strings"
 	"time"
 
 	"meshd/internal/harness"
@@ -40,6 +41,11 @@ func parse(call harness.Call) (harness.Event, error) {
 	e.Phase = phase(e.Name)
 	e.MayEcho = e.Phase == harness.Prompt
 	e.Server = in["mcp_context"].IsObject()
+	if response := in["tool_response"]; response.Exists() {
+		text := response.Get("llmContent").Raw
+		failed := response.Get("error").Exists() || strings.Contains(text, `\nExit Code: `)
+		e.Result = harness.Result{Text: text, Failed: failed, Volatile: []string{"PGID: ", "PIDs: ", "PID: ", "/tool-outputs/"}}
+	}
 	e.Delegates = e.Tool == "invoke_agent"
 	if e.Phase == harness.PreTool {
 		e.CancelLog = harness.CancelLog{Path: in.Text("transcript_path"), Text: `"type":"info","content":"Request cancelled."`}

@@ -50,11 +50,21 @@ func Parse(call harness.Call) (harness.Event, error) {
 		Silent:    phase == harness.PostTool && in.Flag("silent"),
 		Command:   in.Text("command"),
 		Paths:     in.Texts("paths"),
+		Input:     in["input"].Raw,
+		Result:    harness.Result{Text: result(in), Failed: in.Flag("failed")},
 		Continued: phase == harness.Stop,
 		Wakes:     in.Flag("wakes"),
 		Generic:   true,
 		Dialect:   dialect{notices: in.Flag("notices")},
 	}, err
+}
+
+// result returns the text of a result, which may be any JSON value.
+func result(in harness.Object) string {
+	if raw := in["result"].Raw; raw != "null" {
+		return raw
+	}
+	return ""
 }
 
 func phaseOf(event string) (harness.Phase, error) {

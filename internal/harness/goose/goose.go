@@ -26,7 +26,7 @@ func Program() harness.Program {
 			HoldsAt:   harness.Stop,
 			StopHooks: harness.Patterns{User: pluginHooks, Project: pluginHooks},
 		},
-		UnhookedSubagents: true, HidesBlockedStops: true, CancelKey: "Ctrl-C",
+		UnhookedSubagents: true, HidesBlockedStops: true, HidesResults: true, CancelKey: "Ctrl-C",
 		// A tool for database migrations has the same name.
 		Fronts: []string{"", "run", "session", "s", "acp", "serve", "term", "review", "gateway", "gw"},
 		// The commands of a subagent name an id that no event has.

@@ -2,6 +2,7 @@
 package kimi
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -54,6 +55,7 @@ func parse(call harness.Call) (harness.Event, error) {
 	in := call.Input
 	e := claude.Read(call, dialect{})
 	e.Call = in.Text("tool_call_id")
+	e.Result.Text = cmp.Or(in["tool_output"].Raw, e.Result.Text)
 	e.Subagent, e.Agent = false, ""
 	e.MayBeRefused, e.Delegates = e.Name == "PostToolUseFailure", e.Tool == "Agent" || e.Tool == "AgentSwarm"
 	e.Detaches = e.Delegates && e.Args.Flag("run_in_background") && !e.MayBeRefused

@@ -2,6 +2,7 @@
 package qwen
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -41,6 +42,7 @@ func parse(call harness.Call) (harness.Event, error) {
 	in := call.Input
 	e := claude.Read(call, claude.Dialect{})
 	e.MayEcho = e.Phase == harness.Prompt
+	e.Result.Text, e.Result.Volatile = cmp.Or(in["tool_response"].Get("llmContent").Raw, e.Result.Text), []string{"PGID: ", "PIDs: "}
 	// It takes the answer that ends a turn for one more reason to go on. That comes back as a prompt, where the same answer works.
 	e.EchoesEnd = e.Phase == harness.Prompt && in.Text("submitted_prompt") == "" && strings.Contains(in.Text("prompt"), harness.EndReason)
 	if e.Phase == harness.PreTool {

@@ -23,6 +23,7 @@ func New() install.Setup {
 			PreTool: "PreToolUse",
 			Others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure", "SessionEnd"},
 			Held:    "UserPromptSubmit",
+			Batch:   claude.BatchEvent,
 			Wakes:   true,
 			Unit:    time.Second,
 			Label:   "statusMessage",

@@ -1,0 +1,242 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"meshd/internal/harness"
+	"meshd/internal/index"
+	"meshd/internal/limit"
+	"meshd/internal/session"
+	"meshd/steer"
+)
+
+// refusedForWarning follows a warning that no call's result could carry.
+const refusedForWarning = "\nThis tool call did not run, only so that you read this. You may make it again."
+
+// limits is what an event has found out about the session's limits.
+type limits struct {
+	// apply is set if any rule sets one, and unsaved if the last look has changed the allowance in memory alone.
+	apply, unsaved bool
+	// warning waits to be shown.
+	warning string
+	// begun is set once a call that may fail without an event has been noted.
+	begun bool
+	// tripped is set once this event has had the session held.
+	tripped bool
+	// heirOf is the session whose allowance a new one has taken over.
+	heirOf string
+}
+
+// review holds the session against the limits, after follow has counted the event's calls, if it is not nil.
+// The caller holds the session's lock.
+func (c *event) review(r *session.Record, steers *index.Steers, latest *steer.Message, follow func(*limit.Track)) {
+	v := limit.Review{Dir: c.Dir, Steers: steers, Now: c.Now()}
+	v.Renew(r, latest)
+	calls := int64(limit.Unknown)
+	if follow != nil {
+		calls = limit.Follow(c.Dir, r, v.Now, follow)
+	}
+	if follow != nil || c.Event.Phase == harness.PreTool || c.Event.Phase == harness.Request {
+		v.Judge(r, calls, follow != nil || c.Event.Tokens != nil)
+	}
+	c.limits.tripped = v.Record() || c.limits.tripped
+}
+
+// reviewLocked is review for an event that holds no lock yet. then may change the record further.
+func (c *event) reviewLocked(ctx context.Context, follow func(*limit.Track), then func(*session.Record)) {
+	steers, err := index.OpenSteers(c.Dir, c.Now())
+	if err != nil {
+		return
+	}
+	defer steers.Close()
+	// The next event counts on without this one.
+	_ = c.update(ctx, func(r *session.Record) error {
+		if c.review(r, steers, steers.Latest(&r.Session, c.Now()), follow); then != nil {
+			then(r)
+		}
+		return nil
+	})
+}
+
+// preview is review in memory, for a call that is about to run, so that it takes no lock unless something has changed.
+func (c *event) preview(r *session.Record, steers *index.Steers, latest *steer.Message) *steer.Message {
+	c.limits.apply, c.limits.unsaved = len(steers.Limits()) > 0, false
+	if !c.limits.apply || c.Event.Phase != harness.PreTool {
+		return latest
+	}
+	trip, allowance := r.Trip, r.Allowance
+	v := limit.Review{Dir: c.Dir, Steers: steers, Now: c.Now()}
+	v.Renew(r, latest)
+	renewed := r.Allowance.Since != allowance.Since
+	v.Judge(r, limit.Unknown, c.Event.Tokens != nil)
+	// A new warning is left to the call's end, where it costs no call.
+	if c.limits.warning = ""; r.Allowance.Warning != "" {
+		c.limits.warning = allowance.Warning
+	}
+	c.limits.unsaved = renewed || r.Trip != trip || len(v.Events) > 0
+	if r.Trip == trip {
+		return latest
+	}
+	return steers.Latest(&r.Session, c.Now())
+}
+
+// countEnd returns what counts the call that has just ended.
+func (c *event) countEnd() func(*limit.Track) {
+	if c.Event.Phase != harness.PostTool {
+		return nil
+	}
+	return func(t *limit.Track) {
+		if !c.Event.MayBeRefused || !t.Has(c.Event.Call) {
+			t.End(c.agent(), &c.Event, c.Now())
+		}
+	}
+}
+
+// obstacleAfterReview is obstacle for a call that is about to run. It saves what that finds of the limits, and
+// counts the call before this one if that has failed without an event.
+func (c *event) obstacleAfterReview(ctx context.Context) (m *steer.Message, unrecorded bool, err error) {
+	m, unrecorded, err = c.obstacle()
+	var follow func(*limit.Track)
+	if c.limits.apply && c.Event.FailsUnreported && !c.limits.begun && m == nil {
+		follow = func(t *limit.Track) { t.Begin(c.agent(), &c.Event, c.Now()) }
+		c.limits.begun = true
+	}
+	if follow == nil && !c.limits.unsaved {
+		return m, unrecorded, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWait/4)
+	defer cancel()
+	c.reviewLocked(ctx, follow, nil)
+	c.announceTrip()
+	return c.obstacle()
+}
+
+// countRefusal counts a call that a line refuses, or with no line one that is refused for a warning.
+// It returns the warning that is due, if the refusal can still carry it.
+func (c *event) countRefusal(ctx context.Context, by *steer.Message) (warning string) {
+	ctx, cancel := context.WithTimeout(ctx, noticeWait)
+	defer cancel()
+	e := c.Event
+	c.reviewLocked(ctx, func(t *limit.Track) {
+		if by == nil || by.IsHold() {
+			t.Skip(c.agent(), &e, c.Now())
+			return
+		}
+		e.Result = harness.Result{Text: by.ID, Failed: true}
+		t.End(c.agent(), &e, c.Now())
+	}, func(r *session.Record) {
+		if c.limits.apply {
+			warning, r.Allowance.Warning = r.Allowance.Warning, ""
+		}
+	})
+	return warning
+}
+
+// warn shows the warning that is due, as an answer of its own.
+func (c *event) warn(r *session.Record) {
+	if a := &r.Allowance; a.Warning != "" && c.Caller.Answer(harness.Answer{Context: a.Warning}) == nil {
+		a.Warning = ""
+	}
+}
+
+// endBatch counts the calls of a batch that have had no event of their own. A loop
+// of those never comes to a call that could be held, so a limit holds it here.
+func (c *event) endBatch(ctx context.Context) error {
+	c.identify()
+	track := limit.ReadTrack(c.Dir, c.id)
+	unseen := slices.DeleteFunc(c.Event.Batch, func(e harness.Event) bool { return track.Has(e.Call) })
+	if len(unseen) == 0 {
+		return nil
+	}
+	c.reviewLocked(ctx, func(t *limit.Track) {
+		for i := range unseen {
+			t.End(c.agent(), &unseen[i], c.Now())
+		}
+	}, c.warn)
+	if c.announceTrip(); c.parks(c.holdInForce()) {
+		c.holdWhile(ctx, c.holdInForce)
+	}
+	return nil
+}
+
+// holdInForce returns the pause by which a limit holds the session, or nil.
+func (c *event) holdInForce() *steer.Message {
+	steers, err := index.OpenSteers(c.Dir, c.Now())
+	if err != nil {
+		return nil
+	}
+	defer steers.Close()
+	r, _, err := c.find()
+	if err != nil || r.Trip.Rule == "" {
+		return nil
+	}
+	hold := steer.HoldOf(&r.Session, steers.Limits(), c.Now())
+	if hold == nil || len(steer.Force(hold, steers.All(), []*steer.Session{&r.Session}, c.Now()).For) == 0 {
+		return nil
+	}
+	return hold
+}
+
+// announceTrip tells the caller of a trip, once that is saved.
+func (c *event) announceTrip() {
+	if c.limits.tripped {
+		c.limits.tripped = false
+		c.Caller.Tripped()
+	}
+}
+
+// followPrompts starts the time and the repeats anew at a prompt that a person has given.
+func (c *event) followPrompts(r *session.Record) {
+	a, e, now := &r.Allowance, c.Event, c.Now()
+	quiet := now.Sub(time.UnixMilli(r.Seen))
+	switch {
+	case e.Subagent:
+	case e.Phase == harness.Start && r.Ended != 0: // A loop may also start one session again and again.
+		a.Scripted = quiet < limit.Gap && len(r.Loops(c.Getenv(session.ExecVariable))) > 0
+	case e.Phase == harness.Stop:
+		a.Scripted = false
+	case e.Phase == harness.Prompt:
+		// What another hook answers to the end of a turn comes back as a prompt, sooner than anyone types.
+		echo := e.MayEcho && a.Prompted != 0 && (r.StopBlocked || quiet < time.Second && c.Host().Dedicated)
+		woken := now.Sub(time.UnixMilli(r.Woken)) < session.Handover
+		if !a.Scripted && !e.Automatic && !echo && !woken {
+			a.Prompted, a.Repeats, a.Warning = now.UnixMilli(), 0, ""
+		}
+		a.Scripted = false
+	}
+}
+
+// inherit starts the allowance of a new session, which in a loop is what the one before it has left.
+func (c *event) inherit(r *session.Record) {
+	r.Allowance.Since = r.Started
+	earlier := c.earlier
+	// A person who clears a session starts anew, but does not get past a hold by that.
+	if earlier == nil || earlier.Trip.Rule == "" && c.Event.Source != "compact" {
+		earlier = limit.Predecessor(c.Dir, r, r.Loops(c.Getenv(session.ExecVariable)), c.Now())
+	}
+	if earlier == nil {
+		return
+	}
+	steers, err := index.OpenSteers(c.Dir, c.Now())
+	if err != nil {
+		return
+	}
+	defer steers.Close()
+	v := limit.Review{Dir: c.Dir, Steers: steers, Now: c.Now()}
+	if c.limits.heirOf = ""; v.Inherit(r, new(*earlier)) {
+		c.limits.heirOf = earlier.ID
+	}
+}
+
+// enterLoops lets the next session of a loop find this new one.
+func (c *event) enterLoops(r *session.Record) {
+	// Without these, the count starts again.
+	if c.limits.heirOf != "" {
+		_ = limit.CopyTrack(c.Dir, c.limits.heirOf, r.ID)
+	}
+	for _, place := range r.Loops(c.Getenv(session.ExecVariable)) {
+		_ = r.Visit(c.Dir, place)
+	}
+}

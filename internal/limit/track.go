@@ -1,0 +1,205 @@
+package limit
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"meshd/internal/harness"
+	"meshd/internal/session"
+	"meshd/internal/store"
+)
+
+const (
+	// longestCycle is the most calls in a cycle.
+	longestCycle = 5
+	// slowCall is the time after which a call that succeeds is a look at something, unless files are being written.
+	slowCall = 30 * time.Second
+	// lingering is how long the repeats of one agent of a session count while only the others make calls.
+	lingering = time.Minute
+)
+
+// A Track follows a session's calls. It has a fixed size, holds only hashes, and is written under the session's lock.
+type Track struct {
+	// since and unprompted are those of the allowance that it belongs to.
+	since, unprompted uint64
+	// calls counts those of each of the 60 seconds up to second.
+	second uint64
+	calls  [60]uint64
+	// ids are those of the latest calls, newest first.
+	ids [64]uint64
+	// cycles has one for the session and each of its subagents, the latest to make a call first.
+	cycles [8]cycle
+}
+
+// A cycle follows the calls of one agent.
+type cycle struct {
+	agent, at uint64
+	// open is a call that has begun, and will have no event if it fails.
+	open uint64
+	// writing counts down the calls after one that wrote a file.
+	writing uint64
+	// last has the latest calls with their results, newest first. matched[k] counts
+	// the calls in a row that were the same as the one k+1 before them.
+	last, matched [longestCycle]uint64
+}
+
+// words returns every field, in the order in which they are stored.
+func (t *Track) words() []*uint64 {
+	words := append(make([]*uint64, 0, 256), &t.since, &t.unprompted, &t.second)
+	add := func(array []uint64) {
+		for i := range array {
+			words = append(words, &array[i])
+		}
+	}
+	add(t.calls[:])
+	add(t.ids[:])
+	for i := range t.cycles {
+		c := &t.cycles[i]
+		words = append(words, &c.agent, &c.at, &c.open, &c.writing)
+		add(c.last[:])
+		add(c.matched[:])
+	}
+	return words
+}
+
+func (t *Track) decode(data []byte) {
+	if words := t.words(); len(data) == 8*len(words) {
+		for i, word := range words {
+			*word = binary.LittleEndian.Uint64(data[8*i:])
+		}
+	}
+}
+
+func (t *Track) encode(data []byte) []byte {
+	for _, word := range t.words() {
+		data = binary.LittleEndian.AppendUint64(data, *word)
+	}
+	return data
+}
+
+// ReadTrack returns a session's track as it is, which is empty if it cannot be read.
+func ReadTrack(dir store.Dir, id string) *Track {
+	t := &Track{}
+	data, _ := store.Read(session.TrackFile(dir, id))
+	t.decode(data)
+	return t
+}
+
+// Follow changes a session's track, and notes its repeats in the record. It returns the calls of the last minute.
+func Follow(dir store.Dir, r *session.Record, now time.Time, change func(*Track)) (callsPerMinute int64) {
+	const room = 2048
+	t := &Track{}
+	// With a disk that takes nothing, only the count is lost.
+	_ = store.Rewrite(session.TrackFile(dir, r.ID), make([]byte, room), func(data []byte) []byte {
+		t.decode(data)
+		t.advance(r.Allowance, now)
+		change(t)
+		return t.encode(data[:0])
+	})
+	r.Allowance.Repeats = t.repeats(now)
+	for _, n := range t.calls {
+		callsPerMinute += int64(n)
+	}
+	return callsPerMinute
+}
+
+// advance forgets what came before the allowance, and the calls of over a minute ago.
+func (t *Track) advance(a session.Allowance, now time.Time) {
+	if t.since != uint64(a.Since) {
+		t.since, t.calls = uint64(a.Since), [60]uint64{}
+	}
+	if t.unprompted != uint64(a.Unprompted()) {
+		t.unprompted, t.cycles = uint64(a.Unprompted()), [8]cycle{}
+	}
+	second := uint64(now.Unix())
+	for i := range min(second-t.second, 60) { // A clock that was set back clears them all.
+		t.calls[(second-i)%60] = 0
+	}
+	t.second = second
+}
+
+func (t *Track) repeats(now time.Time) (most int) {
+	for i, c := range t.cycles {
+		if i > 0 && now.Sub(time.UnixMilli(int64(c.at))) > lingering {
+			break
+		}
+		for k, matched := range c.matched {
+			if rounds := int(matched) / (k + 1); rounds > 0 {
+				most = max(most, rounds+1)
+			}
+		}
+	}
+	return most
+}
+
+// Has reports whether the call with an id has been counted lately.
+func (t *Track) Has(call string) bool {
+	return call != "" && slices.Contains(t.ids[:], uint64(harness.DigestOf(call)))
+}
+
+// Skip notes a call that is not to be counted, whatever its harness says of it later.
+func (t *Track) Skip(agent string, e *harness.Event, now time.Time) {
+	if e.Call != "" {
+		copy(t.ids[1:], t.ids[:])
+		t.ids[0] = uint64(harness.DigestOf(e.Call))
+	}
+	if c := t.cycleOf(agent, now); c.open == uint64(e.CallDigest()) {
+		c.open = 0
+	}
+}
+
+// Begin notes a call that will have no event if it fails. If the one before it has had none, that has failed.
+func (t *Track) Begin(agent string, e *harness.Event, now time.Time) {
+	c := t.cycleOf(agent, now)
+	if c.open != 0 {
+		t.calls[t.second%60]++
+		c.add(c.open)
+	}
+	if c.open = uint64(e.CallDigest()); e.Waits() {
+		*c = cycle{agent: c.agent, at: c.at}
+	}
+}
+
+// End counts a call that has ended, or that was refused.
+func (t *Track) End(agent string, e *harness.Event, now time.Time) {
+	t.calls[t.second%60]++
+	t.Skip(agent, e, now)
+	c := &t.cycles[0]
+	slow := !e.Result.Failed && c.writing == 0 && now.Sub(time.UnixMilli(int64(c.at))) >= slowCall
+	c.at, c.writing = uint64(now.UnixMilli()), max(c.writing, 1)-1
+	if len(e.Paths) > 0 {
+		c.writing = longestCycle
+	}
+	switch ran := e.Phase == harness.PostTool; {
+	case !e.Result.Known() && (e.Silent || e.Tool == ""): // It is part of another call, or no call at all.
+	case !e.Result.Known() || slow || ran && e.Waits():
+		c.last, c.matched = [longestCycle]uint64{}, [longestCycle]uint64{}
+	default:
+		c.add(uint64(e.CallDigest().WithResult(e.Result)))
+	}
+}
+
+func (c *cycle) add(step uint64) {
+	for k, earlier := range c.last {
+		if c.matched[k]++; earlier != step {
+			c.matched[k] = 0
+		}
+	}
+	copy(c.last[1:], c.last[:])
+	c.last[0] = step
+}
+
+// cycleOf returns an agent's cycle, and makes it the first. A new one takes the place of the last.
+func (t *Track) cycleOf(agent string, now time.Time) *cycle {
+	own := cycle{agent: uint64(harness.DigestOf(agent)), at: uint64(now.UnixMilli())}
+	i := slices.IndexFunc(t.cycles[:], func(c cycle) bool { return c.agent == own.agent })
+	if i < 0 {
+		i = len(t.cycles) - 1
+	} else {
+		own = t.cycles[i]
+	}
+	copy(t.cycles[1:i+1], t.cycles[:i])
+	t.cycles[0] = own
+	return &t.cycles[0]
+}
