@@ -180,6 +180,6 @@ func (p *program) Answer(a harness.Answer) error {
 func (*program) Decided()                  {}
 func (*program) Paused()                   {}
 func (*program) Asleep()                   {}
-func (*program) Tripped() {}
+func (*program) Tripped()                  {}
 func (*program) Holding(string, bool) bool { return false }
 func (*program) Waiting() bool             { return true }

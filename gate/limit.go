@@ -38,8 +38,8 @@ func (c *event) review(r *session.Record, steers *index.Steers, latest *steer.Me
 	if follow != nil {
 		calls = limit.Follow(c.Dir, r, v.Now, follow)
 	}
-	if follow != nil || c.Event.Phase == harness.PreTool || c.Event.Phase == harness.Request {
-		v.Judge(r, calls, follow != nil || c.Event.Tokens != nil)
+	if follow != nil || c.Event.Phase == harness.PreTool {
+		v.Judge(r, calls, follow != nil || c.countsTokensFirst(r))
 	}
 	c.limits.tripped = v.Record() || c.limits.tripped
 }
@@ -70,7 +70,7 @@ func (c *event) preview(r *session.Record, steers *index.Steers, latest *steer.M
 	v := limit.Review{Dir: c.Dir, Steers: steers, Now: c.Now()}
 	v.Renew(r, latest)
 	renewed := r.Allowance.Since != allowance.Since
-	v.Judge(r, limit.Unknown, c.Event.Tokens != nil)
+	v.Judge(r, limit.Unknown, c.countsTokensFirst(r))
 	// A new warning is left to the call's end, where it costs no call.
 	if c.limits.warning = ""; r.Allowance.Warning != "" {
 		c.limits.warning = allowance.Warning
@@ -82,8 +82,17 @@ func (c *event) preview(r *session.Record, steers *index.Steers, latest *steer.M
 	return steers.Latest(&r.Session, c.Now())
 }
 
-// countEnd returns what counts the call that has just ended.
-func (c *event) countEnd() func(*limit.Track) {
+// countsTokensFirst reports whether the tokens are counted before a call as well as after.
+// That is left out where it means reading a transcript, until a limit is near.
+func (c *event) countsTokensFirst(r *session.Record) bool {
+	return r.Transcript == "" || r.Allowance.Noted != ""
+}
+
+// countEnd returns what counts the call that has just ended, or at the end of a turn those that have had no event.
+func (c *event) countEnd(r *session.Record) func(*limit.Track) {
+	if c.Event.Phase == harness.Stop || c.Event.Phase == harness.End {
+		return limit.Unreported(c.Dir, r, new(int64), c.Now())
+	}
 	if c.Event.Phase != harness.PostTool {
 		return nil
 	}

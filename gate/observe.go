@@ -36,7 +36,7 @@ func (c *event) observe(ctx context.Context) error {
 	}
 	return c.update(ctx, func(r *session.Record) error {
 		c.followPrompts(r)
-		c.review(r, steers, latest, c.countEnd())
+		c.review(r, steers, latest, c.countEnd(r))
 		claims, err := c.follow(r, pause)
 		if err != nil || !c.Event.Takes() {
 			return err

@@ -9,6 +9,6 @@ const (
 	Block Action = ""
 	Ask   Action = "ask"
 	Watch Action = "watch"
-	Park Action = "pause"
-	Halt Action = "stop"
+	Park  Action = "pause"
+	Halt  Action = "stop"
 )

@@ -21,12 +21,21 @@ type Figures struct {
 
 // A Trip says that a session has reached a limit. The zero Trip says that it has not.
 type Trip struct {
-	// Rule is the id of the rule, and Text gives the figure and the rule's reason.
-	Rule string `json:"rule"`
-	Text string `json:"text"`
-	MS   int64  `json:"ms"`
+	// Rule is the id of the rule, and Reason its reason. Figure says what the session had used.
+	Rule   string `json:"rule"`
+	Reason string `json:"reason,omitempty"`
+	Figure string `json:"figure"`
+	MS     int64  `json:"ms"`
 	// Session is the one that reached it, which may be an earlier one of the same lane.
 	Session string `json:"session"`
+}
+
+// Text gives the figure and the reason.
+func (t Trip) Text() string {
+	if t.Reason == "" {
+		return t.Figure
+	}
+	return t.Figure + ": " + t.Reason
 }
 
 // HoldOf returns the pause that stands for a session's trip, given the rules that set limits. Like any pause it
@@ -44,7 +53,7 @@ func HoldOf(s *Session, limits []*Message, now time.Time) *Message {
 	}
 	hold := &Message{
 		ID:    rule.ID[:min(len(rule.ID), 16)] + "-" + strconv.FormatInt(trip.MS, 16) + "-" + s.ID,
-		Order: Order{Kind: Pause, To: Address{Session: s.ID}, Text: trip.Text, Park: true, Action: rule.Action},
+		Order: Order{Kind: Pause, To: Address{Session: s.ID}, Text: trip.Text(), Park: true, Action: rule.Action},
 		MS:    trip.MS, Arrived: trip.MS, Name: rule.RuleTitle(), Role: rule.Role, Rule: rule.Rule,
 	}
 	if rule.Action == Halt {

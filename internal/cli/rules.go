@@ -29,7 +29,7 @@ func (a *app) rules() *cobra.Command {
 		Use:   "rules",
 		Short: "Show the team's rules, or test and apply a file of them",
 		Long: `Show the team's rules, who applied them, and how many calls each has matched in the
-last 7 days. A rule is a standing veto that is kept in a file, and has no expiry.`,
+last 7 days. A rule is a standing veto or a limit that is kept in a file, and has no expiry.`,
 		Example: "  meshd rules\n  meshd rules --toml > rules.toml\n  meshd rules apply rules.toml",
 		Args:    arity(0, 0),
 		RunE: a.withStoreOrPass(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -113,6 +113,9 @@ func (a *app) printRuleTable(list []status.Rule, now time.Time) {
 	rows := [][]string{{"NAME", "ACTION", "WHERE", "HITS IN 7 DAYS", "REASON"}}
 	for _, r := range list {
 		reason := strings.TrimPrefix(words.Quote(r.Reason), ": ")
+		if limits := words.Limits(r); limits != "" {
+			reason = strings.TrimSpace("[" + limits + "] " + reason)
+		}
 		if !r.OffUntil.IsZero() {
 			reason = "[on again here at " + human.Clock(r.OffUntil, now) + "] " + reason
 		}

@@ -33,7 +33,7 @@ func (c *Client) Rules(ctx context.Context, own bool) (list status.RuleList, mis
 	hits := map[string]int{}
 	for _, e := range events {
 		// A call that a rule refuses at once has no other event.
-		isHit := e.Event == history.Matched || e.Event == history.Blocked && e.Kind == steer.Block.Name()
+		isHit := e.Event == history.Matched || e.Event == history.Limit || e.Event == history.Blocked && e.Kind == steer.Block.Name()
 		if isHit && e.Count > 0 {
 			hits[e.Line] += e.Count
 		}

@@ -3,10 +3,12 @@ package client
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/control"
+	"meshd/internal/session"
 	"meshd/internal/store"
 )
 
@@ -58,6 +60,12 @@ func (c *Client) CheckDaemon(ctx context.Context) error {
 // But it stays for as long as it knows something that the disk would not take.
 func (c *Client) Keep(ctx context.Context, h brake.Handover) error {
 	c.brake.TakeOver(h)
+	// A hook that has held a session leaves a keeper to tell the owner, whom no stop is to wait for.
+	var telling sync.WaitGroup
+	defer telling.Wait()
+	if sessions, _ := c.sessions.Read(c.Config().Private()); len(session.Tripped(sessions)) > 0 {
+		telling.Go(func() { _ = c.Record(ctx) }) // The keeper records again at its end.
+	}
 	// One that is about to return must not turn away the one for a new stop.
 	waiting, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()

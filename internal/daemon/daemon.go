@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -55,6 +56,8 @@ type Daemon struct {
 	// changed is raised when there may be history to record, and notices has what waits for the notify program.
 	changed chan struct{}
 	notices chan history.Event
+	// trips counts the changes to which sessions have reached a limit.
+	trips atomic.Int64
 	// rounded is raised after each round.
 	rounded chan struct{}
 	// news has the steers that wait to be logged.
@@ -119,7 +122,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	tasks.Go(func() error { return server.Serve(ctx, d.routes(ctx)) })
 	for _, task := range []func(context.Context){
 		d.reporter.Run, d.reporter.SendRequests, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops,
-		d.record, d.notify, d.notifyOfRequests, d.archive.Run, d.serveWeb,
+		d.followTrips, d.record, d.notify, d.notifyOfRequests, d.archive.Run, d.serveWeb,
 	} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}
@@ -135,6 +138,7 @@ func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() b
 	ticker := time.NewTicker(d.round)
 	defer ticker.Stop()
 	saved := time.After(saveWait) // for a change since the start
+	limits := d.sweeper()
 	var lastTrouble string
 	for {
 		select {
@@ -156,6 +160,7 @@ func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() b
 		err := d.ledger.Round(ctx)
 		if dir.Exists() {
 			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.SweepFirst(ctx, dir, now), brake.Reserve(dir),
+				limits.Sweep(ctx, d.reporter.Sessions(), now),
 				history.Trim(dir, now.Add(-d.ledger.Config().History())))
 		}
 		changes.rewatch()

@@ -31,7 +31,7 @@ const (
 	Wait    // no event of the harness's: a waiter asks when to wake the idle session
 	Request // the model is about to be asked; only the generic hook has it
 	Clock   // a command's time limit is running, and its keeper asks whether a stop holds it
-	Batch // all the calls of one response of the model have ended
+	Batch   // all the calls of one response of the model have ended
 )
 
 // An Event is one run of a hook, in terms that all harnesses share.

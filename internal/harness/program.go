@@ -60,6 +60,8 @@ type Program struct {
 	EndsTurns bool
 	// HidesResults is set if its hook is not told what a call has come to, but only whether it failed.
 	HidesResults bool
+	// Calls reads the end of a transcript, if only that shows some failures. The first line may be cut.
+	Calls func(lines string) []Recorded
 	// CancelKey is what a person presses to cancel a call, if not Escape.
 	CancelKey string
 	// MovedFrom is set if it forks a session into a new process. It returns the session that was moved there, if one was.

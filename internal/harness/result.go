@@ -20,6 +20,14 @@ type Result struct {
 // Known reports whether there is anything to compare.
 func (r Result) Known() bool { return r.Text != "" || r.Failed }
 
+// Recorded is a call that has ended, as a transcript has it. Its result counts as failed only if it has had no event.
+type Recorded struct {
+	Call, Tool, Input string
+	// At is in Unix milliseconds.
+	At     int64
+	Result Result
+}
+
 // A Digest is a hash of some texts, by FNV-1a.
 type Digest uint64
 

@@ -13,7 +13,8 @@ func recordedEvents() map[string]harness.Event {
 	notes := []string{"/home/dev/project/notes.txt"}
 	return map[string]harness.Event{
 		"claude/PermissionRequest":           {},
-		"claude/PostToolBatch":               {},
+		"claude/PostToolBatch":               {Phase: harness.Batch},
+		"claude/PostToolBatch.failed-edit":   {Phase: harness.Batch},
 		"claude/PostToolUse":                 {Phase: harness.PostTool, Tool: "Bash", Command: ok},
 		"claude/PostToolUse.Agent":           {Phase: harness.PostTool, Tool: "Agent"},
 		"claude/PostToolUse.Edit":            {Phase: harness.PostTool, Tool: "Edit", Paths: notes},

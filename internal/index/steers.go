@@ -38,7 +38,7 @@ type Steers struct {
 	narrowed   []byte
 	isNarrowed bool
 	// limits has the rules that set limits, once hasLimits is set.
-	limits []*steer.Message
+	limits    []*steer.Message
 	hasLimits bool
 }
 

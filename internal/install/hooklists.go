@@ -92,7 +92,9 @@ func (s HookLists) keys() (command, timeout string) {
 }
 
 // waitsAt reports whether the hook may wait at an event for as long as a pause lasts.
-func (s HookLists) waitsAt(event string) bool { return event == s.PreTool || event == s.Held || event == s.Batch }
+func (s HookLists) waitsAt(event string) bool {
+	return event == s.PreTool || event == s.Held || event == s.Batch
+}
 
 func (s HookLists) commandLine(env Env, event string) string {
 	var timeout time.Duration

@@ -122,19 +122,35 @@ function followCalls() {
   return {
     begin: (call, tell, limit) => open.set(call, { tell, forget: limit && watchLimit(limit) }),
     // fail is for a call that has no result, or may have been refused.
-    fail(call) {
+    fail(call, outcome) {
       const ended = Array.from(open).filter(([id]) => id === call || id.startsWith(`${call}/`));
       ended.forEach(([id]) => close(id));
-      return Promise.all(ended.map(([, { tell }]) => tell({ silent: true })));
+      return Promise.all(ended.map(([id, { tell }]) => tell({ silent: true, ...(id === call && outcome) })));
     },
     // end returns what to add to the result. The model sees none of a call inside a script.
-    async end(call, tell) {
+    async end(call, tell, outcome) {
       const inScript = Array.from(open.keys()).some((id) => call.startsWith(`${id}/`));
       if (!inScript) close(call);
       await this.fail(call);
-      return inScript ? undefined : (await tell({})).context;
+      return inScript ? undefined : (await tell(outcome)).context;
     },
   };
+}
+
+// outcomeOf words a result, which is text, a list of parts or an error, for the hook to compare with the last.
+function outcomeOf(result, failed) {
+  return { result: isText(result) ? result : (result?.message ?? jsonOf(result)), failed: Boolean(failed) };
+}
+
+// sameness returns what tells a call from another of its tool. A model words a command's description anew each time.
+const sameness = (args) => (isText(args?.command) ? { command: args.command, input: args.workdir } : { input: jsonOf(args) });
+
+function jsonOf(value) {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return undefined;
+  }
 }
 
 function describeCall(tool, args) {

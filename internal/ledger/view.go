@@ -90,7 +90,7 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	}
 	return &status.Local{
 		Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost,
-		Rules: l.rules.InForce, RulesBehind: !l.rules.enforcedBy(l.enforced.rules),
+		Rules: l.rules.InForce, EnforcedRules: l.enforced.rules, RulesBehind: !l.rules.enforcedBy(l.enforced.rules),
 		Replies: l.enforced.answers, Used: func(allow string) bool { return approval.Used(l.dir, allow) },
 	}
 }

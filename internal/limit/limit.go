@@ -132,26 +132,21 @@ func (v *Review) judge(r *session.Record, rule *steer.Message, m measure) {
 			v.note(r, rule, m)
 		}
 	case reached && (r.Trip.Rule == "" || rule.Action == steer.Halt && r.Trip.Rule != rule.ID):
-		r.Trip = steer.Trip{Rule: rule.ID, Text: v.note(r, rule, m), MS: v.Now.UnixMilli(), Session: r.ID}
+		r.Trip = v.note(r, rule, m)
 	case m.used >= m.near() && !noted:
 		a.Noted += key
 		a.Warning = strings.TrimSpace(a.Warning + "\n" + v.Steers.Fetch(rule).Warning(m.String()))
 	}
 }
 
-// note adds the event of a limit that is reached, and returns its text.
-func (v *Review) note(r *session.Record, rule *steer.Message, m measure) string {
-	text := strings.TrimSuffix(m.String()+": "+v.Steers.Fetch(rule).Text, ": ")
-	v.Events = append(v.Events, Event(r, rule, v.Now, text))
-	return text
-}
-
-// Event returns the history's event for a session that has reached a rule's limit.
-func Event(r *session.Record, rule *steer.Message, at time.Time, text string) history.Event {
-	return history.Event{
-		Time: at, Event: history.Limit, Line: rule.ID, Kind: rule.Action.Name(), Rule: rule.Rule, Text: text,
+// note adds the event of a limit that is reached, and returns the trip.
+func (v *Review) note(r *session.Record, rule *steer.Message, m measure) steer.Trip {
+	trip := steer.Trip{Rule: rule.ID, Reason: v.Steers.Fetch(rule).Text, Figure: m.String(), MS: v.Now.UnixMilli(), Session: r.ID}
+	v.Events = append(v.Events, history.Event{
+		Time: v.Now, Event: history.Limit, Line: rule.ID, Kind: rule.Action.Name(), Rule: rule.Rule, Text: trip.Text(),
 		Session: r.ID, Count: 1, Private: r.Private, Folder: r.Cwd,
-	}
+	})
+	return trip
 }
 
 // Record enters the events in the history, and reports whether a session is held by one of them.

@@ -10,30 +10,44 @@ import (
 	"meshd/internal/store"
 )
 
-// Sweep holds the sessions that have reached a limit since their last event, as in a long command. The
-// daemon runs it each round. A turn can end with no event, so atWork has the last word on whether one goes on.
-func Sweep(ctx context.Context, dir store.Dir, now time.Time, sessions func() []*session.Record, atWork func(*session.Record) bool) error {
-	steers, err := index.OpenSteers(dir, now)
+// A Sweeper finds what happens between two events of a session: a limit that is reached in a long command, and the
+// failures that have no event. The daemon runs it each round. It is for one goroutine at a time.
+type Sweeper struct {
+	Dir store.Dir
+	// AtWork has the last word on whether a turn goes on, since one can end with no event.
+	AtWork func(*session.Record) bool
+	// read says how far each session's transcript has been read.
+	read map[string]int64
+}
+
+// Sweep looks at the sessions that are working.
+func (s *Sweeper) Sweep(ctx context.Context, sessions []*session.Record, now time.Time) error {
+	steers, err := index.OpenSteers(s.Dir, now)
 	if err != nil {
 		return err
 	}
 	defer steers.Close()
-	if len(steers.Limits()) == 0 {
-		return nil
-	}
-	review := func(r *session.Record) *Review {
-		v := &Review{Dir: dir, Steers: steers, Now: now}
-		v.Renew(r, steers.Latest(&r.Session, now))
-		v.Judge(r, Unknown, true)
+	review := func(r *session.Record, follow func(*Track)) *Review {
+		v, calls := &Review{Dir: s.Dir, Steers: steers, Now: now}, int64(Unknown)
+		if v.Renew(r, steers.Latest(&r.Session, now)); follow != nil {
+			calls = Follow(s.Dir, r, now, follow)
+		}
+		v.Judge(r, calls, true)
 		return v
 	}
-	for _, seen := range sessions() {
-		works := seen.Listed(now) && (seen.Working || len(seen.Subagents) > 0) && seen.Harness != session.Exec
-		if !works || len(review(new(*seen)).Events) == 0 || !atWork(seen) {
+	read := map[string]int64{}
+	for _, seen := range sessions {
+		if !seen.Listed(now) || !seen.Working && len(seen.Subagents) == 0 || seen.Harness == session.Exec {
 			continue
 		}
-		err = errors.Join(err, change(ctx, dir, seen, review))
+		offset := s.read[seen.ID]
+		follow := Unreported(s.Dir, seen, &offset, now)
+		read[seen.ID] = offset
+		if follow != nil || len(steers.Limits()) > 0 && len(review(new(*seen), nil).Events) > 0 && s.AtWork(seen) {
+			err = errors.Join(err, change(ctx, s.Dir, seen, func(r *session.Record) *Review { return review(r, follow) }))
+		}
 	}
+	s.read = read
 	return err
 }
 

@@ -138,12 +138,16 @@ func (t *Track) Has(call string) bool {
 	return call != "" && slices.Contains(t.ids[:], uint64(harness.DigestOf(call)))
 }
 
+func (t *Track) note(call string) {
+	if call != "" {
+		copy(t.ids[1:], t.ids[:])
+		t.ids[0] = uint64(harness.DigestOf(call))
+	}
+}
+
 // Skip notes a call that is not to be counted, whatever its harness says of it later.
 func (t *Track) Skip(agent string, e *harness.Event, now time.Time) {
-	if e.Call != "" {
-		copy(t.ids[1:], t.ids[:])
-		t.ids[0] = uint64(harness.DigestOf(e.Call))
-	}
+	t.note(e.Call)
 	if c := t.cycleOf(agent, now); c.open == uint64(e.CallDigest()) {
 		c.open = 0
 	}
@@ -151,6 +155,7 @@ func (t *Track) Skip(agent string, e *harness.Event, now time.Time) {
 
 // Begin notes a call that will have no event if it fails. If the one before it has had none, that has failed.
 func (t *Track) Begin(agent string, e *harness.Event, now time.Time) {
+	t.note(e.Call)
 	c := t.cycleOf(agent, now)
 	if c.open != 0 {
 		t.calls[t.second%60]++
@@ -174,11 +179,13 @@ func (t *Track) End(agent string, e *harness.Event, now time.Time) {
 	switch ran := e.Phase == harness.PostTool; {
 	case !e.Result.Known() && (e.Silent || e.Tool == ""): // It is part of another call, or no call at all.
 	case !e.Result.Known() || slow || ran && e.Waits():
-		c.last, c.matched = [longestCycle]uint64{}, [longestCycle]uint64{}
+		c.forget()
 	default:
 		c.add(uint64(e.CallDigest().WithResult(e.Result)))
 	}
 }
+
+func (c *cycle) forget() { c.last, c.matched = [longestCycle]uint64{}, [longestCycle]uint64{} }
 
 func (c *cycle) add(step uint64) {
 	for k, earlier := range c.last {

@@ -93,7 +93,7 @@ type envelope struct {
 // outlives a change of collective and verifies on no other machine.
 func Sign(key ed25519.PrivateKey, collective membership.Key, m steer.Message, localOnly bool) (*Line, error) {
 	m.ID, m.Name, m.Role, m.Arrived, m.Lag = "", "", "", 0, 0
-	m.Rule, m.Hours, m.OffUntil = "", steer.Hours{}, 0
+	m.Rule, m.Hours, m.OffUntil, m.Limit = "", steer.Hours{}, 0, steer.Figures{}
 	m.Node = membership.KeyOf(key).String()
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
@@ -142,7 +142,7 @@ func Parse(raw []byte) (*Line, error) {
 	understood := json.Unmarshal(raw[:min(len(raw), 4*MaxSize)], &b)
 	l.Message = b.Message
 	l.Name, l.Role, l.Arrived, l.Lag = "", "", 0, 0
-	l.Rule, l.Hours, l.OffUntil = "", steer.Hours{}, 0
+	l.Rule, l.Hours, l.OffUntil, l.Limit = "", steer.Hours{}, 0, steer.Figures{}
 	if len(raw) > MaxSize {
 		return l, fmt.Errorf("the line takes %d bytes, and the limit is %d", len(raw), MaxSize)
 	}

@@ -190,6 +190,7 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 			}
 		}
 	}
+	notices = append(notices, s.limits(now)...)
 	slices.SortStableFunc(notices, func(a, b history.Event) int { return a.Time.Compare(b.Time) })
 	return slices.Concat(events, s.members(now), s.rules(now)), notices
 }

@@ -23,6 +23,8 @@ type state struct {
 	// Joined is when this machine was first seen in Team.
 	Team   string    `json:"team"`
 	Joined time.Time `json:"joined"`
+	// Trips has the limits of the last day that the owner has been told of.
+	Trips map[string]time.Time `json:"trips,omitempty"`
 	// Notified has the times of the last minute's notices.
 	Notified []time.Time `json:"notified"`
 }

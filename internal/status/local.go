@@ -28,6 +28,8 @@ type Local struct {
 	Sessions []*session.Record
 	// Enforced are the steers in the hook's files, oldest first.
 	Enforced []*steer.Message
+	// EnforcedRules stand for the rules there.
+	EnforcedRules []*steer.Message
 	// Rules are those that the machine is to obey, and RulesBehind is set if the hook's files have others.
 	Rules       rules.InForce
 	RulesBehind bool
@@ -74,7 +76,7 @@ func (l *Local) paused(r *session.Record) bool {
 		if l.holding == nil {
 			l.holding = map[*session.Record]*steer.Message{}
 		}
-		pause = steer.Holding(l.Enforced, &r.Session, l.Now)
+		pause = steer.Holding(l.linesFor(r), &r.Session, l.Now)
 		l.holding[r] = pause
 	}
 	return pause != nil
@@ -82,7 +84,7 @@ func (l *Local) paused(r *session.Record) bool {
 
 // stopped reports whether a stop holds one of the sessions.
 func (l *Local) stopped(r *session.Record) bool {
-	return l.paused(r) && steer.Stopping(l.Enforced, &r.Session, steer.Kill, l.Now) != nil
+	return l.paused(r) && steer.Stopping(l.linesFor(r), &r.Session, steer.Kill, l.Now) != nil
 }
 
 func (l *Local) state(r *session.Record) string {
@@ -102,6 +104,9 @@ func (l *Local) state(r *session.Record) string {
 // heldSinceRefusal reports whether the pause that last refused a session's call
 // still holds it. Only then does that refusal show that the session has stopped.
 func (l *Local) heldSinceRefusal(r *session.Record) bool {
+	if hold := l.Hold(r); hold != nil && hold.ID == r.Blocked {
+		return true
+	}
 	blocker := l.enforced(r.Blocked)
 	return blocker != nil && len(steer.Force(blocker, l.Enforced, []*steer.Session{&r.Session}, l.Now).For) > 0
 }

@@ -67,6 +67,7 @@ type Session struct {
 	Tokens     *int64     `json:"tokens"`
 	Repeats    int        `json:"repeats"`
 	Limit      string     `json:"limit"`
+	LimitText  string     `json:"limit_text"`
 	// Private is set on a session of this machine's that is not announced.
 	Private bool `json:"private"`
 	// Stale is set if its machine is not connected, so that this is only the last that was heard.
@@ -144,7 +145,7 @@ func (m *Machine) session(s Announced) Session {
 		ID: s.ID, Machine: m.Name, Node: m.Node, Harness: s.Harness, Lane: s.Lane, Repo: s.Repo, Project: s.Project, State: s.State,
 		Paused: s.Paused, Stopped: s.Stopped, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
 		OtherRepos: append([]string{}, s.OtherRepos...), Calls: s.Calls, Running: append([]agents.Command{}, s.Running...),
-		Needs: s.Needs, Tokens: s.Tokens, Repeats: s.Repeats, Limit: s.Limit,
+		Needs: s.Needs, Tokens: s.Tokens, Repeats: s.Repeats, Limit: s.Limit, LimitText: s.LimitText,
 	}
 	if s.Needs != "" {
 		out.NeedsSince = new(Instant(s.NeedsSince))

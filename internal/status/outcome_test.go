@@ -18,6 +18,7 @@ var harmless = map[string]string{
 	"NoHook":   "an agent there would be unguarded",
 	"Unhooked": "HookGone counts the sessions that need the hook", "FailedOpen": "FailedSince says if that bears on the line",
 	"Omitted": "Unlisted counts those that are not held", "EndedOwn": "is of a resume", "Lag": "Late says if that was too little", "Clock": "orders receipts",
+	"Released":    "is of a resume",
 	"Sessions.ID": "names the session", "Sessions.NeedsPrompt": "it is idle", "Sessions.Terminal": "helps to find it",
 	"Sessions.Suspended": "is the aim", "Sessions.Killed": "is the aim", "Sessions.KillsAt": "the command is held until then", "Sessions.Spends": "its calls are held",
 }
@@ -28,6 +29,7 @@ var doubtful = map[string]func(*Receipt){
 	"Rules":              func(r *Receipt) { r.Rules = "another" },
 	"RulesSkipped":       func(r *Receipt) { r.RulesSkipped = 1 },
 	"RulesOff":           func(r *Receipt) { r.RulesOff = 1 },
+	"Unmeasured":         func(r *Receipt) { r.Unmeasured = []Unmeasured{{"budget", "tokens", "droid"}} },
 	"Stale":              func(r *Receipt) { r.Stale = true },
 	"State":              func(r *Receipt) { r.State = "a later word" },
 	"Overridden":         func(r *Receipt) { r.Overridden = true },

@@ -133,6 +133,7 @@ func (s *Local) announce(r *session.Record) Announced {
 	doing := s.Activity[r.ID]
 	out.Seen, out.Calls, out.Running = max(r.Seen, doing.LastCall), doing.Calls, cleanCommands(doing.Running)
 	out.OtherRepos = cleanRepos(r.OtherRepos)
+	s.announceLimits(r, &out)
 	if r.RepoHidden {
 		out.Repo, out.OtherRepos = "", nil
 	}
@@ -226,6 +227,7 @@ func (s Presence) Cleaned() Presence {
 		e := &s.Sessions[i]
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
 		e.OtherRepos = cleanRepos(e.OtherRepos)
+		e.Repeats, e.Limit, e.LimitText = max(e.Repeats, 0), Clean(e.Limit), Clean(e.LimitText)
 		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
 	s.EndedHere = slices.DeleteFunc(slices.Clone(s.EndedHere[:min(len(s.EndedHere), maxEndedHere)]), func(id string) bool { return len(id) != shortID })

@@ -60,6 +60,10 @@ type Receipt struct {
 	Rules        string `json:"rules,omitempty"`
 	RulesSkipped int    `json:"rules_skipped,omitempty"`
 	RulesOff     int    `json:"rules_off,omitempty"`
+	// Unmeasured has the limits among them that its harnesses do not let it measure.
+	Unmeasured []Unmeasured `json:"unmeasured,omitempty"`
+	// Released has the sessions whose holds a resume has ended.
+	Released []Released `json:"released,omitempty"`
 	// EndedOwn counts the machine's own pauses, known to no other, that a resume ended.
 	EndedOwn int `json:"ended_own,omitempty"`
 	// Late is set if the line's date, after the machine had added Lag to it, made it
@@ -109,6 +113,9 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	}
 	if len(l.hidden) > 0 && h.Enforces() {
 		r.Unlisted = l.unheldAmongHidden(h)
+	}
+	if h.Kind.Traits().Frees {
+		r.Released = l.released(h)
 	}
 	l = l.relevantTo(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
@@ -334,6 +341,7 @@ func (r Receipt) Cleaned(sessions int) Receipt {
 	}
 	r.Reason, r.Unhooked, r.Clock, r.Unguarded = Clean(r.Reason), Clean(r.Unhooked), plausible(r.Clock), max(r.Unguarded, 0)
 	r.Stops, r.Rules = steer.Stop(Clean(string(r.Stops))), Clean(r.Rules)
+	r.cleanLimits()
 	r.keep(min(MaxSessions, sessions))
 	r.Sessions = slices.Clone(r.Sessions)
 	for i, s := range r.Sessions {

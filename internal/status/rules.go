@@ -31,7 +31,7 @@ type RuleList struct {
 type Rule struct {
 	Name   string `json:"name"`
 	Action string `json:"action"`
-	// Hits counts the calls that it has matched in the last week.
+	// Hits counts the calls that it has matched in the last week, or the times that its limit was reached.
 	Hits         int      `json:"hits"`
 	ID           string   `json:"id"`
 	Reason       string   `json:"reason"`
@@ -41,6 +41,11 @@ type Rule struct {
 	Tools        []string `json:"tools,omitempty"`
 	SecondPerson bool     `json:"second_person,omitempty"`
 	Between      string   `json:"between,omitempty"`
+	// These are its limits, as in the file.
+	Repeats        int64  `json:"repeats,omitempty"`
+	CallsPerMinute int64  `json:"calls_per_minute,omitempty"`
+	Tokens         int64  `json:"tokens,omitempty"`
+	WorkingFor     string `json:"working_for,omitempty"`
 	// OverriddenOn names the machines whose owners have switched it off, and OffUntil says until when that is so here.
 	OverriddenOn []string  `json:"overridden_on"`
 	OffUntil     time.Time `json:"off_until,omitzero"`
@@ -75,6 +80,10 @@ func (s *Snapshot) rulesOf(set *rules.Set) []Rule {
 		out := Rule{
 			Name: r.Name, Action: v.Action.Name(), ID: set.ID(r.Name), Reason: v.Text, Where: v.To.String(), Commands: v.Commands, Paths: v.Paths, Tools: v.Tools,
 			SecondPerson: v.SecondPerson, OverriddenOn: []string{}, OffUntil: s.Rules.OffUntil(r.Name, s.Now),
+			Repeats: r.Limit.Repeats, CallsPerMinute: r.Limit.CallsPerMinute, Tokens: r.Limit.Tokens,
+		}
+		if r.Limit.WorkingMS > 0 {
+			out.WorkingFor = human.Span(time.Duration(r.Limit.WorkingMS) * time.Millisecond)
 		}
 		if h := r.Hours; h != (steer.Hours{}) {
 			out.Between = fmt.Sprintf("%02d:%02d-%02d:%02d", h.From/60, h.From%60, h.To/60, h.To%60)
@@ -104,6 +113,7 @@ func (r *Receipt) rules(h *line.Held, l *Local) {
 	r.Reached, r.Rules = true, set.Version
 	if set.Is(h.Rules) {
 		r.Rules, r.RulesSkipped, r.RulesOff = h.Rules, len(set.Problems), len(l.switchedOff(set))
+		r.Unmeasured = l.Unmeasured(set)
 		return
 	}
 	// A version that has arrived and is not in force was replaced, has lost or was undone.
@@ -131,4 +141,7 @@ func (d *doubts) ofRules(h *line.Held, said Receipt) {
 	d.add(said.Rules != h.Rules, Behind, "this version of the rules has not reached it yet: if that lasts, meshd doctor on that machine says why")
 	d.add(said.RulesSkipped > 0, Upgrade, "its meshd does not understand all of the rules, and enforces only the rest: it needs an upgrade")
 	d.add(said.RulesOff > 0, lifted, "its owner has switched off "+human.Count(said.RulesOff, "rule")+" for up to a day: meshd rules says which")
+	for _, u := range said.Unmeasured {
+		d.add(u.Wholly(), "unmeasured", u.String()+": give the rule working_for or calls_per_minute too")
+	}
 }

@@ -10,6 +10,7 @@ type Signals struct {
 
 	// Repeats is how often its latest cycle of calls has come round with the same results.
 	Repeats int `json:"repeats,omitempty"`
-	// Limit names the rule whose limit holds it, if one does.
-	Limit string `json:"limit,omitempty"`
+	// Limit names the rule whose limit holds it, if one does, and LimitText gives the figure and the reason.
+	Limit     string `json:"limit,omitempty"`
+	LimitText string `json:"limit_text,omitempty"`
 }

@@ -71,7 +71,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && h.Stops() != steer.Leave, "to carry on: meshd lift "+h.ID[:8]+", which leaves any other pause in place")
 		note(counts && r.Has(status.Overridden), "a later resume has overridden this pause for some sessions")
 	case steer.Resume:
-		ended := endedBy(s, h)
+		ended := append(endedBy(s, h), released(r)...)
 		for _, m := range r.Machines {
 			if m.Said.EndedOwn > 0 && m.Node != s.Self {
 				ended = append(ended, fmt.Sprintf("ends %s that %s had made on that machine alone: let its owner know", human.Count(m.Said.EndedOwn, "pause"), m.Name))
@@ -80,6 +80,8 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		notes = append(notes, ended...)
 		note(len(ended) == 0 && !s.RefusedByOthers(h), "no pause was in force at that address")
 		note(len(waiting) > 0, stranded+List(waiting))
+	case steer.Rules:
+		notes = append(notes, partlyMeasured(s, s.RuleSet(h.LocalOnly), r)...)
 	case steer.Lift:
 		if name, ofTeam := rules.Lifted(&h.Order); name != "" && own {
 			until := s.Rules.OffUntil(name, s.Now)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"meshd/internal/human"
+	"meshd/internal/rules"
 	"meshd/internal/status"
 )
 
@@ -27,4 +28,43 @@ func Rules(list status.RuleList) string {
 	}
 	add(len(off) > 0, "SWITCHED OFF: "+List(off))
 	return strings.Join(parts, "; ")
+}
+
+// Limits lists a rule's limits, and is empty if it sets none.
+func Limits(r status.Rule) string {
+	var parts []string
+	for i, n := range []int64{r.Repeats, r.CallsPerMinute, r.Tokens} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, []string{" repeats", " calls a minute", " tokens"}[i]))
+		}
+	}
+	if r.WorkingFor != "" {
+		parts = append(parts, r.WorkingFor+" since a prompt")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// released says which holds of limits a resume has ended.
+func released(r status.Report) (notes []string) {
+	for _, m := range r.Machines {
+		for _, one := range m.Said.Released {
+			notes = append(notes, fmt.Sprintf("ends the hold of the rule %s on %.13s@%s, which has a fresh allowance", one.Rule, one.Session, m.Name))
+		}
+	}
+	return notes[max(0, len(notes)-maxListed):]
+}
+
+// partlyMeasured names the limits that hold less than they say. Those that hold nothing are doubts.
+func partlyMeasured(s *status.Snapshot, set *rules.Set, r status.Report) (notes []string) {
+	for _, m := range r.Machines {
+		for _, u := range m.Said.Unmeasured {
+			if !u.Wholly() {
+				notes = append(notes, "on "+m.Name+", "+u.String())
+			}
+		}
+	}
+	for _, u := range s.WantDaemon(set) {
+		notes = append(notes, u.String()+": meshd run")
+	}
+	return notes
 }

@@ -34,6 +34,7 @@ func claude() harness {
 		readOnly: []string{program, "--permission-mode=dontAsk"},
 		shell:    shellTool("Bash"),
 		write:    writeTool("Write", "file_path", "content"),
+		badEdit:  editTool("Edit", "file_path", "old_string", "new_string"),
 		mcp:      pingTool("mcp__demo__ping"),
 		delegate: func(task string) model.Call {
 			return model.Use("Agent", model.Args{"description": "a job", "prompt": task, "subagent_type": "general-purpose"})

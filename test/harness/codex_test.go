@@ -61,6 +61,9 @@ func codex() harness {
 		write: func(path string) model.Call {
 			return model.Call{Tool: "apply_patch", Freeform: true, Input: "*** Begin Patch\n*** Add File: " + path + "\n+one\n*** End Patch\n"}
 		},
+		badEdit: func(path string) model.Call {
+			return model.Call{Tool: "apply_patch", Freeform: true, Input: "*** Begin Patch\n*** Update File: " + path + "\n@@\n-absent\n+two\n*** End Patch\n"}
+		},
 		mcp: func(path string) model.Call { return inNamespace("mcp__demo", pingTool("ping")(path)) },
 		delegate: func(task string) model.Call {
 			return inNamespace("multi_agent_v1", model.Use("spawn_agent", model.Args{"message": task}))

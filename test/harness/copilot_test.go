@@ -32,6 +32,7 @@ func copilot() harness {
 		readOnly: []string{program, "--allow-all", "--plan", "-i"},
 		shell:    shellTool("bash"),
 		write:    writeTool("create", "path", "file_text"),
+		badEdit:  editTool("edit", "path", "old_str", "new_str"),
 		mcp:      pingTool("demo-ping"),
 		delegate: func(task string) model.Call {
 			return model.Use("task", model.Args{"name": "job", "description": "a job", "prompt": task, "agent_type": "general-purpose", "mode": "sync"})

@@ -29,7 +29,10 @@ func gemini() harness {
 		readOnly: []string{program, flash, "--approval-mode=plan", "-i"},
 		shell:    shellTool("run_shell_command"),
 		write:    writeTool("write_file", "file_path", "content"),
-		mcp:      pingTool("mcp_demo_ping"),
+		badEdit: func(path string) model.Call { // With a text that is absent, it would ask the model to mend the edit.
+			return model.Use("replace", model.Args{"file_path": path + ".absent", "instruction": "change it", "old_string": "one", "new_string": "two"})
+		},
+		mcp: pingTool("mcp_demo_ping"),
 		delegate: func(task string) model.Call {
 			return model.Use("invoke_agent", model.Args{"agent_name": "generalist", "prompt": task})
 		},

@@ -87,6 +87,8 @@ type harness struct {
 	write    func(path string) model.Call
 	mcp      func(path string) model.Call
 	delegate func(task string) model.Call
+	// badEdit, if it is set, changes a text that the file does not have.
+	badEdit func(path string) model.Call
 	// report is how a subagent ends, if not by ending its turn.
 	report model.Call
 }
@@ -150,6 +152,12 @@ func shellTool(name string) func(string) model.Call {
 
 func writeTool(name, pathKey, contentKey string) func(string) model.Call {
 	return func(path string) model.Call { return model.Use(name, model.Args{pathKey: path, contentKey: "one\n"}) }
+}
+
+func editTool(name, pathKey, oldKey, newKey string) func(string) model.Call {
+	return func(path string) model.Call {
+		return model.Use(name, model.Args{pathKey: path, oldKey: "absent", newKey: "two"})
+	}
 }
 
 func pingTool(name string) func(string) model.Call {

@@ -50,6 +50,7 @@ func opencode1() harness {
 		readOnly: []string{program, "--agent=plan", "--prompt"},
 		shell:    shellTool("bash"),
 		write:    writeTool("write", "filePath", "content"),
+		badEdit:  editTool("edit", "filePath", "oldString", "newString"),
 		mcp:      pingTool("demo_ping"),
 		delegate: func(task string) model.Call {
 			return model.Use("task", model.Args{"description": "a job", "prompt": task, "subagent_type": "general"})
@@ -76,6 +77,7 @@ func opencode2() harness {
 		readOnly:  []string{program, "run", "--agent=plan"},
 		shell:     shellTool("shell"),
 		write:     writeTool("write", "path", "content"),
+		badEdit:   editTool("edit", "path", "oldString", "newString"),
 		mcp: func(path string) model.Call {
 			return model.Use("execute", model.Args{"code": fmt.Sprintf("return await tools.demo.ping({text: %q})", path)})
 		},

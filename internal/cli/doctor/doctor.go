@@ -71,6 +71,7 @@ func Examine(ctx context.Context, env install.Env) Findings {
 		machines := s.Machines()
 		f.peers(machines[0], machines[1:], s.Now)
 		f.gaps(c, s)
+		f.limits(c, s)
 		machine = s.Name
 	}
 	f.harnesses(env)

@@ -27,7 +27,7 @@ func TestAMachineIsFineOnlyIfItSaysSoNow(t *testing.T) {
 		change func(*status.Machine)
 	}{
 		"has fired":               {OK, func(*status.Machine) {}},
-		"is from 3h ago":         {Warning, func(m *status.Machine) { m.Connected = false }},
+		"is from 3h ago":          {Warning, func(m *status.Machine) { m.Connected = false }},
 		"nothing has been heard":  {Warning, func(m *status.Machine) { m.Version, m.Health = "", nil }},
 		"too old to say":          {Broken, func(m *status.Machine) { m.Health = nil }},
 		"it runs meshd v9":        {Warning, func(m *status.Machine) { m.Version = "v9" }},

@@ -75,6 +75,8 @@ type Reporter struct {
 	// ownRequests are this machine's open requests, and heardRequests the others'.
 	ownRequests   []approval.Open
 	heardRequests map[membership.Key]heardRequests
+	// lastRead is this machine's sessions, for other goroutines than Run's.
+	lastRead []*session.Record
 	// run names this run of the daemon, and serial counts the presences that it has sent.
 	run    string
 	serial atomic.Int64
@@ -197,6 +199,13 @@ func (c *Reporter) announce() {
 	defer c.mu.Unlock()
 	close(c.news)
 	c.news = make(chan struct{})
+}
+
+// Sessions returns this machine's, as they were last read. The caller must not change them.
+func (c *Reporter) Sessions() []*session.Record {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lastRead
 }
 
 // Twin reports whether a member has lately seen this machine's key run on two machines.

@@ -143,6 +143,9 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 	if err = errors.Join(err, session.SaveClock(ctx, dir, sessions, c.ledger.Now())); err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
+	c.mu.Lock()
+	c.lastRead = sessions
+	c.mu.Unlock()
 	c.sessions, c.parked = sessions, 0
 	for _, r := range sessions {
 		if r.Parked {

@@ -31,7 +31,7 @@ func Program() harness.Program {
 			StopHooks:   harness.Patterns{User: HooksFile, Project: HooksFile},
 			Waking:      harness.Waking{Possible: wakeable, Wake: wake, Follow: follow},
 		},
-		NeedsFolder: true, EndsTurns: true, HooksOff: hooksOff,
+		NeedsFolder: true, EndsTurns: true, HooksOff: hooksOff, Calls: calls,
 		Servers: []string{"app-server"}, Daemons: []string{"--managed-daemon", "daemon"},
 		Others:     []string{"mcp-server", "sandbox", "apply", "debug", "features", "cloud", "code-mode-host", "queue"},
 		IsHeadless: isExec, UsesNoServer: isExec,

@@ -22,7 +22,7 @@ func Program() harness.Program {
 			Parse: parse, EditTools: []string{"write_file", "replace"}, TakesEnd: true,
 			StopHooks: harness.Patterns{User: SettingsFile, Project: SettingsFile},
 		},
-		Silent: 30 * time.Second, NeedsFolder: true, EndsTurns: true,
+		Silent: 30 * time.Second, NeedsFolder: true, EndsTurns: true, Calls: calls,
 		Others: []string{"extensions", "skills", "hooks"},
 		Shell:  []string{"GEMINI_CLI_IN_SHELL", "GEMINI_CLI"}, ByDescent: true,
 		Mark: func(getenv func(string) string, _ []string) harness.Mark {

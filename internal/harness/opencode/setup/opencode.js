@@ -35,7 +35,7 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     return runHook(input, { env, signal, show: (answer) => show(answer, parents.get(session) ?? session) });
   }
 
-  const tellOfEnd = (session, call, tool) => (how) => send("post-tool", session, { call, tool, ...how });
+  const tellOfEnd = (session, call, tool, args) => (how) => send("post-tool", session, { call, ...describeCall(tool, args), ...sameness(args), ...how });
 
   return {
     send,
@@ -43,18 +43,18 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     cancel,
     async guard(session, call, tool, args, mcp) {
       const signal = signalOf(session);
-      const described = { call, mcp: mcp || undefined, ...describeCall(tool, args) };
+      const described = { call, mcp: mcp || undefined, ...describeCall(tool, args), ...sameness(args) };
       const { deny } = await send("pre-tool", session, described, signal);
       if (deny) throw new Error(deny);
       if (signal.aborted || closed) throw new Error(cancelledCall);
       const isStopped = async () => (await send("clock", session, described)).stopped;
       const limit = tool === "bash" || tool === "shell" ? { lengths: timeLimits(args), isStopped } : undefined;
-      calls.begin(`${session} ${call}`, tellOfEnd(session, call, tool), limit);
+      calls.begin(`${session} ${call}`, tellOfEnd(session, call, tool, args), limit);
     },
     // A stop holds each request to the model, whatever has led to it.
     holdRequest: async (session) => void (await send("request", session, {}, signalOf(session))),
-    endCall: (session, call, tool) => calls.end(`${session} ${call}`, tellOfEnd(session, call, tool)),
-    failCall: (session, call) => calls.fail(`${session} ${call}`),
+    endCall: (session, call, tool, args, outcome) => calls.end(`${session} ${call}`, tellOfEnd(session, call, tool, args), outcome),
+    failCall: (session, call, error) => calls.fail(`${session} ${call}`, error && outcomeOf(error, true)),
     // sleep calls back if the idle session is to start a turn.
     sleep(session, wake) {
       if (!wakes || closed || parents.get(session)) return;
@@ -122,7 +122,7 @@ export async function Meshd({ client, directory }) {
         notePrompt(event.properties.info);
       } else if (event.type === "message.part.updated") {
         const { part } = event.properties;
-        if (part?.state?.status === "error") await meshd.failCall(part.sessionID, part.callID);
+        if (part?.state?.status === "error") await meshd.failCall(part.sessionID, part.callID, part.state.error);
       } else if (event.type === "session.error") {
         cancelled.add(id);
         meshd.cancel(id);
@@ -160,10 +160,10 @@ export async function Meshd({ client, directory }) {
     "tool.execute.before": ({ sessionID, callID, tool }, output) =>
       meshd.guard(sessionID, callID, tool, output?.args, ownTools.size > 0 && !ownTools.has(tool)),
 
-    async "tool.execute.after"({ sessionID, callID, tool }, output) {
+    async "tool.execute.after"({ sessionID, callID, tool, args }, output) {
       // With nowhere to put a line, asking for it would use it up.
       if (!isText(output?.output) && !Array.isArray(output?.content)) return void (await meshd.failCall(sessionID, callID));
-      const context = await meshd.endCall(sessionID, callID, tool);
+      const context = await meshd.endCall(sessionID, callID, tool, args, outcomeOf(output.content ?? output.output, output.metadata?.exit));
       if (!context) return;
       if (Array.isArray(output.content)) output.content.push(textPart(context));
       else output.output += `\n\n${context}`;
@@ -226,8 +226,8 @@ async function setup(ctx) {
     const script = scripts.get(e.sessionID + e.id);
     const [call] = script ? (Array.from(script).find(([, tool]) => tool === e.tool) ?? []) : [e.id];
     script?.delete(call);
-    if (script || !Array.isArray(e.result?.content)) return void (await meshd.failCall(e.sessionID, call));
-    const context = await meshd.endCall(e.sessionID, call, e.tool);
+    if (script || !Array.isArray(e.result?.content)) return void (await meshd.failCall(e.sessionID, call, !script && e.error));
+    const context = await meshd.endCall(e.sessionID, call, e.tool, e.input, outcomeOf(e.result.content, e.result.output?.exit));
     if (context) e.result.content.push(textPart(context));
   });
 
@@ -251,7 +251,7 @@ async function setup(ctx) {
       // A call that is cut short, or that its person declines, has no "execute.after".
       if (type === "session.tool.failed") {
         scripts.delete(data.sessionID + data.id);
-        await meshd.failCall(data.sessionID, data.id);
+        await meshd.failCall(data.sessionID, data.id, data.error);
       }
       const event = { "session.execution.interrupted": "interrupt", "session.deleted": "end" }[type];
       if (!event || !meshd.parents.has(data?.sessionID)) continue;

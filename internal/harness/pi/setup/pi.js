@@ -11,7 +11,7 @@ export default function (pi) {
       { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, wakes: ctx.hasUI, ...call },
       { signal, show: ({ notice, lasting }) => ctx.hasUI && ctx.ui.notify(notice, lasting ? "warning" : "info") },
     );
-  const tellOfEnd = (ctx, call, tool) => (how) => send("post-tool", ctx, { call, tool, ...how });
+  const tellOfEnd = (ctx, call, tool, args) => (how) => send("post-tool", ctx, { call, ...describeCall(tool, args), ...sameness(args), ...how });
   // The person has had a notice of their own.
   const forTheModel = (content) => ({ customType: "meshd", content, display: false });
 
@@ -36,22 +36,22 @@ export default function (pi) {
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
     const { signal } = ctx;
     const mcp = toolName.startsWith("mcp__") || undefined;
-    const described = { call: toolCallId, mcp, ...describeCall(toolName, input) };
+    const described = { call: toolCallId, mcp, ...describeCall(toolName, input), ...sameness(input) };
     const { deny } = await send("pre-tool", ctx, described, signal);
     // A command has a limit only if the model gives one, in seconds.
     const isStopped = async () => (await attempt(() => send("clock", ctx, described)))?.stopped;
     const limit = toolName === "bash" && input?.timeout ? { lengths: [input.timeout * 1000], isStopped } : undefined;
-    if (!deny) calls.begin(toolCallId, tellOfEnd(ctx, toolCallId, toolName), limit);
+    if (!deny) calls.begin(toolCallId, tellOfEnd(ctx, toolCallId, toolName, input), limit);
     return deny || signal?.aborted ? { block: true, reason: deny ?? cancelledCall } : undefined;
   });
 
-  pi.on("tool_result", async ({ toolName, toolCallId, content }, ctx) => {
-    const context = await calls.end(toolCallId, tellOfEnd(ctx, toolCallId, toolName));
+  pi.on("tool_result", async ({ toolName, toolCallId, input, content, isError }, ctx) => {
+    const context = await calls.end(toolCallId, tellOfEnd(ctx, toolCallId, toolName, input), outcomeOf(content, isError));
     return context ? { content: [...content, textPart(context)] } : undefined;
   });
 
   // A call that another extension blocks has no "tool_result".
-  pi.on("tool_execution_end", async ({ toolCallId }) => void (await calls.fail(toolCallId)));
+  pi.on("tool_execution_end", async ({ toolCallId, result }) => void (await calls.fail(toolCallId, outcomeOf(result?.content, true))));
 
   pi.on("agent_before_settle", async ({ entries, outcome }, ctx) => {
     const { context } = await send(outcome === "completed" ? "stop" : "interrupt", ctx);
