@@ -112,6 +112,9 @@ func (c *event) updateLocked(ctx context.Context, change func(*session.Record) e
 	}
 	err = change(r)
 	now := c.Now().UnixMilli()
+	if repeats := &before.Allowance.Repeats; *repeats > 0 {
+		*repeats = max(*repeats, r.Allowance.Repeats)
+	}
 	if !known || differs(&before, r) || time.Duration(now-r.Seen).Abs()*time.Millisecond > seenStep {
 		r.Seen = now
 		err = errors.Join(err, r.Save(c.Dir))

@@ -58,6 +58,8 @@ type Activity struct {
 	// Calls counts the tool calls of the last minute, and LastCall is the latest, or zero.
 	Calls    int
 	LastCall int64
+	// Repeats is how often its latest cycle of calls has come round.
+	Repeats int
 }
 
 // Count adds processes of a command that runs in some repositories.

@@ -34,7 +34,7 @@ func recordedEvents() map[string]harness.Event {
 		"claude/SubagentStart":               {Phase: harness.Start, Subagent: true},
 		"claude/SubagentStop":                {Phase: harness.Interrupt, Subagent: true},
 		"claude/UserPromptSubmit":            {Phase: harness.Prompt},
-		"claude/UserPromptSubmit.synthetic":  {Phase: harness.Prompt},
+		"claude/UserPromptSubmit.synthetic":  {Phase: harness.Prompt, Automatic: true},
 
 		"codex/Interrupt":                    {Phase: harness.Interrupt},
 		"codex/PermissionRequest":            {},

@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/agents/brake"
 	"meshd/internal/history"
 	"meshd/internal/hook"
 	"meshd/internal/session"
 	"meshd/internal/status"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -106,7 +108,9 @@ func (m *desk) shown(id string) status.Announced {
 	m.Helper()
 	records, err := session.NewTable(m.Store).Read(nil)
 	m.Must(err)
-	for _, s := range m.Local(records).Presence().Sessions {
+	local := m.Local(records)
+	local.Work = brake.New(m.Store, "", session.NewTable(m.Store)).Look(func() []sys.Process { return nil }, records, steer.Leave, m.now())
+	for _, s := range local.Presence().Sessions {
 		if s.ID == id {
 			return s
 		}

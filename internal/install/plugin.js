@@ -142,8 +142,8 @@ function outcomeOf(result, failed) {
   return { result: isText(result) ? result : (result?.message ?? jsonOf(result)), failed: Boolean(failed) };
 }
 
-// sameness returns what tells a call from another of its tool. A model words a command's description anew each time.
-const sameness = (args) => (isText(args?.command) ? { command: args.command, input: args.workdir } : { input: jsonOf(args) });
+// describeEnd has all that tells a call from another. A model words a command's description anew each time.
+const describeEnd = (tool, args) => ({ ...describeCall(tool, args), input: isText(args?.command) ? undefined : jsonOf(args) });
 
 function jsonOf(value) {
   try {

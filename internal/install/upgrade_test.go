@@ -25,8 +25,10 @@ func TestEntriesOfRelease2HoldAndAreUpgradedAndRemoved(t *testing.T) {
 			}
 			if upgrades {
 				installtest.Apply(t, env.Install, name)
-				got := installtest.Get(t, path)
-				if !installtest.Inspect(t, env, name).Current || strings.Count(got, env.Hook) != strings.Count(written, env.Hook) {
+				got, fresh := installtest.Get(t, path), installtest.NewEnv(t)
+				installtest.Apply(t, fresh.Install, name)
+				entries := strings.Count(installtest.Get(t, setups.Named(name).Path(fresh)), fresh.Hook)
+				if !installtest.Inspect(t, env, name).Current || strings.Count(got, env.Hook) != entries {
 					t.Errorf("%s: upgraded to %s", name, got)
 				}
 			}

@@ -86,6 +86,15 @@ func ReadTrack(dir store.Dir, id string) *Track {
 	return t
 }
 
+// Repeats returns how often a session's latest cycle of calls has come round, as of its last call.
+func Repeats(dir store.Dir, r *session.Record) int {
+	if r.Allowance.Repeats == 0 {
+		return 0
+	}
+	t := ReadTrack(dir, r.ID)
+	return max(t.repeats(time.UnixMilli(int64(t.cycles[0].at))), r.Allowance.Repeats)
+}
+
 // Follow changes a session's track, and notes its repeats in the record. It returns the calls of the last minute.
 func Follow(dir store.Dir, r *session.Record, now time.Time, change func(*Track)) (callsPerMinute int64) {
 	const room = 2048

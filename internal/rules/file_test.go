@@ -27,7 +27,7 @@ func TestTheFilesInTheDocsAreSound(t *testing.T) {
 		t.Fatal(err)
 	}
 	files := []string{string(starter)}
-	for _, page := range []string{"../../docs/rules.md", "../../README.md"} {
+	for _, page := range []string{"../../docs/rules.md", "../../docs/limits.md", "../../README.md"} {
 		text, _ := os.ReadFile(page)
 		files = append(files, regexp.MustCompile("(?s)```toml\n(\\[\\[rule.*?)```").FindStringSubmatch(string(text))[1])
 	}
@@ -60,14 +60,23 @@ func TestEachSpellingOfAFileHasTheSameRules(t *testing.T) {
 }
 
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
-	const head = "[[rule]]\nname = 'a'\ncommands = ['git push']\n"
+	const limit = "[[rule]]\nname = 'a'\n"
+	const head = limit + "commands = ['git push']\n"
 	for _, c := range []struct {
 		file string
 		line int
 		want string
 	}{
 		{head + "comands = ['x']", 4, `unknown key "comands"`},
-		{head + "repeats = 10", 4, "enforces none"},
+		{head + "repeats = 10", 3, "cannot have commands"},
+		{limit + "repeats = 1", 3, "at least 2"},
+		{limit + "tokens = '5M'", 3, "whole number"},
+		{limit + "calls_per_minute = 1.5", 3, "whole number"},
+		{limit + "tokens = -4", 3, "at least 1"},
+		{limit + "working_for = 3", 3, "in quotes"},
+		{limit + "working_for = 'long'", 3, "duration"},
+		{limit + "repeats = 5\naction = 'block'", 4, "pause, stop or watch"},
+		{limit + "repeats = 5\nmatches = []", 4, "cannot have matches"},
 		{head + "action = 'pause'", 4, "block, ask or watch"},
 		{head + "second_person = 'yes'", 4, "true or false"},
 		{head + "paths = [1]", 4, "list of texts"},

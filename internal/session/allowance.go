@@ -13,8 +13,9 @@ type Allowance struct {
 	Since    int64 `json:"since,omitempty"`
 	Prompted int64 `json:"prompted,omitempty"`
 	// Tokens is added to the session's total: those of the sessions before it, less those from before Since.
-	Tokens  int64 `json:"tokens,omitempty"`
-	Repeats int   `json:"repeats,omitempty"`
+	Tokens int64 `json:"tokens,omitempty"`
+	// Repeats may be behind, since a count that only grows is not worth a write. Package limit has the figure.
+	Repeats int `json:"repeats,omitempty"`
 	// Scripted is set if the next prompt is that of a loop which starts the session.
 	Scripted bool `json:"scripted,omitempty"`
 	// Noted names, with spaces between, the limits that it has been warned of or that a rule has watched it reach.

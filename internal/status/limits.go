@@ -37,7 +37,7 @@ func (l *Local) Hold(r *session.Record) *steer.Message {
 
 // announceLimits adds a session's repeats, and the limit that holds it.
 func (l *Local) announceLimits(r *session.Record, out *Announced) {
-	out.Repeats = r.Allowance.Repeats
+	out.Repeats = max(r.Allowance.Repeats, l.Activity[r.ID].Repeats)
 	if hold := l.Hold(r); hold != nil {
 		out.Limit, out.LimitText = hold.Rule, Clean(hold.Text)
 		if hold.Role == steer.Local {

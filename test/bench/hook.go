@@ -112,7 +112,7 @@ func (l *lab) hook(ctx context.Context) error {
 	var controls []func() error
 	for _, s := range []scene{
 		{name: "Nobody steers", pre: 1.5},
-		{name: "Nobody steers, 200 rules", rules: 200, pre: 2.25, post: 2.25},
+		{name: "Nobody steers, 200 rules, 2 of them limits", rules: 200, pre: 2.25, post: 2.25},
 		{name: "Full, not paused", last: steer.Resume, standing: 5, pre: 1.75, post: 1.8},
 		{name: "Full, paused", last: steer.Pause, standing: 5, pre: 1.75, post: 1.8},
 		{name: fmt.Sprintf("Full, not paused, %d other sessions", others), last: steer.Resume, standing: 5, others: others, pre: 1.75, post: 1.8},
@@ -197,6 +197,9 @@ func (l *lab) applyRules(ctx context.Context, dir store.Dir, n int) error {
 		patterns := fmt.Sprintf(`commands = ["git push --force remote%d", "deploy%[1]d production"]`, i)
 		if i%10 == 0 {
 			patterns = fmt.Sprintf(`paths = ["migrations%d/**"]`, i)
+		}
+		if i < 2 { // The calls of a trial are all the same, and must not reach these.
+			patterns = "repeats = 100_000\ncalls_per_minute = 100_000\ntokens = 5_000_000\nworking_for = '3h'"
 		}
 		file = fmt.Appendf(file, "[[rule]]\nname = \"rule%d\"\nreason = \"it needs a review\"\n%s\n", i, patterns)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"meshd/internal/agents"
 	"meshd/internal/harnesses"
+	"meshd/internal/limit"
 	"meshd/internal/session"
 	"meshd/internal/sys"
 	"meshd/steer"
@@ -32,6 +33,9 @@ func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.S
 	for _, r := range sessions {
 		if calls, last := r.Calls(b.dir, now); calls > 0 {
 			change(r.ID, func(a *agents.Activity) { a.Calls, a.LastCall = calls, last })
+		}
+		if r.Allowance.Repeats > 0 && r.Listed(now) {
+			change(r.ID, func(a *agents.Activity) { a.Repeats = limit.Repeats(b.dir, r) })
 		}
 	}
 	census := b.census(table, sessions, s.Held, now)

@@ -35,7 +35,7 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     return runHook(input, { env, signal, show: (answer) => show(answer, parents.get(session) ?? session) });
   }
 
-  const tellOfEnd = (session, call, tool, args) => (how) => send("post-tool", session, { call, ...describeCall(tool, args), ...sameness(args), ...how });
+  const tellOfEnd = (session, call, tool, args) => (how) => send("post-tool", session, { call, ...describeEnd(tool, args), ...how });
 
   return {
     send,
@@ -43,7 +43,7 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     cancel,
     async guard(session, call, tool, args, mcp) {
       const signal = signalOf(session);
-      const described = { call, mcp: mcp || undefined, ...describeCall(tool, args), ...sameness(args) };
+      const described = { call, mcp: mcp || undefined, ...describeCall(tool, args) };
       const { deny } = await send("pre-tool", session, described, signal);
       if (deny) throw new Error(deny);
       if (signal.aborted || closed) throw new Error(cancelledCall);

@@ -11,7 +11,7 @@ export default function (pi) {
       { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, wakes: ctx.hasUI, ...call },
       { signal, show: ({ notice, lasting }) => ctx.hasUI && ctx.ui.notify(notice, lasting ? "warning" : "info") },
     );
-  const tellOfEnd = (ctx, call, tool, args) => (how) => send("post-tool", ctx, { call, ...describeCall(tool, args), ...sameness(args), ...how });
+  const tellOfEnd = (ctx, call, tool, args) => (how) => send("post-tool", ctx, { call, ...describeEnd(tool, args), ...how });
   // The person has had a notice of their own.
   const forTheModel = (content) => ({ customType: "meshd", content, display: false });
 
@@ -36,7 +36,7 @@ export default function (pi) {
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
     const { signal } = ctx;
     const mcp = toolName.startsWith("mcp__") || undefined;
-    const described = { call: toolCallId, mcp, ...describeCall(toolName, input), ...sameness(input) };
+    const described = { call: toolCallId, mcp, ...describeCall(toolName, input) };
     const { deny } = await send("pre-tool", ctx, described, signal);
     // A command has a limit only if the model gives one, in seconds.
     const isStopped = async () => (await attempt(() => send("clock", ctx, described)))?.stopped;
