@@ -25,9 +25,12 @@ func Example() {
 	g := try(gate.Open(dir))
 	session := try(g.Start(ctx, gate.Agent{ID: "run-1", Name: "my-agent"}))
 	for _, command := range []string{"go test ./...", "make && git push origin main"} {
-		refusal := try(session.Check(ctx, gate.Call{Tool: "shell", Command: command}))
+		call := gate.Call{Tool: "shell", Command: command}
+		refusal := try(session.Check(ctx, call))
 		fmt.Println(command, "is refused:", strings.Contains(refusal, "release freeze"))
-		try(session.Take(ctx)) // A real agent gives this text to its model.
+		if refusal == "" {
+			try(session.Done(ctx, call, gate.Result{Output: "ok"})) // A real agent gives this text to its model.
+		}
 	}
 	fmt.Println(session.End(ctx))
 	// Output:

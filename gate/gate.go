@@ -116,6 +116,12 @@ func (s *Session) Take(ctx context.Context) (string, error) {
 	return answer.Context, err
 }
 
+// Prompted is [Session.Take] when the agent's person has given it a prompt, from which the limits count its time and repeats anew.
+func (s *Session) Prompted(ctx context.Context) (string, error) {
+	answer, err := s.ask(ctx, harness.Prompt, Call{})
+	return answer.Context, err
+}
+
 // A Result is what a tool call has come to.
 type Result struct {
 	Failed bool

@@ -85,3 +85,25 @@ func TestOpenNamesAMissingStore(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestALimitHoldsALoopOfResultsAndNotOneOfPrompts(t *testing.T) {
+	m := fixture.New(t, "ana", time.Now)
+	_, _, err := m.ApplyRules(t.Context(), "rule = [{name = 'runaway', repeats = 3}]", true)
+	m.Must(err)
+	s, call := started(t, m, gate.Agent{ID: "s"}), gate.Call{Tool: "shell", Command: "make"}
+	fail := func() string { return try(s.Done(t.Context(), call, gate.Result{Failed: true})) }
+	for range 4 {
+		if heard := try(s.Prompted(t.Context())) + fail(); heard != "" {
+			t.Fatalf("after a prompt the agent heard %q", heard)
+		}
+	}
+	if heard := fail(); !strings.Contains(heard, "warning") {
+		t.Errorf("the agent heard %q", heard)
+	}
+	fail()
+	short, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if refusal := try(s.Check(short, call)); !strings.Contains(refusal, "3 repeats") {
+		t.Errorf("the refusal is %q", refusal)
+	}
+}

@@ -200,21 +200,23 @@ func (c *event) announceTrip() {
 func (c *event) followPrompts(r *session.Record) {
 	a, e, now := &r.Allowance, c.Event, c.Now()
 	quiet := now.Sub(time.UnixMilli(r.Seen))
-	switch {
-	case e.Subagent:
-	case e.Phase == harness.Start && r.Ended != 0: // A loop may also start one session again and again.
-		a.Scripted = quiet < limit.Gap && len(r.Loops(c.Getenv(session.ExecVariable))) > 0
-	case e.Phase == harness.Stop:
-		a.Scripted = false
-	case e.Phase == harness.Prompt:
-		// What another hook answers to the end of a turn comes back as a prompt, sooner than anyone types.
-		echo := e.MayEcho && a.Prompted != 0 && (r.StopBlocked || quiet < time.Second && c.Host().Dedicated)
-		woken := now.Sub(time.UnixMilli(r.Woken)) < session.Handover
-		if !a.Scripted && !e.Automatic && !echo && !woken {
-			a.Prompted, a.Repeats, a.Warning = now.UnixMilli(), 0, ""
-		}
-		a.Scripted = false
+	if e.Subagent || e.Phase != harness.Start && e.Phase != harness.Prompt {
+		a.Scripted = a.Scripted && (e.Subagent || e.Phase != harness.Stop)
+		return
 	}
+	// A loop may also start one session again and again.
+	reopens := r.Ended != 0 || e.Source == "resume"
+	a.Scripted = a.Scripted || reopens && quiet < limit.Gap && len(r.Loops(c.Getenv(session.ExecVariable))) > 0
+	// What another hook answers to the end of a turn comes back as a prompt, sooner than anyone types.
+	echo := e.MayEcho && a.Prompted != 0 && (r.StopBlocked || quiet < time.Second && c.Host().Dedicated)
+	woken := now.Sub(time.UnixMilli(r.Woken)) < session.Handover
+	// Some agents report no prompts, so a start after a long silence stands for one.
+	asked := e.Phase == harness.Prompt || e.Source != "compact" && (reopens || quiet >= limit.Gap)
+	if asked && !a.Scripted && !e.Automatic && !echo && !woken {
+		a.Prompted, a.Repeats, a.Warning = now.UnixMilli(), 0, ""
+		limit.ForgetCycles(c.Dir, r, now)
+	}
+	a.Scripted = a.Scripted && e.Phase != harness.Prompt
 }
 
 // inherit starts the allowance of a new session, which in a loop is what the one before it has left.
@@ -223,7 +225,7 @@ func (c *event) inherit(r *session.Record) {
 	earlier := c.earlier
 	// A person who clears a session starts anew, but does not get past a hold by that.
 	if earlier == nil || earlier.Trip.Rule == "" && c.Event.Source != "compact" {
-		earlier = limit.Predecessor(c.Dir, r, r.Loops(c.Getenv(session.ExecVariable)), c.Now())
+		earlier = limit.Predecessor(c.Dir, r, r.Loops(c.Getenv(session.ExecVariable)))
 	}
 	if earlier == nil {
 		return

@@ -11,18 +11,17 @@ import (
 // Gap is the longest between two sessions of one loop. After a longer one the next has an allowance of its own, unless the last is held.
 const Gap = time.Hour
 
-// Predecessor returns the session from which a new one takes over in one of the places, or nil.
-// One that is known to be at work beside it is no such session.
-func Predecessor(dir store.Dir, r *session.Record, places []string, now time.Time) *session.Record {
+// Predecessor returns the last session before a new one in one of the places, or nil.
+// One that is known to be at work beside it is passed over, unless it is held.
+func Predecessor(dir store.Dir, r *session.Record, places []string) *session.Record {
 	for _, place := range places {
 		for _, id := range slices.Backward(session.Trail(dir, place)) {
 			earlier, _ := session.Read(dir, id)
 			if earlier == nil || id == r.ID {
 				continue
 			}
-			held := earlier.Trip.Rule != ""
 			beside := earlier.Working && earlier.Proven && earlier.Process != r.Process && !earlier.Process.Gone()
-			if held || !beside && now.Sub(time.UnixMilli(earlier.Seen)) < Gap {
+			if !beside || earlier.Trip.Rule != "" {
 				return earlier
 			}
 		}

@@ -21,8 +21,8 @@ const (
 
 // A Track follows a session's calls. It has a fixed size, holds only hashes, and is written under the session's lock.
 type Track struct {
-	// since and unprompted are those of the allowance that it belongs to.
-	since, unprompted uint64
+	// since is that of the allowance that it belongs to.
+	since uint64
 	// calls counts those of each of the 60 seconds up to second.
 	second uint64
 	calls  [60]uint64
@@ -46,7 +46,7 @@ type cycle struct {
 
 // words returns every field, in the order in which they are stored.
 func (t *Track) words() []*uint64 {
-	words := append(make([]*uint64, 0, 256), &t.since, &t.unprompted, &t.second)
+	words := append(make([]*uint64, 0, 256), &t.since, &t.second)
 	add := func(array []uint64) {
 		for i := range array {
 			words = append(words, &array[i])
@@ -113,13 +113,15 @@ func Follow(dir store.Dir, r *session.Record, now time.Time, change func(*Track)
 	return callsPerMinute
 }
 
+// ForgetCycles starts a session's repeats anew. The caller holds its lock.
+func ForgetCycles(dir store.Dir, r *session.Record, now time.Time) {
+	Follow(dir, r, now, func(t *Track) { clear(t.cycles[:]) })
+}
+
 // advance forgets what came before the allowance, and the calls of over a minute ago.
 func (t *Track) advance(a session.Allowance, now time.Time) {
 	if t.since != uint64(a.Since) {
-		t.since, t.calls = uint64(a.Since), [60]uint64{}
-	}
-	if t.unprompted != uint64(a.Unprompted()) {
-		t.unprompted, t.cycles = uint64(a.Unprompted()), [8]cycle{}
+		*t = Track{since: uint64(a.Since), ids: t.ids}
 	}
 	second := uint64(now.Unix())
 	for i := range min(second-t.second, 60) { // A clock that was set back clears them all.

@@ -18,7 +18,7 @@ func applyFile(n *testbed.Node, file string, flags ...string) testbed.Result {
 
 // notifyInto has a machine's notify program keep its events, and returns what reads them.
 func notifyInto(n *testbed.Node) func() string {
-	n.WriteFile("config.toml", fmt.Sprintf("notify = ['sh', '-c', 'cat >>%s/notified']\n", n.Home)+n.ReadFile("config.toml"))
+	n.WriteFile("config.toml", fmt.Sprintf("notify = ['/bin/sh', '-c', '/bin/cat >>%s/notified']\n", n.Home)+n.ReadFile("config.toml"))
 	return func() string { return n.ReadFile("../notified") }
 }
 

@@ -8,6 +8,7 @@ package brake
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -128,7 +129,7 @@ func (b *Brake) enforced(now time.Time) (lines []*steer.Message) {
 		var tripped []*steer.Session
 		if steers.MayStop() {
 			sessions, _ := b.sessions.Read(index.ReadPrivate(b.dir)) // Its callers report that.
-			tripped = session.Tripped(sessions)
+			tripped = slices.DeleteFunc(session.Tripped(sessions), func(s *steer.Session) bool { return now.Sub(time.UnixMilli(s.Trip.MS)) > steer.TTL })
 		}
 		if b.unrecorded != nil || steers.HasStop(now) || len(tripped) > 0 {
 			lines = steers.WithHolds(tripped, now)
