@@ -142,10 +142,9 @@ func (v *Review) judge(r *session.Record, rule *steer.Message, m measure) {
 // note adds the event of a limit that is reached, and returns the trip.
 func (v *Review) note(r *session.Record, rule *steer.Message, m measure) steer.Trip {
 	trip := steer.Trip{Rule: rule.ID, Reason: v.Steers.Fetch(rule).Text, Figure: m.String(), MS: v.Now.UnixMilli(), Session: r.ID}
-	v.Events = append(v.Events, history.Event{
-		Time: v.Now, Event: history.Limit, Line: rule.ID, Kind: rule.Action.Name(), Rule: rule.Rule, Text: trip.Text(),
-		Session: r.ID, Count: 1, Private: r.Private, Folder: r.Cwd,
-	})
+	v.Events = append(v.Events, r.Place(history.Event{
+		Time: v.Now, Event: history.Limit, Line: rule.ID, Kind: rule.Action.Name(), Rule: rule.Rule, Text: trip.Text(), Count: 1,
+	}))
 	return trip
 }
 

@@ -29,7 +29,7 @@ func (s *state) limits(now *status.Snapshot) (notices []history.Event) {
 		s.Trips[key] = status.Instant(hold.MS)
 		notices = append(notices, history.Event{
 			Time: s.Trips[key], Event: history.Limit, Machine: now.Name, Line: r.Trip.Rule, Kind: hold.Action.Name(), Rule: hold.Rule,
-			Text: hold.Text, Session: r.Trip.Session, Count: 1,
+			Text: hold.Text, Session: r.Trip.Session, Harness: r.Harness, Count: 1,
 		})
 	}
 	return notices

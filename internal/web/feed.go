@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"meshd/internal/archive"
 	"meshd/internal/client"
 	"meshd/internal/history"
-	"meshd/internal/line"
 	"meshd/internal/status"
 )
 
@@ -107,22 +107,27 @@ func (f *feed) watch(ctx context.Context) {
 	historian.Go(func() { f.recall(ctx, steered) })
 
 	var revision int
-	f.client.WatchLeading(ctx, func(s *status.Snapshot, lead *line.Held, trouble error) bool {
+	var shown focus
+	pick := func(s *status.Snapshot) []string {
+		shown = focusOf(s)
+		return shown.ids()
+	}
+	f.client.WatchLines(ctx, pick, func(s *status.Snapshot, trouble error) bool {
 		if s.Revision != revision {
 			revision = s.Revision
 			raise(steered)
 		}
-		return ctx.Err() == nil && f.publish(f.frameOf(s, lead, trouble))
+		return ctx.Err() == nil && f.publish(f.frameOf(s, shown, trouble))
 	})
 }
 
 // recall keeps the history current. It is apart from the frames, since a member may be slow to answer.
 func (f *feed) recall(ctx context.Context, steered <-chan struct{}) {
 	for ctx.Err() == nil {
-		events, missing, err := f.public.History(ctx, history.Window{Since: time.Now().Add(-historySpan)})
+		p, err := f.public.Recall(ctx, archive.Query{Window: history.Window{Since: time.Now().Add(-historySpan)}, Brief: true, Limit: maxEvents})
 		f.mu.Lock()
 		if ctx.Err() == nil {
-			f.past = past{slices.Clone(events[max(0, len(events)-maxEvents):]), missing, err}
+			f.past = past{slices.Clone(p.Events), p.Missing, err}
 		}
 		f.mu.Unlock()
 		select {
@@ -137,17 +142,17 @@ func (f *feed) recall(ctx context.Context, steered <-chan struct{}) {
 	}
 }
 
-func (f *feed) frameOf(s *status.Snapshot, lead *line.Held, trouble error) frame {
+func (f *feed) frameOf(s *status.Snapshot, shown focus, trouble error) frame {
 	f.mu.Lock()
 	p := f.past
 	f.mu.Unlock()
 	var report *status.Report
-	if lead != nil {
-		report = new(f.client.Report(s, lead))
+	if shown.lead != nil {
+		report = new(f.client.Report(s.About(shown.lead), shown.lead))
 	}
 	overview := client.OverviewOf(s)
-	b := boardOf(s, lead, p, trouble)
-	b.Requests = requestRows(client.RequestsOf(f.client.Dir(), s))
+	b := boardOf(s, shown, p, trouble)
+	b.Requests = requestRows(client.RequestsOf(f.client.Dir(), s), s.Self)
 	out := frame{
 		boardEvent: eventOf(b), sessionsEvent: eventOf(status.Sessions(s.Machines(), false)),
 		statusEvent: eventOf(overview), receiptsEvent: eventOf(report),
