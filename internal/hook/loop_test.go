@@ -364,7 +364,7 @@ func TestALimitHoldsOnlyWhereAndWhenItSays(t *testing.T) {
 	m.wantLoop(always(inLane), 30, 0)
 	m.later(3 * time.Hour)
 	m.wantLoop(always(failing("make")), 30, 0)
-	m.wantLoop(always(inLane), 0, 0)
+	m.wantLoop(always(inLane), 1, 0) // Repeats are counted at the end of a call.
 	m.later(3 * time.Hour)
 	m.wantLoop(always(inLane), 0, 0) // It waits for a person, whatever the hour.
 }
