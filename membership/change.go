@@ -43,6 +43,12 @@ func (r *Roster) CanAdmit(signer Key, role Role) error {
 // Admit signs a grant for a key that is not a member. The signer is an admin
 // or the root.
 func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Role) (Edit, error) {
+	return r.AdmitWith(signer, key, name, role, ID{})
+}
+
+// AdmitWith is [Roster.Admit] for a key that came with a ticket which others can
+// use too. The id is the inviter's choice. Revoking the key ends that ticket.
+func (r *Roster) AdmitWith(signer ed25519.PrivateKey, key Key, name string, role Role, ticket ID) (Edit, error) {
 	if err := r.CanAdmit(KeyOf(signer), role); err != nil {
 		return Edit{}, err
 	}
@@ -60,7 +66,7 @@ func (r *Roster) Admit(signer ed25519.PrivateKey, key Key, name string, role Rol
 		return Edit{}, fmt.Errorf("the name %q is taken\nhint: choose another with --name; for a machine that was reinstalled, an admin runs meshd invite --replace %[1]s", name)
 	}
 	by, _ := r.Member(KeyOf(signer))
-	return signEdit(r.collective, signer, draft{By: by.Grant, Key: key, Name: name, Role: role})
+	return signEdit(r.collective, signer, draft{By: by.Grant, Key: key, Name: name, Role: role, Ticket: ticket})
 }
 
 // Change signs the edit that gives a member another role, or revokes it. The
@@ -136,6 +142,10 @@ func (r *Roster) draft(by Entry, key Key, role Role, undo func(Edit) bool) (d dr
 		return d, old.Role != Admin || asRoot && old.Rank > 1, nil
 	case old.Role == Admin && old.Rank <= by.Rank:
 		return d, false, r.outranked(by, old, role)
+	}
+	if role == Revoked {
+		r.endTicket(&d)
+		r.namePassEnds(&d)
 	}
 	undone := false
 	for _, n := range r.counting {

@@ -48,6 +48,9 @@ type draft struct {
 	Ends []ID // grants to Key that this edit ends
 	Keep []ID // edits signed under those grants that still count
 	Pass bool // Key is a pass, not a member
+	// Ticket is, on a grant, the ticket of several uses that Key came in with. A
+	// revocation that has it also ends the grants under it that Keep does not list.
+	Ticket ID
 	// Rules is the content of a version of the rules, whose Ends are the versions that it replaces.
 	Rules json.RawMessage
 }
@@ -63,9 +66,10 @@ type wireEdit struct {
 	Ends       []ID   `json:"ends"`
 	Keep       []ID   `json:"keep"`
 	Nonce      string `json:"nonce"`
-	// Pass is raw so that no value of it makes an edit bad which release 1 takes.
-	Pass  json.RawMessage `json:"pass,omitempty"`
-	Rules json.RawMessage `json:"rules,omitempty"`
+	// These are raw so that no value of them makes an edit bad which release 1 takes.
+	Pass   json.RawMessage `json:"pass,omitempty"`
+	Ticket json.RawMessage `json:"ticket,omitempty"`
+	Rules  json.RawMessage `json:"rules,omitempty"`
 }
 
 // ID returns the name by which other edits refer to this one.
@@ -96,6 +100,9 @@ func signEdit(collective Key, signer ed25519.PrivateKey, d draft) (Edit, error) 
 	}
 	if d.Pass {
 		w.Pass = json.RawMessage("true")
+	}
+	if d.Ticket != (ID{}) {
+		w.Ticket = json.RawMessage(`"` + d.Ticket.String() + `"`)
 	}
 	if d.By != (ID{}) {
 		w.By = d.By.String()
@@ -173,6 +180,9 @@ func unseal(raw []byte) (signed, sig []byte, err error) {
 
 func (w *wireEdit) draft(collective Key) (draft, error) {
 	d := draft{Key: w.Key, Name: w.Name, Role: w.Role, Ends: w.Ends, Keep: w.Keep, Rules: w.Rules, Pass: w.Role == Revoked && string(w.Pass) == "true"}
+	if len(w.Ticket) > 0 && json.Unmarshal(w.Ticket, &d.Ticket) != nil {
+		d.Ticket = ID{}
+	}
 	switch {
 	case w.V != editFormat:
 		return d, fmt.Errorf("format %d, and this meshd knows only format %d", w.V, editFormat)

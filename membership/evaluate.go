@@ -45,6 +45,7 @@ func evaluate(collective Key, edits []*edit) *Roster {
 		nodes:      make([]node, len(edits)),
 		byID:       make(map[ID]*node, len(edits)),
 		about:      make(map[Key][]*node),
+		byTicket:   make(map[ID][]*node),
 		members:    make(map[Key]*node),
 	}
 	for i, e := range edits {
@@ -59,6 +60,9 @@ func evaluate(collective Key, edits []*edit) *Roster {
 			continue
 		}
 		r.about[n.Key] = append(r.about[n.Key], n)
+		if n.Ticket != (ID{}) {
+			r.byTicket[n.Ticket] = append(r.byTicket[n.Ticket], n)
+		}
 		if n.rank != unranked {
 			ranks[n.rank] = append(ranks[n.rank], n)
 		}
@@ -121,13 +125,13 @@ func signerRank(n *node) int {
 
 // apply ends the grants that a counting edit ends.
 func (r *Roster) apply(n *node) {
-	targets := n.ends
+	targets := filterNodes(n.ends, func(g *node) bool { return g.Key == n.Key })
 	if n.Role == Revoked {
-		targets = r.about[n.Key]
+		targets = slices.Concat(r.about[n.Key], r.lateJoins(n))
 	}
 	for _, g := range targets {
 		switch {
-		case g.Key != n.Key || !g.isGrant() || g.lastEnder() == n:
+		case !g.isGrant() || g.lastEnder() == n:
 		case g.Role == Admin && n.rank <= g.rank, g.Role != Admin && len(g.enders) == 0:
 			g.enders = append(g.enders, n)
 		}
@@ -180,4 +184,8 @@ func closure(roots []*node) []*node {
 	}
 	visit(roots...)
 	return order
+}
+
+func filterNodes(nodes []*node, keep func(*node) bool) []*node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return !keep(n) })
 }

@@ -111,7 +111,7 @@ func describe(entries []Entry) string {
 // sign makes any edit, honest or not.
 func sign(t tester, signer string, by ID, name string, role Role, ends, keep []ID) Edit {
 	t.Helper()
-	e, err := signEdit(key("root"), private(signer), draft{by, key(name), strings.ToLower(name), role, ends, keep, false, nil})
+	e, err := signEdit(key("root"), private(signer), draft{by, key(name), strings.ToLower(name), role, ends, keep, false, ID{}, nil})
 	if err != nil {
 		t.Fatal(err)
 	}

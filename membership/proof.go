@@ -15,7 +15,17 @@ func (r *Roster) Proof(key Key) []Edit {
 	}
 	revocation := r.revocation(key)
 	if revocation == nil {
-		return nil
+		// It may have joined with a ticket that had ended.
+		var ended []*node
+		for _, g := range r.about[key] {
+			if g.counts && g.Ticket != (ID{}) {
+				ended = append(append(ended, g), g.enders...)
+			}
+		}
+		if ended == nil {
+			return nil
+		}
+		return editsOf(closure(ended))
 	}
 	// A junior's revocation of a demoted admin needs the demotion beside it.
 	proof := []*node{revocation}
@@ -42,7 +52,7 @@ func (r *Roster) defences(grant *node) []*node {
 		}
 	}
 	for g := grant; g != nil; g = g.by {
-		for _, attack := range r.about[g.Key] {
+		for _, attack := range slices.Concat(r.about[g.Key], r.byTicket[g.Ticket]) {
 			if attack.isGrant() && len(attack.ends) == 0 || attack.rank == unranked {
 				continue
 			}

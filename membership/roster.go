@@ -14,6 +14,7 @@ type Roster struct {
 	byID       map[ID]*node
 	waiting    bool            // some edit names one that is not held
 	about      map[Key][]*node // the complete edits, by the key they concern
+	byTicket   map[ID][]*node  // the complete edits that name a ticket
 	counting   []*node         // senior first
 	offered    []*node
 	members    map[Key]*node

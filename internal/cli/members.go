@@ -71,7 +71,8 @@ func (a *app) members() *cobra.Command {
 		a.changer(&cobra.Command{
 			Use:     "revoke NAME...",
 			Short:   "Remove members for good",
-			Example: "  meshd members revoke cy\n  meshd members revoke ana --recovery-key key.txt --undo-since \"3h ago\"",
+			Long:    "Remove members or passes for good. A member's steers end too, as do the ticket that they came in with, and the tickets and passes that they made.",
+			Example: "  meshd members revoke cy --dry-run\n  meshd members revoke ana --recovery-key key.txt --undo-since \"3h ago\"",
 			Args:    arity(1, math.MaxInt),
 		}))
 	return cmd
@@ -81,6 +82,7 @@ func (a *app) members() *cobra.Command {
 func (a *app) changer(cmd *cobra.Command) *cobra.Command {
 	keyFile := cmd.Flags().String("recovery-key", "", "sign with the recovery key in this `file`; - is standard input")
 	since := cmd.Flags().String("undo-since", "", "also undo the member's edits that were first seen here after this `time`")
+	dryRun := cmd.Flags().Bool("dry-run", false, "say what would end, and change nothing")
 	cmd.RunE = a.withStore(func(ctx context.Context, c *client.Client, args []string) (err error) {
 		change := team.Change{Role: membership.Revoked}
 		if cmd.Name() == "set" {
@@ -97,7 +99,7 @@ func (a *app) changer(cmd *cobra.Command) *cobra.Command {
 		if change.RecoveryKey, err = a.readKey(ctx, *keyFile); err != nil {
 			return err
 		}
-		return a.changeAll(ctx, c, change, args)
+		return a.changeAll(ctx, c, change, args, *dryRun)
 	})
 	return a.forPeople(cmd)
 }
@@ -127,18 +129,24 @@ func (a *app) readKey(ctx context.Context, path string) (string, error) {
 
 // changeAll makes one change to each member. If any would be refused it makes none.
 // Its JSON is an object for one name, and a list for several.
-func (a *app) changeAll(ctx context.Context, c *client.Client, change team.Change, members []string) error {
+func (a *app) changeAll(ctx context.Context, c *client.Client, change team.Change, members []string, dryRun bool) (err error) {
 	var changes []team.Change
 	for _, member := range members {
 		change.Member = member
 		changes = append(changes, change)
 	}
-	a.changed = c
-	all, running, err := c.Change(ctx, changes...)
+	var all []client.Changed
+	var running bool
+	if dryRun {
+		all, err = c.TryChange(ctx, changes...)
+	} else {
+		a.changed = c
+		all, running, err = c.Change(ctx, changes...)
+	}
 	if err != nil {
 		return err
 	}
-	if !running && slices.ContainsFunc(all, func(c client.Changed) bool { return c.Changed }) {
+	if !dryRun && !running && slices.ContainsFunc(all, func(c client.Changed) bool { return c.Changed }) {
 		a.warn("the daemon is not running, so the other members hear of this when it starts: meshd run")
 	}
 	if len(members) == 1 {
@@ -156,14 +164,26 @@ func (a *app) printChange(out client.Changed) {
 		a.say(fmt.Sprintf("%s is %s already", out.Name, out.Role))
 		return
 	}
-	a.say(fmt.Sprintf("%s (%s) is now %s; was %s", out.Name, out.Node.Short(), out.Role, out.Was))
+	headline, undid := "%s (%s) is now %s; was %s", "undid "
+	if out.DryRun {
+		headline, undid = "dry run, so nothing has changed: %s (%s) would be %s, and is %s", "undoes "
+	}
+	a.say(fmt.Sprintf(headline, out.Name, out.Node.Short(), out.Role, out.Was))
 	mention := func(text string, who []string) {
 		if len(who) > 0 {
 			a.say(text + strings.Join(who, ", "))
 		}
 	}
 	if out.Undone > 0 {
-		a.say("undid " + human.Count(out.Undone, "edit") + " of theirs")
+		a.say(undid + human.Count(out.Undone, "edit") + " of theirs")
+	}
+	mention("tickets that end: ", out.Tickets)
+	if out.Was == membership.Admin && out.Role == membership.Revoked {
+		a.say("every ticket that they made ends, and those who have joined with one stay")
+	}
+	mention("passes that end: ", out.Passes)
+	if len(out.Passes) > 0 {
+		a.say("  their jobs leave the team's reach: a stop or pause that holds one lasts until it expires, and the others run on")
 	}
 	mention("admins whom they appointed, who stay: ", out.Appointed)
 	mention("restored: ", out.Restored)

@@ -25,6 +25,11 @@ type Changed struct {
 	Undone    int      `json:"undone"`
 	Restored  []string `json:"restored"`
 	Dropped   []string `json:"dropped"`
+	// Tickets has the ids of the tickets that end, and Passes the names of the passes.
+	Tickets []string `json:"tickets"`
+	Passes  []string `json:"passes"`
+	// DryRun is set if nothing was done.
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // Change gives members their roles, all or none, and reports whether a daemon is there to tell the others.
@@ -39,11 +44,40 @@ func (c *Client) Change(ctx context.Context, changes ...team.Change) (all []Chan
 	if err != nil || len(outcomes) == 0 {
 		return nil, n.Running, err
 	}
-	after := c.steersInForce(network)
+	return describeChanges(outcomes, before, c.steersInForce(network)), n.Running, nil
+}
+
+// TryChange returns what [Client.Change] would, and changes nothing.
+func (c *Client) TryChange(ctx context.Context, changes ...team.Change) ([]Changed, error) {
+	now, err := c.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := c.ledger.Team().Plan(changes, c.ledger.Now())
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	then, err := c.ledger.Supposing(plan.Roster, now.Sessions)
+	if err != nil {
+		return nil, err
+	}
+	then.Network = now.Network
+	before, _ := now.InForce()
+	after, _ := then.InForce()
+	all := describeChanges(plan.Outcomes, before, after)
+	for i := range all {
+		all[i].DryRun = true
+	}
+	return all, nil
+}
+
+// describeChanges tells of at least one change, given the steers in force before and after them all.
+func describeChanges(outcomes []team.Outcome, before, after []status.Line) (all []Changed) {
 	for _, o := range outcomes {
 		all = append(all, Changed{
-			Name: o.Name, Node: o.Key, Role: o.New, Was: o.Old, Changed: !o.Unchanged, Lapsed: []status.Line{}, Returned: []status.Line{},
+			Name: o.Name, Node: o.Key, Role: o.New, Was: o.Old, Changed: !o.Unchanged || len(o.Passes) > 0, Lapsed: []status.Line{}, Returned: []status.Line{},
 			Appointed: names(o.Appointed), Undone: o.Undone, Restored: names(o.Restored), Dropped: names(o.Dropped),
+			Tickets: append([]string{}, o.Tickets...), Passes: names(o.Passes),
 		})
 	}
 	// What is in force depends on them all, so a line goes with its sender, and otherwise with the last change.
@@ -55,7 +89,7 @@ func (c *Client) Change(ctx context.Context, changes ...team.Change) (all []Chan
 		all[i].Lapsed = append(all[i].Lapsed, l)
 	}
 	all[len(all)-1].Returned = missing(after, before, true)
-	return all, n.Running, nil
+	return all
 }
 
 func (c *Client) steersInForce(n status.Network) []status.Line {

@@ -14,6 +14,7 @@ import (
 	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/membership"
 	"meshd/steer"
 )
 
@@ -167,4 +168,27 @@ func Damaged(data []byte) (n int) {
 		}
 	}
 	return n
+}
+
+// Supposing returns the snapshot that the store would give under another roster. It writes nothing.
+func (l *Ledger) Supposing(roster *membership.Roster, sessions []*session.Record) (*status.Snapshot, error) {
+	other, err := Read(l.dir, Options{Now: l.opts.Now, Home: l.opts.Home, Lenient: true, Lazy: true})
+	if err != nil {
+		return nil, err
+	}
+	other.team.Suppose(roster)
+	if err := other.Refresh(); err != nil {
+		return nil, err
+	}
+	// The hook's files still follow the roster on disk.
+	s := other.Snapshot(sessions)
+	s.Enforced = nil
+	for _, h := range s.Steers {
+		if h.Counts() && !h.Evicted && !isIdle(h) && h.Live(s.Now) {
+			m := h.Message
+			m.To.Node = ""
+			s.Enforced = append(s.Enforced, &m)
+		}
+	}
+	return s, nil
 }

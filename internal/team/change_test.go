@@ -16,7 +16,7 @@ func TestTwoAdminsEditWhileCutOff(t *testing.T) {
 	ana := join(t, fay, "ana", membership.Admin)
 	join(t, ana, "sam", membership.Steer)
 	out := change(t, fay, Change{Member: mo.Key().Short(), Role: "Observe"}, at(2))
-	equal(t, out, Outcome{Key: mo.Key(), Name: "mo", Old: membership.Member, New: membership.Observe})
+	equal(t, out.Outcome, membership.Outcome{Key: mo.Key(), Name: "mo", Old: membership.Member, New: membership.Observe})
 
 	hear(t, ana, fay, at(3))
 	for _, want := range []bool{true, false} {

@@ -144,7 +144,8 @@ func (t *Team) saveInvite(s *state, invite savedInvite) error {
 
 // Invites returns the invites that can still be redeemed, oldest first.
 func (t *Team) Invites(now time.Time) ([]Invite, error) {
-	if _, err := t.inTeam(); err != nil {
+	s, err := t.inTeam()
+	if err != nil {
 		return nil, err
 	}
 	invites, err := readInvites(t.dir)
@@ -153,7 +154,7 @@ func (t *Team) Invites(now time.Time) ([]Invite, error) {
 	}
 	open := []Invite{}
 	for _, v := range invites {
-		if !v.Withdrawn && now.Before(v.Expires) && len(v.Joined) < v.Uses {
+		if v.check(s.roster, false, now) == nil {
 			open = append(open, v.public())
 		}
 	}

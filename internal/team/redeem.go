@@ -30,7 +30,7 @@ func (t *Team) Redeem(joiner membership.Key, secret []byte, name string, now tim
 	invite := &invites[i]
 	repeat := slices.Contains(invite.Joined, joiner)
 	_, member := s.roster.Member(joiner)
-	if err := invite.check(repeat, now); err != nil && (!member || !repeat) {
+	if err := invite.check(s.roster, repeat, now); err != nil && (!member || !repeat) {
 		return nil, err
 	}
 	if member {
@@ -47,7 +47,11 @@ func (t *Team) Redeem(joiner membership.Key, secret []byte, name string, now tim
 			return nil, fmt.Errorf("the inviter can no longer replace %q%s", name, askAgain)
 		}
 	}
-	grant, err := s.roster.With(edits...).Admit(s.private, joiner, name, invite.Role)
+	var ticket membership.ID
+	if invite.Uses > 1 {
+		ticket = invite.Hash
+	}
+	grant, err := s.roster.With(edits...).AdmitWith(s.private, joiner, name, invite.Role, ticket)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +71,7 @@ func (t *Team) Redeem(joiner membership.Key, secret []byte, name string, now tim
 
 const askAgain = "\nhint: ask for a new ticket"
 
-func (v savedInvite) check(repeat bool, now time.Time) error {
+func (v savedInvite) check(roster *membership.Roster, repeat bool, now time.Time) error {
 	switch {
 	case v.Withdrawn:
 		return errors.New("the ticket was withdrawn" + askAgain)
@@ -75,8 +79,15 @@ func (v savedInvite) check(repeat bool, now time.Time) error {
 		return fmt.Errorf("the ticket expired at %s%s", v.Expires.UTC().Format(time.RFC3339), askAgain)
 	case !repeat && len(v.Joined) >= v.Uses:
 		return errors.New("the ticket is already used up" + askAgain)
+	case v.endedBy(roster):
+		return errors.New("the ticket ended when a machine that had joined with it was revoked" + askAgain)
 	}
 	return nil
+}
+
+// endedBy reports whether a revoked member knows the ticket. Not every stored grant names its ticket, so the joiners count too.
+func (v savedInvite) endedBy(roster *membership.Roster) bool {
+	return v.Uses > 1 && (roster.TicketEnded(v.Hash) || slices.ContainsFunc(v.Joined, roster.Revoked))
 }
 
 // A fault is the inviter's own trouble. Its text names no path, since anyone
