@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,11 @@ import (
 	"meshd/steer"
 )
 
+const (
+	onlyStops  = "; a stop holds it, but a pause or a veto does not"
+	hookAdvice = "a harness starts its hooks only with a home that it can write to, and with meshd-hook in sight"
+)
+
 // An execution is one run of meshd exec.
 type execution struct {
 	*app
@@ -37,6 +43,7 @@ type execution struct {
 	required bool
 	// scratch is removed at the end.
 	scratch string
+	started bool
 	ended   child.End
 }
 
@@ -108,7 +115,7 @@ func (x *execution) asMember(ctx context.Context) error {
 		if err := x.alone("$MESHD_PASS is not set, and this machine has no store"); err != nil {
 			return err
 		}
-		return x.start(ctx, x.args, os.Environ())
+		return x.start(ctx, x.args, os.Environ(), func(int) bool { return false })
 	}
 	x.lenient = true
 	c, err := x.open()
@@ -162,42 +169,72 @@ func (x *execution) inSession(ctx context.Context, dir store.Dir) error {
 	if x.lane != "" {
 		env = append(env, "MESHD_LANE="+x.lane)
 	}
-	run := x.hooked(dir, env)
+	run, warned := x.hooked(dir, env)
 	defer func() {
 		if err := run.Keep(); err != nil {
 			x.warn(steer.Printable(err.Error()))
 		}
 	}()
-	return x.start(ctx, run.Args, run.Env)
+	job := client.Job{Dir: dir, Home: x.Getenv("HOME"), Session: agent.ID}
+	if !warned {
+		defer x.watchHooks(life, job)()
+	}
+	return x.start(ctx, run.Args, run.Env, job.Cancel)
+}
+
+// watchHooks warns of a harness whose hook does not fire, while the job runs or else when the function that it returns is called.
+func (x *execution) watchHooks(ctx context.Context, job client.Job) (finish func()) {
+	ctx, stop := context.WithCancel(ctx)
+	program, role := harnesses.Identify(x.args)
+	// A harness with a person at it may be showing them a dialog.
+	attended := x.terminal() && (program.IsHeadless == nil || !program.IsHeadless(x.args))
+	var warned bool
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		if a, found := job.AwaitUnguarded(ctx, attended); found {
+			warned = true
+			x.warn("no hook covers " + a.Harness + ": " + steer.Printable(a.Why) + onlyStops + "\nhint: " + hookAdvice)
+		}
+	})
+	return func() {
+		stop()
+		watching.Wait()
+		if !warned && role != harness.Other && x.started && !job.HookFired() {
+			x.warn("the hook never fired in " + program.Name + ", so no pause, veto or rule held any of its calls\nhint: " + hookAdvice)
+		}
+	}
 }
 
 // hooked gives a harness its hooks for this run, where it can have them.
-func (x *execution) hooked(dir store.Dir, env []string) install.Run {
+func (x *execution) hooked(dir store.Dir, env []string) (run install.Run, warned bool) {
 	// Of two values the later counts, which not every reader knows.
 	env = (&exec.Cmd{Env: env}).Environ()
 	plain := install.Run{Args: x.args, Env: env}
 	if _, role := harnesses.Identify(x.args); role == harness.Other {
-		return plain
+		return plain, false
 	}
-	run := plain
+	run = plain
 	hook, err := x.program("meshd-hook")
 	if err == nil {
 		run, err = setups.HookRun(x.args, env, string(dir), hook, filepath.Join(x.scratch, "hooks"))
 	}
 	if err != nil && !errors.Is(err, setups.ErrNoHarness) {
 		why, _, _ := strings.Cut(err.Error(), "\n")
-		x.warn(steer.Printable(why) + "; a stop holds it, but a pause or a veto does not")
+		x.warn(steer.Printable(why) + onlyStops)
+		return run, true
 	}
-	return run
+	return run, false
 }
 
-func (x *execution) start(ctx context.Context, args, env []string) error {
+func (x *execution) start(ctx context.Context, args, env []string, cancel func(pid int) bool) error {
 	if ctx.Err() != nil {
 		return errors.New("interrupted, so the command was not run")
 	}
 	var err error
-	if x.ended, err = child.Run(args, env, x.Stdin, x.Stdout, x.Stderr); err != nil {
+	if x.ended, err = child.Run(args, env, x.Stdin, x.Stdout, x.Stderr, cancel); err != nil {
 		fmt.Fprintln(x.Stderr, "meshd: "+steer.Printable(err.Error()))
+	} else {
+		x.started = true
 	}
 	return exit(x.ended.Status)
 }

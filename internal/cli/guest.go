@@ -70,8 +70,10 @@ func (a *app) visit(ctx context.Context, text, scratch string, alone func(why st
 		}
 	})
 	running.Go(func() {
-		if guest.AwaitRevocation(life) {
-			a.warn("the pass " + pass.Name + " was revoked, so the team no longer sees or steers this run")
+		select {
+		case <-guest.Revoked:
+			a.warn("the pass " + pass.Name + " was revoked, so the team no longer sees or steers this run; a stop or pause that holds it now lasts until it expires")
+		case <-life.Done():
 		}
 	})
 	select {

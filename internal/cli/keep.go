@@ -39,7 +39,11 @@ func (a *app) keep() *cobra.Command {
 			// Nothing can end a stop in this store any more.
 			b := brake.New(dir, "", session.NewTable(dir))
 			b.TakeOver(h)
-			b.LetGo()
+			if h.Guest {
+				b.Abandon()
+			} else {
+				b.LetGo()
+			}
 			return err
 		}),
 	}

@@ -12,6 +12,7 @@ import (
 	"meshd/internal/ledger"
 	"meshd/internal/line"
 	"meshd/internal/session"
+	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/internal/team"
@@ -25,6 +26,8 @@ type Guest struct {
 	*Daemon
 	// CaughtUp is closed once the lines that a member held are in force here.
 	CaughtUp chan struct{}
+	// Revoked is closed once the guest hears that its pass has ended.
+	Revoked chan struct{}
 }
 
 // NewGuest makes a guest's store in dir. Its daemon has yet to run.
@@ -32,7 +35,7 @@ func NewGuest(ctx context.Context, dir store.Dir, home, program string, pass mem
 	if _, err := ledger.Create(ctx, dir, pass.Name); err != nil {
 		return nil, err
 	}
-	g := &Guest{CaughtUp: make(chan struct{})}
+	g := &Guest{CaughtUp: make(chan struct{}), Revoked: make(chan struct{})}
 	l, err := ledger.Open(ctx, dir, ledger.Options{Now: time.Now, Home: home, Changed: func(lines []*line.Held) {
 		if g.Daemon != nil {
 			g.Changed(lines)
@@ -52,6 +55,7 @@ func NewGuest(ctx context.Context, dir store.Dir, home, program string, pass mem
 		return nil, err
 	}
 	g.network.pass, g.stops.guest = &pass, true
+	g.network.revoked = sync.OnceFunc(func() { close(g.Revoked) })
 	done := sync.OnceFunc(func() { close(g.CaughtUp) })
 	var failed atomic.Bool
 	g.reporter.Visit(pass, func(raws [][]byte, caughtUp bool) {
@@ -81,24 +85,26 @@ func (g *Guest) Trouble() error {
 	return nil
 }
 
-// AwaitRevocation reports whether the guest hears that its pass has ended, before ctx does.
-func (g *Guest) AwaitRevocation(ctx context.Context) bool {
-	for {
-		news := g.reporter.News()
-		if g.network.caughtUp.Load() && g.ledger.Membership().Revoked() {
-			return true
-		}
-		select {
-		case <-news:
-		case <-ctx.Done():
-			return false
-		}
-	}
+// guestMembers is the membership as a guest's mesh sees it.
+type guestMembers struct {
+	*meshMembers
+	revoked func()
 }
 
-// Run runs the daemon until ctx ends. Then it continues what a stop has left suspended, since nothing else could.
+// AddEdits takes none that end the pass. So the steers and rules that hold the guest
+// at that moment go on holding it, even those of a member who is revoked with the pass.
+func (m guestMembers) AddEdits(ctx context.Context, edits []membership.Edit) error {
+	pass, roster := m.ledger.Team().Pass(), m.Roster()
+	if status.IsPass(roster, pass) && !status.IsPass(roster.With(edits...), pass) {
+		m.revoked()
+		return errors.New("the pass was revoked")
+	}
+	return m.meshMembers.AddEdits(ctx, edits)
+}
+
+// Run runs the daemon until ctx ends. Then it ends what a stop still holds, which nobody could stop again.
 func (g *Guest) Run(ctx context.Context) error {
-	defer g.stops.brake.LetGo()
+	defer g.stops.brake.Abandon()
 	return g.Daemon.Run(ctx)
 }
 
@@ -143,7 +149,7 @@ func (n *network) followPass(ctx context.Context) error {
 		return nil
 	}
 	cfg := n.config
-	cfg.Key, cfg.Members = n.ledger.Team().Private(), &meshMembers{n.ledger, n.ledger.Team().Roster(), cfg.Logger}
+	cfg.Key, cfg.Members = n.ledger.Team().Private(), guestMembers{&meshMembers{n.ledger, n.ledger.Team().Roster(), cfg.Logger}, n.revoked}
 	visit, err := mesh.Visit(ctx, cfg, *n.pass)
 	n.visit.Store(visit)
 	n.started.Store(new(time.Now()))

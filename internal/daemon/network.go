@@ -36,6 +36,8 @@ type network struct {
 	// pass is set on a guest, which has a visit and no mesh.
 	pass  *membership.Pass
 	visit atomic.Pointer[mesh.Guest]
+	// revoked is called when a guest hears that its pass has ended.
+	revoked func()
 
 	// mu orders the starts and stops.
 	mu sync.Mutex

@@ -27,6 +27,9 @@ import (
 	"meshd/steer"
 )
 
+// Silent is the one cause for which an agent may be doing nothing at all.
+const Silent = "its hook has not fired since it was started: it waits at a dialog, or rejects its settings"
+
 // Survey returns the gaps in a store's brake, given its sessions.
 func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) agents.Gaps {
 	hooks := findHooks(dir, sessions)
@@ -103,10 +106,10 @@ func (s survey) examine(i harness.Instance) (why string, as steer.Session) {
 	case why != "":
 	case time.Since(since) < s.oldestBehind(i).Age():
 		why = "it was started before its hook was installed"
-	case i.Silent > 0 && i.Process.Age() > i.Silent:
-		why = "its hook has not fired since it was started: it waits at a dialog, or rejects its settings"
 	case s.runsCommand(i):
 		why = "it runs a command, and its hook has never fired"
+	case i.Silent > 0 && i.Process.Age() > i.Silent:
+		why = Silent
 	}
 	return why, as
 }

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
 
@@ -33,7 +32,8 @@ func Interrupt() {
 
 // Run runs a command to its end.
 // The command stays in this process's group, so the terminal and job control reach it by themselves.
-func Run(args, env []string, stdin io.Reader, stdout, stderr io.Writer) (End, error) {
+// A request to end goes first to cancel, with the command's id. That reports whether it has killed the command.
+func Run(args, env []string, stdin io.Reader, stdout, stderr io.Writer, cancel func(pid int) bool) (End, error) {
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM} {
 		// One that is ignored, as under nohup, stays so for the command.
@@ -54,14 +54,20 @@ func Run(args, env []string, stdin io.Reader, stdout, stderr io.Writer) (End, er
 	}
 	done := make(chan syscall.WaitStatus, 1)
 	go func() { done <- await(cmd.Process.Pid) }()
+	var cancelledBy syscall.Signal
 	for {
 		select {
 		case s := <-signals:
-			pass(cmd.Process, s)
+			if asksToEnd(s) && cancel(cmd.Process.Pid) {
+				cancelledBy, _ = s.(syscall.Signal)
+			} else {
+				pass(cmd.Process, s)
+			}
 		case ended := <-done:
 			_ = cmd.Wait() // It finds no process, and waits for the output.
 			if ended.Signaled() {
-				return End{bySignal + int(ended.Signal()), ended.Signal() == syscall.SIGINT}, nil
+				by := cmp.Or(cancelledBy, ended.Signal())
+				return End{bySignal + int(by), by == syscall.SIGINT}, nil
 			}
 			return End{Status: ended.ExitStatus()}, nil
 		}
@@ -102,10 +108,14 @@ func pass(p *os.Process, s os.Signal) {
 	if typed := s == syscall.SIGINT || s == syscall.SIGQUIT; !typed || !inForeground() {
 		_ = p.Signal(s)
 	}
-	// A suspended command would never act on a request to end. If it lives on, the stop suspends it again.
-	if now, err := sys.Read(p.Pid); err == nil && now.Stopped && slices.Contains([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}, s) {
+	// A command that job control has suspended would never act on a request to end.
+	if now, err := sys.Read(p.Pid); err == nil && now.Stopped && asksToEnd(s) {
 		_ = p.Signal(syscall.SIGCONT)
 	}
+}
+
+func asksToEnd(s os.Signal) bool {
+	return s == syscall.SIGINT || s == syscall.SIGTERM || s == syscall.SIGHUP
 }
 
 func inForeground() bool {
