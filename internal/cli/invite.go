@@ -11,10 +11,12 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/human"
+	"meshd/internal/service"
 	"meshd/internal/status"
 	"meshd/internal/team"
 	"meshd/internal/words"
 	"meshd/membership"
+	"meshd/steer"
 )
 
 func (a *app) invite() *cobra.Command {
@@ -40,6 +42,7 @@ func (a *app) invite() *cobra.Command {
 		case cmd.Flags().Changed("replace") && uses > 1:
 			return usagef("--replace makes a ticket for one machine, and does not go with %s", "--uses")
 		}
+		a.startFirstDaemon(ctx, c)
 		var made client.Invitation
 		if cmd.Flags().Changed("replace") {
 			if !cmd.Flags().Changed("role") {
@@ -57,7 +60,7 @@ func (a *app) invite() *cobra.Command {
 			a.say(fmt.Sprintf("invite %s: role %s, %s, until %s. On the new machine:", made.ID, made.Role, human.Count(uses, "use"), human.Clock(made.Expires, time.Now())),
 				"", a.toPaste("  meshd join "+made.Ticket), "")
 			if old := c.Team().Roster.Name(made.Replaces); old != "" {
-				a.say(fmt.Sprintf("The joiner becomes %s, and the old machine (%s) is revoked at that moment.", old, made.Replaces.Short()))
+				a.say(fmt.Sprintf("The joiner becomes %s, and the old machine (%s) is revoked at that moment. The ticket that it came in with ends then too.", old, made.Replaces.Short()))
 			}
 		})
 	})
@@ -69,10 +72,23 @@ func (a *app) invite() *cobra.Command {
 	return a.forPeople(cmd)
 }
 
+// startFirstDaemon starts the service on a machine that has never had a daemon, since nobody can come in without one.
+func (a *app) startFirstDaemon(ctx context.Context, c *client.Client) {
+	if !c.AwaitsDaemon(ctx) {
+		return
+	}
+	switch s, err := a.installService(ctx); {
+	case err == nil:
+		a.warn("this machine had no daemon, so it now has the service " + steer.Printable(s.Path) + "; its own agents still need meshd setup")
+	case !errors.Is(err, service.ErrNoManager):
+		a.warn("cannot start the daemon: " + steer.Printable(err.Error()))
+	}
+}
+
 // warnOfTicket says which ways in a ticket lacks, and which do not work yet.
 func (a *app) warnOfTicket(t status.Team, made client.Invitation) {
 	if !made.Network.Running {
-		a.warn("the daemon is not running: the ticket has its last addresses, and works once it runs there again")
+		a.warn("the daemon is not running: the ticket works once it runs at this machine's present addresses; start it with meshd setup, or meshd run")
 	} else {
 		for _, relay := range made.Away {
 			a.warn(fmt.Sprintf("the relay %s is not connected, so the ticket works through it only once it is: meshd ping %[1]s says why", relay))

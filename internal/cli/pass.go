@@ -29,6 +29,7 @@ They obey the team's steers and can send none. meshd members revoke NAME ends it
 			if err != nil {
 				return usageError{err}
 			}
+			a.startFirstDaemon(ctx, c)
 			a.changed = c
 			pass, err := c.Pass(ctx, name)
 			if err != nil {

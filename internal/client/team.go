@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"meshd/internal/config"
@@ -182,7 +183,10 @@ func (c *Client) invite(ctx context.Context, role membership.Role, issue func(*t
 		return made, errors.New("the daemon is off the network: " + made.Network.Trouble)
 	case len(made.Network.Addrs) == 0 && len(made.Network.Awaited) > 0:
 		return made, fmt.Errorf("the daemon is waiting for the address %s\nhint: connect the VPN, or change listen", made.Network.Awaited[0])
-	case len(made.Network.Addrs) == 0:
+	case len(made.Network.Addrs) == 0 && !made.Network.Running:
+		made.Network.Addrs = c.expectedAddrs()
+	}
+	if len(made.Network.Addrs) == 0 {
 		return made, errors.New("a ticket holds the daemon's addresses, and it has none\nhint: start it with meshd run or meshd setup")
 	}
 	book, err := store.Read(c.Dir().Path(store.Addresses))
@@ -206,6 +210,19 @@ func (c *Client) invite(ctx context.Context, role membership.Role, issue func(*t
 		return err
 	})
 	return made, err
+}
+
+// expectedAddrs returns the addresses that the settings will give a daemon that has yet to run.
+func (c *Client) expectedAddrs() []string {
+	addrs, _ := mesh.Dialable(c.Config().Listen, c.Config().Announce) // The daemon says what is wrong with them.
+	addrs = slices.DeleteFunc(addrs, func(addr string) bool { return slices.Contains(strings.Split(addr, "/"), "0") })
+	return addrs[:min(len(addrs), mesh.MaxAddrs)]
+}
+
+// AwaitsDaemon reports whether this machine could bring others in, but for a daemon that has never been on the network.
+func (c *Client) AwaitsDaemon(ctx context.Context) bool {
+	n := c.Network(ctx)
+	return c.mayAdmit(membership.Observe) == nil && !n.Running && !n.Stuck && len(n.Addrs) == 0
 }
 
 // Invites returns the invites that can still be redeemed here.

@@ -29,8 +29,8 @@ type Env struct {
 	UID     int
 	Program string // meshd
 	Store   string
-	// name is the service's.
-	name string
+	// name is the service's, and units the folder in which systemd has said that it looks.
+	name, units string
 	// Run runs a program and returns all that it printed.
 	Run func(ctx context.Context, program string, args ...string) ([]byte, error)
 }
@@ -137,6 +137,7 @@ func (env Env) Install(ctx context.Context) (Result, error) {
 			return Result{}, fmt.Errorf("a service cannot use the path %q: it must be absolute and free of control characters", path)
 		}
 	}
+	env = env.asked(ctx)
 	m, err := env.manager()
 	if err != nil {
 		return Result{}, err
@@ -144,6 +145,7 @@ func (env Env) Install(ctx context.Context) (Result, error) {
 	if err := m.reach(ctx); err != nil {
 		return Result{}, noManager(err)
 	}
+	env.removeStray()
 	r := m.describe()
 	old, err := store.Read(r.Path)
 	if err != nil {
@@ -163,6 +165,7 @@ func (env Env) Install(ctx context.Context) (Result, error) {
 
 // Status changes nothing.
 func (env Env) Status(ctx context.Context) (Result, error) {
+	env = env.asked(ctx)
 	m, err := env.manager()
 	if err != nil {
 		return Result{}, err
@@ -195,6 +198,7 @@ func inspect(m manager) Result {
 
 // Restart starts the daemon anew, from the program that is on disk now.
 func (env Env) Restart(ctx context.Context) (Result, error) {
+	env = env.asked(ctx)
 	m, err := env.manager()
 	if err != nil {
 		return Result{}, err
@@ -214,11 +218,13 @@ func (env Env) Restart(ctx context.Context) (Result, error) {
 
 // Uninstall stops the daemon and removes what Install wrote.
 func (env Env) Uninstall(ctx context.Context) (Result, error) {
+	env = env.asked(ctx)
 	m, err := env.manager()
 	if err != nil {
 		return Result{}, err
 	}
 	r := m.describe()
+	r.Changed = env.removeStray()
 	if _, err := os.Lstat(r.Path); errors.Is(err, fs.ErrNotExist) {
 		return r, nil
 	}

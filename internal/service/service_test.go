@@ -86,7 +86,7 @@ func TestLifeOfASystemdUnit(t *testing.T) {
 	m := newFakeManager(t, "systemd")
 	m.Program, m.Store = "/my $apps/100%/meshd", `/a "b"\$c%h`
 	r := m.expect(t, m.Install, true, ctl+"daemon-reload", ctl+"enable meshd.service", ctl+"restart meshd.service")
-	want := `ExecStart="/my $apps/100%%/meshd" --store "/a \"b\"\\$$c%%h" run` + "\nRestart=on-failure\n"
+	want := `ExecStart="/my $apps/100%%/meshd" --store "/a \"b\"\\$$c%%h" run` + "\nRestart=always\n"
 	if r.Path != m.Home+"/.config/systemd/user/meshd.service" || !strings.Contains(content(t, r.Path), want) {
 		t.Errorf("wrote %s:\n%s", r.Path, content(t, r.Path))
 	}
@@ -149,6 +149,9 @@ func lifeOfALaunchdAgent(t *testing.T) {
 		if !regexp.MustCompile("<key>" + key + `</key>\s*<string>` + want + "</string>").MatchString(content(t, path)) {
 			t.Errorf("%s is not %s in\n%s", key, want, content(t, path))
 		}
+	}
+	if !regexp.MustCompile(`<key>KeepAlive</key>\s*<true/>`).MatchString(content(t, path)) {
+		t.Errorf("a daemon that ends well is not started again:\n%s", content(t, path))
 	}
 	m.failing = nil
 	m.expect(t, m.Install, false, "launchctl kickstart gui/501/meshd")

@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"mvdan.cc/sh/v3/shell"
 )
 
 // The daemon redials by itself, so the unit does not wait for the network.
+// It is started again however it ends, unless systemd itself was told to stop it.
 // The keeper that continues suspended commands is in the unit's cgroup, and has
 // to outlive the daemon. With any other KillMode, systemd would end it too.
 const unit = `# Written by "meshd service install". To change it: systemctl --user edit %s
@@ -20,7 +24,7 @@ StartLimitIntervalSec=0
 
 [Service]
 ExecStart=%s --store %s run
-Restart=on-failure
+Restart=always
 RestartSec=5
 KillMode=process
 
@@ -31,8 +35,50 @@ WantedBy=default.target
 type systemd struct{ Env }
 
 func (s systemd) describe() Result {
-	config := cmp.Or(s.Getenv("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config"))
-	return Result{Manager: "systemd", Path: filepath.Join(config, "systemd", "user", s.unit())}
+	return Result{Manager: "systemd", Path: filepath.Join(cmp.Or(s.units, s.likelyUnits()), s.unit())}
+}
+
+func unitsIn(config string) string { return filepath.Join(config, "systemd", "user") }
+
+// shellsUnits returns the folder of units as the shell's variables have it. The manager has variables of its own.
+func (env Env) shellsUnits() string {
+	return unitsIn(cmp.Or(env.Getenv("XDG_CONFIG_HOME"), filepath.Join(env.Home, ".config")))
+}
+
+// likelyUnits returns the folder of units without a word to the manager.
+func (s systemd) likelyUnits() string {
+	usual := unitsIn(filepath.Join(s.Home, ".config"))
+	if _, err := os.Lstat(filepath.Join(usual, s.unit())); err == nil {
+		return usual
+	}
+	return s.shellsUnits()
+}
+
+// asked returns env with the folder in which systemd looks for the user's units, if it answers.
+func (env Env) asked(ctx context.Context) Env {
+	if env.Manager != "systemd" {
+		return env
+	}
+	out, _ := env.Run(ctx, "systemctl", "--user", "show", "--property=UnitPath", "--value") // reach says what is wrong.
+	folders, _ := shell.Fields(string(out), func(string) string { return "" })
+	// The first is always user.control, beside the user's own.
+	if len(folders) > 0 && filepath.Base(folders[0]) == "user.control" {
+		env.units = strings.TrimSuffix(folders[0], ".control")
+	}
+	return env
+}
+
+// removeStray removes the store's unit from where the shell's variables point, if systemd does not look there.
+func (env Env) removeStray() (removed bool) {
+	stray := env
+	if stray.units = env.shellsUnits(); env.units == "" || sameFolder(stray.units, env.units) {
+		return false
+	}
+	m, err := stray.manager()
+	if err != nil || !sameFolder(storeOf(m), env.Store) {
+		return false
+	}
+	return os.Remove(m.describe().Path) == nil
 }
 
 func (s systemd) definition() []byte {

@@ -94,3 +94,46 @@ func TestUnderSystemdSetupRenewsTheUnitOfRelease2(t *testing.T) {
 	}
 	outlastStop(t, u, 2*time.Second, "systemctl --user stop meshd")
 }
+
+func TestUnderSystemdTheDaemonComesBackUnlessTheServiceIsStopped(t *testing.T) {
+	for _, signal := range []string{"TERM", "HUP"} {
+		t.Run(signal, func(t *testing.T) {
+			t.Parallel()
+			u := testbed.UnderSystemd(t, programs)
+			u.Must("meshd init --local; meshd service install")
+			waitForDaemon(u)
+			u.Must("systemctl --user kill --kill-whom=main -s " + signal + " meshd")
+			u.WaitFor(`test "$(systemctl --user show -P NRestarts meshd)" = 1 && meshd service status`)
+			wantWords(t, "the stopped unit", u.Must("systemctl --user stop meshd; systemctl --user show -p SubState meshd"), "SubState=dead")
+		})
+	}
+}
+
+func TestUnderSystemdTheShellsConfigFolderDoesNotMatter(t *testing.T) {
+	t.Parallel()
+	const (
+		shell = `export XDG_CONFIG_HOME="$HOME/my config"; `
+		gone  = `test -z "$(find . -name meshd.service)" && ! systemctl --user is-active meshd`
+	)
+	u := testbed.UnderSystemd(t, programs)
+	u.Must(shell + "meshd init --local; meshd service install; meshd service restart")
+	u.WaitFor(shell + "meshd service status")
+	waitForDaemon(u)
+	u.Must(shell + `cp .config/systemd/user/meshd.service unit; meshd service uninstall; ` + gone)
+	// A unit that lies where systemd does not look can be removed too.
+	u.Must(shell + `install -D unit "$XDG_CONFIG_HOME/systemd/user/meshd.service"; meshd service uninstall; ` + gone)
+}
+
+func TestUnderSystemdTheFirstTicketOrPassStartsTheDaemon(t *testing.T) {
+	for _, command := range []string{"invite", "pass ci"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			u := testbed.UnderSystemd(t, programs)
+			out := u.Must("meshd init acme --name ana; meshd " + command + "; meshd service status")
+			wantWords(t, "the output", out, "now has the service")
+			if ticket := regexp.MustCompile(`meshd join (\S+)`).FindStringSubmatch(out); command == "invite" {
+				u.Must("meshd --store ben join " + ticket[1] + " --name ben")
+			}
+		})
+	}
+}
