@@ -38,6 +38,10 @@ func TestReadmeQuickStart(t *testing.T) {
 			if err := os.MkdirAll(filepath.Join(n.Home, ".claude"), 0o700); err != nil {
 				t.Fatal(err)
 			}
+			if n.Logs() != "" {
+				n.Must(args...)
+				continue
+			}
 			n.Start()
 			c.WaitConnected()
 			agents = append(agents, n.Claude("on-"+n.Name, ""))

@@ -11,6 +11,7 @@ const (
 	RequireCompose    = "MESHD_REQUIRE_COMPOSE"
 	RequireNamespaces = "MESHD_REQUIRE_NAMESPACES"
 	RequireHarnesses  = "MESHD_REQUIRE_HARNESSES"
+	RequireTools      = "MESHD_REQUIRE_TOOLS"
 )
 
 // Lacks ends a test that this machine cannot run, for the reason given: as a
