@@ -109,6 +109,17 @@ func TestLifeOfASystemdUnit(t *testing.T) {
 	m.expect(t, m.Uninstall, false)
 }
 
+func TestTheUnitGoesWhereSystemdLooksAndStaysInTheHome(t *testing.T) {
+	m := newFakeManager(t, "systemd")
+	m.Getenv = func(string) string { return m.Home + "/shell" }
+	for config, want := range map[string]string{m.Home + "/its config": m.Home + "/its config", t.TempDir(): m.Home + "/shell"} {
+		m.prints = `"` + config + `/systemd/user.control" /etc/systemd/user` + "\n"
+		if r, err := m.Install(t.Context()); err != nil || r.Path != want+"/systemd/user/meshd.service" {
+			t.Errorf("with the manager's settings in %s: %+v, %v", config, r, err)
+		}
+	}
+}
+
 func TestSystemdAcceptsTheUnitForAnyPath(t *testing.T) {
 	if _, err := exec.LookPath("systemd-analyze"); err != nil {
 		t.Skip(err)

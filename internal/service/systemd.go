@@ -61,8 +61,8 @@ func (env Env) asked(ctx context.Context) Env {
 	}
 	out, _ := env.Run(ctx, "systemctl", "--user", "show", "--property=UnitPath", "--value") // reach says what is wrong.
 	folders, _ := shell.Fields(string(out), func(string) string { return "" })
-	// The first is always user.control, beside the user's own.
-	if len(folders) > 0 && filepath.Base(folders[0]) == "user.control" {
+	// The first is user.control, beside the user's own. A command that was given another home writes nothing in the manager's.
+	if len(folders) > 0 && filepath.Base(folders[0]) == "user.control" && strings.HasPrefix(folders[0], filepath.Clean(env.Home)+"/") {
 		env.units = strings.TrimSuffix(folders[0], ".control")
 	}
 	return env

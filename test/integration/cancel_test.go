@@ -75,14 +75,7 @@ func TestKillingAStoppedGuestContinuesNothing(t *testing.T) {
 	j := startJob(c, c.Node("runner"), passFrom(ana), "setsid sh -c "+testbed.Quote(stubborn)+" & wait")
 	child := j.printed(t, 1)
 	ana.Steer("stop", "ci")
-	c.Wait("a keeper stands by", func() bool {
-		for _, p := range sys.List() {
-			if p.Parent == j.PID() && p.Name == "meshd" {
-				return true
-			}
-		}
-		return false
-	})
+	c.Wait("a keeper stands by", func() bool { return len(childrenOf(j.PID())) == 2 })
 	j.Signal(syscall.SIGKILL)
 	waitState(t, "gone", child[0])
 	if r := j.Wait(); strings.Contains(r.Stdout, "RAN") {

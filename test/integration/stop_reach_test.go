@@ -358,21 +358,6 @@ func TestStopOnItsOwnMachineHoldsTheCommandsOfAnAgentWithNoHook(t *testing.T) {
 	waitState(t, "running", command)
 }
 
-func TestStopOfAGuestEndsWithAKilledExec(t *testing.T) {
-	t.Parallel()
-	c := testbed.Local(t, programs)
-	ana, runner := c.Found("ana"), c.Node("runner")
-	f := newForest(t, runner.Home+"/jobs", 1)
-	command, _ := f.worker(1)
-	j := startJob(c, runner, passFrom(ana), command+"; true")
-	f.awaitTicks(1)
-	ana.Steer("stop", "ci")
-	f.wantStill()
-	c.Wait("a keeper stands by", func() bool { return len(childrenOf(j.PID())) == 2 })
-	j.Signal(syscall.SIGKILL)
-	f.awaitTicks(3)
-}
-
 func TestExecHoldsTheOrphansOfItsCommand(t *testing.T) {
 	n := alone(t)
 	f := newForest(t, n.Home+"/jobs", 1)
