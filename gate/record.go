@@ -64,6 +64,9 @@ func (c *event) find() (r *session.Record, known bool, err error) {
 	}
 	r.Private = index.ReadPrivate(c.Dir).Holds(r.Cwd)
 	c.private, c.project, c.found = r.Private, r.Cwd, r
+	if !known {
+		c.inherit(r)
+	}
 	return r, known, nil
 }
 
@@ -109,6 +112,9 @@ func (c *event) updateLocked(ctx context.Context, change func(*session.Record) e
 	}
 	err = change(r)
 	now := c.Now().UnixMilli()
+	if repeats := &before.Allowance.Repeats; *repeats > 0 {
+		*repeats = max(*repeats, r.Allowance.Repeats)
+	}
 	if !known || differs(&before, r) || time.Duration(now-r.Seen).Abs()*time.Millisecond > seenStep {
 		r.Seen = now
 		err = errors.Join(err, r.Save(c.Dir))
@@ -129,6 +135,7 @@ func (c *event) register(r *session.Record) error {
 		_ = r.Inherit(c.Dir, c.earlier, r.Seen) // Showing a line twice beats losing it.
 	}
 	_ = c.leaveTrail(r)
+	c.enterLoops(r)
 	if r.Lane == "" { // Only a lane's history can take long.
 		return nil
 	}
@@ -136,7 +143,7 @@ func (c *event) register(r *session.Record) error {
 }
 
 func differs(a, b *session.Record) bool {
-	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || !slices.Equal(a.OtherRepos, b.OtherRepos) || a.MidRun != b.MidRun || a.Launched != b.Launched ||
+	return a.Progress != b.Progress || a.Trip != b.Trip || a.Ended != b.Ended || a.Repo != b.Repo || !slices.Equal(a.OtherRepos, b.OtherRepos) || a.MidRun != b.MidRun || a.Launched != b.Launched ||
 		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) ||
 		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts) || !slices.Equal(a.Errands, b.Errands) ||
 		!slices.Equal(a.Allowed, b.Allowed)

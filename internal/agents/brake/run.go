@@ -167,6 +167,9 @@ func (r *run) kill(held map[sys.ID]int) {
 
 func (r *run) note(what string, v verdict) {
 	e := v.session.Place(history.Event{Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Count: 1, Programs: []string{v.Program}})
+	if v.stop.IsHold() {
+		e.Line, e.Rule = v.session.Trip.Rule, v.stop.Rule
+	}
 	if name, _ := r.finder.Name(v.Cwd()); name != "" {
 		e.Repo, e.RepoFolder = name, v.Cwd()
 	}

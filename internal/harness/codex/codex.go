@@ -31,7 +31,7 @@ func Program() harness.Program {
 			StopHooks:   harness.Patterns{User: HooksFile, Project: HooksFile},
 			Waking:      harness.Waking{Possible: wakeable, Wake: wake, Follow: follow},
 		},
-		NeedsFolder: true, EndsTurns: true, HooksOff: hooksOff,
+		NeedsFolder: true, EndsTurns: true, HooksOff: hooksOff, Calls: calls,
 		Servers: []string{"app-server"}, Daemons: []string{"--managed-daemon", "daemon"},
 		Others:     []string{"mcp-server", "sandbox", "apply", "debug", "features", "cloud", "code-mode-host", "queue"},
 		IsHeadless: isExec, UsesNoServer: isExec,
@@ -59,6 +59,9 @@ func parse(call harness.Call) (harness.Event, error) {
 	in := call.Input
 	e := claude.Read(call, claude.Dialect{})
 	claude.FollowSubagents(&e, in)
+	// A command's result has no exit code, and a patch that does not apply has no event.
+	e.Result.Failed, e.FailsUnreported = e.Tool == "Bash", e.Tool == "apply_patch"
+	e.Result.Volatile = []string{"Wall time: ", "Chunk ID: ", "session ID ", `agent_id\":\"`, `nickname\":\"`}
 	if e.Subagent && e.Phase == harness.Prompt {
 		e.Transcript = in.Text("transcript_path")
 	}
