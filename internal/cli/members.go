@@ -177,6 +177,12 @@ func (a *app) printChange(out client.Changed) {
 	if out.Undone > 0 {
 		a.say(undid + human.Count(out.Undone, "edit") + " of theirs")
 	}
+	if out.RulesUndone {
+		a.say("the rules go back to what they were before those edits")
+	}
+	if out.Relay {
+		a.say("it is a relay, so those who reach the team only through it are cut off")
+	}
 	mention("tickets that end: ", out.Tickets)
 	if out.Was == membership.Admin && out.Role == membership.Revoked {
 		a.say("every ticket that they made ends, and those who have joined with one stay")

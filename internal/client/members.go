@@ -28,6 +28,9 @@ type Changed struct {
 	// Tickets has the ids of the tickets that end, and Passes the names of the passes.
 	Tickets []string `json:"tickets"`
 	Passes  []string `json:"passes"`
+	// RulesUndone is set if the rules in force are taken back, and Relay if the team loses one.
+	RulesUndone bool `json:"rules_undone"`
+	Relay       bool `json:"relay"`
 	// DryRun is set if nothing was done.
 	DryRun bool `json:"dry_run,omitempty"`
 }
@@ -36,7 +39,7 @@ type Changed struct {
 func (c *Client) Change(ctx context.Context, changes ...team.Change) (all []Changed, running bool, err error) {
 	network := c.Network(ctx)
 	c.copyHistories(ctx, changes)
-	before := c.steersInForce(network)
+	before := c.lastingNow(network)
 	var outcomes []team.Outcome
 	n, err := c.edit(ctx, func(t *team.Team, now time.Time) (err error) {
 		outcomes, err = t.ChangeAll(changes, now)
@@ -45,7 +48,7 @@ func (c *Client) Change(ctx context.Context, changes ...team.Change) (all []Chan
 	if err != nil || len(outcomes) == 0 {
 		return nil, n.Running, err
 	}
-	return describeChanges(outcomes, before, c.steersInForce(network)), n.Running, nil
+	return describeChanges(outcomes, network, before, c.lastingNow(network)), n.Running, nil
 }
 
 // TryChange returns what [Client.Change] would, and changes nothing.
@@ -63,9 +66,7 @@ func (c *Client) TryChange(ctx context.Context, changes ...team.Change) ([]Chang
 		return nil, err
 	}
 	then.Network = now.Network
-	before, _ := now.InForce()
-	after, _ := then.InForce()
-	all := describeChanges(plan.Outcomes, before, after)
+	all := describeChanges(plan.Outcomes, now.Network, lasting(now), lasting(then))
 	for i := range all {
 		all[i].DryRun = true
 	}
@@ -73,12 +74,13 @@ func (c *Client) TryChange(ctx context.Context, changes ...team.Change) ([]Chang
 }
 
 // describeChanges tells of at least one change, given the steers in force before and after them all.
-func describeChanges(outcomes []team.Outcome, before, after []status.Line) (all []Changed) {
+func describeChanges(outcomes []team.Outcome, n status.Network, before, after []status.Line) (all []Changed) {
 	for _, o := range outcomes {
 		all = append(all, Changed{
 			Name: o.Name, Node: o.Key, Role: o.New, Was: o.Old, Changed: !o.Unchanged || len(o.Passes) > 0, Lapsed: []status.Line{}, Returned: []status.Line{},
 			Appointed: names(o.Appointed), Undone: o.Undone, Restored: names(o.Restored), Dropped: names(o.Dropped),
 			Tickets: append([]string{}, o.Tickets...), Passes: names(o.Passes),
+			RulesUndone: o.RulesUndone, Relay: !o.Unchanged && o.New == membership.Revoked && n.Peers[o.Key].Relay,
 		})
 	}
 	// What is in force depends on them all, so a line goes with its sender, and otherwise with the last change.
@@ -93,10 +95,15 @@ func describeChanges(outcomes []team.Outcome, before, after []status.Line) (all 
 	return all
 }
 
-func (c *Client) steersInForce(n status.Network) []status.Line {
+func (c *Client) lastingNow(n status.Network) []status.Line {
 	s, _ := c.Snapshot(n) // The change will say what is wrong with the store.
+	return lasting(s)
+}
+
+// lasting returns the lines that a change of the team can end.
+func lasting(s *status.Snapshot) []status.Line {
 	lines, _ := s.InForce()
-	return lines
+	return append(lines, s.Unused()...)
 }
 
 // missing returns the lines that are not among others. If wider is set, so is

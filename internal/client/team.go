@@ -120,7 +120,7 @@ func (c *Client) Pass(ctx context.Context, name string) (made IssuedPass, err er
 // Leave goes back to a store that shares nothing, with a new key and an empty
 // log. It returns the steers that were in force, and whether a member has heard of the leaving.
 func (c *Client) Leave(ctx context.Context) (lapsed []status.Line, told bool, err error) {
-	lapsed = c.steersInForce(c.Network(ctx))
+	lapsed = c.lastingNow(c.Network(ctx))
 	told = c.farewell(ctx)
 	_, err = c.edit(ctx, func(t *team.Team, now time.Time) error {
 		if err := t.Leave(); err != nil {

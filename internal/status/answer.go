@@ -22,3 +22,16 @@ func (l *Local) outrun(h *line.Held) string {
 	}
 	return denied
 }
+
+// Unused returns the allows that count and have yet to let a call through. Of one for another machine, that is not known here.
+func (s *Snapshot) Unused() (allows []Line) {
+	for _, h := range s.Lines() {
+		if h.Kind != steer.Allow || s.Used != nil && s.Used(h.ID) {
+			continue
+		}
+		if l := s.Fate(h); l.State == Admitted {
+			allows = append(allows, l)
+		}
+	}
+	return allows
+}

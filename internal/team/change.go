@@ -24,6 +24,8 @@ type Outcome struct {
 	// Tickets has the ids of the tickets that it ended, and Passes the passes.
 	Tickets []string
 	Passes  []membership.Entry
+	// RulesUndone is set if it takes back the version of the rules that was in force.
+	RulesUndone bool
 }
 
 // A Plan is some changes that are signed, and not stored.
@@ -70,6 +72,8 @@ func (t *Team) Plan(changes []Change, now time.Time) (*Plan, error) {
 		out.Tickets = t.endedTickets(out.Key, before, p.Roster, now)
 		left := p.Roster.Passes()
 		out.Passes = slices.DeleteFunc(before.Passes(), func(pass membership.Entry) bool { return slices.Contains(left, pass) })
+		was, is := before.Rules(), p.Roster.Rules()
+		out.RulesUndone = len(was) > 0 && (len(is) == 0 || is[0].ID != was[0].ID)
 		p.Outcomes = append(p.Outcomes, out)
 	}
 	return p, nil

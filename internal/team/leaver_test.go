@@ -123,3 +123,15 @@ func TestRevocationEndsTheLeaversPassesAndAReplacementDoesNot(t *testing.T) {
 	equal(t, revoke(t, fay, "kim"), plan.Outcomes[0])
 	equal(t, names(load(t, fay.dir).Roster().Passes()), []string{"dev"})
 }
+
+func TestAnUndoSaysThatItTakesBackTheRules(t *testing.T) {
+	fay, _ := founder(t)
+	kim := join(t, fay, "kim", membership.Admin)
+	check(t, kim.SetRules([]byte(`{}`), at(3)))
+	hear(t, fay, kim, at(3))
+	for since, want := range map[int]bool{2: true, 4: false} {
+		plan, err := fay.Plan([]Change{{Member: "kim", Role: membership.Revoked, UndoSince: at(since)}}, at(5))
+		check(t, err)
+		equal(t, plan.Outcomes[0].RulesUndone, want)
+	}
+}

@@ -81,7 +81,7 @@ func cues() []cue {
 		{has: "sandbox-home", elsewhere: "test/harness runs it with a real harness"},
 		{has: "meshd top", elsewhere: "it needs a terminal, which its own tests give it"},
 		{has: "--follow", serves: true},
-		{has: "curl -H"},
+		{has: "curl -H"}, // It has the next one's text in it.
 		{has: "meshd web", serves: true},
 		{has: "usage: pipeline", args: "OPS-152 echo"},
 		{has: "notify-send", args: anEvent},
@@ -100,9 +100,10 @@ func cues() []cue {
 		{has: "meshd check --command 'cd ../shop", on: "ana", before: func(r *reader) {
 			r.must("ana", "git init -q ../shop; git -C ../shop remote add origin git@example.com:acme/shop.git")
 		}},
-		{has: "meshd stop all \"production", before: func(r *reader) {
-			r.on("ben").Claude("82671e3d", "")
-			r.c.Wait("ana sees ben's session", func() bool { return len(r.on("ana").Sessions()) == 1 })
+		{has: `meshd stop all "production`, before: (*reader).benHasASession},
+		{has: "history --line", before: func(r *reader) {
+			r.benHasASession()
+			r.must("ana", "meshd stop all; meshd resume all")
 		}},
 		{has: `"prod migration is running" --for 30m`, before: func(r *reader) { r.endService("cy") }},
 	}
@@ -276,6 +277,11 @@ func (r *reader) kimIsAnAdmin() {
 	r.must("ana", "echo KEY >key.txt; meshd invite --role admin")
 	r.must("kim", "meshd join TICKET --name kim")
 	r.known["2027-03-03T09:00:00Z"] = "'1h ago'"
+}
+
+func (r *reader) benHasASession() {
+	r.on("ben").Claude("82671e3d", "")
+	r.c.Wait("ana sees ben's session", func() bool { return len(r.on("ana").Sessions()) == 1 })
 }
 
 func (r *reader) hasRules() {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -19,6 +20,7 @@ type leaving struct {
 	Name, Role, Was  string
 	Tickets, Passes  []string
 	Lapsed, Returned []struct{ ID string }
+	Relay            bool
 }
 
 // waitBroken waits until doctor --team finds just these machines broken, and exits to match.
@@ -53,7 +55,7 @@ func TestATeamOfFiveThroughRollOutABadMachineAndALeaver(t *testing.T) {
 	for _, name := range []string{"ben", "cy", "dee", "kim"} {
 		n := c.Node(name)
 		n.Must("join", invite.Ticket, "--name", name)
-		n.Start()
+		n.Start("--relay=" + strconv.FormatBool(name == "ben"))
 		team = append(team, n)
 	}
 	ben, cy, dee, kim := team[1], team[2], team[3], team[4]
@@ -97,12 +99,16 @@ func TestATeamOfFiveThroughRollOutABadMachineAndALeaver(t *testing.T) {
 	pause := kim.Steer("pause", "cy", "until kim says")
 	ben.Steer("resume", "cy")
 	veto := ben.Steer("veto", "all", "ben's freeze", "--command", "make deploy")
+	allow := ben.Steer("allow", "dee", "--rule", veto.ID[:8], "--command", "make deploy once")
+	c.Wait("kim has ben's allow", func() bool {
+		return slices.ContainsFunc(kim.Log(), func(l testbed.Line) bool { return l.ID == allow.ID })
+	})
 	c.Wait("kim has ben's veto", func() bool { return agents[kim].TryShell("make deploy") != "" })
 	ana.Stop()
 
 	roster := kim.ReadFile("edits.jsonl")
 	foreseen := testbed.JSON[leaving](kim, "members", "revoke", "ben", "--dry-run")
-	want := leaving{"ben", "revoked", "steer", []string{invite.ID}, []string{"ci"}, []struct{ ID string }{{veto.ID}}, []struct{ ID string }{{pause.ID}}}
+	want := leaving{"ben", "revoked", "steer", []string{invite.ID}, []string{"ci"}, []struct{ ID string }{{veto.ID}, {allow.ID}}, []struct{ ID string }{{pause.ID}}, true}
 	if diff := cmp.Diff(want, foreseen); diff != "" {
 		t.Errorf("the dry run: -want +got:\n%s", diff)
 	}
