@@ -109,7 +109,7 @@ func story(events []history.Event, typed string) (picked []history.Event, id str
 	}
 	var sent history.Event
 	var life history.Window
-	enders := map[string]bool{}
+	enders, suspended := map[string]bool{}, map[[2]string]bool{}
 	for _, e := range events {
 		switch {
 		case e.Line != id:
@@ -118,6 +118,8 @@ func story(events []history.Event, typed string) (picked []history.Event, id str
 			if e.Message != nil {
 				life.Until = time.UnixMilli(e.Message.Expires())
 			}
+		case e.Event == history.Suspended:
+			suspended[[2]string{e.Machine, e.Session}] = true
 		case e.Event == history.Ended:
 			enders[e.ByLine] = e.ByLine != ""
 			if e.Only == "" && e.By != "" {
@@ -135,7 +137,9 @@ func story(events []history.Event, typed string) (picked []history.Event, id str
 		answers := e.Ran != nil && sent.Message != nil && sent.Message.Standing() && e.Rule == sent.Message.RuleName() && life.Holds(e.Time)
 		ends := enders[e.Line] && (e.IsSteer() || isAnswer(e)) || e.ByLine == id
 		revokes := e.Event == history.Member && e.Node == sent.Node && e.Time.After(sent.Time) && lapsedAt(events, id, e.Time)
-		return e.Line != id && !answers && !ends && !revokes && (e.Event != history.Lost || !life.Meets(e))
+		// Another stop may have killed what this one had suspended.
+		kills := e.Event == history.Killed && suspended[[2]string{e.Machine, e.Session}] && life.Holds(e.Time)
+		return e.Line != id && !kills && !answers && !ends && !revokes && (e.Event != history.Lost || !life.Meets(e))
 	}), id, nil
 }
 

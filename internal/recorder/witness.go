@@ -125,7 +125,7 @@ func (w *Witness) Look(ctx context.Context, s *status.Snapshot, receipts func(id
 // follow takes up the new steers, and returns those to look at. Of too many, it keeps the newest of those that block calls.
 func (w *Witness) follow(s *status.Snapshot) (lines []*line.Held) {
 	if w.Done == 0 || w.Done > s.Now.UnixMilli() {
-		w.Done = s.Now.Add(-time.Minute).UnixMilli() // Of earlier ones, it is not known when the answers came.
+		w.Done = s.Now.Add(-lateAnswer).UnixMilli() // Of earlier ones, it is not known when the answers came.
 	}
 	for _, h := range s.Steers {
 		if w.Watched[h.ID] != nil || w.isNew(h, s) {
@@ -156,13 +156,13 @@ func (w *Witness) follow(s *status.Snapshot) (lines []*line.Held) {
 // look returns the events between the last report of a steer and the one in a snapshot.
 func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.Duration) (events []history.Event) {
 	now, refused := status.Instant(s.Now.UnixMilli()), s.RefusedByOthers(h)
-	present, current, brief := map[string]bool{}, map[string]bool{}, map[string]time.Time{}
+	present, current, brief := map[string]status.MachineReceipt{}, map[string]bool{}, map[string]time.Time{}
 	for _, m := range s.Report(h).Machines {
 		if (refused || h.LocalOnly) && m.Node != s.Self {
 			continue // Its own event says that it did not count there.
 		}
 		e := about(s, h)
-		e.Machine, present[m.Name] = m.Name, true
+		e.Machine, present[m.Name] = m.Name, m
 		answered := slices.Contains(l.Confirmed, m.Name)
 		if m.State == admission.Confirmed && !answered && !h.LocalOnly && !refused {
 			confirmed := e
@@ -194,12 +194,14 @@ func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.D
 	l.brief = brief
 	for _, key := range slices.Sorted(maps.Keys(l.Doubts)) {
 		e := l.Doubts[key]
-		switch {
+		switch m, isPresent := present[e.Machine]; {
 		case current[key]:
 			continue
+		case e.Why == string(status.Pending) && m.State == admission.Confirmed:
+			e.How, e.Last = history.Cleared, answerTime(s, h, m)
 		case over:
 			e.How, e.Last = history.Outlasted, endOf(s, h)
-		case present[e.Machine]:
+		case isPresent:
 			e.How, e.Last = history.Cleared, now
 		default:
 			e.How, e.Last = history.Gone, now

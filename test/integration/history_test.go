@@ -62,9 +62,10 @@ func TestThePostMortemOfAStop(t *testing.T) {
 	cy.Run("stop", "ben", "in vain", "--timeout", "45s")
 	cy.Must("resume", "here")
 	waitHistory(c, ana, line, "was lifted by cy on cy alone", "Ended: no end is on record", "cy was in doubt .*: a later resume or lift has ended it there")
+	ben.Steer("stop", "culprit", "--kill")
 	ben.Steer("resume", "all", "the database is back")
 	story := waitHistory(c, ana, line, "Why: +"+reason, "Ended: .*was resumed by ben after", `ben confirmed after \w+, and held \d session`, "the database is back", `(?s)Its end.*ana confirmed`,
-		`culprit on ben\n.* had 2 processes \(.*tail\) in .*acme/shop suspended`, `had 3 calls of Bash in .*acme/shop`, "until the stop ended")
+		`culprit on ben\n.* had 2 processes \(.*tail\) in .*acme/shop suspended`, `had 3 calls of Bash in .*acme/shop`, "until the stop ended", "killed by ben's stop")
 	own := waitHistory(c, ben, line, `\$ PGPASSWORD=[^h]\S* psql secret-dsn`, `\$ tail -f .* secret-argument`, "folder: .*shop")
 	all := waitHistory(c, ana, nil, "cy's stop of all counted on cy alone, and the other machines refused it, as cy had the role member: me too",
 		"cy's stop of ben was refused and counted nowhere", "cy's lift of ana's stop of all counted on cy alone", "ana let ben join with the role steer")

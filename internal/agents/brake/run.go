@@ -166,7 +166,7 @@ func (r *run) kill(held map[sys.ID]int) {
 }
 
 func (r *run) note(what string, v verdict) {
-	e := v.session.Place(history.Event{Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Count: 1, Programs: []string{v.Program}})
+	e := v.session.Place(history.Event{Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), From: v.stop.Name, Count: 1, Programs: []string{v.Program}})
 	if name, _ := r.finder.Name(v.Cwd()); name != "" {
 		e.Repo, e.RepoFolder = name, v.Cwd()
 	}
