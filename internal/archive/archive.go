@@ -39,10 +39,10 @@ type Message struct {
 	// Others is set in a question that also wants what the member knows of other machines.
 	Others bool `json:"others,omitempty"`
 	// News tells an admin that the sender's part has grown. The admin asks with Copy set
-	// for what lies past its Cursor, and the last piece has the next one.
-	News   bool           `json:"news,omitempty"`
-	Copy   bool           `json:"copy,omitempty"`
-	Cursor history.Cursor `json:"cursor,omitempty"`
+	// for what lies past its Bookmark, and the last piece has the next one.
+	News     bool             `json:"news,omitempty"`
+	Copy     bool             `json:"copy,omitempty"`
+	Bookmark history.Bookmark `json:"bookmark,omitempty"`
 	// Done is set on the last piece. Cut is set with it if the part is not whole.
 	Done bool `json:"done,omitempty"`
 	Cut  bool `json:"cut,omitempty"`
@@ -62,7 +62,7 @@ type Archive struct {
 	copying map[membership.Key]*sync.Mutex
 	// told has the stamp of this machine's part when each admin was last told of it, and handed is how far a guest has got.
 	told   map[membership.Key]int64
-	handed history.Cursor
+	handed history.Bookmark
 	// handing is held while either is used.
 	handing sync.Mutex
 }
@@ -134,7 +134,7 @@ func (a *Archive) answer(ctx context.Context, q question) {
 	var events []history.Event
 	var err error
 	if q.Copy {
-		events, piece.Cursor, err = recorder.PartAfter(a.dir, s, q.Cursor)
+		events, piece.Bookmark, err = recorder.PartAfter(a.dir, s, q.Bookmark)
 	} else if events, err = recorder.Part(a.dir, s, *q.Window); q.Others {
 		events = append(events, Copies(a.dir, s, *q.Window)...)
 	} else {

@@ -103,25 +103,25 @@ func (a *Archive) copy(ctx context.Context, member membership.Key) error {
 	}
 	set := history.CopyOf(member.String())
 	path := a.dir.Path(store.History, string(set)+".json")
-	var cursor history.Cursor
-	if data, _ := store.Read(path); json.Unmarshal(data, &cursor) != nil {
-		cursor = nil
+	var bookmark history.Bookmark
+	if data, _ := store.Read(path); json.Unmarshal(data, &bookmark) != nil {
+		bookmark = nil
 	}
 	for range maxPulls {
-		events, last := a.ask(ctx, member, Message{Copy: true, Cursor: cursor})
+		events, last := a.ask(ctx, member, Message{Copy: true, Bookmark: bookmark})
 		if !last.Done {
 			return errors.New("it did not answer")
-		} else if maps.Equal(last.Cursor, cursor) {
+		} else if maps.Equal(last.Bookmark, bookmark) {
 			return nil
 		}
-		if last.Cursor[recorder.Edition] != cursor[recorder.Edition] {
+		if last.Bookmark[recorder.Edition] != bookmark[recorder.Edition] {
 			if err := history.Forget(a.dir, set); err != nil {
 				return err
 			}
 		}
 		events = said(events, membership.Entry{Key: member, Name: s.Roster.Name(member)}, s)
-		cursor = last.Cursor
-		data, _ := json.Marshal(cursor) // Texts and numbers cannot fail to encode.
+		bookmark = last.Bookmark
+		data, _ := json.Marshal(bookmark) // Texts and numbers cannot fail to encode.
 		if err := a.file(set, events, s.Now); err != nil {
 			return err
 		} else if err := store.ReplaceDerived(path, data); err != nil {

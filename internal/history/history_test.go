@@ -82,16 +82,16 @@ func TestAFloodOfCallsIsCountedAndPushesOutNothingElse(t *testing.T) {
 
 func TestTailGivesEachEventOnce(t *testing.T) {
 	dir, now := store.Dir(t.TempDir()), time.Now()
-	var cursor Cursor
+	var bookmark Bookmark
 	written, read := 0, 0
 	for _, n := range []int{1, 0, 8000, 3} {
 		must(t, Note(dir, now, slices.Repeat([]Event{{Time: now, Event: Killed}}, n)...))
 		for written += n; ; {
-			events, next, err := Tail(dir, cursor, Acts)
-			if must(t, err); maps.Equal(next, cursor) {
+			events, next, err := Tail(dir, bookmark, Acts)
+			if must(t, err); maps.Equal(next, bookmark) {
 				break
 			}
-			read, cursor = read+len(events), next
+			read, bookmark = read+len(events), next
 		}
 		if read != written {
 			t.Fatalf("read %d of %d", read, written)

@@ -15,12 +15,12 @@ import (
 // tailBytes is the most that one call of Tail reads. No event is nearly as long.
 const tailBytes = 1 << 20
 
-// A Cursor says how much of each file has been read.
-type Cursor map[string]int64
+// A Bookmark says how much of each file has been read.
+type Bookmark map[string]int64
 
-// Tail returns the next events of some sets past a cursor, and the cursor after them. That is the same once there are no more.
-func Tail(dir store.Dir, after Cursor, sets ...Set) (events []Event, next Cursor, err error) {
-	next = Cursor{}
+// Tail returns the next events of some sets past a bookmark, and the bookmark after them. That is the same once there are no more.
+func Tail(dir store.Dir, after Bookmark, sets ...Set) (events []Event, next Bookmark, err error) {
+	next = Bookmark{}
 	room := int64(tailBytes)
 	for _, f := range files(dir) {
 		if !slices.Contains(sets, f.set) {

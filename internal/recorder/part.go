@@ -29,7 +29,7 @@ func Part(dir store.Dir, snapshot *status.Snapshot, w history.Window) ([]history
 	return s.shared(events, snapshot), err
 }
 
-// Edition is the entry of a part's cursor that changes with the private folders. What was read of another edition is void.
+// Edition is the entry of a part's bookmark that changes with the private folders. What was read of another edition is void.
 const Edition = "edition"
 
 func edition(dir store.Dir) int64 { return store.StampOf(dir.Path(store.Private)).Modified }
@@ -40,7 +40,7 @@ func PartStamp(dir store.Dir, now time.Time) int64 {
 }
 
 // PartAfter returns the next of the recorded events of the part, as [history.Tail] does.
-func PartAfter(dir store.Dir, snapshot *status.Snapshot, after history.Cursor) ([]history.Event, history.Cursor, error) {
+func PartAfter(dir store.Dir, snapshot *status.Snapshot, after history.Bookmark) ([]history.Event, history.Bookmark, error) {
 	s := load(dir)
 	s.members(snapshot) // It may have joined since the last record.
 	current := edition(dir)
