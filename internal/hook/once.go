@@ -24,10 +24,19 @@ func (c *call) isRepeat(ctx context.Context, dir store.Dir) bool {
 	if c.from != "" {
 		session.NoteEntry(dir, c.from, c.event.Harness)
 	}
-	claim, first := session.ClaimEvent(ctx, dir, c.eventHash(), c.from+" "+c.harness, c.Now())
-	switch {
-	case first:
+	isCall, isManaged := c.event.Phase == harness.PreTool, c.from == session.FromSystem
+	claim, first := session.ClaimEvent(ctx, dir, c.eventHash(), c.from+" "+c.harness, isCall && !isManaged, c.Now())
+	if first {
 		c.claim = claim
+		return false
+	}
+	// A user can set up an entry so that the harness does not wait for it, and an administrator's must hold all the same.
+	if isManaged {
+		claim = claim.Await(ctx, dir, c.Now, c.Waiting)
+		c.watchdog.Reset(patience)
+	}
+	switch {
+	case claim == nil:
 		return false
 	case len(c.inner) > 0 && c.event.Phase == harness.Stop:
 		return false // Only this entry can decide whether the user's stop command runs.

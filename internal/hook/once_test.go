@@ -13,6 +13,7 @@ import (
 	"meshd/internal/history"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
@@ -155,5 +156,49 @@ func TestAUserWithNoStoreGetsNoneFromTheManagedHook(t *testing.T) {
 	}
 	if _, err := os.Stat(nowhere); err == nil {
 		t.Error("the hook has made a folder")
+	}
+}
+
+func TestTheManagedEntryHoldsACallThatAnUnheededEntryHasClaimed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newDesk(t).deafen()
+		m.inTurn("start", "")
+		m.freeze(steer.Ask, "git push")
+		users, managed := m.waits(hotfix, "1h"), make(chan string, 1)
+		m.later(time.Minute)
+		go func() { managed <- m.shell("pre-tool", hotfix, "--timeout", "1h", "--from", "system") }()
+		time.Sleep(time.Minute)
+		open := m.requests()
+		if len(managed) > 0 || len(open) != 1 {
+			t.Fatalf("the managed entry has answered, or the requests are %+v", open)
+		}
+		m.answer(steer.Deny, open[0], "not today")
+		if first, second := <-users, <-managed; !strings.Contains(first, "not today") || second != first {
+			t.Errorf("they answer %q and %q", first, second)
+		}
+	})
+}
+
+func TestTheClaimOfAnEntryThatWasKilledIsVoid(t *testing.T) {
+	m := newDesk(t)
+	m.toAll("SessionStart")
+	m.Steer(order(steer.Pause, "wait"))
+	m.reads("PreToolUse", "wait")
+	files, err := os.ReadDir(m.Store.Path(store.Claims))
+	m.Must(err)
+	for _, f := range files {
+		var claims []session.Claim
+		m.Must(json.Unmarshal([]byte(m.ReadFile(store.Claims+"/"+f.Name())), &claims))
+		for i := range claims {
+			claims[i].Refusal = ""
+			self, _ := sys.Read(os.Getpid())
+			claims[i].Deciding = self.ID
+			claims[i].Deciding.Start++ // Another process had this number.
+		}
+		data, _ := json.Marshal(claims)
+		m.WriteFile(store.Claims+"/"+f.Name(), string(data))
+	}
+	if got := m.claude("PreToolUse", entries[0]...); !strings.Contains(got, "wait") {
+		t.Errorf("the managed entry answers %q", got)
 	}
 }

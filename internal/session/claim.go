@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 // Where an entry of the hook is, if not in the user's own settings. Its command line says so after --from.
@@ -55,13 +57,15 @@ type Claim struct {
 	// Made is when, in Unix nanoseconds, and Renewed when its maker last wrote it.
 	Made    int64 `json:"made"`
 	Renewed int64 `json:"renewed"`
+	// Deciding is the process of its maker, until that has decided on a tool call.
+	Deciding sys.ID `json:"deciding,omitzero"`
 	// Refusal is what its maker has refused the call with, if it has.
 	Refusal string `json:"refusal,omitempty"`
 }
 
 // ClaimEvent returns another entry's claim to an event, or else a new one and first.
 // It returns nil and first on a store that only one entry reaches, and after any failure.
-func ClaimEvent(ctx context.Context, dir store.Dir, event uint64, entry string, now time.Time) (claim *Claim, first bool) {
+func ClaimEvent(ctx context.Context, dir store.Dir, event uint64, entry string, decides bool, now time.Time) (claim *Claim, first bool) {
 	if store.StampOf(dir.Path(store.Entries)) == (store.Stamp{}) {
 		return nil, true
 	}
@@ -74,6 +78,10 @@ func ClaimEvent(ctx context.Context, dir store.Dir, event uint64, entry string, 
 		}
 		if first = claim == nil; first {
 			claim = &Claim{Event: event, Made: now.UnixNano(), Renewed: now.UnixNano()}
+			if decides {
+				self, _ := sys.Read(os.Getpid())
+				claim.Deciding = self.ID
+			}
 			all = append(all, claim)
 		}
 		claim.Entries = append(claim.Entries, entry)
@@ -87,21 +95,49 @@ func ClaimEvent(ctx context.Context, dir store.Dir, event uint64, entry string, 
 
 // Settle is for the maker of a claim, once it is done. If it has failed, the next entry is to try for itself.
 func (c *Claim) Settle(ctx context.Context, dir store.Dir, refusal string, failed bool, now time.Time) {
-	if refusal == "" && !failed && now.Sub(time.Unix(0, c.Made)) < claimTime/2 {
+	if c.Deciding == (sys.ID{}) && refusal == "" && !failed && now.Sub(time.Unix(0, c.Made)) < claimTime/2 {
 		return
 	}
 	// If this fails, the claim runs out.
 	_ = changeClaims(ctx, dir, c.Event, now, func(all []*Claim) []*Claim {
-		if i := slices.IndexFunc(all, func(other *Claim) bool { return other.Event == c.Event && other.Made == c.Made }); i >= 0 {
+		if i := slices.IndexFunc(all, c.is); i >= 0 {
 			c.Entries = all[i].Entries
 			all = slices.Delete(all, i, i+1)
 		}
 		if failed {
 			return all
 		}
-		c.Refusal, c.Renewed = refusal, now.UnixNano()
+		c.Refusal, c.Renewed, c.Deciding = refusal, now.UnixNano(), sys.ID{}
 		return append(all, c)
 	})
+}
+
+func (c *Claim) is(other *Claim) bool { return other.Event == c.Event && other.Made == c.Made }
+
+// Await waits, for as long as it is wanted, until the claim's maker has decided. It returns nil if that never does.
+func (c *Claim) Await(ctx context.Context, dir store.Dir, now func() time.Time, wanted func() bool) *Claim {
+	const slowestStep = 250 * time.Millisecond
+	for step := time.Millisecond; c != nil && c.Deciding != (sys.ID{}) && wanted(); step = min(2*step, slowestStep) {
+		time.Sleep(step)
+		var latest *Claim
+		// After a failure there is none, and the caller decides for itself.
+		_ = changeClaims(ctx, dir, c.Event, now(), func(all []*Claim) []*Claim {
+			if i := slices.IndexFunc(all, c.is); i >= 0 {
+				latest = all[i]
+			}
+			return all
+		})
+		c = latest
+	}
+	return c
+}
+
+// isOver reports whether no entry is to join the claim any more.
+func (c *Claim) isOver(now time.Time) bool {
+	if c.Deciding != (sys.ID{}) {
+		return c.Deciding.Gone()
+	}
+	return now.Sub(time.Unix(0, c.Renewed)).Abs() > claimTime
 }
 
 // changeClaims rewrites a file in place, under its own lock. A file that is damaged holds no claims.
@@ -120,11 +156,15 @@ func changeClaims(ctx context.Context, dir store.Dir, event uint64, now time.Tim
 	}
 	defer f.Close()
 	var all []*Claim
-	if data, _ := io.ReadAll(f); json.Unmarshal(data, &all) != nil {
+	old, _ := io.ReadAll(f)
+	if json.Unmarshal(old, &all) != nil {
 		all = nil
 	}
-	all = change(slices.DeleteFunc(all, func(c *Claim) bool { return c == nil || now.Sub(time.Unix(0, c.Renewed)).Abs() > claimTime }))
+	all = change(slices.DeleteFunc(all, func(c *Claim) bool { return c == nil || c.isOver(now) }))
 	data, _ := json.Marshal(all[max(0, len(all)-claimsInFile):]) // Strings and numbers cannot fail to encode.
+	if bytes.Equal(data, old) {
+		return nil
+	}
 	_, err = f.WriteAt(data, 0)
 	return errors.Join(err, f.Truncate(int64(len(data))))
 }
