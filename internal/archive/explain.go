@@ -35,6 +35,9 @@ func Explain(events []history.Event, team status.Team, earlier func(id string) [
 		if e.Event == history.Asked {
 			e.By = e.Machine
 		}
+		if e.From == steer.Here && e.Session != "" {
+			e.From = e.Machine
+		}
 		ofRule := e.Rule != "" && e.Ran == nil && e.Event != history.Asked && !isAnswer(*e)
 		if e.IsSteer() || e.Event == history.Member || e.Event == history.Rules || e.Line == "" || ofRule {
 			continue

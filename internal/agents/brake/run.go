@@ -166,9 +166,11 @@ func (r *run) kill(held map[sys.ID]int) {
 }
 
 func (r *run) note(what string, v verdict) {
-	e := v.session.Place(history.Event{Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), From: v.stop.Name, Count: 1, Programs: []string{v.Program}})
+	e := v.session.Place(history.Event{Time: r.now, Event: what, Line: v.stop.ID, Kind: v.stop.Verb(), Count: 1, Programs: []string{v.Program}})
 	if v.stop.IsHold() {
 		e.Line, e.Rule = v.session.Trip.Rule, v.stop.Rule
+	} else if v.stop.Role == steer.Local {
+		e.From = steer.Here // Its line may be known to no other machine.
 	}
 	if name, _ := r.finder.Name(v.Cwd()); name != "" {
 		e.Repo, e.RepoFolder = name, v.Cwd()
