@@ -179,7 +179,8 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 	delegates := obstacle == nil && c.Event.Delegates
 	errand, runsErrand := c.errand()
 	runsErrand = runsErrand && obstacle == nil
-	if !delegates && !runsErrand && !record && !c.Event.Unprompted() {
+	asksPerson := obstacle == nil && c.Event.Needs != ""
+	if !delegates && !asksPerson && !runsErrand && !record && !c.Event.Unprompted() {
 		return nil
 	}
 	if err := c.Dir.Check(); err != nil {
@@ -204,7 +205,9 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 			const most = 32
 			r.Refused, r.Allowed = "", slices.Concat(r.Allowed[max(0, len(r.Allowed)-most):], c.used)
 		}
-		c.followSubagent(r)
+		if c.followSubagent(r); obstacle == nil {
+			c.followDialogs(r)
+		}
 		if obstacle != nil && obstacle.Kind.Traits().Holds && obstacle.Covers(&r.Session) {
 			r.Blocked, r.KnowsPaused, r.Interrupted, r.HeldIn = obstacle.ID, true, true, ""
 			if !r.WasShown(obstacle) {

@@ -93,7 +93,7 @@ func (c *event) followCalls(r *session.Record) {
 			return open.Agent == c.agent() && open.Tool == cmp.Or(e.Tool, open.Tool)
 		})
 		return
-	case e.Phase == harness.Start:
+	case e.Phase == harness.Start, e.Phase == harness.Dialog:
 		return
 	case e.Phase == harness.Prompt && !e.Subagent && !r.Working:
 		_ = r.CountTurn(c.Dir, now) // Without it, more processes are in doubt.

@@ -50,9 +50,10 @@ func (c *event) follow(r *session.Record, pause *steer.Message) (claims bool, er
 	if e.Phase == harness.PostTool && !c.noteRan(r) && !e.MayBeRefused && c.ranAnyway(r) {
 		r.RanAnyway, r.Refused = c.Now().UnixMilli(), ""
 	}
+	c.followDialogs(r)
 	c.followCalls(r)
 	c.followSubagent(r)
-	if e.Subagent {
+	if e.Subagent || e.Phase == harness.Dialog {
 		return false, nil
 	}
 	if e.Phase == harness.Stop && e.SubagentsStopUnmarked() && r.Delegating+r.Detached > 0 {

@@ -25,6 +25,8 @@ func (c *event) identify() {
 	case c.id != "":
 	case c.Event.Parent != "":
 		c.id = session.Root(c.Dir, steer.CleanSessionID(c.Event.Parent))
+	case c.Event.Phase == harness.Dialog: // Its event may have a subagent's id, and no sign of that.
+		c.id = session.Root(c.Dir, steer.CleanSessionID(c.Event.Session))
 	default:
 		c.id = steer.CleanSessionID(c.Event.Session)
 	}
@@ -107,6 +109,7 @@ func (c *event) updateLocked(ctx context.Context, change func(*session.Record) e
 			return err
 		}
 	}
+	c.followTranscript(ctx, r)
 	err = change(r)
 	now := c.Now().UnixMilli()
 	if !known || differs(&before, r) || time.Duration(now-r.Seen).Abs()*time.Millisecond > seenStep {
@@ -139,5 +142,5 @@ func differs(a, b *session.Record) bool {
 	return a.Progress != b.Progress || a.Ended != b.Ended || a.Repo != b.Repo || !slices.Equal(a.OtherRepos, b.OtherRepos) || a.MidRun != b.MidRun || a.Launched != b.Launched ||
 		!slices.Equal(a.Follows, b.Follows) || !slices.Equal(a.MayFollow, b.MayFollow) ||
 		!slices.Equal(a.Subagents, b.Subagents) || !slices.Equal(a.Fronts, b.Fronts) || !slices.Equal(a.Errands, b.Errands) ||
-		!slices.Equal(a.Allowed, b.Allowed)
+		!slices.Equal(a.Allowed, b.Allowed) || !slices.Equal(a.Dialogs, b.Dialogs)
 }

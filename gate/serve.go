@@ -60,7 +60,7 @@ type event struct {
 func Serve(ctx context.Context, r request.Request) error {
 	c := &event{Request: r}
 	c.Host = sync.OnceValue(r.Host)
-	c.noteTokens(ctx)
+	c.noteSignals(ctx)
 	if r.Event.Phase == harness.PreTool {
 		return c.check(ctx)
 	}

@@ -50,6 +50,20 @@ func Unanswered(dir store.Dir, sessions []*session.Record, now time.Time) (open 
 	return open
 }
 
+// Asking returns, by session, since when a call has waited for an answer.
+func Asking(dir store.Dir, sessions []*session.Record, now time.Time) map[string]int64 {
+	if len(sessions) == 0 {
+		return nil
+	}
+	since := map[string]int64{}
+	for _, o := range slices.Backward(Unanswered(dir, sessions, now)) {
+		if o.Waiting {
+			since[o.Session] = o.Since
+		}
+	}
+	return since
+}
+
 // Answers returns the allows and denies that the hook has, whole.
 func Answers(dir store.Dir, now time.Time) []*steer.Message {
 	steers, err := index.OpenSteers(dir, now)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,11 +17,11 @@ import (
 )
 
 func (a *app) sessions() *cobra.Command {
-	var all bool
+	var all, attention bool
 	cmd := &cobra.Command{
 		Use:     "sessions",
 		Short:   "List every member's sessions",
-		Example: "  meshd sessions\n  meshd sessions --all --json",
+		Example: "  meshd sessions\n  meshd sessions --attention\n  meshd sessions --all --json",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			s, err := c.Sessions(ctx, all)
@@ -37,10 +38,20 @@ func (a *app) sessions() *cobra.Command {
 			if len(s.Unguarded) > 0 {
 				a.warn("agents with no hook run on " + words.List(s.Unguarded) + ", and are not listed: meshd doctor there names each")
 			}
-			return emit(a, s.Sessions, func() { a.printSessions(s.Sessions) })
+			if attention {
+				s.Sessions = slices.DeleteFunc(s.Sessions, func(s status.Session) bool { return !s.WantsAttention() })
+			}
+			return emit(a, s.Sessions, func() {
+				if attention && len(s.Sessions) == 0 {
+					a.say("no session is known to need a person, to repeat itself or to be at a limit")
+					return
+				}
+				a.printSessions(s.Sessions)
+			})
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "add the ended and long silent ones")
+	cmd.Flags().BoolVar(&attention, "attention", false, "list only those that need a person, repeat themselves or have met a limit")
 	return a.lazily(cmd)
 }
 
@@ -54,7 +65,7 @@ func (a *app) printSessions(sessions []status.Session) {
 		ids = append(ids, s.ID)
 	}
 	short, now := status.ShortIDs(ids), time.Now()
-	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "REPO", "LANE", "SEEN", "STATE", "CALLS/MIN", "RUNNING"}}
+	rows := [][]string{{"ID", "MACHINE", "HARNESS", "PROJECT", "REPO", "LANE", "SEEN", "STATE", "CALLS/MIN", "REPEATS", "TOKENS", "RUNNING"}}
 	for _, s := range sessions {
 		state := []string{a.paint(words.State(s))}
 		add := func(when bool, word string) {
@@ -62,12 +73,14 @@ func (a *app) printSessions(sessions []status.Session) {
 				state = append(state, a.paint(word))
 			}
 		}
+		add(s.Needs != "", "needs "+words.Needs(s, now))
+		add(s.Limit != "", "limit "+s.Limit)
 		add(s.Interrupted && !s.Paused, "interrupted")
 		add(s.Private, "private")
 		add(s.Stale, "machine not connected")
 		rows = append(rows, []string{
 			short[s.ID], s.Machine, s.Harness, cmp.Or(s.Project, "-"), cmp.Or(s.Repo, "-"), cmp.Or(s.Lane, "-"), human.Ago(s.Seen, now), strings.Join(state, ", "),
-			strconv.Itoa(s.Calls), words.Running(s, now),
+			strconv.Itoa(s.Calls), strconv.Itoa(s.Repeats), words.Tokens(s), words.Running(s, now),
 		})
 	}
 	a.table("", rows)

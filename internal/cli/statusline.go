@@ -10,16 +10,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/client"
 	"meshd/internal/human"
 	"meshd/internal/index"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/words"
 	"meshd/steer"
 )
 
 // withLine gives status its --line.
 func (a *app) withLine(cmd *cobra.Command) *cobra.Command {
-	line := cmd.Flags().Bool("line", false, "print one short line for a prompt or a status bar, and nothing if no pause or veto is in force here")
+	line := cmd.Flags().Bool("line", false, "print one short line for a prompt or a status bar, and nothing if no pause or veto is in force here and no session needs you")
 	cmd.Example += "\n  meshd status --line"
 	whole := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -31,7 +33,7 @@ func (a *app) withLine(cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		text, err := statusLine(dir, time.Now())
+		text, err := statusLine(dir, a.Getenv("HOME"), time.Now())
 		if err != nil {
 			return err
 		}
@@ -46,8 +48,8 @@ func (a *app) withLine(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// statusLine says what is in force. It runs at every shell prompt, so it reads only what the hook reads.
-func statusLine(dir store.Dir, now time.Time) (string, error) {
+// statusLine says what is in force, and how many sessions want attention. It runs at every shell prompt, so it reads only the hook's files.
+func statusLine(dir store.Dir, home string, now time.Time) (string, error) {
 	steers, err := index.OpenSteers(dir, now)
 	if err != nil {
 		return "", err
@@ -83,6 +85,13 @@ func statusLine(dir store.Dir, now time.Time) (string, error) {
 		parts = append(parts, "1 veto")
 	} else if vetoes > 1 {
 		parts = append(parts, fmt.Sprint(vetoes, " vetoes"))
+	}
+	sessions, err := client.OwnSessions(dir, home, now)
+	if err != nil {
+		return "", err
+	}
+	if wanting := words.Attention(sessions); wanting != "" {
+		parts = append(parts, wanting)
 	}
 	if len(parts) == 0 {
 		return "", nil

@@ -19,6 +19,7 @@ import (
 	"meshd/internal/agents"
 	"meshd/internal/agents/brake"
 	"meshd/internal/agents/guard"
+	"meshd/internal/approval"
 	"meshd/internal/config"
 	"meshd/internal/control"
 	"meshd/internal/history"
@@ -227,6 +228,7 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private) (err err
 	s.Sessions, err = c.sessions.Read(private)
 	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)
+	s.Asking = approval.Asking(c.Dir(), s.Sessions, s.Now)
 	s.Hooks = sync.OnceValue(c.hooks.Hooks)
 	table := sys.Once()
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)

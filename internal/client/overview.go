@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"slices"
 
 	"meshd/internal/config"
 	"meshd/internal/status"
@@ -98,12 +99,14 @@ func (c *Client) Sessions(ctx context.Context, all bool) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
+	c.CountTokens(s, all)
 	list := s.Current
 	if all {
 		list = s.Machines
 	}
 	machines := list()
 	l := Listing{Sessions: status.Sessions(machines, all), Running: s.Network.Running, Stuck: s.Network.Stuck, Alone: len(machines) == 1}
+	slices.SortStableFunc(l.Sessions, status.Needier)
 	for _, m := range machines {
 		if m.Unguarded > 0 {
 			l.Unguarded = append(l.Unguarded, m.Name)

@@ -31,7 +31,7 @@ func (c *Client) Watch(ctx context.Context, each func(*status.Snapshot, error) (
 	c.watch(ctx, control.Request{Subscribe: true}, false, each)
 }
 
-// WatchLeading is Watch with snapshots that have the receipts for their leading pause, if there is one.
+// WatchLeading is Watch with snapshots that have the receipts for their leading pause, if there is one, and the tokens.
 func (c *Client) WatchLeading(ctx context.Context, each func(s *status.Snapshot, lead *line.Held, trouble error) (more bool)) {
 	followed := ""
 	for more := true; more && ctx.Err() == nil; {
@@ -44,6 +44,7 @@ func (c *Client) WatchLeading(ctx context.Context, each func(s *status.Snapshot,
 				followed = id
 				return false
 			}
+			c.CountTokens(s, false)
 			more = each(s, lead, trouble)
 			return more
 		})

@@ -119,7 +119,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	tasks.Go(func() error { return server.Serve(ctx, d.routes(ctx)) })
 	for _, task := range []func(context.Context){
 		d.reporter.Run, d.reporter.SendRequests, d.network.intake.Run, d.network.publish, d.narrate, d.applyStops,
-		d.record, d.notify, d.notifyOfRequests, d.archive.Run, d.serveWeb,
+		d.record, d.notify, d.notifyOfRequests, d.attend, d.archive.Run, d.serveWeb,
 	} {
 		tasks.Go(func() error { task(ctx); return nil })
 	}

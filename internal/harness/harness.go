@@ -30,6 +30,7 @@ const (
 	End
 	Wait    // no event of the harness's: a waiter asks when to wake the idle session
 	Request // the model is about to be asked; only the generic hook has it
+	Dialog  // the agent begins to wait for its person, or with no Needs ceases to
 	Clock   // a command's time limit is running, and its keeper asks whether a stop holds it
 )
 
@@ -52,6 +53,10 @@ type Event struct {
 	Source string
 	// Tokens is the total so far of the session, or of the subagent, if the event carries it.
 	Tokens *int64
+	// Log is the file in which the harness records the session, or the subagent if that has its own.
+	Log string
+	// Needs is what the agent waits for its person for, from this event on. Awaits names that dialog, if an event will end it by name.
+	Needs, Awaits string
 	// PID is the session's process, if the event names it.
 	PID int
 	// Lane is empty where the environment may be another session's.

@@ -63,8 +63,9 @@ type Program struct {
 	// MovedFrom is set if it forks a session into a new process. It returns the session that was moved there, if one was.
 	MovedFrom func(session string, getenv func(string) string) string
 
-	// Metering is how its tokens are counted.
+	// Metering is how its tokens are counted, and Signs how its files show that it waits for its person.
 	Metering Metering
+	Signs Signs
 
 	// Its processes.
 

@@ -16,6 +16,8 @@ type Metering struct {
 	// It is given only the lines that have Marker in them.
 	Read   func(line gjson.Result) (Usage, error)
 	Marker string
+	// Whole is set if the file is no transcript but one small object, which is written anew with each total.
+	Whole bool
 	// Subagents, if set, returns the folder in which a session's subagents have their transcripts.
 	Subagents func(transcript, session string) string
 }

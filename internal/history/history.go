@@ -28,6 +28,9 @@ const (
 	Denied    = "denied"
 )
 
+// Needs is the event of a session that has long needed a person. Only the notify program is given it.
+const Needs = "needs"
+
 // Restored is how a version of the rules came into force if it had been before.
 const Restored = "restored"
 

@@ -23,6 +23,8 @@ type HookLists struct {
 	Held string
 	// Wakes adds a second entry at the stop, which runs in the background and can wake the session.
 	Wakes bool
+	// Dialog, if set, is the event that says that a person is needed. A pause holds without it.
+	Dialog string
 	// Unit is that of a timeout.
 	Unit time.Duration
 	// HandlerName, if set, is the "name" of each handler that has no label there.

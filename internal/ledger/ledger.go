@@ -52,6 +52,7 @@ type Ledger struct {
 	team *team.Team
 	// sessions is the one table that all who share the ledger read.
 	sessions *session.Table
+	counter  *session.Counter
 
 	mu       sync.Mutex
 	config   config.Config
@@ -128,7 +129,7 @@ func Read(dir store.Dir, opts Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{dir: dir, opts: opts, team: t, sessions: session.NewTable(dir), log: newLog(dir), wait: store.Sync, rules: &ruleBook{}, book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
+	l := &Ledger{dir: dir, opts: opts, team: t, sessions: session.NewTable(dir), counter: session.NewCounter(dir), log: newLog(dir), wait: store.Sync, rules: &ruleBook{}, book: admission.NewBook(string(dir)), refusals: admission.OpenRefusals(string(dir))}
 	l.lags = lags{path: dir.Path(store.Lags), behind: map[membership.Key]int64{}, byLine: map[string]int64{}}
 	l.dirty.everything()
 	l.dirty.compaction, l.compacted = true, opts.Now()

@@ -81,6 +81,7 @@ func (g *log) unshared() map[string]bool {
 // can claim more than the hook does.
 func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	l.needLog()
+	asking := approval.Asking(l.dir, sessions, l.opts.Now())
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.opts.Now()
@@ -91,9 +92,13 @@ func (l *Ledger) Local(sessions []*session.Record) *status.Local {
 	return &status.Local{
 		Now: now, Sessions: sessions, Enforced: l.enforced.steers, Unshared: l.enforced.unshared, Harnesses: session.Fired(l.dir), Unwritten: l.unwritten, Unsynced: l.log.lost,
 		Rules: l.rules.InForce, RulesBehind: !l.rules.enforcedBy(l.enforced.rules),
+		Asking: asking, Tokens: l.counter.Totals(),
 		Replies: l.enforced.answers, Used: func(allow string) bool { return approval.Used(l.dir, allow) },
 	}
 }
+
+// Counter returns what counts the sessions' tokens, for all in this process to share.
+func (l *Ledger) Counter() *session.Counter { return l.counter }
 
 // Snapshot returns the store as of the last refresh or transaction, as plain values.
 func (l *Ledger) Snapshot(sessions []*session.Record) *status.Snapshot {

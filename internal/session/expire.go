@@ -131,7 +131,7 @@ func expire(dir store.Dir, name string, now time.Time, crowded bool, vetoes map[
 		return false, r.forget(dir, now.Add(-steer.TTL-steer.Slack).UnixMilli(), vetoes)
 	}
 	lane := laneFolder(dir, r.Lane)
-	for _, path := range []string{r.shownFile(dir), r.callsFile(dir), meterFile(dir, r.ID), meterLock(dir, r.ID), lane + "/" + name, parkFile(dir, r.ID), waiterFile(dir, r.ID), dir.Path(store.Sessions, name), dir.Path(store.HookLocks, name)} {
+	for _, path := range []string{r.shownFile(dir), r.callsFile(dir), DialogFile(dir, r.ID), meterFile(dir, r.ID), meterLock(dir, r.ID), lane + "/" + name, parkFile(dir, r.ID), waiterFile(dir, r.ID), dir.Path(store.Sessions, name), dir.Path(store.HookLocks, name)} {
 		err = errors.Join(err, store.Remove(path))
 	}
 	_ = os.Remove(lane) // fails unless it was the run's last session

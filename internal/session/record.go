@@ -31,6 +31,8 @@ type Record struct {
 	Fronts []sys.ID `json:"fronts,omitempty"`
 	// Errands are its latest calls whose work may go on outside its commands' trees, oldest first.
 	Errands []Errand `json:"errands,omitempty"`
+	// Dialogs are what it waits for its person for. Only those in a record from a [Table] have been checked against its harness's files.
+	Dialogs []Dialog `json:"dialogs,omitempty"`
 	// Allowed has the calls that an allow has let through, until they end.
 	Allowed []Allowed `json:"allowed,omitempty"`
 	// Waiter is the machine's [Wake] setting if a waiter is there to wake it, and else empty.
@@ -65,6 +67,9 @@ type Progress struct {
 	// Transcript is where its harness records it. Forked is when it began, if that file starts with a copy of another session's.
 	Transcript string `json:"transcript,omitempty"`
 	Forked     int64  `json:"forked,omitempty"`
+	// TurnOffset is the transcript's size at its last prompt. Folder has its harness's settings, if a file there follows its dialogs.
+	TurnOffset int64  `json:"turn_offset,omitempty"`
+	Folder     string `json:"folder,omitempty"`
 	// Refused names the last call that was refused. RanAnyway is when the harness last reported such a call as done.
 	Refused   string `json:"refused,omitempty"`
 	RanAnyway int64  `json:"ran_anyway,omitempty"`

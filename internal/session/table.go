@@ -35,6 +35,8 @@ type Table struct {
 	order []*file
 	// Damaged has the paths of the records that the last Read could not parse.
 	Damaged []string
+	// Since, if it is set before the first Read, leaves out the records that were last written earlier.
+	Since time.Time
 }
 
 type file struct {
@@ -42,6 +44,7 @@ type file struct {
 	record *Record
 	// final is set once nothing but a change of the file can change the record.
 	final bool
+	tails tails
 }
 
 // NewTable returns a table of the sessions in a store.
@@ -67,8 +70,9 @@ func (t *Table) Read(private index.Private) ([]*Record, error) {
 			r = new(*r)
 			r.Private = isPrivate
 			// Of a process that cannot be seen nothing will ever be learnt.
-			mayChange := r.Parked || len(r.Subagents) > 0 || r.Asleep != 0 && r.Ended == 0
+			mayChange := r.Parked || len(r.Subagents) > 0 || r.Asleep != 0 && r.Ended == 0 || r.mayWait()
 			t.observe(r, gone)
+			r.checkDialogs(f.tails)
 			f.final = r.Died && !r.Parked || !mayChange && (r.Ended != 0 || !r.Process.Visible())
 			if f.final {
 				f.record = r
@@ -135,8 +139,11 @@ func (t *Table) load(name string) (*file, error) {
 	if f := t.files[name]; f != nil && f.stamp == stamp {
 		return f, nil
 	}
+	if time.Unix(0, stamp.Modified).Before(t.Since) {
+		return nil, fs.ErrNotExist
+	}
 	r, err := readFile(t.dir, name)
-	return &file{stamp: stamp, record: r}, err
+	return &file{stamp: stamp, record: r, tails: tails{}}, err
 }
 
 // Listed reports whether the session may well be alive.

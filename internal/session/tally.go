@@ -61,6 +61,9 @@ func (t *tally) catchUp(metering harness.Metering, forked int64, budget *int64) 
 		return changed
 	}
 	defer f.Close()
+	if metering.Whole {
+		return t.readWhole(f, store.StampFrom(info), metering)
+	}
 	if t.Offset > 0 && seal(f, t.Offset) != t.Seal {
 		t.Offset = 0 // It was cut or written anew. What it still has of the old responses is not counted again.
 	}
@@ -88,6 +91,16 @@ func (t *tally) catchUp(metering harness.Metering, forked int64, budget *int64) 
 		}
 	}
 	t.Seal = seal(f, t.Offset)
+	return true
+}
+
+// readWhole takes the total from a file that has nothing else to add up. One that is half written is left for the next look.
+func (t *tally) readWhole(f *os.File, stamp store.Stamp, metering harness.Metering) bool {
+	data, _ := io.ReadAll(io.LimitReader(f, maxLine))
+	if t.Stamp, t.Behind = stamp, false; gjson.ValidBytes(data) {
+		usage, err := metering.Read(gjson.ParseBytes(data))
+		t.Tokens, t.Foreign = usage.Total, err != nil
+	}
 	return true
 }
 

@@ -99,18 +99,16 @@ func (m *meter) admits() bool {
 // Tokens returns the session's tokens with its subagents', and whether they are known. It first reads what the
 // transcripts have gained since anyone did, so it needs no daemon. The caller need hold no lock.
 func (r *Record) Tokens(dir store.Dir) (n int64, known bool) {
-	m, _ := r.count(context.Background(), dir, hookBudget)
+	m := readMeter(dir, r.ID)
+	if m.catchUp(r, new(int64(hookBudget))) {
+		_ = m.save(context.Background(), dir, r.ID) // The next reader has more to read.
+	}
 	return m.total()
 }
 
-// count brings the session's meter up to date by reading at most so many bytes, and saves it.
-func (r *Record) count(ctx context.Context, dir store.Dir, budget int64) (*meter, error) {
-	m := readMeter(dir, r.ID)
-	if !m.catchUp(r, budget) {
-		return m, nil
-	}
-	// The reading was done under no lock. Each tally is whole in itself, so the last writer's will do.
-	return m, changeMeter(ctx, dir, r.ID, func(saved *meter) bool {
+// save writes what was read under no lock. Each tally is whole in itself, so the last writer's will do.
+func (m *meter) save(ctx context.Context, dir store.Dir, id string) error {
+	return changeMeter(ctx, dir, id, func(saved *meter) bool {
 		maps.Copy(saved.Transcripts, m.Transcripts)
 		saved.Overflowed = saved.Overflowed || m.Overflowed
 		return true
@@ -118,22 +116,23 @@ func (r *Record) count(ctx context.Context, dir store.Dir, budget int64) (*meter
 }
 
 // catchUp reads what the session's transcripts have gained, and reports whether there was anything.
-func (m *meter) catchUp(r *Record, budget int64) (changed bool) {
+func (m *meter) catchUp(r *Record, budget *int64) (changed bool) {
 	program := harnesses.Lookup(r.Harness)
 	if r.Transcript == "" || program == nil || program.Metering.Read == nil {
 		return false
 	}
 	m.follow("", r.Transcript)
 	if subagents := program.Metering.Subagents; subagents != nil {
-		_ = filepath.WalkDir(subagents(r.Transcript, filepath.Base(r.ID)), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && strings.HasSuffix(path, ".jsonl") {
-				m.follow(entry.Name(), path)
+		folder := subagents(r.Transcript, filepath.Base(r.ID))
+		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+			if err == nil && strings.HasSuffix(path, ".jsonl") && path != r.Transcript {
+				m.follow(strings.TrimPrefix(path, folder), path)
 			}
 			return nil
 		})
 	}
 	for name, t := range m.Transcripts {
-		if t.catchUp(program.Metering, r.Forked, &budget) {
+		if t.catchUp(program.Metering, r.Forked, budget) {
 			m.Transcripts[name], changed = t, true
 		}
 	}

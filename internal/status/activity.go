@@ -48,7 +48,7 @@ func (l *Local) Busy() bool {
 			return false
 		}
 		a := l.Activity[r.ID]
-		return a.Calls > 0 || a.AtWork() || r.Listed(l.Now) && l.state(r) == Working
+		return a.Calls > 0 || a.AtWork() || r.Listed(l.Now) && (l.state(r) == Working || r.InDialog())
 	})
 }
 

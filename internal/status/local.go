@@ -45,6 +45,8 @@ type Local struct {
 	Used func(allow string) bool
 	// Hooks, if set, says how the hook stands in each harness. Few need that, and it reads their settings.
 	Hooks func() []agents.Hook
+	// Asking has, by session, since when a call has waited for the answer to a request. Tokens has the totals that are known.
+	Asking, Tokens map[string]int64
 	agents.Gaps
 	agents.Work
 

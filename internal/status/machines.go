@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -130,6 +131,9 @@ func (s *Snapshot) machines(others []membership.Entry, all bool) []Machine {
 			theirs := m.session(heard)
 			alive := theirs.State == Blocked && p.Connected || s.Now.Add(m.Ahead).Sub(theirs.Seen) < session.Silence
 			theirs.Stale, theirs.Listed = !p.Connected, theirs.State != Ended && alive || p.Connected && len(theirs.Running) > 0
+			if theirs.Stale { // It may have been answered since.
+				theirs.Needs, theirs.NeedsSince = "", nil
+			}
 			if all || theirs.Listed {
 				m.Sessions = append(m.Sessions, theirs)
 			}
@@ -152,7 +156,7 @@ func (m *Machine) session(s Announced) Session {
 	return out
 }
 
-// Busier orders sessions with the busiest first: by calls a minute and commands that run, then by being at work.
+// Busier orders sessions as [Needier] does, and the rest with the busiest first: by calls a minute and commands that run, then by being at work.
 func Busier(a, b Session) int {
 	load := func(s Session) []int {
 		live := slices.DeleteFunc(slices.Clone(s.Running), func(c agents.Command) bool { return c.Suspended })
@@ -161,7 +165,7 @@ func Busier(a, b Session) int {
 		}
 		return []int{s.Calls + len(live), len(s.Running), slices.Index([]string{Blocked, Working}, s.State)}
 	}
-	return slices.Compare(load(b), load(a))
+	return cmp.Or(Needier(a, b), slices.Compare(load(b), load(a)))
 }
 
 // Sessions returns the machines' sessions; the ended and long silent ones only if all is set.

@@ -133,6 +133,7 @@ func (s *Local) announce(r *session.Record) Announced {
 	doing := s.Activity[r.ID]
 	out.Seen, out.Calls, out.Running = max(r.Seen, doing.LastCall), doing.Calls, cleanCommands(doing.Running)
 	out.OtherRepos = cleanRepos(r.OtherRepos)
+	s.announceSignals(r, &out)
 	if r.RepoHidden {
 		out.Repo, out.OtherRepos = "", nil
 	}
@@ -194,8 +195,8 @@ func (s Presence) Reaches(member membership.Key) bool {
 // because they can wait.
 func (s Presence) Differs(old Presence) (news, life bool) {
 	news = (s.LastHook == 0) != (old.LastHook == 0) || s.Unguarded != old.Unguarded || !slices.EqualFunc(s.Sessions, old.Sessions, func(a, b Announced) bool {
-		life = life || a.Seen != b.Seen || a.Calls != b.Calls
-		a.Seen, a.Calls = b.Seen, b.Calls
+		life = life || a.Seen != b.Seen || a.Calls != b.Calls || !reflect.DeepEqual(a.Tokens, b.Tokens)
+		a.Seen, a.Calls, a.Tokens = b.Seen, b.Calls, b.Tokens
 		return reflect.DeepEqual(a, b)
 	})
 	news = news || !reflect.DeepEqual(s.Health, old.Health)
@@ -226,6 +227,7 @@ func (s Presence) Cleaned() Presence {
 		e := &s.Sessions[i]
 		e.ID, e.Harness, e.Lane, e.Project, e.State = steer.CleanSessionID(e.ID), Clean(e.Harness), Clean(e.Lane), Clean(e.Project), Clean(e.State)
 		e.OtherRepos = cleanRepos(e.OtherRepos)
+		e.cleanNeeds()
 		e.Repo, e.Started, e.Seen, e.Running = Clean(e.Repo), plausible(e.Started), plausible(e.Seen), cleanCommands(e.Running)
 	}
 	s.EndedHere = slices.DeleteFunc(slices.Clone(s.EndedHere[:min(len(s.EndedHere), maxEndedHere)]), func(id string) bool { return len(id) != shortID })

@@ -103,7 +103,9 @@ func (m *metrics) serve(w http.ResponseWriter, r request) error {
 	if s.Network.Running {
 		up.Set(1)
 	}
+	m.client.CountTokens(s, false)
 	machines := s.Machines()
+	measureSignals(status.Sessions(machines, false), s.Now, gauge)
 	for _, machine := range machines {
 		members.Inc()
 		if machine.Connected {
@@ -153,4 +155,38 @@ func (m *metrics) serve(w http.ResponseWriter, r request) error {
 		_, _ = expfmt.MetricFamilyToText(w, family) // The scraper may have gone.
 	}
 	return nil
+}
+
+// measureSignals adds what the sessions need and use, but for those on machines that are not connected.
+func measureSignals(sessions []status.Session, now time.Time, gauge func(name, help string, labels ...string) *prometheus.GaugeVec) {
+	needing := gauge("meshd_sessions_needing", "Sessions that need a person, by what for.", "needs")
+	limited := gauge("meshd_sessions_limited", "Sessions that a limit holds.").WithLabelValues()
+	waited := gauge("meshd_session_needs_seconds", "How long a session has needed a person.", "machine", "session", "needs")
+	repeats := gauge("meshd_session_repeats", "How often a session's latest cycle of calls has come round with the same results.", "machine", "session")
+	tokens := gauge("meshd_session_tokens", "A session's tokens with its subagents', if they are known.", "machine", "session")
+	for _, need := range status.Needs() {
+		needing.WithLabelValues(need)
+	}
+	for _, s := range sessions {
+		if s.Stale {
+			continue
+		}
+		if s.NeedsSince != nil {
+			needing.WithLabelValues(s.Needs).Inc()
+		}
+		if s.Limit != "" {
+			limited.Inc()
+		}
+		// Metrics are kept elsewhere, so they name no private session.
+		if s.Private {
+			continue
+		}
+		if s.NeedsSince != nil {
+			waited.WithLabelValues(s.Machine, s.ID, s.Needs).Set(max(0, now.Sub(*s.NeedsSince).Seconds()))
+		}
+		repeats.WithLabelValues(s.Machine, s.ID).Set(float64(s.Repeats))
+		if s.Tokens != nil {
+			tokens.WithLabelValues(s.Machine, s.ID).Set(float64(*s.Tokens))
+		}
+	}
 }

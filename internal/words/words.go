@@ -252,6 +252,9 @@ func Tally(machines ...status.Machine) string {
 			count += fmt.Sprintf(", %d %s", held[state], state)
 		}
 	}
+	if wanting := Attention(sessions); wanting != "" {
+		count += ", " + wanting
+	}
 	unguarded := 0
 	for _, m := range machines {
 		unguarded += m.Unguarded

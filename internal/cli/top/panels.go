@@ -28,18 +28,24 @@ func fixed(title string, lines []string) panel {
 
 func (m *model) machines() panel {
 	draw := func(from, n int) []string {
-		rows := [][]cell{{{"MACHINE", faint}, {"STATE", faint}, {"/MIN", faint}, {"RUNNING", faint}, {"SEEN   ", faint}, {"HARNESS", faint}, {"PROJECT", faint}, {"LANE", faint}}}
+		rows := [][]cell{{{"MACHINE", faint}, {"STATE", faint}, {"/MIN", faint}, {"RUNNING", faint}, {"REPEATS", faint}, {"TOKENS", faint}, {"SEEN   ", faint}, {"HARNESS", faint}, {"PROJECT", faint}, {"LANE", faint}}}
 		for _, r := range m.rows[from : from+n] {
 			rows = append(rows, r.cells(m.members, m.now))
 		}
-		// While nothing runs, the room is better spent on the other columns.
-		if !slices.ContainsFunc(m.rows, func(r row) bool { return r.session != nil && r.session.Calls+len(r.session.Running) > 0 }) {
+		// While some columns have nothing to say, their room is better spent on the others.
+		dropUnless := func(from, to int, says func(*status.Session) bool) {
+			if slices.ContainsFunc(m.rows, func(r row) bool { return r.session != nil && says(r.session) }) {
+				return
+			}
 			for i, cells := range rows {
-				if len(cells) > 4 {
-					rows[i] = slices.Delete(cells, 2, 4)
+				if len(cells) > to {
+					rows[i] = slices.Delete(cells, from, to)
 				}
 			}
 		}
+		dropUnless(5, 6, func(s *status.Session) bool { return s.Tokens != nil })
+		dropUnless(4, 5, func(s *status.Session) bool { return s.Repeats > 1 })
+		dropUnless(2, 4, func(s *status.Session) bool { return s.Calls+len(s.Running) > 0 })
 		inner := m.canvas
 		inner.width = max(1, m.width-2)
 		lines := inner.table(rows)
@@ -153,6 +159,7 @@ func (m *model) help() panel {
 		"",
 		"/MIN is tool calls in the last minute. RUNNING is the session's commands, with their age.",
 		"The busiest come first.",
+		"needs: it waits for a person, for so long. REPEATS is how often its latest calls have come round unchanged.",
 		"working: in a turn.  idle: waits for its person.  paused: its tool calls are held.",
 		"stopped: its commands are too.  UNGUARDED: an agent with no hook, which nothing holds.",
 		"admitted: the line counts on this machine.",

@@ -26,7 +26,7 @@ type row struct {
 	gone bool
 }
 
-// rowsOf lists the machines and the sessions that a filter leaves, each with the busiest first.
+// rowsOf lists the machines and the sessions that a filter leaves, each with those that need a person first, and then the busiest.
 func rowsOf(members []status.Machine, filter string) []row {
 	rows := []row{{name: "all", whom: "ALL sessions on " + human.Count(len(members), "machine")}}
 	var groups [][]row
@@ -62,7 +62,8 @@ func rowsOf(members []status.Machine, filter string) []row {
 	// Being at work is not enough to move a machine, or they would never keep still.
 	busiest := func(group []row) (s status.Session) {
 		if len(group) > 1 && !group[1].session.Stale {
-			s.Calls, s.Running = group[1].session.Calls, group[1].session.Running
+			s = *group[1].session
+			s.State = ""
 		}
 		return s
 	}
@@ -72,7 +73,7 @@ func rowsOf(members []status.Machine, filter string) []row {
 
 // matches reports whether each word of a filter is somewhere in what is shown of a session, in any letter case.
 func matches(s status.Session, filter string) bool {
-	shown := strings.ToLower(strings.Join([]string{s.ID, s.Machine, s.Harness, s.Project, s.Repo, s.Lane, sessionState(&s).text}, " "))
+	shown := strings.ToLower(strings.Join([]string{s.ID, s.Machine, s.Harness, s.Project, s.Repo, s.Lane, sessionState(&s, time.Time{}).text}, " "))
 	for _, c := range s.Running {
 		shown += " " + strings.ToLower(c.Program)
 	}
@@ -99,8 +100,12 @@ func (r row) cells(members []status.Machine, now time.Time) []cell {
 	if s.Stale {
 		calls.tone, running.tone = faint, faint
 	}
+	repeats := cell{strconv.Itoa(s.Repeats), calls.tone}
+	if s.Repeating() {
+		repeats.tone = wary
+	}
 	return []cell{
-		name, sessionState(s), calls, running, {human.Ago(s.Seen, now), normal},
+		name, sessionState(s, now), calls, running, repeats, {words.Tokens(*s), calls.tone}, {human.Ago(s.Seen, now), normal},
 		{s.Harness, normal}, {cmp.Or(s.Project, "-"), normal}, {cmp.Or(s.Lane, "-"), normal},
 	}
 }
@@ -117,11 +122,17 @@ func link(m *status.Machine, now time.Time) (state cell, about string) {
 	return cell{"NOT CONNECTED", bad}, ", last seen " + human.Ago(m.Seen, now)
 }
 
-func sessionState(s *status.Session) cell {
+func sessionState(s *status.Session, now time.Time) cell {
 	state := stated(words.State(*s))
 	switch {
 	case s.Stale:
 		return cell{"was " + state.text, faint}
+	case s.Needs != "" && s.Paused:
+		state = cell{state.text + ", " + words.Needs(*s, now), bad}
+	case s.Needs != "":
+		state = cell{"needs " + words.Needs(*s, now), bad}
+	case s.Limit != "":
+		state = cell{state.text + ": " + s.Limit, bad}
 	case s.Interrupted && !s.Paused && s.State == status.Idle:
 		state = cell{"idle, interrupted", wary}
 	}

@@ -72,6 +72,7 @@ func Print(ctx context.Context, c *client.Client, out io.Writer) error {
 	m := newModel(Options{}, nil)
 	m.width, m.plain = math.MaxInt32, true
 	s, err := c.Look(ctx)
+	c.CountTokens(s, false)
 	view := (&reader{client: c}).read(s, err)
 	if lead := s.Leading(); lead != nil {
 		report, err := c.Fetch(ctx, lead)

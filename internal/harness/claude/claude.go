@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +23,7 @@ const Name = "claude"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Claude Code", Folders: folders(),
-		Metering: metering(),
+		Metering: metering(), Signs: signs(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
 			// A scheduled prompt looks like one that a person typed, so none may be refused.
@@ -68,7 +67,7 @@ func hooksOff(_, flag, value string) string {
 }
 
 func spareInUse(i harness.Instance) bool {
-	_, err := os.Stat(filepath.Join(folders().User(i.Env.Get, i.Env.Get("HOME")), "sessions", strconv.Itoa(i.Process.PID)+".json"))
+	_, err := os.Stat(statusFile(folders().User(i.Env.Get, i.Env.Get("HOME")), i.Process.PID))
 	return err == nil
 }
 

@@ -30,7 +30,13 @@ type Specific struct {
 func Read(call harness.Call, dialect harness.Dialect) harness.Event {
 	in := call.Input
 	name := cmp.Or(in.Text("hook_event_name"), call.Event)
+	var needs string
+	if name == "StopFailure" {
+		needs = harness.NeedsError
+	}
 	return harness.Event{
+		Needs: needs,
+		Log: in.Text("transcript_path"),
 		Phase:     Phase(name),
 		Session:   in.Text("session_id"),
 		Subagent:  in.Text("agent_id") != "",
@@ -50,6 +56,9 @@ func Read(call harness.Call, dialect harness.Dialect) harness.Event {
 func parse(call harness.Call) (harness.Event, error) {
 	e := Read(call, Dialect{})
 	FollowSubagents(&e, call.Input)
+	if e.Name == DialogEvent {
+		e.OpenDialog(e.Tool == "AskUserQuestion")
+	}
 	if call.Input.Flag("is_interrupt") {
 		e.Phase = harness.Interrupt
 	}

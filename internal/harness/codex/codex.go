@@ -20,7 +20,7 @@ const Name = "codex"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Codex", Folders: folders(),
-		Metering: metering(),
+		Metering: metering(), Signs: signs(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"apply_patch"},
 			SharesEnvironment: func() bool { return isShared(commandLines) },
@@ -59,6 +59,7 @@ func parse(call harness.Call) (harness.Event, error) {
 	in := call.Input
 	e := claude.Read(call, claude.Dialect{})
 	claude.FollowSubagents(&e, in)
+	readDialog(&e)
 	if e.Subagent && e.Phase == harness.Prompt {
 		e.Transcript = in.Text("transcript_path")
 	}

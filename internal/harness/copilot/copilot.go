@@ -20,7 +20,7 @@ const Name = "copilot"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Copilot CLI", Folders: folders(),
-		Metering: metering(),
+		Metering: metering(), Signs: harness.Signs{Trace: trace},
 		Protocol: harness.Protocol{
 			Parse:     parse,
 			Borrows:   func(call harness.Call) bool { return call.Entry == claude.Name && call.Input["timestamp"].Exists() },
@@ -79,6 +79,8 @@ type output struct {
 func parse(call harness.Call) (harness.Event, error) {
 	in := call.Input
 	switch {
+	case call.Entry == Name && call.Event == DialogEvent:
+		return complete(call, readDialog(in), ""), nil
 	case call.Entry != Name, in.Text("hook_event_name") != "":
 		return complete(call, claude.Read(call, dialect{claudeStyle: true}), in.Text("parent_agent_id")), nil
 	case call.Event == "":
@@ -108,9 +110,9 @@ func complete(call harness.Call, e harness.Event, parent string) harness.Event {
 	if parent != e.Session {
 		e.Parent = parent
 	}
+	e.Log = filepath.Join(folders().User(call.Getenv, call.Getenv("HOME")), "session-state", filepath.Base(cmp.Or(e.Parent, e.Session)), "events.jsonl")
 	if e.Phase == harness.PreTool || e.Phase == harness.Prompt {
-		state := filepath.Join(folders().User(call.Getenv, call.Getenv("HOME")), "session-state", filepath.Base(cmp.Or(e.Parent, e.Session)))
-		e.CancelLog = harness.CancelLog{Path: filepath.Join(state, "events.jsonl"), Text: `{"type":"abort",`}
+		e.CancelLog = harness.CancelLog{Path: e.Log, Text: `{"type":"abort",`}
 	}
 	return e
 }

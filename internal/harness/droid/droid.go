@@ -17,6 +17,7 @@ func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Droid",
 		Folders: harness.Folders{Variable: "FACTORY_HOME_OVERRIDE", UnderVariable: ".factory", UnderHome: ".factory", Project: ".factory"},
+		Metering: harness.Metering{Read: usage, Whole: true},
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"Create", "Edit", "ApplyPatch"},
 			// Another hook's answer beats one that would end the turn.
@@ -40,6 +41,7 @@ func mark(getenv func(string) string, _ []string) harness.Mark {
 
 func parse(call harness.Call) (harness.Event, error) {
 	e := claude.Read(call, claude.Dialect{})
+	e.Log = summary(e.Log)
 	e.Server = strings.Contains(e.Tool, "___")
 	return e, nil
 }

@@ -16,7 +16,7 @@ func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Gemini CLI",
 		Folders:  harness.Folders{Variable: "GEMINI_CLI_HOME", UnderVariable: ".gemini", UnderHome: ".gemini", Project: ".gemini"},
-		Metering: metering(),
+		Metering: metering(), Signs: signs(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"write_file", "replace"}, TakesEnd: true,
 			StopHooks: harness.Patterns{User: SettingsFile, Project: SettingsFile},
@@ -38,11 +38,12 @@ func parse(call harness.Call) (harness.Event, error) {
 	in := call.Input
 	e := claude.Read(call, dialect{})
 	e.Phase = phase(e.Name)
+	readDialog(&e, in)
 	e.MayEcho = e.Phase == harness.Prompt
 	e.Server = in["mcp_context"].IsObject()
 	e.Delegates = e.Tool == "invoke_agent"
 	if e.Phase == harness.PreTool {
-		e.CancelLog = harness.CancelLog{Path: in.Text("transcript_path"), Text: `"type":"info","content":"Request cancelled."`}
+		e.CancelLog = harness.CancelLog{Path: in.Text("transcript_path"), Text: `"type":"info","content":"` + cancelled + `"`}
 	}
 	return e, nil
 }

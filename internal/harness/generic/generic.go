@@ -4,6 +4,7 @@ package generic
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"meshd/internal/harness"
 )
@@ -27,12 +28,15 @@ func Parse(call harness.Call) (harness.Event, error) {
 	if parent == in.Text("session") {
 		parent = ""
 	}
+	needs, badNeeds := needsOf(phase, in.Text("needs"))
 	var tokens *int64
 	// A count that makes no sense must not keep a call from being checked.
 	if n, ok := harness.TokenCount(in["tokens"]); ok {
 		tokens = &n
 	}
 	return harness.Event{
+		Needs: needs,
+		Awaits: in.Text("dialog"),
 		Tokens:    tokens,
 		Phase:     phase,
 		Harness:   cmp.Or(in.Text("harness"), Name),
@@ -54,7 +58,19 @@ func Parse(call harness.Call) (harness.Event, error) {
 		Wakes:     in.Flag("wakes"),
 		Generic:   true,
 		Dialect:   dialect{notices: in.Flag("notices")},
-	}, err
+	}, cmp.Or(err, badNeeds)
+}
+
+// needsOf reads what a dialog waits for. The end of a turn may say so too.
+func needsOf(phase harness.Phase, text string) (string, error) {
+	switch needs := strings.ToLower(strings.TrimSpace(text)); {
+	case phase != harness.Dialog && phase != harness.Stop && phase != harness.Interrupt:
+	case needs == harness.NeedsApproval, needs == harness.NeedsQuestion, needs == harness.NeedsError:
+		return needs, nil
+	case phase == harness.Dialog && needs != "nothing":
+		return "", fmt.Errorf("a dialog needs %q\nhint: use approval, question or error, or nothing once it is over", text)
+	}
+	return "", nil
 }
 
 func phaseOf(event string) (harness.Phase, error) {
@@ -75,12 +91,14 @@ func phaseOf(event string) (harness.Phase, error) {
 		return harness.End, nil
 	case "request":
 		return harness.Request, nil
+	case "dialog":
+		return harness.Dialog, nil
 	case "clock":
 		return harness.Clock, nil
 	case harness.WaitEvent:
 		return harness.Wait, nil
 	}
-	return harness.Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, request, pre-tool, clock, post-tool, stop, interrupt, end or wait", event)
+	return harness.Ignored, fmt.Errorf("unknown event %q\nhint: use start, prompt, request, pre-tool, dialog, clock, post-tool, stop, interrupt, end or wait", event)
 }
 
 type dialect struct {

@@ -16,7 +16,8 @@ const Name = "kimi"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Kimi Code",
-		Folders: harness.Folders{Variable: "KIMI_CODE_HOME", UnderHome: ".kimi-code"},
+		Folders: folders(),
+		Metering: metering(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"Write", "Edit"}, TakesOnlyAt: []harness.Phase{harness.Prompt, harness.Stop},
 			// It takes no answer that ends a turn, and waits for a hook only so long.
@@ -28,6 +29,10 @@ func Program() harness.Program {
 		// It moves a command to the background after one minute, and gives it ten more there.
 		KillsAfter: 11 * time.Minute,
 	}
+}
+
+func folders() harness.Folders {
+	return harness.Folders{Variable: "KIMI_CODE_HOME", UnderHome: ".kimi-code"}
 }
 
 // LongestHold is the longest timeout that Kimi Code takes for a hook. With a longer one it runs no hook at all.
@@ -57,6 +62,10 @@ func parse(call harness.Call) (harness.Event, error) {
 	e.Subagent, e.Agent = false, ""
 	e.MayBeRefused, e.Delegates = e.Name == "PostToolUseFailure", e.Tool == "Agent" || e.Tool == "AgentSwarm"
 	e.Detaches = e.Delegates && e.Args.Flag("run_in_background") && !e.MayBeRefused
+	readDialog(&e, in)
+	if e.Phase == harness.Prompt || e.Phase == harness.Stop {
+		e.Log = transcript(call, e.Session)
+	}
 	return e, nil
 }
 

@@ -17,6 +17,7 @@ func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Qwen Code",
 		Folders: harness.Folders{Variable: "QWEN_HOME", UnderHome: ".qwen", Project: ".qwen"},
+		Metering: metering(), Signs: signs(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"write_file", "edit", "notebook_edit"}, TakesEnd: true,
 			StopHooks: harness.Patterns{User: SettingsFile, Project: SettingsFile},
@@ -40,6 +41,7 @@ func mark(getenv func(string) string, _ []string) harness.Mark {
 func parse(call harness.Call) (harness.Event, error) {
 	in := call.Input
 	e := claude.Read(call, claude.Dialect{})
+	readDialog(&e)
 	e.MayEcho = e.Phase == harness.Prompt
 	// It takes the answer that ends a turn for one more reason to go on. That comes back as a prompt, where the same answer works.
 	e.EchoesEnd = e.Phase == harness.Prompt && in.Text("submitted_prompt") == "" && strings.Contains(in.Text("prompt"), harness.EndReason)

@@ -9,6 +9,9 @@ import (
 // LastWords are what the model says when it ends a turn.
 const LastWords = "nothing more to do"
 
+// Tokens is what each answer uses: 10 read, of which 3 from a cache, and 5 written, of which 2 are reasoning.
+const Tokens = 15
+
 // An event is one of a stream of server-sent events.
 type event struct{ name, data string }
 
@@ -40,7 +43,7 @@ func typed(name, members string) event {
 }
 
 func anthropic(id int64, c Call) []event {
-	const usage = `"usage":{"input_tokens":10,"output_tokens":5}`
+	const usage = `"usage":{"input_tokens":6,"cache_creation_input_tokens":1,"cache_read_input_tokens":3,"output_tokens":5}`
 	block, delta, reason := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(LastWords)+`}`, "end_turn"
 	if c.Tool != "" {
 		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%s,"input":{}}`, id, quote(c.Tool))
@@ -74,7 +77,8 @@ func responses(id int64, c Call) []event {
 	return []event{
 		typed("response.created", response+`}`),
 		typed("response.output_item.done", `,"item":`+item),
-		typed("response.completed", response+`,"usage":{"input_tokens":10,"output_tokens":5,"total_tokens":15}}`),
+		typed("response.completed", response+`,"usage":{"input_tokens":10,"output_tokens":5,"total_tokens":15,`+
+			`"input_tokens_details":{"cached_tokens":3},"output_tokens_details":{"reasoning_tokens":2}}}`),
 	}
 }
 
@@ -87,7 +91,8 @@ func chat(id int64, c Call) []event {
 	chunk := fmt.Sprintf(`{"id":"chat_%d","object":"chat.completion.chunk","created":1,"model":"scripted",`, id)
 	return []event{
 		{data: chunk + `"choices":[{"index":0,"delta":{"role":"assistant",` + delta + `},"finish_reason":null}]}`},
-		{data: chunk + `"choices":[{"index":0,"delta":{},"finish_reason":` + quote(reason) + `}],"usage":{"prompt_tokens":10,"completion_tokens":5,"total_tokens":15}}`},
+		{data: chunk + `"choices":[{"index":0,"delta":{},"finish_reason":` + quote(reason) + `}],"usage":{"prompt_tokens":10,"completion_tokens":5,"total_tokens":15,` +
+			`"prompt_tokens_details":{"cached_tokens":3},"completion_tokens_details":{"reasoning_tokens":2}}}`},
 		{data: "[DONE]"},
 	}
 }
@@ -98,5 +103,5 @@ func gemini(_ int64, c Call) []event {
 		part = `{"functionCall":{"name":` + quote(c.Tool) + `,"args":` + c.Input + `}}`
 	}
 	return []event{{data: `{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}],` +
-		`"usageMetadata":{"promptTokenCount":10,"candidatesTokenCount":5,"totalTokenCount":15}}`}}
+		`"usageMetadata":{"promptTokenCount":10,"cachedContentTokenCount":3,"candidatesTokenCount":3,"thoughtsTokenCount":2,"totalTokenCount":15}}`}}
 }

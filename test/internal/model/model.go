@@ -25,6 +25,8 @@ type Call struct {
 	// Freeform and Namespace exist only in the Responses format.
 	Freeform  bool
 	Namespace string
+	// Refused answers the request with HTTP 400.
+	Refused bool
 }
 
 // Args are a tool's arguments, where all are text.
@@ -75,6 +77,9 @@ func (s *Server) Close() {
 	s.http.Close()
 }
 
+// Answered counts the answers so far, also to the requests that were not held.
+func (s *Server) Answered() int64 { return s.ids.Load() }
+
 // Take returns the oldest waiting request that is wanted, or nil.
 func (s *Server) Take(wanted func(*Request) bool) *Request {
 	s.mu.Lock()
@@ -113,6 +118,12 @@ func (s *Server) serve(w http.ResponseWriter, req *http.Request) {
 			s.Take(func(other *Request) bool { return other == r })
 			return
 		}
+	}
+	if call.Refused {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.WriteString(w, `{"type":"error","error":{"type":"invalid_request_error","code":400,"message":"scripted refusal"}}`)
+		return
 	}
 	events := encode(s.ids.Add(1), call)
 	if strings.HasSuffix(req.URL.Path, ":generateContent") {

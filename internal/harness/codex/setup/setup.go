@@ -15,6 +15,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"meshd/internal/harness/claude"
 	"meshd/internal/harness/codex"
 	"meshd/internal/install"
 	"meshd/internal/install/jsonc"
@@ -31,6 +32,7 @@ func New() install.Setup {
 		Format: install.HookLists{
 			PreTool:     "PreToolUse",
 			Others:      []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "Interrupt", "SessionEnd"},
+			Dialog: claude.DialogEvent,
 			Unit:        time.Second,
 			Label:       "statusMessage",
 			KeepsPlaces: true,

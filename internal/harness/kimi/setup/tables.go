@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"meshd/internal/harness/claude"
 	"meshd/internal/harness/kimi"
 	"meshd/internal/install"
 	"meshd/internal/install/jsonc"
@@ -101,7 +102,7 @@ func (f tables) Add(_ install.Setup, env install.Env, content []byte) ([]byte, e
 	ours := env.Ours(all)
 	var missing []string
 	current := true
-	for _, event := range f.Required() {
+	for _, event := range append(f.Required(), claude.DialogEvent, kimi.AnswerEvent) { // A pause holds without the last two.
 		wraps := func(e install.Entry) bool { return e.Event == event && e.Inner != "" }
 		isSound := func(e install.Entry) bool {
 			return e.Event == event && !e.Narrowed && e.Program == env.Hook && e.Store == env.Store && (e.Timeout == kimi.LongestHold || event != held)

@@ -7,6 +7,24 @@ function timeLimits(args) {
   return [...(args?.timeout ? [args.timeout] : defaults), KILO_COMMAND_TIMEOUT_MAX_MS].map(Number).flatMap((ms) => [ms, ms + 100]);
 }
 
+// What a session needs from each of these events on.
+const dialogEvents = {
+  "permission.asked": "approval",
+  "permission.replied": "nothing",
+  "question.asked": "question",
+  "question.replied": "nothing",
+  "question.rejected": "nothing",
+  "form.created": "question",
+  "form.replied": "nothing",
+  "form.cancelled": "nothing",
+};
+
+// totalOf adds up a session's counts, none of which includes another.
+function totalOf(tokens) {
+  const total = tokens?.input + tokens?.output + (tokens?.reasoning ?? 0) + (tokens?.cache?.read ?? 0) + (tokens?.cache?.write ?? 0);
+  return Number.isFinite(total) ? total : undefined;
+}
+
 // connect returns what both versions do with the hook. A process that serves
 // many sessions has the lane of whoever started it, so that is left out.
 function connect({ cwd, shared, wakes, lookUp, show }) {
@@ -16,6 +34,9 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
   // What ends the hooks that a session has waiting. The harness itself leaves them running at Escape.
   const turns = new Map();
   const calls = followCalls();
+  const totals = new Map();
+  // The hook hears of dialogs one at a time, so that an answer cannot overtake its question.
+  let dialogs = Promise.resolve();
   let closed = false;
 
   function signalOf(session) {
@@ -28,10 +49,18 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     turns.delete(session);
   }
 
+  function noteTokens(session, tokens) {
+    if (parents.has(session) && totalOf(tokens) !== undefined) totals.set(session, totalOf(tokens));
+  }
+
   async function send(event, session, call, signal) {
     if (!parents.has(session)) parents.set(session, (await attempt(() => lookUp(session)))?.parentID);
-    const input = { event, session, parent: parents.get(session), cwd, wakes, ...call };
-    if (event === "end") parents.delete(session);
+    if (["stop", "interrupt", "end"].includes(event)) {
+      await dialogs;
+      noteTokens(session, (await attempt(() => lookUp(session)))?.tokens); // The last total's event may be yet to come.
+    }
+    const input = { event, session, parent: parents.get(session), cwd, wakes, tokens: totals.get(session), ...call };
+    if (event === "end") [parents, totals].forEach((known) => known.delete(session));
     return runHook(input, { env, signal, show: (answer) => show(answer, parents.get(session) ?? session) });
   }
 
@@ -41,6 +70,12 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     send,
     parents,
     cancel,
+    noteTokens,
+    noteDialog(type, about) {
+      const needs = dialogEvents[type];
+      if (!needs || !parents.has(about?.sessionID)) return;
+      dialogs = dialogs.then(() => attempt(() => send("dialog", about.sessionID, { needs, dialog: about.requestID ?? about.id })));
+    },
     async guard(session, call, tool, args, mcp) {
       const signal = signalOf(session);
       const described = { call, mcp: mcp || undefined, ...describeCall(tool, args) };
@@ -90,7 +125,8 @@ export async function Meshd({ client, directory }) {
   // A prompt that names no agent runs as Build, even in a Plan session. So a
   // line that is handed over at a stop repeats the settings of the last prompt.
   const lastPrompts = new Map();
-  const cancelled = new Set();
+  // For each turn that was cut short, whether a failure did it.
+  const cancelled = new Map();
   // The tools of OpenCode and its plugins. Any other is an MCP server's.
   const ownTools = new Set();
 
@@ -103,7 +139,7 @@ export async function Meshd({ client, directory }) {
     // "opencode run" exits here, and would lose a line handed over at a stop.
     if (oneRun) return meshd.send("end", id);
     const last = lastPrompts.get(id);
-    if (!last?.agent || cancelled.has(id)) return meshd.send("interrupt", id);
+    if (!last?.agent || cancelled.has(id)) return meshd.send("interrupt", id, { needs: cancelled.get(id) ? "error" : undefined });
     const { context } = await meshd.send("stop", id);
     if (context) await goOn(id, context);
     else meshd.sleep(id, (words) => goOn(id, words));
@@ -117,14 +153,17 @@ export async function Meshd({ client, directory }) {
   return {
     async event({ event }) {
       const id = event.properties?.sessionID ?? event.properties?.info?.id;
-      if (event.type === "message.updated") {
+      meshd.noteDialog(event.type, event.properties);
+      if (event.type === "session.updated") {
+        meshd.noteTokens(id, event.properties.info?.tokens);
+      } else if (event.type === "message.updated") {
         // A tool that switches the mode adds a prompt that "chat.message" does not see.
         notePrompt(event.properties.info);
       } else if (event.type === "message.part.updated") {
         const { part } = event.properties;
         if (part?.state?.status === "error") await meshd.failCall(part.sessionID, part.callID);
       } else if (event.type === "session.error") {
-        cancelled.add(id);
+        cancelled.set(id, event.properties.error?.name !== "MessageAbortedError");
         meshd.cancel(id);
         if (standing) await attempt(() => toast("meshd: this turn is cancelled, and will not go on when the pause ends."));
       } else if (event.type === "session.deleted") {
@@ -248,16 +287,18 @@ async function setup(ctx) {
   const listening = new AbortController();
   (async () => {
     for await (const { type, data } of ctx.event.subscribe({ signal: listening.signal })) {
+      meshd.noteDialog(type, data?.form ?? data);
+      if (type === "session.usage.updated") meshd.noteTokens(data?.sessionID, data?.tokens);
       // A call that is cut short, or that its person declines, has no "execute.after".
       if (type === "session.tool.failed") {
         scripts.delete(data.sessionID + data.id);
         await meshd.failCall(data.sessionID, data.id);
       }
-      const event = { "session.execution.interrupted": "interrupt", "session.deleted": "end" }[type];
+      const event = { "session.execution.interrupted": "interrupt", "session.execution.failed": "interrupt", "session.deleted": "end" }[type];
       if (!event || !meshd.parents.has(data?.sessionID)) continue;
       if (unread.delete(data.sessionID)) cancelled.add(data.sessionID);
       meshd.cancel(data.sessionID);
-      await meshd.send(event, data.sessionID);
+      await meshd.send(event, data.sessionID, { needs: type === "session.execution.failed" ? "error" : undefined });
     }
   })().catch(() => {});
 

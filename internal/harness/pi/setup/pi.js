@@ -1,5 +1,17 @@
 // The rest is for Pi.
 
+// tokensOf adds up the session's responses. A fork begins with copies of another session's, which are older than itself.
+function tokensOf({ sessionManager }) {
+  try {
+    const began = sessionManager.getHeader()?.timestamp ?? "";
+    const usages = sessionManager.getEntries().flatMap((entry) => (entry.timestamp < began ? [] : (entry.message?.usage ?? entry.usage ?? [])));
+    const total = usages.reduce((sum, { input, output, cacheRead = 0, cacheWrite = 0 }) => sum + input + output + cacheRead + cacheWrite, 0);
+    return usages.length > 0 && Number.isFinite(total) ? total : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export default function (pi) {
   // A session's start has nowhere to put text, so it waits for the first prompt.
   let opening;
@@ -8,7 +20,7 @@ export default function (pi) {
 
   const send = (event, ctx, call, signal) =>
     runHook(
-      { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, wakes: ctx.hasUI, ...call },
+      { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, wakes: ctx.hasUI, tokens: tokensOf(ctx), ...call },
       { signal, show: ({ notice, lasting }) => ctx.hasUI && ctx.ui.notify(notice, lasting ? "warning" : "info") },
     );
   const tellOfEnd = (ctx, call, tool) => (how) => send("post-tool", ctx, { call, tool, ...how });
@@ -54,7 +66,7 @@ export default function (pi) {
   pi.on("tool_execution_end", async ({ toolCallId }) => void (await calls.fail(toolCallId)));
 
   pi.on("agent_before_settle", async ({ entries, outcome }, ctx) => {
-    const { context } = await send(outcome === "completed" ? "stop" : "interrupt", ctx);
+    const { context } = await send(outcome === "completed" ? "stop" : "interrupt", ctx, { needs: outcome === "error" ? "error" : undefined });
     return context ? { entries: [...entries, { type: "custom_message", ...forTheModel(context) }], continue: true } : undefined;
   });
 

@@ -1,0 +1,100 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"meshd/internal/client"
+	"meshd/internal/harness"
+	"meshd/internal/history"
+	"meshd/internal/recorder"
+	"meshd/internal/session"
+	"meshd/internal/status"
+)
+
+const (
+	// attendStep is the least time between two counts of the tokens.
+	attendStep = time.Second
+	// patience is how long a session needs its person before the notify program is told.
+	patience = time.Minute
+)
+
+// attend counts the sessions' tokens, and tells the notify program of one that has long needed a
+// person. It looks only when the reporter has, or a notice is due, so it never wakes an idle machine.
+func (d *Daemon) attend(ctx context.Context) {
+	waits := &waits{told: map[wait]bool{}, limit: rate.NewLimiter(rate.Every(time.Minute/recorder.NoticesAMinute), recorder.NoticesAMinute)}
+	var lastTrouble string
+	for pace := rate.NewLimiter(rate.Every(attendStep), 1); pace.Wait(ctx) == nil; {
+		news, now := d.reporter.News(), d.ledger.Now()
+		sessions, _ := d.sessions.Read(d.ledger.Config().Private()) // The reporter logs why.
+		sessions = session.Recent(sessions, now)
+		changed, err := d.ledger.Counter().Keep(ctx, sessions, now)
+		if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
+			lastTrouble = trouble
+			d.warn(err)
+		}
+		if changed {
+			d.reporter.SessionsChanged()
+		}
+		var due <-chan time.Time
+		if len(d.ledger.Config().Notify) > 0 {
+			notices, next := waits.review(client.Attend(d.ledger.Local(sessions), d.stops.brake), cap(d.notices)-len(d.notices))
+			for i := range notices {
+				notices[i].Machine = d.ledger.Team().Name()
+			}
+			d.queueNotices(notices, 0)
+			if next > 0 {
+				due = time.After(next)
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-news:
+		case <-due:
+		}
+	}
+}
+
+// A wait is one need of one session.
+type wait struct {
+	session string
+	need    harness.Need
+}
+
+// waits remembers those that the notify program was told of.
+type waits struct {
+	told  map[wait]bool
+	limit *rate.Limiter
+}
+
+// review returns at most so many notices that are due, and how soon the next will be, or zero.
+func (w *waits) review(local *status.Local, room int) (notices []history.Event, next time.Duration) {
+	maps.DeleteFunc(w.told, func(old wait, _ bool) bool { return local.Now.Sub(time.UnixMilli(old.need.Since)) > 2*session.Silence })
+	var later []time.Duration
+	for _, r := range local.Sessions {
+		one := wait{r.ID, local.Need(r)}
+		since := status.Instant(one.need.Since)
+		switch left := patience - local.Now.Sub(since); {
+		case one.need.What == "" || w.told[one]:
+		case left > 0:
+			later = append(later, left)
+		case len(notices) == room || !w.limit.AllowN(local.Now, 1):
+			later = append(later, time.Second)
+		default:
+			w.told[one] = true
+			notices = append(notices, history.Event{
+				Time: since, Event: history.Needs, Kind: one.need.What, Session: r.ID, Folder: r.Cwd, Count: 1,
+				Text: fmt.Sprintf("a %s session has needed a person for a minute or more: %s", r.Harness, one.need.What),
+			})
+		}
+	}
+	if len(later) > 0 {
+		next = slices.Min(later)
+	}
+	return notices, next
+}
