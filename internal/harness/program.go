@@ -65,7 +65,7 @@ type Program struct {
 
 	// Metering is how its tokens are counted, and Signs how its files show that it waits for its person.
 	Metering Metering
-	Signs Signs
+	Signs    Signs
 
 	// Its processes.
 

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"strings"
 	"time"
 
 	"github.com/tailscale/hujson"
@@ -25,3 +26,11 @@ type Entry struct {
 
 // Handler returns the JSON of an entry in HookLists.
 func (e Entry) Handler() *hujson.Value { return e.chain[len(e.chain)-1] }
+
+// sameAs reports whether two entries run the same way at the same event, wherever they stand.
+func (e Entry) sameAs(other Entry) bool {
+	if e.Invocation != other.Invocation || e.Event != other.Event || e.Narrowed != other.Narrowed || e.Timeout != other.Timeout {
+		return false
+	}
+	return e.chain == nil || strings.TrimSpace(e.Handler().String()) == strings.TrimSpace(other.Handler().String())
+}

@@ -66,10 +66,14 @@ func (s HookLists) Required() []string { return append([]string{s.PreTool}, s.Ot
 
 // events returns all that get an entry. A pause holds without the waiter.
 func (s HookLists) events() []string {
-	if s.Wakes {
-		return append(s.Required(), waiter)
+	events := s.Required()
+	if s.Dialog != "" {
+		events = append(events, s.Dialog)
 	}
-	return s.Required()
+	if s.Wakes {
+		events = append(events, waiter)
+	}
+	return events
 }
 
 // labelAt returns what a person sees while the hook waits at an event.

@@ -19,6 +19,8 @@ type Status struct {
 	Current bool
 	// Missing are the events that have no entry, of a hook that is installed.
 	Missing []string
+	// Lacks are the events that a pause holds without, if to add their entries is all that Install would do.
+	Lacks []string
 	// Programs and Stores are the distinct ones that the entries point at. An
 	// entry without --store has the store "".
 	Programs, Stores []string
@@ -84,6 +86,9 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 	in.Missing = slices.DeleteFunc(h.Format.Required(), func(event string) bool {
 		return slices.ContainsFunc(in.Entries, func(e Entry) bool { return e.Event == event && !e.Narrowed })
 	})
+	if entries, err := h.Format.Entries(env, wanted); err == nil && !in.Current && len(in.Missing) == 0 {
+		in.Lacks = onlyAdded(in.Entries, env.Ours(entries))
+	}
 	for _, e := range in.Entries {
 		in.Programs, in.Stores = append(in.Programs, e.Program), append(in.Stores, e.Store)
 	}
@@ -92,6 +97,19 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 	in.Programs, in.Stores = slices.Compact(in.Programs), slices.Compact(in.Stores)
 	h.Examine(in)
 	return in.Status, nil
+}
+
+// onlyAdded returns the events that have gained an entry, if nothing else has changed.
+func onlyAdded(before, after []Entry) (events []string) {
+	for _, e := range after {
+		if !slices.ContainsFunc(before, e.sameAs) {
+			events = append(events, e.Event)
+		}
+	}
+	if len(before)+len(events) != len(after) {
+		return nil
+	}
+	return events
 }
 
 // Ignored notes why the harness drops the file that holds the hook.

@@ -28,6 +28,8 @@ func claude() harness {
 				"DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1",
 			}
 		},
+		asking:   func(*desk) []string { return []string{program, "--allowedTools=Agent", "--permission-mode=default"} },
+		question: questionTool("AskUserQuestion"), resume: []string{"--continue"}, fork: []string{"--continue", "--fork-session"},
 		headless: []string{program, approved, "--permission-mode=default", "-p"},
 		terminal: []string{program, approved, "--permission-mode=default"},
 		renewals: []string{"/clear", "/branch"},

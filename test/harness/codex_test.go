@@ -51,6 +51,16 @@ func codex() harness {
 			d.put(".codex/config.toml", fmt.Sprintf(codexConfig, d.model.URL, sealedTest, mcpArgument, d.project))
 			return []string{"DUMMY_KEY=" + dummyKey}
 		},
+		asking: func(d *desk) []string {
+			d.edit(".codex/config.toml", `"never"`, `"on-request"`)
+			d.edit(".codex/config.toml", "danger-full-access", "read-only")
+			d.edit(".codex/config.toml", "[features]", "[features]\ndefault_mode_request_user_input = true")
+			return []string{program}
+		},
+		escalated: func(command string) model.Call {
+			return model.Use("exec_command", model.Args{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "a step"})
+		},
+		question: questionTool("request_user_input", `"id":"colour"`), resume: []string{"resume", "--last"}, fork: []string{"fork", lastSession},
 		headless: []string{program, "exec", "--dangerously-bypass-hook-trust"},
 		// Not the flag here: with it the UI skips the shared server that users get.
 		terminal: []string{program},

@@ -26,6 +26,9 @@ func copilot() harness {
 				"COPILOT_MODEL=scripted", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false",
 			}
 		},
+		asking:   func(*desk) []string { return []string{program, "-i"} },
+		question: model.Call{Tool: "ask_user", Input: `{"message":"Which colour?","requestedSchema":{"properties":{"colour":{"type":"string","enum":["Red","Blue"]}}}}`},
+		resume:   []string{"--continue"},
 		headless: []string{program, "--allow-all", "-p"},
 		terminal: []string{program, "--allow-all", "-i"},
 		renewals: []string{"/new", "/clear"},

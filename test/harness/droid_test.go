@@ -21,7 +21,8 @@ func droid() harness {
 			d.put(".factory/mcp.json", `{"mcpServers":{"demo":{"type":"stdio",`+mcpServer+`}}}`)
 			return []string{"FACTORY_DROID_AUTO_UPDATE_ENABLED=false"}
 		},
-		headless: []string{program, "exec", "--auto", "high", "-m", "custom:scripted-0"},
+		hidesErrors: true,
+		headless:    []string{program, "exec", "--auto", "high", "-m", "custom:scripted-0"},
 		shell: func(command string) model.Call {
 			return model.Use("Execute", model.Args{"command": command, "summary": "a step", "riskLevel": "medium", "riskLevelReason": "a test"})
 		},

@@ -23,6 +23,8 @@ func gemini() harness {
 			d.put(".gemini/trustedFolders.json", fmt.Sprintf(`{%q:"TRUST_FOLDER"}`, d.project))
 			return []string{"GEMINI_API_KEY=" + dummyKey, "GOOGLE_GEMINI_BASE_URL=" + d.model.URL}
 		},
+		asking:   func(*desk) []string { return []string{program, flash, "-i"} },
+		question: questionTool("ask_user", `"type":"choice"`), resume: []string{"--resume=latest"},
 		headless: []string{program, flash, "--yolo", "-p"},
 		terminal: []string{program, flash, "--yolo", "-i"},
 		renewals: []string{"/clear"},

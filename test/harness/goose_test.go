@@ -22,6 +22,7 @@ func goose() harness {
 				"extensions":{"demo":{"name":"demo","type":"stdio","enabled":true,"cmd":%q,"args":[%q]}}}`, sealedTest, mcpArgument))
 			return []string{"OPENAI_HOST=" + d.model.URL, "OPENAI_API_KEY=" + dummyKey, "GOOSE_DISABLE_KEYRING=1", "GOOSE_TELEMETRY_ENABLED=false"}
 		},
+		hidesTokens: true, hidesErrors: true,
 		headless: []string{program, "run", "-t"},
 		terminal: []string{program, "session"}, promptIsTyped: true,
 		shell:    shellTool("shell"),

@@ -69,6 +69,16 @@ type harness struct {
 	// fullyAsOnMacOS is set if every kind of command is also tried as macOS shows processes.
 	isFork, isOlder, fullyAsOnMacOS bool
 
+	// asking changes its settings so that the terminal UI asks before a command, and returns its command line.
+	asking func(*desk) []string
+	// escalated is a shell call that it then asks about, if shell is not. question asks the person something.
+	escalated func(command string) model.Call
+	question  model.Call
+	// resume and fork are the flags after which a headless run goes on with the last session, under its id or a new one.
+	resume, fork []string
+	// hidesTokens is set if meshd cannot count its tokens, and hidesErrors if it cannot see a failed request.
+	hidesTokens, hidesErrors bool
+
 	// settings are changes to its files, for doctor to judge.
 	settings []setting
 	// addLoop adds another tool's hook, which continues every turn that ends.

@@ -30,6 +30,8 @@ func kimi() harness {
 			d.put(".kimi-code/mcp.json", `{"mcpServers":{"demo":{`+mcpServer+`}}}`)
 			return []string{"KIMI_CODE_NO_AUTO_UPDATE=1"}
 		},
+		asking:   func(*desk) []string { return []string{program} },
+		question: questionTool("AskUserQuestion"), resume: []string{"--continue"},
 		headless: []string{program, "-p"},
 		terminal: []string{program, "--auto"}, promptIsTyped: true,
 		dialogs:  []dialog{{"Trust this folder", "Enter"}},

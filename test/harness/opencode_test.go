@@ -22,6 +22,12 @@ func configureOpenCodeAs(d *desk, name string, env ...string) []string {
 	return append(env, "npm_config_offline=true")
 }
 
+func askingOpenCode(d *desk) []string {
+	name := d.harness.meshdName
+	d.edit(".config/"+name+"/"+name+".json", `"bash":"allow"`, `"bash":"ask"`)
+	return d.harness.terminal
+}
+
 // linkPluginTypes keeps a harness from trying to install its plugins' types as it starts.
 func (d *desk) linkPluginTypes(harness, folder string) {
 	for _, name := range []string{"package.json", "package-lock.json"} {
@@ -44,6 +50,7 @@ func opencode1() harness {
 			d.linkPluginTypes("opencode1", ".config/opencode")
 			return configureOpenCode(d)
 		},
+		asking: askingOpenCode, question: questionTool("question"), resume: []string{"--continue"}, fork: []string{"--continue", "--fork"},
 		headless: []string{program, "run"},
 		terminal: []string{program, "--prompt"},
 		renewals: []string{"/new"},
@@ -70,12 +77,13 @@ func opencode2() harness {
 		},
 		settings:  openCode2Changes(),
 		configure: configureOpenCode,
-		headless:  []string{program, "run"},
-		terminal:  []string{program, "--prompt"},
-		renewals:  []string{"/new"},
-		readOnly:  []string{program, "run", "--agent=plan"},
-		shell:     shellTool("shell"),
-		write:     writeTool("write", "path", "content"),
+		asking:    askingOpenCode, question: questionTool("question"), resume: []string{"--continue"}, fork: []string{"--continue", "--fork"},
+		headless: []string{program, "run"},
+		terminal: []string{program, "--prompt"},
+		renewals: []string{"/new"},
+		readOnly: []string{program, "run", "--agent=plan"},
+		shell:    shellTool("shell"),
+		write:    writeTool("write", "path", "content"),
 		mcp: func(path string) model.Call {
 			return model.Use("execute", model.Args{"code": fmt.Sprintf("return await tools.demo.ping({text: %q})", path)})
 		},

@@ -22,6 +22,7 @@ func pi() harness {
 			d.put(".pi/agent/mcp.json", `{"mcpServers":{"demo":{"exposure":"direct",`+mcpServer+`}}}`)
 			return []string{"PI_OFFLINE=1"}
 		},
+		resume: []string{"--continue"}, fork: []string{"--fork", lastSession},
 		headless: []string{program, "--model", "scripted/m", "-p"},
 		terminal: []string{program, "--model", "scripted/m"},
 		renewals: []string{"/new"},

@@ -20,6 +20,8 @@ func qwen() harness {
 				"ui":{"enableFollowupSuggestions":false},"mcpServers":{"demo":{"alwaysLoadTools":true,`+mcpServer+`}}}`)
 			return []string{"OPENAI_BASE_URL=" + d.model.URL + "/v1", "OPENAI_API_KEY=" + dummyKey, "OPENAI_MODEL=scripted"}
 		},
+		asking:   func(*desk) []string { return []string{program, "--approval-mode=default", "-i"} },
+		question: questionTool("ask_user_question"), resume: []string{"--continue"}, fork: []string{"--continue", "--fork-session"},
 		headless: []string{program, "--yolo", "-p"},
 		terminal: []string{program, "--yolo", "-i"},
 		renewals: []string{"/clear"},

@@ -72,7 +72,10 @@ func (f *Findings) harness(env install.Env, h install.Setup, fired bool) {
 
 // verdict says whether a pause would hold, of entries that have nothing wrong with them.
 func (f *Findings) verdict(dir store.Dir, h install.Setup, s install.Status, fired bool) {
+	isRequired := func(event string) bool { return slices.Contains(h.Format.Required(), event) }
 	switch name := s.Harness; {
+	case len(s.Untrusted) > 0 && fired && !slices.ContainsFunc(s.Untrusted, isRequired):
+		f.add(name, Warning, h.Title+" skips the hook at "+strings.Join(s.Untrusted, ", ")+" until it is trusted: a pause holds, but meshd misses what only that shows", s.FirstStep)
 	case len(s.Untrusted) > 0 && fired:
 		f.add(name, Broken, h.Title+" does not trust the hook as it is now, and skips it at "+strings.Join(s.Untrusted, ", "), s.FirstStep)
 	case len(s.Untrusted) > 0:
@@ -122,6 +125,10 @@ func (f *Findings) entries(env install.Env, h install.Setup, s install.Status) b
 	// The paths are good, so only what else install would change is of interest.
 	env.Hook, env.Store = s.Programs[0], s.Stores[0]
 	s, _ = env.Inspect(h)
+	if len(s.Lacks) > 0 {
+		f.add(s.Harness, Warning, s.Path+" has no entry for "+strings.Join(s.Lacks, ", ")+": a pause holds, but meshd misses what only that shows", again)
+		return true
+	}
 	if !s.Current {
 		f.add(s.Harness, Warning, "the entries in "+s.Path+" are not as this meshd writes them, so a call may run that should be held", again)
 	}

@@ -35,8 +35,8 @@ func Read(call harness.Call, dialect harness.Dialect) harness.Event {
 		needs = harness.NeedsError
 	}
 	return harness.Event{
-		Needs: needs,
-		Log: in.Text("transcript_path"),
+		Needs:     needs,
+		Log:       in.Text("transcript_path"),
 		Phase:     Phase(name),
 		Session:   in.Text("session_id"),
 		Subagent:  in.Text("agent_id") != "",

@@ -16,7 +16,7 @@ const Name = "droid"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Droid",
-		Folders: harness.Folders{Variable: "FACTORY_HOME_OVERRIDE", UnderVariable: ".factory", UnderHome: ".factory", Project: ".factory"},
+		Folders:  harness.Folders{Variable: "FACTORY_HOME_OVERRIDE", UnderVariable: ".factory", UnderHome: ".factory", Project: ".factory"},
 		Metering: harness.Metering{Read: usage, Whole: true},
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"Create", "Edit", "ApplyPatch"},

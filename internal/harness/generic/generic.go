@@ -35,8 +35,8 @@ func Parse(call harness.Call) (harness.Event, error) {
 		tokens = &n
 	}
 	return harness.Event{
-		Needs: needs,
-		Awaits: in.Text("dialog"),
+		Needs:     needs,
+		Awaits:    in.Text("dialog"),
 		Tokens:    tokens,
 		Phase:     phase,
 		Harness:   cmp.Or(in.Text("harness"), Name),

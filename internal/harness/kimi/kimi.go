@@ -16,7 +16,7 @@ const Name = "kimi"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Kimi Code",
-		Folders: folders(),
+		Folders:  folders(),
 		Metering: metering(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"Write", "Edit"}, TakesOnlyAt: []harness.Phase{harness.Prompt, harness.Stop},

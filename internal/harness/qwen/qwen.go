@@ -16,7 +16,7 @@ const Name = "qwen"
 func Program() harness.Program {
 	return harness.Program{
 		Name: Name, Title: "Qwen Code",
-		Folders: harness.Folders{Variable: "QWEN_HOME", UnderHome: ".qwen", Project: ".qwen"},
+		Folders:  harness.Folders{Variable: "QWEN_HOME", UnderHome: ".qwen", Project: ".qwen"},
 		Metering: metering(), Signs: signs(),
 		Protocol: harness.Protocol{
 			Parse: parse, EditTools: []string{"write_file", "edit", "notebook_edit"}, TakesEnd: true,

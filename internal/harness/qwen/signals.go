@@ -9,7 +9,9 @@ import (
 	"meshd/internal/harness/claude"
 )
 
-func metering() harness.Metering { return harness.Metering{Read: usage, Marker: `"qwen-code.api_response"`} }
+func metering() harness.Metering {
+	return harness.Metering{Read: usage, Marker: `"qwen-code.api_response"`}
+}
 
 // usage reads a response's record, which for a subagent is in its session's file too.
 func usage(line gjson.Result) (harness.Usage, error) {

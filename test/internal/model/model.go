@@ -56,6 +56,7 @@ type Server struct {
 	http  *httptest.Server
 	holds func(*Request) bool
 	ids   atomic.Int64
+	aside atomic.Int64
 
 	mu      sync.Mutex
 	waiting []*Request
@@ -77,8 +78,11 @@ func (s *Server) Close() {
 	s.http.Close()
 }
 
-// Answered counts the answers so far, also to the requests that were not held.
+// Answered counts the answers so far.
 func (s *Server) Answered() int64 { return s.ids.Load() }
+
+// Aside counts those among them to requests that were not held.
+func (s *Server) Aside() int64 { return s.aside.Load() }
 
 // Take returns the oldest waiting request that is wanted, or nil.
 func (s *Server) Take(wanted func(*Request) bool) *Request {
@@ -118,6 +122,8 @@ func (s *Server) serve(w http.ResponseWriter, req *http.Request) {
 			s.Take(func(other *Request) bool { return other == r })
 			return
 		}
+	} else {
+		s.aside.Add(1)
 	}
 	if call.Refused {
 		w.Header().Set("Content-Type", "application/json")

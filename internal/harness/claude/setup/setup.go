@@ -24,7 +24,7 @@ func New() install.Setup {
 			Others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure", "SessionEnd"},
 			Held:    "UserPromptSubmit",
 			Wakes:   true,
-			Dialog: claude.DialogEvent,
+			Dialog:  claude.DialogEvent,
 			Unit:    time.Second,
 			Label:   "statusMessage",
 			// Copilot runs a project's entries too.

@@ -32,7 +32,7 @@ func New() install.Setup {
 		Format: install.HookLists{
 			PreTool:     "PreToolUse",
 			Others:      []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "Interrupt", "SessionEnd"},
-			Dialog: claude.DialogEvent,
+			Dialog:      claude.DialogEvent,
 			Unit:        time.Second,
 			Label:       "statusMessage",
 			KeepsPlaces: true,

@@ -20,7 +20,7 @@ func New() install.Setup {
 			PreTool: "preToolUse",
 			Others:  []string{"sessionStart", "userPromptSubmitted", "postToolUse", "agentStop", "sessionEnd", "postToolUseFailure"},
 			Held:    "userPromptSubmitted",
-			Dialog: copilot.DialogEvent,
+			Dialog:  copilot.DialogEvent,
 			Unit:    time.Second,
 			Flat:    true,
 			Absorbs: true,

@@ -23,7 +23,7 @@ func New() install.Setup {
 		Format: install.HookLists{
 			PreTool:     "BeforeTool",
 			Others:      []string{"SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"},
-			Dialog: gemini.DialogEvent,
+			Dialog:      gemini.DialogEvent,
 			Unit:        time.Millisecond,
 			HandlerName: "meshd",
 			Label:       "name", LabelText: holdingName,

@@ -19,7 +19,7 @@ func New() install.Setup {
 		Format: install.HookLists{
 			PreTool: "PreToolUse",
 			Others:  []string{"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "SessionEnd"},
-			Dialog: claude.DialogEvent,
+			Dialog:  claude.DialogEvent,
 			Unit:    time.Second,
 		},
 		Steps:   []string{"restart the Qwen Code sessions that are running; a project's own hooks need its folder trusted"},
