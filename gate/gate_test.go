@@ -85,3 +85,20 @@ func TestOpenNamesAMissingStore(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestADialogLastsUntilTheNextCallAndTokensAreKept(t *testing.T) {
+	m := fixture.New(t, "ana", time.Now)
+	s := started(t, m, gate.Agent{ID: "s"})
+	record := func() *session.Record { return try(session.NewTable(m.Store).Read(nil))[0] }
+	m.Must(s.Dialog(t.Context(), gate.NeedsQuestion))
+	m.Must(s.Tokens(t.Context(), 1200))
+	if tokens, _ := record().Tokens(m.Store); record().Need(0).What != "question" || tokens != 1200 {
+		t.Errorf("it needs %+v, and has used %d", record().Need(0), tokens)
+	}
+	if try(s.Check(t.Context(), gate.Call{})); record().Need(0).What != "" {
+		t.Errorf("after the next call it needs %+v", record().Need(0))
+	}
+	if s.Dialog(t.Context(), "coffee") == nil || s.Tokens(t.Context(), -1) == nil {
+		t.Error("nonsense was taken")
+	}
+}

@@ -27,7 +27,7 @@ const (
 // attend counts the sessions' tokens, and tells the notify program of one that has long needed a
 // person. It looks only when the reporter has, or a notice is due, so it never wakes an idle machine.
 func (d *Daemon) attend(ctx context.Context) {
-	waits := &waits{told: map[wait]bool{}, limit: rate.NewLimiter(rate.Every(time.Minute/recorder.NoticesAMinute), recorder.NoticesAMinute)}
+	waits := &waits{told: map[string]harness.Need{}, limit: rate.NewLimiter(rate.Every(time.Minute/recorder.NoticesAMinute), recorder.NoticesAMinute)}
 	var lastTrouble string
 	for pace := rate.NewLimiter(rate.Every(attendStep), 1); pace.Wait(ctx) == nil; {
 		news, now := d.reporter.News(), d.ledger.Now()
@@ -60,36 +60,32 @@ func (d *Daemon) attend(ctx context.Context) {
 	}
 }
 
-// A wait is one need of one session.
-type wait struct {
-	session string
-	need    harness.Need
-}
-
-// waits remembers those that the notify program was told of.
+// waits remembers, by session, the last need that the notify program was told of.
 type waits struct {
-	told  map[wait]bool
+	told  map[string]harness.Need
 	limit *rate.Limiter
 }
 
 // review returns at most so many notices that are due, and how soon the next will be, or zero.
 func (w *waits) review(local *status.Local, room int) (notices []history.Event, next time.Duration) {
-	maps.DeleteFunc(w.told, func(old wait, _ bool) bool { return local.Now.Sub(time.UnixMilli(old.need.Since)) > 2*session.Silence })
+	maps.DeleteFunc(w.told, func(id string, _ harness.Need) bool {
+		return !slices.ContainsFunc(local.Sessions, func(r *session.Record) bool { return r.ID == id })
+	})
 	var later []time.Duration
 	for _, r := range local.Sessions {
-		one := wait{r.ID, local.Need(r)}
-		since := status.Instant(one.need.Since)
+		need := local.Need(r)
+		since := status.Instant(need.Since)
 		switch left := patience - local.Now.Sub(since); {
-		case one.need.What == "" || w.told[one]:
+		case need.What == "" || w.told[r.ID] == need:
 		case left > 0:
 			later = append(later, left)
 		case len(notices) == room || !w.limit.AllowN(local.Now, 1):
 			later = append(later, time.Second)
 		default:
-			w.told[one] = true
+			w.told[r.ID] = need
 			notices = append(notices, history.Event{
-				Time: since, Event: history.Needs, Kind: one.need.What, Session: r.ID, Folder: r.Cwd, Count: 1,
-				Text: fmt.Sprintf("a %s session has needed a person for a minute or more: %s", r.Harness, one.need.What),
+				Time: since, Event: history.Needs, Kind: need.What, Session: r.ID, Folder: r.Cwd, Count: 1,
+				Text: fmt.Sprintf("a %s session has needed a person for a minute or more: %s", r.Harness, need.What),
 			})
 		}
 	}

@@ -60,7 +60,7 @@ func parseRecorded(t *testing.T, name string) harness.Event {
 
 func checkEvent(t *testing.T, got, want harness.Event) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(harness.Event{}, "Guessed", "Generic", "Program", "Dialect", "Name", "Args", "CancelLog")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(harness.Event{}, "Guessed", "Generic", "Program", "Dialect", "Name", "Args", "CancelLog", "Log")); diff != "" {
 		t.Errorf("event (-want +got):\n%s", diff)
 	}
 }

@@ -12,7 +12,7 @@ func recordedEvents() map[string]harness.Event {
 	const camelParent, pascalParent = "592af28c-69a2-47b1-8402-5976f0dadfc7", "f645647e-043e-41ef-9802-bd8a41d5d8b1"
 	notes := []string{"/home/dev/project/notes.txt"}
 	return map[string]harness.Event{
-		"claude/PermissionRequest":           {},
+		"claude/PermissionRequest":           {Phase: harness.Dialog, Needs: "approval", Tool: "Bash", Command: "touch ran_silent "},
 		"claude/PostToolBatch":               {},
 		"claude/PostToolUse":                 {Phase: harness.PostTool, Tool: "Bash", Command: ok},
 		"claude/PostToolUse.Agent":           {Phase: harness.PostTool, Tool: "Agent"},
@@ -36,7 +36,7 @@ func recordedEvents() map[string]harness.Event {
 		"claude/UserPromptSubmit.synthetic":  {Phase: harness.Prompt},
 
 		"codex/Interrupt":                    {Phase: harness.Interrupt},
-		"codex/PermissionRequest":            {},
+		"codex/PermissionRequest":            {Phase: harness.Dialog, Needs: "approval", Tool: "Bash", Command: "touch ran_allow "},
 		"codex/PostToolUse":                  {Phase: harness.PostTool, Tool: "Bash", Command: ok},
 		"codex/PostToolUse.apply_patch":      {Phase: harness.PostTool, Tool: "apply_patch", Paths: []string{"notes.txt"}},
 		"codex/PostToolUse.exit3":            {Phase: harness.PostTool, Tool: "Bash", Command: fail},
@@ -69,7 +69,7 @@ func recordedEvents() map[string]harness.Event {
 		"gemini/BeforeTool.in-subagent":  {Phase: harness.PreTool, Tool: "run_shell_command", Command: sub},
 		"gemini/BeforeTool.invoke_agent": {Phase: harness.PreTool, Tool: "invoke_agent", Delegates: true},
 		"gemini/BeforeTool.write_file":   {Phase: harness.PreTool, Tool: "write_file", Paths: notes},
-		"gemini/Notification":            {},
+		"gemini/Notification":            {Phase: harness.Dialog, Needs: "approval", Command: "touch ran_allow "},
 		"gemini/SessionEnd":              {Phase: harness.End},
 		"gemini/SessionStart":            {Phase: harness.Start},
 
@@ -120,7 +120,7 @@ func recordedEvents() map[string]harness.Event {
 		"copilot-pascal/UserPromptSubmit.in-subagent": {Phase: harness.Prompt, MayEcho: true, Subagent: true, Parent: pascalParent},
 		"copilot-pascal/UserPromptSubmit.synthetic":   {Phase: harness.Prompt, MayEcho: true},
 
-		"qwen/PermissionRequest":           {},
+		"qwen/PermissionRequest":           {Phase: harness.Dialog, Needs: "approval", Tool: "run_shell_command", Command: "touch ran_silent "},
 		"qwen/PostToolUse":                 {Phase: harness.PostTool, Tool: "run_shell_command", Command: ok},
 		"qwen/PostToolUse.agent":           {Phase: harness.PostTool, Tool: "agent"},
 		"qwen/PostToolUse.edit":            {Phase: harness.PostTool, Tool: "edit", Paths: notes},
@@ -141,7 +141,7 @@ func recordedEvents() map[string]harness.Event {
 		"qwen/UserPromptSubmit":            {Phase: harness.Prompt, MayEcho: true},
 		"qwen/UserPromptSubmit.after-tool": {},
 
-		"kimi/PermissionRequest":       {},
+		"kimi/PermissionRequest":       {Phase: harness.Dialog, Needs: "approval", Tool: "Bash", Command: "touch ran_silent ", Awaits: "approval_8479ea56-7993-4f10-b304-199a13479eff"},
 		"kimi/PostToolUse":             {Phase: harness.PostTool, Tool: "Bash", Command: ok},
 		"kimi/PostToolUse.Edit":        {Phase: harness.PostTool, Tool: "Edit", Paths: notes},
 		"kimi/PostToolUse.Write":       {Phase: harness.PostTool, Tool: "Write", Paths: notes},

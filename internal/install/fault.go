@@ -12,6 +12,11 @@ import (
 // Untrusted is the fault of entries that the harness has yet to be told to trust.
 func (h Setup) Untrusted() string { return h.Title + " does not trust its hook" }
 
+// RequiresAny reports whether a pause depends on the entry of any of some events.
+func (h Setup) RequiresAny(events []string) bool {
+	return slices.ContainsFunc(h.Format.Required(), func(event string) bool { return slices.Contains(events, event) })
+}
+
 // Fault says in a few words why the settings hold no pause for env's store, if
 // they hold none, and when they were last written.
 func (env Env) Fault(h Setup) (fault string, written time.Time) {

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Env is all that this package knows of the machine. Paths are absolute.
@@ -99,7 +100,11 @@ func (env Env) warnings(h Setup, p Plan) ([]string, error) {
 	before, errBefore := env.inspect(h, p.Old)
 	after, errAfter := env.inspect(h, p.New)
 	var warnings []string
-	if p.Changed() && before.Installed && len(after.Untrusted) > 0 {
+	switch {
+	case !p.Changed() || !before.Installed || len(after.Untrusted) == 0:
+	case !h.RequiresAny(after.Untrusted):
+		warnings = append(warnings, fmt.Sprintf("%s will ask you to trust the new entry for %s; a pause holds meanwhile", h.Title, strings.Join(after.Untrusted, ", ")))
+	default:
 		warnings = append(warnings, fmt.Sprintf("this change needs %s's trust again, and until it has that no pause holds in %[1]s", h.Title))
 	}
 	for _, given := range before.Stores {

@@ -20,13 +20,14 @@ func TestEntriesOfRelease2HoldAndAreUpgradedAndRemoved(t *testing.T) {
 			env := installtest.NewEnv(t)
 			written := strings.NewReplacer("@HOOK@", env.Hook, "@STORE@", env.Store).Replace(installtest.Get(t, file))
 			path := installtest.Put(t, setups.Named(name).Path(env), written)
-			if s := installtest.Inspect(t, env, name); !s.Installed || len(s.Missing)+len(s.Obstacles) > 0 {
-				t.Errorf("%s: status %+v", name, s)
+			before := installtest.Inspect(t, env, name)
+			if !before.Installed || len(before.Missing)+len(before.Obstacles) > 0 {
+				t.Errorf("%s: status %+v", name, before)
 			}
 			if upgrades {
 				installtest.Apply(t, env.Install, name)
 				got := installtest.Get(t, path)
-				if !installtest.Inspect(t, env, name).Current || strings.Count(got, env.Hook) != strings.Count(written, env.Hook) {
+				if !installtest.Inspect(t, env, name).Current || strings.Count(got, env.Hook) != strings.Count(written, env.Hook)+len(before.Lacks) {
 					t.Errorf("%s: upgraded to %s", name, got)
 				}
 			}

@@ -16,7 +16,7 @@ func TestOnlyTheOwnersTokenLearnsOfAPrivateSession(t *testing.T) {
 	d.restart()
 	play := func(event string) {
 		for id, cwd := range map[string]string{"hush-session": folder, "open-session": "/work"} {
-			d.Hook(fmt.Sprintf(`{"event":%q,"session":%q,"cwd":%q,"tool":"shell","command":"curl -u hush-password"}`, event, id, cwd), "generic")
+			d.Hook(fmt.Sprintf(`{"event":%q,"session":%q,"cwd":%q,"tokens":7,"tool":"shell","command":"curl -u hush-password"}`, event, id, cwd), "generic")
 		}
 	}
 	play("start")
@@ -32,7 +32,7 @@ func TestOnlyTheOwnersTokenLearnsOfAPrivateSession(t *testing.T) {
 		d.want(http.StatusBadRequest, Alerts, steers, `{"kind":"pause","to":"hus"}`, "open-session"),
 		d.want(http.StatusBadRequest, Alerts, "/api/v1/alertmanager?to=nobody", alert, "open-session"),
 		d.want(http.StatusOK, Alerts, "/api/v1/alertmanager?to=all", alert, "open-session"),
-		d.want(http.StatusOK, Metrics, "/metrics", "", "meshd_sessions_paused 1\n"),
+		d.want(http.StatusOK, Metrics, "/metrics", "", "meshd_sessions_paused 1\n", `meshd_session_tokens{machine="ana",session="open-session"} 7`),
 		d.want(http.StatusOK, Full, "/api/v1/history", "", `"blocked"`, "open-session"),
 	} {
 		if strings.Contains(answer, "hush") {

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,8 +65,13 @@ func TestUpgradeKeepsTheBrakeOn(t *testing.T) {
 					t.Errorf("doctor on the entries of release 2: %+v", findings)
 				}
 				// Every other test runs on what install writes now.
-				if w := d.install(); len(w.Warnings) > 0 || w.Changed && h.trust != nil {
-					t.Errorf("the upgrade puts the brake at risk: %+v", w)
+				w := d.install()
+				if state, findings := d.diagnose(); state == "broken" || slices.ContainsFunc(w.Warnings, func(text string) bool { return !strings.Contains(text, "a pause holds meanwhile") }) {
+					t.Errorf("the upgrade puts the brake at risk: %+v, %+v", w, findings)
+				}
+				if h.trust != nil {
+					d.harness.headless = slices.DeleteFunc(slices.Clone(h.headless), func(arg string) bool { return strings.Contains(arg, "hook-trust") })
+					d.headless().wantRefused(d.touch, "upgraded", "across the upgrade")
 				}
 			})
 		})

@@ -125,6 +125,7 @@ func TestEachFaultIsNamedWithItsMend(t *testing.T) {
 		{"hook deleted", func(m *desk) { m.check(os.Remove(m.Hook)) }, Broken, "missing or not a program"},
 		{"another store", func(m *desk) { m.edit(settings, "/store", "/other") }, Broken, "another store"},
 		{"entry missing", func(m *desk) { m.edit(settings, "PreToolUse", "PreCompact") }, Broken, "no entry for PreToolUse"},
+		{"no entry for dialogs", func(m *desk) { m.edit(settings, "PermissionRequest", "PreCompact") }, Warning, "no entry for PermissionRequest: a pause holds"},
 		{"switched off", func(m *desk) { m.edit(settings, "{", `{"disableAllHooks":true,`) }, Broken, "disableAllHooks"},
 		{"short timeout", func(m *desk) { m.edit(settings, "90000", "5") }, Warning, "not as this meshd writes them"},
 		{"settings damaged", func(m *desk) { m.edit(settings, "{", "{{") }, Broken, "cannot use"},

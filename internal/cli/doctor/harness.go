@@ -72,9 +72,8 @@ func (f *Findings) harness(env install.Env, h install.Setup, fired bool) {
 
 // verdict says whether a pause would hold, of entries that have nothing wrong with them.
 func (f *Findings) verdict(dir store.Dir, h install.Setup, s install.Status, fired bool) {
-	isRequired := func(event string) bool { return slices.Contains(h.Format.Required(), event) }
 	switch name := s.Harness; {
-	case len(s.Untrusted) > 0 && fired && !slices.ContainsFunc(s.Untrusted, isRequired):
+	case len(s.Untrusted) > 0 && fired && !h.RequiresAny(s.Untrusted):
 		f.add(name, Warning, h.Title+" skips the hook at "+strings.Join(s.Untrusted, ", ")+" until it is trusted: a pause holds, but meshd misses what only that shows", s.FirstStep)
 	case len(s.Untrusted) > 0 && fired:
 		f.add(name, Broken, h.Title+" does not trust the hook as it is now, and skips it at "+strings.Join(s.Untrusted, ", "), s.FirstStep)

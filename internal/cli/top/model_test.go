@@ -213,3 +213,16 @@ func TestStopAndLiftFromTheKeyboard(t *testing.T) {
 		t.Errorf("sent %+v and %+v", stop, lift)
 	}
 }
+
+func TestWhoNeedsAPersonComesBeforeTheBusiest(t *testing.T) {
+	s := teamOf(3)
+	s.members[0].Sessions[0].Calls = 40
+	looping, waiting := &s.members[1].Sessions[0], &s.members[2].Sessions[0]
+	looping.Repeats, looping.Limit, looping.Paused = 10, "runaway", true
+	waiting.Needs, waiting.NeedsSince, waiting.Tokens = "approval", new(s.now.Add(-3*time.Minute)), new(int64(1_254_000))
+	d := sit(t, Options{}, s)
+	d.shows("s2 needs approval 3m 0 - 0 1.25M", "s1 paused: runaway 0 - 10 unknown", "1 needs a person, 1 at a limit")
+	if screen := d.screen(); strings.Index(screen, "s2") > strings.Index(screen, "s1") || strings.Index(screen, "s1") > strings.Index(screen, "s0") {
+		t.Errorf("the order is wrong:\n%s", screen)
+	}
+}
