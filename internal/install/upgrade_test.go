@@ -27,7 +27,8 @@ func TestEntriesOfRelease2HoldAndAreUpgradedAndRemoved(t *testing.T) {
 			if upgrades {
 				installtest.Apply(t, env.Install, name)
 				got := installtest.Get(t, path)
-				if !installtest.Inspect(t, env, name).Current || strings.Count(got, env.Hook) != strings.Count(written, env.Hook)+len(before.Lacks) {
+				fresh, err := setups.Named(name).Add(env, nil)
+				if err != nil || !installtest.Inspect(t, env, name).Current || strings.Count(got, env.Hook) != strings.Count(string(fresh), env.Hook) {
 					t.Errorf("%s: upgraded to %s", name, got)
 				}
 			}

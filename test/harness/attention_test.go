@@ -17,7 +17,7 @@ import (
 const lastSession = "LAST-SESSION"
 
 func questionTool(name string, more ...string) model.Call {
-	members := append(more, `"question":"Which colour?","header":"Colour","multiSelect":false`,
+	members := append(more, `"question":"Which colour?","header":"Colour"`,
 		`"options":[{"label":"Red","description":"warm"},{"label":"Blue","description":"cold"}]`)
 	return model.Call{Tool: name, Input: `{"questions":[{` + strings.Join(members, ",") + `}]}`}
 }

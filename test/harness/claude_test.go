@@ -29,7 +29,7 @@ func claude() harness {
 			}
 		},
 		asking:   func(*desk) []string { return []string{program, "--allowedTools=Agent", "--permission-mode=default"} },
-		question: questionTool("AskUserQuestion"), resume: []string{"--continue"}, fork: []string{"--continue", "--fork-session"},
+		question: questionTool("AskUserQuestion", `"multiSelect":false`), resume: []string{"--continue"}, fork: []string{"--continue", "--fork-session"},
 		headless: []string{program, approved, "--permission-mode=default", "-p"},
 		terminal: []string{program, approved, "--permission-mode=default"},
 		renewals: []string{"/clear", "/branch"},
