@@ -102,6 +102,9 @@ func TestEveryRecordedPayload(t *testing.T) {
 			}
 			want.Session, want.Cwd = ids.Snake+ids.Camel, "/home/dev/project"
 			want.Agent, want.Call = ids.Agent+ids.CamelAgent, ids.Call
+			if want.Agent == "main" { // Kimi Code names the session itself so.
+				want.Agent = ""
+			}
 			if want.Call == "" {
 				want.Call = ids.OtherCall
 			}

@@ -74,6 +74,7 @@ func TestWhatASessionNeeds(t *testing.T) {
 			m, home := newDesk(t), t.TempDir()
 			harness, _, _ := strings.Cut(name, ":")
 			transcript, table := filepath.Join(home, ".copilot/session-state/s/events.jsonl"), session.NewTable(m.Store)
+			m.Must(os.MkdirAll(filepath.Dir(transcript), 0o700))
 			for i, step := range steps {
 				step, want, _ := strings.Cut(step, " → ")
 				var lastCommand int64

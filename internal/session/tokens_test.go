@@ -25,6 +25,7 @@ type transcribed struct {
 func transcribe(t testing.TB, harness string) *transcribed {
 	s := &transcribed{t, &Record{Session: steer.Session{ID: "s"}}, store.Dir(t.TempDir())}
 	s.Progress = Progress{Harness: harness, Working: true, Transcript: filepath.Join(t.TempDir(), "agents", "main", "s.jsonl")}
+	s.must(os.MkdirAll(strings.TrimSuffix(s.Transcript, ".jsonl")+"/subagents", 0o700))
 	return s
 }
 
