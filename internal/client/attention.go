@@ -44,6 +44,7 @@ func OwnSessions(dir store.Dir, home string, now time.Time) ([]status.Session, e
 	if len(sessions) == 0 {
 		return nil, err
 	}
-	local := &status.Local{Now: now, Sessions: sessions, Enforced: index.Enforced(dir, now), Asking: approval.Asking(dir, sessions, now)}
+	local := &status.Local{Now: now, Sessions: sessions, Asking: approval.Asking(dir, sessions, now)}
+	local.Enforced, local.EnforcedRules = index.Enforced(dir, now), index.EnforcedRules(dir, now)
 	return Attend(local, brake.New(dir, home, table)).Own(), err
 }

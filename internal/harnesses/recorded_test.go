@@ -13,7 +13,8 @@ func recordedEvents() map[string]harness.Event {
 	notes := []string{"/home/dev/project/notes.txt"}
 	return map[string]harness.Event{
 		"claude/PermissionRequest":           {Phase: harness.Dialog, Needs: "approval", Tool: "Bash", Command: "touch ran_silent "},
-		"claude/PostToolBatch":               {},
+		"claude/PostToolBatch":               {Phase: harness.Batch},
+		"claude/PostToolBatch.failed-edit":   {Phase: harness.Batch},
 		"claude/PostToolUse":                 {Phase: harness.PostTool, Tool: "Bash", Command: ok},
 		"claude/PostToolUse.Agent":           {Phase: harness.PostTool, Tool: "Agent"},
 		"claude/PostToolUse.Edit":            {Phase: harness.PostTool, Tool: "Edit", Paths: notes},
@@ -33,7 +34,7 @@ func recordedEvents() map[string]harness.Event {
 		"claude/SubagentStart":               {Phase: harness.Start, Subagent: true},
 		"claude/SubagentStop":                {Phase: harness.Interrupt, Subagent: true},
 		"claude/UserPromptSubmit":            {Phase: harness.Prompt},
-		"claude/UserPromptSubmit.synthetic":  {Phase: harness.Prompt},
+		"claude/UserPromptSubmit.synthetic":  {Phase: harness.Prompt, Automatic: true},
 
 		"codex/Interrupt":                    {Phase: harness.Interrupt},
 		"codex/PermissionRequest":            {Phase: harness.Dialog, Needs: "approval", Tool: "Bash", Command: "touch ran_allow "},

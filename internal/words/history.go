@@ -261,10 +261,13 @@ func done(e history.Event) string {
 		}
 		return fmt.Sprintf("had %s%s %s", processes(e.Count), place, e.Event)
 	case history.Blocked:
-		if e.Kind == string(steer.Ask) || e.Message != nil && (e.Message.Park || e.Message.Asks()) {
+		ruleHolds := e.Rule != "" && e.Kind != steer.Block.Name()
+		if ruleHolds || e.Kind == string(steer.Ask) || e.Message != nil && (e.Message.Park || e.Message.Asks()) {
 			return "had " + calls + " held or refused"
 		}
 		return "had " + calls + " refused"
+	case history.Limit:
+		return "reached a limit" + place
 	case history.Matched:
 		return "made " + calls
 	case history.Asked:
@@ -285,6 +288,8 @@ func cause(e history.Event) string {
 		return " under " + e.Rule + because(e.Text)
 	case e.Event == history.Asked:
 		return " under " + e.Rule
+	case e.Event == history.Limit:
+		return fmt.Sprintf(" of the rule %s (%s): %s", e.Rule, e.Kind, e.Text)
 	case e.Event == history.Matched:
 		return fmt.Sprintf(" that matched the rule %s (%s)", e.Rule, e.Kind)
 	case e.Rule != "":

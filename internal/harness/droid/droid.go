@@ -43,5 +43,6 @@ func parse(call harness.Call) (harness.Event, error) {
 	e := claude.Read(call, claude.Dialect{})
 	e.Log = summary(e.Log)
 	e.Server = strings.Contains(e.Tool, "___")
+	e.FailsUnreported = true
 	return e, nil
 }

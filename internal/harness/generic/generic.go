@@ -54,6 +54,8 @@ func Parse(call harness.Call) (harness.Event, error) {
 		Silent:    phase == harness.PostTool && in.Flag("silent"),
 		Command:   in.Text("command"),
 		Paths:     in.Texts("paths"),
+		Input:     in["input"].Raw,
+		Result:    harness.Result{Text: result(in), Failed: in.Flag("failed")},
 		Continued: phase == harness.Stop,
 		Wakes:     in.Flag("wakes"),
 		Generic:   true,
@@ -71,6 +73,14 @@ func needsOf(phase harness.Phase, text string) (string, error) {
 		return "", fmt.Errorf("a dialog needs %q\nhint: use approval, question or error, or nothing once it is over", text)
 	}
 	return "", nil
+}
+
+// result returns the text of a result, which may be any JSON value.
+func result(in harness.Object) string {
+	if raw := in["result"].Raw; raw != "null" {
+		return raw
+	}
+	return ""
 }
 
 func phaseOf(event string) (harness.Phase, error) {
