@@ -27,7 +27,7 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		return nil, false, err
 	}
 	defer steers.Close()
-	if steers.Version == "" {
+	if steers.Version == "" || c.IsRepeat() {
 		return nil, false, nil
 	}
 	r, known, err := c.find()
@@ -200,7 +200,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 	errand, runsErrand := c.errand()
 	runsErrand = runsErrand && obstacle == nil
 	asksPerson := obstacle == nil && c.Event.Needs != ""
-	if !delegates && !asksPerson && !runsErrand && !record && !c.Event.Unprompted() {
+	if !delegates && !asksPerson && !runsErrand && !record && !c.Event.Unprompted() || c.IsRepeat() {
 		return nil
 	}
 	if err := c.Dir.Check(); err != nil {

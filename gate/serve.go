@@ -63,6 +63,9 @@ type event struct {
 func Serve(ctx context.Context, r request.Request) error {
 	c := &event{Request: r}
 	c.Host = sync.OnceValue(r.Host)
+	if r.Event.Phase != harness.PreTool && r.IsRepeat() {
+		return nil
+	}
 	c.noteSignals(ctx)
 	defer c.announceTrip()
 	if r.Event.Phase == harness.PreTool {
