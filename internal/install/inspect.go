@@ -104,13 +104,14 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 			return in.Status, unusable(in.Path, err)
 		}
 		in.Current = same(wanted, content)
+		entries, _ := h.Format.Entries(env, wanted) // Add has parsed it.
+		if added := onlyAdded(in.Entries, env.Ours(entries)); !h.RequiresAny(added) {
+			in.Lacks = added
+		}
 	}
 	in.Missing = slices.DeleteFunc(h.Format.Required(), func(event string) bool {
 		return slices.ContainsFunc(in.Entries, func(e Entry) bool { return e.Event == event && !e.Narrowed })
 	})
-	if entries, err := h.Format.Entries(env, wanted); err == nil && !in.Current && len(in.Missing) == 0 {
-		in.Lacks = onlyAdded(in.Entries, env.Ours(entries))
-	}
 	for _, e := range in.Entries {
 		in.Programs, in.Stores = append(in.Programs, e.Program), append(in.Stores, e.Store)
 	}
