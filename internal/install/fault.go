@@ -93,3 +93,8 @@ func (env Env) Variables(h Setup) map[string]string {
 	}
 	return set
 }
+
+// RequiresAny reports whether a pause depends on the entry of any of some events.
+func (h Setup) RequiresAny(events []string) bool {
+	return slices.ContainsFunc(h.Format.Required(), func(event string) bool { return slices.Contains(events, event) })
+}

@@ -26,6 +26,8 @@ type HookLists struct {
 	Batch string
 	// Wakes adds a second entry at the stop, which runs in the background and can wake the session.
 	Wakes bool
+	// Dialog, if set, is the event that says that a person is needed. A pause holds without it.
+	Dialog string
 	// Unit is that of a timeout.
 	Unit time.Duration
 	// HandlerName, if set, is the "name" of each handler that has no label there.
@@ -71,6 +73,9 @@ func (s HookLists) events() []string {
 	events := s.Required()
 	if s.Batch != "" {
 		events = append(events, s.Batch)
+	}
+	if s.Dialog != "" {
+		events = append(events, s.Dialog)
 	}
 	if s.Wakes {
 		events = append(events, waiter)
