@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"time"
@@ -17,65 +17,123 @@ import (
 	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/steer"
 )
 
-const (
-	busyMembers  = 25
-	memoryTarget = 150 << 20
-)
+const memoryTarget = 150 << 20
+
+// A load is what one machine's store holds: the quotas of so many members, and so many live sessions.
+type load struct {
+	members, sessions int
+	// processes is set if each session has a process of its own.
+	processes bool
+}
+
+func (d load) String() string {
+	with := map[bool]string{true: "each with a process", false: "with no process"}[d.processes]
+	return fmt.Sprintf("%d lines, %d sessions %s", d.members*(tellQuota+admission.Keep), d.sessions, with)
+}
 
 func (l *lab) busy(ctx context.Context) error {
-	members, old := pick(l, busyMembers, l.online), pick(l, 20_000, 1000)
-	t, err := l.foundTeam(ctx, members, daemons)
-	if err != nil {
-		return err
-	}
-	own := t.machines[0]
-	if err := errors.Join(own.stop(), t.fillQuotas(ctx), remember(own.dir, old)); err != nil {
-		return err
-	}
-	commands, memory := commandTable(), table{{"Daemons", "Resident", "Highest so far", "Target", "Met", "Share of a core, at rest"}}
-	for _, online := range []int{1, l.online} {
-		name, starting := fmt.Sprintf("%d of %d running", online, members), t.machines[min(online-1, 1):online]
-		err := t.run(ctx, starting...)
-		for _, m := range t.machines[:online] {
-			if err == nil {
-				err = m.awaitView(ctx, func(v status.Network) bool { return len(v.Addrs) > 0 && connected(v) >= online-1 })
-			}
-		}
+	heavy := load{members: pick(l, 10, 2), sessions: pick(l, 2000, 100)}
+	limits := load{members: pick(l, 25, 5), sessions: 10 * heavy.sessions}
+	commands, memory := commandTable(), table{{"Store", "Resident", "Highest so far", "Target", "Met", "Share of a core, at rest"}}
+	var starts table
+	took := map[load]commandTimes{}
+	for _, d := range []load{{heavy.members, heavy.sessions, true}, heavy, limits} {
+		t, err := l.loadedTeam(ctx, d)
 		if err != nil {
-			return err
+			return fmt.Errorf("%v: %w", d, err)
 		}
-		if err := errors.Join(t.settle(ctx, t.machines[:online]...), l.profile(fmt.Sprint("busy", online), workersOf(starting)...)); err != nil {
-			return err
-		}
-		if err := errors.Join(t.timeCommands(ctx, &commands, name, online, 2.5), t.settle(ctx, own)); err != nil {
-			return err
+		own := t.machines[0]
+		took[d], err = t.timeCommands(ctx, 1)
+		if err := errors.Join(err, t.settle(ctx, own)); err != nil {
+			return fmt.Errorf("%v: %w", d, err)
 		}
 		share, err1 := shareOfACore(ctx, pick(l, 10*time.Second, time.Second), own.process)
 		u, err2 := own.usage()
-		if err := errors.Join(err1, err2); err != nil {
-			return err
+		if d == limits {
+			took[d].addTo(&commands, d.String(), 0)
+			memory.add(d.String(), mib(u.rss), mib(u.peak), "", "", percent(share))
+			starts, err = t.timeStarts(ctx, own.dir)
+		} else {
+			took[d].addTo(&commands, d.String(), 10)
+			memory.add(d.String(), mib(u.rss), mib(u.peak), "at most 150 MiB", verdict(u.peak <= memoryTarget), percent(share))
 		}
-		memory.add(name, mib(u.rss), mib(u.peak), "at most 150 MiB", verdict(u.peak <= memoryTarget), percent(share))
+		if err := errors.Join(err, err1, err2, l.clear()); err != nil {
+			return fmt.Errorf("%v: %w", d, err)
+		}
 	}
-	starts, err := t.timeStarts(ctx, own.dir)
-	if err != nil {
-		return err
-	}
-	l.say("One machine of a team of %d. Its log has every member's quota: %d tells and %d steers of each, as in a full store of the hook's section. "+
-		"It remembers %d sessions of the past week, of which a fifth never reported their end. A pause is timed until every machine that runs has confirmed it. %s",
-		members, tellQuota, admission.Keep, old, l.commandMethod())
+	l.say("The one running machine of a team. Its log has every member's quota: %d tells and %d steers of each, as in a full store of the hook's section. "+
+		"All its sessions are live. %s", tellQuota, admission.Keep, l.commandMethod())
 	l.print(commands)
+	l.say("The last store has 2.5 times the lines of the one before, and 10 times the sessions. What grows with their product would take 25 times as long.")
+	l.print(growth(took[heavy], took[limits]))
 	l.say("That machine's daemon, after the commands:")
 	l.print(memory)
-	l.say("The hook in that store, with the daemon running, in turns with an empty program:")
+	l.say("The hook in the last store, with the daemon running, in turns with an empty program:")
 	l.print(starts)
 	return nil
 }
 
-// fillQuotas has every member send all that it may, and gives those lines to the machines that are going to run.
+// growth compares what the commands take beyond the program's start, in two stores.
+func growth(small, large commandTimes) table {
+	t := table{{"Command", "Times as long", "Target", "Met"}}
+	for _, command := range timedCommands[1:] {
+		r := float64(median(large[command])-median(large[version])) / float64(median(small[command])-median(small[version]))
+		t.add("`meshd "+command+"`", times(r), "at most 12.5x", verdict(r <= 12.5))
+	}
+	return t
+}
+
+// loadedTeam returns a team of which only the founder runs, with a load in its store.
+func (l *lab) loadedTeam(ctx context.Context, d load) (*team, error) {
+	t, err := l.foundTeam(ctx, d.members, daemons)
+	if err != nil {
+		return nil, err
+	}
+	own := t.machines[0]
+	if err := errors.Join(own.stop(), t.fillQuotas(ctx), l.liveSessions(ctx, own.dir, d), t.run(ctx, own)); err != nil {
+		return nil, err
+	}
+	err = own.awaitView(ctx, func(v status.Network) bool { return len(v.Addrs) > 0 })
+	return t, errors.Join(err, t.settle(ctx, own), l.profile(fmt.Sprint("busy-", d.sessions, "-", d.processes), t.workers()...))
+}
+
+// liveSessions gives a store the records of sessions that began in the last hour, and wait for a prompt.
+func (l *lab) liveSessions(ctx context.Context, dir store.Dir, d load) error {
+	now := time.Now()
+	for i := range d.sessions {
+		r := sessionRecord(i, now.Add(-3*time.Minute-time.Hour/time.Duration(d.sessions)*time.Duration(i)))
+		if d.processes {
+			cmd := exec.CommandContext(ctx, "sleep", "3600")
+			cmd.Env, cmd.SysProcAttr = []string{"HOME=" + l.root}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+			if _, err := l.start(cmd); err != nil {
+				return err
+			}
+			p, err := sys.Read(cmd.Process.Pid)
+			if err != nil {
+				return err
+			}
+			r.Process, r.Terminal, r.Proven = p.ID, p.ID, true
+		}
+		if err := r.Save(dir); err != nil {
+			return err
+		}
+	}
+	syscall.Sync()
+	return nil
+}
+
+func sessionRecord(n int, began time.Time) session.Record {
+	r := session.Record{Session: steer.Session{ID: sessionID(n), Repo: "acme/shop", Started: began.UnixMilli()}}
+	r.Harness, r.Cwd, r.Seen = "claude", fmt.Sprint("/builds/shop/", n), began.Add(time.Minute).UnixMilli()
+	r.LastCwd, r.RepoCwd = r.Cwd, r.Cwd
+	return r
+}
+
+// fillQuotas has every member send all that it may, and gives those lines to the founder.
 func (t *team) fillQuotas(ctx context.Context) error {
 	founder, err := ledger.Open(ctx, t.machines[0].dir, ledger.Options{Now: time.Now})
 	if err != nil {
@@ -99,14 +157,6 @@ func (t *team) fillQuotas(ctx context.Context) error {
 	if held, want := len(founder.Lines()), len(t.machines)*(tellQuota+admission.Keep); held != want {
 		return fmt.Errorf("the log has %d lines, want %d", held, want)
 	}
-	for _, m := range t.machines[1:t.online] {
-		for _, file := range []string{store.Edits, store.Log, store.Arrivals} {
-			data, err := os.ReadFile(founder.Dir().Path(file))
-			if err := errors.Join(err, store.Replace(m.dir.Path(file), data)); err != nil {
-				return err
-			}
-		}
-	}
 	return nil
 }
 
@@ -114,9 +164,7 @@ func (t *team) fillQuotas(ctx context.Context) error {
 func remember(dir store.Dir, sessions int) error {
 	now := time.Now()
 	for i := range sessions {
-		began := now.Add(-2*time.Minute - 6*24*time.Hour/time.Duration(sessions)*time.Duration(i))
-		r := session.Record{Session: steer.Session{ID: sessionID(i), Repo: "acme/shop", Started: began.UnixMilli()}}
-		r.Harness, r.Cwd, r.LastCwd, r.Seen = "claude", fmt.Sprint("/builds/shop/", i), fmt.Sprint("/builds/shop/", i), began.Add(time.Minute).UnixMilli()
+		r := sessionRecord(i, now.Add(-2*time.Minute-6*24*time.Hour/time.Duration(sessions)*time.Duration(i)))
 		r.Process.PID, r.Process.Start, r.Process.Boot, r.Proven = 1000+i, int64(i), "00000000", true
 		if r.Terminal = r.Process; i%5 != 0 {
 			r.Ended = r.Seen

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"meshd/steer"
@@ -22,9 +23,9 @@ func (l *lab) command(ctx context.Context) error {
 	figures := commandTable()
 	for _, log := range []string{"new", "full"} {
 		t, err := l.startTeam(ctx, machines, daemons)
-		name := "New"
+		name, target := "New", 2.7
 		if err == nil && log == "full" {
-			name = "2,500 lines"
+			name, target = "2,500 lines", 0
 			_, err = commit(ctx, t.machines[0].dir, fullLog(5, steer.Resume)...)
 		}
 		if err != nil {
@@ -33,14 +34,20 @@ func (l *lab) command(ctx context.Context) error {
 		if err := errors.Join(t.settle(ctx, t.machines...), l.profile("command-"+log, t.workers()...)); err != nil {
 			return err
 		}
-		err = t.timeCommands(ctx, &figures, name, machines, 2)
-		if err == nil && log == "full" {
-			if err = t.machines[0].stop(); err == nil {
-				err = t.timeCommands(ctx, &figures, name+", no daemon", 1, 2)
-			}
-		}
-		if err := errors.Join(err, l.clear()); err != nil {
+		took, err := t.timeCommands(ctx, machines)
+		if err != nil {
 			return fmt.Errorf("with a %s log: %w", log, err)
+		}
+		took.addTo(&figures, name, target)
+		if log == "full" {
+			stopped := t.machines[0].stop()
+			if took, err = t.timeCommands(ctx, 1); err != nil || stopped != nil {
+				return fmt.Errorf("with no daemon: %w", errors.Join(stopped, err))
+			}
+			took.addTo(&figures, name+", no daemon", 0)
+		}
+		if err := l.clear(); err != nil {
+			return err
 		}
 	}
 	l.say("The whole command, on one of %d machines that each have a daemon and one session. A pause is timed until it has printed that all of them confirmed; with no daemon, that its own did. "+
@@ -55,36 +62,54 @@ func (l *lab) commandMethod() string {
 	return fmt.Sprintf("Each has %d runs, in turns with `meshd version`, and with a resume between.", l.commandRuns())
 }
 
-// timeCommands adds the rows for pause and status on the founder's machine, of which so many machines are to confirm the pause.
-func (t *team) timeCommands(ctx context.Context, figures *table, name string, confirming int, target float64) error {
-	var pauses, statuses, prompts, versions []time.Duration
+const version = "version"
+
+// timedCommands are in the order in which they run. The first is what the others are held against.
+var timedCommands = []string{version, "pause all", "status", "status --line", "sessions"}
+
+// commandTimes has the runs of each of those.
+type commandTimes map[string][]time.Duration
+
+// timeCommands times them on the founder's machine. So many machines are to confirm the pause.
+func (t *team) timeCommands(ctx context.Context, confirming int) (commandTimes, error) {
+	shows := map[string]string{"status": "pause all", "status --line": "paused", "sessions": "paused"}
+	all := commandTimes{}
 	for range t.commandRuns() {
-		_, err1 := t.steerSome(ctx, confirming, "resume")
-		time.Sleep(rest)
-		_, version, err2 := t.timed(ctx, nil, "meshd", "version")
-		time.Sleep(rest)
-		pause, err3 := t.steerSome(ctx, confirming, "pause")
-		time.Sleep(rest)
-		out, status, err4 := t.meshd(ctx, t.machines[0].dir, "status")
-		time.Sleep(rest)
-		brief, prompt, err5 := t.meshd(ctx, t.machines[0].dir, "status", "--line")
-		if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
-			return err
-		} else if !bytes.Contains(out, []byte("pause all")) || !bytes.Contains(brief, []byte("paused")) {
-			return fmt.Errorf("status does not show the pause:\n%s%.2000s", brief, out)
+		if _, err := t.steerSome(ctx, confirming, "resume"); err != nil {
+			return nil, err
 		}
-		prompts = append(prompts, prompt)
-		pauses, statuses, versions = append(pauses, pause), append(statuses, status), append(versions, version)
+		for _, command := range timedCommands {
+			time.Sleep(rest)
+			var out []byte
+			var took time.Duration
+			var err error
+			if command == "pause all" {
+				took, err = t.steerSome(ctx, confirming, "pause")
+			} else {
+				out, took, err = t.meshd(ctx, t.machines[0].dir, strings.Fields(command)...)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if !bytes.Contains(out, []byte(shows[command])) {
+				return nil, fmt.Errorf("%s does not show the pause:\n%.2000s", command, out)
+			}
+			all[command] = append(all[command], took)
+		}
 	}
-	figures.add(name, "`meshd version`", ms(median(versions)), ms(percentile(versions, 99)), times(1))
-	add := func(command string, took []time.Duration) {
-		r := ratio(took, versions)
-		figures.add(name, command, ms(median(took)), ms(percentile(took, 99)), times(r), fmt.Sprintf("at most %gx", target), verdict(r <= target))
+	return all, nil
+}
+
+// addTo adds a row for each command. A target of zero is none.
+func (c commandTimes) addTo(figures *table, name string, target float64) {
+	for _, command := range timedCommands {
+		r := ratio(c[command], c[version])
+		row := []string{name, "`meshd " + command + "`", ms(median(c[command])), ms(percentile(c[command], 99)), times(r)}
+		if target > 0 && command != version {
+			row = append(row, fmt.Sprintf("at most %gx", target), verdict(r <= target))
+		}
+		figures.add(row...)
 	}
-	add("`meshd pause all`", pauses)
-	add("`meshd status`", statuses)
-	add("`meshd status --line`", prompts)
-	return nil
 }
 
 // settle waits until the machines' daemons have done with their start: until

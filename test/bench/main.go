@@ -21,7 +21,7 @@ import (
 type options struct {
 	quick                  bool
 	soak, window           time.Duration
-	lines, daemons, online int
+	lines, daemons int
 	dir, profiles          string
 }
 
@@ -34,6 +34,7 @@ func sections() []section {
 	return []section{
 		{"hook", "The hook", (*lab).hook},
 		{"latency", "From a pause to its being in force", (*lab).latency},
+		{"far", "A stop across the internet", (*lab).far},
 		{"command", "Commands", (*lab).command},
 		{"busy", "A busy day", (*lab).busy},
 		{"sessions", "Listing many sessions", (*lab).listing},
@@ -42,6 +43,8 @@ func sections() []section {
 		{"burst", "Bursts", (*lab).burst},
 		{"catchup", "Catch-up", (*lab).catchUp},
 		{"idle", "An idle daemon", (*lab).idle},
+		{"laptop", "A laptop with one agent", (*lab).laptop},
+		{"crowd", "More machines than are supported", (*lab).crowd},
 		{"scale", "A large team", (*lab).scale},
 		{"soak", "Sends, joins and restarts", (*lab).soakRun},
 	}
@@ -69,7 +72,6 @@ func parseFlags() (o options, chosen []section, err error) {
 	flag.DurationVar(&o.window, "window", 30*time.Second, "how long idle daemons are watched, 6s with -quick; keepalives are 30s apart")
 	flag.IntVar(&o.lines, "lines", 50, "pauses per system in the latency section, 10 with -quick")
 	flag.IntVar(&o.daemons, "daemons", 100, "daemons in the scale section, 10 with -quick")
-	flag.IntVar(&o.online, "online", 5, "daemons that run in the second half of the busy section")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` on the disk to measure")
 	flag.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each meshd node into this `folder`")
 	flag.Parse()
@@ -86,8 +88,6 @@ func parseFlags() (o options, chosen []section, err error) {
 		return o, nil, errors.New("-window must be at least 1s")
 	case o.daemons < 2:
 		return o, nil, errors.New("-daemons must be at least 2")
-	case o.online < 2 || o.online > busyMembers:
-		return o, nil, fmt.Errorf("-online must be from 2 to %d", busyMembers)
 	case o.soak != 0 && o.soak < 10*time.Second:
 		return o, nil, errors.New("-soak must be 0 or at least 10s")
 	}
@@ -129,7 +129,7 @@ func run(ctx context.Context) (err error) {
 	if err := l.build(ctx); err != nil {
 		return err
 	}
-	l.say("%s Every node is a process of its own on this one machine, over loopback TCP (Serf gossips over UDP).", machine)
+	l.say("%s Every node is a process of its own on this one machine, over loopback TCP (Serf gossips over UDP), unless a section says otherwise.", machine)
 	if o.quick {
 		l.say("**This is a quick run: too small and short for its figures or verdicts to count.**")
 	}

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -63,4 +64,36 @@ func BenchmarkIdle(b *testing.B) {
 		measure(b, "absent", ana, ben)
 		heal(b, w, ana, ben)
 	})
+}
+
+// BenchmarkLaptop counts the wake-ups of a daemon behind a NAT, in a team of five, while its one
+// agent works and then while that waits. The section "laptop" of test/bench prints its figures.
+func BenchmarkLaptop(b *testing.B) {
+	const window, callTime, settle = time.Minute, 5 * time.Second, 2 * time.Minute
+	r := foundRemotely(b, testbed.Cone)
+	r.arrive(testbed.Cone, "cy")
+	laptop := r.arrive(testbed.Cone, "dee")
+	r.WaitConnected()
+	agent := laptop.Launch("claude", "shop")
+	agent.Fire("SessionStart", "s")
+	agent.Fire("UserPromptSubmit", "s")
+	work := func(d time.Duration) {
+		for i := range d / callTime {
+			_, finish := agent.Call("s", "CLAUDECODE=1 CLAUDE_CODE_SESSION_ID=s", fmt.Sprintf("sleep 2 # %d", i))
+			finish()
+			time.Sleep(callTime - 2*time.Second)
+		}
+	}
+	measure := func(phase string, spend func(time.Duration)) {
+		_, before := laptop.Cost()
+		began := time.Now()
+		spend(window)
+		_, after := laptop.Cost()
+		b.ReportMetric(float64(after-before)/time.Since(began).Seconds(), phase+"-wakeups/s")
+	}
+	work(window / 2)
+	measure("working", work)
+	agent.Fire("Stop", "s")
+	time.Sleep(settle)
+	measure("idle", time.Sleep)
 }

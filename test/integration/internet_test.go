@@ -19,7 +19,11 @@ type remoteTeam struct {
 
 // foundRemotely follows the README, with both laptops behind one kind of NAT.
 func foundRemotely(t testing.TB, nat testbed.NAT) remoteTeam {
-	r := remoteTeam{Internet: testbed.NewInternet(t, programs)}
+	return foundOn(testbed.NewInternet(t, programs), nat)
+}
+
+func foundOn(w *testbed.Internet, nat testbed.NAT) remoteTeam {
+	r := remoteTeam{Internet: w}
 	r.ana, r.vm = r.Behind(nat, "ana"), r.Behind(testbed.OneToOne, "vm")
 	r.ana.Must("init", "acme", "--name", "ana")
 	r.ana.Start()

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 )
 
 // internet is a range that is routed nowhere, and that libp2p counts as public.
@@ -38,6 +39,8 @@ type Internet struct {
 	lab *lab
 	// given counts the public addresses and the private networks that have been given out.
 	given int
+	// roundTrip is as [Internet.Spread] has set it.
+	roundTrip time.Duration
 }
 
 // NewInternet returns an empty one. It skips the test without root, iproute2 or nftables.
@@ -90,6 +93,9 @@ func (w *Internet) connect(s *site) {
 	s.public = internetPrefix + strconv.Itoa(firstPublic+w.given)
 	w.check(w.lab.bridges.ip(fmt.Sprintf("link add name port%d up master internet type veth peer name wan netns %d", w.given, s.edge)))
 	w.check(s.edge.ip("address add "+s.public+"/26 dev wan", "link set dev wan up", "route add default via "+gateway))
+	if w.roundTrip > 0 {
+		w.delay(w.given)
+	}
 }
 
 func (w *Internet) route(s *site, nat NAT) {
