@@ -40,6 +40,8 @@ type member struct {
 	probes map[membership.Key]int
 	// mute loses the notes that it sends, and jammed fails them.
 	mute, jammed bool
+	// lossy is the one member to which they are lost.
+	lossy *member
 }
 
 func must(t testing.TB, err error) {
@@ -127,7 +129,7 @@ func (m *member) Tell(_ context.Context, peer membership.Key, body []byte) error
 		return errors.New("not sent")
 	}
 	m.sent, m.times = append(m.sent, n), append(m.times, time.Now())
-	if !m.mute {
+	if !m.mute && to != m.lossy {
 		to.Note(m.key, body)
 	}
 	return nil

@@ -19,6 +19,8 @@ type note struct {
 	// Receipts are the peer's own, and Relayed those of other members.
 	Receipts []peers.Signed `json:"receipts,omitempty"`
 	Relayed  []peers.Signed `json:"relayed,omitempty"`
+	// Spare is a receipt that the peer has sent to its line's sender, and wants handed on in case that copy is lost.
+	Spare *peers.Signed `json:"spare,omitempty"`
 	// Ask lists the lines whose receipts the peer wants, now and whenever they change.
 	Ask []string `json:"ask,omitempty"`
 	// Seek asks for the receipts of the members that the peer cannot reach.

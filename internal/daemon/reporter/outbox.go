@@ -34,6 +34,7 @@ type outbox struct {
 
 	mu       sync.Mutex
 	receipts map[receiptKey]peers.Signed
+	spare    *peers.Signed
 	searches map[string]search
 	twin     bool
 	presence *status.Presence
@@ -108,6 +109,7 @@ func (o *outbox) putSearch(s search) {
 	})
 }
 
+func (o *outbox) putSpare(r peers.Signed)       { o.put(func() { o.spare = &r }) }
 func (o *outbox) putTwin()                      { o.put(func() { o.twin = true }) }
 func (o *outbox) putPresence(s status.Presence) { o.put(func() { o.presence = &s }) }
 func (o *outbox) putAsk(ids []string)           { o.put(func() { o.addAsk(ids) }) }
@@ -141,6 +143,10 @@ func (o *outbox) next() (n note, ok bool) {
 		}
 	}
 	if rows > 0 {
+		return n, true
+	}
+	if o.spare != nil {
+		n.Spare, o.spare = o.spare, nil
 		return n, true
 	}
 	n.Presence, n.Ask, n.Twin, o.presence, o.ask, o.twin = o.presence, o.ask, o.twin, nil, nil, false

@@ -15,6 +15,8 @@ const (
 	// maxHelpers is how many members are asked to stand in for a link that is missing.
 	maxHelpers = 3
 	maxHops    = 2
+	// spareWait keeps a spare receipt out of the way of the first ones, and out of their packets.
+	spareWait = 20 * time.Millisecond
 )
 
 // act does what a peer's note asks for.
@@ -34,6 +36,11 @@ func (c *Reporter) act(ctx context.Context, r received, local func() *status.Loc
 					c.outboxes[peer].putReceipt(s, false)
 				}
 			}
+		}
+	}
+	if s := r.Spare; s != nil && s.Node == r.from && s.Portable() {
+		if h := c.line(s.ID); h != nil && c.outboxes[h.Sender] != nil {
+			c.outboxes[h.Sender].putReceipt(*s, false)
 		}
 	}
 	out := c.outboxes[r.from]
@@ -84,6 +91,15 @@ func (c *Reporter) pass(h *line.Held, s peers.Signed, from membership.Key) {
 func (c *Reporter) deposit(h *line.Held, s peers.Signed) {
 	for _, peer := range c.helpers(h, h.Sender) {
 		c.outboxes[peer].putReceipt(s, true)
+	}
+}
+
+// sendSpare sends this machine's receipt a second way, through another member. That takes half
+// a round trip more, where a transport takes one and a half to make up for a lost packet.
+func (c *Reporter) sendSpare(h *line.Held, s peers.Signed) {
+	if helpers := c.helpers(h, h.Sender); len(helpers) > 0 && c.stay == nil {
+		out := c.outboxes[helpers[0]]
+		time.AfterFunc(spareWait, func() { out.putSpare(s) })
 	}
 }
 

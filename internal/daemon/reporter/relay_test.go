@@ -101,3 +101,17 @@ func TestAClockThatTurnsSlowIsMadeUpFor(t *testing.T) {
 		}
 	})
 }
+
+func TestLostReceiptForAPauseArrivesThroughAnotherMember(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		team := running(t, "ana", "ben", "cy")
+		ana, ben, cy := team[0], team[1], team[2]
+		connect(ben, cy)
+		pass(time.Minute)
+		ben.set(func() { ben.lossy = ana })
+		pause := ana.send(pauseAll(), ben, cy)
+		ana.wantReceipt(pause, ben, "pending")
+		pass(spareWait)
+		ana.wantReceipt(pause, ben, "confirmed")
+	})
+}

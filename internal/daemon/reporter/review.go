@@ -108,12 +108,16 @@ func (c *Reporter) track(h *line.Held) *tracked {
 
 // answer sends a line's receipt if it has changed. A sender that is away asks when it is back.
 func (c *Reporter) answer(t *tracked, local *status.Local) {
-	r := local.Receipt(t.held)
+	r, first := local.Receipt(t.held), t.clock == 0
 	if t.turn = c.review.turn; t.note(r) && len(c.outboxes) > 0 {
 		signed := c.sign(t, r)
 		c.pass(t.held, signed, signed.Node)
-		if t.held.Sender != c.ledger.Team().Key() && c.outboxes[t.held.Sender] == nil {
+		switch {
+		case t.held.Sender == c.ledger.Team().Key():
+		case c.outboxes[t.held.Sender] == nil:
 			c.deposit(t.held, signed)
+		case first && t.held.Blocks():
+			c.sendSpare(t.held, signed)
 		}
 	}
 	if t.closed = r.Settled && !t.deferred || c.ledger.Line(t.held.Hash) == nil; t.closed {
