@@ -152,7 +152,7 @@ func TestMembersFloodHoldsUpNobodyElsesLine(t *testing.T) {
 	admin, victim, flooder := n[0], n[1], n[2]
 	var stuck atomic.Int64
 	victim.onOffer = func(ctx context.Context, from membership.Key) {
-		if from == flooder.key {
+		if from == flooder.key && ctx == victim.ctx { // Catch-up has a context of its own.
 			stuck.Add(1)
 			<-ctx.Done()
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
+
+	"meshd/internal/beat"
 )
 
 // topicName is the only topic. A message is a run of frames.
@@ -90,7 +92,7 @@ func gossipParams() pubsub.GossipSubParams {
 	p.D, p.Dlo, p.Dhi, p.Dout, p.Dscore = 2, 1, 12, 0, 1
 	p.Dlazy, p.GossipFactor = 0, 0
 	p.HistoryLength, p.HistoryGossip = 2, 1
-	p.HeartbeatInterval = 2 * tick
+	p.HeartbeatInitialDelay, p.HeartbeatInterval = beat.Until(time.Now(), tick), 2*tick
 	p.PruneBackoff = 10 * time.Second
 	return p
 }

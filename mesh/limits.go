@@ -3,6 +3,7 @@ package mesh
 import (
 	"time"
 
+	"meshd/internal/beat"
 	"meshd/membership"
 )
 
@@ -116,8 +117,8 @@ const (
 	crowd         = 12 // members
 
 	// An idle node does all its periodic work at one tick. Each costs a laptop several wake-ups.
-	tick         = 2 * time.Second
-	sleepGap     = 5 * time.Second  // between two ticks, shows that the machine has slept
+	tick         = beat.Step
+	sleepGap     = 6 * time.Second  // between two ticks, shows that the machine has slept
 	longSilence  = 24 * time.Second // after which a link is pinged
 	shortSilence = 3 * time.Second  // the same when someone looks, and for the link that holds a NAT open
 	pingsPerTick = 2

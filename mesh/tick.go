@@ -3,14 +3,14 @@ package mesh
 import (
 	"sync/atomic"
 	"time"
+
+	"meshd/internal/beat"
 )
 
 // keepTime does all that is periodic. Its cost does not grow with the mesh:
 // at most two pings a tick, and two catch-ups a round.
 func (m *Mesh) keepTime() {
 	step := min(tick, m.cfg.Round)
-	ticker := time.NewTicker(step)
-	defer ticker.Stop()
 	defer m.lan.stop()
 	m.refreshLAN(true)
 	// Reading the interfaces at each tick would be a third of an idle node's wake-ups.
@@ -22,6 +22,7 @@ func (m *Mesh) keepTime() {
 	})
 	// The wall clock, unlike the monotonic one, runs while a laptop sleeps.
 	last, round := time.Now().Round(0), time.Now()
+	next := time.After(beat.Until(round, step))
 	for {
 		select {
 		case <-m.ctx.Done():
@@ -29,9 +30,10 @@ func (m *Mesh) keepTime() {
 		case <-changed:
 			m.checkWhereabouts(m.host.place.look(), false)
 			continue
-		case <-ticker.C:
+		case <-next:
 		}
 		now := time.Now()
+		next = time.After(beat.Until(now, step))
 		if gap := now.Round(0).Sub(last); gap.Abs() > tick-step/2 {
 			last = now.Round(0)
 			m.host.lag.fade()

@@ -15,6 +15,7 @@ import (
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/archive"
+	"meshd/internal/beat"
 	"meshd/internal/control"
 	"meshd/internal/daemon/reporter"
 	"meshd/internal/history"
@@ -132,8 +133,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 // rounds checks everything again each round, and soon after the settings have changed.
 func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() bool) error {
 	dir := d.ledger.Dir()
-	ticker := time.NewTicker(d.round)
-	defer ticker.Stop()
+	next := time.After(beat.Until(time.Now(), d.round))
 	saved := time.After(saveWait) // for a change since the start
 	var lastTrouble string
 	for {
@@ -147,7 +147,8 @@ func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() b
 			saved = time.After(answerWait)
 			continue
 		case <-saved:
-		case <-ticker.C:
+		case <-next:
+			next = time.After(beat.Until(time.Now(), d.round))
 		}
 		if replaced() {
 			return fmt.Errorf("the store in %s was replaced while the daemon ran\nhint: start the daemon again; a service does so by itself", dir)

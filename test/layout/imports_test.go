@@ -32,7 +32,7 @@ func under(path string, roots ...string) bool {
 // that no later entry names. A star stands for any one folder.
 var order = [][]string{
 	{"steer", "membership"},
-	{"internal/sys", "internal/version", "internal/human"},
+	{"internal/sys", "internal/version", "internal/human", "internal/beat"},
 	{"internal/store", "internal/repo"},
 	{"internal/history"},
 	{"internal/harness"},

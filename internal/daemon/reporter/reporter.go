@@ -31,8 +31,6 @@ const (
 	// between two which differ only in when and how often sessions were seen. That one grows with the team.
 	presenceStep = time.Second
 	lifeStep     = 3 * time.Second
-	// workStep is how often the commands of busy sessions are looked at.
-	workStep = time.Second
 	// answerWait is how long a steer may go unanswered before the link is probed.
 	answerWait = 750 * time.Millisecond
 	// askWait is how long any line may go unanswered before its receipt is asked for.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"meshd/internal/approval"
 	"meshd/internal/peers"
 	"meshd/membership"
@@ -52,7 +54,7 @@ func (c *Reporter) Requests() (heard map[membership.Key][]approval.Shared, some 
 func (c *Reporter) SendRequests(ctx context.Context) {
 	sent := map[membership.Key]sentRequests{}
 	var serial int64
-	for {
+	for pace := rate.NewLimiter(rate.Every(requestStep), 2); pace.Wait(ctx) == nil; {
 		news, open := c.News(), c.readRequests()
 		config, team := c.ledger.Config(), c.ledger.Membership()
 		// Settings that cannot be read may be meant to withhold the arguments.
@@ -75,7 +77,6 @@ func (c *Reporter) SendRequests(ctx context.Context) {
 			return
 		case <-again:
 		case <-news:
-			time.Sleep(requestStep)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"meshd/internal/agents"
 	"meshd/internal/agents/guard"
+	"meshd/internal/beat"
 	"meshd/internal/line"
 	"meshd/internal/peers"
 	"meshd/internal/session"
@@ -60,7 +61,7 @@ func (c *Reporter) Run(ctx context.Context) {
 		e.sessions = c.worthLooking(e, now)
 		// A line can come before the watch has reported a session that it covers.
 		asked := slices.ContainsFunc(e.notes, func(r received) bool { return len(r.Ask) > 0 })
-		e.sessions = e.sessions || busy && now.Sub(c.looked) >= workStep
+		e.sessions = e.sessions || busy && !now.Before(c.nextLook())
 		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked > 0 {
 			// A session's first event may clear an agent of being unguarded.
 			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)
@@ -128,11 +129,14 @@ func (c *Reporter) Run(ctx context.Context) {
 		}
 		// A command that starts or ends changes no file, and only teammates depend on this look.
 		if busy {
-			wake = min(wake, workStep)
+			wake = min(wake, time.Until(c.nextLook()))
 		}
 		timer.Reset(wake)
 	}
 }
+
+// nextLook returns when the commands of busy sessions are to be looked at again.
+func (c *Reporter) nextLook() time.Time { return c.looked.Add(beat.Until(c.looked, beat.Step)) }
 
 // readSessions reads the sessions, and if asked to looks for the agents that have none.
 func (c *Reporter) readSessions(ctx context.Context, survey bool) {
