@@ -41,6 +41,10 @@ func (m *Message) Live(now time.Time) bool { return !m.Expired(now) && !m.Lifted
 // to hold on, with the lane as an exception.
 func Force(m *Message, lines []*Message, sessions []*Session, now time.Time) Effect {
 	e := Effect{Expired: m.Expired(now), Lifted: m.Lifted}
+	if len(sessions) > 1 {
+		// Few of the lines can end it, and those are found once.
+		lines = slices.DeleteFunc(slices.Clone(lines), func(r *Message) bool { return !r.Kind.frees() || !r.Answers(m) })
+	}
 	for _, s := range sessions {
 		switch {
 		case m.inForce(s, lines, now):

@@ -113,7 +113,7 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 			continue
 		}
 		// One that had ended comes back if what ended it lapses.
-		holds := lasts && !isOpen && now.Counts(h) && now.Effect(h, now.Resumes()).InForce() && now.Fate(h).State == status.Admitted
+		holds := lasts && !isOpen && now.Counts(h) && now.Lasts(h) && now.Fate(h).State == status.Admitted
 		if !isNew && !holds {
 			continue
 		}

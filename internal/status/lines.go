@@ -126,8 +126,6 @@ func (s *Snapshot) departed(node string) bool {
 // wait for new sessions, which count now. Evicted has those that would, but for
 // the limit on admissions.
 func (s *Snapshot) InForce() (inForce, evicted []Line) {
-	// The last resume has mostly ended all that came before it, which is quickly seen.
-	last := s.Resumes()[max(0, len(s.Resumes())-1):]
 	var lasting []*line.Held
 	liftedHere := map[string]bool{}
 	for _, lines := range [][]*line.Held{s.Steers, s.Waiting} {
@@ -136,7 +134,7 @@ func (s *Snapshot) InForce() (inForce, evicted []Line) {
 				h = new(*h)
 				h.Lifted, liftedHere[h.ID] = false, true
 			}
-			if (h.Blocks() || h.AlsoNew) && s.Effect(h, last).InForce() && s.Effect(h, s.Resumes()).InForce() {
+			if (h.Blocks() || h.AlsoNew) && s.Lasts(h) {
 				lasting = append(lasting, h)
 			}
 		}

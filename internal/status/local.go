@@ -3,6 +3,7 @@ package status
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"meshd/admission"
@@ -49,9 +50,10 @@ type Local struct {
 	agents.Work
 
 	// hidden has the sessions that obey the team, and that [Local.Public] has left out.
-	hidden  []*session.Record
-	byID    map[string]*steer.Message
-	holding map[*session.Record]*steer.Message
+	hidden []*session.Record
+	byID   map[string]*steer.Message
+	// undecided is what [steer.Undecided] leaves of Enforced, or nil if that has yet to be found.
+	undecided *[]*steer.Message
 	// wrapping has the sessions that another may follow, and whether one of those has yet to end.
 	wrapping map[string]bool
 }
@@ -69,20 +71,31 @@ func (l *Local) enforced(id string) *steer.Message {
 
 // paused reports whether a pause holds one of the sessions.
 func (l *Local) paused(r *session.Record) bool {
-	pause, known := l.holding[r]
-	if !known {
-		if l.holding == nil {
-			l.holding = map[*session.Record]*steer.Message{}
-		}
-		pause = steer.Holding(l.Enforced, &r.Session, l.Now)
-		l.holding[r] = pause
+	return steer.Holding(l.Pauses(), &r.Session, l.Now) != nil
+}
+
+// Pauses returns those of the steers that decide which sessions are paused.
+func (l *Local) Pauses() []*steer.Message {
+	if l.undecided == nil {
+		l.undecided = new(steer.Undecided(l.Enforced, l.Now))
 	}
-	return pause != nil
+	return *l.undecided
+}
+
+// before returns the steers that decide which sessions a resume found paused, oldest first.
+func (l *Local) before(resume *steer.Message) []*steer.Message {
+	if len(resume.Ends) > 0 {
+		return l.Enforced
+	}
+	n, _ := slices.BinarySearchFunc(l.Enforced, resume, steer.Compare)
+	lines := steer.Undecided(l.Enforced[:n], time.UnixMilli(resume.Arrived))
+	slices.SortFunc(lines, steer.Compare)
+	return lines
 }
 
 // stopped reports whether a stop holds one of the sessions.
 func (l *Local) stopped(r *session.Record) bool {
-	return l.paused(r) && steer.Stopping(l.Enforced, &r.Session, steer.Kill, l.Now) != nil
+	return steer.Stopping(l.Pauses(), &r.Session, steer.Kill, l.Now) != nil
 }
 
 func (l *Local) state(r *session.Record) string {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"meshd/admission"
@@ -294,6 +295,7 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 			succeeded[id] = true
 		}
 	}
+	ended := sync.OnceValue(func() []*steer.Message { return l.before(&h.Message) })
 	passesOn := h.Kind.Traits().Shown && (h.To.Lane != "" || h.To.Session != "")
 	for _, s := range steer.Audience(&h.Message, named) {
 		record := records[s]
@@ -301,7 +303,7 @@ func (r *Receipt) delivery(h *line.Held, l *Local, over bool) {
 		entry := SessionState{ID: s.ID, State: Due}
 		if h.Kind.Traits().Frees {
 			shown, r.Reached = record.WasShown(&h.Message), true
-			if !record.Interrupted && !record.KnowsPaused && !record.WasPausedUntil(&h.Message, l.Enforced) {
+			if !record.Interrupted && !record.KnowsPaused && !record.WasPausedUntil(&h.Message, ended()) {
 				continue // It hears of no resume.
 			}
 			entry.NeedsPrompt = !shown && l.stranded(record)

@@ -6,7 +6,6 @@ import (
 
 	"meshd/internal/line"
 	"meshd/internal/session"
-	"meshd/steer"
 )
 
 // relevantTo returns the machine without the sessions that were over before a line came, and have
@@ -15,9 +14,7 @@ func (l *Local) relevantTo(h *line.Held) *Local {
 	// The copy shares what is found once, and that has to be found among all the sessions.
 	l.enforced("")
 	l.findWrapped()
-	if l.holding == nil {
-		l.holding = map[*session.Record]*steer.Message{}
-	}
+	l.Pauses()
 	// A line to a session may pass to any other in that session's lane.
 	var lanes []string
 	if h.To.Session != "" {

@@ -149,6 +149,13 @@ func (s *Snapshot) Effect(h *line.Held, resumes []*steer.Message) steer.Effect {
 	return steer.Force(s.Placed(h), resumes, s.named, s.Now)
 }
 
+// Lasts reports whether a line is in force anywhere.
+func (s *Snapshot) Lasts(h *line.Held) bool {
+	// The last resume has mostly ended all that came before it, which is quickly seen.
+	last := s.Resumes()[max(0, len(s.Resumes())-1):]
+	return s.Effect(h, last).InForce() && s.Effect(h, s.Resumes()).InForce()
+}
+
 // find gathers the resumes, and the sessions on which it depends whether one
 // ends a pause: those that a line names, and the private ones.
 func (s *Snapshot) find() {

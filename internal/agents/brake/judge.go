@@ -42,7 +42,7 @@ type verdict struct {
 
 func (b *Brake) judge(census agents.Census, lines []*steer.Message, s *state, accept steer.Stop, now time.Time) *judge {
 	j := &judge{
-		lines: lines, released: s.Released, accept: accept, now: now,
+		lines: steer.Undecided(lines, now), released: s.Released, accept: accept, now: now,
 		hookless: census.Hookless, repos: map[sys.ID][]string{}, stops: map[workplace]*steer.Message{},
 	}
 	var finder repo.Finder

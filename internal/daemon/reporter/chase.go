@@ -124,7 +124,7 @@ func (c *Reporter) lacking() []membership.Key {
 				braked = braked || brakes
 				continue
 			}
-			matters := own && s.Now.Sub(time.UnixMilli(h.MS)) < fresh || braked && h.Kind.Traits().Ends || brakes && s.Effect(h, s.Resumes()).InForce()
+			matters := own && s.Now.Sub(time.UnixMilli(h.MS)) < fresh || braked && h.Kind.Traits().Ends || brakes && s.Lasts(h)
 			if matters && (own || c.outboxes[h.Sender] == nil) {
 				lacking = append(lacking, m.Key)
 				break

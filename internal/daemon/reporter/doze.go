@@ -28,6 +28,7 @@ func (c *Reporter) worthLooking(e events, now time.Time) bool {
 	}
 	local := c.ledger.Local(nil)
 	return slices.ContainsFunc(local.Enforced, func(m *steer.Message) bool {
-		return m.Blocks() && steer.Force(m, local.Enforced, nil, local.Now).InForce()
+		open := m.Standing() || m.Blocks() && slices.Contains(local.Pauses(), m)
+		return open && steer.Force(m, local.Pauses(), nil, local.Now).InForce()
 	})
 }

@@ -58,7 +58,7 @@ func (c *Reporter) findLasting(now time.Time) {
 	v.lines, v.stopped, v.due, v.found = nil, false, false, now
 	for _, h := range slices.Backward(s.Steers) {
 		wanted := h.Stops() != steer.Leave && !v.stopped || len(v.lines) < latest && h.Blocks()
-		if wanted && !h.LocalOnly && h.Counts() && s.Effect(h, s.Resumes()).InForce() {
+		if wanted && !h.LocalOnly && h.Counts() && s.Lasts(h) {
 			v.lines, v.stopped = append(v.lines, h), v.stopped || h.Stops() != steer.Leave
 		}
 	}
