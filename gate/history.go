@@ -30,6 +30,9 @@ func (c *event) noteCall(what string, under *steer.Message) {
 	if under.Rule != "" {
 		e.Kind = under.Action.Name()
 	}
+	if under.IsHold() && c.found != nil {
+		e.Line = c.found.Trip.Rule
+	}
 	c.enter(e, c.callText())
 }
 

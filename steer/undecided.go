@@ -16,13 +16,16 @@ func Undecided(lines []*Message, now time.Time) []*Message {
 	}
 	latest := map[reach]*Message{}
 	for _, m := range lines {
-		if at := (reach{m.To, m.Role == Local}); m.Kind.frees() && (latest[at] == nil || Compare(m, latest[at]) > 0) {
+		if !m.Kind.frees() {
+			continue
+		}
+		if at := (reach{m.To, m.Role == Local}); latest[at] == nil || Compare(m, latest[at]) > 0 {
 			latest[at] = m
 		}
 	}
 	ended := func(pause *Message) bool {
 		for _, to := range []Address{pause.To, {Node: pause.To.Node}, {}} {
-			for _, local := range []bool{true, pause.Role == Local} {
+			for _, local := range []bool{pause.Role == Local, true} {
 				if resume := latest[reach{to, local}]; resume != nil && resume.Answers(pause) {
 					return true
 				}
@@ -31,17 +34,20 @@ func Undecided(lines []*Message, now time.Time) []*Message {
 		return false
 	}
 	var pauses []*Message
-	outranking := false
+	// irregular is set if a pause may be answered by a resume and not by a later one.
+	irregular := false
 	for _, m := range lines {
 		if m.Kind.holds() && m.Live(now) && !ended(m) {
-			pauses, outranking = append(pauses, m), outranking || len(m.Outranks) > 0
+			pauses, irregular = append(pauses, m), irregular || len(m.Outranks) > 0 || m.IsHold()
 		}
 	}
 	left := slices.Clip(pauses)
 	for _, m := range lines {
+		if !m.Kind.frees() || !slices.ContainsFunc(pauses, m.Answers) {
+			continue
+		}
 		// Otherwise the latest resume to its address ends all that it does.
-		differs := outranking || len(m.Ends) > 0 || latest[reach{m.To, m.Role == Local}] == m
-		if m.Kind.frees() && differs && slices.ContainsFunc(pauses, m.Answers) {
+		if irregular || len(m.Ends) > 0 || latest[reach{m.To, m.Role == Local}] == m {
 			left = append(left, m)
 		}
 	}

@@ -28,6 +28,7 @@ const (
 	Asked     = "asked"
 	Allowed   = "allowed"
 	Denied    = "denied"
+	Limit     = "limit"
 	Confirmed = "confirmed"
 	Doubt     = "doubt"
 	Lost      = "lost"
@@ -149,7 +150,7 @@ func (e Event) Key() string {
 		return e.Event + e.Line
 	case Ended:
 		return strings.Join([]string{e.Event, e.Line, e.How, e.By, e.Only}, "\n")
-	case Asked:
+	case Asked, Limit:
 		return strings.Join([]string{e.Event, e.Machine, e.Line, e.Session, e.Time.UTC().String()}, "\n")
 	case Member: // Line is its grant.
 		return strings.Join([]string{e.Event, e.Node, e.Kind, e.Line}, "\n")

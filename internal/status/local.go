@@ -29,6 +29,8 @@ type Local struct {
 	Sessions []*session.Record
 	// Enforced are the steers in the hook's files, oldest first.
 	Enforced []*steer.Message
+	// EnforcedRules stand for the rules there.
+	EnforcedRules []*steer.Message
 	// Rules are those that the machine is to obey, and RulesBehind is set if the hook's files have others.
 	Rules       rules.InForce
 	RulesBehind bool
@@ -71,7 +73,7 @@ func (l *Local) enforced(id string) *steer.Message {
 
 // paused reports whether a pause holds one of the sessions.
 func (l *Local) paused(r *session.Record) bool {
-	return steer.Holding(l.Pauses(), &r.Session, l.Now) != nil
+	return steer.Holding(l.linesFor(r), &r.Session, l.Now) != nil
 }
 
 // Pauses returns those of the steers that decide which sessions are paused.
@@ -95,7 +97,7 @@ func (l *Local) before(resume *steer.Message) []*steer.Message {
 
 // stopped reports whether a stop holds one of the sessions.
 func (l *Local) stopped(r *session.Record) bool {
-	return steer.Stopping(l.Pauses(), &r.Session, steer.Kill, l.Now) != nil
+	return steer.Stopping(l.linesFor(r), &r.Session, steer.Kill, l.Now) != nil
 }
 
 func (l *Local) state(r *session.Record) string {
@@ -115,6 +117,9 @@ func (l *Local) state(r *session.Record) string {
 // heldSinceRefusal reports whether the pause that last refused a session's call
 // still holds it. Only then does that refusal show that the session has stopped.
 func (l *Local) heldSinceRefusal(r *session.Record) bool {
+	if hold := l.Hold(r); hold != nil && hold.ID == r.Blocked {
+		return true
+	}
 	blocker := l.enforced(r.Blocked)
 	return blocker != nil && len(steer.Force(blocker, l.Enforced, []*steer.Session{&r.Session}, l.Now).For) > 0
 }

@@ -142,19 +142,27 @@ func (c *Reporter) nextLook() time.Time { return c.looked.Add(beat.Until(c.looke
 func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 	rules := c.ledger.Privacy()
 	dir, private := c.ledger.Dir(), c.ledger.Config().Private()
-	sessions, err := c.table.Read(private)
+	now, table := time.Now(), sys.Once()
+	look := survey || now.Sub(c.looked) >= settleStep || c.stopped()
+	var running []sys.Process
+	if look {
+		running = table()
+	}
+	sessions, err := c.table.ReadAmong(running, private)
 	sessions = rules.Mark(sessions)
 	if err = errors.Join(err, session.SaveClock(ctx, dir, sessions, c.ledger.Now())); err != nil {
 		c.logger.Warn("cannot read the sessions", "error", err)
 	}
+	c.mu.Lock()
+	c.lastRead = sessions
+	c.mu.Unlock()
 	c.sessions, c.parked = sessions, 0
 	for _, r := range sessions {
 		if r.Parked {
 			c.parked++
 		}
 	}
-	table := sys.Once()
-	if now := time.Now(); survey || now.Sub(c.looked) >= settleStep || c.stopped() {
+	if look {
 		c.work, c.looked = c.brake.Look(table, sessions, c.ledger.Config().Stops(), c.ledger.Now()), now
 	}
 	if survey {
