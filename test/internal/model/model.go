@@ -25,6 +25,8 @@ type Call struct {
 	// Freeform and Namespace exist only in the Responses format.
 	Freeform  bool
 	Namespace string
+	// Refused answers the request with HTTP 400.
+	Refused bool
 }
 
 // Args are a tool's arguments, where all are text.
@@ -54,6 +56,7 @@ type Server struct {
 	http  *httptest.Server
 	holds func(*Request) bool
 	ids   atomic.Int64
+	aside atomic.Int64
 
 	mu      sync.Mutex
 	waiting []*Request
@@ -74,6 +77,12 @@ func (s *Server) Close() {
 	s.http.CloseClientConnections()
 	s.http.Close()
 }
+
+// Answered counts the answers so far.
+func (s *Server) Answered() int64 { return s.ids.Load() }
+
+// Aside counts those among them to requests that were not held.
+func (s *Server) Aside() int64 { return s.aside.Load() }
 
 // Take returns the oldest waiting request that is wanted, or nil.
 func (s *Server) Take(wanted func(*Request) bool) *Request {
@@ -113,6 +122,14 @@ func (s *Server) serve(w http.ResponseWriter, req *http.Request) {
 			s.Take(func(other *Request) bool { return other == r })
 			return
 		}
+	} else {
+		s.aside.Add(1)
+	}
+	if call.Refused {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.WriteString(w, `{"type":"error","error":{"type":"invalid_request_error","code":400,"message":"scripted refusal"}}`)
+		return
 	}
 	events := encode(s.ids.Add(1), call)
 	if strings.HasSuffix(req.URL.Path, ":generateContent") {

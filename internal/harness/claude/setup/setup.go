@@ -25,6 +25,7 @@ func New() install.Setup {
 			Held:    "UserPromptSubmit",
 			Batch:   claude.BatchEvent,
 			Wakes:   true,
+			Dialog:  claude.DialogEvent,
 			Unit:    time.Second,
 			Label:   "statusMessage",
 			// Copilot runs a project's entries too.
