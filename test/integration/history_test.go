@@ -66,10 +66,10 @@ func TestThePostMortemOfAStop(t *testing.T) {
 	ben.Steer("resume", "all", "the database is back")
 	story := waitHistory(c, ana, line, "Why: +"+reason, "Ended: .*was resumed by ben after", `ben confirmed after \w+, and held \d session`, "the database is back", `(?s)Its end.*ana confirmed`,
 		`culprit on ben\n.* had 2 processes \(.*tail\) in .*acme/shop suspended`, `had 3 calls of Bash in .*acme/shop`, "until the stop ended", "killed by ben's stop")
-	own := waitHistory(c, ben, line, `\$ PGPASSWORD=[^h]\S* psql secret-dsn`, `\$ tail -f .* secret-argument`, "folder: .*shop")
+	own := waitHistory(c, ben, line, `\$ PGPASSWORD=[^h]\S* psql secret-dsn`, `\$ tail -f .* secret-argument`, "folder: .*shop", "transcript: /secret/culprit.jsonl")
 	all := waitHistory(c, ana, nil, "cy's stop of all counted on cy alone, and the other machines refused it, as cy had the role member: me too",
 		"cy's stop of ben was refused and counted nowhere", "cy's lift of ana's stop of all counted on cy alone", "ana let ben join with the role steer")
-	session := waitHistory(c, ben, []string{"--session", "culp"}, "ana sent a stop to all", "suspended by ana's stop of all", "folder: .*shop")
+	session := waitHistory(c, ben, []string{"--session", "culp"}, "ana sent a stop to all", "suspended by ana's stop of all", "transcript: /secret/")
 	t.Logf("on ana:\n%s\non ben:\n%s\nall:\n%s\nthe session:\n%s", story, own, all, session)
 	if strings.Contains(story+all+ana.Must("history", "--json").Stdout, "secret") || strings.Contains(all, "cy sent") || strings.Contains(session, "fresh") {
 		t.Error("a command or a path has left its machine, a refused steer is called sent, or the session has another's events")
