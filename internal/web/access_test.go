@@ -26,7 +26,8 @@ func TestEachRouteTakesOnlyItsTokens(t *testing.T) {
 		allowed    []Right
 	}{
 		{"/api/v1/status", "", []Right{Full}}, {"/api/v1/sessions?all", "", []Right{Full}}, {"/api/v1/history?since=2h", "", []Right{Full}},
-		{"/api/v1/receipts/" + id[:8], "", []Right{Full}}, {"/api/v1/events", "", nil}, {"/board", "", nil}, {"/board", `{"kind":"stop","to":"all"}`, nil},
+		{"/api/v1/receipts/" + id[:8], "", []Right{Full}}, {"/api/v1/events", "", nil}, {"/board", "", nil},
+		{"/board/history?limit=9", "", []Right{Full}}, {"/board", `{"kind":"stop","to":"all"}`, nil},
 		{steers, `{"kind":"pause","to":"all"}`, []Right{Full, Alerts}}, {webhook, `{"alerts":[]}`, []Right{Full, Alerts}},
 		{"/metrics", "", []Right{Full, Metrics}},
 	} {

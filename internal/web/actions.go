@@ -16,12 +16,15 @@ import (
 type action struct {
 	Button   string `json:"button"`
 	Question string `json:"question"`
-	Effect   string `json:"effect"`
+	Effect   string `json:"effect,omitempty"`
 	// Items lists what it ends.
 	Items []row `json:"items,omitempty"`
 	// Readers says who sees the reason. If it is empty, none is asked for.
 	Readers string `json:"readers,omitempty"`
-	Order   order  `json:"order"`
+	Order   order  `json:"order,omitzero"`
+	// Story or More is set on a button that only reads: to the path of a steer's story, or of a longer history.
+	Story string `json:"story,omitempty"`
+	More  string `json:"more,omitempty"`
 }
 
 // An order is the body of POST /board: an action's own, with the reason that was typed.
@@ -134,7 +137,10 @@ func controls(s *status.Snapshot, f focus) []*action {
 	if len(owners) > 0 {
 		resume.Effect += " What the owner holds on " + words.List(owners) + " stays held."
 	}
-	if resume.Readers = readers(leaves); len(resume.Items) > 0 {
+	if resume.Readers = readers(false); leaves {
+		resume.Readers = "(the team sees it)"
+	}
+	if len(resume.Items) > 0 {
 		actions = append(actions, resume)
 	}
 	return actions

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"meshd/internal/history"
 	"meshd/internal/status"
 	"meshd/internal/words"
 	"meshd/steer"
@@ -57,18 +56,10 @@ type row struct {
 	unresumed bool
 }
 
-// past is the recent history.
-type past struct {
-	// events are oldest first.
-	events  []history.Event
-	missing []string
-	err     error
-}
-
 func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 	b := board{
 		Who: s.Name, Machines: machineRows(s, f), Stops: stopRows(s, f), Controls: controls(s, f), Latest: latestRow(s, f),
-		Steers: steerRows(s, f), History: historyRows(p),
+		Steers: steerRows(s, f), History: append(historyRows(p), moreRow(maxEvents)),
 	}
 	b.Sessions, b.Attention = sessionRows(s, f.machines)
 	if s.Roster != nil {
@@ -101,17 +92,4 @@ func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 	warn(s.Network.Running && s.Network.Trouble != "", s.Network.Trouble)
 	warn(s.Behind(), words.Behind)
 	return b
-}
-
-func historyRows(p past) (rows []row) {
-	if p.err != nil {
-		rows = append(rows, row{Key: "error", Detail: "Not all of it can be read: " + steer.Printable(p.err.Error())})
-	}
-	if len(p.missing) > 0 {
-		rows = append(rows, row{Key: "missing", Detail: "This lacks the part of " + words.List(p.missing) + "."})
-	}
-	for _, e := range slices.Backward(p.events) {
-		rows = append(rows, row{Key: e.Key(), Time: e.Time, Title: e.Event, Detail: e.Says})
-	}
-	return rows
 }

@@ -30,6 +30,8 @@ const (
 	// The page has at most so many sessions, and so many events of so long a time.
 	maxSessions, maxEvents = 200, 50
 	historySpan            = 24 * time.Hour
+	// moreEvents is how many more it shows each time that it is asked to.
+	moreEvents = 200
 	// maxVetoes is how many plain vetoes it counts the readers of.
 	maxVetoes = 8
 	// latestSpan is how long it says who has confirmed the last steer.

@@ -92,6 +92,7 @@ func (s *server) routes() http.Handler {
 		mux.HandleFunc("GET /"+route, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/"+file) })
 	}
 	mux.Handle("GET /board", s.guard(s.stream(boardEvent)))
+	mux.Handle("GET /board/history", s.guard(s.moreHistory))
 	mux.Handle("POST /board", s.guard(s.act))
 	mux.Handle("GET /api/v1/events", s.guard(s.stream(statusEvent, sessionsEvent, receiptsEvent, historyEvent)))
 	mux.Handle("GET /api/v1/status", s.guard(s.status))

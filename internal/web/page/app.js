@@ -2,7 +2,7 @@
 // orders, and takes it all away as soon as it may be out of date.
 
 const $ = (id) => document.getElementById(id);
-const LISTS = ['warnings', 'stops', 'requests', 'attention', 'machines', 'sessions', 'steers', 'history'];
+const LISTS = ['warnings', 'stops', 'requests', 'attention', 'machines', 'sessions', 'steers'];
 // The server speaks every second, and takes three to find that its daemon is stuck.
 const SILENCE = 5000;
 const DOUBLE_TAP = 500;
@@ -11,6 +11,8 @@ const KEY = location.pathname + 'token';
 let offered = ''; // a token that is not in the storage: it has yet to be accepted, or the storage is off
 let stream; // ends the open stream
 let latest; // names the last steer
+let recent; // the board's history, as text
+let more; // the path of a longer one, which is shown in its place
 let asked; // the action that the dialog is about
 let opener; // the button that opened it
 let guard; // the timer that lets it be confirmed
@@ -34,13 +36,19 @@ function clock(time) {
 
 // The focus goes back to a control, or to the verdict if that has gone.
 function refocus(control) {
+  if (control === document.body || control.closest('dialog')) return;
   (control.offsetParent ? control : $('answer')).focus({ preventScroll: true });
 }
 
 function drawButton(button, action) {
   put(button, action?.button);
   button.hidden = !action;
-  button.onclick = () => ask(action, button);
+  button.onclick = () => {
+    opener = button;
+    if (action.more) showMore(action.more);
+    else if (action.story) tell(action);
+    else ask(action);
+  };
 }
 
 // Rows keep their elements from one board to the next.
@@ -83,6 +91,10 @@ function draw(board, link) {
     latest = board.latest.key;
   }
   for (const name of LISTS) drawList($(name), board[name] ?? []);
+  const history = JSON.stringify(board.history);
+  if (!more || !history) drawList($('history'), board.history ?? []);
+  else if (history !== recent) showMore(more);
+  recent = history;
   for (const section of document.querySelectorAll('.list')) section.hidden = link !== 'Live';
   const controls = board.controls ?? [brake];
   [brake] = controls;
@@ -91,7 +103,7 @@ function draw(board, link) {
   $('controls').hidden = link === 'Locked';
   $('unlock').hidden = link !== 'Locked';
   $('forget').hidden = !token();
-  if (focused !== document.body && !focused.closest('dialog')) refocus(focused);
+  refocus(focused);
 }
 
 function blank(link, tone, title, detail) {
@@ -99,7 +111,8 @@ function blank(link, tone, title, detail) {
 }
 
 function lock(why = 'Open the link that meshd web prints, or paste it here.') {
-  for (const dialog of document.querySelectorAll('dialog')) dialog.close();
+  $('ask').close();
+  $('reader').close();
   blank('Locked', 'plain', 'This page needs its token', why);
 }
 
@@ -184,8 +197,31 @@ function refused() {
   connect();
 }
 
-function ask(action, button) {
-  [asked, opener] = [action, button];
+async function showMore(path) {
+  more = path;
+  try {
+    const rows = await (await call(path)).json();
+    const focused = document.activeElement;
+    if (more === path && recent) drawList($('history'), rows);
+    refocus(focused);
+  } catch (error) {
+    more = '';
+    drawList($('history'), [...JSON.parse(recent ?? '[]'), { key: 'failed', alert: error.said ?? 'No answer from meshd. Try again.' }]);
+  }
+}
+
+async function tell({ question, story }) {
+  put($('story-title'), question);
+  put($('story'), 'Asking the team…');
+  $('reader').showModal();
+  // A machine that does not know this device's time zone answers in UTC.
+  const text = await call(`${story}?zone=${encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone)}`)
+    .catch(() => call(story)).then((response) => response.text()).catch((error) => error.said ?? 'No answer from meshd. Try again.');
+  if ($('story-title').textContent === question) put($('story'), text);
+}
+
+function ask(action) {
+  asked = action;
   put($('question'), action.question);
   put($('effect'), action.effect);
   drawList($('items'), action.items);
@@ -226,7 +262,7 @@ $('confirm').onsubmit = async (event) => {
   }
 };
 
-$('ask').onclose = () => $('ask').open || refocus(opener);
+$('ask').onclose = $('reader').onclose = () => refocus(opener);
 $('cancel').onclick = () => $('ask').close();
 $('forget').onclick = () => {
   save('');
