@@ -105,6 +105,19 @@ func (f focus) coversNewSessions() bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Values(f.pauses)), func(h *line.Held) bool { return !h.AlsoNew })
 }
 
+// lastHold returns when the latest of the pauses in force came here, or an owner's began.
+func (f focus) lastHold(s *status.Snapshot) (ms int64) {
+	for _, l := range f.stops {
+		ms = max(ms, s.Line(l.ID).Arrived)
+	}
+	for _, m := range f.machines {
+		if !m.Self {
+			ms = max(ms, s.OwnerOf(m.Node).Since)
+		}
+	}
+	return ms
+}
+
 // reports returns a function that makes the report of a followed line, and makes each once.
 func reports(s *status.Snapshot) func(*line.Held) status.Report {
 	made := map[string]status.Report{}

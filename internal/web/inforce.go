@@ -86,14 +86,15 @@ func lineRow(s *status.Snapshot, l status.Line) row {
 	}
 }
 
-// latestRow says who has confirmed the last steer, whoever sent it, unless the verdict does.
+// latestRow says who has confirmed the last steer, whoever sent it, unless the verdict does or a pause has come since.
 func latestRow(s *status.Snapshot, f focus) row {
 	h := f.latest
 	if h == nil {
 		return row{Key: "none"}
 	}
 	out := row{Key: h.ID}
-	if inVerdict := h == f.lead && h.To == (steer.Address{}); inVerdict || s.Now.Sub(status.Instant(h.MS)) > latestSpan {
+	inVerdict := h == f.lead && h.To == steer.Address{}
+	if inVerdict || f.lastHold(s) > h.Arrived || s.Now.Sub(status.Instant(h.MS)) > latestSpan {
 		return out
 	}
 	r := reports(s)(h)

@@ -58,6 +58,10 @@ func TestAnIncidentFromAPhone(t *testing.T) {
 	b.waitText("#sessions", "(suspended)")
 	b.waitText("#history", "ana sent a stop to all: something is hammering production")
 	b.look("stopped")
+	b.click(`#history [aria-label^="The story"]`)
+	b.waitText("#story", "something is hammering production")
+	b.look("story")
+	b.click("#reader button")
 	wantSpoken(b, "heading: Everything is stopped", "button: Resume all", "button: Stop the session 82671e3d@ben")
 
 	// The culprit gets a stop of its own, which outlasts the general one.

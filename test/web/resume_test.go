@@ -101,9 +101,12 @@ func TestEachMachineHasItsOwnerAndItsRole(t *testing.T) {
 	b := open(t, tm.serveByDaemon(t))
 
 	t.Log("an owner's stop shows, without its reason, and outlasts Resume all")
+	tm.ana.Steer("resume", "all")
+	b.waitText("#outcome", "3 of 3 confirmed the resume")
 	tm.ben.Steer("stop", "here", "hush-reason")
 	b.waitText("#stops", "held on ben", "by its owner", "1 session, since")
 	b.waitText("#stops .time", ":")
+	b.wantText("#outcome", "")
 	b.waitText("h1", "Not everything is stopped")
 	b.waitMachines("ana Connected, ben Owner holds, cy Connected")
 	b.look("owner")

@@ -91,10 +91,10 @@ function draw(board, link) {
     latest = board.latest.key;
   }
   for (const name of LISTS) drawList($(name), board[name] ?? []);
-  const history = JSON.stringify(board.history);
-  if (!more || !history) drawList($('history'), board.history ?? []);
-  else if (history !== recent) showMore(more);
-  recent = history;
+  const past = JSON.stringify(board.history);
+  if (!more || !past) drawList($('history'), board.history ?? []);
+  else if (past !== recent) showMore(more);
+  recent = past;
   for (const section of document.querySelectorAll('.list')) section.hidden = link !== 'Live';
   const controls = board.controls ?? [brake];
   [brake] = controls;
