@@ -28,6 +28,7 @@ const (
 	Asked     = "asked"
 	Allowed   = "allowed"
 	Denied    = "denied"
+	Limit     = "limit"
 	Confirmed = "confirmed"
 	Doubt     = "doubt"
 	Lost      = "lost"
@@ -86,6 +87,8 @@ type Event struct {
 	// Why is a doubt's fixed word. Reason says what was in doubt, or why a steer was refused or lapsed.
 	Why    string `json:"why,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Held counts the sessions that a machine held when it confirmed a pause or a stop.
+	Held int `json:"held,omitempty"`
 	// Harness and Repo are the session's. Of processes, Repo is where they ran, and Programs has their names.
 	Harness  string   `json:"harness,omitempty"`
 	Repo     string   `json:"repo,omitempty"`
@@ -147,7 +150,7 @@ func (e Event) Key() string {
 		return e.Event + e.Line
 	case Ended:
 		return strings.Join([]string{e.Event, e.Line, e.How, e.By, e.Only}, "\n")
-	case Asked:
+	case Asked, Limit:
 		return strings.Join([]string{e.Event, e.Machine, e.Line, e.Session, e.Time.UTC().String()}, "\n")
 	case Member: // Line is its grant.
 		return strings.Join([]string{e.Event, e.Node, e.Kind, e.Line}, "\n")

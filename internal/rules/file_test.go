@@ -27,7 +27,7 @@ func TestTheFilesInTheDocsAreSound(t *testing.T) {
 		t.Fatal(err)
 	}
 	files := []string{string(starter)}
-	for _, page := range []string{"../../docs/rules.md", "../../README.md"} {
+	for _, page := range []string{"../../docs/rules.md", "../../docs/limits.md", "../../README.md"} {
 		text, _ := os.ReadFile(page)
 		files = append(files, regexp.MustCompile("(?s)```toml\n(\\[\\[rule.*?)```").FindStringSubmatch(string(text))[1])
 	}
@@ -60,14 +60,23 @@ func TestEachSpellingOfAFileHasTheSameRules(t *testing.T) {
 }
 
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
-	const head = "[[rule]]\nname = 'a'\ncommands = ['git push']\n"
+	const limit = "[[rule]]\nname = 'a'\n"
+	const head = limit + "commands = ['git push']\n"
 	for _, c := range []struct {
 		file string
 		line int
 		want string
 	}{
 		{head + "comands = ['x']", 4, `unknown key "comands"`},
-		{head + "repeats = 10", 4, "enforces none"},
+		{head + "repeats = 10", 3, "cannot have commands"},
+		{limit + "repeats = 1", 3, "at least 2"},
+		{limit + "tokens = '5M'", 3, "whole number"},
+		{limit + "calls_per_minute = 1.5", 3, "whole number"},
+		{limit + "tokens = -4", 3, "at least 1"},
+		{limit + "working_for = 3", 3, "in quotes"},
+		{limit + "working_for = 'long'", 3, "duration"},
+		{limit + "repeats = 5\naction = 'block'", 4, "pause, stop or watch"},
+		{limit + "repeats = 5\nmatches = []", 4, "cannot have matches"},
 		{head + "action = 'pause'", 4, "block, ask or watch"},
 		{head + "second_person = 'yes'", 4, "true or false"},
 		{head + "paths = [1]", 4, "list of texts"},
@@ -83,6 +92,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{head + "where = 'lane:ops@'", 4, "bad address"},
 		{head + "paths = ['a']\n[[rule]]\nname = 'piped'\ncommands = ['git push | tail']", 7, "give a pattern for each"},
 		{head + "between = '8-20'", 4, "times of day"},
+		{head + "between = '8pm to 8'", 4, "times of day"},
 		{head + "between = '25:00-26:00'", 4, "times of day"},
 		{head + "matches = [\n'git push',\n'git pull']", 6, `does not match "git pull"`},
 		{head + "passes = ['cd x && git push']", 4, "under passes"},
@@ -161,4 +171,13 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestHoursAsPeopleWriteThem(t *testing.T) {
+	for _, between := range []string{"8pm-8am", "20:00 to 8:00", "8:00 PM – 08:00:00"} {
+		var r Rule
+		if err := r.setHours(between); err != nil || r.Hours != (steer.Hours{From: 1200, To: 480}) {
+			t.Errorf("%q: got %v, %v", between, r.Hours, err)
+		}
+	}
 }
