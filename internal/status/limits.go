@@ -39,7 +39,7 @@ func (l *Local) Hold(r *session.Record) *steer.Message {
 func (l *Local) announceLimits(r *session.Record, out *Announced) {
 	out.Repeats = max(r.Allowance.Repeats, l.Activity[r.ID].Repeats)
 	if hold := l.Hold(r); hold != nil {
-		out.Limit, out.LimitText = hold.Rule, Clean(hold.Text)
+		out.Limit, out.LimitText, out.LimitSince = hold.Rule, Clean(hold.Text), hold.MS
 		if hold.Role == steer.Local {
 			out.LimitText = Clean(r.Trip.Figure) // The reason of a machine's own rule stays on it.
 		}

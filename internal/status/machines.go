@@ -68,6 +68,7 @@ type Session struct {
 	Repeats    int        `json:"repeats"`
 	Limit      string     `json:"limit"`
 	LimitText  string     `json:"limit_text"`
+	LimitSince time.Time  `json:"-"`
 	// Private is set on a session of this machine's that is not announced.
 	Private bool `json:"private"`
 	// Stale is set if its machine is not connected, so that this is only the last that was heard.
@@ -146,6 +147,7 @@ func (m *Machine) session(s Announced) Session {
 		Paused: s.Paused, Stopped: s.Stopped, Interrupted: s.Interrupted, Started: Instant(s.Started), Seen: Instant(s.Seen),
 		OtherRepos: append([]string{}, s.OtherRepos...), Calls: s.Calls, Running: append([]agents.Command{}, s.Running...),
 		Needs: s.Needs, Tokens: s.Tokens, Repeats: s.Repeats, Limit: s.Limit, LimitText: s.LimitText,
+		LimitSince: Instant(plausible(s.LimitSince)),
 	}
 	if s.Needs != "" {
 		out.NeedsSince = new(Instant(s.NeedsSince))

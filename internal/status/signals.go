@@ -13,4 +13,6 @@ type Signals struct {
 	// Limit names the rule whose limit holds it, if one does, and LimitText gives the figure and the reason.
 	Limit     string `json:"limit,omitempty"`
 	LimitText string `json:"limit_text,omitempty"`
+	// LimitSince is when it reached that.
+	LimitSince int64 `json:"limit_since,omitempty"`
 }

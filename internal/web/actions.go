@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"meshd/internal/client"
 	"meshd/internal/status"
@@ -36,6 +37,8 @@ type order struct {
 	Lifts []string `json:"lifts,omitempty"`
 	Here  bool     `json:"here,omitempty"`
 	Text  string   `json:"text,omitempty"`
+	// Seen is, for a resume, the board's [focus.lastHold].
+	Seen int64 `json:"seen,omitempty"`
 }
 
 // act sends an order. What becomes of it is on the board.
@@ -71,9 +74,18 @@ func (s *server) resolve(ctx context.Context, o order) (orders []steer.Order, er
 		answer, err := s.client.AnswerOrder(ctx, o.Kind, o.To, o.Text, 0)
 		return []steer.Order{answer}, err
 	}
+	if o.Kind == steer.Resume {
+		now, err := s.client.Look(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if focusOf(now).lastHold(now) > o.Seen {
+			return nil, errors.New("nothing was sent, as a stop or pause has come since this was opened\nhint: close this, and look at it first")
+		}
+	}
 	if o.Kind != steer.Lift {
-		pause, err := s.client.Order(ctx, client.Command{Kind: string(o.Kind), To: o.To, Text: o.Text, AlsoNew: o.Kind == steer.Pause, Park: o.Kind == steer.Pause})
-		return []steer.Order{pause}, err
+		one, err := s.client.Order(ctx, client.Command{Kind: string(o.Kind), To: o.To, Text: o.Text, AlsoNew: o.Kind == steer.Pause, Park: o.Kind == steer.Pause})
+		return []steer.Order{one}, err
 	}
 	if len(o.Lifts) == 0 {
 		return nil, errors.New("a lift must name a line")
@@ -137,6 +149,9 @@ func controls(s *status.Snapshot, f focus) []*action {
 	if len(owners) > 0 {
 		resume.Effect += " What the owner holds on " + words.List(owners) + " stays held."
 	}
+	if slices.ContainsFunc(status.Sessions(f.machines, false), func(one status.Session) bool { return one.Limit != "" }) {
+		resume.Effect += " A session that has reached a limit stays held."
+	}
 	if resume.Readers = readers(false); leaves {
 		resume.Readers = "(the team sees it)"
 	}
@@ -168,14 +183,21 @@ func liftAction(s *status.Snapshot, l status.Line) *action {
 	return a
 }
 
-// stopAction returns nil for a session that would not obey this machine.
-func stopAction(s *status.Snapshot, session status.Session, name string) *action {
-	elsewhere := session.Node != s.Self
+// sessionActions offers a stop of a session that obeys this machine, and a resume if a limit holds it.
+func sessionActions(s *status.Snapshot, session status.Session, name string, lastHold int64) (stop, resume *action) {
+	elsewhere, address := session.Node != s.Self, session.ID+"@"+session.Node.String()
 	if elsewhere && !steersTeam(s) {
-		return nil
+		return nil, nil
 	}
-	return &action{
+	stop = &action{
 		Button: "Stop", Question: "Stop the session " + name + "?", Effect: "It gets a stop of its own, which stays when any other is lifted.",
-		Readers: readers(elsewhere), Order: order{Kind: status.Stop, To: session.ID + "@" + session.Node.String()},
+		Readers: readers(elsewhere), Order: order{Kind: status.Stop, To: address},
+	}
+	if session.Limit == "" {
+		return stop, nil
+	}
+	return stop, &action{
+		Button: "Resume", Question: "Let the session " + name + " go on?", Readers: readers(elsewhere), Order: order{Kind: steer.Resume, To: address, Seen: lastHold},
+		Effect: "It gets a fresh allowance under the limit " + session.Limit + ". This also frees it from every stop and pause, its owner's too.",
 	}
 }

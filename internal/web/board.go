@@ -61,7 +61,7 @@ func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 		Who: s.Name, Machines: machineRows(s, f), Stops: stopRows(s, f), Controls: controls(s, f), Latest: latestRow(s, f),
 		Steers: steerRows(s, f), History: append(historyRows(p), moreRow(maxEvents)),
 	}
-	b.Sessions, b.Attention = sessionRows(s, f.machines)
+	b.Sessions, b.Attention = sessionRows(s, f)
 	if s.Roster != nil {
 		b.Who = fmt.Sprintf("%s (%s) in %s", s.Name, s.Role(), s.Collective)
 	}

@@ -111,9 +111,7 @@ func (f focus) lastHold(s *status.Snapshot) (ms int64) {
 		ms = max(ms, s.Line(l.ID).Arrived)
 	}
 	for _, m := range f.machines {
-		if !m.Self {
-			ms = max(ms, s.OwnerOf(m.Node).Since)
-		}
+		ms = max(ms, s.Network.Peers[m.Node].Owner.Since)
 	}
 	return ms
 }

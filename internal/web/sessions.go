@@ -12,27 +12,33 @@ import (
 )
 
 // sessionRows lists the sessions. Those that someone has to look at are apart from the rest.
-func sessionRows(s *status.Snapshot, machines []status.Machine) (rest, attention []row) {
-	sessions := status.Sessions(machines, false)
+func sessionRows(s *status.Snapshot, f focus) (rest, attention []row) {
+	sessions := status.Sessions(f.machines, false)
 	var ids []string
 	var urgent, others []status.Session
 	for _, session := range sessions {
-		if ids = append(ids, session.ID); session.Needs != "" || session.Limit != "" || session.Repeats > 0 {
+		ids = append(ids, session.ID)
+		if session.WantsAttention() {
 			urgent = append(urgent, session)
 		} else {
 			others = append(others, session)
 		}
 	}
+	lastHold := f.lastHold(s)
 	short := status.ShortIDs(ids)
 	rows := func(sessions []status.Session, all int) (rows []row) {
 		for _, session := range sessions {
-			rows = append(rows, sessionRow(s, session, short[session.ID]+"@"+session.Machine))
+			name := short[session.ID] + "@" + session.Machine
+			r := sessionRow(s, session, name)
+			r.Action, r.Other = sessionActions(s, session, name, lastHold)
+			rows = append(rows, r)
 		}
 		if more := all - len(sessions); more > 0 {
 			rows = append(rows, row{Key: "more", Detail: fmt.Sprintf("%d more are not shown.", more)})
 		}
 		return rows
 	}
+	slices.SortStableFunc(urgent, status.Needier)
 	slices.SortStableFunc(others, status.Busier)
 	shown := others[:min(len(others), maxSessions)]
 	// The order is not by load, or a button would move from under a thumb.
@@ -45,7 +51,7 @@ func sessionRows(s *status.Snapshot, machines []status.Machine) (rest, attention
 func sessionRow(s *status.Snapshot, session status.Session, name string) row {
 	r := row{
 		Key: session.ID + "@" + session.Node.String(), Tone: tonePlain, Title: cmp.Or(session.Repo, session.Project, session.Harness), Aside: name,
-		Label: words.State(session), Action: stopAction(s, session, name),
+		Label: words.State(session),
 	}
 	facts := []string{session.Harness}
 	add := func(when bool, fact string) {
@@ -55,9 +61,20 @@ func sessionRow(s *status.Snapshot, session status.Session, name string) row {
 	}
 	add(session.Lane != "", "lane "+session.Lane)
 	add(session.Calls > 0, human.Count(session.Calls, "call")+" a minute")
+	add(true, "tokens "+words.Tokens(session))
 	add(session.Private, "private")
 	add(session.Stale, "as last heard: its machine is not connected")
 	r.Detail = strings.Join(facts, " · ")
+	var alerts []string
+	if session.Needs != "" {
+		alerts = append(alerts, "needs a person: "+words.Needs(session, s.Now))
+	}
+	if session.Limit != "" {
+		alerts = append(alerts, fmt.Sprintf("reached the limit %s %s: %s", session.Limit, human.Ago(session.LimitSince, s.Now), session.LimitText))
+	} else if session.Repeating() {
+		alerts = append(alerts, fmt.Sprintf("has repeated itself %d times", session.Repeats))
+	}
+	r.Alert = strings.Join(alerts, "; ")
 	if len(session.Running) > 0 {
 		r.Code = words.Running(session, s.Now)
 	}
