@@ -37,8 +37,8 @@ type order struct {
 	Lifts []string `json:"lifts,omitempty"`
 	Here  bool     `json:"here,omitempty"`
 	Text  string   `json:"text,omitempty"`
-	// Seen is, for a resume, the board's [focus.lastHold].
-	Seen int64 `json:"seen,omitempty"`
+	// Seen is, for a resume, the board's [focus.digest].
+	Seen string `json:"seen,omitempty"`
 }
 
 // act sends an order. What becomes of it is on the board.
@@ -79,8 +79,8 @@ func (s *server) resolve(ctx context.Context, o order) (orders []steer.Order, er
 		if err != nil {
 			return nil, err
 		}
-		if focusOf(now).lastHold(now) > o.Seen {
-			return nil, errors.New("nothing was sent, as a stop or pause has come since this was opened\nhint: close this, and look at it first")
+		if focusOf(now).digest(now) != o.Seen {
+			return nil, errors.New("nothing was sent, as the stops and pauses have changed since this was opened\nhint: close this, and look at them first")
 		}
 	}
 	if o.Kind != steer.Lift {
@@ -184,7 +184,7 @@ func liftAction(s *status.Snapshot, l status.Line) *action {
 }
 
 // sessionActions offers a stop of a session that obeys this machine, and a resume if a limit holds it.
-func sessionActions(s *status.Snapshot, session status.Session, name string, lastHold int64) (stop, resume *action) {
+func sessionActions(s *status.Snapshot, session status.Session, name, seen string) (stop, resume *action) {
 	elsewhere, address := session.Node != s.Self, session.ID+"@"+session.Node.String()
 	if elsewhere && !steersTeam(s) {
 		return nil, nil
@@ -197,7 +197,7 @@ func sessionActions(s *status.Snapshot, session status.Session, name string, las
 		return stop, nil
 	}
 	return stop, &action{
-		Button: "Resume", Question: "Let the session " + name + " go on?", Readers: readers(elsewhere), Order: order{Kind: steer.Resume, To: address, Seen: lastHold},
+		Button: "Resume", Question: "Let the session " + name + " go on?", Readers: readers(elsewhere), Order: order{Kind: steer.Resume, To: address, Seen: seen},
 		Effect: "It gets a fresh allowance under the limit " + session.Limit + ". This also frees it from every stop and pause, its owner's too.",
 	}
 }

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"fmt"
+	"hash/fnv"
 	"maps"
 	"slices"
 
@@ -111,9 +113,25 @@ func (f focus) lastHold(s *status.Snapshot) (ms int64) {
 		ms = max(ms, s.Line(l.ID).Arrived)
 	}
 	for _, m := range f.machines {
-		ms = max(ms, s.Network.Peers[m.Node].Owner.Since)
+		if !m.Self {
+			ms = max(ms, s.OwnerOf(m.Node).Since)
+		}
 	}
 	return ms
+}
+
+// digest changes whenever a pause begins or ends, an owner's too.
+func (f focus) digest(s *status.Snapshot) string {
+	sum := fnv.New64a()
+	for _, l := range f.stops {
+		fmt.Fprint(sum, l.ID)
+	}
+	for _, m := range f.machines {
+		if until := s.Network.Peers[m.Node].Owner.Until; until != 0 {
+			fmt.Fprint(sum, until)
+		}
+	}
+	return fmt.Sprint(sum.Sum64())
 }
 
 // reports returns a function that makes the report of a followed line, and makes each once.

@@ -24,13 +24,13 @@ func sessionRows(s *status.Snapshot, f focus) (rest, attention []row) {
 			others = append(others, session)
 		}
 	}
-	lastHold := f.lastHold(s)
+	seen := f.digest(s)
 	short := status.ShortIDs(ids)
 	rows := func(sessions []status.Session, all int) (rows []row) {
 		for _, session := range sessions {
 			name := short[session.ID] + "@" + session.Machine
 			r := sessionRow(s, session, name)
-			r.Action, r.Other = sessionActions(s, session, name, lastHold)
+			r.Action, r.Other = sessionActions(s, session, name, seen)
 			rows = append(rows, r)
 		}
 		if more := all - len(sessions); more > 0 {

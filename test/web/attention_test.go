@@ -44,6 +44,7 @@ func TestWhatNeedsAPersonComesFirstOnAPhone(t *testing.T) {
 	b.waitText("#error", "nothing was sent")
 	b.click("#cancel")
 	tm.ana.Steer("lift", stop.ID)
+	b.waitText("#outcome", "confirmed the lift")
 	b.confirm(resume)
 	b.waitText("h1", free)
 	if refusal := tm.ben.Generic(testbed.Event{Event: "pre-tool", Session: "82671e3d"}).Deny; refusal != "" {
