@@ -49,16 +49,16 @@ func (c *Client) WatchLeading(ctx context.Context, each func(s *status.Snapshot,
 }
 
 // WatchLines is Watch with snapshots that have the tokens and, for [status.Snapshot.About], the receipts
-// for the lines that pick finds in them. Each snapshot goes to pick first.
+// for the lines that pick finds in them, and the tokens. Each snapshot goes to pick first.
 func (c *Client) WatchLines(ctx context.Context, pick func(*status.Snapshot) (ids []string), each func(*status.Snapshot, error) (more bool)) {
 	var followed []string
 	for more := true; more && ctx.Err() == nil; {
 		c.watch(ctx, control.Request{Subscribe: true, Lines: followed}, false, func(s *status.Snapshot, trouble error) bool {
+			c.CountTokens(s, false)
 			if ids := pick(s); !slices.Equal(ids, followed) { // The snapshot has the receipts of other lines.
 				followed = ids
 				return false
 			}
-			c.CountTokens(s, false)
 			more = each(s, trouble)
 			return more
 		})

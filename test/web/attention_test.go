@@ -20,6 +20,7 @@ func TestWhatNeedsAPersonComesFirstOnAPhone(t *testing.T) {
 		}
 	}
 	tm.ana.Generic(testbed.Event{Event: "start", Session: "4f1c9a07", Cwd: "/work/shop"})
+	tm.ana.Hook(`{"event":"start","session":"5e884898","cwd":"/work/shop","tokens":48000}`, "generic")
 	fail(3)
 	b.waitText("#attention", "82671e3d@ben", "has repeated itself 3 times")
 	fail(1)
@@ -28,7 +29,7 @@ func TestWhatNeedsAPersonComesFirstOnAPhone(t *testing.T) {
 	b.waitText("#attention li:first-child", "c05b7e64@cy", "needs a person: question", "tokens 1.25M")
 	b.waitText("#attention li:last-child", "82671e3d@ben", "reached the limit runaway", "ago", "it is going in circles")
 	b.waitText("#requests", "helm upgrade shop")
-	b.waitText("#sessions", "4f1c9a07@ana", "tokens unknown")
+	b.waitText("#sessions", "4f1c9a07@ana", "tokens unknown", "tokens 48k")
 	b.waitText("h1", "Not everything is stopped")
 	order := eval[string](b, `[...document.querySelectorAll('.list')].sort((a, b) => a.offsetTop - b.offsetTop).map((e) => e.querySelector('ul').id).join(' ')`)
 	if !strings.HasPrefix(order, "requests attention ") || !eval[bool](b, `document.querySelector('#requests li').getBoundingClientRect().bottom < innerHeight`) {
