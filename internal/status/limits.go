@@ -15,10 +15,10 @@ import (
 // maxNamed is the most limits, and the most sessions that limits held, that a receipt names.
 const maxNamed = 32
 
-// linesFor returns the steers in the hook's files, with the pause by which a limit holds a session.
+// linesFor returns the steers that decide whether a session is paused, with the pause by which a limit holds it.
 func (l *Local) linesFor(r *session.Record) []*steer.Message {
 	if r.Trip.Rule == "" {
-		return l.Enforced
+		return l.Pauses()
 	}
 	return steer.WithHolds(l.Enforced, l.EnforcedRules, []*steer.Session{&r.Session}, l.Now)
 }
