@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -68,6 +69,10 @@ func requireHooks(_ install.Env, content []byte) ([]byte, error) {
 	isSet := func(text string) (bool, error) {
 		var config settings
 		err := toml.Unmarshal(withoutMark([]byte(text)), &config)
+		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := bad.Position()
+			err = fmt.Errorf("line %d: %w", line, err)
+		}
 		return err == nil && cmp.Or(config.Features.Hooks, config.Features.CodexHooks) != nil, err
 	}
 	text, newline := string(content), "\n"
