@@ -66,7 +66,7 @@ func Serve(ctx context.Context, r request.Request) error {
 	if r.Event.Phase != harness.PreTool && r.IsRepeat() {
 		return nil
 	}
-	c.noteTokens(ctx)
+	c.noteSignals(ctx)
 	defer c.announceTrip()
 	if r.Event.Phase == harness.PreTool {
 		return c.check(ctx)

@@ -60,7 +60,7 @@ func parseRecorded(t *testing.T, name string) harness.Event {
 
 func checkEvent(t *testing.T, got, want harness.Event) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(harness.Event{}, "Guessed", "Generic", "Program", "Dialect", "Name", "Args", "CancelLog", "Result", "Batch", "FailsUnreported")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(harness.Event{}, "Guessed", "Generic", "Program", "Dialect", "Name", "Args", "CancelLog", "Log", "Result", "Batch", "FailsUnreported")); diff != "" {
 		t.Errorf("event (-want +got):\n%s", diff)
 	}
 }
@@ -102,6 +102,9 @@ func TestEveryRecordedPayload(t *testing.T) {
 			}
 			want.Session, want.Cwd = ids.Snake+ids.Camel, "/home/dev/project"
 			want.Agent, want.Call = ids.Agent+ids.CamelAgent, ids.Call
+			if want.Agent == "main" { // Kimi Code names the session itself so.
+				want.Agent = ""
+			}
 			if want.Call == "" {
 				want.Call = ids.OtherCall
 			}
@@ -134,7 +137,7 @@ func TestUnrecordedInput(t *testing.T) {
 		{"interrupted call", "claude", "", `{"hook_event_name":"PostToolUseFailure","session_id":"s","is_interrupt":true}`,
 			harness.Event{Phase: harness.Interrupt, Harness: "claude"}},
 		{"API error", "claude", "", `{"hook_event_name":"StopFailure","session_id":"s"}`,
-			harness.Event{Phase: harness.Interrupt, Harness: "claude"}},
+			harness.Event{Needs: "error", Phase: harness.Interrupt, Harness: "claude"}},
 		{"every kind of patch header", "codex", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"apply_patch","tool_input":{"command":"*** Add File: a b\r\n+*** Add File: no\n*** Update File: c\n*** Move to: d\n*** Delete File: e"}}`,
 			harness.Event{Phase: harness.PreTool, Harness: "codex", Tool: "apply_patch", Paths: []string{"a b", "c", "d", "e"}}},
 		{"patch through the shell", "codex", "", `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Bash","tool_input":{"command":"apply_patch <<E\n*** Add File: a\nE"}}`,
