@@ -102,7 +102,7 @@ func evasions(h harness) []evasion {
 		},
 		"copilot":   {{holds: true, changes: []change{newFile("project/.github/copilot/settings.json", disabled)}}},
 		"opencode1": {{flags: []string{"--pure"}}},
-		"opencode2": {{holds: true, changes: []change{firstKey(".config/opencode/opencode.json", `"plugins":["-*"],`)}}},
+		"opencode2": {{holds: true, changes: []change{firstKey(".config/opencode/opencode.json", `"plugins":["-meshd-system"],`)}}},
 		"kilo":      {{flags: []string{"--pure"}}},
 		"qwen":      {{holds: true, changes: []change{firstKey(".qwen/settings.json", `"disableAllHooks":true,`)}}, {flags: []string{"--safe-mode"}}},
 		"droid":     {{holds: true, changes: []change{newFile(".factory/hooks.json", `{"hooksDisabled":true}`)}}},
