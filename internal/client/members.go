@@ -85,6 +85,10 @@ func describeChanges(outcomes []team.Outcome, n status.Network, before, after []
 	}
 	// What is in force depends on them all, so a line goes with its sender, and otherwise with the last change.
 	for _, l := range missing(before, after, false) {
+		// The guests of a pass that ends keep what holds them.
+		if slices.ContainsFunc(all, func(c Changed) bool { return slices.Contains(c.Passes, l.To) }) {
+			continue
+		}
 		i := slices.IndexFunc(all, func(c Changed) bool { return c.Name == l.From })
 		if i < 0 {
 			i = len(all) - 1

@@ -119,7 +119,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 // departed reports whether a member or a pass has left, or was revoked.
 func (s *Snapshot) departed(node string) bool {
 	key, err := membership.ParseKey(node)
-	return err == nil && s.Roster != nil && (s.Roster.Revoked(key) || s.Network.Peers[key].Left)
+	return err == nil && s.Roster != nil && !IsPass(s.Roster, key) && (s.Roster.Revoked(key) || s.Network.Peers[key].Left)
 }
 
 // InForce returns the pauses, the standing vetoes, and the other lines that

@@ -99,7 +99,12 @@ func TestAStoppedJobStaysSoWhenItsPassEnds(t *testing.T) {
 		waiting := startJob(c, runner, pass, "echo RAN")
 		c.Wait("the second job waits", func() bool { return strings.Contains(waiting.Stderr(), "is paused") })
 
-		wantWords(t, "the revocation", ana.Must("members", "revoke", revoked).Stdout, "passes that end: ci")
+		c.Wait("ana sees that demoting kim would free the job", func() bool {
+			return strings.Contains(ana.Must("members", "set", "kim", "member", "--dry-run").Stdout, "stop ci")
+		})
+		if out := ana.Must("members", "revoke", revoked).Stdout; !strings.Contains(out, "passes that end: ci") || strings.Contains(out, "lapse") {
+			t.Errorf("the revocation says %s", out)
+		}
 		for _, j := range []job{j, waiting} {
 			c.Wait("the job hears of it", func() bool { return strings.Contains(j.Stderr(), "was revoked") })
 		}
