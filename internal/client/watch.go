@@ -48,7 +48,7 @@ func (c *Client) WatchLeading(ctx context.Context, each func(s *status.Snapshot,
 	})
 }
 
-// WatchLines is Watch with snapshots that have, for [status.Snapshot.About], the receipts
+// WatchLines is Watch with snapshots that have the tokens and, for [status.Snapshot.About], the receipts
 // for the lines that pick finds in them. Each snapshot goes to pick first.
 func (c *Client) WatchLines(ctx context.Context, pick func(*status.Snapshot) (ids []string), each func(*status.Snapshot, error) (more bool)) {
 	var followed []string
@@ -58,6 +58,7 @@ func (c *Client) WatchLines(ctx context.Context, pick func(*status.Snapshot) (id
 				followed = ids
 				return false
 			}
+			c.CountTokens(s, false)
 			more = each(s, trouble)
 			return more
 		})

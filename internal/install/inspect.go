@@ -22,6 +22,8 @@ type Status struct {
 	Managed, ByHand, Enforced bool
 	// Missing are the events that have no entry, of a hook that is installed.
 	Missing []string
+	// Lacks are the events that a pause holds without, if to add their entries is all that Install would do.
+	Lacks []string
 	// Programs and Stores are the distinct ones that the entries point at. An
 	// entry without --store has the store "".
 	Programs, Stores []string
@@ -102,6 +104,10 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 			return in.Status, unusable(in.Path, err)
 		}
 		in.Current = same(wanted, content)
+		entries, _ := h.Format.Entries(env, wanted) // Add has parsed it.
+		if added := onlyAdded(in.Entries, env.Ours(entries)); !h.RequiresAny(added) {
+			in.Lacks = added
+		}
 	}
 	in.Missing = slices.DeleteFunc(h.Format.Required(), func(event string) bool {
 		return slices.ContainsFunc(in.Entries, func(e Entry) bool { return e.Event == event && !e.Narrowed })
@@ -117,6 +123,19 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 	}
 	h.Examine(in)
 	return in.Status, nil
+}
+
+// onlyAdded returns the events that have gained an entry, if nothing else has changed.
+func onlyAdded(before, after []Entry) (events []string) {
+	for _, e := range after {
+		if !slices.ContainsFunc(before, e.sameAs) {
+			events = append(events, e.Event)
+		}
+	}
+	if len(before)+len(events) != len(after) {
+		return nil
+	}
+	return events
 }
 
 // Ignored notes why the harness drops the file that holds the hook.

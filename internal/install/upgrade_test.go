@@ -20,8 +20,9 @@ func TestEntriesOfRelease2HoldAndAreUpgradedAndRemoved(t *testing.T) {
 			env := installtest.NewEnv(t)
 			written := strings.NewReplacer("@HOOK@", env.Hook, "@STORE@", env.Store).Replace(installtest.Get(t, file))
 			path := installtest.Put(t, setups.Named(name).Path(env), written)
-			if s := installtest.Inspect(t, env, name); !s.Installed || len(s.Missing)+len(s.Obstacles) > 0 {
-				t.Errorf("%s: status %+v", name, s)
+			before := installtest.Inspect(t, env, name)
+			if !before.Installed || len(before.Missing)+len(before.Obstacles) > 0 {
+				t.Errorf("%s: status %+v", name, before)
 			}
 			if upgrades {
 				installtest.Apply(t, env.Install, name)
