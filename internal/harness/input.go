@@ -17,7 +17,9 @@ type Object map[string]gjson.Result
 // Decode reads JSON text.
 func Decode(input string) (Object, error) {
 	input = strings.TrimPrefix(input, "\uFEFF")
-	if !json.Valid([]byte(input)) {
+	// gjson checks a large result three times as fast, but has no bound on how deep it recurses.
+	const shallowEnough = 1 << 20
+	if quick := len(input) <= shallowEnough && gjson.Valid(input); !quick && !json.Valid([]byte(input)) {
 		return nil, json.Unmarshal([]byte(input), new(struct{}))
 	}
 	return gjson.Parse(input).Map(), nil

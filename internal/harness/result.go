@@ -69,16 +69,14 @@ func (d Digest) WithResult(r Result) Digest {
 		text = withoutWordsAfter(text, label)
 	}
 	for i := 0; i < len(text); {
-		end := i + 1
-		if isDigit(text[i]) {
-			var timing bool
-			if end, timing = number(text, i); timing {
-				i = end
-			}
-		}
-		for ; i < end; i++ {
+		for ; i < len(text) && !isDigit(text[i]); i++ {
 			d = (d ^ Digest(text[i])) * digestPrime
 		}
+		end, timing := number(text, i)
+		if !timing {
+			d = d.With(text[i:end])
+		}
+		i = end
 	}
 	return d.With(strconv.FormatBool(r.Failed))
 }

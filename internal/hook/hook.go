@@ -30,6 +30,8 @@ const (
 	patience  = 2 * time.Second
 	traceWait = 100 * time.Millisecond
 	maxInput  = 64 << 20
+	// usualInput is room for most results. Memory that is not written to costs nothing, and growing into it does.
+	usualInput = 64 << 10
 	// parkMargin is the most that a parked call is refused ahead of the harness's
 	// timeout, at which the harness would run the tool.
 	parkMargin = 10 * time.Second
@@ -141,6 +143,7 @@ func (c *call) finish(ctx context.Context) int {
 
 func (c *call) read() error {
 	var buffer strings.Builder
+	buffer.Grow(usualInput)
 	_, err := io.CopyBuffer(&buffer, io.LimitReader(c.Stdin, maxInput+1), make([]byte, 4096))
 	input := buffer.String()
 	c.mu.Lock()

@@ -55,7 +55,7 @@ func parse(call harness.Call) (harness.Event, error) {
 		e.Phase = harness.Interrupt
 	}
 	e.Automatic = strings.HasPrefix(call.Input.Text("prompt"), "<task-notification>")
-	e.Result.Volatile = volatile()
+	e.Result.Volatile = volatile(e.Tool)
 	if response := call.Input["tool_response"]; e.Tool == "Agent" {
 		e.Result.Text = cmp.Or(response.Get("content").Raw, e.Result.Text) // The rest is what it has used.
 	}
@@ -79,8 +79,17 @@ func batch(in harness.Object) (calls []harness.Event) {
 	return calls
 }
 
-func volatile() []string {
-	return []string{`durationMs":`, `durationSeconds":`, `agentId":"`, `backgroundTaskId":"`, `outputFile":"`, `persistedOutputPath":"`, "/tool-results/"}
+// volatile returns the keys of a tool's response whose values differ each time. Each costs a search of the whole.
+func volatile(tool string) []string {
+	switch tool {
+	case "Read", "Edit", "Write":
+		return nil
+	case "Bash":
+		return []string{`TaskId":"`, `OutputPath":"`}
+	case "Agent":
+		return []string{`agentId":"`, `outputFile":"`}
+	}
+	return []string{`durationMs":`, `durationSeconds":`}
 }
 
 // FollowSubagents reads what the input says of the subagents that are running.
