@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"meshd/internal/session"
 	"meshd/test/internal/model"
 	"meshd/test/internal/testbed"
 )
@@ -15,6 +16,9 @@ type limitSignals struct {
 	State, Limit string
 	Repeats      int
 }
+
+// isOfTheFirstSix picks the harnesses in which every sort of loop is tried.
+func isOfTheFirstSix(h harness) bool { return h.badEdit != nil && !h.isFork }
 
 func (d *desk) setLimit(keys string) {
 	d.Helper()
@@ -36,7 +40,7 @@ func (a *agent) repeatUntilHeld(call func(i int) model.Call) (made int) {
 		}
 		a.request.Answer(call(made))
 		a.cluster.Wait("the call ends or is held", func() bool {
-			held = a.records()[0].Parked
+			held = slices.ContainsFunc(a.records(), func(r *session.Record) bool { return r.Parked })
 			return held || a.asks()
 		})
 	}
@@ -81,7 +85,7 @@ func TestWorkWhoseResultsChangeIsNoLoop(t *testing.T) {
 }
 
 func TestAnEditThatNeverAppliesIsHeld(t *testing.T) {
-	inEach(t, having(func(h harness) bool { return h.badEdit != nil }), func(d *desk) {
+	inEach(t, having(isOfTheFirstSix), func(d *desk) {
 		d.setLimit("repeats = 3")
 		a, file := d.headless(), d.newFile("notes")
 		a.do(d.harness.write(file))
@@ -94,7 +98,7 @@ func TestAnEditThatNeverAppliesIsHeld(t *testing.T) {
 }
 
 func TestCallsOfAToolThatThereIsNotAreRepeats(t *testing.T) {
-	inEach(t, having(func(h harness) bool { return h.badEdit != nil }), func(d *desk) {
+	inEach(t, having(isOfTheFirstSix), func(d *desk) {
 		a := d.headless()
 		for range 3 {
 			a.do(model.Use("no_such_tool", model.Args{"a": "b"}))
@@ -104,7 +108,7 @@ func TestCallsOfAToolThatThereIsNotAreRepeats(t *testing.T) {
 }
 
 func TestASubagentsLoopHoldsItsSession(t *testing.T) {
-	inEach(t, having(func(h harness) bool { return h.badEdit != nil }), func(d *desk) {
+	inEach(t, having(isOfTheFirstSix), func(d *desk) {
 		d.setLimit("repeats = 3")
 		sub := d.headless().delegate()
 		sub.repeatUntilHeld(func(int) model.Call { return d.harness.shell("exit 3") })
@@ -112,5 +116,36 @@ func TestASubagentsLoopHoldsItsSession(t *testing.T) {
 		if sessions := d.ben.Sessions(); len(sessions) != 1 || !sessions[0].Paused {
 			d.Errorf("the sessions are %+v", sessions)
 		}
+	})
+}
+
+func TestRunsUnderOneExecShareALimit(t *testing.T) {
+	inEach(t, having(isOfTheFirstSix), func(d *desk) {
+		d.setLimit("repeats = 3")
+		const loop = `for run in 1 2 3 4; do "$@"; done`
+		d.harness.headless = append([]string{sealedPrograms + "/meshd", "exec", "--", "sh", "-c", loop, "loop"}, d.harness.headless...)
+		a := d.headless()
+		a.repeatUntilHeld(func(run int) model.Call {
+			if run > 0 {
+				a.do(model.Call{}) // The next request is the next run's.
+			}
+			return d.harness.shell("exit 3")
+		})
+		if runs := len(d.records()) - 1; runs != 4 {
+			d.Errorf("the limit held run %d", runs)
+		}
+	})
+}
+
+func TestALimitOnTokensHolds(t *testing.T) {
+	inEach(t, having(isOfTheFirstSix), func(d *desk) {
+		d.setLimit(fmt.Sprint("tokens = ", 5*model.Tokens))
+		a := d.headless()
+		if made := a.repeatUntilHeld(func(int) model.Call { return d.touch(d.newFile("step")) }); made < 3 {
+			d.Errorf("call %d was held", made)
+		}
+		d.ana.Steer("resume", "all")
+		a.await()
+		a.wantRuns(d.touch, "afterwards")
 	})
 }
