@@ -47,6 +47,8 @@ func parse(call harness.Call) (harness.Event, error) {
 		e.Result = harness.Result{Text: text, Failed: failed, Volatile: []string{"PGID: ", "PIDs: ", "PID: ", "/tool-outputs/"}}
 	}
 	e.Delegates = e.Tool == "invoke_agent"
+	// Of a tool that fails, the model reads the error alone.
+	e.Silent = in["tool_response"].Get("error").Exists() && !e.Delegates
 	if e.Phase == harness.PreTool {
 		e.CancelLog = harness.CancelLog{Path: in.Text("transcript_path"), Text: `"type":"info","content":"Request cancelled."`}
 	}
