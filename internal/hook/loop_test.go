@@ -104,18 +104,19 @@ func (m *desk) rule(keys string) *desk {
 	return m
 }
 
-func (m *desk) shown(id string) status.Announced {
+// shown returns what the team sees of the session s.
+func (m *desk) shown() status.Announced {
 	m.Helper()
 	records, err := session.NewTable(m.Store).Read(nil)
 	m.Must(err)
 	local := m.Local(records)
 	local.Work = brake.New(m.Store, "", session.NewTable(m.Store)).Look(func() []sys.Process { return nil }, records, steer.Leave, m.now())
 	for _, s := range local.Presence().Sessions {
-		if s.ID == id {
+		if s.ID == "s" {
 			return s
 		}
 	}
-	m.Fatalf("there is no session %s", id)
+	m.Fatal("there is no session s")
 	return status.Announced{}
 }
 
@@ -168,7 +169,7 @@ func TestRepeatsCountsTheRoundsOfTheLatestCycle(t *testing.T) {
 			if ran, warnings := m.loop(c.calls, c.call); ran != c.calls || warnings > 0 {
 				t.Errorf("with no rule, %d of %d calls ran, with %d warnings", ran, c.calls, warnings)
 			}
-			if got := m.shown("s").Repeats; got != c.want {
+			if got := m.shown().Repeats; got != c.want {
 				t.Errorf("repeats is %d, want %d", got, c.want)
 			}
 		})
@@ -186,7 +187,7 @@ func TestALoopIsWarnedOnceAndHeldUntilAResume(t *testing.T) {
 				t.Errorf("the refusal lacks %q: %s", want, deny)
 			}
 		}
-		if s := m.shown("s"); s.Limit != "runaway" || !s.Paused || s.Stopped || s.State != status.Blocked || strings.Contains(s.LimitText, "money") {
+		if s := m.shown(); s.Limit != "runaway" || !s.Paused || s.Stopped || s.State != status.Blocked || strings.Contains(s.LimitText, "money") {
 			t.Errorf("the team sees %+v", s)
 		}
 		if e := m.limitEvents(); len(e) != round || e[0].Rule != "runaway" || e[0].Session != "s" || !strings.HasPrefix(e[0].Text, "10 repeats") {
@@ -196,7 +197,7 @@ func TestALoopIsWarnedOnceAndHeldUntilAResume(t *testing.T) {
 			t.Errorf("another session was refused: %s", read)
 		}
 		m.Steer(order(steer.Resume, ""))
-		if s := m.shown("s"); s.Limit != "" || s.Paused {
+		if s := m.shown(); s.Limit != "" || s.Paused {
 			t.Errorf("after the resume the team sees %+v", s)
 		}
 	}
@@ -277,7 +278,7 @@ func TestAPersonsPromptStartsTheCountAgain(t *testing.T) {
 func TestCallsThatMeshdRefusesAreRepeatsToo(t *testing.T) {
 	m := newDesk(t).rule("repeats = 5\n[[rule]]\nname = 'no-push'\ncommands = ['git push']")
 	m.wantLoop(always(giving("git push", "")), 0, 1)
-	if s := m.shown("s"); s.Limit != "runaway" || s.Repeats != 5 {
+	if s := m.shown(); s.Limit != "runaway" || s.Repeats != 5 {
 		t.Errorf("the team sees %+v", s)
 	}
 }
@@ -350,7 +351,7 @@ func TestALoopOfSessionsHasOneAllowance(t *testing.T) {
 func TestWatchOnlyRecords(t *testing.T) {
 	m := newDesk(t).rule("repeats = 5\naction = 'watch'")
 	m.wantLoop(always(failing("make")), 30, 0)
-	if e := m.limitEvents(); len(e) != 1 || e[0].Kind != "watch" || m.shown("s").Paused {
+	if e := m.limitEvents(); len(e) != 1 || e[0].Kind != "watch" || m.shown().Paused {
 		t.Errorf("the history has %+v", e)
 	}
 }
@@ -381,7 +382,7 @@ func TestAHoldEndsWithItsRule(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newDesk(t).rule("repeats = 3")
 			m.wantLoop(always(failing("make")), 3, 1)
-			if end(m); m.shown("s").Paused {
+			if end(m); m.shown().Paused {
 				t.Error("it still shows as paused")
 			}
 			m.wantLoop(always(failing("make")), 30, 0)
@@ -410,7 +411,7 @@ func TestATeammatesResumeFreesWhateverTheirClockSays(t *testing.T) {
 		for range 2 {
 			resume()
 			ben.wantLoop(always(failing("make")), 3, 1)
-			if s := ben.shown("s"); !s.Stopped || !strings.Contains(s.LimitText, "it costs money") {
+			if s := ben.shown(); !s.Stopped || !strings.Contains(s.LimitText, "it costs money") {
 				t.Errorf("the team sees %+v", s)
 			}
 		}
@@ -427,7 +428,7 @@ func TestAFailureThatOnlyItsBatchReportsIsCountedOnce(t *testing.T) {
 		event("PostToolUse", i)
 		event("PostToolBatch", i)
 	}
-	if got := m.shown("s").Repeats; got != 3 {
+	if got := m.shown().Repeats; got != 3 {
 		t.Errorf("three calls with both events are %d repeats", got)
 	}
 	for i := range 5 {
