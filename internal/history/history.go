@@ -36,6 +36,9 @@ const (
 	Refused = "refused"
 )
 
+// Needs is the event of a session that has long needed a person. Only the notify program is given it.
+const Needs = "needs"
+
 // Restored is how a version of the rules came into force if it had been before.
 // Lapsed is how a steer or a version ended if it ceased to count, as when its sender lost the role.
 const (
