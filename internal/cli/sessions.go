@@ -84,4 +84,9 @@ func (a *app) printSessions(sessions []status.Session) {
 		})
 	}
 	a.table("", rows)
+	for _, s := range sessions {
+		if s.Limit != "" && s.State != status.Ended {
+			a.say(short[s.ID] + "@" + s.Machine + " is held by the rule " + s.Limit + " until a resume: " + s.LimitText)
+		}
+	}
 }
