@@ -224,13 +224,12 @@ func (c *Client) wholeSnapshot(n status.Network) (*status.Snapshot, error) {
 
 // addSessions gives a snapshot the sessions, and what they and the other agents are doing.
 func (c *Client) addSessions(s *status.Snapshot, private index.Private) (err error) {
-	rules := c.ledger.Privacy()
-	s.Sessions, err = c.sessions.Read(private)
+	rules, table := c.ledger.Privacy(), sys.Once()
+	s.Sessions, err = c.sessions.ReadAmong(table(), private)
 	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)
 	s.Asking = approval.Asking(c.Dir(), s.Sessions, s.Now)
 	s.Hooks = sync.OnceValue(c.hooks.Hooks)
-	table := sys.Once()
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)
 	return err
 }

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"fmt"
+	"hash/fnv"
 	"maps"
 	"slices"
 
@@ -103,6 +105,33 @@ func (f focus) coversEachMachine() bool {
 
 func (f focus) coversNewSessions() bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Values(f.pauses)), func(h *line.Held) bool { return !h.AlsoNew })
+}
+
+// lastHold returns when the latest of the pauses in force came here, or an owner's began.
+func (f focus) lastHold(s *status.Snapshot) (ms int64) {
+	for _, l := range f.stops {
+		ms = max(ms, s.Line(l.ID).Arrived)
+	}
+	for _, m := range f.machines {
+		if !m.Self {
+			ms = max(ms, s.OwnerOf(m.Node).Since)
+		}
+	}
+	return ms
+}
+
+// digest changes whenever a pause begins or ends, an owner's too.
+func (f focus) digest(s *status.Snapshot) string {
+	sum := fnv.New64a()
+	for _, l := range f.stops {
+		fmt.Fprint(sum, l.ID)
+	}
+	for _, m := range f.machines {
+		if until := s.Network.Peers[m.Node].Owner.Until; until != 0 {
+			fmt.Fprint(sum, until)
+		}
+	}
+	return fmt.Sprint(sum.Sum64())
 }
 
 // reports returns a function that makes the report of a followed line, and makes each once.
