@@ -31,10 +31,13 @@ func read(t *testing.T, path string) []byte {
 }
 
 // golden returns a copy of the store of format 1, an hour on and not yet opened.
-func golden(t *testing.T) *fixture.Machine {
+func golden(t *testing.T) *fixture.Machine { return copyOf(t, format1, noon().Add(time.Hour)) }
+
+// copyOf returns a copy of the store in a fixture's folder, not yet opened, on a clock that stands still.
+func copyOf(t *testing.T, folder string, now time.Time) *fixture.Machine {
 	m := &fixture.Machine{T: t, Store: store.Dir(t.TempDir())}
-	m.Options = ledger.Options{Now: func() time.Time { return noon().Add(time.Hour) }, Home: "/home/ana"}
-	must(t, os.CopyFS(string(m.Store), os.DirFS(format1+"/store")))
+	m.Options = ledger.Options{Now: func() time.Time { return now }, Home: "/home/ana"}
+	must(t, os.CopyFS(string(m.Store), os.DirFS(folder+"/store")))
 	must(t, os.Chmod(m.Store.Path(store.Key), 0o600)) // Git keeps no modes.
 	return m
 }
