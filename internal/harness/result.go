@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"encoding/binary"
+	"hash/fnv"
 	"maps"
 	"slices"
 	"strconv"
@@ -31,23 +33,18 @@ type Recorded struct {
 // A Digest is a hash of some texts, by FNV-1a.
 type Digest uint64
 
-const (
-	emptyDigest Digest = 14695981039346656037
-	digestPrime Digest = 1099511628211
-)
-
 // DigestOf returns the digest of some texts.
-func DigestOf(texts ...string) Digest { return emptyDigest.With(texts...) }
+func DigestOf(texts ...string) Digest { return Digest(0).With(texts...) }
 
 // With adds texts.
 func (d Digest) With(texts ...string) Digest {
+	h := fnv.New64a()
+	h.Write(binary.BigEndian.AppendUint64(nil, uint64(d)))
 	for _, text := range texts {
-		for i := range len(text) {
-			d = (d ^ Digest(text[i])) * digestPrime
-		}
-		d = (d ^ 0xff) * digestPrime
+		h.Write([]byte(text))
+		h.Write([]byte{0xff})
 	}
-	return d
+	return Digest(h.Sum64())
 }
 
 // CallDigest is the same whenever the same call is made. The other arguments of a shell
@@ -68,17 +65,25 @@ func (d Digest) WithResult(r Result) Digest {
 	for _, label := range r.Volatile {
 		text = withoutWordsAfter(text, label)
 	}
+	return d.With(withoutTimings(text), strconv.FormatBool(r.Failed))
+}
+
+func withoutTimings(text string) string {
+	var kept strings.Builder
+	from := 0
 	for i := 0; i < len(text); {
-		for ; i < len(text) && !isDigit(text[i]); i++ {
-			d = (d ^ Digest(text[i])) * digestPrime
+		if !isDigit(text[i]) {
+			i++
+			continue
 		}
 		end, timing := number(text, i)
-		if !timing {
-			d = d.With(text[i:end])
+		if timing {
+			kept.WriteString(text[from:i])
+			from = end
 		}
 		i = end
 	}
-	return d.With(strconv.FormatBool(r.Failed))
+	return kept.String() + text[from:]
 }
 
 func withoutWordsAfter(text, label string) string {
