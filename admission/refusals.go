@@ -69,7 +69,8 @@ func (r *Refusals) Log(refusals ...Refusal) {
 	if len(data) > 0 && store.AppendDerived(r.path, data) != nil {
 		r.logged = nil
 	}
-	if r.stamp = store.StampOf(r.path); r.stamp.Size >= 2*refusalBytes {
+	r.stamp = store.StampOf(r.path)
+	if r.stamp.Size >= 2*refusalBytes {
 		r.halve()
 	}
 }

@@ -72,7 +72,8 @@ func (c *event) preview(r *session.Record, steers *index.Steers, latest *steer.M
 	renewed := r.Allowance.Since != allowance.Since
 	v.Judge(r, limit.Unknown, c.countsTokensFirst(r))
 	// A new warning is left to the call's end, where it costs no call.
-	if c.limits.warning = ""; r.Allowance.Warning != "" {
+	c.limits.warning = ""
+	if r.Allowance.Warning != "" {
 		c.limits.warning = allowance.Warning
 	}
 	c.limits.unsaved = renewed || r.Trip != trip || len(v.Events) > 0
@@ -236,7 +237,8 @@ func (c *event) inherit(r *session.Record) {
 	}
 	defer steers.Close()
 	v := limit.Review{Dir: c.Dir, Steers: steers, Now: c.Now()}
-	if c.limits.heirOf = ""; v.Inherit(r, new(*earlier)) {
+	c.limits.heirOf = ""
+	if v.Inherit(r, new(*earlier)) {
 		c.limits.heirOf = earlier.ID
 	}
 }

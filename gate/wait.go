@@ -44,7 +44,8 @@ func (c *event) followFronts(r *session.Record) {
 		return
 	}
 	open := c.Host().Fronts
-	if r.Fronts = slices.DeleteFunc(slices.Clone(r.Fronts), func(id sys.ID) bool { return !slices.Contains(open, id) }); len(r.Fronts) == 0 {
+	r.Fronts = slices.DeleteFunc(slices.Clone(r.Fronts), func(id sys.ID) bool { return !slices.Contains(open, id) })
+	if len(r.Fronts) == 0 {
 		r.Fronts = open
 	}
 }

@@ -106,7 +106,8 @@ func (s *quietHost) assemble(tcp newTransport) error {
 		return err
 	}
 	s.closers = append(s.closers, s.swarm)
-	if s.BlankHost = blankhost.NewBlankHost(s.swarm, blankhost.WithEventBus(bus)); s.BlankHost == nil {
+	s.BlankHost = blankhost.NewBlankHost(s.swarm, blankhost.WithEventBus(bus))
+	if s.BlankHost == nil {
 		return errors.New("libp2p made no host")
 	}
 	return s.addTransports(tcp, resources, sockets)

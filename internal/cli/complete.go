@@ -60,7 +60,8 @@ func explainBuiltins(root *cobra.Command) {
 		"completion powershell": "meshd completion powershell | Out-String | Invoke-Expression",
 	} {
 		cmd, _, _ := root.Find(strings.Fields(path))
-		if cmd.Example = "  " + example; path == "completion" {
+		cmd.Example = "  " + example
+		if path == "completion" {
 			// Cobra would print its help, for the shell to source.
 			cmd.Args = cobra.ArbitraryArgs
 			cmd.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }

@@ -62,7 +62,8 @@ command does. With $MESHD_PASS set it is a guest, which needs no setup and leave
 			if a.json {
 				return usagef("exec has no %s: the output is the command's", "--json")
 			}
-			if x.args, x.lane = args, cmp.Or(x.lane, a.Getenv("MESHD_LANE")); x.lane != "" {
+			x.args, x.lane = args, cmp.Or(x.lane, a.Getenv("MESHD_LANE"))
+			if x.lane != "" {
 				if x.lane, err = steer.CleanLane(x.lane); err != nil {
 					return usageError{err}
 				}

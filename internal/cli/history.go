@@ -45,7 +45,8 @@ With --follow and --json it prints one JSON object a line.`,
 		if q.Window, err = client.ParseWindow(since, until); err != nil {
 			return usageError{err}
 		}
-		if q.Brief = !a.json && !follow; follow {
+		q.Brief = !a.json && !follow
+		if follow {
 			return a.followHistory(ctx, c, q)
 		}
 		p, err := c.Recall(ctx, q)

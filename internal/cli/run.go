@@ -26,7 +26,8 @@ config.toml. meshd setup installs it as a service.`,
 		if a.json {
 			return usagef("run has no %s", "--json")
 		}
-		if opts.Round = round.Duration; round.given && opts.Round == 0 {
+		opts.Round = round.Duration
+		if round.given && opts.Round == 0 {
 			return usagef("--round must be above %s", "0")
 		}
 		if cmd.Flags().Changed("relay") {

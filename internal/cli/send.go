@@ -215,7 +215,8 @@ func (a *app) lift() *cobra.Command {
   meshd lift no-force-push --here --for 10m`,
 		Args: arity(0, 1),
 		RunE: a.withStoreAnyway(func(ctx context.Context, c *client.Client, args []string) error {
-			if s.ID = strings.Join(args, ""); s.lifetime.given {
+			s.ID = strings.Join(args, "")
+			if s.lifetime.given {
 				s.For = s.lifetime.Duration.String()
 			}
 			order, err := c.Order(ctx, s.Command)

@@ -27,8 +27,8 @@ const (
 	startWait = 5 * time.Second
 )
 
-// serviced is what became of the service.
-type serviced struct {
+// serviceReport is what became of the service.
+type serviceReport struct {
 	Manager string `json:"manager"`
 	Path    string `json:"path"`
 	Changed bool   `json:"changed"`
@@ -43,8 +43,8 @@ type serviced struct {
 	Error     string   `json:"error,omitempty"`
 }
 
-func servicedOf(r service.Result) serviced {
-	return serviced{Manager: r.Manager, Path: r.Path, Changed: r.Changed, Installed: r.Installed, Active: r.Active, Outdated: r.Outdated, Notes: append([]string{}, r.Notes...)}
+func serviceReportOf(r service.Result) serviceReport {
+	return serviceReport{Manager: r.Manager, Path: r.Path, Changed: r.Changed, Installed: r.Installed, Active: r.Active, Outdated: r.Outdated, Notes: append([]string{}, r.Notes...)}
 }
 
 func (a *app) service() *cobra.Command {
@@ -106,7 +106,7 @@ func (a *app) service() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, servicedOf(r), func() {
+			return emit(a, serviceReportOf(r), func() {
 				if r.Changed {
 					a.sayWithNotes("service: removed "+r.Path, r.Notes)
 				} else {
@@ -134,7 +134,7 @@ func (a *app) serviceEnv() service.Env {
 	}
 }
 
-func (a *app) installService(ctx context.Context) (serviced, error) {
+func (a *app) installService(ctx context.Context) (serviceReport, error) {
 	dir, err := a.dir()
 	env := a.serviceEnv()
 	if err == nil {
@@ -144,7 +144,7 @@ func (a *app) installService(ctx context.Context) (serviced, error) {
 	if err == nil {
 		r, err = env.Install(ctx)
 	}
-	s := servicedOf(r)
+	s := serviceReportOf(r)
 	if err != nil {
 		return s, err
 	}
@@ -155,24 +155,24 @@ func (a *app) installService(ctx context.Context) (serviced, error) {
 	return s, nil
 }
 
-func (a *app) serviceStatus(ctx context.Context) (serviced, error) {
+func (a *app) serviceStatus(ctx context.Context) (serviceReport, error) {
 	dir, err := a.dir()
 	if err != nil {
-		return serviced{}, err
+		return serviceReport{}, err
 	}
 	r, err := a.serviceEnv().Status(ctx)
-	s := servicedOf(r)
+	s := serviceReportOf(r)
 	s.ask(ctx, dir, 0)
 	return s, err
 }
 
-func (a *app) restartService(ctx context.Context) (serviced, error) {
+func (a *app) restartService(ctx context.Context) (serviceReport, error) {
 	dir, err := a.dir()
 	if err != nil {
-		return serviced{}, err
+		return serviceReport{}, err
 	}
 	r, err := a.serviceEnv().Restart(ctx)
-	s := servicedOf(r)
+	s := serviceReportOf(r)
 	if err == nil {
 		s.Restarted = true
 		s.ask(ctx, dir, startWait)
@@ -182,7 +182,7 @@ func (a *app) restartService(ctx context.Context) (serviced, error) {
 
 // ask asks the daemon for its version. It tries again for a while if there is
 // none, because a manager calls a service started before it listens.
-func (s *serviced) ask(ctx context.Context, dir store.Dir, retryFor time.Duration) {
+func (s *serviceReport) ask(ctx context.Context, dir store.Dir, retryFor time.Duration) {
 	deadline := time.Now().Add(retryFor)
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
@@ -198,7 +198,7 @@ func (s *serviced) ask(ctx context.Context, dir store.Dir, retryFor time.Duratio
 	}
 }
 
-func (a *app) printService(s serviced) {
+func (a *app) printService(s serviceReport) {
 	var state string
 	switch {
 	case !s.Running && s.Active:

@@ -15,7 +15,7 @@ import (
 
 type setupReport struct {
 	Harnesses []client.Wiring `json:"harnesses"`
-	Service   serviced        `json:"service"`
+	Service   serviceReport   `json:"service"`
 	diagnosis
 }
 
@@ -37,7 +37,8 @@ func (a *app) setUp(ctx context.Context) error {
 		return err
 	}
 	found := setups.Found(env)
-	if env.Hook, err = a.program("meshd-hook"); err != nil && len(found) > 0 {
+	env.Hook, err = a.program("meshd-hook")
+	if err != nil && len(found) > 0 {
 		return err
 	}
 	if err := a.ensureStore(ctx, store.Dir(env.Store)); err != nil {
@@ -46,7 +47,8 @@ func (a *app) setUp(ctx context.Context) error {
 	var r setupReport
 	var failed, unserved error
 	r.Harnesses, failed = client.Install(env, found, false)
-	if r.Service, unserved = a.installService(ctx); unserved != nil {
+	r.Service, unserved = a.installService(ctx)
+	if unserved != nil {
 		r.Service.Error = unserved.Error()
 	}
 	// Whether a machine can do without a service manager is for the doctor to say.

@@ -51,7 +51,8 @@ It exits 3 at the timeout.`,
 			}
 			if c != nil {
 				behind, err := c.CatchUp(ctx)
-				if out.Behind = err != nil; behind != "" {
+				out.Behind = err != nil
+				if behind != "" {
 					a.warn(behind + ", so the team's latest pauses may not be here")
 				}
 			}

@@ -165,7 +165,8 @@ func example(key string) string {
 }
 
 func (c *Config) checkWeb() error {
-	if c.Web = strings.TrimSpace(c.Web); c.Web == "" || strings.EqualFold(c.Web, "off") {
+	c.Web = strings.TrimSpace(c.Web)
+	if c.Web == "" || strings.EqualFold(c.Web, "off") {
 		c.Web = ""
 		return nil
 	}

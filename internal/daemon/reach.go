@@ -30,7 +30,8 @@ func (n *network) describe(v *status.Network, brief bool) {
 	if m == nil {
 		return
 	}
-	if v.Relay = n.relays.Load(); !brief {
+	v.Relay = n.relays.Load()
+	if !brief {
 		v.Addrs, v.Awaited, v.Unannounced = m.Addrs(), m.Awaited(), m.Unannounced()
 	}
 	for key, p := range v.Peers {

@@ -163,7 +163,8 @@ func (c *call) handle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.event, err = harnesses.Parse(c.harness, c.arguments.event, c.input, c.Getenv); err != nil || c.event.Phase == harness.Ignored {
+	c.event, err = harnesses.Parse(c.harness, c.arguments.event, c.input, c.Getenv)
+	if err != nil || c.event.Phase == harness.Ignored {
 		return err
 	}
 	if c.event.Phase != harness.Stop {

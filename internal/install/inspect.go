@@ -89,14 +89,17 @@ func (env Env) inspect(h Setup, content []byte) (Status, error) {
 		return in.Status, unusable(in.Path, err)
 	}
 	in.Entries, in.Others = env.Ours(all), env.others(append(all, h.plugins(env)...))
-	if in.Managed = env.isManaged(); in.Managed {
+	in.Managed = env.isManaged()
+	if in.Managed {
 		in.Entries, in.Others = env.managedEntries(all)
 		in.ByHand = len(env.Ours(all)) == 0 || h.File != h.Managed.File
 	}
-	if in.Installed = len(in.Entries) > 0; !in.Installed {
+	in.Installed = len(in.Entries) > 0
+	if !in.Installed {
 		return in.Status, nil
 	}
-	if in.Current = in.ByHand; !in.ByHand {
+	in.Current = in.ByHand
+	if !in.ByHand {
 		like := env
 		like.Hook, like.Store = in.Entries[0].Program, cmp.Or(in.Entries[0].Store, env.Store)
 		wanted, err := h.Add(like, content)

@@ -90,7 +90,8 @@ func (env Env) Install(h Setup) (Plan, error) {
 	if p.New, err = h.Add(env, p.Old); err != nil {
 		return Plan{}, unusable(p.Path, err)
 	}
-	if p.Warnings, err = env.warnings(h, p); err != nil || !p.Changed() {
+	p.Warnings, err = env.warnings(h, p)
+	if err != nil || !p.Changed() {
 		return p, err
 	}
 	p.Steps = slices.Clone(h.Steps)

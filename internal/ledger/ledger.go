@@ -133,7 +133,8 @@ func Read(dir store.Dir, opts Options) (*Ledger, error) {
 	l.lags = lags{path: dir.Path(store.Lags), behind: map[membership.Key]int64{}, byLine: map[string]int64{}}
 	l.dirty.everything()
 	l.dirty.compaction, l.compacted = true, opts.Now()
-	if l.unread = opts.Lazy; l.unread {
+	l.unread = opts.Lazy
+	if l.unread {
 		l.refreshSettings()
 		err = l.trouble
 	} else {

@@ -70,8 +70,8 @@ func (l *Ledger) sign(orders []steer.Order, now time.Time) (keeps, lines []*line
 			held = append(held, &s.held.Message)
 		}
 	}
-	buried := l.log.tombstones.sum(l.policy(), now)
-	last := max(l.log.lastDate(self, now), min(buried.before, now.Add(steer.Skew).UnixMilli()))
+	heldBack := l.log.tombstones.sum(l.policy(), now)
+	last := max(l.log.lastDate(self, now), min(heldBack.before, now.Add(steer.Skew).UnixMilli()))
 	for _, o := range orders {
 		if o.To.Node == self.String() {
 			o.To.Node = steer.Here

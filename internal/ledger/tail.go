@@ -33,7 +33,8 @@ func (t *tail) rewind() { t.rewound = true }
 // store's lock, a last line that has no end may still be being written, and is
 // left for later. With the lock, it was torn.
 func (t *tail) read(locked bool) (data []byte, whole bool, err error) {
-	if t.more = false; store.StampOf(t.path) == t.stamp && !t.rewound {
+	t.more = false
+	if store.StampOf(t.path) == t.stamp && !t.rewound {
 		return nil, false, nil
 	}
 	f, err := os.Open(t.path)
@@ -51,7 +52,8 @@ func (t *tail) read(locked bool) (data []byte, whole bool, err error) {
 	stamp := store.StampFrom(info)
 	size := stamp.Size
 	readFrom := func(offset int64) ([]byte, error) {
-		if stamp.Size, t.more = size, t.most > 0 && size-offset > t.most; t.more {
+		stamp.Size, t.more = size, t.most > 0 && size-offset > t.most
+		if t.more {
 			stamp.Size = offset + t.most
 		}
 		data := make([]byte, stamp.Size-offset)
@@ -81,7 +83,8 @@ func (t *tail) read(locked bool) (data []byte, whole bool, err error) {
 
 // note records that the file now ends with data.
 func (t *tail) note(stamp store.Stamp, data []byte) {
-	if t.stamp = stamp; len(data) > 0 {
+	t.stamp = stamp
+	if len(data) > 0 {
 		t.last = bytes.Clone(data[max(len(data)-tailProof, 0):])
 	}
 }

@@ -18,8 +18,8 @@ type tombstones struct {
 	resumes []*steer.Message
 }
 
-// buried is what the tombstones keep from counting again.
-type buried struct {
+// heldBack is what the tombstones keep from counting again.
+type heldBack struct {
 	// before is the date up to which no other machine's pause counts, and
 	// ownBefore the same for this machine's own.
 	before, ownBefore int64
@@ -27,7 +27,7 @@ type buried struct {
 	ended map[string]bool
 }
 
-func (b buried) hasPause(m *steer.Message) bool {
+func (b heldBack) hasPause(m *steer.Message) bool {
 	before := b.before
 	if m.Role == steer.Local {
 		before = b.ownBefore
@@ -36,8 +36,8 @@ func (b buried) hasPause(m *steer.Message) bool {
 }
 
 // sum adds up the tombstones whose senders may still steer.
-func (f *tombstones) sum(policy admission.Policy, now time.Time) buried {
-	sum := buried{ended: map[string]bool{}}
+func (f *tombstones) sum(policy admission.Policy, now time.Time) heldBack {
+	sum := heldBack{ended: map[string]bool{}}
 	for _, r := range f.resumes {
 		verdict := policy.Judge(r, now)
 		if verdict.State != admission.Confirmed {

@@ -172,7 +172,8 @@ func (t *Track) Begin(agent string, e *harness.Event, now time.Time) {
 		t.calls[t.second%60]++
 		c.add(c.open)
 	}
-	if c.open = uint64(e.CallDigest()); e.Waits() {
+	c.open = uint64(e.CallDigest())
+	if e.Waits() {
 		*c = cycle{agent: c.agent, at: c.at}
 	}
 }

@@ -53,7 +53,8 @@ func (w *walker) command(words []string, at *scope) {
 		return
 	}
 	c := &command{Part: at.part(words), parent: at.parent, variables: at.variables, startsIn: at.dir, elsewhere: at.elsewhere, inLoop: at.inLoop}
-	if c.folder, c.program = splitProgram(words[0]); c.folder != "" {
+	c.folder, c.program = splitProgram(words[0])
+	if c.folder != "" {
 		c.startsIn = w.locate(c.folder, *at)
 	}
 	in := &invocation{variables: at.variables}
@@ -133,7 +134,8 @@ func (w *walker) run(h handover, at scope) {
 	for _, words := range h.commands {
 		w.command(words, new(at))
 	}
-	if at.sourced = false; h.fromInput {
+	at.sourced = false
+	if h.fromInput {
 		h.texts, at.input = []string{w.textOf(at.input)}, stream{}
 	}
 	for _, text := range h.texts {

@@ -34,7 +34,8 @@ func (k *Checker) filesOf() (files []*file) {
 	add := func(w write) {
 		for _, path := range slices.Compact([]string{w.path, k.finder.Resolve(w.path)}) {
 			f, folder := &file{write: w}, filepath.Dir(path)
-			if f.path = path; w.reach == selected {
+			f.path = path
+			if w.reach == selected {
 				folder = path
 			}
 			f.root = cmp.Or(k.finder.Root(folder), k.project(path))
@@ -148,7 +149,8 @@ func (k *Checker) contents(top *file) []file {
 		at := queue[0]
 		entries, _ := os.ReadDir(at.path)
 		if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return e.Name() == ".git" }); i >= 0 && at.path != at.root {
-			if at.root = at.path; !entries[i].IsDir() {
+			at.root = at.path
+			if !entries[i].IsDir() {
 				continue
 			}
 		}

@@ -106,7 +106,8 @@ func (w *walker) pushSubmodules(in *invocation, clone *repo.Clone, remote string
 		if operands := in.texts(operand); len(operands) > 0 && slices.Contains(clone.Remotes(), remote) {
 			words = append(words, operands...)
 		}
-		if at.dir, at.gitDir = folder, ""; w.repeats(minParsed) {
+		at.dir, at.gitDir = folder, ""
+		if w.repeats(minParsed) {
 			w.command(words, new(at))
 		}
 	}

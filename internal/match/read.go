@@ -75,7 +75,8 @@ func (in *invocation) read(program string, words []string) {
 		stem = strings.TrimSuffix(program, "*")
 	}
 	var sub string
-	if in.Row, in.known = programs.Lookup(stem); !in.known {
+	in.Row, in.known = programs.Lookup(stem)
+	if !in.known {
 		spelling, _ := usual(programs.Aliases, stem)
 		if stem, sub, _ = strings.Cut(spelling, "+"); sub != "" || !strings.HasSuffix(program, "*") {
 			program = stem
@@ -139,7 +140,8 @@ func (in *invocation) readSubcommand(word string, at int) bool {
 	for sub := range strings.SplitSeq(spelling, "+") {
 		in.descend(sub, !starred)
 	}
-	if in.rest = at + 1; starred {
+	in.rest = at + 1
+	if starred {
 		in.args = append(in.args, argument{kind: subcommand, text: word})
 	}
 	return true
@@ -318,7 +320,8 @@ func (in *invocation) finish() {
 	}
 	if in.Sends != "" && !in.has("-X") && !in.ofPattern {
 		method := in.option("-X", "-X", len(in.words))
-		if method.value, method.valued = "GET", true; in.has(in.Sends) && !in.has(in.Unless) {
+		method.value, method.valued = "GET", true
+		if in.has(in.Sends) && !in.has(in.Unless) {
 			method.value = "POST"
 		}
 		in.args = append(in.args, method)

@@ -38,7 +38,8 @@ func (w *walker) contents(path string, limit int64) string {
 
 // descend walks text that begins at a line of a file.
 func (w *walker) descend(text, file string, line int, at scope) {
-	if w.descended += max(len(text), minParsed); w.descended > maxFileSize {
+	w.descended += max(len(text), minParsed)
+	if w.descended > maxFileSize {
 		return
 	}
 	at.source, at.firstLine, at.line = relative(w.start, file), line, line

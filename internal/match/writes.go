@@ -46,7 +46,8 @@ func (w *walker) write(word string, how reach, at scope) {
 
 func (w *walker) writeAll(files []write, withContents bool, at scope) {
 	for _, f := range files {
-		if f.by = &at.parent.Part; withContents && f.only != nil {
+		f.by = &at.parent.Part
+		if withContents && f.only != nil {
 			f.only = new(*f.only)
 			f.only.withContents = true
 		}

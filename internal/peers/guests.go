@@ -67,7 +67,8 @@ func (b *Peers) Vouched(by membership.Key, v Vouch, roster *membership.Roster, n
 	p := b.peers[v.Guest]
 	if g.card == nil || text.Presence.Serial > g.serial || text.Gone {
 		g.card, g.serial, g.gone = v.Card, text.Presence.Serial, text.Gone
-		if p.Presence, p.AheadMS = text.Presence, v.AheadMS+b.peers[by].AheadMS; by == v.Guest {
+		p.Presence, p.AheadMS = text.Presence, v.AheadMS+b.peers[by].AheadMS
+		if by == v.Guest {
 			p.AheadMS = text.Presence.Clock - now.UnixMilli()
 		}
 	}

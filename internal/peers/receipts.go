@@ -250,7 +250,8 @@ func (b *Receipts) rewrite() error {
 		}
 		return 0, out.Flush()
 	})
-	if b.behind = err != nil; b.behind {
+	b.behind = err != nil
+	if b.behind {
 		return err
 	}
 	var offset int64

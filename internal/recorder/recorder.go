@@ -125,7 +125,8 @@ func (s *state) advance(now *status.Snapshot, most int) (events, notices []histo
 		if holds && h.ForThisMachine {
 			notices = append(notices, e)
 		}
-		if e.Signed = ""; lasts {
+		e.Signed = ""
+		if lasts {
 			s.Open[h.ID] = open{e, status.Instant(h.Expires()), h.ForThisMachine}
 		}
 	}

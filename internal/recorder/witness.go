@@ -89,7 +89,8 @@ func (w *Witness) Look(ctx context.Context, s *status.Snapshot, receipts func(id
 	var events []history.Event
 	for _, h := range lines {
 		view := *s
-		if view.Receipts = receipts(h.ID); !h.LocalOnly {
+		view.Receipts = receipts(h.ID)
+		if !h.LocalOnly {
 			view.Local = s.Public() // The team reads this.
 		}
 		l, young := w.Watched[h.ID], s.Now.Sub(status.Instant(h.Arrived)).Abs() < lateAnswer

@@ -35,7 +35,8 @@ type Set struct {
 
 func newSet(applied Applied, file string, unread error) Set {
 	s := Set{Applied: applied, File: file}
-	if s.Rules, s.Problems = Parse(file); unread != nil {
+	s.Rules, s.Problems = Parse(file)
+	if unread != nil {
 		s.Problems = []Problem{{Text: unread.Error()}}
 	}
 	return s

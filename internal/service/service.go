@@ -151,7 +151,8 @@ func (env Env) Install(ctx context.Context) (Result, error) {
 	if err != nil {
 		return r, err
 	}
-	if r.Changed = !bytes.Equal(old, m.definition()); r.Changed {
+	r.Changed = !bytes.Equal(old, m.definition())
+	if r.Changed {
 		if err := write(r.Path, m.definition()); err != nil {
 			return r, fmt.Errorf("cannot write %s: %w", r.Path, err)
 		}

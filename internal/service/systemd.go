@@ -71,7 +71,8 @@ func (env Env) asked(ctx context.Context) Env {
 // removeStray removes the store's unit from where the shell's variables point, if systemd does not look there.
 func (env Env) removeStray() (removed bool) {
 	stray := env
-	if stray.units = env.shellsUnits(); env.units == "" || sameFolder(stray.units, env.units) {
+	stray.units = env.shellsUnits()
+	if env.units == "" || sameFolder(stray.units, env.units) {
 		return false
 	}
 	m, err := stray.manager()

@@ -169,7 +169,8 @@ func (r *Record) checkRepo() {
 	}
 	var finder repo.Finder
 	for _, folder := range []string{r.LastCwd, r.Cwd} {
-		if r.Repo, r.OtherRepos = finder.Name(folder); r.Repo != "" {
+		r.Repo, r.OtherRepos = finder.Name(folder)
+		if r.Repo != "" {
 			r.RepoCwd = folder
 			return
 		}
@@ -182,7 +183,8 @@ func (r *Record) RepoFolder() string { return cmp.Or(r.RepoCwd, r.LastCwd, r.Cwd
 // Place returns an event of the history with the session, and where that works.
 func (r *Record) Place(e history.Event) history.Event {
 	e.Session, e.Harness, e.Private, e.Folder, e.Transcript = r.ID, r.Harness, r.Private, r.Cwd, r.Transcript
-	if e.Repo = r.Repo; r.Repo != "" && r.RepoFolder() != r.Cwd {
+	e.Repo = r.Repo
+	if r.Repo != "" && r.RepoFolder() != r.Cwd {
 		e.RepoFolder = r.RepoFolder()
 	}
 	return e

@@ -97,7 +97,8 @@ func (t *tally) catchUp(metering harness.Metering, forked int64, budget *int64) 
 // readWhole takes the total from a file that has nothing else to add up. One that is half written is left for the next look.
 func (t *tally) readWhole(f *os.File, stamp store.Stamp, metering harness.Metering) bool {
 	data, _ := io.ReadAll(io.LimitReader(f, maxLine))
-	if t.Stamp, t.Behind = stamp, false; gjson.ValidBytes(data) {
+	t.Stamp, t.Behind = stamp, false
+	if gjson.ValidBytes(data) {
 		usage, err := metering.Read(gjson.ParseBytes(data))
 		t.Tokens, t.Foreign = usage.Total, err != nil
 	}

@@ -124,7 +124,7 @@ func (s *Snapshot) departed(node string) bool {
 
 // InForce returns the pauses, the standing vetoes, and the other lines that
 // wait for new sessions, which count now. Evicted has those that would, but for
-// the limit on admissions.
+// the floors.json that an earlier release left.
 func (s *Snapshot) InForce() (inForce, evicted []Line) {
 	var lasting []*line.Held
 	liftedHere := map[string]bool{}

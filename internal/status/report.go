@@ -151,7 +151,8 @@ func (s *Snapshot) Report(h *line.Held) Report {
 	}
 	for i := range r.Machines {
 		m := &r.Machines[i]
-		if m.Outcome, m.Doubts = judge(&elsewhere, *m, s.Now); m.Outcome.Compare(r.Outcome) > 0 {
+		m.Outcome, m.Doubts = judge(&elsewhere, *m, s.Now)
+		if m.Outcome.Compare(r.Outcome) > 0 {
 			r.Outcome = m.Outcome
 		}
 		if knowsNoRules(h, m.Said) {

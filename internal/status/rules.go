@@ -88,7 +88,8 @@ func (s *Snapshot) rulesOf(set *rules.Set) []Rule {
 		if h := r.Hours; h != (steer.Hours{}) {
 			out.Between = fmt.Sprintf("%02d:%02d-%02d:%02d", h.From/60, h.From%60, h.To/60, h.To%60)
 		}
-		if out.OverriddenOn = append(out.OverriddenOn, s.endedElsewhere(out.ID)...); !out.OffUntil.IsZero() {
+		out.OverriddenOn = append(out.OverriddenOn, s.endedElsewhere(out.ID)...)
+		if !out.OffUntil.IsZero() {
 			out.OverriddenOn = append(out.OverriddenOn, s.Name)
 		}
 		list = append(list, out)

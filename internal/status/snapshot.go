@@ -131,7 +131,8 @@ func (s *Snapshot) Placed(h *line.Held) *steer.Message {
 		return &h.Message
 	}
 	m := h.Message
-	if m.Lifted = m.Lifted && !stands; home {
+	m.Lifted = m.Lifted && !stands
+	if home {
 		m.To.Node = h.Node
 	}
 	return &m

@@ -90,7 +90,8 @@ func (t *Team) Add(edits []membership.Edit, now time.Time) (changed bool, err er
 
 func (t *Team) add(s *state, edits []membership.Edit, now time.Time) error {
 	next := *s
-	if next.roster = s.roster.With(edits...); next.roster == s.roster {
+	next.roster = s.roster.With(edits...)
+	if next.roster == s.roster {
 		return nil
 	}
 	stored := make(map[membership.ID]bool, len(s.edits.bySum))

@@ -100,7 +100,8 @@ func read(dir store.Dir, old *state) (*state, error) {
 		return nil, err
 	}
 	s := &state{record: rec}
-	if s.private, err = readKey(dir); err != nil || !rec.inTeam() {
+	s.private, err = readKey(dir)
+	if err != nil || !rec.inTeam() {
 		return s, err
 	}
 	if old.record.ID != rec.ID {
@@ -110,7 +111,8 @@ func read(dir store.Dir, old *state) (*state, error) {
 	if s.edits, same, err = readEdits(dir, rec, old.edits); err != nil {
 		return nil, err
 	}
-	if s.roster = old.roster; !same {
+	s.roster = old.roster
+	if !same {
 		s.roster = membership.NewRoster(rec.ID, s.edits.list())
 	}
 	return s, nil

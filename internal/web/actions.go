@@ -152,7 +152,8 @@ func controls(s *status.Snapshot, f focus) []*action {
 	if slices.ContainsFunc(status.Sessions(f.machines, false), func(one status.Session) bool { return one.Limit != "" }) {
 		resume.Effect += " A session that has reached a limit stays held."
 	}
-	if resume.Readers = readers(false); leaves {
+	resume.Readers = readers(false)
+	if leaves {
 		resume.Readers = "(the team sees it)"
 	}
 	if len(resume.Items) > 0 {

@@ -46,7 +46,8 @@ func parseNotification(data []byte) (notification, error) {
 	}
 	for i := range n.Alerts {
 		a := &n.Alerts[i]
-		if a.Status = strings.ToLower(strings.TrimSpace(a.Status)); a.Status != firing && a.Status != resolved {
+		a.Status = strings.ToLower(strings.TrimSpace(a.Status))
+		if a.Status != firing && a.Status != resolved {
 			return n, fmt.Errorf(`the "status" of alert %d is %.40q, and must be firing or resolved`, i+1, a.Status)
 		}
 		if a.Fingerprint == "" && len(a.Labels) == 0 {

@@ -67,7 +67,8 @@ func historyQuery(r request) (q archive.Query, err error) {
 		}
 	}
 	if get("limit") != "" {
-		if q.Limit, err = strconv.Atoi(get("limit")); err != nil || q.Limit < 1 {
+		q.Limit, err = strconv.Atoi(get("limit"))
+		if err != nil || q.Limit < 1 {
 			return q, refuse(http.StatusBadRequest, "limit is %q, and must be a number from 1 up", get("limit"))
 		}
 	}

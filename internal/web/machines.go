@@ -28,7 +28,8 @@ func machineRows(s *status.Snapshot, f focus) (rows []row) {
 				continue
 			}
 			got := report(h).Machines[i]
-			if r.Outcome = got.Outcome; got.Outcome != status.OK || h.Kind.Traits().Holds && h.To.Whole() {
+			r.Outcome = got.Outcome
+			if got.Outcome != status.OK || h.Kind.Traits().Holds && h.To.Whole() {
 				r = receiptRow(s, h, report(h), got)
 				break
 			}

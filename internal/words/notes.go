@@ -170,8 +170,8 @@ func beside(s *status.Snapshot, pause *line.Held) (notes []string, coverNew bool
 			continue
 		}
 		// What a resume at its address would end is what it has in common with this pause.
-		twin := &steer.Message{Order: steer.Order{Kind: steer.Resume, To: s.Placed(p).To}, Role: steer.Local, Ends: []string{pause.ID}}
-		shared, own := s.Effect(pause, []*steer.Message{twin}), s.Effect(p, s.Resumes())
+		resume := &steer.Message{Order: steer.Order{Kind: steer.Resume, To: s.Placed(p).To}, Role: steer.Local, Ends: []string{pause.ID}}
+		shared, own := s.Effect(pause, []*steer.Message{resume}), s.Effect(p, s.Resumes())
 		if !own.InForce() || !touched(shared) {
 			continue
 		}

@@ -114,7 +114,8 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 		b.unrecorded = nil
 	}
 	active, err = r.holds() || len(r.Held) > 0, errors.Join(err, b.save(r.state), r.record())
-	if b.active = active && err == nil; b.active {
+	b.active = active && err == nil
+	if b.active {
 		b.calm.follow(&r)
 	} else {
 		b.calm = calm{}

@@ -40,7 +40,8 @@ func (b *Brake) entries(table []sys.Process, sessions []*session.Record) []agent
 		wanted := !p.Foreign || len(sessions) > 0 && e.Began >= sessions[0].Began()
 		if stale := !known || e.Name != p.Name || age < settled; stale && wanted {
 			e.Args, e.Carries = p.Args(), sys.Carries(p.PID)
-			if e.Env = nil; !p.Foreign {
+			e.Env = nil
+			if !p.Foreign {
 				e.Env = p.Env()
 			}
 		}

@@ -103,7 +103,8 @@ func (j *judge) verdict(p agents.Process) verdict {
 	}
 	stopped := func(r *session.Record) bool { return j.stopOf(r, p.Top) != nil }
 	var doubted bool
-	if v.session, _ = p.Holding(kills); v.session != nil {
+	v.session, _ = p.Holding(kills)
+	if v.session != nil {
 		v.does = steer.Kill
 	} else if v.session, doubted = p.Holding(stopped); v.session != nil {
 		v.does = steer.Suspend

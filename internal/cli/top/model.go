@@ -116,10 +116,12 @@ func (m *model) take(s snapshot) {
 	was := m.rows[m.selected]
 	find := func(to steer.Address) int { return slices.IndexFunc(m.rows, func(r row) bool { return r.to == to }) }
 	m.snapshot, m.rows = s, rowsOf(s.members, m.filter)
-	if m.selected = find(was.to); m.selected >= 0 {
+	m.selected = find(was.to)
+	if m.selected >= 0 {
 		return
 	}
-	if m.selected = find(steer.Address{Node: was.to.Node}) + 1; m.selected == 0 {
+	m.selected = find(steer.Address{Node: was.to.Node}) + 1
+	if m.selected == 0 {
 		m.selected = len(m.rows)
 	}
 	was.gone = true
@@ -182,13 +184,15 @@ func (m *model) browse(key string) {
 	case "/":
 		m.page, m.filtering = overview, true
 	case "?":
-		if m.scroll = 0; m.page == helpPage {
+		m.scroll = 0
+		if m.page == helpPage {
 			m.page = overview
 		} else {
 			m.page = helpPage
 		}
 	case "tab":
-		if m.page, m.scroll = (min(m.page, pages-1)+1)%pages, 0; m.page == receiptsPage && m.sent == nil {
+		m.page, m.scroll = (min(m.page, pages-1)+1)%pages, 0
+		if m.page == receiptsPage && m.sent == nil {
 			m.page++
 		}
 	case "up", "k":

@@ -93,7 +93,8 @@ func (c *Reporter) pursue(now time.Time) time.Duration {
 	for _, peer := range lacking {
 		c.network.Probe(peer)
 	}
-	if c.pursued = now; len(lacking) == 0 {
+	c.pursued = now
+	if len(lacking) == 0 {
 		c.pursued = time.Time{}
 	}
 	return pursueStep

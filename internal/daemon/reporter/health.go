@@ -12,7 +12,7 @@ import (
 // It looks at each round, even on an idle machine, since it reads no file that is as it was.
 func (c *Reporter) healthChanged(e events) bool {
 	ofRules := slices.ContainsFunc(e.lines, func(h *line.Held) bool { return h.Kind == steer.Rules })
-	if c.stay != nil || !e.round && !ofRules {
+	if c.asGuest != nil || !e.round && !ofRules {
 		return false
 	}
 	c.hooks = c.inspector.Hooks()

@@ -78,8 +78,8 @@ func (c *Reporter) Note(peer membership.Key, body []byte) {
 		}
 		return
 	}
-	if c.stay != nil && (len(r.Lines) > 0 || r.CaughtUp) {
-		c.stay.lines(r.Lines, r.CaughtUp)
+	if c.asGuest != nil && (len(r.Lines) > 0 || r.CaughtUp) {
+		c.asGuest.lines(r.Lines, r.CaughtUp)
 	}
 	r.Lines = nil
 	c.take(r)

@@ -68,7 +68,7 @@ func (c *Reporter) outboxFor(ctx context.Context, senders *sync.WaitGroup, peer 
 func (c *Reporter) newOutbox(ctx context.Context, senders *sync.WaitGroup, peer membership.Key) *outbox {
 	out := &outbox{
 		kick: make(chan struct{}, 1), receipts: map[receiptKey]peers.Signed{}, searches: map[string]search{},
-		vouches: map[membership.Key]peers.Vouch{}, told: map[membership.Key]peers.Vouch{}, presenceFirst: c.stay != nil,
+		vouches: map[membership.Key]peers.Vouch{}, told: map[membership.Key]peers.Vouch{}, presenceFirst: c.asGuest != nil,
 	}
 	ctx, out.stop = context.WithCancel(ctx)
 	senders.Go(func() { c.send(ctx, peer, out) })

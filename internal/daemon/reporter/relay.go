@@ -97,7 +97,7 @@ func (c *Reporter) deposit(h *line.Held, s peers.Signed) {
 // sendSpare sends this machine's receipt a second way, through another member. That takes half
 // a round trip more, where a transport takes one and a half to make up for a lost packet.
 func (c *Reporter) sendSpare(h *line.Held, s peers.Signed) {
-	if helpers := c.helpers(h, h.Sender); len(helpers) > 0 && c.stay == nil {
+	if helpers := c.helpers(h, h.Sender); len(helpers) > 0 && c.asGuest == nil {
 		out := c.outboxes[helpers[0]]
 		time.AfterFunc(spareWait, func() { out.putSpare(s) })
 	}

@@ -60,9 +60,9 @@ type Reporter struct {
 	// GuestHistory, if set, is given the events of each guest that is connected here, with its name.
 	GuestHistory func(string, []history.Event)
 
-	// stay is set if this machine is a guest.
-	stay *stay
-	kick chan struct{}
+	// asGuest is set if this machine is a guest.
+	asGuest *guestState
+	kick    chan struct{}
 
 	mu      sync.Mutex
 	pending events

@@ -121,7 +121,7 @@ func (c *Reporter) waysTo(member membership.Key) (ways []membership.Key) {
 		return nil
 	}
 	for _, m := range roster.Members() {
-		if peer := c.Peers.Get(m.Key); peer.Connected && (c.stay != nil || peer.Reaches(member)) && len(ways) < maxHelpers {
+		if peer := c.Peers.Get(m.Key); peer.Connected && (c.asGuest != nil || peer.Reaches(member)) && len(ways) < maxHelpers {
 			ways = append(ways, m.Key)
 		}
 	}
@@ -141,7 +141,8 @@ func (c *Reporter) takeParcel(p peers.Parcel) {
 		return
 	}
 	if p.To != team.Self {
-		if p.Hops = min(p.Hops, maxHops) - 1; p.Hops >= 0 {
+		p.Hops = min(p.Hops, maxHops) - 1
+		if p.Hops >= 0 {
 			c.sendParcel(context.Background(), p, c.waysTo(p.To))
 		}
 		return

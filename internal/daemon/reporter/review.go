@@ -60,7 +60,8 @@ type review struct {
 }
 
 func (r *review) begin(all bool) {
-	if r.turn, r.left = r.turn+1, len(r.lines); all {
+	r.turn, r.left = r.turn+1, len(r.lines)
+	if all {
 		r.all, r.began, r.due = r.left, time.Now(), false
 	}
 }
@@ -109,7 +110,8 @@ func (c *Reporter) track(h *line.Held) *tracked {
 // answer sends a line's receipt if it has changed. A sender that is away asks when it is back.
 func (c *Reporter) answer(t *tracked, local *status.Local) {
 	r, first := local.Receipt(t.held), t.clock == 0
-	if t.turn = c.review.turn; t.note(r) && len(c.outboxes) > 0 {
+	t.turn = c.review.turn
+	if t.note(r) && len(c.outboxes) > 0 {
 		signed := c.sign(t, r)
 		c.pass(t.held, signed, signed.Node)
 		switch {
@@ -120,7 +122,8 @@ func (c *Reporter) answer(t *tracked, local *status.Local) {
 			c.sendSpare(t.held, signed)
 		}
 	}
-	if t.closed = r.Settled && !t.deferred || c.ledger.Line(t.held.Hash) == nil; t.closed {
+	t.closed = r.Settled && !t.deferred || c.ledger.Line(t.held.Hash) == nil
+	if t.closed {
 		delete(c.open, t.held.ID)
 	}
 }

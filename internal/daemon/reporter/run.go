@@ -168,7 +168,7 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 	if survey {
 		c.gaps = guard.Survey(table, dir, c.ledger.Home(), private, sessions)
 		// A guest answers for its own run, and not for its neighbours on a runner.
-		c.gaps.Unguarded = slices.DeleteFunc(c.gaps.Unguarded, func(a agents.Agent) bool { return c.stay != nil && !a.Wrapped })
+		c.gaps.Unguarded = slices.DeleteFunc(c.gaps.Unguarded, func(a agents.Agent) bool { return c.asGuest != nil && !a.Wrapped })
 	}
 }
 
@@ -181,7 +181,7 @@ func (c *Reporter) stopped() bool {
 func (c *Reporter) local() *status.Local {
 	local := c.ledger.Local(c.sessions)
 	local.Gaps, local.Work = c.gaps, c.work
-	if c.stay == nil {
+	if c.asGuest == nil {
 		local.Hooks = func() []agents.Hook { return c.hooks }
 	}
 	return local.Public()
