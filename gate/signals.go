@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -85,6 +86,11 @@ func (c *event) followTranscript(ctx context.Context, r *session.Record) {
 		r.Forked = r.Started
 	}
 	r.Transcript = e.Log
+	// Under meshd exec the path may lead through a link that ends with the run, before the last response is counted.
+	if e.Phase == harness.End {
+		lasting, _ := filepath.EvalSymlinks(e.Log)
+		r.Transcript = cmp.Or(lasting, e.Log)
+	}
 	// Some harnesses announce a session after its first prompt, while that is already being answered.
 	if e.Phase == harness.Prompt || e.Phase == harness.Start && !r.Working {
 		r.TurnOffset = store.StampOf(e.Log).Size

@@ -46,6 +46,7 @@ func (d *Daemon) attend(ctx context.Context) {
 			notices, next := waits.review(client.Attend(d.ledger.Local(sessions), d.stops.brake), cap(d.notices)-len(d.notices))
 			for i := range notices {
 				notices[i].Machine = d.ledger.Team().Name()
+				notices[i].From = notices[i].Machine
 			}
 			d.queueNotices(notices, 0)
 			if next > 0 {
@@ -85,7 +86,7 @@ func (w *waits) review(local *status.Local, room int) (notices []history.Event, 
 			w.told[r.ID] = need
 			notices = append(notices, history.Event{
 				Time: since, Event: history.Needs, Kind: need.What, Session: r.ID, Folder: r.Cwd, Count: 1,
-				Text: fmt.Sprintf("a %s session has needed a person for a minute or more: %s", r.Harness, need.What),
+				Text: fmt.Sprintf("a session of %s has needed a person for a minute or more: %s", r.Harness, need.What),
 			})
 		}
 	}

@@ -113,3 +113,18 @@ func TestADialogUsesUpNoLineAndIsNeverAnswered(t *testing.T) {
 	m.Steer(order("pause", "migrating"))
 	m.reads("PermissionRequest")
 }
+
+func TestTokensOutlastTheLinkThroughWhichARunWroteThem(t *testing.T) {
+	m, folder, link := newDesk(t), t.TempDir(), t.TempDir()+"/chats"
+	m.Must(os.Symlink(folder, link))
+	m.Must(os.WriteFile(folder+"/s.jsonl", []byte(`{"id":"a","type":"gemini","tokens":{"input":10,"output":5}}`), 0o600))
+	for _, event := range []string{"SessionStart", "SessionEnd"} {
+		m.Hook(fmt.Sprintf(`{"session_id":"s","transcript_path":%q}`, link+"/s.jsonl"), "gemini", event)
+	}
+	m.Must(os.Remove(link))
+	r, err := session.Read(m.Store, "s")
+	m.Must(err)
+	if n, _ := r.Tokens(m.Store); n != 15 {
+		t.Errorf("it counts %d", n)
+	}
+}

@@ -41,7 +41,8 @@ func TestTheTeamSeesWhoWaitsAndTheOwnerIsTold(t *testing.T) {
 	event("hush-hush", "/personal", `"event":"dialog","needs":"approval","tokens":424242`)
 	waitSeen(ben, "asks question 1200", "hush-hush approval 424242")
 	waitSeen(ana, "asks question 1200")
-	wantResult(t, ana.Run("sessions"), 0, "needs question", "1.2k")
+	wantResult(t, ana.Run("sessions"), 0, "needs question")
+	wantResult(t, ana.Run("sessions"), 0, "1.2k")
 	wantResult(t, ben.Run("status", "--line"), 0, "meshd: 2 need a person")
 	wantNoTrace(t, ana, "hush-hush")
 
