@@ -51,13 +51,19 @@ type file struct {
 func NewTable(dir store.Dir) *Table { return &Table{dir: dir} }
 
 // Read returns every session known, in the order of their start. Callers share the records, and must not change them.
-func (t *Table) Read(private index.Private) ([]*Record, error) {
+func (t *Table) Read(private index.Private) ([]*Record, error) { return t.ReadAmong(nil, private) }
+
+// ReadAmong is Read for a caller that has just listed the processes, which then need not be looked up one by one.
+func (t *Table) ReadAmong(running []sys.Process, private index.Private) ([]*Record, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.scan(); err != nil {
 		return nil, err
 	}
-	privateFolders, gone := map[string]bool{}, map[sys.ID]bool{}
+	privateFolders, gone := map[string]bool{}, make(map[sys.ID]bool, len(running))
+	for _, p := range running {
+		gone[p.ID] = false
+	}
 	records := slices.Grow([]*Record(nil), len(t.order))
 	for _, f := range t.order {
 		r := f.record
