@@ -27,7 +27,7 @@ function totalOf(tokens) {
 
 // connect returns what both versions do with the hook. A process that serves
 // many sessions has the lane of whoever started it, so that is left out.
-function connect({ cwd, shared, wakes, lookUp, show }) {
+function connect({ cwd, shared, wakes, lookUp, show, copiedInto = () => 0 }) {
   const env = { ...process.env };
   if (shared) delete env.MESHD_LANE;
   const parents = new Map();
@@ -35,6 +35,7 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
   const turns = new Map();
   const calls = followCalls();
   const totals = new Map();
+  const copied = new Map();
   // The hook hears of dialogs one at a time, so that an answer cannot overtake its question.
   let dialogs = Promise.resolve();
   let closed = false;
@@ -53,14 +54,22 @@ function connect({ cwd, shared, wakes, lookUp, show }) {
     if (parents.has(session) && totalOf(tokens) !== undefined) totals.set(session, totalOf(tokens));
   }
 
+  // ownTokens leaves out the responses that a fork has copied, which at its start it has yet to do.
+  async function ownTokens(event, session) {
+    if (event === "start" || !totals.has(session)) return undefined;
+    if (!copied.has(session)) copied.set(session, attempt(() => copiedInto(session)));
+    const own = totals.get(session) - (await copied.get(session));
+    return own >= 0 ? own : undefined;
+  }
+
   async function send(event, session, call, signal) {
     if (!parents.has(session)) parents.set(session, (await attempt(() => lookUp(session)))?.parentID);
     if (["stop", "interrupt", "end"].includes(event)) {
       await dialogs;
       noteTokens(session, (await attempt(() => lookUp(session)))?.tokens); // The last total's event may be yet to come.
     }
-    const input = { event, session, parent: parents.get(session), cwd, wakes, tokens: totals.get(session), ...call };
-    if (event === "end") [parents, totals].forEach((known) => known.delete(session));
+    const input = { event, session, parent: parents.get(session), cwd, wakes, tokens: await ownTokens(event, session), ...call };
+    if (event === "end") [parents, totals, copied].forEach((known) => known.delete(session));
     return runHook(input, { env, signal, show: (answer) => show(answer, parents.get(session) ?? session) });
   }
 
@@ -119,6 +128,12 @@ export async function Meshd({ client, directory }) {
     wakes: !oneRun,
     show: ({ notice, lasting }) => toast(notice, lasting),
     lookUp: async (id) => (await client.session.get({ path: { id } })).data,
+    // A copy keeps its time, and so is older than its session.
+    async copiedInto(id) {
+      const [session, messages] = await Promise.all([client.session.get({ path: { id } }), client.session.messages({ path: { id } })]);
+      const copies = messages.data.filter(({ info }) => info.time.created < session.data.time.created);
+      return copies.reduce((sum, { info }) => sum + (totalOf(info.tokens) ?? 0), 0);
+    },
   });
   // A session's start has nowhere to put text, so it waits for the first prompt.
   const openings = new Map();
