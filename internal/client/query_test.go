@@ -156,10 +156,10 @@ func TestTheDaemonAnswersWhatTheCommandWouldHaveFound(t *testing.T) {
 	}
 }
 
-// leftOut returns the fields that the JSON of a type, or of any type inside it, does not have.
-func leftOut(t reflect.Type) (names []string) {
+// unencoded returns the fields that the JSON of a type, or of any type inside it, does not have.
+func unencoded(t reflect.Type) (names []string) {
 	if t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Pointer {
-		return leftOut(t.Elem())
+		return unencoded(t.Elem())
 	}
 	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
 		f := t.Field(i)
@@ -167,14 +167,14 @@ func leftOut(t reflect.Type) (names []string) {
 			names = append(names, t.Name()+"."+f.Name)
 		}
 		if f.IsExported() {
-			names = append(names, leftOut(f.Type)...)
+			names = append(names, unencoded(f.Type)...)
 		}
 	}
 	return names
 }
 
 func TestEachFieldThatJSONLeavesOutOfAnAnswerIsAccountedFor(t *testing.T) {
-	got := slices.Concat(leftOut(reflect.TypeFor[status.Report]()), leftOut(reflect.TypeFor[Listing]()))
+	got := slices.Concat(unencoded(reflect.TypeFor[status.Report]()), unencoded(reflect.TypeFor[Listing]()))
 	if want := []string{"MachineReceipt.Indirect", "MachineReceipt.Said", "Report.Unasked", "Report.DaemonUp", "Session.Listed"}; !slices.Equal(got, want) {
 		t.Errorf("JSON leaves out %v, and the queries restore %v", got, want)
 	}

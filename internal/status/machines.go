@@ -69,7 +69,7 @@ type Session struct {
 	Repeats    int        `json:"repeats"`
 	Limit      string     `json:"limit"`
 	LimitText  string     `json:"limit_text"`
-	LimitSince time.Time  `json:"-"`
+	LimitSince time.Time  `json:"limit_since,omitzero"`
 	// Private is set on a session of this machine's that is not announced.
 	Private bool `json:"private"`
 	// Stale is set if its machine is not connected, so that this is only the last that was heard.
