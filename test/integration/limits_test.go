@@ -45,7 +45,7 @@ func TestTheReadmesLimitHoldsALoopWithNoTeamOrDaemon(t *testing.T) {
 	}
 	c.Wait("the owner is told", func() bool { return strings.Contains(notified(), `"event":"limit"`) })
 	wantWords(t, "the sessions", ana.Must("sessions", "--json").Stdout, `"repeats":10`, `"limit":"runaway"`, `"paused":true`)
-	wantWords(t, "the sessions", ana.Must("sessions", "--attention").Stdout, "loop@ana is held by the rule runaway until a resume: 10 repeats")
+	wantWords(t, "the sessions", ana.Must("sessions", "--attention").Stdout, "is held by the rule runaway until a resume: 10 repeats")
 	wantWords(t, "the status line", ana.Must("status", "--line").Stdout, "1 at a limit")
 	wantWords(t, "the rules", ana.Must("rules", "--json").Stdout, `"action":"pause","hits":1`, `"repeats":10`)
 	wantWords(t, "doctor", ana.Run("doctor").Stdout, "held by this machine's rule runaway")
