@@ -231,7 +231,7 @@ func (m *Mesh) refreshRecord() (changed bool, err error) {
 	}
 	r, err := signRecord(m.host.key, addrs, old.seq)
 	if err != nil {
-		return false, fmt.Errorf("sign this node's addresses: %w", err)
+		return false, fmt.Errorf("sign this machine's addresses: %w", err)
 	}
 	return m.book.put(r), nil
 }

@@ -99,7 +99,7 @@ func checkGrant(collective, self membership.Key, p parcel) ([]membership.Edit, [
 	}
 	roster := membership.NewRoster(collective, edits)
 	if !isMember(roster, self) {
-		return nil, nil, errors.New("the admin's edits do not make this node a member")
+		return nil, nil, errors.New("the admin's edits do not make this machine a member")
 	}
 	var book []byte
 	for _, raw := range p.records {

@@ -20,7 +20,7 @@ import (
 func (a *app) status() *cobra.Command {
 	return a.lazily(&cobra.Command{
 		Use:     "status",
-		Short:   "Show this node, its peers and the steers in force",
+		Short:   "Show this machine, its peers and the steers in force",
 		Example: "  meshd status\n  meshd status --json | jq .in_force",
 		Args:    arity(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, _ []string) error {

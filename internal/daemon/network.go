@@ -194,7 +194,7 @@ func (n *network) Tell(ctx context.Context, peer membership.Key, body []byte) er
 	if visit := n.visit.Load(); visit != nil {
 		return visit.Tell(ctx, peer, body)
 	}
-	return errors.New("the node is off the network")
+	return errors.New("this machine is off the network")
 }
 
 // Probe implements [reporter.Network].

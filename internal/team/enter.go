@@ -61,7 +61,7 @@ func (t *Team) Enter(ticket membership.Ticket, edits []membership.Edit, now time
 		return errInTeam(s)
 	}
 	if _, ok := roster.Member(s.key()); !ok {
-		return errors.New("the inviter's answer does not make this node a member\nhint: ask an admin for a new ticket")
+		return errors.New("the inviter's answer does not make this machine a member\nhint: ask an admin for a new ticket")
 	}
 	if s.roster != nil {
 		return t.add(s, edits, now)
@@ -133,11 +133,11 @@ func (t *Team) removeTeamFiles() error {
 func (t *Team) inTeam() (*state, error) {
 	s, err := t.current()
 	if err == nil && s.roster == nil {
-		err = errors.New("this node is in no team\nhint: start one with \"meshd init NAME\", or run \"meshd join TICKET\"")
+		err = errors.New("this machine is in no team\nhint: start one with \"meshd init NAME\", or run \"meshd join TICKET\"")
 	}
 	return s, err
 }
 
 func errInTeam(s *state) error {
-	return fmt.Errorf("this node is already in the team %q\nhint: run \"meshd leave\" first, or use another --store", s.record.Collective)
+	return fmt.Errorf("this machine is already in the team %q\nhint: run \"meshd leave\" first, or use another --store", s.record.Collective)
 }

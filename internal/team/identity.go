@@ -77,7 +77,7 @@ func readRecord(dir store.Dir) (record, error) {
 	case errors.Is(err, fs.ErrNotExist) && exists(dir, store.Edits):
 		return record{}, fmt.Errorf("%s is missing, though the store has a team's edits\nhint: %s", path, startOver)
 	case errors.Is(err, fs.ErrNotExist):
-		return record{}, fmt.Errorf("this node has no identity yet: %w\nhint: run \"meshd init\" or \"meshd join\"", err)
+		return record{}, fmt.Errorf("this machine has no identity yet: %w\nhint: run \"meshd init\" or \"meshd join\"", err)
 	case err != nil:
 		return record{}, fmt.Errorf("reading the team: %w", err)
 	}

@@ -180,7 +180,7 @@ func (t *Team) Withdraw(idPrefix string) (Invite, error) {
 		}
 	}
 	if found == nil {
-		return Invite{}, fmt.Errorf("no invite made on this node has the id %.20q\nhint: see \"meshd invite list\"", idPrefix)
+		return Invite{}, fmt.Errorf("no invite made on this machine has the id %.20q\nhint: see \"meshd invite list\"", idPrefix)
 	}
 	if len(ids) > 1 {
 		return Invite{}, fmt.Errorf("%q could be invite %s\nhint: give more of the id", idPrefix, strings.Join(ids, ", "))

@@ -177,7 +177,7 @@ func TestFailedEnterLeavesTheStoreAsItWas(t *testing.T) {
 	_, ticket := invite(t, fay, membership.Member, 1)
 	mo := local(t, "laptop")
 	before := files(t, mo)
-	wantError(t, mo.Enter(ticket, fay.Roster().Edits(), at(1)), "does not make this node a member")
+	wantError(t, mo.Enter(ticket, fay.Roster().Edits(), at(1)), "does not make this machine a member")
 	equal(t, files(t, mo), before)
 
 	edits, err := fay.Redeem(mo.Key(), ticket.Secret, "mo", at(1))

@@ -149,14 +149,14 @@ func Warning(s status.Team, h *line.Held) string {
 	case s.Visiting():
 		return "this is a guest, so this holds on it alone"
 	case h.LocalOnly && role == string(membership.Revoked):
-		return "this node is revoked, so this holds on this machine alone"
+		return "this machine is revoked, so this holds here alone"
 	case h.LocalOnly:
 		return `this machine was not sharing (share = "local"), so this holds on it alone`
 	}
 	grant, _ := membership.ParseID(h.Grant)
 	granted, _, _ := s.Roster.Grant(grant)
 	if h.Kind.Steers() && !steer.Role(granted.Role).Steers() || granted.Role == membership.Observe {
-		return fmt.Sprintf("this node's role is %s, so other machines refuse its %s; an admin can change that: meshd members set %s steer", granted.Role, h.Kind, s.Name)
+		return fmt.Sprintf("this machine's role is %s, so other machines refuse its %s; an admin can change that: meshd members set %s steer", granted.Role, h.Kind, s.Name)
 	}
 	return ""
 }

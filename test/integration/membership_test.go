@@ -90,7 +90,7 @@ func TestRevokedNodeIsCutOffAndKnowsIt(t *testing.T) {
 	sessions.but(cy).waitRefused(c, "after the revocation")
 	cy.Stop()
 	cy.Start()
-	wantResult(t, cy.Run("resume", "all"), 1, "this node is revoked")
+	wantResult(t, cy.Run("resume", "all"), 1, "this machine is revoked")
 	ana.Steer("tell", "ben", "one more round trip")
 	sessions.but(cy).refused(t, "after the revocation")
 	if holdsText(cy, "after the revocation") || strings.Contains(cy.ReadFile("edits.jsonl"), "newer") {
