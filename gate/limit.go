@@ -201,9 +201,16 @@ func (c *event) announceTrip() {
 func (c *event) followPrompts(r *session.Record) {
 	a, e, now := &r.Allowance, c.Event, c.Now()
 	quiet := now.Sub(time.UnixMilli(r.Seen))
+	c.discountDialog(r)
+	if e.Phase == harness.End && !e.Subagent && r.Ended == 0 {
+		a.Rested = !r.Working && quiet >= limit.Gap
+	}
 	if e.Subagent || e.Phase != harness.Start && e.Phase != harness.Prompt {
 		a.Scripted = a.Scripted && (e.Subagent || e.Phase != harness.Stop)
 		return
+	}
+	if a.Rested {
+		quiet, a.Rested = max(quiet, limit.Gap), false
 	}
 	// A loop may also start one session again and again.
 	reopens := r.Ended != 0 || e.Source == "resume"
@@ -220,11 +227,25 @@ func (c *event) followPrompts(r *session.Record) {
 	a.Scripted = a.Scripted && e.Phase != harness.Prompt
 }
 
+// discountDialog takes the wait at a dialog that the event ends off the time for which the session has worked.
+func (c *event) discountDialog(r *session.Record) {
+	answered := c.Event.Phase == harness.PostTool || c.Event.Phase == harness.Dialog || c.Event.DialogsEndAtAnyEvent()
+	if !r.InDialog() || c.Event.Needs != "" || !answered {
+		return
+	}
+	after := *r
+	c.followDialogs(&after)
+	if i := slices.IndexFunc(r.Dialogs, func(d session.Dialog) bool { return !slices.Contains(after.Dialogs, d) }); i >= 0 {
+		worked := max(0, r.Dialogs[i].Since-r.Allowance.Unprompted())
+		r.Allowance.Prompted = c.Now().UnixMilli() - worked
+	}
+}
+
 // inherit starts the allowance of a new session, which in a loop is what the one before it has left.
 func (c *event) inherit(r *session.Record) {
 	r.Allowance.Since = r.Started
 	earlier := c.earlier
-	// A person who clears a session starts anew, but does not get past a hold by that.
+	// A person who clears a session starts anew, but does not get past a hold or out of a loop by that.
 	if earlier == nil || earlier.Trip.Rule == "" && c.Event.Source != "compact" {
 		earlier = limit.Predecessor(c.Dir, r, r.Loops(c.Getenv(session.ExecVariable)))
 	}

@@ -62,6 +62,7 @@ func (c *event) noteSignals(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, signalWait)
 	defer cancel()
 	_ = c.update(ctx, func(r *session.Record) error { // So does the next event.
+		c.discountDialog(r)
 		c.followDialogs(r)
 		return nil
 	})

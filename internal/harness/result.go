@@ -13,8 +13,8 @@ import (
 type Result struct {
 	// Text is its output in any form that stays the same, and is empty if the harness does not give it.
 	Text string
-	// Failed is set if it failed, or if the harness does not say and it may have.
-	Failed bool
+	// Failed is set if it failed, or if the harness does not say and it may have. Unsure is then set too.
+	Failed, Unsure bool
 	// Volatile are the labels after which the harness puts a word that differs each time, such as an id.
 	Volatile []string
 }
@@ -59,11 +59,14 @@ func (e Event) CallDigest() Digest {
 	return d
 }
 
-// WithResult adds a result, without what the harness adds to each, and without timings such as "0.31s" and "12 ms".
-func (d Digest) WithResult(r Result) Digest {
-	text := r.Text
+// WithResult adds a call's result, without what the harness adds to each, and without timings such as "0.31s" and "12 ms".
+func (d Digest) WithResult(e *Event) Digest {
+	r, text := e.Result, e.Result.Text
 	for _, label := range r.Volatile {
 		text = withoutWordsAfter(text, label)
+	}
+	if e.Failing() {
+		text = withoutNoise(text)
 	}
 	return d.With(withoutTimings(text), strconv.FormatBool(r.Failed))
 }
@@ -136,6 +139,13 @@ const shortestWait = 2
 // Waits reports whether the call is there to let time pass.
 func (e Event) Waits() bool {
 	if tool := strings.ToLower(e.Tool); strings.Contains(tool, "sleep") || strings.Contains(tool, "wait") {
+		return true
+	}
+	// A tool that reads a running command's output is told how long to wait for more.
+	if e.Command == "" && (e.Args["block"].Bool() || e.Args["delay"].Num >= shortestWait || e.Args["yield_time_ms"].Num >= 1000*shortestWait) {
+		return true
+	}
+	if strings.Contains(e.Command, "wait") && slices.Contains(strings.Fields(e.Command), "wait") {
 		return true
 	}
 	for rest, found := strings.ToLower(e.Command), true; found; {

@@ -36,7 +36,7 @@ func TestAResultIsTheSameButForWhatItsHarnessAdds(t *testing.T) {
 				// A harness writes no space after a key.
 				compact := strings.NewReplacer(`": `, `":`).Replace
 				a, b := parse(t, entry, event, compact(input)), parse(t, entry, event, compact(strings.ReplaceAll(input, after, after+"7")))
-				return a.CallDigest().WithResult(a.Result) == b.CallDigest().WithResult(b.Result)
+				return a.CallDigest().WithResult(&a) == b.CallDigest().WithResult(&b)
 			}
 			if !same(c.volatile) || same(c.real) || first.Result.Failed != c.failed {
 				t.Errorf("the same after %q: %t, and after %q: %t; failed: %t", c.volatile, same(c.volatile), c.real, same(c.real), first.Result.Failed)

@@ -30,6 +30,7 @@ type act struct {
 	Result  string   `json:"result,omitempty"`
 	Tokens  int64    `json:"tokens,omitempty"`
 	Silent  bool     `json:"silent,omitempty"`
+	Needs   string   `json:"needs,omitempty"`
 	// exec is the meshd exec that it runs under, and takes is how long its call does.
 	exec  string
 	takes time.Duration
@@ -162,6 +163,13 @@ func TestRepeatsCountsTheRoundsOfTheLatestCycle(t *testing.T) {
 		"a search for the word":        {always(failing("grep sleep main.go")), 3, 3},
 		"a slow failure":               {always(slowly(failing("make test"))), 6, 6},
 		"edits that undo each other":   {of(edit("a"), slowly(giving("make | tail", "no")), edit("b"), slowly(giving("make | tail", "no"))), 12, 3},
+		"parallel calls, in any order": {func(i int) act { return failing("abcbcacbaacb"[i:][:1]) }, 12, 4},
+		"a command that waits":         {always(failing("kubectl wait job/build --timeout=20s")), 6, 0},
+		"a failed poll, for an hour":   {always(slowly(failing("sleep 60; curl localhost"))), 60, 0},
+		"a failed poll, for longer":    {always(slowly(failing("sleep 60; curl localhost"))), 70, 10},
+		"a sleep and a failure, too":   {of(slowly(giving("sleep 60", "")), failing("make")), 140, 10},
+		"a poll that does not fail":    {always(slowly(giving("sleep 60; gh run view", "in progress"))), 90, 0},
+		"a failed poll that changes":   {func(i int) act { return slowly(giving("sleep 60; make", fmt.Sprint("error ", i/40))) }, 90, 0},
 		"edits that differ":            {func(i int) act { return of(edit(fmt.Sprint(i)), failing("make"))(i) }, 12, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -34,14 +34,14 @@ func (v *Review) Inherit(r, earlier *session.Record) bool {
 	earlier.Private = r.Private
 	since := earlier.Allowance.Since
 	v.Renew(earlier, v.Steers.Latest(&earlier.Session, v.Now))
-	lapsed := earlier.Trip.Rule == "" && v.Now.Sub(time.UnixMilli(earlier.Seen)) >= Gap
+	lapsed := earlier.Trip.Rule == "" && (earlier.Allowance.Rested || v.Now.Sub(time.UnixMilli(earlier.Seen)) >= Gap)
 	if lapsed || earlier.Allowance.Since != since {
 		return false
 	}
 	tokens, _ := earlier.Tokens(v.Dir)
 	r.Trip, r.Allowance = earlier.Trip, earlier.Allowance
 	r.Allowance.Tokens += tokens
-	r.Allowance.Scripted, r.Allowance.FreedBy, r.Allowance.FreedFrom = true, "", ""
+	r.Allowance.Scripted, r.Allowance.Rested, r.Allowance.FreedBy, r.Allowance.FreedFrom = true, false, "", ""
 	return true
 }
 

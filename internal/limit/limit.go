@@ -142,6 +142,9 @@ func (v *Review) judge(r *session.Record, rule *steer.Message, m measure) {
 // note adds the event of a limit that is reached, and returns the trip.
 func (v *Review) note(r *session.Record, rule *steer.Message, m measure) steer.Trip {
 	trip := steer.Trip{Rule: rule.ID, Reason: v.Steers.Fetch(rule).Text, Figure: m.String(), MS: v.Now.UnixMilli(), Session: r.ID}
+	if r.Allowance.Unhooked {
+		trip.Figure += "; these calls run no hook and are NOT held, so end the loop at the harness"
+	}
 	v.Events = append(v.Events, r.Place(history.Event{
 		Time: v.Now, Event: history.Limit, Line: rule.ID, Kind: rule.Action.Name(), Rule: rule.Rule, Text: trip.Text(), Count: 1,
 	}))

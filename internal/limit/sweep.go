@@ -43,12 +43,18 @@ func (s *Sweeper) Sweep(ctx context.Context, sessions []*session.Record, now tim
 		offset := s.read[seen.ID]
 		follow := Unreported(s.Dir, seen, &offset, now)
 		read[seen.ID] = offset
-		if follow != nil || len(steers.Limits()) > 0 && len(review(new(*seen), nil).Events) > 0 && s.AtWork(seen) {
+		if follow != nil || len(steers.Limits()) > 0 && len(review(new(*seen), nil).Events) > 0 && s.AtWork(seen) && !s.afterDialog(seen.ID) {
 			err = errors.Join(err, change(ctx, s.Dir, seen, func(r *session.Record) *Review { return review(r, follow) }))
 		}
 	}
 	s.read = read
 	return err
+}
+
+// afterDialog reports whether a session has had no event since a dialog. Only that event shows how long it has waited, and not worked.
+func (s *Sweeper) afterDialog(id string) bool {
+	r, _ := session.Read(s.Dir, id)
+	return r != nil && r.InDialog()
 }
 
 func change(ctx context.Context, dir store.Dir, seen *session.Record, review func(*session.Record) *Review) error {

@@ -10,14 +10,8 @@ import (
 	"meshd/internal/store"
 )
 
-const (
-	// longestCycle is the most calls in a cycle.
-	longestCycle = 5
-	// slowCall is the time after which a call that succeeds is a look at something, unless files are being written.
-	slowCall = 30 * time.Second
-	// lingering is how long the repeats of one agent of a session count while only the others make calls.
-	lingering = time.Minute
-)
+// lingering is how long the repeats of one agent of a session count while only the others make calls.
+const lingering = time.Minute
 
 // A Track follows a session's calls. It has a fixed size, holds only hashes, and is written under the session's lock.
 type Track struct {
@@ -32,21 +26,9 @@ type Track struct {
 	cycles [8]cycle
 }
 
-// A cycle follows the calls of one agent.
-type cycle struct {
-	agent, at uint64
-	// open is a call that has begun, and will have no event if it fails.
-	open uint64
-	// writing counts down the calls after one that wrote a file.
-	writing uint64
-	// last has the latest calls with their results, newest first. matched[k] counts
-	// the calls in a row that were the same as the one k+1 before them.
-	last, matched [longestCycle]uint64
-}
-
 // words returns every field, in the order in which they are stored.
 func (t *Track) words() []*uint64 {
-	words := append(make([]*uint64, 0, 256), &t.since, &t.second)
+	words := append(make([]*uint64, 0, 384), &t.since, &t.second)
 	add := func(array []uint64) {
 		for i := range array {
 			words = append(words, &array[i])
@@ -56,9 +38,9 @@ func (t *Track) words() []*uint64 {
 	add(t.ids[:])
 	for i := range t.cycles {
 		c := &t.cycles[i]
-		words = append(words, &c.agent, &c.at, &c.open, &c.writing)
+		words = append(words, &c.agent, &c.at, &c.open, &c.writing, &c.failing, &c.changed, &c.run)
 		add(c.last[:])
-		add(c.matched[:])
+		add(c.rounds[:])
 	}
 	return words
 }
@@ -97,7 +79,7 @@ func Repeats(dir store.Dir, r *session.Record) int {
 
 // Follow changes a session's track, and notes its repeats in the record. It returns the calls of the last minute.
 func Follow(dir store.Dir, r *session.Record, now time.Time, change func(*Track)) (callsPerMinute int64) {
-	const room = 2048
+	const room = 4096
 	t := &Track{}
 	// With a disk that takes nothing, only the count is lost.
 	_ = store.Rewrite(session.TrackFile(dir, r.ID), make([]byte, room), func(data []byte) []byte {
@@ -106,7 +88,7 @@ func Follow(dir store.Dir, r *session.Record, now time.Time, change func(*Track)
 		change(t)
 		return t.encode(data[:0])
 	})
-	r.Allowance.Repeats = t.repeats(now)
+	r.Allowance.Repeats, r.Allowance.Unhooked = t.repeats(now), t.cycles[0].agent == uint64(harness.DigestOf(unreportedAgent))
 	for _, n := range t.calls {
 		callsPerMinute += int64(n)
 	}
@@ -135,10 +117,8 @@ func (t *Track) repeats(now time.Time) (most int) {
 		if i > 0 && now.Sub(time.UnixMilli(int64(c.at))) > lingering {
 			break
 		}
-		for k, matched := range c.matched {
-			if rounds := int(matched) / (k + 1); rounds > 0 {
-				most = max(most, rounds+1)
-			}
+		if again := slices.Max(c.rounds[:]); again > 0 {
+			most = max(most, int(again)+1)
 		}
 	}
 	return most
@@ -170,7 +150,7 @@ func (t *Track) Begin(agent string, e *harness.Event, now time.Time) {
 	c := t.cycleOf(agent, now)
 	if c.open != 0 {
 		t.calls[t.second%60]++
-		c.add(c.open)
+		c.add(c.open, now)
 	}
 	c.open = uint64(e.CallDigest())
 	if e.Waits() {
@@ -182,31 +162,7 @@ func (t *Track) Begin(agent string, e *harness.Event, now time.Time) {
 func (t *Track) End(agent string, e *harness.Event, now time.Time) {
 	t.calls[t.second%60]++
 	t.Skip(agent, e, now)
-	c := &t.cycles[0]
-	slow := !e.Result.Failed && c.writing == 0 && now.Sub(time.UnixMilli(int64(c.at))) >= slowCall
-	c.at, c.writing = uint64(now.UnixMilli()), max(c.writing, 1)-1
-	if len(e.Paths) > 0 {
-		c.writing = longestCycle
-	}
-	switch ran := e.Phase == harness.PostTool; {
-	case !e.Result.Known() && (e.Silent || e.Tool == ""): // It is part of another call, or no call at all.
-	case !e.Result.Known() || slow || ran && e.Waits():
-		c.forget()
-	default:
-		c.add(uint64(e.CallDigest().WithResult(e.Result)))
-	}
-}
-
-func (c *cycle) forget() { c.last, c.matched = [longestCycle]uint64{}, [longestCycle]uint64{} }
-
-func (c *cycle) add(step uint64) {
-	for k, earlier := range c.last {
-		if c.matched[k]++; earlier != step {
-			c.matched[k] = 0
-		}
-	}
-	copy(c.last[1:], c.last[:])
-	c.last[0] = step
+	t.cycles[0].end(e, now)
 }
 
 // cycleOf returns an agent's cycle, and makes it the first. A new one takes the place of the last.

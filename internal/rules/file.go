@@ -227,7 +227,7 @@ func (r *reader) field(e *unstable.Node) (f field) {
 	case unstable.Bool:
 		f.kind = flag
 		add(v)
-	case unstable.Integer:
+	case unstable.Integer, unstable.Float:
 		f.kind = number
 		add(v)
 	case unstable.Array:

@@ -70,7 +70,12 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{head + "comands = ['x']", 4, `unknown key "comands"`},
 		{head + "repeats = 10", 3, "cannot have commands"},
 		{limit + "repeats = 1", 3, "at least 2"},
-		{limit + "tokens = '5M'", 3, "whole number"},
+		{limit + "tokens = 'many'", 3, "whole number"},
+		{limit + "tokens = '1,5M'", 3, "whole number"},
+		{limit + "tokens = 5.000", 3, "whole number"},
+		{limit + "tokens = inf", 3, "whole number"},
+		{limit + "repeats = 2.5", 3, "whole number"},
+		{limit + "working_for = 3", 3, "with its unit"},
 		{limit + "calls_per_minute = 1.5", 3, "whole number"},
 		{limit + "tokens = -4", 3, "at least 1"},
 		{limit + "working_for = 3", 3, "in quotes"},
@@ -178,6 +183,15 @@ func TestHoursAsPeopleWriteThem(t *testing.T) {
 		var r Rule
 		if err := r.setHours(between); err != nil || r.Hours != (steer.Hours{From: 1200, To: 480}) {
 			t.Errorf("%q: got %v, %v", between, r.Hours, err)
+		}
+	}
+}
+
+func TestAFigureIsReadAsPeopleWriteIt(t *testing.T) {
+	for _, figure := range []string{"1_250_000", "1.25e6", "'1250000'", "'1,250,000'", "'1.25M'", "' 1.25 m'", "'1250k'", "'1.25 million'"} {
+		all, problems := Parse("[[rule]]\nname = 'r'\ntokens = " + figure)
+		if len(problems) > 0 || all[0].Limit.Tokens != 1_250_000 {
+			t.Errorf("%s is read as %+v, with %v", figure, all, problems)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,13 +21,29 @@ func (r *Rule) IsLimit() bool { return r.Limit != (steer.Figures{}) }
 
 // setFigure reads a whole number that is at least so large.
 func setFigure(figure *int64, key string, v value, least, example int64) error {
-	if v.kind == number {
-		if n, err := strconv.ParseInt(v.texts[0], 0, 64); err == nil && least <= n && n <= maxFigure {
-			*figure = n
+	if v.kind == number || v.kind == text {
+		if n, ok := parseFigure(v.texts[0]); ok && float64(least) <= n && n <= maxFigure {
+			*figure = int64(n)
 			return nil
 		}
 	}
-	return fmt.Errorf("%s must be a whole number of at least %d, without quotes, as in %[1]s = %[3]d", key, least, example)
+	return fmt.Errorf("%s must be a whole number of at least %d, as in %[1]s = %[3]d", key, least, example)
+}
+
+// parseFigure reads a whole number as TOML has it, with commas between its thousands, or as meshd shows tokens: 1.25M.
+func parseFigure(text string) (n float64, ok bool) {
+	if whole, err := strconv.ParseInt(text, 0, 64); err == nil && !strings.HasPrefix(text, "0") {
+		return float64(whole), true
+	}
+	groups := strings.Split(strings.ToLower(text), ",")
+	if slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 }) {
+		return 0, false // The comma may be a decimal one.
+	}
+	plain := strings.NewReplacer("_", "", " ", "", "k", "e3", "million", "e6", "m", "e6", "billion", "e9", "b", "e9", "g", "e9")
+	n, err := strconv.ParseFloat(plain.Replace(strings.Join(groups, "")), 64)
+	// In much of the world 5.000 is five thousand.
+	_, fraction, _ := strings.Cut(text, ".")
+	return n, err == nil && n == math.Trunc(n) && fraction != "000"
 }
 
 func (r *Rule) setWorkingFor(text string) error {

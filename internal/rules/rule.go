@@ -67,6 +67,8 @@ func (r *Rule) set(key string, v value) (err error) {
 		return fmt.Errorf(`%s must be a list of texts in quotes, as in %[1]s = ["one", "two"]`, key)
 	case texts[key] != nil && v.kind == text:
 		return texts[key](v.texts[0])
+	case key == "working_for":
+		return errors.New(`working_for must be a duration in quotes, with its unit, as in "3h"`)
 	case texts[key] != nil:
 		return fmt.Errorf("%s must be one text in quotes", key)
 	case key == "second_person" && v.kind == flag:

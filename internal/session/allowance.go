@@ -16,8 +16,12 @@ type Allowance struct {
 	Tokens int64 `json:"tokens,omitempty"`
 	// Repeats may be behind, since a count that only grows is not worth a write. Package limit has the figure.
 	Repeats int `json:"repeats,omitempty"`
+	// Unhooked is set while its latest calls are such as run no hook.
+	Unhooked bool `json:"unhooked,omitempty"`
 	// Scripted is set if the next prompt is that of a loop which starts the session.
 	Scripted bool `json:"scripted,omitempty"`
+	// Rested is set if the session had long been idle when it ended, so that what follows it is no loop.
+	Rested bool `json:"rested,omitempty"`
 	// Noted names, with spaces between, the limits that it has been warned of or that a rule has watched it reach.
 	Noted string `json:"noted,omitempty"`
 	// Warning waits to be shown.

@@ -15,6 +15,7 @@ import (
 type limitSignals struct {
 	State, Limit string
 	Repeats      int
+	Text         string `json:"limit_text"`
 }
 
 // isOfTheFirstSix picks the harnesses in which every sort of loop is tried.
@@ -104,6 +105,27 @@ func TestCallsOfAToolThatThereIsNotAreRepeats(t *testing.T) {
 			a.do(model.Use("no_such_tool", model.Args{"a": "b"}))
 		}
 		d.waitUntilAnaSees("three repeats", func(s limitSignals) bool { return s.Repeats == 3 && s.Limit == "" })
+	})
+}
+
+func TestALoopThatRunsNoHookIsSaidNotToBeHeld(t *testing.T) {
+	inEach(t, having(func(h harness) bool { return h.name == "codex" || h.name == "gemini" }), func(d *desk) {
+		d.setLimit("repeats = 3")
+		a := d.headless()
+		for range 3 {
+			a.do(model.Use("no_such_tool", model.Args{"a": "b"}))
+		}
+		d.waitUntilAnaSees("that it goes on", func(s limitSignals) bool { return s.State == "working" && strings.Contains(s.Text, "NOT held") })
+		a.repeatUntilHeld(func(int) model.Call { return d.harness.shell("exit 3") })
+	})
+}
+
+func TestAFailureWithTimesAndIdsInItIsHeld(t *testing.T) {
+	inEach(t, having(isOfTheFirstSix), func(d *desk) {
+		d.setLimit("repeats = 3")
+		d.headless().repeatUntilHeld(func(int) model.Call {
+			return d.harness.shell("date +%FT%T.%N; echo error in pid $$, see /tmp/run$$/log; exit 3")
+		})
 	})
 }
 

@@ -61,7 +61,7 @@ func parse(call harness.Call) (harness.Event, error) {
 	claude.FollowSubagents(&e, in)
 	readDialog(&e)
 	// A command's result has no exit code, and a patch that does not apply has no event.
-	e.Result.Failed, e.FailsUnreported = e.Tool == "Bash", e.Tool == "apply_patch"
+	e.Result.Failed, e.Result.Unsure, e.FailsUnreported = e.Tool == "Bash", e.Tool == "Bash", e.Tool == "apply_patch"
 	e.Result.Volatile = []string{"Wall time: ", "Chunk ID: ", "session ID ", `agent_id\":\"`, `nickname\":\"`}
 	if e.Subagent && e.Phase == harness.Prompt {
 		e.Transcript = in.Text("transcript_path")
