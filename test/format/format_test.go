@@ -72,28 +72,15 @@ func TestTheGoldenStoreOpensWhole(t *testing.T) {
 }
 
 func TestTheHookEnforcesTheGoldenStoreBeforeAndAfterAWriterOpensIt(t *testing.T) {
-	for _, opened := range []bool{false, true} {
-		m := golden(t)
-		if opened {
-			must(t, open(m))
-		}
-		for _, c := range []struct {
-			event
-			want, not string
-		}{
-			{event{Event: "pre-tool", Session: "held", Tool: "Read"}, "paused by ben (steer)", "deploying"},
-			{event{Event: "pre-tool", Session: "free", Tool: "Bash", Command: "cd x && git push"}, "release freeze", "no shell"},
-			{event{Event: "pre-tool", Session: "free", Tool: "Bash", Command: "ls"}, "", "deny"},
-			{event{Event: "prompt", Session: "free"}, "not shown yet", "lunch"},
-			{event{Event: "prompt", Session: "private"}, "release freeze", "lunch"},
-			{event{Event: "prompt", Session: "held"}, "lunch at one: café", "retry logic"},
-			{event{Event: "start", Session: "reviewer", Lane: "OPS-152/review/2"}, "check the retry logic", "lunch"},
-		} {
-			if out := fire(m, c.event); !strings.Contains(out, c.want) || strings.Contains(out, c.not) {
-				t.Errorf("opened %v, %+v: got %s", opened, c, out)
-			}
-		}
-	}
+	wantAnswers(t, golden, []answer{
+		{event{Event: "pre-tool", Session: "held", Tool: "Read"}, "paused by ben (steer)", "deploying"},
+		{event{Event: "pre-tool", Session: "free", Tool: "Bash", Command: "cd x && git push"}, "release freeze", "no shell"},
+		{event{Event: "pre-tool", Session: "free", Tool: "Bash", Command: "ls"}, "", "deny"},
+		{event{Event: "prompt", Session: "free"}, "not shown yet", "lunch"},
+		{event{Event: "prompt", Session: "private"}, "release freeze", "lunch"},
+		{event{Event: "prompt", Session: "held"}, "lunch at one: café", "retry logic"},
+		{event{Event: "start", Session: "reviewer", Lane: "OPS-152/review/2"}, "check the retry logic", "lunch"},
+	})
 }
 
 func TestUnknownFieldsAndKindsPassThroughANodeAndACompaction(t *testing.T) {

@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,4 +74,26 @@ func fire(m *fixture.Machine, e event) string {
 		m.T.Fatalf("the hook exited with %d", status)
 	}
 	return out
+}
+
+// An answer is an event, with a text that the hook must print for it and one that it must not.
+type answer struct {
+	event
+	want, not string
+}
+
+// wantAnswers fires the events in order, on a copy that no writer has opened and then on one that a writer has.
+func wantAnswers(t *testing.T, newCopy func(*testing.T) *fixture.Machine, answers []answer) {
+	t.Helper()
+	for _, opened := range []bool{false, true} {
+		m := newCopy(t)
+		if opened {
+			must(t, open(m))
+		}
+		for _, a := range answers {
+			if out := fire(m, a.event); !strings.Contains(out, a.want) || strings.Contains(out, a.not) {
+				t.Errorf("opened %v, %+v: got %s", opened, a, out)
+			}
+		}
+	}
 }
