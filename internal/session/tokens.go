@@ -18,6 +18,8 @@ import (
 const (
 	// hookBudget is the most bytes of transcript that one hook reads.
 	hookBudget = 8 << 20
+	// worthSaving is how many of them take as long to read again as the count takes to save.
+	worthSaving = 32 << 10
 	// maxSources is the most subagents of one session whose tokens are counted. With more, the total is unknown.
 	maxSources = 2000
 )
@@ -100,7 +102,8 @@ func (m *meter) admits() bool {
 // transcripts have gained since anyone did, so it needs no daemon. The caller need hold no lock.
 func (r *Record) Tokens(dir store.Dir) (n int64, known bool) {
 	m := readMeter(dir, r.ID)
-	if m.catchUp(r, new(int64(hookBudget))) {
+	budget := int64(hookBudget)
+	if m.catchUp(r, &budget) && hookBudget-budget >= worthSaving {
 		_ = m.save(context.Background(), dir, r.ID) // The next reader has more to read.
 	}
 	return m.total()
