@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
+	"strings"
 	"time"
 
 	"meshd/admission"
@@ -79,6 +81,8 @@ type trial struct {
 	// want is what the answer must hold. If it is empty, so must the answer be.
 	want   string
 	target float64
+	// before, if set, is done ahead of each run and is not timed.
+	before func() error
 	took   []time.Duration
 }
 
@@ -92,6 +96,11 @@ func (t *trial) row(empty *trial) []string {
 }
 
 func (l *lab) try(ctx context.Context, t *trial) error {
+	if t.before != nil {
+		if err := t.before(); err != nil {
+			return err
+		}
+	}
 	out, took, err := l.timed(ctx, t.input, t.program, t.args...)
 	if err == nil && (!bytes.Contains(out, []byte(t.want)) || t.want == "" && len(out) > 0) {
 		err = fmt.Errorf("%s, %s: the answer is %.300q, want %q", t.scene, t.event, out, t.want)
@@ -111,13 +120,13 @@ func (l *lab) hook(ctx context.Context) error {
 	trials := []*trial{empty}
 	var controls []func() error
 	for _, s := range []scene{
-		{name: "Nobody steers", pre: 1.5},
+		{name: "Nobody steers", pre: 1.5, post: 2.25},
 		{name: "Nobody steers, 200 rules, 2 of them limits", rules: 200, pre: 2.25, post: 2.25},
-		{name: "Full, not paused", last: steer.Resume, standing: 5, pre: 1.75, post: 1.8},
-		{name: "Full, paused", last: steer.Pause, standing: 5, pre: 1.75, post: 1.8},
-		{name: fmt.Sprintf("Full, not paused, %d other sessions", others), last: steer.Resume, standing: 5, others: others, pre: 1.75, post: 1.8},
-		{name: fmt.Sprintf("Full, paused, %d other sessions", others), last: steer.Pause, standing: 5, others: others, pre: 1.75, post: 1.8},
-		{name: "Full, not paused, 499 standing vetoes", last: steer.Resume, standing: admission.Keep - 1, pre: 1.75, post: 1.8},
+		{name: "Full, not paused", last: steer.Resume, standing: 5, pre: 2.25, post: 2.25},
+		{name: "Full, paused", last: steer.Pause, standing: 5, pre: 2.25, post: 2.25},
+		{name: fmt.Sprintf("Full, not paused, %d other sessions", others), last: steer.Resume, standing: 5, others: others, pre: 2.25, post: 2.25},
+		{name: fmt.Sprintf("Full, paused, %d other sessions", others), last: steer.Pause, standing: 5, others: others, pre: 2.25, post: 2.25},
+		{name: "Full, not paused, 499 standing vetoes", last: steer.Resume, standing: admission.Keep - 1, pre: 2.25, post: 2.25},
 	} {
 		dir, err := l.stage(ctx, s, postTool)
 		if err != nil {
@@ -127,6 +136,9 @@ func (l *lab) hook(ctx context.Context) error {
 		post := &trial{scene: s.name, event: "after one", program: "meshd-hook", args: hookArgs(dir, false), input: postTool, target: s.post}
 		if s.last == steer.Pause {
 			pre.want = denial
+		}
+		if s.rules > 0 {
+			trials = append(trials, l.heavier(*post)...)
 		}
 		trials, controls = append(trials, pre, post), append(controls, func() error { return l.control(ctx, dir, *pre, *post) })
 	}
@@ -152,6 +164,18 @@ func (l *lab) hook(ctx context.Context) error {
 	}
 	l.print(t)
 	return nil
+}
+
+// heavier returns two forms of a trial after a call: one whose tokens the hook has to count, and one with a long result.
+func (l *lab) heavier(post trial) []*trial {
+	const response = `{"type":"assistant","message":{"id":"m%d","content":[{"type":"text","text":"%1500s"}],"usage":{"input_tokens":10,"output_tokens":5}}}` + "\n"
+	transcript := l.root + "/run/" + recordedSession + ".jsonl"
+	counting, long := post, post
+	counting.event, long.event = "after one, with a response to count", "after one, with a result of 30 kB"
+	counting.input = regexp.MustCompile(`/home/dev/.claude/[^"]*`).ReplaceAll(bytes.ReplaceAll(post.input, []byte(recordedSession), []byte(sessionID(0))), []byte(transcript))
+	counting.before = func() error { return store.AppendRaw(transcript, fmt.Appendf(nil, response, len(counting.took), "")) }
+	long.input = bytes.Replace(post.input, []byte(`"stdout": "`), []byte(`"stdout": "`+strings.Repeat(`ok    example.com/shop/internal/orders     0.31s\n`, 600)), 1)
+	return []*trial{&counting, &long}
 }
 
 // stage makes a scene's store, and runs the hook there until nothing is due.

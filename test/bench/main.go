@@ -19,10 +19,10 @@ import (
 )
 
 type options struct {
-	quick                  bool
-	soak, window           time.Duration
+	quick          bool
+	soak, window   time.Duration
 	lines, daemons int
-	dir, profiles          string
+	dir, profiles  string
 }
 
 type section struct {
