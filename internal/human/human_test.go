@@ -81,6 +81,11 @@ func TestWhatIsAmbiguousIsRefusedWithAHint(t *testing.T) {
 		t.Skip(err)
 	}
 	now := time.Date(2026, 11, 2, 12, 0, 0, 0, berlin)
+	for _, text := range []string{"5:00 america/new_york", "11:00 EUROPE/BERLIN"} {
+		if got, err := ParseTime(text, now); err != nil || !got.Equal(now.Add(-time.Hour)) {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
 	refused := func(text string, err error) {
 		if err == nil || !strings.Contains(err.Error(), "\nhint: ") {
 			t.Errorf("%q: got %v", text, err)
@@ -117,6 +122,15 @@ func TestSpans(t *testing.T) {
 		{"2 weeks ago", "last week", "02-18 03:30:00 02-25 03:30:00"},
 		{"a month ago", "last wed", "02-04 03:30:00 02-25 23:59:59.999"},
 		{"01:00 UTC", "2026-03-04T02:00:00Z", "03-04 02:00:00 03-04 03:00:00"},
+		{"yesterday", "Midnight", "03-03 00:00:00 03-04 00:00:00"},
+		{"2026-03-01", "00:00", "03-01 00:00:00 03-02 00:00:00"},
+		{"02:10", "02:10", "03-04 02:10:00 03-04 02:10:59.999"},
+		{"01:00 utc", "02:00 UTC", "03-04 02:00:00 03-04 03:00:00"},
+		{"01:00 +01:00", "02:00", "03-04 01:00:00 03-04 02:00:00"},
+		{"01:00 UTC", "02:00", ""},
+		{"01:00", "02:00 UTC", ""},
+		{"2 days ago", "2 days ago", ""},
+		{"Monday", "yesterday midnight", ""},
 		{"today", "yesterday", ""},
 		{"Feb 30", "", ""},
 		{"Mon 2026-03-04", "", ""},
@@ -126,6 +140,12 @@ func TestSpans(t *testing.T) {
 		if got := start.In(now.Location()).Format(layout) + " " + end.In(now.Location()).Format(layout); (err != nil) != (c[2] == "") || err == nil && got != c[2] {
 			t.Errorf("%q: got %s, %v", c, got, err)
 		}
+	}
+}
+
+func TestAMonthAgoIsInTheMonthBefore(t *testing.T) {
+	if got, err := ParseTime("1 month ago", time.Date(2026, 3, 31, 9, 0, 0, 0, time.UTC)); err != nil || got.Format(time.DateTime) != "2026-02-28 09:00:00" {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 

@@ -133,8 +133,11 @@ func (m *moment) zoneOf(word string) (*time.Location, error) {
 	if h, known := hours[upper]; known {
 		return time.FixedZone(upper, 3600*h), nil
 	}
-	if zone, err := time.LoadLocation(word); err == nil && strings.Contains(word, "/") {
-		return zone, nil
+	titled := regexp.MustCompile(`[a-z]+`).ReplaceAllStringFunc(strings.ToLower(word), func(s string) string { return strings.ToUpper(s[:1]) + s[1:] })
+	for _, name := range []string{word, titled} {
+		if zone, err := time.LoadLocation(name); err == nil && strings.Contains(word, "/") {
+			return zone, nil
+		}
 	}
 	if len(word) <= 4 && strings.HasSuffix(upper, "T") || strings.Contains(word, "/") {
 		return nil, ambiguity{m.text, "does not name one time zone", "write UTC, an offset such as +05:30, or a name such as Europe/London"}
@@ -162,6 +165,19 @@ func monthOf(word string) time.Month {
 		}
 	}
 	return 0
+}
+
+// checkMidnight refuses the midnight of a given day.
+func (m *moment) checkMidnight() error {
+	if strings.Contains(strings.ToLower(m.text), "midnight") && (m.named != "" || m.day != 0) {
+		return ambiguity{m.text, "could be the start of that day or its end", "write 00:00 or 24:00"}
+	}
+	return nil
+}
+
+// leavesZoneTo reports whether the moment, which was read as t, has no zone while another has one that would change it.
+func (m *moment) leavesZoneTo(other *moment, t time.Time) bool {
+	return m.zone == nil && other.zone != nil && t.In(other.zone).Format(time.DateTime) != t.Format(time.DateTime)
 }
 
 // isOpen reports whether the moment comes round again, so that it has to be looked for.

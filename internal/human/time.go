@@ -32,6 +32,25 @@ func ParseSpan(since, until string, now time.Time) (start, end time.Time, err er
 			err = fmt.Errorf("--until is before --since: %s and %s", end.In(now.Location()).Format(time.DateTime), start.In(now.Location()).Format(time.DateTime))
 		}
 	}
+	if err != nil || start.IsZero() || end.IsZero() {
+		return start, end, err
+	}
+	// A program means just what it writes.
+	for _, text := range []string{since, until} {
+		if _, isStamp := parseStamp(text, now); isStamp {
+			return start, end, nil
+		}
+	}
+	from, _ := readMoment(since) // Both have been read without an error.
+	to, _ := readMoment(until)
+	switch {
+	case from != nil && to != nil && from.timed && to.timed && (from.leavesZoneTo(to, start) || to.leavesZoneTo(from, end)):
+		err = ambiguity{since + " to " + until, "has a time zone at one end, so the other could be in that zone or local", "give both a zone"}
+	case start.Equal(end) && to == nil:
+		err = ambiguity{until, "is one instant, and leaves no time between --since and --until", "for a whole day, give both its name or date"}
+	case start.Equal(end) && end.Truncate(time.Minute).Equal(end):
+		end = end.Add(time.Minute - time.Millisecond)
+	}
 	return start, end, err
 }
 
@@ -42,9 +61,16 @@ func parsePast(text string, now, after time.Time) (first, last time.Time, onCale
 	}
 	m, err := readMoment(text)
 	if m != nil && m.named != "tomorrow" {
-		if m.isOpen() && !m.last && !after.IsZero() {
-			first, last, err = m.find(after.In(now.Location()).Add(-time.Nanosecond), 1)
-		} else {
+		switch {
+		case m.checkMidnight() != nil:
+			err = m.checkMidnight()
+		case m.isOpen() && !m.last && !after.IsZero():
+			// The midnight at which a span starts is not the one that ends it.
+			if !m.timed || m.clock != 0 || m.exact {
+				after = after.Add(-time.Nanosecond)
+			}
+			first, last, err = m.find(after.In(now.Location()), 1)
+		default:
 			first, last, err = m.find(now, -1)
 		}
 		if m.exact {
@@ -62,8 +88,11 @@ func parsePast(text string, now, after time.Time) (first, last time.Time, onCale
 	if _, unclear := errors.AsType[ambiguity](err); err != nil && !unclear {
 		err = fmt.Errorf(`%q is not a time, such as "2026-03-01 14:30", "03:00 UTC", "yesterday 23:00" or "3h ago"`, text)
 	}
-	t := now.AddDate(0, -months, 0).Add(-d)
-	return t, t, false, err
+	t := now.AddDate(0, -months, 0)
+	if t.Day() != now.Day() {
+		t = t.AddDate(0, 0, -t.Day()) // That month has no such day, so it is its last.
+	}
+	return t.Add(-d), t.Add(-d), false, err
 }
 
 // parseStamp reads what a program would write: RFC 3339, or seconds since 1970. It also reads "now".
@@ -99,8 +128,8 @@ func ParseUntil(text string, now time.Time) (time.Time, error) {
 		return time.Time{}, cmp.Or(err, bad)
 	case !m.timed:
 		return time.Time{}, ambiguity{text, "could be the start of that day or its end", fmt.Sprintf("add a time, as in %q", strings.TrimSpace(text)+" 18:00")}
-	case m.clock == 0 && strings.Contains(strings.ToLower(text), "midnight") && (m.named != "" || m.day != 0):
-		return time.Time{}, ambiguity{text, "could be the start of that day or its end", "write 00:00 or 24:00"}
+	case m.checkMidnight() != nil:
+		return time.Time{}, m.checkMidnight()
 	}
 	t, _, err := m.find(now, 1)
 	if t.IsZero() {
