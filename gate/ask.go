@@ -194,7 +194,7 @@ func (c *event) ask() {
 
 func (c *event) historyEvent(event string, line, veto *steer.Message) history.Event {
 	return history.Event{
-		Time: c.Now(), Event: event, Line: line.ID, Kind: line.Verb(), From: line.Name, Rule: veto.RuleName(),
+		Time: c.Now(), Event: event, Line: line.ID, Kind: line.Verb(), From: line.Name, Rule: veto.RuleName(), Own: veto.StaysHere(),
 		Session: c.id, Tool: c.Event.Tool, Private: c.private, Folder: c.project,
 	}
 }
@@ -215,7 +215,7 @@ func (c *event) noteAnswers(obstacle *steer.Message) (used []session.Allowed) {
 		e.By, e.Ran = o.answer.Name, new(false)
 		if obstacle == nil {
 			e.Event = history.Allowed
-			used = append(used, session.Allowed{Line: e.Line, Rule: e.Rule, By: e.By, Tool: e.Tool, Call: c.callName()})
+			used = append(used, session.Allowed{Line: e.Line, Rule: e.Rule, Own: e.Own, By: e.By, Tool: e.Tool, Call: c.callName()})
 		}
 		c.enter(e, c.callText())
 	}
@@ -242,7 +242,7 @@ func (c *event) noteRan(r *session.Record) (allowed bool) {
 		}
 		allowed = true
 		c.enter(history.Event{
-			Time: c.Now(), Event: history.Allowed, Line: a.Line, Kind: string(steer.Allow), From: a.By, By: a.By, Rule: a.Rule, Ran: new(!e.MayBeRefused),
+			Time: c.Now(), Event: history.Allowed, Line: a.Line, Kind: string(steer.Allow), From: a.By, By: a.By, Rule: a.Rule, Own: a.Own, Ran: new(!e.MayBeRefused),
 			Session: c.id, Tool: a.Tool, Private: c.private, Folder: c.project,
 		}, "")
 		return true

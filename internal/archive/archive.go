@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -65,6 +66,8 @@ type Archive struct {
 	handed history.Bookmark
 	// handing is held while either is used.
 	handing sync.Mutex
+	// kept has, under mu, the stamp of this machine's part when each admin last had all of it.
+	kept map[membership.Key]int64
 }
 
 type question struct {
@@ -81,7 +84,7 @@ type awaiting struct {
 func New(dir store.Dir, look func() *status.Snapshot, send func(context.Context, membership.Key, Message) error) *Archive {
 	return &Archive{
 		dir: dir, look: look, send: send, questions: make(chan question, 16*maxAnswering), awaited: map[awaiting]chan Message{},
-		grown: make(chan membership.Key, 256), copying: map[membership.Key]*sync.Mutex{}, told: map[membership.Key]int64{},
+		grown: make(chan membership.Key, 256), copying: map[membership.Key]*sync.Mutex{}, told: map[membership.Key]int64{}, kept: map[membership.Key]int64{},
 	}
 }
 
@@ -134,12 +137,17 @@ func (a *Archive) answer(ctx context.Context, q question) {
 	var events []history.Event
 	var err error
 	if q.Copy {
-		events, piece.Bookmark, err = recorder.PartAfter(a.dir, s, q.Bookmark)
+		stamp := recorder.PartStamp(a.dir, time.Now())
+		if events, piece.Bookmark, err = recorder.PartAfter(a.dir, s, q.Bookmark); maps.Equal(piece.Bookmark, q.Bookmark) {
+			a.mu.Lock()
+			a.kept[q.from] = stamp
+			a.mu.Unlock()
+		}
 	} else if events, err = recorder.Part(a.dir, s, *q.Window); q.Others {
 		events = append(events, Copies(a.dir, s, *q.Window)...)
 	} else {
 		// Its asker takes every event to be this machine's.
-		events = slices.DeleteFunc(events, func(e history.Event) bool { return e.Via != "" || e.Event == history.Lost || isAnswer(e) })
+		events = slices.DeleteFunc(events, func(e history.Event) bool { return e.Via != "" || e.Event == history.Lost || e.IsAnswer() })
 	}
 	piece.Cut = err != nil || len(events) > maxEvents
 	size := 0
@@ -161,8 +169,6 @@ func sizeOf(e history.Event) int {
 	data, _ := json.Marshal(e) // One that cannot be encoded has not been read from a file.
 	return len(data)
 }
-
-func isAnswer(e history.Event) bool { return e.Event == history.Confirmed || e.Event == history.Doubt }
 
 // fewer returns at most so many events. It leaves out calls and confirmations first, as there can be floods of those, and of each sort the oldest.
 func fewer(events []history.Event, most int) []history.Event {
@@ -195,7 +201,7 @@ func (a *Archive) Gather(ctx context.Context, w history.Window) (events []histor
 	s := a.look()
 	var mu sync.Mutex
 	var asking sync.WaitGroup
-	for _, m := range s.Peers() {
+	for _, m := range Current(s) {
 		asking.Go(func() {
 			var got []history.Event
 			var last Message
@@ -261,7 +267,7 @@ func said(events []history.Event, by membership.Entry, s *status.Snapshot) (kept
 		e = e.Shared()
 		e.Request, e.Says, e.Private, e.Via = "", "", false, via
 		switch {
-		case isAnswer(e):
+		case e.IsAnswer():
 			e.From, e.Node, e.Count = speaker.Name, speaker.Key.String(), 0
 		case isGuests(e):
 			e.Via = speaker.Name

@@ -28,6 +28,11 @@ func isFormer(s *status.Snapshot, key membership.Key) bool {
 	return !member || s.Network.Peers[key].Left
 }
 
+// Current returns the members that speak for themselves. The admins do so for one that has left.
+func Current(s *status.Snapshot) []membership.Entry {
+	return slices.DeleteFunc(s.Peers(), func(m membership.Entry) bool { return isFormer(s, m.Key) })
+}
+
 // Copies returns what this machine has kept of the former members' parts. A member that is still there speaks for itself.
 func Copies(dir store.Dir, s *status.Snapshot, w history.Window) (events []history.Event) {
 	for _, node := range history.Copied(dir) {
@@ -55,6 +60,19 @@ func (a *Archive) Announce(ctx context.Context, team status.Team, connected func
 		} else if told, ever := a.told[m.Key]; (!ever || told != stamp()) && a.send(ctx, m.Key, Message{News: true}) == nil {
 			a.told[m.Key] = stamp()
 		}
+	}
+}
+
+// Flush gives the admins that [Archive.Announce] has told a second to fetch the rest, before this machine leaves.
+func (a *Archive) Flush(ctx context.Context) {
+	const step, wait = 10 * time.Millisecond, time.Second
+	a.handing.Lock()
+	told := maps.Clone(a.told)
+	a.handing.Unlock()
+	for deadline := time.Now().Add(wait); len(told) > 0 && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(step) {
+		a.mu.Lock()
+		maps.DeleteFunc(told, func(admin membership.Key, stamp int64) bool { return a.kept[admin] >= stamp })
+		a.mu.Unlock()
 	}
 }
 
@@ -182,7 +200,7 @@ func (a *Archive) Host(host, guest string, events []history.Event, now time.Time
 		e = e.Shared()
 		e.Machine, e.Via, e.Former, e.Signed, e.Request, e.Says, e.Private = guest, host, "", "", "", "", false
 		// A guest's calls count under the team's lines, and it has nothing to say of those.
-		ofSession := e.Count > 0 && !e.IsSteer() && !isAnswer(e) && e.Event != history.Ended && e.Event != history.Member && e.Event != history.Rules
+		ofSession := e.Count > 0 && !e.IsSteer() && !e.IsAnswer() && e.Event != history.Ended && e.Event != history.Member && e.Event != history.Rules
 		if ofSession && isGuests(e) && plausible(e.Time) && plausible(e.Last) {
 			kept = append(kept, e)
 		}

@@ -38,7 +38,7 @@ func Explain(events []history.Event, team status.Team, earlier func(id string) [
 		if e.From == steer.Here && e.Session != "" {
 			e.From = e.Machine
 		}
-		ofRule := e.Rule != "" && e.Ran == nil && e.Event != history.Asked && !isAnswer(*e)
+		ofRule := e.Rule != "" && e.Ran == nil && e.Event != history.Asked && !e.IsAnswer()
 		if e.IsSteer() || e.Event == history.Member || e.Event == history.Rules || e.Line == "" || ofRule {
 			continue
 		}
@@ -54,7 +54,7 @@ func Explain(events []history.Event, team status.Team, earlier func(id string) [
 		sent := steers[e.Line]
 		// A steer that counted nowhere has no end, and only its sender has answers to it.
 		neverCounted := e.Event == history.Ended && sent != nil && sent.Reason != "" && sent.Only == ""
-		if neverCounted || isAnswer(e) && sent != nil && sent.Node != e.Node {
+		if neverCounted || e.IsAnswer() && sent != nil && sent.Node != e.Node {
 			untrue[e.Key()] = true
 		}
 	}

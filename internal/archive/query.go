@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,7 +17,7 @@ import (
 // A Query picks events. The zero Query picks all.
 type Query struct {
 	history.Window
-	// Line is the start of a steer's id, and Session of a session's. Rule is a rule's name, or a veto's key or id.
+	// Line is the start of a steer's id, and Session of a session's. Rule is a rule's name, a steer's key, or a veto's id.
 	Line, Session, Rule string
 	// Brief makes one event of the confirmations of a steer that came together, unless Line is set.
 	Brief bool
@@ -45,8 +46,9 @@ func (q Query) Pick(events []history.Event) (picked []history.Event, line string
 	}
 	if name := strings.TrimSpace(q.Rule); name != "" {
 		events = withSteers(events, func(e history.Event) bool {
-			isVeto := e.Message != nil && e.Message.Standing() && (strings.EqualFold(e.Message.Key, name) || len(name) >= 4 && strings.HasPrefix(e.Line, strings.ToLower(name)))
-			return strings.EqualFold(e.Rule, name) || isVeto
+			m := e.Message
+			isVeto := m != nil && m.Standing() && len(name) >= 4 && strings.HasPrefix(e.Line, strings.ToLower(name))
+			return strings.EqualFold(e.Rule, name) || m != nil && strings.EqualFold(m.Key, name) || isVeto
 		})
 	}
 	if q.Brief && line == "" {
@@ -102,21 +104,28 @@ func story(events []history.Event, typed string) (picked []history.Event, id str
 			ids[e.Line] = true
 		}
 	}
-	if id, err = complete(strings.Trim(typed, "()"), ids); err != nil {
+	if id, err = complete(strings.Trim(typed, "()[].,:…"), ids); err != nil {
 		return nil, "", err
 	} else if id == "" {
 		return nil, "", fmt.Errorf("%w has an id that starts with %q\nhint: meshd history lists the ids; a tell is not kept", ErrNoSteer, typed)
 	}
 	var sent history.Event
 	var life history.Window
+	var rule string // It is the name of the rule or the standing veto, if the id is that of one.
 	enders, suspended := map[string]bool{}, map[[2]string]bool{}
 	for _, e := range events {
+		if e.Line == id && e.Count > 0 && e.Ran == nil {
+			rule = cmp.Or(rule, e.Rule)
+		}
 		switch {
 		case e.Line != id:
 		case e.IsSteer():
 			sent, life.Since = e, e.Time
 			if e.Message != nil {
 				life.Until = time.UnixMilli(e.Message.Expires())
+			}
+			if e.Message != nil && e.Message.Standing() {
+				rule = e.Message.RuleName()
 			}
 		case e.Event == history.Suspended:
 			suspended[[2]string{e.Machine, e.Session}] = true
@@ -128,14 +137,14 @@ func story(events []history.Event, typed string) (picked []history.Event, id str
 		}
 	}
 	for _, e := range events {
-		if e.IsSteer() && e.Message != nil && sent.Message != nil {
-			frees := life.Holds(e.Time) && steer.Force(placed(sent), []*steer.Message{placed(e)}, nil, e.Time).By != nil
+		if e.IsSteer() && e.Message != nil {
+			frees := sent.Message != nil && life.Holds(e.Time) && steer.Force(placed(sent), []*steer.Message{placed(e)}, nil, e.Time).By != nil
 			enders[e.Line] = enders[e.Line] || frees || e.Message.Lifts == id
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(events), func(e history.Event) bool {
-		answers := e.Ran != nil && sent.Message != nil && sent.Message.Standing() && e.Rule == sent.Message.RuleName() && life.Holds(e.Time)
-		ends := enders[e.Line] && (e.IsSteer() || isAnswer(e)) || e.ByLine == id
+		answers := (e.Ran != nil || e.Event == history.Released) && e.Rule == rule && life.Holds(e.Time)
+		ends := enders[e.Line] && (e.IsSteer() || e.IsAnswer()) || e.ByLine == id
 		revokes := e.Event == history.Member && e.Node == sent.Node && e.Time.After(sent.Time) && lapsedAt(events, id, e.Time)
 		// Another stop may have killed what this one had suspended.
 		kills := e.Event == history.Killed && suspended[[2]string{e.Machine, e.Session}] && life.Holds(e.Time)
@@ -190,10 +199,11 @@ const together = 2 * time.Second
 func fold(events []history.Event) []history.Event {
 	folded, first := []history.Event{}, map[string]int{}
 	for _, e := range events {
-		if i, seen := first[e.Line]; e.Event == history.Confirmed && seen && e.Time.Sub(folded[i].Time) < together {
+		plain := e.Event == history.Confirmed && e.Reason == ""
+		if i, seen := first[e.Line]; plain && seen && e.Time.Sub(folded[i].Time) < together {
 			folded[i].Machine, folded[i].Last = folded[i].Machine+", "+e.Machine, e.Time
 			continue
-		} else if e.Event == history.Confirmed {
+		} else if plain {
 			first[e.Line] = len(folded)
 		}
 		folded = append(folded, e)

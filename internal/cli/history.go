@@ -52,13 +52,16 @@ With --follow and --json it prints one JSON object a line.`,
 		if a.warnMissing(p.Missing); err != nil {
 			return err
 		}
+		if !p.From.IsZero() {
+			a.warn("nothing is kept from before " + p.From.Local().Format(time.DateTime) + ": history_days in config.toml sets how long")
+		}
 		return emit(a, p.Events, func() { a.printHistory(q, p) })
 	})
 	cmd.Flags().StringVar(&since, "since", "", `the earliest `+"`time`"+`, such as "2h ago", yesterday or "2027-01-04 09:00 UTC"`)
 	cmd.Flags().StringVar(&until, "until", "", "the latest `time`; a day includes all of that day")
 	cmd.Flags().StringVar(&q.Line, "line", "", "tell the story of the steer with this `id`")
 	cmd.Flags().StringVar(&q.Session, "session", "", "only what concerns the session with this `id`")
-	cmd.Flags().StringVar(&q.Rule, "rule", "", "only what concerns the rule with this `name`, or the veto with this key")
+	cmd.Flags().StringVar(&q.Rule, "rule", "", "only what concerns the rule with this `name`, or the steers with this key")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on to print events as they happen")
 	cmd.MarkFlagsMutuallyExclusive("until", "follow")
 	return cmd
@@ -66,7 +69,7 @@ With --follow and --json it prints one JSON object a line.`,
 
 func (a *app) printHistory(q archive.Query, p client.Past) {
 	switch {
-	case len(p.Events) == 0 && q.Session+q.Rule != "":
+	case len(p.Events) == 0 && (q.Session+q.Rule != "" || !p.From.IsZero() || len(p.Missing) > 0):
 		a.say("the history has nothing about that")
 	case len(p.Events) == 0:
 		a.say("nothing has happened in that time")

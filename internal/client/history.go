@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -73,6 +74,8 @@ type Past struct {
 	Older  time.Time
 	// Missing names the members whose part is.
 	Missing []string
+	// From, unless it is zero, is the oldest instant that is kept, when the query asked for older ones.
+	From time.Time
 	// Line is the whole id of the line that was asked for.
 	Line string
 }
@@ -88,9 +91,12 @@ func (c *Client) Recall(ctx context.Context, q archive.Query) (p Past, err error
 	}
 	w := q.Window
 	if oldest := s.Now.Add(-c.Config().History()); w.Since.Before(oldest) {
+		if asked := cmp.Or(w.Since, w.Until); !asked.IsZero() && asked.Before(oldest.Add(-time.Minute)) {
+			p.From = oldest
+		}
 		w.Since = oldest
 	}
-	for _, m := range s.Peers() {
+	for _, m := range archive.Current(s) {
 		p.Missing = append(p.Missing, m.Name)
 	}
 	var others []history.Event

@@ -57,8 +57,10 @@ type Daemon struct {
 	// changed is raised when there may be history to record, and notices has what waits for the notify program.
 	changed chan struct{}
 	notices chan history.Event
-	// trips counts the changes to which sessions have reached a limit.
-	trips atomic.Int64
+	// trips counts the changes to which sessions have reached a limit, and left the members that have said that they leave.
+	trips, left atomic.Int64
+	// sent is raised when this machine has steered, and unshared after each round and each act of a stop.
+	sent, unshared chan struct{}
 	// rounded is raised after each round.
 	rounded chan struct{}
 	// news has the steers that wait to be logged.
@@ -74,6 +76,7 @@ func New(l *ledger.Ledger, opts Options) (*Daemon, error) {
 	d := &Daemon{ledger: l, logger: opts.Logger, round: network.config.Round, network: network, news: make(chan *line.Held, 16), rounded: make(chan struct{}, 1)}
 	d.reporter = reporter.New(l, network, opts.Logger)
 	d.sessions, d.changed, d.notices = l.Sessions(), make(chan struct{}, 1), make(chan history.Event, 32)
+	d.sent, d.unshared = make(chan struct{}, 1), make(chan struct{}, 1)
 	d.stops = &stops{brake: brake.New(l.Dir(), l.Home(), l.Sessions()), kick: make(chan struct{}, 1), program: opts.Program}
 	d.archive = archive.New(l.Dir(), d.snapshot, d.reporter.SendHistory)
 	d.reporter.History = d.archive.Hear
@@ -163,12 +166,16 @@ func (d *Daemon) rounds(ctx context.Context, changes *changes, replaced func() b
 		now := time.Now()
 		err := d.ledger.Round(ctx)
 		if dir.Exists() {
-			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round(), d.reporter.Peers.Save(dir, d.view(false), now), session.SweepFirst(ctx, dir, now), brake.Reserve(dir),
+			err = errors.Join(err, d.network.follow(ctx), d.reporter.Round())
+			view := d.view(false)
+			d.countLeavers(view)
+			err = errors.Join(err, d.reporter.Peers.Save(dir, view, now), session.SweepFirst(ctx, dir, now), brake.Reserve(dir),
 				limits.Sweep(ctx, d.reporter.Sessions(), now),
 				history.Trim(dir, now.Add(-d.ledger.Config().History())))
 		}
 		changes.rewatch()
 		raise(d.rounded)
+		raise(d.unshared)
 		raise(d.stops.kick)
 		raise(d.changed)
 		// A trouble that lasts is logged once.
@@ -194,6 +201,9 @@ func (d *Daemon) Changed(lines []*line.Held) {
 	d.stops.add(lines)
 	raise(d.changed)
 	for _, h := range lines {
+		if h.Kind.Steers() && h.Sender == d.ledger.Team().Key() {
+			raise(d.sent)
+		}
 		if h.Kind.Steers() && !h.Evicted {
 			select {
 			case d.news <- h:

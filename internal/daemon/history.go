@@ -29,14 +29,14 @@ func (d *Daemon) snapshot() *status.Snapshot {
 func (d *Daemon) record(ctx context.Context) {
 	book := recorder.New(d.ledger.Dir())
 	var revision int
-	var trips int64
+	var trips, left int64
 	var roster *membership.Roster
 	var next time.Time
 	var took time.Duration
 	for {
-		if d.ledger.Revision() != revision || d.trips.Load() != trips || d.ledger.Team().Roster() != roster || !time.Now().Before(next) {
+		if d.ledger.Revision() != revision || d.trips.Load() != trips || d.left.Load() != left || d.ledger.Team().Roster() != roster || !time.Now().Before(next) {
 			revision, roster, next = d.ledger.Revision(), d.ledger.Team().Roster(), d.nextExpiry()
-			trips = d.trips.Load()
+			trips, left = d.trips.Load(), d.left.Load()
 			began := time.Now()
 			notices, dropped, err := book.Record(ctx, d.snapshot)
 			took = time.Since(began)
@@ -56,6 +56,16 @@ func (d *Daemon) record(ctx context.Context) {
 			}
 		}
 	}
+}
+
+func (d *Daemon) countLeavers(n status.Network) {
+	var left int64
+	for _, peer := range n.Peers {
+		if peer.Left {
+			left++
+		}
+	}
+	d.left.Store(left)
 }
 
 func (d *Daemon) nextExpiry() time.Time {

@@ -51,6 +51,8 @@ func (d *Daemon) routes(ctx context.Context) *http.ServeMux {
 		_ = send(control.Pings{Pings: d.network.ping(asked, members), Trouble: d.view(true).Trouble})
 	})
 	control.Leave.Handle(mux, func(asked context.Context, _ struct{}, send func(bool) error) {
+		d.shareNow(asked)
+		d.archive.Flush(asked)
 		_ = send(d.network.leave(asked))
 	})
 	client.HandleQueries(mux, func() *client.Client { return d.Client(ctx) })

@@ -89,6 +89,7 @@ func (d *Daemon) applyStops(ctx context.Context) {
 		if stamp := store.StampOf(dir.Path(store.Suspended)); stamp != seen {
 			seen = stamp
 			d.reporter.SessionsChanged()
+			raise(d.unshared)
 		}
 		var again <-chan time.Time
 		if active {

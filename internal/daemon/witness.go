@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"meshd/internal/beat"
 	"meshd/internal/recorder"
 	"meshd/membership"
 )
@@ -12,46 +13,55 @@ import (
 const (
 	// doubtGrace is how long a doubt must last to be in the history.
 	doubtGrace = time.Second
-	// witnessStep is the least time between two looks at the reports, and the time between two while a steer is new.
+	// witnessStep is the least time between two looks at the reports while a steer is new.
 	witnessStep = 250 * time.Millisecond
-	// shareStep is the least time between two offers of new events to the admins, or to a guest's hosts.
-	shareStep = time.Second
 )
 
-// witness records the answers to this machine's steers, after each change to what a report says.
+// witness records the answers to this machine's steers.
 func (d *Daemon) witness(ctx context.Context) {
 	w, c := recorder.NewWitness(d.ledger.Dir(), doubtGrace), d.Client(ctx)
 	var lastTrouble string
-	for {
-		news, began := d.reporter.News(), time.Now()
-		soon, wait := false, recorder.LookStep
-		if w.HasWork(d.ledger.Snapshot(nil)) {
-			// The receipts, which someone is waiting for, go first.
-			if !sleep(ctx, recordStep) {
-				return
-			}
-			began = time.Now()
-			s, _ := c.Snapshot(d.view(true)) // The reporter logs why.
-			s.Network.Running = true
-			var err error
-			soon, err = w.Look(ctx, s, d.reporter.Receipts.Of)
-			if trouble := fmt.Sprint(err); err != nil && trouble != lastTrouble && ctx.Err() == nil {
-				d.warn(fmt.Errorf("cannot keep the history: %w", err))
-			}
-			lastTrouble = fmt.Sprint(err)
+	paceLooks(ctx, d.sent, d.reporter.News, func() (soon, watching bool) {
+		s, _ := c.Snapshot(d.view(true)) // The reporter logs why.
+		s.Network.Running = true
+		soon, err := w.Look(ctx, s, d.reporter.Receipts.Of)
+		if trouble := fmt.Sprint(err); err != nil && trouble != lastTrouble && ctx.Err() == nil {
+			d.warn(fmt.Errorf("cannot keep the history: %w", err))
 		}
-		// A look goes through the process table, and a steer may stand for days.
-		rest := min(50*time.Since(began), 2*time.Second)
+		lastTrouble = fmt.Sprint(err)
+		return soon, len(w.Watched) > 0 || err != nil
+	})
+}
+
+// paceLooks looks at the start and after each steer that is sent, and goes on quickly while look says soon.
+// A look goes through the process table and a steer may stand for days, so later ones are on the beat.
+// With no steer to watch, neither news nor a timer wakes it.
+func paceLooks(ctx context.Context, sent <-chan struct{}, nextNews func() <-chan struct{}, look func() (soon, watching bool)) {
+	// The receipts, which someone is waiting for, go first.
+	for wait := recordStep; sleep(ctx, wait); {
+		news, began := nextNews(), time.Now()
+		soon, watching := look()
 		if soon {
-			rest, wait = min(rest/10, time.Second), 0
+			wait = max(witnessStep, min(5*time.Since(began), time.Second))
+			continue
 		}
-		if !sleep(ctx, max(witnessStep, rest)) {
-			return
+		var due <-chan time.Time
+		if watching {
+			due = time.After(beat.Until(time.Now(), recorder.LookStep))
+		} else {
+			news = nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-news:
-		case <-time.After(wait):
+		for wait = -1; wait < 0; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-sent:
+				wait = recordStep
+			case <-due:
+				wait = 0
+			case <-news:
+				news, due = nil, time.After(beat.Until(time.Now(), beat.Step))
+			}
 		}
 	}
 }
@@ -60,22 +70,10 @@ func (d *Daemon) witness(ctx context.Context) {
 func (d *Daemon) share(ctx context.Context) {
 	for {
 		select {
-		case <-d.reporter.News():
-		case <-time.After(d.round):
 		case <-ctx.Done():
-		}
-		// An event is written a moment after its news, and more news may come meanwhile.
-		for more := true; more; {
-			news := d.reporter.News()
-			if !sleep(ctx, shareStep) {
-				return
-			}
+			return
+		case <-d.unshared:
 			d.shareNow(ctx)
-			select {
-			case <-news:
-			default:
-				more = false
-			}
 		}
 	}
 }

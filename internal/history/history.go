@@ -31,6 +31,7 @@ const (
 	Limit     = "limit"
 	Confirmed = "confirmed"
 	Doubt     = "doubt"
+	Released  = "released"
 	Lost      = "lost"
 	// Refused is stored as Sent. It is a steer that the other machines did not obey.
 	Refused = "refused"
@@ -77,6 +78,8 @@ type Event struct {
 	Tool    string `json:"tool"`
 	// Rule names the rule or standing veto that it is about. For a call that a rule has matched or blocked, Kind is the rule's action.
 	Rule string `json:"rule,omitempty"`
+	// Own is set on a request, an answer or a release if Rule is known to its machine alone. No member gets such an event.
+	Own bool `json:"own,omitempty"`
 	// Count is of calls or processes, and Last when the latest of several was.
 	Count int       `json:"count"`
 	Last  time.Time `json:"last,omitzero"`
@@ -87,7 +90,7 @@ type Event struct {
 	ByLine string `json:"by_line,omitempty"`
 	// Only names the one machine on which a steer counted, or ended, if it did on no other.
 	Only string `json:"only,omitempty"`
-	// Why is a doubt's fixed word. Reason says what was in doubt, or why a steer was refused or lapsed.
+	// Why is a doubt's fixed word. Reason says what was in doubt, why a steer was refused or lapsed, or why a machine that confirmed did less.
 	Why    string `json:"why,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Held counts the sessions that a machine held when it confirmed a pause or a stop.
@@ -129,6 +132,11 @@ type Event struct {
 // IsSteer reports whether the event is that of a steer's being sent.
 func (e Event) IsSteer() bool { return e.Event == Sent || e.Event == Refused }
 
+// IsAnswer reports whether the event is what a steer's sender recorded of a machine's answer.
+func (e Event) IsAnswer() bool {
+	return e.Event == Confirmed || e.Event == Doubt || e.Event == Released
+}
+
 // Shared returns the event without the parts that never leave their machine.
 func (e Event) Shared() Event {
 	e.Commands, e.Folder, e.RepoFolder, e.Transcript = nil, "", "", ""
@@ -167,7 +175,7 @@ const maxCommands = 20
 // Merge returns the events in order of time, each once, with the calls and
 // processes of one session under one line added up.
 func Merge(events []Event) []Event {
-	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Or(a.Time.Compare(b.Time), a.rank()-b.rank()) })
 	merged, places := []Event{}, map[string]int{}
 	for _, e := range events {
 		i, seen := places[e.Key()]
@@ -178,6 +186,14 @@ func Merge(events []Event) []Event {
 		merged[i].add(e)
 	}
 	return merged
+}
+
+// rank puts a steer before what came of it in the same millisecond.
+func (e *Event) rank() int {
+	if e.IsSteer() {
+		return 0
+	}
+	return 1
 }
 
 // add takes in a later record with the same key.

@@ -37,6 +37,17 @@ func (s *state) members(now *status.Snapshot) (events []history.Event) {
 			events = append(events, gone)
 		}
 	}
+	// One that has said that it leaves stays on the roster until it is revoked.
+	for node, old := range s.Members {
+		if key, _ := membership.ParseKey(node); now.Network.Peers[key].Left && old.How != history.Left {
+			old.How = history.Left
+			s.Members[node] = old
+			events = append(events, history.Event{
+				Time: now.Now, Event: history.Member, Machine: now.Name, To: old.To, Node: node, Line: old.Line, Team: old.Team,
+				Kind: history.Left, How: history.Left, Text: "was " + old.Kind,
+			})
+		}
+	}
 	for _, node := range slices.Sorted(maps.Keys(current)) {
 		e, old := current[node], s.Members[node]
 		if e.Kind == old.Kind {

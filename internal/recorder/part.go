@@ -55,6 +55,8 @@ func PartAfter(dir store.Dir, snapshot *status.Snapshot, after history.Bookmark)
 func (s *state) shared(events []history.Event, snapshot *status.Snapshot) []history.Event {
 	return history.Merge(slices.DeleteFunc(Redact(events, snapshot), func(e history.Event) bool {
 		switch {
+		case e.Own:
+			return true
 		case e.Event == history.Lost:
 			return e.Last.Before(s.Joined)
 		case e.Count > 0: // The hook does not know the team.

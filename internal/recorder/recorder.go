@@ -90,7 +90,7 @@ func (r *Recorder) Record(ctx context.Context, look func() *status.Snapshot) (no
 }
 
 func setOf(e history.Event, team status.Team) history.Set {
-	if e.Event == history.Confirmed || e.Event == history.Doubt {
+	if e.IsAnswer() {
 		return history.Answers
 	}
 	if e.Event == history.Member || e.Node == team.Self.String() || e.By == team.Name {

@@ -15,9 +15,11 @@ import (
 	"meshd/admission"
 	"meshd/internal/history"
 	"meshd/internal/line"
+	"meshd/internal/session"
 	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
+	"meshd/steer"
 )
 
 const (
@@ -64,11 +66,6 @@ func NewWitness(dir store.Dir, grace time.Duration) *Witness {
 	}
 	maps.DeleteFunc(w.Watched, func(_ string, l *watched) bool { return l == nil || l.Doubts == nil })
 	return w
-}
-
-// HasWork reports whether any steer is followed, or has yet to be.
-func (w *Witness) HasWork(s *status.Snapshot) bool {
-	return len(w.Watched) > 0 || w.Done == 0 || slices.ContainsFunc(s.Steers, func(h *line.Held) bool { return w.isNew(h, s) })
 }
 
 func (w *Witness) isNew(h *line.Held, s *status.Snapshot) bool {
@@ -164,15 +161,11 @@ func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.D
 		e := about(s, h)
 		e.Machine, present[m.Name] = m.Name, m
 		answered := slices.Contains(l.Confirmed, m.Name)
-		if m.State == admission.Confirmed && !answered && !h.LocalOnly && !refused {
-			confirmed := e
-			confirmed.Event, confirmed.Time = history.Confirmed, answerTime(s, h, m)
-			for _, session := range m.Said.Sessions {
-				if h.Kind.Traits().Holds && session.State != status.Overridden {
-					confirmed.Held++
-				}
+		if m.State == admission.Confirmed && !answered {
+			if !h.LocalOnly && !refused {
+				events = append(events, confirmation(s, h, m))
 			}
-			events, l.Confirmed = append(events, confirmed), append(l.Confirmed, m.Name)
+			events, l.Confirmed = append(events, releases(s, h, m)...), append(l.Confirmed, m.Name)
 		}
 		for _, d := range m.Doubts {
 			key := m.Name + " " + d.Why
@@ -182,7 +175,7 @@ func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.D
 			}
 			e.Event, e.Why, e.Reason, e.Time = history.Doubt, d.Why, withoutAdvice(d), cmp.Or(l.brief[key], now)
 			if m.State == status.Pending && !answered {
-				e.Time = status.Instant(h.Arrived)
+				e.Time = status.Instant(max(h.MS, h.Arrived))
 			}
 			if now.Sub(e.Time) < grace {
 				brief[key] = e.Time
@@ -215,6 +208,36 @@ func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.D
 // about returns the start of an event about the answers to a steer.
 func about(s *status.Snapshot, h *line.Held) history.Event {
 	return history.Event{Line: h.ID, Kind: h.Verb(), From: s.Name, To: s.Describe(h.To), Node: h.Node, Private: h.LocalOnly, Team: TeamOf(s.Team)}
+}
+
+func confirmation(s *status.Snapshot, h *line.Held, m status.MachineReceipt) history.Event {
+	e := about(s, h)
+	e.Event, e.Machine, e.Time = history.Confirmed, m.Name, answerTime(s, h, m)
+	for _, one := range m.Said.Sessions {
+		if h.Kind.Traits().Holds && one.State != status.Overridden {
+			e.Held++
+		}
+	}
+	if h.Stops() == steer.Kill && m.Said.Stops == steer.Suspend && e.Held > 0 {
+		e.Reason = "its owner lets a teammate's stop suspend commands, and not kill them"
+	}
+	return e
+}
+
+// releases returns an event for each session that a resume has freed from a limit's hold on a machine.
+func releases(s *status.Snapshot, h *line.Held, m status.MachineReceipt) (events []history.Event) {
+	for _, freed := range m.Said.Released {
+		// The team may know who freed a session that it knows, but nothing more of a line to here.
+		e := history.Event{
+			Time: answerTime(s, h, m), Event: history.Released, Machine: m.Name, Line: h.ID, Kind: h.Verb(), From: s.Name, Node: h.Node,
+			Session: freed.Session, Rule: freed.Rule, Own: s.Rules.Team.Find(freed.Rule) == nil, Team: TeamOf(s.Team),
+		}
+		if i := slices.IndexFunc(s.Sessions, func(r *session.Record) bool { return r.ID == freed.Session }); m.Node == s.Self && i >= 0 {
+			e = s.Sessions[i].Place(e)
+		}
+		events = append(events, e)
+	}
+	return events
 }
 
 // gap returns the doubt about the time since the last look, in which other doubts may have come and gone.

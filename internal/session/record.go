@@ -119,6 +119,8 @@ type Allowed struct {
 	By   string `json:"by"`
 	Tool string `json:"tool"`
 	Call string `json:"call"`
+	// Own is set if the rule is known to this machine alone.
+	Own bool `json:"own,omitempty"`
 }
 
 // Origin is what a session's process had inherited, and would pass on, when the hook first saw it.

@@ -32,7 +32,7 @@ func happened(e history.Event) string {
 	case history.Ended:
 		return ending(e)
 	case history.Confirmed:
-		return e.Machine + " confirmed " + title(e) + after(e)
+		return e.Machine + " confirmed " + title(e) + after(e) + but(e.Reason)
 	case history.Doubt:
 		return fmt.Sprintf("%s was in doubt on %s %s: %s", title(e), e.Machine, lasting(e), e.Reason)
 	case history.Member:
@@ -52,11 +52,22 @@ func because(text string) string {
 	return ": " + text
 }
 
-// took returns a duration to the millisecond if it is short, and else to the second.
+func but(text string) string {
+	if text == "" {
+		return ""
+	}
+	return ", but " + text
+}
+
+// took returns a duration to the millisecond if it is short, and else in its two largest units.
 func took(d time.Duration) string {
-	if d = max(d, 0); d < time.Second {
+	const day = 24 * time.Hour
+	switch d = max(d, 0); {
+	case d < time.Second:
 		return fmt.Sprintf("%dms", d.Milliseconds())
-	} else if d >= time.Hour || d.Round(time.Second)%time.Minute == 0 {
+	case d >= 2*day && d%day >= time.Hour:
+		return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
+	case d >= time.Hour || d.Round(time.Second)%time.Minute == 0:
 		return human.Span(d)
 	}
 	return d.Round(time.Second).String()
@@ -157,7 +168,12 @@ func ending(e history.Event) string {
 	case e.Only != "":
 		return fmt.Sprintf("%s %s on %s alone%s, which did not end it on the other machines", title(e), how, e.Only, after(e))
 	case e.How == history.Lapsed:
-		return fmt.Sprintf("%s lapsed%s, as %s found%s", title(e), after(e), e.Machine, because(e.Reason))
+		text := fmt.Sprintf("%s lapsed%s, as %s found%s", title(e), after(e), e.Machine, because(e.Reason))
+		// A machine obeys its owner, whatever the role.
+		if m := e.Message; m != nil && e.Machine != e.From && m.To.Reaches(m.Node, m.Node) {
+			text += "; that did not end it on " + e.From
+		}
+		return text
 	case e.How == status.Evicted:
 		return fmt.Sprintf("%s was pushed out by newer steers on %s%s", title(e), e.Machine, after(e))
 	}
@@ -186,6 +202,8 @@ func change(e history.Event) string {
 		text = fmt.Sprintf("%s revoked the pass %s", by, e.To)
 	case e.Kind == string(membership.Revoked):
 		text = fmt.Sprintf("%s revoked %s, who had the role %s", by, e.To, was)
+	case e.How == history.Left:
+		text = fmt.Sprintf("%s, who had the role %s, told the team that it had left", e.To, was)
 	case e.Kind == history.Left:
 		text = fmt.Sprintf("%s, who had the role %s, was no longer in the team", e.To, was)
 	case e.Kind == string(membership.Guest):
@@ -261,13 +279,15 @@ func done(e history.Event) string {
 		}
 		return fmt.Sprintf("had %s%s %s", processes(e.Count), place, e.Event)
 	case history.Blocked:
-		ruleHolds := e.Rule != "" && e.Kind != steer.Block.Name()
-		if ruleHolds || e.Kind == string(steer.Ask) || e.Message != nil && (e.Message.Park || e.Message.Asks()) {
+		ruleHolds, unknown := e.Rule != "" && e.Kind != steer.Block.Name(), e.Rule == "" && e.Message == nil
+		if ruleHolds || unknown || e.Message != nil && (e.Message.Park || e.Message.Asks()) {
 			return "had " + calls + " held or refused"
 		}
 		return "had " + calls + " refused"
 	case history.Limit:
 		return "reached a limit" + place
+	case history.Released:
+		return "was freed from the limit of the rule " + e.Rule
 	case history.Matched:
 		return "made " + calls
 	case history.Asked:
@@ -292,7 +312,7 @@ func cause(e history.Event) string {
 		return fmt.Sprintf(" of the rule %s (%s): %s", e.Rule, e.Kind, e.Text)
 	case e.Event == history.Matched:
 		return fmt.Sprintf(" that matched the rule %s (%s)", e.Rule, e.Kind)
-	case e.Rule != "":
+	case e.Rule != "" && e.Event != history.Released:
 		return fmt.Sprintf(" under the rule %s (%s)", e.Rule, e.Kind)
 	}
 	return " by " + title(e)

@@ -66,10 +66,13 @@ func (s *story) section(name string, lines []string) {
 	}
 }
 
-// clock returns a time of day, with its date unless that is the steer's.
+// clock returns a time of day, with its date unless that is the steer's, and with its offset if the clocks have changed.
 func (s *story) clock(t time.Time) string {
 	t = t.In(s.now.Location())
-	if t.Format(time.DateOnly) == s.sent.Time.In(t.Location()).Format(time.DateOnly) {
+	sent := s.sent.Time.In(t.Location())
+	if t.Format("-07:00") != sent.Format("-07:00") {
+		return s.stamp(t)
+	} else if t.Format(time.DateOnly) == sent.Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format(time.DateTime)
@@ -117,7 +120,7 @@ func (s *story) answers(id string) (lines []string) {
 		if e.Held > 0 {
 			text += ", and held " + human.Count(e.Held, "session")
 		}
-		if e.Event == history.Doubt {
+		if text += but(e.Reason); e.Event == history.Doubt {
 			text = "was in doubt " + lasting(e) + ": " + e.Reason
 		}
 		lines = append(lines, fmt.Sprintf("%s  %s %s", s.clock(e.Time), e.Machine, text))
@@ -139,7 +142,7 @@ func (s *story) sessions() {
 		lines = append(lines, sessionName(events[0]))
 		for _, e := range events {
 			text := done(e)
-			if e.Ran != nil || e.Line != s.id {
+			if e.Ran != nil || e.Line != s.id || e.Event == history.Limit || e.Event == history.Matched {
 				text = underwent(e)
 			}
 			lines = append(lines, fmt.Sprintf("  %s  %s", s.clock(e.Time), strings.TrimSuffix(text, ",")))
@@ -173,9 +176,12 @@ func (s *story) ends() {
 			lines = append(lines, s.clock(e.Time)+"  "+happened(e))
 		}
 	}
-	if m := s.sent.Message; m != nil && m.Kind.Traits().Ends {
+	switch m := s.sent.Message; {
+	case m != nil && m.Kind.Traits().Ends:
 		s.section("What it ended", lines)
-	} else {
+	case m == nil && s.sent.Rule != "":
+		s.section("Exceptions", lines)
+	default:
 		s.section("Its end", lines)
 	}
 }

@@ -162,3 +162,56 @@ func TestALossIsInTheHistoryAndInDoctor(t *testing.T) {
 		t.Error("the flood has pushed out a steer")
 	}
 }
+
+func TestAnswersUnderAMachinesOwnRulesStayOnIt(t *testing.T) {
+	c, ana, ben := pair(t)
+	applyFile(ana, `rule = [{name = "deploy", commands = ["helm"], action = "ask"}]`)
+	applyFile(ana, `rule = [{name = "secret-rule", commands = ["wget"], action = "ask"}]`, "--here")
+	ana.Steer("veto", "here", "mine", "--key", "secret-key", "--command", "curl", "--ask")
+	for _, command := range []string{"wget", "curl", "helm"} {
+		call := tryAndWait(ana, "s", ana.Home, command)
+		ana.Steer("allow", ana.WaitRequests(1)[0].ID)
+		call.Wait()
+		ana.Generic(testbed.Event{Event: "post-tool", Session: "s", Tool: "sh", Command: command})
+		ana.WaitRequests(0)
+	}
+	waitHistory(c, ana, nil, "under secret-rule, and it ran", "under secret-key, and it ran")
+	if all := waitHistory(c, ben, nil, "under deploy, and it ran"); strings.Contains(all, "secret") {
+		t.Error(all)
+	}
+	id := historyOn(ben, "asked")[0].Line
+	waitHistory(c, ben, []string{"--line", "[" + id[:8] + "]"}, "allowed by ana under deploy")
+}
+
+func TestTheStoriesOfALimitAndOfAKillThatWasNotAccepted(t *testing.T) {
+	c, ana, ben := pair(t)
+	ben.Must("install", "claude")
+	agent, _ := atWork(ben, "loop")
+	applyFile(ana, `rule = [{name = "runaway", repeats = 3}]`)
+	for range 3 {
+		agent.Fire("PostToolUseFailure", "loop")
+	}
+	waitHistory(c, ana, nil, "reached a limit")
+	resume := ana.Send("resume", "all")
+	const freed = "was freed from the limit of the rule runaway"
+	waitHistory(c, ben, []string{"--line", historyOn(ana, "limit")[0].Line}, "3 repeats", freed+" by ana's resume of all")
+	waitHistory(c, ana, []string{"--line", resume.ID}, "loop on ben\n.*"+freed)
+	waitHistory(c, ana, []string{"--session", "loop"}, "ana sent a resume to all")
+
+	stop := ana.Send("stop", "all", "--kill", "--key", "alert")
+	waitHistory(c, ana, []string{"--line", stop.ID}, "ben confirmed .*, but its owner lets a teammate's stop suspend commands, and not kill them")
+	waitHistory(c, ana, []string{"--rule", "Alert"}, "ana sent a stop", "ben confirmed .*not kill them")
+	wantResult(t, ana.Run("history", "--since", "2020-01-01", "--until", "2020-02-01"), 0, "nothing is kept from before")
+}
+
+func TestALeaverIsInTheHistoryWithItsLastEvents(t *testing.T) {
+	c, ana, ben := pair(t)
+	ana.Steer("pause", "all", "--also-new")
+	ben.Generic(testbed.Event{Event: "pre-tool", Session: "last"})
+	ben.Must("leave")
+	waitHistory(c, ana, nil, "ben, who had the role steer, told the team that it had left", "last on ben had 1 call")
+	c.Wait("it is on record", func() bool { return strings.Contains(ana.ReadFile("history/state.json"), `"how":"left"`) })
+	if r := ana.Must("history"); r.Stderr != "" {
+		t.Error(r.Stderr)
+	}
+}
