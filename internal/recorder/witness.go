@@ -51,6 +51,8 @@ type Witness struct {
 
 type watched struct {
 	Confirmed []string `json:"confirmed"`
+	// Lapsed is set once it is on record that the others have ceased to obey it.
+	Lapsed bool `json:"lapsed,omitempty"`
 	// Doubts has the open ones that are recorded, and brief those that have yet to be, by machine and word.
 	Doubts map[string]history.Event `json:"doubts"`
 	brief  map[string]time.Time
@@ -185,6 +187,13 @@ func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.D
 		}
 	}
 	l.brief = brief
+	// It goes on holding here, so nothing else in this machine's history says so.
+	obeyed := slices.ContainsFunc(l.Confirmed, func(name string) bool { return name != s.Name })
+	if refused && obeyed && h.Blocks() && !over && !l.Lapsed {
+		e := about(s, h)
+		e.Event, e.Machine, e.Time, e.How, e.Reason = history.Ended, s.Name, now, history.Lapsed, "the sender no longer steers the team"
+		events, l.Lapsed = append(events, e), true
+	}
 	for _, key := range slices.Sorted(maps.Keys(l.Doubts)) {
 		e := l.Doubts[key]
 		switch m, isPresent := present[e.Machine]; {

@@ -170,7 +170,7 @@ func ending(e history.Event) string {
 	case e.How == history.Lapsed:
 		text := fmt.Sprintf("%s lapsed%s, as %s found%s", title(e), after(e), e.Machine, because(e.Reason))
 		// A machine obeys its owner, whatever the role.
-		if m := e.Message; m != nil && e.Machine != e.From && m.To.Reaches(m.Node, m.Node) {
+		if m := e.Message; m != nil && (e.Machine != e.From || e.Reason != "") && m.To.Reaches(m.Node, m.Node) {
 			text += "; that did not end it on " + e.From
 		}
 		return text

@@ -215,3 +215,17 @@ func TestALeaverIsInTheHistoryWithItsLastEvents(t *testing.T) {
 		t.Error(r.Stderr)
 	}
 }
+
+func TestASenderThatLosesItsRoleSeesItsStopLapseOnTheOthers(t *testing.T) {
+	for _, change := range [][]string{{"members", "set", "ben", "member"}, {"members", "revoke", "ben"}} {
+		t.Run(change[1], func(t *testing.T) {
+			c, ana, ben := pair(t)
+			line := []string{"--line", ben.Steer("stop", "all").ID}
+			waitHistory(c, ben, line, "ana confirmed")
+			ana.Must(change...)
+			for _, n := range []*testbed.Node{ana, ben} {
+				waitHistory(c, n, line, "Ended: .* lapsed .*; that did not end it on ben")
+			}
+		})
+	}
+}
