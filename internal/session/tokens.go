@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,14 +19,15 @@ import (
 const (
 	// hookBudget is the most bytes of transcript that one hook reads.
 	hookBudget = 8 << 20
-	// worthSaving is how many of them take as long to read again as the count takes to save.
-	worthSaving = 32 << 10
+	// meterRoom is the size up to which a meter's file grows by a line for each count. To
+	// replace the file each time would take a sixth of the hook's time.
+	meterRoom = 12 << 10
 	// maxSources is the most subagents of one session whose tokens are counted. With more, the total is unknown.
 	maxSources = 2000
 )
 
 // A meter has a session's tokens. It is a file of its own, so that a new count neither
-// rewrites the record nor wakes the daemon.
+// rewrites the record nor wakes the daemon. The file's last whole line counts.
 type meter struct {
 	// Reported has the totals that events have carried, and Transcripts how far each has been read.
 	// Both are by subagent, with the session's own under "".
@@ -43,7 +45,9 @@ func meterLock(dir store.Dir, id string) string {
 
 func readMeter(dir store.Dir, id string) *meter {
 	m := &meter{}
-	if data, _ := store.Read(meterFile(dir, id)); data != nil && json.Unmarshal(data, m) != nil {
+	data, _ := store.Read(meterFile(dir, id))
+	data = data[:max(bytes.LastIndexByte(data, '\n'), 0)] // What follows is still being written.
+	if last := data[bytes.LastIndexByte(data, '\n')+1:]; len(last) > 0 && json.Unmarshal(last, m) != nil {
 		m = &meter{} // It is counted again.
 	}
 	if m.Reported == nil {
@@ -72,7 +76,11 @@ func changeMeter(ctx context.Context, dir store.Dir, id string, change func(*met
 	if err != nil {
 		return err
 	}
-	return store.ReplaceDerived(meterFile(dir, id), data)
+	path, line := meterFile(dir, id), append(data, '\n')
+	if store.StampOf(path).Size+int64(len(line)) > meterRoom {
+		return store.ReplaceDerived(path, line)
+	}
+	return store.AppendDerived(path, line)
 }
 
 // total returns the session's tokens, if they are known.
@@ -102,8 +110,7 @@ func (m *meter) admits() bool {
 // transcripts have gained since anyone did, so it needs no daemon. The caller need hold no lock.
 func (r *Record) Tokens(dir store.Dir) (n int64, known bool) {
 	m := readMeter(dir, r.ID)
-	budget := int64(hookBudget)
-	if m.catchUp(r, &budget) && hookBudget-budget >= worthSaving {
+	if m.catchUp(r, new(int64(hookBudget))) {
 		_ = m.save(context.Background(), dir, r.ID) // The next reader has more to read.
 	}
 	return m.total()
