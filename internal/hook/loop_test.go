@@ -312,6 +312,19 @@ func TestSubagentsAreCountedApartAndHoldTheirParent(t *testing.T) {
 	m.wantLoop(always(giving("ls", "")), 0, 0)
 }
 
+func TestManySubagentsThatLoopTogetherAreHeld(t *testing.T) {
+	m := newDesk(t).rule("repeats = 3")
+	const agents = 12
+	ran, _ := m.loop(6*agents, func(i int) act {
+		a := failing("make")
+		a.Session, a.Parent = fmt.Sprint("sub", i%agents), "s"
+		return a
+	})
+	if ran > 4*agents {
+		t.Errorf("%d calls ran", ran)
+	}
+}
+
 func TestALoopOfSessionsHasOneAllowance(t *testing.T) {
 	for name, place := range map[string]act{"lane": {Lane: "nightly"}, "exec": {exec: "run"}} {
 		for _, keys := range []string{"repeats = 5", "calls_per_minute = 5", "tokens = 500", "working_for = '50m'"} {

@@ -165,16 +165,31 @@ func (t *Track) End(agent string, e *harness.Event, now time.Time) {
 	t.cycles[0].end(e, now)
 }
 
-// cycleOf returns an agent's cycle, and makes it the first. A new one takes the place of the last.
+// cycleOf returns an agent's cycle, and makes it the first. A new one takes the place of another.
 func (t *Track) cycleOf(agent string, now time.Time) *cycle {
 	own := cycle{agent: uint64(harness.DigestOf(agent)), at: uint64(now.UnixMilli())}
 	i := slices.IndexFunc(t.cycles[:], func(c cycle) bool { return c.agent == own.agent })
 	if i < 0 {
-		i = len(t.cycles) - 1
+		i = t.spare(now)
 	} else {
 		own = t.cycles[i]
 	}
 	copy(t.cycles[1:i+1], t.cycles[:i])
 	t.cycles[0] = own
 	return &t.cycles[0]
+}
+
+// spare returns the cycle that is least missed. While all are in use it is the newest of the shortest, since
+// more agents than cycles would otherwise push each other out in turn, and none would be counted.
+func (t *Track) spare(now time.Time) int {
+	spare := len(t.cycles) - 1
+	if now.Sub(time.UnixMilli(int64(t.cycles[spare].at))) > lingering {
+		return spare
+	}
+	for i, c := range slices.Backward(t.cycles[:]) {
+		if c.run <= t.cycles[spare].run {
+			spare = i
+		}
+	}
+	return spare
 }
