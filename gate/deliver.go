@@ -12,7 +12,7 @@ import (
 	"meshd/steer"
 )
 
-const pauseOver = "[meshd] The pause on this session has ended, by expiry or because its sender may no longer steer. Work may go on."
+const pauseOver = "[meshd] The pause on this session has ended: it was lifted, or it expired, or its sender may no longer steer. Work may go on."
 
 // delivery is one answer's worth of what is due to a session.
 type delivery struct {
