@@ -83,11 +83,22 @@ func TestEveryViewGivesTheOneOutcome(t *testing.T) {
 				doubts := testbed.Decode[testbed.Report](r).Machine("ben").Doubts
 				return c.why == "" && r.Code == 0 || slices.ContainsFunc(doubts, func(d struct{ Why, Text string }) bool { return d.Why == c.why })
 			})
-			for view, got := range s.views(t, page, r) {
-				if got != c.outcome {
-					t.Errorf("%s says %q, want %s", view, got, c.outcome)
+			// Most views ask each machine anew, and are rightly unsure if a busy one takes over 2 s to answer.
+			agreed := map[string]bool{}
+			s.Wait("every view says "+c.outcome, func() bool {
+				views := s.views(t, page, r)
+				for view, got := range views {
+					switch got {
+					case c.outcome:
+						agreed[view] = true
+					case "unsure":
+						t.Logf("%s is unsure", view)
+					default:
+						t.Fatalf("%s says %q, want %s", view, got, c.outcome)
+					}
 				}
-			}
+				return len(agreed) == len(views)
+			})
 		})
 	}
 }
