@@ -128,18 +128,16 @@ func controls(s *status.Snapshot, f focus) []*action {
 		Effect: "Every tool call waits, in new sessions too. Commands that are running go on." + others,
 	}}
 	// A resume would also end the pauses that nobody here has seen yet. Lifts end just those that the dialog lists.
-	resume := &action{
-		Button: "Resume " + all, Question: "Let " + every + " go on?", Order: order{Kind: steer.Lift, Here: !team},
-		Effect: "This ends the ones below, and no other." + others,
-	}
+	resume := &action{Button: "Resume " + all, Question: "Let " + every + " go on?", Order: order{Kind: steer.Lift, Here: !team}}
 	leaves := false
 	for _, l := range f.stops {
 		if lift := liftAction(s, l); lift != nil {
 			resume.Order.Lifts = append(resume.Order.Lifts, lift.Order.Lifts...)
-			resume.Items = append(resume.Items, row{Key: l.ID, Title: l.Verb() + " " + l.To, Aside: "by " + l.From, Time: l.Time, Note: steer.Printable(l.Text)})
+			resume.Items = append(resume.Items, lift.Items...)
 			leaves = leaves || team && !s.Line(l.ID).LocalOnly
 		}
 	}
+	resume.Effect = fmt.Sprintf("This ends the %d below, and no other.%s", len(resume.Items), others)
 	var owners []string
 	for _, m := range f.machines {
 		if !m.Self && s.OwnerOf(m.Node).Holds(s.Now) {
@@ -167,7 +165,7 @@ func liftAction(s *status.Snapshot, l status.Line) *action {
 	const idLength = 16 // Thousands of these fit in a request.
 	h := s.Line(l.ID)
 	a := &action{
-		Button: "Lift", Question: fmt.Sprintf("Lift %s's %s of %s (%.8s)?", l.From, l.Verb(), l.To, l.ID),
+		Button: "Lift", Question: fmt.Sprintf("Lift %s's %s of %s (%.8s)?", l.From, l.Verb(), l.To, l.ID), Items: []row{lineItem(l)},
 		Effect: "This one ends on every machine that it went to. Any other stays in force.", Order: order{Kind: steer.Lift, Lifts: []string{l.ID[:idLength]}},
 	}
 	switch {
@@ -177,9 +175,12 @@ func liftAction(s *status.Snapshot, l status.Line) *action {
 		return nil
 	}
 	a.Order.Here, a.Effect = true, "This one ends on "+s.Name+", the one machine where it holds. Any other stays in force."
-	if h.To.Node == "" && h.Sender != s.Self {
+	if s.Placed(h).To.Node == "" {
 		a.Button, a.Question = "Lift here", fmt.Sprintf("Lift %s's %s of %s (%.8s) on %s alone?", l.From, l.Verb(), l.To, l.ID, s.Name)
-		a.Effect = "It stays in force on every other machine. The team sees that you ended it here."
+		a.Effect = "It stays in force on every other machine."
+		if h.Blocks() && !cutOff(s) {
+			a.Effect += " The team sees that you ended it here."
+		}
 	}
 	return a
 }

@@ -88,7 +88,8 @@ func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 	warn(len(hookless) > 0, "No hook has ever run on "+words.List(hookless)+". An agent there that meshd cannot recognise runs on.")
 	warn(s.Roster == nil, s.Name+" is in no team, so this page is about that machine alone.")
 	warn(s.Roster != nil && !s.Sharing, s.Name+` has share = "local", so a stop from this page holds on that machine alone.`)
-	warn(s.Sharing && !steer.Role(s.Role()).Steers(), fmt.Sprintf("%s has the role %s, so a stop from this page holds on that machine alone.", s.Name, s.Role()))
+	warn(s.Sharing && s.Revoked(), s.Name+" is no longer in the team, so a stop from this page holds on that machine alone.")
+	warn(s.Sharing && !s.Revoked() && !steer.Role(s.Role()).Steers(), fmt.Sprintf("%s has the role %s, so a stop from this page holds on that machine alone.", s.Name, s.Role()))
 	warn(s.Network.Running && s.Network.Trouble != "", s.Network.Trouble)
 	warn(s.Behind(), words.Behind)
 	return b

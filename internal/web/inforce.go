@@ -12,12 +12,18 @@ import (
 	"meshd/steer"
 )
 
-// stopRows has every stop and pause that is known to hold anywhere.
-func stopRows(s *status.Snapshot, f focus) (rows []row) {
+// stopRows has every stop and pause that is known to hold anywhere. The list scrolls, so
+// the widest and the owners' come first, where no number of alerts' pauses can bury them.
+func stopRows(s *status.Snapshot, f focus) []row {
+	rows := ownerRows(s, f)
 	for _, l := range f.stops {
-		rows = append(rows, lineRow(s, l))
+		if l.ID == f.lead.ID {
+			rows = slices.Insert(rows, 0, lineRow(s, l))
+		} else {
+			rows = append(rows, lineRow(s, l))
+		}
 	}
-	return append(rows, ownerRows(s, f)...)
+	return rows
 }
 
 // ownerRows has the other machines whose owners hold sessions there. Such a line never leaves its machine, so it cannot be lifted from here.
@@ -76,14 +82,21 @@ func readBy(r status.Report) string {
 	return text
 }
 
-func lineRow(s *status.Snapshot, l status.Line) row {
+// lineItem is a line as a dialog lists it.
+func lineItem(l status.Line) row {
 	text := steer.Printable(l.Text)
 	l.Text = ""
 	return row{
-		Key: l.ID, Title: l.Verb() + " " + l.To, Aside: "by " + l.From, Time: l.Time, Note: text, Action: liftAction(s, l),
-		Code:   strings.TrimSuffix(strings.TrimPrefix(words.Terms(l), "["), "]"),
-		Detail: fmt.Sprintf("ends in %s · %.8s", human.Span(max(0, l.Expires.Sub(s.Now))), l.ID),
+		Key: l.ID, Title: l.Verb() + " " + l.To, Aside: "by " + l.From, Time: l.Time, Note: text,
+		Code: strings.TrimSuffix(strings.TrimPrefix(words.Terms(l), "["), "]"),
 	}
+}
+
+func lineRow(s *status.Snapshot, l status.Line) row {
+	r := lineItem(l)
+	r.Action = liftAction(s, l)
+	r.Detail = fmt.Sprintf("ends in %s · %.8s", human.Span(max(0, l.Expires.Sub(s.Now))), l.ID)
+	return r
 }
 
 // latestRow says who has confirmed the last steer, whoever sent it, unless the verdict does or a pause has come since.
@@ -100,7 +113,7 @@ func latestRow(s *status.Snapshot, f focus) row {
 	r := reports(s)(h)
 	unconfirmed := slices.DeleteFunc(slices.Clone(r.Machines), func(m status.MachineReceipt) bool { return m.State == admission.Confirmed })
 	out.Time = status.Instant(h.MS)
-	out.Detail = fmt.Sprintf("%d of %d confirmed the %s by %s.", len(r.Machines)-len(unconfirmed), len(r.Machines), r.Kind, s.NameOf(h.Node))
+	out.Detail = fmt.Sprintf("%d of %d confirmed the %s by %s, sent to %s.", len(r.Machines)-len(unconfirmed), len(r.Machines), r.Kind, s.NameOf(h.Node), r.To)
 	for _, m := range r.Machines {
 		if m.Outcome != status.OK {
 			out.Detail += fmt.Sprintf(" %s: %s.", m.Name, words.Detail(r, m, s.Now))

@@ -13,6 +13,8 @@ import (
 	"meshd/steer"
 )
 
+const mayBeHeld = "may still be held: "
+
 // machineRows judges each machine by its receipt for the line that decides how it stands. The worst come first.
 func machineRows(s *status.Snapshot, f focus) (rows []row) {
 	report := reports(s)
@@ -60,12 +62,27 @@ func presenceRow(s *status.Snapshot, m status.Machine) row {
 		r.Tone, r.Label, r.Detail = toneUnsure, "Unknown", ""
 	case !m.Self && !m.Connected:
 		r.Tone, r.Label, r.Detail = toneUnsure, "Not connected", "last seen "+human.Ago(m.Seen, s.Now)
+		if leftHeld(s, m) && !s.OwnerOf(m.Node).Holds(s.Now) {
+			r.unresumed, r.Detail = true, mayBeHeld+r.Detail
+		}
 	case m.Unguarded > 0:
 		r.Tone, r.Label = toneBad, "Unguarded"
 	case s.OwnerOf(m.Node).Holds(s.Now):
 		r.Label = "Owner holds"
 	}
 	return r
+}
+
+// leftHeld reports whether a machine had a session held when it was last seen, and no expiry or resume has come since. A pause
+// can also end with nothing to confirm, as when its sender is revoked, and a machine that has not heard of that still obeys it.
+func leftHeld(s *status.Snapshot, m status.Machine) bool {
+	seen := m.Seen.UnixMilli()
+	wasHeld := func(one status.Session) bool { return one.Listed && one.Paused }
+	endedSince := func(h *line.Held) bool {
+		expired := h.Kind.Traits().Holds && h.Expired(s.Now) && h.Expires() > seen
+		return (expired || h.Arrived > seen && endsAPause(s, h)) && s.Counts(h) && s.Reaches(h, m.Node)
+	}
+	return slices.ContainsFunc(m.Sessions, wasHeld) && !slices.ContainsFunc(s.Steers, endedSince)
 }
 
 // receiptRow shows a machine's outcome. It is green only for a stop of all its sessions about which nothing is in doubt.
@@ -83,7 +100,7 @@ func receiptRow(s *status.Snapshot, h *line.Held, r status.Report, m status.Mach
 	}
 	out.hookless = m.Said.NoHook && out.Tone.held()
 	if h.Kind.Traits().Ends {
-		out.unresumed, out.Detail = true, strings.TrimSuffix("may still be held: "+out.Detail, ": ")
+		out.unresumed, out.Detail = true, strings.TrimSuffix(mayBeHeld+out.Detail, ": ")
 	} else if by, at := s.Resumer(h, m.Node); by != "" && m.Doubted(status.Overridden) {
 		out.Time, out.Detail = at, "resumed by "+by+" "+human.Ago(at, s.Now)+"; "+out.Detail
 	}

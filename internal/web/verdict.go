@@ -33,9 +33,19 @@ func blind(s *status.Snapshot) bool {
 	return !s.Network.Running && len(s.Peers()) > 0
 }
 
+// cutOff reports whether the machine has a team of which it hears nothing.
+func cutOff(s *status.Snapshot) bool {
+	return s.Roster != nil && (!s.Sharing || s.Revoked() || s.Visiting())
+}
+
 // verdictOf answers "is everything stopped?", and "is everything free?", from the machines' rows.
 func verdictOf(s *status.Snapshot, f focus, machines []row, trouble error) (v row) {
-	var unheld, unresumed []string
+	var unheld, unresumed, away []string
+	for _, m := range f.machines {
+		if !m.Self && !m.Connected {
+			away = append(away, m.Name)
+		}
+	}
 	paused := false
 	for _, m := range machines {
 		if m.Outcome.Compare(v.Outcome) > 0 {
@@ -66,10 +76,15 @@ func verdictOf(s *status.Snapshot, f focus, machines []row, trouble error) (v ro
 			"The daemon on %s %s, so nothing is known of the other machines. A stop holds on %[1]s, and goes out when the daemon is back.", s.Name, cause)
 	case trouble != nil:
 		return row{Tone: toneUnsure, Title: "Cannot tell", Detail: steer.Printable(trouble.Error())}
+	case cutOff(s):
+		v.Tone, v.Title, v.Detail = toneUnsure, "Cannot see the team", "This page knows of "+s.Name+" alone: "+tally+"."
 	case f.lead == nil && len(unresumed) > 0:
 		v.Tone, v.Title, v.Detail = machines[0].Tone, "Not everything has resumed", confirmed(unresumed)+" Check "+words.List(unresumed)+"."
 	case !someHeld:
 		v.Tone, v.Title, v.Detail = tonePlain, "Agents are free to run", "No stop or pause is in force: "+tally+"."
+		if len(away) > 0 {
+			v.Detail += " Out of reach, and may have been stopped there since: " + words.List(away) + "."
+		}
 	case !forAll:
 		v.Tone, v.Title, v.Detail = tonePlain, "Not everything is stopped", "No stop or pause is for all agents: "+tally+"."
 	case len(unheld) > 0 && f.lead.Stops() == steer.Leave:

@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -134,5 +135,62 @@ func TestAgentsAreFreeOnlyOnceNothingMayHoldThem(t *testing.T) {
 		if b, _ := s.board(); b.Verdict.Title != c.title {
 			t.Errorf("%s: got %+v, want %s", name, b.Verdict, c.title)
 		}
+	}
+}
+
+func TestAMachineThatLeftWhileHeldIsFreeOnlyIfItKnowsOfTheEnd(t *testing.T) {
+	const free, held = "Agents are free to run", "Not everything has resumed"
+	keyed, brief := stopAll, stopAll
+	keyed.Key, brief.ForMS = "k", time.Minute.Milliseconds()
+	replaced := []steer.Order{keyed, {Kind: steer.Veto, Text: "just this", Key: "k"}}
+	for name, c := range map[string]struct {
+		orders  []steer.Order
+		wasHeld bool
+		title   string
+	}{
+		"replaced by its key":          {replaced, true, held},
+		"it held nothing there":        {replaced, false, free},
+		"gone from the log":            {[]steer.Order{{Kind: steer.Tell, Text: "hello"}}, true, held},
+		"expired":                      {[]steer.Order{brief}, true, free},
+		"confirmed through some other": {[]steer.Order{stopAll, {Kind: steer.Resume}}, true, free},
+	} {
+		s := newScene(t, c.orders...)
+		s.peer.Connected, s.peer.Seen = false, s.Now.Add(-time.Hour).UnixMilli()
+		s.peer.Sessions = []status.Announced{{ID: "s", State: status.Blocked, Paused: c.wasHeld, Seen: s.Now.UnixMilli()}}
+		s.Now = s.Now.Add(2 * time.Minute)
+		if b, _ := s.board(); b.Verdict.Title != c.title || !strings.Contains(b.Verdict.Detail, "ben") {
+			t.Errorf("%s: got %+v, want %q and ben's name", name, b.Verdict, c.title)
+		}
+	}
+}
+
+func TestAMachineThatDoesNotShareSpeaksOnlyForItself(t *testing.T) {
+	s := newScene(t, stopAll)
+	s.Sharing = false
+	b, _ := s.board()
+	if b.Verdict.Title != "Cannot see the team" {
+		t.Errorf("got %+v", b.Verdict)
+	}
+	if lift := b.Stops[0].Action; lift.Button != "Lift here" || lift.Effect != "It stays in force on every other machine." {
+		t.Errorf("the stop that it sent to all has %+v", lift)
+	}
+}
+
+func TestNewerPausesDoNotBuryTheWidestStopOrAnOwners(t *testing.T) {
+	s := newScene(t, stopAll, steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "ci"}, Text: "disk full"})
+	s.peer.Owner.Until = s.Now.UnixMilli() + 1
+	b, _ := s.board()
+	var titles []string
+	for _, r := range b.Stops {
+		titles = append(titles, r.Title)
+	}
+	if want := []string{"stop all", "held on ben", "pause lane:ci"}; !slices.Equal(titles, want) {
+		t.Fatalf("got %q, want %q", titles, want)
+	}
+	if items := b.Stops[2].Action.Items; len(items) != 1 || items[0].Note != "disk full" {
+		t.Errorf("the dialog of its Lift lists %+v", items)
+	}
+	if effect := b.Controls[2].Effect; !strings.Contains(effect, "the 2 below") {
+		t.Errorf("Resume all says %q", effect)
 	}
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"meshd/test/internal/testbed"
@@ -114,7 +115,7 @@ func TestEachMachineHasItsOwnerAndItsRole(t *testing.T) {
 	b.click("#resume")
 	b.waitText("#effect", "What the owner holds on ben stays held")
 	b.send()
-	b.waitText("#outcome", "1 of 1 confirmed the lift")
+	b.waitText("#outcome", "1 of 1 confirmed the lift by ana, sent to cy")
 	tm.waitState("running", cys)
 	tm.waitState("suspended", bens)
 	b.wantNoText("body", "hush")
@@ -161,4 +162,54 @@ func TestEachMachineHasItsOwnerAndItsRole(t *testing.T) {
 	b.look("member")
 	tm.waitState("running", cys)
 	tm.waitState("suspended", anas, bens)
+}
+
+func TestResumeAllLetsEveryKindOfSessionGoOn(t *testing.T) {
+	t.Parallel()
+	needChromium(t)
+	tm := newTeam(t)
+	refused := tm.cy.Claude("d3b07384", "")
+	refused.Play("SessionStart")
+	refused.Play("UserPromptSubmit")
+	tm.ben.Steer("pause", "all")
+	refused.WaitPaused()
+	refused.Play("Stop")
+	tm.ana.Steer("stop", "all")
+	parked := tm.ben.Spawn(testbed.Command{Program: testbed.MeshdHook, Args: []string{"generic", "--timeout", "10m"}, Stdin: `{"event":"pre-tool","session":"82671e3d","command":"ls"}`})
+	b := open(t, tm.serveByDaemon(t))
+	b.waitText("#history", "82671e3d", "held")
+	b.confirm("#resume")
+	if r := parked.Wait(); r.Code != 0 || r.Stdout != "" {
+		t.Error(r)
+	}
+	b.waitText("h1", free)
+	if told := refused.Play("UserPromptSubmit").Context; !strings.Contains(told, "it was lifted") {
+		t.Errorf("the session that was refused is told %q", told)
+	}
+}
+
+func TestARevocationEndsAStopOnlyWhereItIsHeard(t *testing.T) {
+	t.Parallel()
+	needChromium(t)
+	tm := newTeam(t)
+	cys := atWork(tm.cy, "website", "c05b7e64")
+	b := open(t, tm.serveByDaemon(t))
+	tm.ben.Steer("stop", "all")
+	b.waitText("#sessions", "(suspended)", "stopped")
+	tm.cy.Stop()
+	tm.ana.Run("members", "revoke", "ben")
+	b.waitText("#verdict", "Not everything has resumed", "Check cy")
+	b.waitText("#machines li:first-child", "may still be held")
+	tm.waitState("suspended", cys)
+	tm.cy.Start()
+	b.waitText("h1", free)
+	tm.waitState("running", cys)
+
+	t.Log("the page of the machine that was revoked does not speak for the team")
+	b = open(t, tm.serve(t, tm.ben))
+	b.waitText("#warnings", "ben is no longer in the team")
+	b.confirm("#stop")
+	b.waitMachines("ben Stopped")
+	b.wantText("h1", "Cannot see the team")
+	b.look("revoked")
 }

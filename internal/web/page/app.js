@@ -7,6 +7,7 @@ const LISTS = ['warnings', 'stops', 'requests', 'attention', 'machines', 'sessio
 const SILENCE = 5000;
 const DOUBLE_TAP = 500;
 const KEY = location.pathname + 'token';
+const FORGET = { button: 'Forget', question: 'Forget the token on this device?', effect: 'This page can then stop nothing until it is given the link again.' };
 
 let offered = ''; // a token that is not in the storage: it has yet to be accepted, or the storage is off
 let stream; // ends the open stream
@@ -232,7 +233,7 @@ function ask(action) {
   put($('notice'));
   $('text').value = '';
   $('why').hidden = !action.readers;
-  $('go').className = action.order.kind === 'stop' ? 'danger' : 'strong';
+  $('go').className = action.order?.kind === 'stop' ? 'danger' : 'strong';
   // The second tap of a double tap must not answer the question.
   $('go').disabled = $('cancel').disabled = true;
   clearTimeout(guard);
@@ -243,6 +244,10 @@ function ask(action) {
 $('confirm').onsubmit = async (event) => {
   event.preventDefault();
   const action = asked;
+  if (action === FORGET) {
+    save('');
+    return connect();
+  }
   // The dialog may be closed meanwhile, so the page says it too.
   const say = (text) => {
     put($('notice'), text);
@@ -265,8 +270,8 @@ $('confirm').onsubmit = async (event) => {
 $('ask').onclose = $('reader').onclose = () => refocus(opener);
 $('cancel').onclick = () => $('ask').close();
 $('forget').onclick = () => {
-  save('');
-  connect();
+  opener = $('forget');
+  ask(FORGET);
 };
 $('unlock').onsubmit = (event) => {
   event.preventDefault();
