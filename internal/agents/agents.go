@@ -3,6 +3,21 @@
 // Every process that comes from an agent is a command, which a stop holds, or is a harness's own
 // or a shared server, which no stop signals, or has a [Reason] for which a stop cannot hold it.
 // What may be a person's is never a command.
+//
+// # How a command is known
+//
+//   - A process under a harness or meshd exec is a command, whatever its environment or title,
+//     unless it is the harness's own. A harness gives each command a setsid session and a mark, and
+//     talks to its own helpers through a pipe.
+//   - An orphan on Linux is a command if it has the harness's tag or the session's mark. The tag is
+//     the soft value of RLIMIT_LOCKS, which only sudo and its kind reset.
+//   - An orphan on macOS is a command if it or a child has the mark, if it is in the setsid session
+//     of a command, or if a call spelt it out as it began. macOS has no tags, and hides the
+//     environment of its own programs.
+//   - A process begun through a shared server is a command if a call spelt it out as it began, as
+//     in "tmux new -d job". Otherwise it is a person's.
+//   - A process of a home-made agent is a command if it or an ancestor has the session's id in
+//     MESHD_SESSION.
 package agents
 
 import (

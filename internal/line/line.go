@@ -4,6 +4,14 @@
 // covers a domain tag, the collective and the exact bytes of the rest. Lines
 // are never encoded again, so fields and kinds from later versions pass
 // through whole.
+//
+// What is signed is "meshd line 1", a zero byte, the team's 32 bytes, and the line's bytes without id
+// and sig. A line that stays on its machine is signed for a team of zeros. The id is the BLAKE2b-256
+// hash of that, and sig its Ed25519 signature. Top-level keys are made of a-z, 0-9 and _, and each
+// appears once.
+//
+// Every version of the format must keep id, sig, v, class, stays, kind, node, ms and outlast as they
+// are, so that all releases prune alike. An unknown class counts as other.
 package line
 
 import (

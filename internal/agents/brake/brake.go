@@ -3,6 +3,10 @@
 // It signals only what package agents finds to be a command, and only if that is this user's and
 // has the start time that was seen. What it suspends is on disk first, or else is handed to a
 // keeper, so that whichever process comes next can continue it.
+//
+// A parent is suspended before its children and continued after them, so that a shell with job control
+// notices nothing. A process that waits for the disk counts as suspended, since it runs nothing after
+// that.
 package brake
 
 import (

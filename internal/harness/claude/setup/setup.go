@@ -1,4 +1,8 @@
 // Package setup says how the hook is installed in Claude Code, and what keeps it from running there.
+//
+// The hook can be switched off by a comment or trailing comma in its settings, disableAllHooks, safe
+// or bare mode, or a managed policy. One rejected value makes it drop the whole file. One run is
+// hooked by --plugin-dir.
 package setup
 
 import (

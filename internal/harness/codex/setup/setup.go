@@ -1,4 +1,9 @@
 // Package setup says how the hook is installed in Codex, and what keeps it from running there.
+//
+// The hook can be switched off by an entry that is not trusted, or has changed or moved since; enabled
+// = false; features.hooks; requirements.toml; or a hooks.json that it rejects. A store that leaves
+// puts an empty group in its place, so that the entries after it stay trusted. One run is hooked by -c
+// hooks.…, with trust for these entries alone.
 package setup
 
 import (

@@ -1,4 +1,8 @@
 // Package setup says how the hook is installed in Copilot CLI, and what keeps it from running there.
+//
+// The hook can be switched off by a comment or trailing comma, disableAllHooks (also in a project's
+// settings for Claude Code, whose hooks it runs), disabledHooks or a managed policy. One run is hooked
+// by --plugin-dir.
 package setup
 
 import (

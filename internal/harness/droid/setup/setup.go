@@ -1,4 +1,6 @@
 // Package setup says how the hook is installed in Droid, and what keeps it from running there.
+//
+// The hook can be switched off by hooksDisabled in a hooks.json. One run is hooked by --settings.
 package setup
 
 import (

@@ -1,4 +1,8 @@
 // Package setup says how the hook is installed in Gemini CLI, and what keeps it from running there.
+//
+// The hook can be switched off by a folder that it does not trust, hooksConfig.enabled or
+// hooksConfig.disabled. One run is hooked by a config folder of links to the user's. What Gemini adds
+// or replaces there is copied back when the run ends, except the settings that hold the hook.
 package setup
 
 import (

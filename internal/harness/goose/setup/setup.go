@@ -1,4 +1,7 @@
 // Package setup says how the hook is installed in Goose, and what keeps it from running there.
+//
+// The hook can be switched off by a comment or trailing comma, or disabledPlugins. One run is hooked
+// by a config folder of links to the user's.
 package setup
 
 import (

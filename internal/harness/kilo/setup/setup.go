@@ -1,4 +1,6 @@
 // Package setup says how the hook is installed in Kilo, and what keeps it from running there.
+//
+// The hook can be switched off by $KILO_PURE. One run is hooked by a plugin in $KILO_CONFIG_CONTENT.
 package setup
 
 import (

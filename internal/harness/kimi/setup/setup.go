@@ -1,4 +1,7 @@
 // Package setup says how the hook is installed in Kimi Code, and what keeps it from running there.
+//
+// The hook can be switched off by any hook with a timeout over 600, an unknown key or an unknown
+// event. One run is hooked by a config folder of links to the user's.
 package setup
 
 import (

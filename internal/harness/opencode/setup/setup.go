@@ -1,4 +1,7 @@
 // Package setup says how the hook is installed in OpenCode, and what keeps it from running there.
+//
+// The hook can be switched off by $OPENCODE_PURE, or -meshd under plugins. One run is hooked by a
+// plugin in $OPENCODE_CONFIG_CONTENT, and in version 2 --standalone.
 package setup
 
 import (

@@ -1,4 +1,6 @@
 // Package setup says how the hook is installed in Pi, and what keeps it from running there.
+//
+// The hook can be switched off by a - or ! pattern under extensions. One run is hooked by --extension.
 package setup
 
 import (

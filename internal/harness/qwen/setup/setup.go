@@ -1,4 +1,7 @@
 // Package setup says how the hook is installed in Qwen Code, and what keeps it from running there.
+//
+// The hook can be switched off by a trailing comma, disableAllHooks, or safe or bare mode. One run is
+// hooked by a copy of the system's default settings.
 package setup
 
 import (
