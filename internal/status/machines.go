@@ -84,6 +84,9 @@ type Session struct {
 // Held reports whether a pause is known to hold the session now.
 func (s Session) Held() bool { return s.Paused && !s.Stale }
 
+// LeftIdle reports whether a pause that has ended cut the session's turn short, and it has not gone on since.
+func (s Session) LeftIdle() bool { return s.Interrupted && !s.Paused && s.State == Idle }
+
 // Machines returns this machine, the other members and the guests, each with all its known sessions.
 func (s *Snapshot) Machines() []Machine { return s.machines(append(s.Peers(), s.Guests()...), true) }
 

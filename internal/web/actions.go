@@ -165,7 +165,7 @@ func liftAction(s *status.Snapshot, l status.Line) *action {
 	const idLength = 16 // Thousands of these fit in a request.
 	h := s.Line(l.ID)
 	a := &action{
-		Button: "Lift", Question: fmt.Sprintf("Lift %s's %s of %s (%.8s)?", l.From, l.Verb(), l.To, l.ID), Items: []row{lineItem(l)},
+		Button: "Lift", Question: fmt.Sprintf("Lift %s's %s of %s (%.8s)?", l.From, l.Verb(), address(s, l.To), l.ID), Items: []row{lineItem(s, l)},
 		Effect: "This one ends on every machine that it went to. Any other stays in force.", Order: order{Kind: steer.Lift, Lifts: []string{l.ID[:idLength]}},
 	}
 	switch {
@@ -176,7 +176,7 @@ func liftAction(s *status.Snapshot, l status.Line) *action {
 	}
 	a.Order.Here, a.Effect = true, "This one ends on "+s.Name+", the one machine where it holds. Any other stays in force."
 	if s.Placed(h).To.Node == "" {
-		a.Button, a.Question = "Lift here", fmt.Sprintf("Lift %s's %s of %s (%.8s) on %s alone?", l.From, l.Verb(), l.To, l.ID, s.Name)
+		a.Button, a.Question = "Lift here", fmt.Sprintf("Lift %s's %s of %s (%.8s) on %s alone?", l.From, l.Verb(), address(s, l.To), l.ID, s.Name)
 		a.Effect = "It stays in force on every other machine."
 		if h.Blocks() && !cutOff(s) {
 			a.Effect += " The team sees that you ended it here."

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"meshd/internal/human"
 	"meshd/internal/status"
 	"meshd/internal/words"
 	"meshd/steer"
@@ -75,7 +76,7 @@ func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 		}
 	}
 	b.Verdict = verdictOf(s, f, b.Machines, trouble)
-	if f.lead != nil {
+	if f.lead != nil && !cutOff(s) {
 		for _, m := range slices.Backward(b.Machines) {
 			b.Meter = append(b.Meter, m.Tone)
 		}
@@ -86,6 +87,8 @@ func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 		}
 	}
 	warn(len(hookless) > 0, "No hook has ever run on "+words.List(hookless)+". An agent there that meshd cannot recognise runs on.")
+	idle := slices.DeleteFunc(status.Sessions(f.machines, false), func(one status.Session) bool { return !one.LeftIdle() })
+	warn(len(idle) > 0, "Interrupted by a pause, and not going on yet: "+human.Count(len(idle), "session")+".")
 	warn(s.Roster == nil, s.Name+" is in no team, so this page is about that machine alone.")
 	warn(s.Roster != nil && !s.Sharing, s.Name+` has share = "local", so a stop from this page holds on that machine alone.`)
 	warn(s.Sharing && s.Revoked(), s.Name+" is no longer in the team, so a stop from this page holds on that machine alone.")

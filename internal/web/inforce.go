@@ -82,18 +82,26 @@ func readBy(r status.Report) string {
 	return text
 }
 
+// address names the serving machine, as "here" would seem to mean the phone.
+func address(s *status.Snapshot, to string) string {
+	if part, found := strings.CutSuffix(to, steer.Here); found && (part == "" || strings.HasSuffix(part, "@")) {
+		return part + s.Name
+	}
+	return to
+}
+
 // lineItem is a line as a dialog lists it.
-func lineItem(l status.Line) row {
+func lineItem(s *status.Snapshot, l status.Line) row {
 	text := steer.Printable(l.Text)
 	l.Text = ""
 	return row{
-		Key: l.ID, Title: l.Verb() + " " + l.To, Aside: "by " + l.From, Time: l.Time, Note: text,
+		Key: l.ID, Title: l.Verb() + " " + address(s, l.To), Aside: "by " + l.From, Time: l.Time, Note: text,
 		Code: strings.TrimSuffix(strings.TrimPrefix(words.Terms(l), "["), "]"),
 	}
 }
 
 func lineRow(s *status.Snapshot, l status.Line) row {
-	r := lineItem(l)
+	r := lineItem(s, l)
 	r.Action = liftAction(s, l)
 	r.Detail = fmt.Sprintf("ends in %s · %.8s", human.Span(max(0, l.Expires.Sub(s.Now))), l.ID)
 	return r
@@ -113,7 +121,7 @@ func latestRow(s *status.Snapshot, f focus) row {
 	r := reports(s)(h)
 	unconfirmed := slices.DeleteFunc(slices.Clone(r.Machines), func(m status.MachineReceipt) bool { return m.State == admission.Confirmed })
 	out.Time = status.Instant(h.MS)
-	out.Detail = fmt.Sprintf("%d of %d confirmed the %s by %s, sent to %s.", len(r.Machines)-len(unconfirmed), len(r.Machines), r.Kind, s.NameOf(h.Node), r.To)
+	out.Detail = fmt.Sprintf("%d of %d confirmed the %s by %s, sent to %s.", len(r.Machines)-len(unconfirmed), len(r.Machines), r.Kind, s.NameOf(h.Node), address(s, r.To))
 	for _, m := range r.Machines {
 		if m.Outcome != status.OK {
 			out.Detail += fmt.Sprintf(" %s: %s.", m.Name, words.Detail(r, m, s.Now))

@@ -74,6 +74,9 @@ func sessionRow(s *status.Snapshot, session status.Session, name string) row {
 	} else if session.Repeating() {
 		alerts = append(alerts, fmt.Sprintf("has repeated itself %d times", session.Repeats))
 	}
+	if session.LeftIdle() {
+		alerts = append(alerts, "interrupted by a pause, and may need a prompt to go on")
+	}
 	r.Alert = strings.Join(alerts, "; ")
 	if len(session.Running) > 0 {
 		r.Code = words.Running(session, s.Now)

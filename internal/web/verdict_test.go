@@ -168,8 +168,8 @@ func TestAMachineThatDoesNotShareSpeaksOnlyForItself(t *testing.T) {
 	s := newScene(t, stopAll)
 	s.Sharing = false
 	b, _ := s.board()
-	if b.Verdict.Title != "Cannot see the team" {
-		t.Errorf("got %+v", b.Verdict)
+	if b.Verdict.Title != "Cannot see the team" || len(b.Meter) > 0 {
+		t.Errorf("got %+v over %v", b.Verdict, b.Meter)
 	}
 	if lift := b.Stops[0].Action; lift.Button != "Lift here" || lift.Effect != "It stays in force on every other machine." {
 		t.Errorf("the stop that it sent to all has %+v", lift)
@@ -177,14 +177,14 @@ func TestAMachineThatDoesNotShareSpeaksOnlyForItself(t *testing.T) {
 }
 
 func TestNewerPausesDoNotBuryTheWidestStopOrAnOwners(t *testing.T) {
-	s := newScene(t, stopAll, steer.Order{Kind: steer.Pause, To: steer.Address{Lane: "ci"}, Text: "disk full"})
+	s := newScene(t, stopAll, steer.Order{Kind: steer.Pause, To: steer.Address{Node: steer.Here, Lane: "ci"}, Text: "disk full"})
 	s.peer.Owner.Until = s.Now.UnixMilli() + 1
 	b, _ := s.board()
 	var titles []string
 	for _, r := range b.Stops {
 		titles = append(titles, r.Title)
 	}
-	if want := []string{"stop all", "held on ben", "pause lane:ci"}; !slices.Equal(titles, want) {
+	if want := []string{"stop all", "held on ben", "pause lane:ci@ana"}; !slices.Equal(titles, want) {
 		t.Fatalf("got %q, want %q", titles, want)
 	}
 	if items := b.Stops[2].Action.Items; len(items) != 1 || items[0].Note != "disk full" {

@@ -133,7 +133,7 @@ func needingPrompts(s *status.Snapshot, h *line.Held, r status.Report) (names []
 	// No receipt lists the sessions of a pause that has expired.
 	for _, one := range status.Sessions(s.Machines(), false) {
 		addressed := slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.Node == one.Node })
-		if addressed && one.Interrupted && !one.Paused && one.State == status.Idle {
+		if addressed && one.LeftIdle() {
 			name(one.ID, one.Machine, one.Harness+" in "+cmp.Or(one.Project, "no folder"))
 		}
 	}

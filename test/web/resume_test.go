@@ -183,9 +183,13 @@ func TestResumeAllLetsEveryKindOfSessionGoOn(t *testing.T) {
 		t.Error(r)
 	}
 	b.waitText("h1", free)
+	b.waitText("#warnings", "not going on yet: 1 session")
+	b.waitText("#sessions .alert", "may need a prompt")
+	b.look("interrupted")
 	if told := refused.Play("UserPromptSubmit").Context; !strings.Contains(told, "it was lifted") {
 		t.Errorf("the session that was refused is told %q", told)
 	}
+	b.waitGone("#warnings li, #sessions .alert")
 }
 
 func TestARevocationEndsAStopOnlyWhereItIsHeard(t *testing.T) {

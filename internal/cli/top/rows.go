@@ -133,7 +133,7 @@ func sessionState(s *status.Session, now time.Time) cell {
 		state = cell{"needs " + words.Needs(*s, now), bad}
 	case s.Limit != "":
 		state = cell{state.text + ": " + s.Limit, bad}
-	case s.Interrupted && !s.Paused && s.State == status.Idle:
+	case s.LeftIdle():
 		state = cell{"idle, interrupted", wary}
 	}
 	if s.Private {
