@@ -58,6 +58,7 @@ func (a *app) visit(ctx context.Context, text, scratch string, alone func(why st
 	if err != nil {
 		return fmt.Errorf("cannot make a temporary store: %w", err)
 	}
+	a.revoked = guest.Revoked
 	// The daemon outlasts a signal, which is for the command to act on.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
@@ -72,7 +73,7 @@ func (a *app) visit(ctx context.Context, text, scratch string, alone func(why st
 	running.Go(func() {
 		select {
 		case <-guest.Revoked:
-			a.warn("the pass " + pass.Name + " was revoked, so the team no longer sees or steers this run; a stop or pause that holds it now lasts until it expires")
+			a.warn("the pass " + pass.Name + " was revoked, so the team no longer sees or steers this run; if a stop holds it, it stays stopped, and is killed when that runs out")
 		case <-life.Done():
 		}
 	})

@@ -50,6 +50,8 @@ type app struct {
 	lazy bool
 	// changed is the client of a command that may have changed the steers or the team.
 	changed *client.Client
+	// revoked is closed once the pass of a guest has ended.
+	revoked <-chan struct{}
 }
 
 // exit ends a command that has said all it has to with a status.

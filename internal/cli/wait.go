@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -116,6 +117,8 @@ func (a *app) awaitFree(ctx context.Context, what string, holding holder) (pause
 		}
 		select {
 		case <-tick:
+		case <-a.revoked:
+			return true, errors.New("the pass was revoked while this waited, so nobody can resume it")
 		case <-ctx.Done():
 			return true, nil
 		}

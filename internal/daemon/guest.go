@@ -55,7 +55,10 @@ func NewGuest(ctx context.Context, dir store.Dir, home, program string, pass mem
 		return nil, err
 	}
 	g.network.pass, g.stops.guest = &pass, true
-	g.network.revoked = sync.OnceFunc(func() { close(g.Revoked) })
+	g.network.revoked = sync.OnceFunc(func() {
+		g.stops.revoked.Store(true)
+		close(g.Revoked)
+	})
 	done := sync.OnceFunc(func() { close(g.CaughtUp) })
 	var failed atomic.Bool
 	g.reporter.Visit(pass, func(raws [][]byte, caughtUp bool) {

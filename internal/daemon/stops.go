@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"meshd/internal/agents/brake"
@@ -22,6 +23,8 @@ type stops struct {
 	program string
 	keeper  *brake.Keeper
 	guest   bool
+	// revoked is set once a guest's pass has ended.
+	revoked atomic.Bool
 
 	mu    sync.Mutex
 	lines []*line.Held
@@ -68,15 +71,20 @@ func (d *Daemon) applyStops(ctx context.Context) {
 	dir, s := d.ledger.Dir(), d.stops
 	var lastTrouble string
 	var seen store.Stamp
-	for active := true; ; {
+	for active, last := true, time.Now(); ; {
 		s.mu.Lock()
 		lines := s.lines
 		s.lines = nil
 		s.mu.Unlock()
+		now := time.Now()
+		if s.revoked.Load() {
+			s.brake.EndBeforeExpiry(last, now)
+		}
+		last = now
 		var err error
 		// With no lines it is a round, or the settings have changed.
 		if active || len(lines) == 0 || slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Kind.Steers() }) {
-			active, err = s.brake.Apply(ctx, d.ledger.Config().Stops(), time.Now())
+			active, err = s.brake.Apply(ctx, d.ledger.Config().Stops(), now)
 		}
 		if len(lines) > 0 {
 			d.reporter.LinesChanged(lines)

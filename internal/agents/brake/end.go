@@ -25,6 +25,19 @@ func (b *Brake) Abandon() {
 	b.LetGo()
 }
 
+// EndBeforeExpiry is for a guest that the team can no longer stop. It kills what a stop
+// held at the time of the last call, if a stop that was in force then is about to expire.
+func (b *Brake) EndBeforeExpiry(last, now time.Time) {
+	// A parked call sees the expiry for itself, so the kill has to come first.
+	const lead = 5 * time.Second
+	b.mu.Lock()
+	lines := steer.Undecided(b.enforced(last), last)
+	b.mu.Unlock()
+	if slices.ContainsFunc(lines, func(m *steer.Message) bool { return m.Stops() != steer.Leave && !m.Live(now.Add(lead)) }) {
+		b.end(func(*session.Record) bool { return true }, 0, steer.Kill, last)
+	}
+}
+
 func (b *Brake) end(inRun func(*session.Record) bool, command int, accept steer.Stop, now time.Time) (stopped bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
