@@ -26,7 +26,7 @@ func (a *app) invite() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "invite",
 		Short:   "Make a ticket that lets a machine join",
-		Long:    "Make a ticket for meshd join. It is a secret, and works while this machine's daemon runs.",
+		Long:    "Make a ticket for meshd join. It is a secret, and works while this machine's daemon runs.\n" + startsService,
 		Example: "  meshd invite --role steer\n  meshd invite --uses 10 --expires 7d\n  meshd invite --replace ben",
 		Args:    arity(0, 0),
 	}
@@ -72,14 +72,17 @@ func (a *app) invite() *cobra.Command {
 	return a.forPeople(cmd)
 }
 
+const startsService = "If no daemon has ever run here, it installs the service, unless --store or $MESHD_HOME is given."
+
 // startFirstDaemon starts the service on a machine that has never had a daemon, since nobody can come in without one.
+// A store that is not in the usual place may be a trial, and gets no lasting service unasked.
 func (a *app) startFirstDaemon(ctx context.Context, c *client.Client) {
-	if !c.AwaitsDaemon(ctx) {
+	if a.store != "" || a.Getenv("MESHD_HOME") != "" || !c.AwaitsDaemon(ctx) {
 		return
 	}
 	switch s, err := a.installService(ctx); {
 	case err == nil:
-		a.warn("this machine had no daemon, so it now has the service " + steer.Printable(s.Path) + "; its own agents still need meshd setup")
+		a.warn("this machine had no daemon, so it now has the service " + steer.Printable(s.Path) + ", which meshd service uninstall removes; its own agents still need meshd setup")
 	case !errors.Is(err, service.ErrNoManager):
 		a.warn("cannot start the daemon: " + steer.Printable(err.Error()))
 	}

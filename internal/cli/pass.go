@@ -21,7 +21,8 @@ func (a *app) pass() *cobra.Command {
 		Use:   "pass NAME",
 		Short: "Make a secret with which CI jobs and containers obey the team",
 		Long: `Make a reusable secret for meshd exec. Any number of guests can run under it at once.
-They obey the team's steers and can send none. meshd members revoke NAME ends it.`,
+They obey the team's steers and can send none. meshd members revoke NAME ends it.
+` + startsService,
 		Example: "  meshd pass ci --json | jq -r .pass | gh secret set MESHD_PASS",
 		Args:    arity(1, 1),
 		RunE: a.withStore(func(ctx context.Context, c *client.Client, args []string) error {

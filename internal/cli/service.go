@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/user"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -120,8 +121,13 @@ func (a *app) service() *cobra.Command {
 
 func (a *app) serviceEnv() service.Env {
 	dir, _ := a.dir() // Without a home there is no service either, and that is the error.
+	var accountHome string
+	if account, err := user.Current(); err == nil {
+		accountHome = account.HomeDir
+	}
 	return service.Env{
-		Store: string(dir), Manager: sys.ServiceManager, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
+		AccountHome: accountHome,
+		Store:       string(dir), Manager: sys.ServiceManager, Getenv: a.Getenv, Home: a.Getenv("HOME"), UID: os.Getuid(),
 		Run: func(ctx context.Context, program string, args ...string) ([]byte, error) {
 			path := install.LookPath(program, a.Getenv)
 			if path == "" {

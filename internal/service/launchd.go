@@ -80,6 +80,9 @@ func (l launchd) domain() string { return "gui/" + strconv.Itoa(l.UID) }
 func (l launchd) target() string { return l.domain() + "/" + l.name }
 
 func (l launchd) reach(ctx context.Context) error {
+	if l.AccountHome != "" && !sameFolder(l.AccountHome, l.Home) {
+		return errOtherHome(l.Home, l.AccountHome)
+	}
 	return l.run(ctx, "launchctl", "print", l.domain())
 }
 

@@ -29,8 +29,11 @@ type Env struct {
 	UID     int
 	Program string // meshd
 	Store   string
+	// AccountHome is the home that the system has for the user, if that is known.
+	AccountHome string
 	// name is the service's, and units the folder in which systemd has said that it looks.
-	name, units string
+	// foreign is set in its place if that folder belongs to another home.
+	name, units, foreign string
 	// Run runs a program and returns all that it printed.
 	Run func(ctx context.Context, program string, args ...string) ([]byte, error)
 }
@@ -127,6 +130,11 @@ func (env Env) named(name string) (manager, error) {
 
 func noManager(cause error) error {
 	return fmt.Errorf("%w: %w\nhint: keep \"meshd run\" going another way, such as in tmux or under the container's supervisor", ErrNoManager, cause)
+}
+
+// errOtherHome keeps a command that was given another home, as in a test, from acting on the user's real service, which has the same name.
+func errOtherHome(home, managers string) error {
+	return fmt.Errorf("$HOME is %s, and this user's services come from %s", home, managers)
 }
 
 // Install starts the daemon now and at every login. It writes nothing if there

@@ -109,12 +109,13 @@ func TestLifeOfASystemdUnit(t *testing.T) {
 	m.expect(t, m.Uninstall, false)
 }
 
-func TestTheUnitGoesWhereSystemdLooksAndStaysInTheHome(t *testing.T) {
+func TestTheUnitGoesWhereSystemdLooks(t *testing.T) {
 	m := newFakeManager(t, "systemd")
-	m.Getenv = func(string) string { return m.Home + "/shell" }
-	for config, want := range map[string]string{m.Home + "/its config": m.Home + "/its config", t.TempDir(): m.Home + "/shell"} {
+	shell := t.TempDir()
+	m.Getenv = func(string) string { return shell }
+	for _, config := range []string{m.Home + "/its config", shell} {
 		m.prints = `"` + config + `/systemd/user.control" /etc/systemd/user` + "\n"
-		if r, err := m.Install(t.Context()); err != nil || r.Path != want+"/systemd/user/meshd.service" {
+		if r, err := m.Install(t.Context()); err != nil || r.Path != config+"/systemd/user/meshd.service" {
 			t.Errorf("with the manager's settings in %s: %+v, %v", config, r, err)
 		}
 	}
@@ -263,5 +264,25 @@ func TestEachStoreHasAServiceOfItsOwn(t *testing.T) {
 		if r, _ := second.Status(t.Context()); r.Path != two || !r.Installed {
 			t.Errorf("%s: after the first has gone, the second has %+v", manager, r)
 		}
+	}
+}
+
+func TestACommandWithAnotherHomeLeavesTheRealServiceAlone(t *testing.T) {
+	for _, manager := range []string{"systemd", "launchd"} {
+		m := newFakeManager(t, manager)
+		if _, err := m.Install(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		m.AccountHome = t.TempDir()
+		m.prints, m.commands = m.AccountHome+"/.config/systemd/user.control /etc/systemd/user\n", nil
+		for _, action := range []func(context.Context) (Result, error){m.Install, m.Restart} {
+			if _, err := action(t.Context()); !errors.Is(err, ErrNoManager) || !strings.Contains(err.Error(), m.AccountHome) {
+				t.Errorf("%s: %v", manager, err)
+			}
+		}
+		if slices.ContainsFunc(m.commands, func(c string) bool { return !strings.Contains(c, " show") }) {
+			t.Errorf("%s was told %q", manager, m.commands)
+		}
+		m.expect(t, m.Uninstall, true)
 	}
 }

@@ -62,8 +62,14 @@ func (env Env) asked(ctx context.Context) Env {
 	out, _ := env.Run(ctx, "systemctl", "--user", "show", "--property=UnitPath", "--value") // reach says what is wrong.
 	folders, _ := shell.Fields(string(out), func(string) string { return "" })
 	// The first is user.control, beside the user's own. A command that was given another home writes nothing in the manager's.
-	if len(folders) > 0 && filepath.Base(folders[0]) == "user.control" && strings.HasPrefix(folders[0], filepath.Clean(env.Home)+"/") {
-		env.units = strings.TrimSuffix(folders[0], ".control")
+	if len(folders) == 0 || filepath.Base(folders[0]) != "user.control" {
+		return env
+	}
+	units := strings.TrimSuffix(folders[0], ".control")
+	if strings.HasPrefix(units, filepath.Clean(env.Home)+"/") || sameFolder(env.Home, filepath.Join(units, "../../..")) {
+		env.units = units
+	} else if units != env.shellsUnits() && !sameFolder(units, env.shellsUnits()) {
+		env.foreign = units
 	}
 	return env
 }
@@ -115,6 +121,9 @@ func (s systemd) systemctl(ctx context.Context, args ...string) error {
 }
 
 func (s systemd) reach(ctx context.Context) error {
+	if s.foreign != "" {
+		return errOtherHome(s.Home, s.foreign)
+	}
 	return s.systemctl(ctx, "show", "--property=Version")
 }
 
