@@ -41,12 +41,17 @@ func HookRun(h Setup, args, environ []string, store, hook, scratch string) (Run,
 		Setup:   h, Scratch: filepath.Join(scratch, h.Name),
 	}
 	flag := h.HooklessFlag(args)
-	if flag == "" && r.isInstalled() || r.Machine.Standing(h).Enforced {
+	standing := r.Machine.Standing(h)
+	covered := flag == "" && r.isInstalled() || standing.Enforced
+	// A policy from elsewhere can displace an administrator's entries, so the run relies on those only if it must. Two act once.
+	if covered && (!standing.Managed || flag == "" && r.Machine.OwnStanding(h).Fault == "") {
 		return given, nil
 	}
 	r.Machine.From = session.FromRun
 	// A copy of the user's settings may hold a key.
-	if err := cmp.Or(os.MkdirAll(r.Scratch, 0o700), r.hook(flag)); err != nil {
+	if err := cmp.Or(os.MkdirAll(r.Scratch, 0o700), r.hook(flag)); err != nil && covered {
+		return given, nil
+	} else if err != nil {
 		return given, fmt.Errorf("%s cannot be hooked for this run: %w", h.Name, err)
 	}
 	r.Setenv(hookedVariable, h.Name+":"+store)

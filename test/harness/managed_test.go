@@ -161,6 +161,8 @@ func TestManagedHookIsSaidToHoldOnlyIfItDoes(t *testing.T) {
 			undo()
 			cy.names = u.names
 		}
+		d.run("chmod", "700", sealedHook)
+		cy.wantHolds(false, "a hook that only root may run")
 	})
 }
 
@@ -202,6 +204,32 @@ func TestManagedAndOwnHooksActOnce(t *testing.T) {
 		if blocked, asked := d.counted("blocked")-before, d.counted("asked"); blocked != 1 || asked != 2 {
 			d.Errorf("one call was blocked %d times, and there were %d requests", blocked, asked)
 		}
+		a.request.Answer(model.Call{})
+	})
+}
+
+func TestManagedHookAndThatOfExecActOnceAndNeverNotAtAll(t *testing.T) {
+	inEachManaged(t, func(d *desk) {
+		d.ben.Must("uninstall")
+		d.ben.Must("install", "--system", d.harness.meshdName)
+		d.harness.headless = append([]string{sealedPrograms + "/meshd", "exec", "--"}, d.harness.headless...)
+		// The managed entries fall silent on cue, as under a policy from elsewhere.
+		const spy = `echo "$*" >>/tmp/ran; case "$*" in *"--from system"*) test -e /tmp/displaced && exit;; esac`
+		d.check(os.Rename(sealedHook, sealedHook+"-real"))
+		d.check(os.WriteFile(sealedHook, []byte("#!/bin/sh\n"+spy+"\nexec "+sealedHook+"-real \"$@\"\n"), 0o755))
+		a := d.headless()
+		for range 2 {
+			a.do(d.harness.shell("true"))
+		}
+		if ran := d.get("/tmp/ran"); !strings.Contains(ran, "--from system") || !strings.Contains(ran, "--from run") {
+			d.Fatalf("not both kinds of entry ran: %s", ran)
+		}
+		if sessions := d.ben.Sessions(); len(sessions) != 1 || sessions[0].Calls != 2 {
+			d.Errorf("after two calls: %+v", sessions)
+		}
+		d.put("/tmp/displaced", "")
+		d.ana.Run("pause", "all", "a last pause")
+		a.wantRefused(d.touch, "held", "a last pause")
 		a.request.Answer(model.Call{})
 	})
 }
