@@ -42,6 +42,22 @@ func (r *Roster) lateJoins(revocation *node) []*node {
 	return filterNodes(r.byTicket[revocation.Ticket], func(n *node) bool { return !spared[n] })
 }
 
+// ShutOut returns the grants that were lost only because a revocation ended their ticket, and that
+// no admin has dealt with since, by revoking the key or by letting that key or its name in again.
+func (r *Roster) ShutOut() (lost []Entry) {
+	for _, n := range r.counting {
+		if !n.isGrant() || n.Ticket == (ID{}) || r.members[n.Key] != nil || r.Revoked(n.Key) {
+			continue
+		}
+		endedTicket := slices.ContainsFunc(n.enders, func(ender *node) bool { return ender.Key != n.Key })
+		if endedTicket && !slices.ContainsFunc(r.sorted, func(e Entry) bool { return e.Name == n.Name }) {
+			lost = append(lost, n.entry())
+		}
+	}
+	sortEntries(lost)
+	return lost
+}
+
 // PassesOf returns the live passes whose secrets a key's owner has seen: those made
 // by that key, and by the former machines of that name, which it may have replaced.
 func (r *Roster) PassesOf(key Key) []Entry {

@@ -56,6 +56,9 @@ func (a *app) members() *cobra.Command {
 						a.say(a.paint("warning") + ": " + m.Name + ": " + flag)
 					}
 				}
+				for _, f := range s.ShutOut() {
+					a.say(a.paint("warning")+": "+f.Machine+": "+f.Text, "  "+f.Mend)
+				}
 			})
 		}),
 	}
@@ -184,12 +187,15 @@ func (a *app) printChange(out client.Changed) {
 		a.say("it is a relay, so those who reach the team only through it are cut off")
 	}
 	mention("tickets that end: ", out.Tickets)
+	if len(out.Tickets) > 0 {
+		a.say("  those who have joined stay, unless this machine has yet to hear of them: meshd doctor --team then names them")
+	}
 	if out.Was == membership.Admin && out.Role == membership.Revoked {
 		a.say("every ticket that they made ends, and those who have joined with one stay")
 	}
 	mention("passes that end: ", out.Passes)
 	if len(out.Passes) > 0 {
-		a.say("  their jobs leave the team's reach: a stop or pause that holds one lasts until it expires, and the others run on")
+		a.say("  their jobs leave the team's reach: a stopped one stays so, and is killed when its stop runs out; the others run on")
 	}
 	mention("admins whom they appointed, who stay: ", out.Appointed)
 	mention("restored: ", out.Restored)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"time"
@@ -18,6 +19,8 @@ type Standing struct {
 	Written time.Time
 	// Managed is set if this is about an administrator's entries, and the other two as in [Status].
 	Managed, ByHand, Enforced bool
+	// Program is the one that the entries run.
+	Program string
 }
 
 // Standing judges the administrator's entries if those run or are the only ones, and else the user's or the project's.
@@ -50,7 +53,7 @@ func (env Env) standing(h Setup, s Status, unread error) Standing {
 	if state == harness.HookUntrusted {
 		modified = max(modified, store.StampOf(filepath.Join(h.ConfigDir(env), h.TrustFile)).Modified)
 	}
-	return Standing{state, fault, time.Unix(0, modified), env.isManaged(), s.ByHand, s.Enforced && fault == ""}
+	return Standing{state, fault, time.Unix(0, modified), env.isManaged(), s.ByHand, s.Enforced && fault == "", cmp.Or(s.Programs...)}
 }
 
 func (env Env) judge(h Setup, s Status, unread error) (state harness.HookState, fault string) {
@@ -68,7 +71,7 @@ func (env Env) judge(h Setup, s Status, unread error) (state harness.HookState, 
 	case !s.Installed || slices.ContainsFunc(s.Missing, isPreTool):
 		return harness.HookMissing, "its hook is not installed"
 	case slices.ContainsFunc(s.Programs, missing):
-		return harness.HookNoProgram, "its hook's program is missing"
+		return harness.HookNoProgram, "its hook's program is missing or cannot be run"
 	case len(s.Disabled) > 0:
 		return harness.HookOff, "its hook is switched off by " + s.Disabled[0]
 	case len(s.Obstacles) > 0:

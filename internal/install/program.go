@@ -1,10 +1,15 @@
 package install
 
 import (
+	"debug/buildinfo"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
+
+	"meshd/internal/sys"
+	"meshd/internal/version"
 )
 
 // FindProgram returns the path by which settings are to name one of meshd's
@@ -38,10 +43,10 @@ func LookPath(name string, getenv func(string) string) string {
 	return ""
 }
 
-// Runnable reports whether path is absolute and names a program.
+// Runnable reports whether path is absolute and names a program that this user may run. An empty file, as a failed copy leaves, is none.
 func Runnable(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && filepath.IsAbs(path) && !info.IsDir() && info.Mode()&0o111 != 0
+	return err == nil && filepath.IsAbs(path) && !info.IsDir() && info.Size() > 0 && sys.MayRun(path)
 }
 
 // SameFile reports whether two paths lead to one file or folder.
@@ -49,4 +54,13 @@ func SameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// BuiltFrom returns the source versions of a program and of the build self. Both are empty unless both are known.
+func BuiltFrom(program string, self *debug.BuildInfo) (theirs, own string) {
+	other, _ := buildinfo.ReadFile(program)
+	if theirs, own = version.Source(other), version.Source(self); theirs == "" || own == "" {
+		return "", ""
+	}
+	return theirs, own
 }

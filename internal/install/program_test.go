@@ -14,11 +14,11 @@ func TestProgramIsNamedByAPathThatLasts(t *testing.T) {
 	root := t.TempDir()
 	cached := "cache/ab/" + strings.Repeat("ab", 32) + "-d"
 	for _, dir := range []string{"cellar", "other", "go-build123/b001/exe", cached} {
-		if err := os.Chmod(installtest.Put(t, filepath.Join(root, dir, "meshd-hook"), ""), 0o700); err != nil {
+		if err := os.Chmod(installtest.Put(t, filepath.Join(root, dir, "meshd-hook"), "#!/bin/sh\n"), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
-	installtest.Put(t, root+"/text/meshd-hook", "")
+	installtest.Put(t, root+"/text/meshd-hook", "text")
 	if err := os.Symlink("cellar", root+"/linked"); err != nil {
 		t.Fatal(err)
 	}

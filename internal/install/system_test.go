@@ -20,7 +20,7 @@ import (
 func sharedMachine(t *testing.T) install.Env {
 	env := installtest.NewEnv(t)
 	env.Root, env.Hook, env.Store = t.TempDir(), t.TempDir()+"/meshd-hook", env.Home+"/.local/share/meshd"
-	if err := os.WriteFile(env.Hook, nil, 0o755); err != nil {
+	if err := os.WriteFile(env.Hook, []byte("#!/bin/sh\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	return env

@@ -48,8 +48,14 @@ func (s *Snapshot) Findings(m Machine) (all []Finding) {
 	add := func(check string, grade Grade, text, mend string) {
 		all = append(all, Finding{check, grade, text, mend, m.Name})
 	}
+	ask := "meshd doctor there names them"
 	switch {
-	case m.Left || m.Role == string(membership.Guest) || m.Version == "":
+	case m.Left:
+		add("team", GradeWarning, "it has left the team, so no pause reaches its agents", "meshd members revoke "+m.Name+", and send a ticket if it is to come back")
+		return all
+	case m.Role == string(membership.Guest):
+		ask = "the job's log says why"
+	case m.Version == "":
 		return nil
 	case m.Health == nil && m.Self:
 	case m.Health == nil && len(s.Rules.Team.Rules) > 0:
@@ -64,7 +70,22 @@ func (s *Snapshot) Findings(m Machine) (all []Finding) {
 		s.findRules(m, add)
 	}
 	if m.Unguarded > 0 {
-		add("agents", GradeBroken, "it runs "+human.Count(m.Unguarded, "agent")+" that no hook covers", "meshd doctor there names them")
+		add("agents", GradeBroken, "it runs "+human.Count(m.Unguarded, "agent")+" that no hook covers", ask)
+	}
+	return all
+}
+
+// ShutOut returns a finding for each machine that joined with a ticket unknown to the admin who ended it. Only a person can tell whether it is the leaver's.
+func (s *Snapshot) ShutOut() (all []Finding) {
+	if s.Roster == nil || s.Revoked() {
+		return nil
+	}
+	for _, e := range s.Roster.ShutOut() {
+		all = append(all, Finding{
+			Check: "team", State: GradeBroken, Machine: e.Name,
+			Text: "it is out and gets no pause: a revocation ended its ticket before that admin had heard of its joining",
+			Mend: fmt.Sprintf("if it is not the leaver's: meshd members set %s %s; or else: meshd members revoke %[1]s", e.Key.Short(), e.Role),
+		})
 	}
 	return all
 }
@@ -114,6 +135,8 @@ func judgeHook(hook agents.Hook) (grade Grade, text, mend string) {
 		return GradePending, "is installed, but has not fired yet", "there: start a session, and send a prompt"
 	case harness.HookOutdated:
 		return GradeWarning, "is out of date", again
+	case harness.HookOtherBuild:
+		return GradeWarning, "runs a meshd-hook of another version than the daemon, and may not enforce the rules", "there: install both programs together, and run meshd setup"
 	case harness.HookInProjects:
 		return GradeWarning, "is installed only in some projects", again
 	case harness.HookIncomplete:
@@ -127,7 +150,7 @@ func judgeHook(hook agents.Hook) (grade Grade, text, mend string) {
 	case harness.HookElsewhere:
 		return GradeBroken, "reads another store", ask
 	case harness.HookNoProgram:
-		return GradeBroken, "runs a program that is missing", again
+		return GradeBroken, "runs a program that is missing or cannot be run", again
 	case harness.HookUnreadable, harness.HookIgnored:
 		return GradeBroken, "is in settings that are not loaded", ask
 	}

@@ -77,13 +77,15 @@ func (s *Snapshot) passes() (rows []Machine) {
 		return nil
 	}
 	for _, pass := range s.Roster.Passes() {
-		row := Machine{Name: pass.Name, Node: pass.Key, Role: string(pass.Role), Guests: new(0), Flags: []string{}}
+		row := Machine{Name: pass.Name, Node: pass.Key, Role: string(pass.Role), Guests: new(0)}
 		for _, p := range s.Network.Peers {
 			if p.Guest != nil && p.Guest.Pass == pass.Key && p.Connected {
 				row.Connected = true
 				*row.Guests++
+				row.Unguarded += p.Unguarded
 			}
 		}
+		row.Flags = s.flags(row)
 		rows = append(rows, row)
 	}
 	return rows

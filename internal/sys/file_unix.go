@@ -49,6 +49,9 @@ func Owner(info fs.FileInfo) (user, group int) {
 // DeniesAccess reports whether this user lacks the permission to read or to write a file.
 func DeniesAccess(path string) bool { return os.IsPermission(unix.Access(path, unix.R_OK|unix.W_OK)) }
 
+// MayRun reports whether this user has the permission to run a file, on a disk that allows it.
+func MayRun(path string) bool { return unix.Access(path, unix.X_OK) == nil }
+
 // RemoveEmptyFolder removes a folder that is empty, and never a file.
 func RemoveEmptyFolder(path string) error { return unix.Rmdir(path) }
 

@@ -113,13 +113,37 @@ func TestAStoppedJobStaysSoWhenItsPassEnds(t *testing.T) {
 			t.Errorf("the stop has lapsed: %v", r)
 		}
 		wantState(t, "suspended", shell...)
-		for _, j := range []job{j, waiting} {
-			j.Signal(syscall.SIGTERM)
-			if r := j.Wait(); strings.Contains(r.Stdout, "RAN") {
-				t.Error(r)
-			}
+		j.Signal(syscall.SIGTERM)
+		if r := j.Wait(); strings.Contains(r.Stdout, "RAN") {
+			t.Error(r)
+		}
+		if r := waiting.Wait(); r.Code != 1 || r.Stdout != "" {
+			t.Errorf("the job that had yet to start: %v", r)
 		}
 	}
+}
+
+func TestAStoppedJobWhosePassHasEndedDoesNotOutliveItsStop(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana, runner := c.Found("ana"), c.Node("runner")
+	pass := passFrom(ana)
+	harness := standInHarness(t, runner, firesItsHook+`echo "pid $$"; CLAUDE_CODE_SESSION_ID=hooked-$$ AI_AGENT=claude_agent setsid sh -c `+testbed.Quote(stubborn)+" & wait; echo RAN")
+	plain, agent := startJob(c, runner, pass, stubborn, "--lane", "job"), startJob(c, runner, pass, harness+"; echo RAN", "--lane", "job")
+	free := startJob(c, runner, pass, idle, "--lane", "other").shell()
+	processes := append(plain.printed(t, 1), agent.printed(t, 2)...)
+	c.Wait("ana sees the jobs", func() bool { return len(ana.Sessions()) == 3 })
+	ana.Steer("stop", "lane:job", "--for", "20s")
+	ana.Must("members", "revoke", "ci")
+	for _, p := range processes {
+		waitState(t, "gone", p)
+	}
+	for _, j := range []job{plain, agent} {
+		if r := j.Wait(); r.Code != 128+int(syscall.SIGKILL) || strings.Contains(r.Stdout, "RAN") {
+			t.Error(r)
+		}
+	}
+	wantState(t, "running", free)
 }
 
 func TestExecSaysThatAHookNeverFires(t *testing.T) {
@@ -137,6 +161,11 @@ func TestExecSaysThatAHookNeverFires(t *testing.T) {
 
 	p := run("CLAUDE_CODE_SESSION_ID=s AI_AGENT=claude_agent sleep 300; true")
 	c.Wait("exec warns", func() bool { return strings.Contains(p.Stderr(), "no hook covers claude") })
+	c.Wait("the admin sees it without sending a steer", func() bool {
+		r := ana.Run("doctor", "--team")
+		return r.Code == 1 && strings.Contains(r.Stdout, "1 agent that no hook covers")
+	})
+	wantWords(t, "members", ana.Must("members").Stdout, "ci: it runs 1 agent that no hook covers")
 	putFile(t, ana.Home+"/rules.toml", "[[rule]]\nname = 'no-push'\ncommands = ['git push']")
 	for _, steer := range [][]string{{"rules", "apply", "rules.toml"}, {"pause", "all"}, {"veto", "ci", "no", "--command", "git push"}} {
 		if r := ana.Run(append(steer, "--timeout", "45s")...); r.Code != 3 || !strings.Contains(r.Stdout, "NOT held") {

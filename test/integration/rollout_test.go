@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,4 +162,43 @@ func TestALeaverWhoReachesTheTicketsMakerFirstIsOutAgain(t *testing.T) {
 	waitForRoster(c, "ana:admin kim:admin", ana, kim)
 	agent.WaitFree()
 	c.Wait("the leaver is told", func() bool { return back.Status().Role == "revoked" })
+	wantWords(t, "members", ana.Must("members").Stdout, "back: it is out")
+	ana.Must("members", "revoke", "back")
+	if out := ana.Run("doctor", "--team").Stdout; strings.Contains(out, "back") {
+		t.Errorf("once it is revoked: %s", out)
+	}
+}
+
+func TestAMemberWhomTheRevokerHadNotHeardOfIsNamedAndCanBeLetIn(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana, dee := c.Found("ana"), c.Node("dee")
+	kim := c.Join(ana, "kim", "admin")
+	ticket := ana.Invite("steer", "--uses", "30")
+	c.Node("ben").Must("join", ticket, "--name", "ben")
+	waitForRole(c, "ben", "steer", kim)
+	kim.Stop()
+	dee.Must("join", ticket, "--name", "dee")
+	dee.Start()
+	agent := dee.Claude("on-dee", "")
+	wantWords(t, "the revocation", kim.Must("members", "revoke", "ben").Stdout, "has yet to hear of them")
+	kim.Start()
+	waitForRoster(c, "ana:admin kim:admin", ana, kim)
+	c.Wait("dee is told", func() bool { return dee.Status().Role == "revoked" })
+
+	var mend []string
+	for _, admin := range []*testbed.Node{ana, kim} {
+		c.Wait(admin.Name+" is told", func() bool {
+			r := admin.Run("doctor", "--team")
+			mend = regexp.MustCompile(`dee +it is out.*\n.*meshd (members set \w+ steer)`).FindStringSubmatch(r.Stdout)
+			return mend != nil && r.Code == 1
+		})
+	}
+	kim.Must(strings.Fields(mend[1])...)
+	waitForRoster(c, "ana:admin dee:steer kim:admin", ana, kim, dee)
+	ana.Send("pause", "dee")
+	agent.WaitPaused()
+
+	dee.Must("leave")
+	c.Wait("one who leaves is not left out", func() bool { return strings.Contains(ana.Run("doctor", "--team").Stdout, "has left the team") })
 }

@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -23,15 +24,21 @@ const rereadStep = time.Minute
 type Inspector struct {
 	dir  store.Dir
 	home string
+	self *debug.BuildInfo
 
 	mu     sync.Mutex
 	hooks  []agents.Hook
 	stamps map[string]store.Stamp
-	read   time.Time
+	// runnable has the hooks' programs, and whether each could be run.
+	runnable map[string]bool
+	read     time.Time
 }
 
 // NewInspector returns an inspector that has read nothing yet.
-func NewInspector(dir store.Dir, home string) *Inspector { return &Inspector{dir: dir, home: home} }
+func NewInspector(dir store.Dir, home string) *Inspector {
+	self, _ := debug.ReadBuildInfo()
+	return &Inspector{dir: dir, home: home, self: self}
+}
 
 // Hooks returns them in the order of the list of harnesses. The caller must not change the list.
 func (in *Inspector) Hooks() []agents.Hook {
@@ -41,13 +48,20 @@ func (in *Inspector) Hooks() []agents.Hook {
 		return in.hooks
 	}
 	in.hooks, in.stamps, in.read = nil, map[string]store.Stamp{}, time.Now()
+	in.runnable = map[string]bool{}
 	in.stamp(in.dir.Path(store.Wirings))
 	in.stamp(in.dir.Path(store.Fired))
 	in.stamp(in.dir.Path(store.Entries))
 	places, fired := findHooks(in.dir, in.home, nil).places, session.Fired(in.dir)
 	for _, h := range setups.All() {
 		s := in.standingOf(h, places)
+		if s.Program != "" {
+			in.runnable[s.Program] = install.Runnable(s.Program)
+		}
 		hook := agents.Hook{Harness: h.Name, State: s.State, Managed: s.Managed}
+		if s.Fault == "" && s.State != harness.HookIncomplete && in.isOtherBuild(s.Program) {
+			hook.State = harness.HookOtherBuild
+		}
 		if hook.State == harness.HookWorks && !slices.Contains(fired, h.Name) {
 			hook.State = harness.HookSilent
 		}
@@ -61,9 +75,19 @@ func (in *Inspector) Hooks() []agents.Hook {
 	return in.hooks
 }
 
+func (in *Inspector) isOtherBuild(program string) bool {
+	theirs, own := install.BuiltFrom(program, in.self)
+	return theirs != own
+}
+
 func (in *Inspector) isCurrent() bool {
 	for path, stamp := range in.stamps {
 		if store.StampOf(path) != stamp {
+			return false
+		}
+	}
+	for program, was := range in.runnable {
+		if install.Runnable(program) != was {
 			return false
 		}
 	}

@@ -122,7 +122,7 @@ func TestEachFaultIsNamedWithItsMend(t *testing.T) {
 		{"not installed", func(m *desk) { m.check(os.Mkdir(m.Home+"/.gemini", 0o700)) }, Broken, "not installed"},
 		{"not fired", func(m *desk) { m.install(m.Env, "opencode") }, Pending, "has not fired yet"},
 		{"not trusted", func(m *desk) { m.install(m.Env, "codex") }, Pending, "not trusted"},
-		{"hook deleted", func(m *desk) { m.check(os.Remove(m.Hook)) }, Broken, "missing or not a program"},
+		{"hook deleted", func(m *desk) { m.check(os.Remove(m.Hook)) }, Broken, "missing or cannot be run"},
 		{"another store", func(m *desk) { m.edit(settings, "/store", "/other") }, Broken, "another store"},
 		{"entry missing", func(m *desk) { m.edit(settings, "PreToolUse", "PreCompact") }, Broken, "no entry for PreToolUse"},
 		{"no entry for dialogs", func(m *desk) { m.edit(settings, "PermissionRequest", "PreCompact") }, Warning, "no entry for PermissionRequest: a pause holds"},

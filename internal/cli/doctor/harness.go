@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"debug/buildinfo"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"meshd/internal/install"
 	"meshd/internal/session"
 	"meshd/internal/store"
-	"meshd/internal/version"
 )
 
 func (f *Findings) harnesses(env install.Env) {
@@ -101,10 +99,11 @@ func (f *Findings) verdict(dir store.Dir, h install.Setup, s install.Status, fir
 // entries checks one file's entries and what they point at, and reports whether they would hold a pause.
 func (f *Findings) entries(env install.Env, s install.Status, again string) bool {
 	before := len(*f)
+	self, _ := debug.ReadBuildInfo()
 	for _, program := range s.Programs {
 		if !install.Runnable(program) && install.LookPath(program, env.Getenv) == "" {
-			f.add(s.Harness, Broken, fmt.Sprintf("%s runs %q, which is missing or not a program", s.Path, program), again)
-		} else if hook, own := builtFrom(program); hook != own {
+			f.add(s.Harness, Broken, fmt.Sprintf("%s runs %q, which is missing or cannot be run", s.Path, program), again)
+		} else if hook, own := install.BuiltFrom(program, self); hook != own {
 			f.add("version", Warning, fmt.Sprintf("%s runs a hook built from %s, and meshd is from %s", s.Harness, hook, own), "install both programs together, and then: "+again)
 		}
 	}
@@ -133,15 +132,4 @@ func (f *Findings) entries(env install.Env, s install.Status, again string) bool
 		f.add(s.Harness, Warning, "the entries in "+s.Path+" are not as this meshd writes them, so a call may run that should be held", again)
 	}
 	return s.Current
-}
-
-// builtFrom returns the source versions of a program and of this one. Both are
-// empty unless both are known.
-func builtFrom(program string) (theirs, own string) {
-	other, _ := buildinfo.ReadFile(program)
-	self, _ := debug.ReadBuildInfo()
-	if theirs, own = version.Source(other), version.Source(self); theirs == "" || own == "" {
-		return "", ""
-	}
-	return theirs, own
 }

@@ -22,19 +22,21 @@ type Member struct {
 	State State `json:"state"`
 }
 
-// Team returns each member that has not left, and the findings about it. It asks nobody and repairs nothing.
+// Team returns each member, and each pass whose guests have a fault, with the findings about them. It asks nobody and repairs nothing.
 func Team(s *status.Snapshot) (members []Member, all Findings) {
 	members = []Member{}
 	for _, m := range s.Members() {
-		if m.Left || m.Role == string(membership.Guest) {
+		var f Findings
+		if !m.Left && m.Role != string(membership.Guest) {
+			f.link(s, m)
+		}
+		if f = append(f, s.Findings(m)...); len(f) == 0 {
 			continue
 		}
-		var f Findings
-		f.link(s, m)
-		f = append(f, s.Findings(m)...)
 		f.name(m.Name)
 		members, all = append(members, Member{m.Name, m.Self || m.Connected, m.Seen, m.Version, m.Health, f.worst()}), append(all, f...)
 	}
+	all = append(all, s.ShutOut()...)
 	if s.Revoked() {
 		all = append(all, Finding{Machine: s.Name, Check: "team", State: Broken, Text: "this machine is revoked, and hears nothing of the others", Mend: "meshd leave"})
 	}

@@ -38,6 +38,8 @@ func TestAMachineIsFineOnlyIfItSaysSoNow(t *testing.T) {
 		"that no hook covers":     {Broken, func(m *status.Machine) { m.Unguarded = 1 }},
 		"for 2 live sessions":     {Broken, func(m *status.Machine) { m.Health.HookGone = 2 }},
 		"failed open":             {Warning, func(m *status.Machine) { m.Health.FailedOpen = true }},
+		"has left the team":       {Warning, func(m *status.Machine) { m.Left = true }},
+		"of another version":      {Warning, func(m *status.Machine) { m.Health.Hooks[0].State = harness.HookOtherBuild }},
 		"on two machines":         {Broken, func(m *status.Machine) { m.Twin = true }},
 	} {
 		var f Findings
