@@ -42,7 +42,7 @@ func TestHarnessIsFoundByFolderOrProgram(t *testing.T) {
 	env.Getenv = only("PATH", env.Home+"/bin")
 	installtest.Put(t, claudeSettings(env), "{}")
 	installtest.Put(t, env.Home+"/bin/codex", "not executable")
-	if err := os.Chmod(installtest.Put(t, env.Home+"/bin/gemini", ""), 0o700); err != nil {
+	if err := os.Chmod(installtest.Put(t, env.Home+"/bin/gemini", "#!/bin/sh\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	if got := setups.Found(env); len(got) != 2 || got[0].Name != "claude" || got[1].Name != "gemini" {
