@@ -11,8 +11,10 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/human"
+	"meshd/internal/install"
 	"meshd/internal/service"
 	"meshd/internal/status"
+	"meshd/internal/store"
 	"meshd/internal/team"
 	"meshd/internal/words"
 	"meshd/membership"
@@ -72,12 +74,18 @@ func (a *app) invite() *cobra.Command {
 	return a.forPeople(cmd)
 }
 
-const startsService = "If no daemon has ever run here, it installs the service, unless --store or $MESHD_HOME is given."
+const startsService = "If no daemon has ever run here, it installs the service, unless --store or $MESHD_HOME names a store elsewhere."
 
 // startFirstDaemon starts the service on a machine that has never had a daemon, since nobody can come in without one.
 // A store that is not in the usual place may be a trial, and gets no lasting service unasked.
 func (a *app) startFirstDaemon(ctx context.Context, c *client.Client) {
-	if a.store != "" || a.Getenv("MESHD_HOME") != "" || !c.AwaitsDaemon(ctx) {
+	usual, _ := store.Locate("", func(name string) string { // With no home there is no such place.
+		if name == "MESHD_HOME" {
+			return ""
+		}
+		return a.Getenv(name)
+	})
+	if !install.SameFile(string(usual), string(c.Dir())) || !c.AwaitsDaemon(ctx) {
 		return
 	}
 	switch s, err := a.installService(ctx); {

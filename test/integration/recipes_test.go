@@ -181,6 +181,7 @@ func newReader(t *testing.T) *reader {
 func (r *reader) on(name string) *testbed.Node {
 	if r.machines[name] == nil {
 		r.machines[name] = r.c.Node(name)
+		r.machines[name].Store = r.machines[name].Home + "/.local/share/meshd"
 		putFile(r.T, r.machines[name].Home+"/project/README", "")
 		r.Cleanup(func() { r.endService(name) })
 	}
