@@ -30,7 +30,7 @@ type Changed struct {
 	Passes  []string `json:"passes"`
 	// RulesUndone is set if the rules in force are taken back, and Relay if the team loses one.
 	RulesUndone bool `json:"rules_undone"`
-	Relay       bool `json:"relay"`
+	Relay       bool `json:"relays"`
 	// DryRun is set if nothing was done.
 	DryRun bool `json:"dry_run,omitempty"`
 }

@@ -21,7 +21,7 @@ type leaving struct {
 	Name, Role, Was  string
 	Tickets, Passes  []string
 	Lapsed, Returned []struct{ ID string }
-	Relay            bool
+	Relays           bool
 }
 
 // waitBroken waits until doctor --team finds just these machines broken, and exits to match.
