@@ -11,8 +11,10 @@ import (
 
 	"meshd/internal/client"
 	"meshd/internal/human"
+	"meshd/internal/install"
 	"meshd/internal/service"
 	"meshd/internal/status"
+	"meshd/internal/store"
 	"meshd/internal/team"
 	"meshd/internal/words"
 	"meshd/membership"
@@ -26,7 +28,7 @@ func (a *app) invite() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "invite",
 		Short:   "Make a ticket that lets a machine join",
-		Long:    "Make a ticket for meshd join. It is a secret, and works while this machine's daemon runs.",
+		Long:    "Make a ticket for meshd join. It is a secret, and works while this machine's daemon runs.\n" + startsService,
 		Example: "  meshd invite --role steer\n  meshd invite --uses 10 --expires 7d\n  meshd invite --replace ben",
 		Args:    arity(0, 0),
 	}
@@ -72,14 +74,23 @@ func (a *app) invite() *cobra.Command {
 	return a.forPeople(cmd)
 }
 
+const startsService = "If no daemon has ever run here, it installs the service, unless --store or $MESHD_HOME names a store elsewhere."
+
 // startFirstDaemon starts the service on a machine that has never had a daemon, since nobody can come in without one.
+// A store that is not in the usual place may be a trial, and gets no lasting service unasked.
 func (a *app) startFirstDaemon(ctx context.Context, c *client.Client) {
-	if !c.AwaitsDaemon(ctx) {
+	usual, _ := store.Locate("", func(name string) string { // With no home there is no such place.
+		if name == "MESHD_HOME" {
+			return ""
+		}
+		return a.Getenv(name)
+	})
+	if !install.SameFile(string(usual), string(c.Dir())) || !c.AwaitsDaemon(ctx) {
 		return
 	}
 	switch s, err := a.installService(ctx); {
 	case err == nil:
-		a.warn("this machine had no daemon, so it now has the service " + steer.Printable(s.Path) + "; its own agents still need meshd setup")
+		a.warn("this machine had no daemon, so it now has the service " + steer.Printable(s.Path) + ", which meshd service uninstall removes; its own agents still need meshd setup")
 	case !errors.Is(err, service.ErrNoManager):
 		a.warn("cannot start the daemon: " + steer.Printable(err.Error()))
 	}
