@@ -68,11 +68,11 @@ func (d Digest) WithResult(e *Event) Digest {
 	if e.Failing() {
 		text = withoutNoise(text)
 	}
-	return d.With(withoutTimings(text), strconv.FormatBool(r.Failed))
+	return d.withoutTimings(text).With(strconv.FormatBool(r.Failed))
 }
 
-func withoutTimings(text string) string {
-	var kept strings.Builder
+// withoutTimings adds the parts of a text between its timings. It makes no copy, since a result can be long.
+func (d Digest) withoutTimings(text string) Digest {
 	from := 0
 	for i := 0; i < len(text); {
 		if !isDigit(text[i]) {
@@ -81,12 +81,11 @@ func withoutTimings(text string) string {
 		}
 		end, timing := number(text, i)
 		if timing {
-			kept.WriteString(text[from:i])
-			from = end
+			d, from = d.With(text[from:i]), end
 		}
 		i = end
 	}
-	return kept.String() + text[from:]
+	return d.With(text[from:])
 }
 
 func withoutWordsAfter(text, label string) string {
