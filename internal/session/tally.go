@@ -3,6 +3,7 @@ package session
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"hash/fnv"
 	"io"
 	"os"
@@ -74,7 +75,7 @@ func (t *tally) catchUp(metering harness.Metering, forked int64, budget *int64) 
 	for t.Behind = true; *budget > 0; {
 		line, err := lines.ReadSlice('\n')
 		// A line that is still being written is read again, unless it lacks only its end.
-		atEnd := err != nil && err != bufio.ErrBufferFull
+		atEnd := err != nil && !errors.Is(err, bufio.ErrBufferFull)
 		if !atEnd || gjson.ValidBytes(line) {
 			t.Offset, *budget = t.Offset+int64(len(line)), *budget-int64(len(line))
 		}

@@ -75,7 +75,7 @@ func TestEachHarnessesRecordedResponseCountsOnceWithItsCache(t *testing.T) {
 			s.want(-1)
 			s.write(strings.Repeat(line.String()+"\r\n", 3))
 			s.want(tokens)
-			s.write(strings.NewReplacer("utput", "ther", "total_token", "other").Replace(line.String()) + "\n")
+			s.write(strings.NewReplacer("utput", "nknown", "total_token", "other").Replace(line.String()) + "\n")
 			s.want(-1)
 		})
 	}

@@ -31,7 +31,7 @@ func TestCodexTrustIsReadByPosition(t *testing.T) {
 		config += fmt.Sprintf("%q.trusted_hash = \"sha256:%s\"\n", path+":"+key, hash)
 	}
 	installtest.Put(t, env.Home+"/.codex/config.toml", config)
-	if got := strings.Join(installtest.Inspect(t, env, "codex").Untrusted, " "); got != "Stop UserPromptSubmit PostToolUse Interrupt SessionEnd" {
+	if got := strings.Join(installtest.Inspect(t, env, "codex").Untrusted, " "); got != "Stop UserPromptSubmit PostToolUse Interrupt SessionEnd PermissionRequest" {
 		t.Errorf("untrusted: %s", got)
 	}
 }
