@@ -83,6 +83,7 @@ func (m *machine) runs(command string) sys.ID {
 	m.fire("PreToolUse", command)
 	words := strings.Fields(command)
 	cmd := exec.CommandContext(m.ctx, words[0], words[1:]...)
+	cmd.Dir = m.home
 	cmd.Env = []string{"HOME=" + m.home, "AI_AGENT=claude-code_agent", "CLAUDE_CODE_SESSION_ID=" + m.session}
 	if err := cmd.Start(); err != nil {
 		m.fail(err)

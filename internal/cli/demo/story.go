@@ -117,8 +117,8 @@ func (i *incident) review() {
 		history = i.ana.exec("history")
 		return strings.Contains(history, "suspended") && strings.Contains(history, why)
 	})
-	history = regexp.MustCompile(`(?m)^.*\(joined\)\n`).ReplaceAllString(history, "")
-	i.ana.show(columns(history, "MACHINE", "EVENT", "WHAT"), "history")
+	rows := regexp.MustCompile(`(?m)^.*( sent | suspended | lifted ben).*\n`).FindAllString(columns(history, "WHAT"), -1)
+	i.ana.show(strings.Join(rows, ""), "history")
 }
 
 // freeze shows what is typed and what becomes of each push, and leaves out the reports.
