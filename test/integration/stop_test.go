@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/internal/store"
 	"meshd/internal/sys"
 	"meshd/test/internal/testbed"
 )
@@ -143,6 +144,10 @@ func TestStopLeavesNothingSuspended(t *testing.T) {
 		"a restart":           func(s scene) { s.ana.Kill(); s.ben.Send("resume", "all"); s.ana.Start() },
 		"the harness's death": func(s scene) { s.agent.Kill(); s.ben.Steer("resume", "all") },
 		"the store's removal": func(s scene) { _ = os.RemoveAll(s.ana.Store) },
+		"the loss of the record, and a resume": func(s scene) {
+			_ = os.Remove(store.Dir(s.ana.Store).Path(store.Suspended))
+			s.ben.Steer("resume", "all")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, ana, ben := pair(t)

@@ -37,7 +37,7 @@ type Brake struct {
 	mu       sync.Mutex
 	sessions *session.Table
 	known    map[sys.ID]agents.Entry
-	// last is what was suspended at the last look, for when the store has gone.
+	// last is what was suspended at the last look, for when the store, or its record of that, has gone.
 	last []entry
 	// unsaved is what is suspended, and unrecorded a stop that it applies, if the disk would not take them.
 	unsaved    []entry
@@ -91,8 +91,7 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 		return true, nil
 	}
 	b.active, b.calm.until = false, time.Time{}
-	if len(b.enforced(now))+len(b.unsaved) == 0 && store.StampOf(b.dir.Path(store.Suspended)) == (store.Stamp{}) {
-		b.last = nil
+	if len(b.enforced(now))+len(b.unsaved)+len(b.last) == 0 && store.StampOf(b.dir.Path(store.Suspended)) == (store.Stamp{}) {
 		return false, nil
 	}
 	unlock, err := store.LockFile(ctx, b.dir.Path(store.StopLock))

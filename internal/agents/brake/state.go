@@ -45,12 +45,19 @@ func (c *counts) add(session, stop string) {
 	(*c)[session][stop]++
 }
 
-// load returns the state on disk, with the processes that this brake could not write there.
+// load returns the state on disk, with the processes that this brake could not write there, or that are lost from there.
 func (b *Brake) load() *state {
 	s := &state{}
 	s.saved, _ = store.Read(b.dir.Path(store.Suspended))
 	s.saved = bytes.TrimSpace(s.saved)
 	_ = json.Unmarshal(s.saved, s) // What is damaged is lost.
+	if len(s.saved) == 0 {
+		// Either another process has continued them, or the file has been removed.
+		s.Held = slices.DeleteFunc(slices.Clone(b.last), func(e entry) bool {
+			p, err := sys.Read(e.Process.PID)
+			return err != nil || p.ID != e.Process || !p.Stopped
+		})
+	}
 	places := s.index()
 	for _, e := range b.unsaved {
 		if i, known := places[e.Process]; known {
