@@ -133,7 +133,8 @@ func (a *app) stop() *cobra.Command {
 		Use:   "stop TO [TEXT]",
 		Short: "Stop sessions now, with the commands that they are running",
 		Long: `The emergency brake. It parks every tool call, in later sessions too, and suspends
-the commands that the sessions are running. After a resume or a lift each goes on where it was.`,
+the commands that the sessions are running. After a resume or a lift each goes on where it was,
+unless its harness has killed it meanwhile. The report says which harnesses do that, and when.`,
 		Example: `  meshd stop all "something is hammering production"
   meshd stop 82671e@ben --kill`,
 		Args: arity(1, math.MaxInt),

@@ -45,7 +45,7 @@ func controls(s *status.Snapshot, f focus) []*action {
 	}
 	actions := []*action{{
 		Button: "Stop " + all, Question: "Stop " + every + "?", Readers: readers(team), Order: order{Kind: status.Stop, To: to},
-		Effect: "Every tool call waits, and running commands are suspended. After a resume each goes on where it was." + others,
+		Effect: "Every tool call waits, and running commands are suspended. After a resume each goes on where it was, unless its harness has killed it meanwhile." + others,
 	}, {
 		Button: "Pause " + all, Question: "Pause " + every + "?", Readers: readers(team), Order: order{Kind: steer.Pause, To: to},
 		Effect: "Every tool call waits, in new sessions too. Commands that are running go on." + others,
