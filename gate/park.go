@@ -55,7 +55,7 @@ func (c *event) parkWhile(ctx context.Context, look func() *steer.Message) (obst
 		if now := store.StampOf(c.Dir.Path(store.Admitted)); now != stamp || obstacle == nil || !obstacle.Live(c.Now()) {
 			stamp = now
 			obstacle = look()
-			if c.parks(obstacle) {
+			if c.staysParked(obstacle) {
 				c.noteParked(ctx, obstacle, obstacle.ID != shown)
 				shown = obstacle.ID
 			}
@@ -65,12 +65,18 @@ func (c *event) parkWhile(ctx context.Context, look func() *steer.Message) (obst
 		if obstacle != nil && obstacle.Asks() {
 			left = min(left, steer.AnswerWait-time.Since(cmp.Or(c.asking.since, c.since)))
 		}
-		if !c.parks(obstacle) || ctx.Err() != nil || left <= 0 {
+		if !c.staysParked(obstacle) || ctx.Err() != nil || left <= 0 {
 			return obstacle
 		}
 		left = min(left, time.UnixMilli(obstacle.Expires()).Sub(c.Now()))
 		bell.Wait(ctx, min(max(waited, parkStep), longest, left))
 	}
+}
+
+// staysParked reports whether a call that is parked goes on waiting. It does so for a pause that would
+// have refused it too, since the lifts of several pauses arrive one by one, and in any order.
+func (c *event) staysParked(m *steer.Message) bool {
+	return c.parks(m) || m != nil && m.Kind.Traits().Holds
 }
 
 func (c *event) noteParked(ctx context.Context, pause *steer.Message, isNew bool) {

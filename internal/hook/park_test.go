@@ -87,6 +87,21 @@ func TestAPlainPauseLeavesAParkedCallParked(t *testing.T) {
 	})
 }
 
+func TestAParkedCallOutwaitsAPlainPauseThatIsLiftedLast(t *testing.T) {
+	parked(t, func(t *testing.T, m *desk, answer chan string) {
+		parking, _ := m.Snapshot(nil).InForce()
+		plain := m.Steer(order(steer.Pause, ""))[0]
+		m.Steer(steer.Order{Kind: steer.Lift, Lifts: parking[0].ID})
+		if time.Sleep(time.Second); len(answer) > 0 {
+			t.Fatalf("the call was ejected with %q", <-answer)
+		}
+		m.Steer(steer.Order{Kind: steer.Lift, Lifts: plain.ID})
+		if got := <-answer; got != "" {
+			t.Errorf("after both lifts: %q", got)
+		}
+	})
+}
+
 func TestParkedCallIsRefusedBeforeTheHarnessTimesOut(t *testing.T) {
 	parked(t, func(t *testing.T, _ *desk, answer chan string) {
 		start := time.Now().Add(-time.Minute)

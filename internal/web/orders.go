@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"time"
 
 	"meshd/internal/client"
 	"meshd/steer"
@@ -40,9 +39,6 @@ func (s *server) act(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return bad(err)
 	}
-	if orders, err = s.liftRefusingFirst(ctx, orders); err != nil {
-		return err
-	}
 	sent, err := s.client.Send(ctx, orders...)
 	if err == nil {
 		_, err = s.await(ctx, sent[0], 0)
@@ -51,33 +47,6 @@ func (s *server) act(w http.ResponseWriter, r request) error {
 		w.WriteHeader(http.StatusNoContent)
 	}
 	return err
-}
-
-// liftRefusingFirst sends ahead those of several lifts whose pauses refuse calls, waits a moment for their receipts, and returns the
-// rest. Lines arrive one by one, and a parked call would be refused if its stop ended while such a pause still held.
-func (s *server) liftRefusingFirst(ctx context.Context, orders []steer.Order) (rest []steer.Order, err error) {
-	var first []steer.Order
-	for _, o := range orders {
-		if lifted, err := s.client.Find(o.Lifts); err == nil && !lifted.Park {
-			first = append(first, o)
-		} else {
-			rest = append(rest, o)
-		}
-	}
-	if len(first) == 0 || len(rest) == 0 {
-		return orders, nil
-	}
-	sent, err := s.client.Send(ctx, first...)
-	if err != nil {
-		return nil, err
-	}
-	deadline := time.Now().Add(client.FetchWait)
-	for _, h := range sent {
-		if left := time.Until(deadline); left > 0 {
-			_, _ = s.client.Await(ctx, h, left) // The rest go whatever the answer.
-		}
-	}
-	return rest, nil
 }
 
 // resolve returns at least one order, or an error.

@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -94,19 +93,4 @@ func FuzzCommand(f *testing.F) {
 			t.Errorf("accepted %+v", c)
 		}
 	})
-}
-
-func TestResumeAllLiftsAStopAfterThePausesThatWouldRefuseItsParkedCalls(t *testing.T) {
-	d := newDesk(t)
-	pause, stop := d.steer(Full, `{"kind":"pause","to":"all"}`), d.steer(Full, `{"kind":"stop","to":"all"}`)
-	d.want(http.StatusNoContent, Full, "/board", `{"kind":"lift","lifts":["`+stop.ID+`","`+pause.ID+`"]}`)
-	var lifted []string
-	for _, h := range d.Snapshot(nil).Lines() {
-		if h.Lifts != "" {
-			lifted = append(lifted, h.Lifts)
-		}
-	}
-	if want := []string{pause.ID, stop.ID}; !slices.Equal(lifted, want) {
-		t.Errorf("lifted %q, want %q", lifted, want)
-	}
 }
