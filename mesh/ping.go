@@ -87,7 +87,12 @@ func (s *quietHost) try(ctx context.Context, id peer.ID, addrs []ma.Multiaddr) m
 	for i, a := range addrs {
 		dials.Go(func() {
 			outcomes[i] = noWelcome
-			if err := s.tryOne(ctx, id, a); err != nil {
+			err := s.tryOne(ctx, id, a)
+			// Of two dials at once through one relay, libp2p tells only the first why it failed.
+			for err != nil && strings.Contains(err.Error(), "concurrent active dial") && ctx.Err() == nil {
+				err = s.tryOne(ctx, id, a)
+			}
+			if err != nil {
 				outcomes[i] = printable(gist(err))
 			}
 		})

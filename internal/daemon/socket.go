@@ -16,6 +16,7 @@ import (
 	"meshd/internal/client"
 	"meshd/internal/control"
 	"meshd/internal/history"
+	"meshd/internal/recorder"
 	"meshd/internal/status"
 	"meshd/internal/version"
 	"meshd/membership"
@@ -36,6 +37,10 @@ func (d *Daemon) routes(ctx context.Context) *http.ServeMux {
 		_ = send(control.History{Events: events, Missing: missing})
 	})
 	control.Copy.Handle(mux, func(asked context.Context, names []string, send func(bool) error) {
+		// Their lines are about to leave the log, and the latest may have yet to be recorded.
+		notices, dropped, err := recorder.New(d.ledger.Dir()).Record(ctx, d.snapshot)
+		d.warn(err)
+		d.queueNotices(notices, dropped)
 		var copiers sync.WaitGroup
 		for _, m := range d.ledger.Membership().Peers() {
 			if slices.ContainsFunc(names, func(name string) bool {

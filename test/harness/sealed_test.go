@@ -26,7 +26,7 @@ const (
 )
 
 // sealedLimit bounds one sealed test.
-const sealedLimit = 5 * time.Minute
+const sealedLimit = 12 * time.Minute
 
 var (
 	//go:embed seal.sh

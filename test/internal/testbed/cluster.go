@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// patience bounds every wait and command. It is long, since a busy machine must not fail a test.
-	patience = 90 * time.Second
+	// patience bounds every wait and command. It is long, since a busy machine must not fail a test,
+	// and one harness takes 20 s of processor time to start.
+	patience = 4 * time.Minute
 	pollStep = 25 * time.Millisecond
 	// logTail is how many lines of each daemon's log a failure prints.
 	logTail = 60
