@@ -145,7 +145,8 @@ func TestStopHoldsOrNamesAJobInAPersonsServer(t *testing.T) {
 	job, _ := s.worker(1)
 	s.call(tmux + "ls; ssh -V; " + tmux + "new -d " + testbed.Quote(job))()
 	s.awaitTicks(1)
-	s.n.Steer("stop", "here")
+	// The window's shell is in doubt until it waits for its next command.
+	s.n.WaitConfirmed(s.n.Send("stop", "here"))
 	s.wantStill()
 	own.awaitTicks(3)
 	s.n.Steer("resume", "here")
