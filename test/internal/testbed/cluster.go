@@ -59,8 +59,9 @@ func (c *Cluster) Join(inviter *Node, name, role string, flags ...string) *Node 
 // Wait returns once the condition holds, and fails the test if it never does.
 func (c *Cluster) Wait(what string, holds func() bool) {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(pollStep) {
-		if time.Now().After(deadline) {
+	// Most conditions start a program, so a long wait asks less often and leaves the cores to other tests.
+	for began := time.Now(); !holds(); time.Sleep(min(pollStep+time.Since(began)/8, 10*pollStep)) {
+		if time.Since(began) > patience {
 			c.t.Fatalf("waited %v for this in vain: %s", patience, what)
 		}
 	}
