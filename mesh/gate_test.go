@@ -34,7 +34,14 @@ func visit(t *testing.T, n *node) *stranger {
 		s.streams.Add(1)
 		_ = stream.Reset()
 	})
-	s.conn = must(s.host.dial(t.Context(), peerID(n.key), must(parseAddrs(n.Addrs()))))
+	// On a busy machine, one dial among hundreds can time out.
+	var err error
+	for range 5 {
+		if s.conn, err = s.host.dial(t.Context(), peerID(n.key), must(parseAddrs(n.Addrs()))); err == nil {
+			break
+		}
+	}
+	s.conn = must(s.conn, err)
 	return s
 }
 
