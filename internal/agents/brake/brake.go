@@ -94,6 +94,7 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	if b.active && release == nil && b.calm.lasts(readInputs(b.dir, accept), now, sys.Read) {
 		return true, nil
 	}
+	first := !b.active
 	b.active, b.calm.until = false, time.Time{}
 	if len(b.enforced(now))+len(b.unsaved)+len(b.last) == 0 && store.StampOf(b.dir.Path(store.Suspended)) == (store.Stamp{}) {
 		return false, nil
@@ -110,7 +111,7 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	r.sessions, err = b.sessions.Read(index.ReadPrivate(b.dir))
 	session.NoteClocks(r.sessions, now)
 	r.forget(release)
-	for pass := 0; pass < passes && r.pass(); pass++ {
+	for pass := 0; pass < passes && (r.pass() || first && r.awaitShells()); pass++ {
 	}
 	b.last = r.Held
 	if b.unrecorded != nil && !r.inForce(b.unrecorded) {

@@ -9,6 +9,7 @@ import (
 
 	"meshd/internal/agents"
 	"meshd/internal/agents/guard"
+	"meshd/internal/harness"
 	"meshd/internal/history"
 	"meshd/internal/repo"
 	"meshd/internal/session"
@@ -104,6 +105,17 @@ func (r *run) pass() (more bool) {
 	}
 	r.kill(held)
 	return false
+}
+
+// awaitShells waits a moment, and says so, if a window's shell was caught between two commands.
+// It cannot be suspended itself, but stands still once its next command is.
+func (r *run) awaitShells() bool {
+	const moment = 20 * time.Millisecond
+	between := slices.ContainsFunc(r.targets, func(v verdict) bool { return v.Why == agents.Watched && harness.IsShell(v.Name) })
+	if between {
+		time.Sleep(moment)
+	}
+	return between
 }
 
 // releaseOthers continues what is suspended and no longer under a stop, and forgets what has ended.
