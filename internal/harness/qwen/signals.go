@@ -16,7 +16,8 @@ func metering() harness.Metering {
 // usage reads a response's record, which for a subagent is in its session's file too.
 func usage(line gjson.Result) (harness.Usage, error) {
 	event := line.Get("systemPayload.uiEvent")
-	if event.Get(`event\.name`).Str != "qwen-code.api_response" {
+	// A fork's file begins with copies of its original's records.
+	if event.Get(`event\.name`).Str != "qwen-code.api_response" || line.Get("forkedFrom").Exists() {
 		return harness.Usage{}, nil
 	}
 	id := line.Get("uuid").Str
