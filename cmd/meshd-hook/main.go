@@ -17,6 +17,7 @@ import (
 )
 
 func main() {
+	growStack(false)
 	// A harness that has stopped reading must not see a failure: Copilot takes
 	// one for a refusal. An inner command would inherit this, so it is spared.
 	if !slices.Contains(os.Args, "--") {
@@ -26,4 +27,15 @@ func main() {
 		Args: os.Args[1:], Getenv: os.Getenv, Now: time.Now, Parent: os.Getppid(),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Exit: os.Exit, Self: os.Executable,
 	}))
+}
+
+// growStack has the stack grow once, while there is next to nothing on it. Each later doubling would have
+// the runtime look up every frame, in tables that have yet to be paged in: 3% of the hook's time.
+//
+//go:noinline
+func growStack(use bool) {
+	if use { // Only the size of the frame matters.
+		var room [48 << 10]byte
+		_, _ = os.Stdin.Read(room[:])
+	}
 }
