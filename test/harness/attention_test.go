@@ -46,6 +46,10 @@ func (a *agent) settle(key, text, when string) {
 	a.screen.waitForWords(text)
 	time.Sleep(time.Second) // Some take no key at first, so that what was being typed answers nothing.
 	a.screen.press(key)
+	if why := a.harness.asksWhyNot; why != "" && when == "after Escape" {
+		a.screen.waitForWords(why)
+		a.screen.press("Enter")
+	}
 	a.waitNeeds("", when)
 }
 

@@ -74,6 +74,8 @@ type harness struct {
 	// escalated is a shell call that it then asks about, if shell is not. question asks the person something.
 	escalated func(command string) model.Call
 	question  model.Call
+	// asksWhyNot is on a second dialog, if it has one, that follows Escape at an approval.
+	asksWhyNot string
 	// resume and fork are the flags after which a headless run goes on with the last session, under its id or a new one.
 	resume, fork []string
 	// hidesTokens is set if meshd cannot count its tokens, and hidesErrors if it cannot see a failed request.
