@@ -239,7 +239,7 @@ func (c *Client) survey(table sys.Table, private index.Private, sessions []*sess
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.surveyed) > surveyStep {
-		c.gaps, c.surveyed = guard.Survey(table, c.Dir(), c.home, private, sessions), time.Now()
+		c.gaps, c.surveyed = c.brake.Survey(table, private, sessions), time.Now()
 	}
 	return c.gaps
 }

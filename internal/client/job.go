@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"meshd/internal/agents"
+	"meshd/internal/agents/brake"
 	"meshd/internal/agents/guard"
 	"meshd/internal/session"
 	"meshd/internal/store"
@@ -39,6 +40,7 @@ func (j Job) HookFired() bool {
 // If a person attends the job, a harness's silence alone is no sign.
 func (j Job) AwaitUnguarded(ctx context.Context, attended bool) (agents.Agent, bool) {
 	table := session.NewTable(j.Dir)
+	looker := brake.New(j.Dir, j.Home, table)
 	for start := time.Now(); ; {
 		select {
 		case <-ctx.Done():
@@ -46,7 +48,7 @@ func (j Job) AwaitUnguarded(ctx context.Context, attended bool) (agents.Agent, b
 		case <-time.After(min(surveyStep+time.Since(start)/8, slowestSurvey)):
 		}
 		sessions, _ := table.Read(nil)
-		for _, a := range guard.Survey(sys.Once(), j.Dir, j.Home, nil, sessions).Unguarded {
+		for _, a := range looker.Survey(sys.All, nil, sessions).Unguarded {
 			if slices.Contains(a.Session.MayFollow, j.Session) && (!attended || a.Why != guard.Silent) {
 				return a, true
 			}

@@ -69,21 +69,31 @@ func findFront(h *harness.Host, e harness.Event, home string) {
 
 // Running picks the harnesses with the given home out of the process table. It
 // leaves out those that are no agents, and the launchers that only wait for one.
-func Running(table []sys.Process, home string) (found []harness.Instance) {
+func Running(table []sys.Process, home string) []harness.Instance {
+	var found []harness.Instance
 	for _, p := range table {
 		args := p.Args()
 		if program, role := Identify(args); role != harness.Other {
-			if env := p.Env(); home != "" && sys.SamePath(env.Get("HOME"), home) {
-				found = append(found, harness.Instance{Program: program, Role: role, Process: p, Args: args, Env: env})
-			}
+			found = append(found, harness.Instance{Program: program, Role: role, Process: p, Args: args, Env: p.Env()})
 		}
 	}
-	all := slices.Clone(found)
-	return slices.DeleteFunc(found, func(launcher harness.Instance) bool {
-		return slices.ContainsFunc(all, func(child harness.Instance) bool {
-			// An agent that a command of another's starts leads a group of its own.
-			return child.Process.Parent == launcher.Process.PID && child.Process.Group == launcher.Process.Group &&
-				child.Name == launcher.Name && child.Role == launcher.Role
-		})
+	return Agents(found, home)
+}
+
+// Agents is [Running] for a caller that has found the harnesses' processes already.
+func Agents(found []harness.Instance, home string) []harness.Instance {
+	found = slices.DeleteFunc(found, func(i harness.Instance) bool { return home == "" || !sys.SamePath(i.Env.Get("HOME"), home) })
+	// An agent that a command of another's starts leads a group of its own, which makes that one no launcher.
+	type launcher struct {
+		pid, group int
+		name       string
+		role       harness.Role
+	}
+	launchers := map[launcher]bool{}
+	for _, child := range found {
+		launchers[launcher{child.Process.Parent, child.Process.Group, child.Name, child.Role}] = true
+	}
+	return slices.DeleteFunc(found, func(i harness.Instance) bool {
+		return launchers[launcher{i.Process.PID, i.Process.Group, i.Name, i.Role}]
 	})
 }

@@ -56,13 +56,8 @@ type Table func() []Process
 // Once returns a Table that is read at its first use, for looks that can share one reading.
 func Once() Table { return sync.OnceValue(All) }
 
-// Own returns this user's processes.
-func (t Table) Own() []Process {
-	return slices.DeleteFunc(slices.Clone(t()), func(p Process) bool { return p.Foreign })
-}
-
 // List returns this user's processes.
-func List() []Process { return Table(All).Own() }
+func List() []Process { return slices.DeleteFunc(All(), func(p Process) bool { return p.Foreign }) }
 
 // Visible reports whether the process's number means anything here.
 func (id ID) Visible() bool {

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"meshd/internal/agents"
+	"meshd/internal/agents/guard"
 	"meshd/internal/harnesses"
+	"meshd/internal/index"
 	"meshd/internal/limit"
 	"meshd/internal/session"
 	"meshd/internal/sys"
@@ -75,6 +77,14 @@ func (b *Brake) Look(table sys.Table, sessions []*session.Record, accept steer.S
 		})
 	}
 	return work
+}
+
+// Survey returns the agents and sessions that no hook covers.
+func (b *Brake) Survey(table sys.Table, private index.Private, sessions []*session.Record) agents.Gaps {
+	b.mu.Lock()
+	entries := b.entries(table(), sessions)
+	b.mu.Unlock()
+	return guard.Survey(entries, b.dir, b.home, private, sessions)
 }
 
 // killsAt returns when a harness will kill a suspended process, or zero if it will not. It kills only the command of a call that it waits for.

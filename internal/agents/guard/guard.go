@@ -30,16 +30,15 @@ import (
 // Silent is the one cause for which an agent may be doing nothing at all.
 const Silent = "its hook has not fired since it was started: it waits at a dialog, or rejects its settings"
 
-// Survey returns the gaps in a store's brake, given its sessions.
-func Survey(table sys.Table, dir store.Dir, home string, private index.Private, sessions []*session.Record) agents.Gaps {
+// Survey returns the gaps in a store's brake, given the processes and its sessions.
+func Survey(table []agents.Entry, dir store.Dir, home string, private index.Private, sessions []*session.Record) agents.Gaps {
 	hooks := findHooks(dir, home, sessions)
 	gaps := agents.Gaps{Unhooked: hooks.lostHarnesses(), HookGone: hooks.lostSessions(), FailedOpen: session.LastFailure(dir).At}
 	gaps.Unrecorded = session.Unrecorded(dir, time.Now())
 	if home == "" {
 		return gaps
 	}
-	s := survey{dir: dir, table: table.Own(), sessions: sessions}
-	s.running = harnesses.Running(s.table, home)
+	s := newSurvey(table, dir, home, sessions)
 	for _, i := range s.running {
 		why, as := s.examine(i)
 		if why == "" {
@@ -74,9 +73,33 @@ func LostFolder(r *session.Record) bool {
 
 type survey struct {
 	dir      store.Dir
-	table    []sys.Process
+	table    []agents.Entry
 	running  []harness.Instance
 	sessions []*session.Record
+	// latest has, for each process, the place of the last session that runs in it or is shown by it.
+	latest map[sys.ID]int
+	// untied has the places of the open sessions that were stored without a process.
+	untied []int
+}
+
+func newSurvey(table []agents.Entry, dir store.Dir, home string, sessions []*session.Record) survey {
+	s := survey{dir: dir, table: table, sessions: sessions, latest: map[sys.ID]int{}}
+	for _, e := range table {
+		if program, role := harnesses.Identify(e.Args); role != harness.Other && !e.Foreign {
+			s.running = append(s.running, harness.Instance{Program: program, Role: role, Process: e.Process, Args: e.Args, Env: e.Env})
+		}
+	}
+	s.running = harnesses.Agents(s.running, home)
+	if len(s.running) == 0 {
+		return s
+	}
+	for n, r := range sessions {
+		s.latest[r.Process], s.latest[r.Terminal] = n, n
+		if !r.Proven && r.Ended == 0 {
+			s.untied = append(s.untied, n)
+		}
+	}
+	return s
 }
 
 // examine says why no hook covers a harness's process, or "" if one does or may, and which session it is.
@@ -116,15 +139,20 @@ func (s survey) examine(i harness.Instance) (why string, as steer.Session) {
 
 // heardFrom returns the latest session that shows a process's hook to work.
 func (s survey) heardFrom(i harness.Instance) *session.Record {
-	id, launched := i.Process.ID, time.Now().Add(-i.Process.Age()-time.Second).UnixMilli()
-	for _, r := range slices.Backward(s.sessions) {
-		// A stored record may have no process.
-		untied := !r.Proven && r.Harness == i.Name && r.Ended == 0 && r.Seen >= launched && install.SameFile(r.Cwd, i.Process.Cwd())
-		if r.Process == id || r.Terminal == id || untied && s.hooklessFlag(i) == "" {
+	latest, tied := s.latest[i.Process.ID]
+	launched := time.Now().Add(-i.Process.Age() - time.Second).UnixMilli()
+	for _, n := range slices.Backward(s.untied) {
+		if tied && n <= latest {
+			break
+		}
+		if r := s.sessions[n]; r.Harness == i.Name && r.Seen >= launched && install.SameFile(r.Cwd, i.Process.Cwd()) && s.hooklessFlag(i) == "" {
 			return r
 		}
 	}
-	return nil
+	if !tied {
+		return nil
+	}
+	return s.sessions[latest]
 }
 
 // wiring says what is wrong with the settings that a process has, or else when they were last written.
@@ -181,12 +209,12 @@ func (s survey) hasFront(server harness.Instance) bool {
 }
 
 func (s survey) runsCommand(i harness.Instance) bool {
-	return slices.ContainsFunc(s.table, func(p sys.Process) bool {
-		if p.Parent != i.Process.PID {
+	return slices.ContainsFunc(s.table, func(p agents.Entry) bool {
+		if p.Parent != i.Process.PID || p.Foreign {
 			return false
 		}
 		// With no hook, no turn is known.
-		child := harness.Child{Process: p, Args: p.Args(), Env: p.Env(), Piped: p.Piped, InTurn: func() bool { return false }}
+		child := harness.Child{Process: p.Process, Args: p.Args, Env: p.Env, Piped: p.Piped, InTurn: func() bool { return false }}
 		return i.PurposeOf(child, i.Env) == harness.Command
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"meshd/internal/agents"
-	"meshd/internal/agents/guard"
 	"meshd/internal/beat"
 	"meshd/internal/line"
 	"meshd/internal/peers"
@@ -166,7 +165,7 @@ func (c *Reporter) readSessions(ctx context.Context, survey bool) {
 		c.work, c.looked = c.brake.Look(table, sessions, c.ledger.Config().Stops(), c.ledger.Now()), now
 	}
 	if survey {
-		c.gaps = guard.Survey(table, dir, c.ledger.Home(), private, sessions)
+		c.gaps = c.brake.Survey(table, private, sessions)
 		// A guest answers for its own run, and not for its neighbours on a runner.
 		c.gaps.Unguarded = slices.DeleteFunc(c.gaps.Unguarded, func(a agents.Agent) bool { return c.asGuest != nil && !a.Wrapped })
 	}
