@@ -21,11 +21,21 @@ func checkEach(kind string, patterns []string, check func(string) error) error {
 		if strings.TrimSpace(pattern) == "" {
 			return fmt.Errorf("bad %s pattern %q: it is empty", kind, pattern)
 		}
+		if inner, ok := inBackticks(pattern); ok {
+			return fmt.Errorf("bad %s pattern %q: backticks are no part of a pattern\nhint: write --%[1]s '%[3]s'", kind, pattern, inner)
+		}
 		if err := check(strings.TrimSpace(pattern)); err != nil {
 			return fmt.Errorf("bad %s pattern %q: %w", kind, pattern, err)
 		}
 	}
 	return nil
+}
+
+// inBackticks returns a pattern that was copied from Markdown without its marks.
+func inBackticks(pattern string) (inner string, ok bool) {
+	pattern = strings.TrimSpace(pattern)
+	inner = strings.Trim(pattern, "`")
+	return inner, strings.HasPrefix(pattern, "`") && strings.HasSuffix(pattern, "`")
 }
 
 func checkCommand(pattern string) error {

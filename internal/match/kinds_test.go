@@ -314,7 +314,7 @@ func TestHelpAndDryRunsPass(t *testing.T) {
 		"helm upgrade":       {{"helm upgrade a --dry-run=false"}, {"helm upgrade a --dry-run"}},
 		"npx prisma migrate": {{"npx prisma migrate --dry-run"}, {"npx prisma migrate --help"}},
 		"terraform apply":    {{"terraform apply"}, {"terraform apply -help"}},
-		"psql":               {{"psql -h db"}, {"psql --help"}},
+		"psql":               {{"psql -h db", "psql --version=2", "psql shop --version"}, {"psql --help", "psql --version"}},
 		"aws s3 rm":          {{"aws s3 rm a"}, {"aws s3 rm a --dryrun"}},
 	} {
 		tryTable(t, "command "+pattern+"\n+ "+strings.Join(calls[0], "\n+ ")+"\n- "+strings.Join(calls[1], "\n- "))
@@ -481,6 +481,18 @@ func TestACommandPatternThatIsNotPlainIsRefusedWithTheFormThatIs(t *testing.T) {
 	} {
 		if err := (Patterns{Commands: []string{pattern}}).Check(); err == nil || !strings.Contains(err.Error(), meant) {
 			t.Errorf("%q: got %v, want the hint %s", pattern, err, meant)
+		}
+	}
+}
+
+func TestAPatternInBackticksIsRefusedWithoutThem(t *testing.T) {
+	for meant, patterns := range map[string]Patterns{
+		"--command 'git push'":   {Commands: []string{" `git push`"}},
+		"--path 'migrations/**'": {Paths: []string{"`migrations/**`"}},
+		"--tool 'edit'":          {Tools: []string{"``edit``"}},
+	} {
+		if err := patterns.Check(); err == nil || !strings.HasSuffix(err.Error(), meant) {
+			t.Errorf("%+v: got %v, want the hint %s", patterns, err, meant)
 		}
 	}
 }

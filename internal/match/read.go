@@ -340,5 +340,7 @@ func (in *invocation) finish() {
 			in.dryRun = false
 		}
 	}
-	in.anyOrder, in.harmless = in.AnyOrder, in.dryRun || in.has("--help") || in.has(in.top.Help)
+	// Beside other words, --version often picks the version to install.
+	asksVersion := len(in.args) == 1 && in.has("--version") && in.args[0].value == ""
+	in.anyOrder, in.harmless = in.AnyOrder, in.dryRun || asksVersion || in.has("--help") || in.has(in.top.Help)
 }
