@@ -14,7 +14,9 @@ const (
 	MaxCommand = 2000
 
 	// secretName is a name that says that its value is a secret.
-	secretName = `[\w.-]*(?i:token|secret|passw(?:or)?d|api[_-]?key|credentials?|authorization|cookie|passphrase|(?:access|private)[_-]?key)`
+	secretName = `[\w.-]*(?i:token|secret|passw(?:or)?d|api[_-]?key|credentials?|authorization|cookie|passphrase|(?:access|private)[_-]?key|bearer)`
+	// secretOption is an option that takes a secret. The short names are parts of too many others to count inside those.
+	secretOption = `--?(?:` + secretName + `|(?:[\w-]+-)?(?:pass|auth|otp))`
 	// variable is a name that is given a value, in a shell or in a URL's query.
 	variable = `(?:[A-Za-z_][\w-]*\+?|` + secretName + `)`
 	// value is one word of shell text that is itself inside a word.
@@ -33,13 +35,14 @@ var secrets = sync.OnceValue(func() []secret {
 		{regexp.MustCompile(`(?s)^((?:--?[\w-]+=|-\w)?` + variable + `=).+`), "${1}" + hidden},
 		{regexp.MustCompile(`(://)\S*@`), "${1}" + hidden + "@"},
 		{regexp.MustCompile(`(^|[\s=])[\w.-]+:[^\s@/]+@([\w.-]+[:/(])`), "${1}" + hidden + "@${2}"},
-		{regexp.MustCompile(`(?s)([\s;&|(?#,'"=]` + variable + `=|\s--?` + secretName + `\s+)` + value), "${1}" + hidden},
+		{regexp.MustCompile(`(?s)([\s;&|(?#,'"=]` + variable + `=|` + secretName + `=|\s` + secretOption + `\s+)` + value), "${1}" + hidden},
 		{regexp.MustCompile(`(` + secretName + `"\s*:\s*")(?:\\.|[^"\\])*`), "${1}" + hidden},
+		{regexp.MustCompile(`(` + secretName + `'\s*:\s*'|(?i:\b(?:password|identified\s+by))\s+')(?:''|[^'])*`), "${1}" + hidden},
 		{regexp.MustCompile(`(` + secretName + `: *)[^\n'"]+`), "${1}" + hidden},
 	}
 })
 
-var takesSecret = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^--?` + secretName + `$`) })
+var takesSecret = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + secretOption + `$`) })
 
 // passwordOptions finds the options that take a password although their names do not say so. It
 // reads the masked words, and the second group of each is the password.
@@ -48,8 +51,10 @@ var passwordOptions = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`(\b(?:mysql|mariadb)\w*` + further + `-p)([^\s']+)`),
 		regexp.MustCompile(`(\b(?:mysql|mariadb)\w*` + further + `'-p)((?:'\\''|[^'])+)`),
-		regexp.MustCompile(`(\b(?:sshpass|login|mongo\w*)` + further + `-p ?)` + word),
+		regexp.MustCompile(`(\b(?:sshpass|login|mongo\w*|twine)` + further + `-p ?)` + word),
 		regexp.MustCompile(`(\bredis-cli` + further + `(?:-a|--pass) )` + word),
+		regexp.MustCompile(`(\bsecret set` + further + `(?:-b ?|--body ))` + word),
+		regexp.MustCompile(`(\bconfig(?:ure)? set \S*?` + secretName + ` )` + word),
 		regexp.MustCompile(`(\bcurl` + further + `(?:-[a-zA-Z]*u ?|--(?:proxy-)?user[ =]))` + word),
 	}
 })

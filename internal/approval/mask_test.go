@@ -34,6 +34,17 @@ func TestMaskHidesValuesAndCredentialsAndKeepsTheRest(t *testing.T) {
 		"redis-cli|-a|s3cret|flushall":                         "redis-cli -a *** flushall",
 		"curl|-su|ana:s3cret|--header=Cookie:s3cret":           "curl -su *** --header=Cookie:***",
 		`curl|-d|{"password":"s3cret","a":"b"}`:                `curl -d {"password":"***","a":"b"}`,
+		"npm|publish|--//r.example.com/:_authToken=s3cret":     "npm publish --//r.example.com/:_authToken=***",
+		"npm|publish|--otp|s3cret|--bypass|a|--author|b":       "npm publish --otp *** --bypass a --author b",
+		"helm|upgrade|--set|tag=v1,users[0].password=s3cret":   "helm upgrade --set tag=***",
+		"helm|upgrade|--set|image.tag=v1,u[0].token=s3cret":    "helm upgrade --set image.tag=v1,u[0].token=***",
+		"deploy|--db-pass|s3cret|--oauth2-bearer|s3cret":       "deploy --db-pass *** --oauth2-bearer ***",
+		"twine|upload|-u|__token__|-p|s3cret|a.whl":            "twine upload -u __token__ -p *** a.whl",
+		"gh|secret|set|KEY|--body|s3 cret|-R|acme/shop":        "gh secret set KEY --body *** -R acme/shop",
+		"aws|configure|set|aws_secret_access_key|s3cret":       "aws configure set aws_secret_access_key ***",
+		"npm|config|set|//r.example.com/:_authToken|s3cret":    "npm config set //r.example.com/:_authToken ***",
+		"psql|-c|ALTER USER a PASSWORD 's3''cret'; COMMIT":     `psql -c 'ALTER USER a PASSWORD '\''***'\''; COMMIT'`,
+		"curl|-d|{'password': 's3cret'}":                       `curl -d '{'\''password'\'': '\''***'\''}'`,
 		"echo|a\x1b[2J\nb":                                     `echo 'a\x1b[2J\nb'`,
 	} {
 		if got := Cut(mask(strings.Split(words, "|"))); got != want {
