@@ -108,7 +108,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 		l.State = Expired
 	case !s.Counts(h):
 		l.State = Evicted
-	case !h.ForThisMachine && s.departed(h.To.Node):
+	case !h.ForThisMachine && s.Departed(h.To.Node):
 		l.State, l.Reason = string(admission.Refused), s.NameOf(h.To.Node)+" is no longer in the team"
 	case h.Kind.Steers():
 		l.EndedOn, l.Except = s.endedElsewhere(h.ID), append(l.Except, s.freedElsewhere(h)...)
@@ -116,8 +116,8 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 	return l
 }
 
-// departed reports whether a member or a pass has left, or was revoked.
-func (s *Snapshot) departed(node string) bool {
+// Departed reports whether a member or a pass has left, or was revoked.
+func (s *Snapshot) Departed(node string) bool {
 	key, err := membership.ParseKey(node)
 	return err == nil && s.Roster != nil && !IsPass(s.Roster, key) && (s.Roster.Revoked(key) || s.Network.Peers[key].Left)
 }

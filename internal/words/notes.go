@@ -37,6 +37,8 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 	own, live := h.Sender == s.Self, r.State != status.Expired
 	counts := live && !r.Resumed() && slices.ContainsFunc(r.Machines, func(m status.MachineReceipt) bool { return m.State == admission.Confirmed })
 	wholeMachines := h.To.Whole()
+	// A machine that has not answered may have sessions.
+	nobody := counts && len(r.Sessions) == 0 && r.Pending() == 0
 
 	note(!own && r.Pending() > 0 && !n.Running, "the other machines' receipts come through the daemon, which does not answer: meshd run")
 	notes = append(notes, clocks(s, r)...)
@@ -51,6 +53,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 
 	unknown := unknownRepo(s, h.To.Repo)
 	note(live && unknown != "", unknown)
+	notes = append(notes, replacedBy(s, h)...)
 	const stranded = "these sessions had ended their turn, and need a prompt to go on: "
 	waiting := needingPrompts(s, h, r)
 	switch h.Kind {
@@ -59,7 +62,7 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && h.Unseen, "this machine had no store, and now has one in "+store+
 			": a running session is paused at its next tool call if its hook reads that store (meshd doctor checks)")
 		others, coverNew := beside(s, h)
-		note(counts && len(r.Sessions) == 0 && !h.Unseen && Unguarded(r) == 0, "no session was there to be paused")
+		note(nobody && !h.Unseen && Unguarded(r) == 0, "no session was there to be paused")
 		note(counts && wholeMachines && !h.AlsoNew && !coverNew, "sessions that start from now on are not paused: add --also-new")
 		notes = append(notes, others...)
 		working := slices.DeleteFunc(slices.Clone(r.Sessions), func(s status.SessionReceipt) bool { return s.State != status.Working })
@@ -97,7 +100,6 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		}
 	case steer.Veto, steer.Tell:
 		note(len(waiting) > 0 && !h.Standing(), "these sessions are idle, so it waits for their next prompt: "+List(waiting))
-		nobody := counts && len(r.Sessions) == 0
 		queued := h.To.Lane != "" || h.AlsoNew
 		note(nobody && queued, "no session was there to be told: it waits for the next one at that address")
 		note(nobody && !queued && (wholeMachines || h.To.Repo != "" && !h.Standing()), "no session was there to be told, and later ones will not be: add --also-new")
@@ -113,6 +115,38 @@ func notesOn(s *status.Snapshot, h *line.Held, r status.Report, store string) []
 		note(counts && h.Standing() && !h.Asks() && !h.Lifted, "it blocks matching tool calls until it expires, or: meshd lift "+h.ID[:8])
 	}
 	return notes
+}
+
+// replacedBy names the steers that a line has ended by having their key, unless it only renews them.
+func replacedBy(s *status.Snapshot, h *line.Held) (notes []string) {
+	if h.Key == "" {
+		return nil
+	}
+	earlier := resumesBefore(s, h)
+	for _, old := range s.Steers {
+		if old.Key != h.Key || old.Sender != h.Sender || old.Expires() <= h.MS || !endedWith(s, old, h) {
+			continue
+		}
+		was := *old
+		was.Lifted = false
+		renewed := old.SaysTheSame(&h.Order) && old.Stops() == h.Stops()
+		if !old.Blocks() || renewed || s.Effect(&was, earlier).Resumed {
+			continue
+		}
+		notes = append(notes, fmt.Sprintf("by its key, this replaces %s's %s of %s (%.8s)%s", old.Name, old.Verb(), s.Describe(old.To), old.ID, Quote(old.Text)))
+	}
+	return notes
+}
+
+// endedWith reports whether a line stood until a later one with its key was sent. That may have come with a lift for it.
+func endedWith(s *status.Snapshot, old, later *line.Held) bool {
+	by := s.Line(old.EndedBy)
+	return by != nil && steer.Compare(&old.Message, &later.Message) < 0 && steer.Compare(&by.Message, &later.Message) >= 0
+}
+
+// resumesBefore returns the resumes that count here and are older than a line.
+func resumesBefore(s *status.Snapshot, h *line.Held) []*steer.Message {
+	return slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return steer.Compare(m, &h.Message) >= 0 })
 }
 
 // needingPrompts names the sessions of a report that need a prompt, so that their owners can find the terminals.
@@ -199,12 +233,18 @@ func endedBy(s *status.Snapshot, resume *line.Held) (notes []string) {
 	if s.CountsNowhere(resume) {
 		return nil
 	}
-	earlier := slices.DeleteFunc(slices.Clone(s.Resumes()), func(m *steer.Message) bool { return steer.Compare(m, &resume.Message) >= 0 })
+	earlier := resumesBefore(s, resume)
+	for _, h := range s.Steers {
+		// A resume that is refused here has still ended the pauses on its sender's machine.
+		if h.Kind.Traits().Frees && h.Verdict.State == admission.Refused && h.To.Reaches(h.Node, h.Node) && steer.Compare(&h.Message, &resume.Message) < 0 {
+			earlier = append(earlier, s.Placed(h))
+		}
+	}
 	for _, p := range pausesIn(s) {
 		// A pause that is refused here still holds on its sender's machine.
 		holdsAtSender := p.Verdict.State == admission.Refused && p.To.Reaches(p.Node, p.Node) &&
 			slices.ContainsFunc(s.Peers(), func(m membership.Entry) bool { return m.Key == p.Sender })
-		if !s.Counts(p) && !holdsAtSender || p.Lifted || p.Expires() <= resume.MS {
+		if !s.Counts(p) && !holdsAtSender || p.Lifted || p.Expires() <= resume.MS || s.Departed(p.To.Node) {
 			continue
 		}
 		effect := s.Effect(p, []*steer.Message{s.Placed(resume)})

@@ -183,7 +183,9 @@ func Detail(r status.Report, m status.MachineReceipt, now time.Time) string {
 	if killed > 0 {
 		parts[2] = processes(killed) + " killed"
 	}
-	if len(counts) == 0 && r.Kind != steer.Lift && r.Kind != steer.Rules && !r.Kind.Traits().Answers && r.State != status.Expired {
+	// These do not list every session that they bear on.
+	listsSome := r.Kind == steer.Resume || r.Kind == steer.Lift || r.Kind == steer.Rules || r.Kind.Traits().Answers
+	if len(counts) == 0 && !listsSome && r.State != status.Expired {
 		parts[0] = "no sessions"
 	}
 	if len(counts) == 0 && m.Overridden {

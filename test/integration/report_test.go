@@ -74,6 +74,35 @@ func TestPauseThatStillHoldsSomewhereIsNotCalledOver(t *testing.T) {
 	wantResult(t, ana.Run("resume", "all", "--timeout", "1m"), 0, "ends ben's pause of all")
 }
 
+func TestResumeDoesNotClaimToEndWhatIsOverOrOutOfReach(t *testing.T) {
+	c, ana, ben := pair(t)
+	endsNothing := func() {
+		t.Helper()
+		wantResult(t, ana.Run("resume", "all", "--timeout", "1m"), 0, "no pause was in force")
+	}
+	ana.Must("members", "set", "ben", "member")
+	c.Wait("ben hears of it", func() bool { return strings.Contains(ben.Must("status").Stdout, "member in acme") })
+	wantResult(t, ben.Run("pause", "all", "--timeout", "1m"), 1, "refused")
+	wantResult(t, ben.Run("resume", "all", "--timeout", "1m"), 1, "refused")
+	endsNothing()
+
+	ana.Must("pause", "ben", "--timeout", "1m")
+	ana.Must("members", "revoke", "ben")
+	endsNothing()
+}
+
+func TestReportDoesNotSayThatASilentMachineHasNoSession(t *testing.T) {
+	_, ana, ben := pair(t)
+	ben.Freeze()
+	for _, verb := range []string{"stop", "tell"} {
+		r := ana.Run(verb, "all", "why", "--timeout", "100ms")
+		wantResult(t, r, 3, "pending")
+		if strings.Contains(r.Stdout, "no session was there") {
+			t.Errorf("%s: got %v", verb, r)
+		}
+	}
+}
+
 func TestPauseWaitsForAMachineWhoseConnectionDrops(t *testing.T) {
 	c, ana, ben := pair(t)
 	ben.Freeze()
