@@ -253,6 +253,9 @@ func (l *Ledger) Round(ctx context.Context) error {
 // store's lock, and applies the outcome to the admissions at once.
 func (l *Ledger) Edit(ctx context.Context, change func(*team.Team) error) error {
 	return l.transact(ctx, func() error {
+		for _, name := range []string{store.Key, store.Collective, store.Edits, store.EditsSeen, store.OwnRules, store.Invites, store.Offer, store.Config} {
+			store.Sweep(l.dir.Path(name))
+		}
 		self := l.team.Key()
 		err := change(l.team)
 		l.refreshSettings()

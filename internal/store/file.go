@@ -65,12 +65,13 @@ func ReplaceFrom(path string, write func(io.Writer) (int64, error)) error {
 }
 
 // Sweep removes the temporary files that a killed Replace of path left beside
-// it. The caller holds the file's lock.
+// it. A Replace that is under way then fails, so the caller holds the file's lock if it has one.
 func Sweep(path string) {
+	const fewestDigits = 10 // A person's own copy has fewer.
 	dir, name := filepath.Split(path)
 	files, _ := os.ReadDir(dir)
 	for _, f := range files {
-		if digits, ok := strings.CutPrefix(f.Name(), "."+name); ok && digits != "" && strings.Trim(digits, "0123456789") == "" {
+		if digits, ok := strings.CutPrefix(f.Name(), "."+name); ok && len(digits) >= fewestDigits && strings.Trim(digits, "0123456789") == "" {
 			_ = os.Remove(dir + f.Name())
 		}
 	}

@@ -74,9 +74,9 @@ func TestEveryWriterKeepsItsFilesPrivate(t *testing.T) {
 func TestSweepRemovesOnlyWhatAKilledReplaceLeft(t *testing.T) {
 	dir := t.TempDir()
 	left, err := renameio.NewPendingFile(dir+"/log", renameio.WithTempDir(dir))
-	must(t, errors.Join(err, left.Close(), Touch(dir+"/log"), Touch(dir+"/.log.swp"), Touch(dir+"/log1")))
+	must(t, errors.Join(err, left.Close(), Touch(dir+"/log"), Touch(dir+"/.log.swp"), Touch(dir+"/log1"), Touch(dir+"/.log1")))
 	Sweep(dir + "/log")
-	if files, _ := os.ReadDir(dir); len(files) != 3 || StampOf(left.Name()) != (Stamp{}) {
+	if files, _ := os.ReadDir(dir); len(files) != 4 || StampOf(left.Name()) != (Stamp{}) {
 		t.Errorf("left %v", files)
 	}
 }
