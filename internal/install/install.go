@@ -163,6 +163,8 @@ func (env Env) Uninstall(h Setup) (Plan, error) {
 			p.New = original
 		}
 		p.dropsBackup = true
+	} else if !p.Changed() && backup != nil && same(backup, p.Old) {
+		p.dropsBackup = true // A run that was killed has left it.
 	}
 	if p.Changed() && !env.isManaged() && env.HasManaged(h) {
 		p.Warnings = append(p.Warnings, "the hook still runs, from an administrator's settings")

@@ -2,8 +2,10 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,6 +30,8 @@ type Plan struct {
 	Warnings []string
 
 	dropsBackup bool
+	// forAll is set for a file that every user's harness reads.
+	forAll bool
 }
 
 // Changed reports whether Apply has anything to do.
@@ -45,10 +49,13 @@ func (p Plan) Diff() string {
 }
 
 // Apply makes the change atomically. The file keeps its mode, and a symbolic
-// link to it stays a link.
+// link to it stays a link. Even with no change, it clears up after a run that was killed.
 func (p Plan) Apply() error {
+	target, _ := filepath.EvalSymlinks(p.Path)
+	store.Sweep(cmp.Or(target, p.Path))
+	store.Sweep(backupPath(p.Path))
 	if !p.Changed() {
-		return nil
+		return p.dropBackup()
 	}
 	// The harness rewrites its own settings while it runs.
 	now, err := Read(p.Path)
@@ -62,6 +69,10 @@ func (p Plan) Apply() error {
 		return fmt.Errorf("cannot write %s: %w\nhint: meshd left it alone; make it writable, or if a tool generates it, "+
 			"run this command with --dry-run and make that change in its source", p.Path, err)
 	}
+	return p.dropBackup()
+}
+
+func (p Plan) dropBackup() error {
 	if p.dropsBackup {
 		return store.Remove(backupPath(p.Path))
 	}
@@ -75,7 +86,7 @@ func (p Plan) replace() error {
 		return errors.New("it is read-only")
 	}
 	if p.Backup == "" {
-		return write(FollowLinks(p.Path), p.New)
+		return write(FollowLinks(p.Path), p.New, p.forAll)
 	}
 	earlier, err := Read(p.Backup)
 	if err == nil {
@@ -84,8 +95,8 @@ func (p Plan) replace() error {
 	if err != nil {
 		return fmt.Errorf("cannot back it up: %w", err)
 	}
-	if err := write(FollowLinks(p.Path), p.New); err != nil {
-		return errors.Join(err, write(p.Backup, earlier))
+	if err := write(FollowLinks(p.Path), p.New, p.forAll); err != nil {
+		return errors.Join(err, write(p.Backup, earlier, false))
 	}
 	return nil
 }
@@ -102,14 +113,21 @@ func Read(path string) ([]byte, error) {
 	return append([]byte{}, content...), err
 }
 
-func write(path string, content []byte) error {
+func write(path string, content []byte, forAll bool) error {
 	if content == nil {
 		return os.Remove(path)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return sys.ReplaceFile(path, 0o644, bytes.NewReader(content).WriteTo)
+	return sys.ReplaceFile(path, 0o644, func(next io.Writer) (int64, error) {
+		if forAll {
+			if err := share(next.(pendingFile), path); err != nil {
+				return 0, err
+			}
+		}
+		return bytes.NewReader(content).WriteTo(next)
+	})
 }
 
 // FollowLinks is filepath.EvalSymlinks for a file that need not exist. A loop

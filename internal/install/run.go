@@ -98,7 +98,7 @@ func (r *OneRun) hook(hooklessFlag string) error {
 // Write makes a file in the scratch folder, and returns its path.
 func (r *OneRun) Write(name string, content []byte) (string, error) {
 	path := filepath.Join(r.Scratch, name)
-	return path, write(path, content)
+	return path, write(path, content, false)
 }
 
 // WriteHooks is Write for a file that has the hook's entries after what it starts with.

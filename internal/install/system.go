@@ -49,7 +49,7 @@ func (env Env) PlanSystem(h Setup, remove bool) (SystemPlan, error) {
 // Apply makes all of the changes, or takes back those that it has made.
 // What it creates can be read by every user, whatever the umask, and a file that it edits keeps its owner.
 func (s SystemPlan) Apply() (err error) {
-	files := slices.DeleteFunc(slices.Clone(s.Files), func(p Plan) bool { return !p.Changed() })
+	files := slices.Clone(s.Files)
 	if s.remove {
 		slices.Reverse(files)
 	}
@@ -68,37 +68,63 @@ func (s SystemPlan) Apply() (err error) {
 }
 
 func applyForAll(p Plan) error {
-	if err := makeForAll(filepath.Dir(p.Path)); err != nil {
-		return err
+	if p.Changed() {
+		if err := makeForAll(filepath.Dir(p.Path)); err != nil {
+			return err
+		}
 	}
-	before, missing := os.Stat(p.Path)
-	if err := p.Apply(); err != nil || p.New == nil {
-		return err
-	}
+	p.forAll = true
+	return p.Apply()
+}
+
+// A pendingFile is what [sys.ReplaceFile] writes into, before that takes the other's place.
+type pendingFile interface {
+	Chmod(fs.FileMode) error
+	Chown(user, group int) error
+}
+
+// share gives a file the owner of the one that it is to replace, or if there is none lets every user read it.
+func share(next pendingFile, path string) error {
+	before, missing := os.Stat(path)
 	if missing != nil {
-		return os.Chmod(p.Path, 0o644)
+		return next.Chmod(0o644)
 	}
-	user, group := sys.Owner(before)
-	return os.Chown(p.Path, user, group)
+	return next.Chown(sys.Owner(before))
+}
+
+// aside is where a folder is while it is made or removed, so that it is never in its place without its mode and its mark.
+func aside(folder string) string {
+	return filepath.Join(filepath.Dir(folder), ".meshd-"+filepath.Base(folder))
 }
 
 func makeForAll(folder string) error {
 	if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := errors.Join(makeForAll(filepath.Dir(folder)), os.Mkdir(folder, 0o755)); err != nil {
+	if err := makeForAll(filepath.Dir(folder)); err != nil {
 		return err
 	}
-	return errors.Join(os.Chmod(folder, 0o755), store.Touch(filepath.Join(folder, madeMark)))
+	next := aside(folder)
+	if err := os.MkdirAll(next, 0o755); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Chmod(next, 0o755), store.Touch(filepath.Join(next, madeMark))); err != nil {
+		return err
+	}
+	return os.Rename(next, folder)
 }
 
 // removeMade removes a folder and those above it, as far as meshd made them and they hold nothing else.
 // Once meshd has left, one that holds more is the administrator's, and only loses its mark.
 func removeMade(folder string, left bool) {
 	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if files, _ := os.ReadDir(folder); (left || len(files) == 1) && os.Remove(filepath.Join(folder, madeMark)) == nil {
-			_ = sys.RemoveEmptyFolder(folder)
+		if files, _ := os.ReadDir(folder); len(files) == 1 && files[0].Name() == madeMark {
+			_ = os.Rename(folder, aside(folder))
+		} else if left {
+			_ = os.Remove(filepath.Join(folder, madeMark))
 		}
+		_ = os.Remove(filepath.Join(aside(folder), madeMark))
+		_ = sys.RemoveEmptyFolder(aside(folder))
 	}
 }
 
