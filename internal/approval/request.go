@@ -88,8 +88,13 @@ type Held struct {
 func Ask(dir store.Dir, r Request) (*Held, error) {
 	refused := slices.DeleteFunc(Read(dir, time.UnixMilli(r.Since)), func(old Request) bool { return old.Waiting })
 	for _, old := range refused {
+		switch {
+		case old.Call != r.Call || old.RuleID != r.RuleID:
+		// A hook was killed before it could close it. It counts as answered, so nobody would be shown it.
+		case isSpent(dir, old.ID, time.UnixMilli(r.Since)):
+			Close(dir, old.ID)
 		// Of several calls that try at once, the rename succeeds for one.
-		if old.Call == r.Call && old.RuleID == r.RuleID && os.Rename(pathOf(dir, old.ID)+refusedSuffix, hiddenPath(dir, old.ID)) == nil {
+		case os.Rename(pathOf(dir, old.ID)+refusedSuffix, hiddenPath(dir, old.ID)) == nil:
 			return hold(dir, old)
 		}
 	}

@@ -3,14 +3,22 @@ package approval
 import (
 	"errors"
 	"os"
+	"slices"
+	"time"
 
 	"meshd/internal/store"
+	"meshd/steer"
 )
 
 // Used reports whether an allow has let a call through.
 func Used(dir store.Dir, allow string) bool {
 	_, err := os.Lstat(dir.Path(store.Used, allow))
 	return err == nil
+}
+
+// isSpent reports whether an allow of a request has let a call through.
+func isSpent(dir store.Dir, request string, now time.Time) bool {
+	return slices.ContainsFunc(Answers(dir, now), func(a *steer.Message) bool { return a.Request == request && Used(dir, a.ID) })
 }
 
 // Use takes all of some allows for one call, or none. It returns once that is on disk, so that
