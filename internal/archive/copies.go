@@ -121,32 +121,42 @@ func (a *Archive) copy(ctx context.Context, member membership.Key) error {
 	}
 	set := history.CopyOf(member.String())
 	path := a.dir.Path(store.History, string(set)+".json")
-	var bookmark history.Bookmark
-	if data, _ := store.Read(path); json.Unmarshal(data, &bookmark) != nil {
-		bookmark = nil
+	var saved progress
+	if data, _ := store.Read(path); json.Unmarshal(data, &saved) != nil {
+		saved = progress{}
 	}
 	for range maxPulls {
-		events, last := a.ask(ctx, member, Message{Copy: true, Bookmark: bookmark})
+		events, last := a.ask(ctx, member, Message{Copy: true, Bookmark: saved.Read})
 		if !last.Done {
 			return errors.New("it did not answer")
-		} else if maps.Equal(last.Bookmark, bookmark) {
+		} else if maps.Equal(last.Bookmark, saved.Read) {
 			return nil
 		}
-		if last.Bookmark[recorder.Edition] != bookmark[recorder.Edition] {
-			if err := history.Forget(a.dir, set); err != nil {
+		if last.Bookmark[recorder.Edition] != saved.Read[recorder.Edition] {
+			if err := errors.Join(store.Remove(path), history.Forget(a.dir, set)); err != nil {
 				return err
 			}
 		}
-		events = said(events, membership.Entry{Key: member, Name: s.Roster.Name(member)}, s)
-		bookmark = last.Bookmark
-		data, _ := json.Marshal(bookmark) // Texts and numbers cannot fail to encode.
-		if err := a.file(set, events, s.Now); err != nil {
+		// What was filed before a crash or a failure, and is not in the progress, has just come again.
+		if err := history.CutBack(a.dir, set, saved.Filed); err != nil {
 			return err
-		} else if err := store.ReplaceDerived(path, data); err != nil {
+		}
+		if err := a.file(set, said(events, membership.Entry{Key: member, Name: s.Roster.Name(member)}, s), s.Now); err != nil {
+			return err
+		}
+		saved = progress{Read: last.Bookmark, Filed: history.End(a.dir, set)}
+		data, _ := json.Marshal(saved) // Texts and numbers cannot fail to encode.
+		if err := store.ReplaceDerived(path, data); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// progress says how far a member's files have been read, and where the files of the copy ended then.
+type progress struct {
+	Read  history.Bookmark `json:"read"`
+	Filed history.Bookmark `json:"filed"`
 }
 
 // file appends another machine's events, each to the file of its own day.

@@ -47,6 +47,27 @@ func Tail(dir store.Dir, after Bookmark, sets ...Set) (events []Event, next Book
 	return events, next, err
 }
 
+// End returns the bookmark at the end of a set's files.
+func End(dir store.Dir, set Set) Bookmark {
+	end := Bookmark{}
+	for _, f := range files(dir) {
+		if f.set == set {
+			end[filepath.Base(f.path)] = store.StampOf(f.path).Size
+		}
+	}
+	return end
+}
+
+// CutBack removes what a set's files have gained since [End] returned a bookmark.
+func CutBack(dir store.Dir, set Set, end Bookmark) (err error) {
+	for name, size := range End(dir, set) {
+		if size > end[name] {
+			err = errors.Join(err, os.Truncate(dir.Path(store.History, name), end[name]))
+		}
+	}
+	return err
+}
+
 func readPart(path string, from, size int64) ([]byte, error) {
 	if size == 0 {
 		return nil, nil
