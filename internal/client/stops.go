@@ -3,13 +3,16 @@ package client
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"meshd/internal/agents/brake"
 	"meshd/internal/control"
+	"meshd/internal/index"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/steer"
 )
 
 // ApplyStops suspends, ends or continues the sessions' commands as the stops in
@@ -28,9 +31,28 @@ func (c *Client) KeepStops(ctx context.Context) {
 	}
 }
 
-// Unattended reports whether commands are suspended, and neither a daemon nor a keeper is left to continue them.
+// Unattended reports whether commands are suspended or are to be, and neither a daemon nor a keeper is left to see to them.
 func (c *Client) Unattended(ctx context.Context) bool {
-	return c.brake.Holds() && !store.Held(c.Dir().Path(store.KeeperLock)) && !c.DaemonRuns(ctx)
+	return (c.brake.Holds() || c.hasStop()) && !store.Held(c.Dir().Path(store.KeeperLock)) && !c.DaemonRuns(ctx)
+}
+
+// hasStop reports whether the hook's files have a stop, or a limit's, that may still hold. Its writer may have been killed before it could apply it.
+func (c *Client) hasStop() bool {
+	now := c.ledger.Now()
+	steers, err := index.OpenSteers(c.Dir(), now)
+	if err != nil {
+		return false
+	}
+	defer steers.Close()
+	var tripped []*steer.Session
+	if steers.MayStop() {
+		sessions, _ := c.sessions.Read(index.ReadPrivate(c.Dir())) // Those that can be read will do.
+		tripped = session.Tripped(sessions)
+	}
+	if len(tripped) == 0 && !steers.HasStop(now) {
+		return false
+	}
+	return slices.ContainsFunc(steer.Undecided(steers.WithHolds(tripped, now), now), func(m *steer.Message) bool { return m.Stops() != steer.Leave && m.Live(now) })
 }
 
 // Release continues the commands of some harnesses for good, whatever stops are in force now.
