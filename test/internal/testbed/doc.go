@@ -19,6 +19,7 @@
 //   - Commands: [Node.Run] returns any outcome, [Node.Must] and [JSON] want
 //     success, and [Decode] reads the JSON of any outcome. [Node.Spawn] runs
 //     either program in the background, with any input and environment.
+//     On Linux, [Node.SpawnUntil] kills it after a chosen write.
 //   - Hooks: [Node.Claude] plays recorded payloads, [Node.Generic] speaks the
 //     generic protocol, and [Node.Hook] takes any arguments and input.
 //   - Files: [Node.ReadFile], [Node.WriteFile] and [Records].

@@ -50,11 +50,18 @@ type Process struct {
 	cmd            *exec.Cmd
 	stdout, stderr output
 	done           chan struct{}
+	code           int
 }
 
 // Spawn starts a command and does not wait for it.
 func (n *Node) Spawn(c Command) *Process {
 	n.t.Helper()
+	p := n.launch(n.prepare(c))
+	n.spawned = append(n.spawned, p)
+	return p
+}
+
+func (n *Node) prepare(c Command) (*exec.Cmd, string) {
 	program := cmp.Or(c.Program, Meshd)
 	title := fmt.Sprintf("%s %.200s", program, strings.Join(c.Args, " "))
 	cmd := n.machine.command(program, c.Args, append(n.env(), c.Env...))
@@ -65,22 +72,26 @@ func (n *Node) Spawn(c Command) *Process {
 	if c.Terminal != nil {
 		cmd.Stdin, cmd.Stdout = c.Terminal, c.Terminal
 	}
-	p := n.launch(cmd, title)
-	n.spawned = append(n.spawned, p)
-	return p
+	return cmd, title
 }
 
-func (n *Node) launch(cmd *exec.Cmd, title string) *Process {
-	n.t.Helper()
+func (n *Node) newProcess(cmd *exec.Cmd, title string) *Process {
 	p := &Process{t: n.t, title: title + " (on " + n.Name + ")", cmd: cmd, done: make(chan struct{})}
 	cmd.Stderr, cmd.WaitDelay = &p.stderr, patience
 	if cmd.Stdout == nil {
 		cmd.Stdout = &p.stdout
 	}
+	return p
+}
+
+func (n *Node) launch(cmd *exec.Cmd, title string) *Process {
+	n.t.Helper()
+	p := n.newProcess(cmd, title)
 	n.check(cmd.Start())
 	go func() {
 		defer close(p.done)
 		_ = cmd.Wait() // The exit code tells.
+		p.code = cmd.ProcessState.ExitCode()
 	}()
 	return p
 }
@@ -93,7 +104,7 @@ func (p *Process) Wait() Result {
 	case <-time.After(patience):
 		p.t.Fatalf("%s did not end in %v\n%s", p.title, patience, tail(p.stderr.String()))
 	}
-	return Result{Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.cmd.ProcessState.ExitCode(), t: p.t, title: p.title}
+	return Result{Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.code, t: p.t, title: p.title}
 }
 
 // PID returns a local process's id.
