@@ -123,10 +123,16 @@ func (c *Client) Leave(ctx context.Context) (lapsed []status.Line, told bool, er
 	lapsed = c.lastingNow(c.Network(ctx))
 	told = c.farewell(ctx)
 	_, err = c.edit(ctx, func(t *team.Team, now time.Time) error {
+		// The note goes first, since a leave that is killed once it has counted cannot be run again.
+		if t.Roster() != nil {
+			if err := privacy.NoteLeaving(c.Dir(), now); err != nil {
+				return err
+			}
+		}
 		if err := t.Leave(); err != nil {
 			return err
 		}
-		return errors.Join(privacy.NoteLeaving(c.Dir(), now), config.SetShare(c.Dir(), config.Local))
+		return config.SetShare(c.Dir(), config.Local)
 	})
 	return lapsed, told, err
 }

@@ -123,8 +123,8 @@ func TestAnArrivalKeepsItsTimeThroughCompactionAndRestart(t *testing.T) {
 
 func TestACompactionRemovesWhatAKilledOneLeft(t *testing.T) {
 	ana, _ := busy(t)
-	ana.WriteFile("."+store.Log+"12345", "half")
-	if ana.wait(26 * time.Hour); ana.ReadFile("."+store.Log+"12345") != "" {
+	ana.WriteFile("."+store.Log+"5577006791947779410", "half")
+	if ana.wait(26 * time.Hour); ana.ReadFile("."+store.Log+"5577006791947779410") != "" {
 		t.Error("the temporary file is still there")
 	}
 }

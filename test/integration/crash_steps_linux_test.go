@@ -121,6 +121,8 @@ func TestAtLengthAKillAtEveryStepOf(t *testing.T) {
 		"a claimed result": claimingAResult,
 		"a revocation":     revoking,
 		"a pass":           makingAPass,
+		"a leave":          leavingTheTeam,
+		"a second team":    meetingATeam,
 		"a stop":           func(c *crash) { stopping(c, c.machine("--local"), func() {}) },
 	})
 }
@@ -331,6 +333,35 @@ func withdrawing(c *crash) {
 		c.Errorf("after the next command, open are %v", open)
 	}
 	c.wantNoLitter(n)
+}
+
+func leavingTheTeam(c *crash) {
+	n := c.machine("acme")
+	n.Send("rules", "apply", rulesOn(n, "prod block helm"))
+	if !c.killMeshd(n, "leave") {
+		n.Run("leave") // It fails if the first has counted.
+	}
+	n.Must("init", "zenith", "--name", "ana")
+	// That note keeps the old team's sessions from the new one.
+	if n.ReadFile("hook/left") == "" || refuses(n, "helm") {
+		c.Error("the leaving is not noted, or the old team's rule holds")
+	}
+}
+
+func meetingATeam(c *crash) {
+	n := c.machine("acme")
+	n.Must("install", "claude")
+	n.Generic(testbed.Event{Event: "start", Session: "s", Cwd: "/work/acme"})
+	n.Must("--store", n.Home+"/other", "init", "zenith", "--name", "ana")
+	install := []string{"--store", n.Home + "/other", "install", "claude"}
+	c.killMeshd(n, install...)
+	wantWords(c.T, "the settings", n.ReadFile("../.claude/settings.json"), n.Store)
+	n.Must(install...)
+	wantWords(c.T, "the settings", n.ReadFile("../.claude/settings.json"), n.Store, n.Home+"/other")
+	wantWords(c.T, "the folders that acme goes on seeing", n.ReadFile("hook/announced.json"), "/work/acme")
+	if told := n.Run("doctor").Stdout; strings.Count(told, "zenith") != 1 {
+		c.Errorf("doctor does not name the other team once: %s", told)
+	}
 }
 
 // longReason does not fit into what is left of a block of the log.
