@@ -27,6 +27,7 @@ func TestInItsOwnMountsAKillAtEveryStepOf(t *testing.T) {
 	for name, scenario := range map[string]func(*crash){
 		"install":                 func(c *crash) { wiringTheSystem(c, false) },
 		"uninstall":               func(c *crash) { wiringTheSystem(c, true) },
+		"a stop on a full disk":   func(c *crash) { n, fill := smallDisk(c); stopping(c, n, fill) },
 		"a resume on a full disk": func(c *crash) { n, fill := smallDisk(c); resuming(c, n, fill) },
 	} {
 		t.Run(name, func(t *testing.T) {

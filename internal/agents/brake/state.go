@@ -77,10 +77,14 @@ func (b *Brake) save(s *state) error {
 	case string(data) == "{}":
 		keepSpare(b.dir)
 		err = store.Remove(b.dir.Path(store.Suspended))
+	// The spare file may be the only room there is for the next list.
+	case b.unrecorded == nil && store.StampOf(b.dir.Path(store.Suspended)).Size == spareSize && saveInSpare(b.dir, data):
 	default:
 		err = store.ReplaceDerived(b.dir.Path(store.Suspended), data)
 		// Any other process would continue what is listed for a stop that it cannot see.
-		if err != nil && b.unrecorded == nil && saveInSpare(b.dir, data) {
+		// But one that the reserve has room for is about to be written, and its sender may be killed first.
+		seen := b.unrecorded == nil || store.StampOf(b.dir.Path(store.Reserve)).Size > 0
+		if err != nil && seen && saveInSpare(b.dir, data) {
 			err = nil
 		}
 	}
