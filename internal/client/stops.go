@@ -31,28 +31,22 @@ func (c *Client) KeepStops(ctx context.Context) {
 	}
 }
 
-// Unattended reports whether commands are suspended or are to be, and neither a daemon nor a keeper is left to see to them.
+// Unattended reports whether commands are suspended or may have to be, and neither a daemon nor a keeper is left to see to them.
 func (c *Client) Unattended(ctx context.Context) bool {
-	return (c.brake.Holds() || c.hasStop()) && !store.Held(c.Dir().Path(store.KeeperLock)) && !c.DaemonRuns(ctx)
+	return (c.brake.Holds() || c.mayStop()) && !store.Held(c.Dir().Path(store.KeeperLock)) && !c.DaemonRuns(ctx)
 }
 
-// hasStop reports whether the hook's files have a stop, or a limit's, that may still hold. Its writer may have been killed before it could apply it.
-func (c *Client) hasStop() bool {
+// mayStop reports whether the hook's files have a stop that may still hold, or a limit that stops.
+// Whoever wrote the stop, or the limit's trip, may have been killed before it could apply it.
+func (c *Client) mayStop() bool {
 	now := c.ledger.Now()
 	steers, err := index.OpenSteers(c.Dir(), now)
 	if err != nil {
 		return false
 	}
 	defer steers.Close()
-	var tripped []*steer.Session
-	if steers.MayStop() {
-		sessions, _ := c.sessions.Read(index.ReadPrivate(c.Dir())) // Those that can be read will do.
-		tripped = session.Tripped(sessions)
-	}
-	if len(tripped) == 0 && !steers.HasStop(now) {
-		return false
-	}
-	return slices.ContainsFunc(steer.Undecided(steers.WithHolds(tripped, now), now), func(m *steer.Message) bool { return m.Stops() != steer.Leave && m.Live(now) })
+	stops := func(m *steer.Message) bool { return m.Stops() != steer.Leave && m.Live(now) }
+	return steers.MayStop() || steers.HasStop(now) && slices.ContainsFunc(steer.Undecided(steers.WithHolds(nil, now), now), stops)
 }
 
 // Release continues the commands of some harnesses for good, whatever stops are in force now.
