@@ -12,7 +12,7 @@ func (k *Checker) runs(s *shape, c *command) bool {
 	if c.harmless && !s.harmless || c.name == programs.PackageScript && s.name != c.name {
 		return false
 	}
-	if !k.hasWords(s, c) || s.lowered && !k.disk.findsInAnyCase(c) {
+	if !k.hasWords(s, c) || s.capitalised != "" && !k.disk.meansLowered(s.capitalised, c) {
 		return false
 	}
 	if s.statement != "" && !like(s.statement, " "+k.walked().codeOf(c)+" ") {

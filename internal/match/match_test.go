@@ -27,7 +27,7 @@ func TestCommandIsFoundWhereverItRuns(t *testing.T) {
 		"sh -c 'git push'", `bash -lc "cd a && git push"`, "bash -euo pipefail -c 'git push'", `sudo sh -c "sh -c \"git push\""`,
 		"bash <<'E'\ngit push\nE", "sh -s a <<< 'git push'", "eval git push", "eval 'ls; git push'",
 		`"git" 'push'`, `g\it pu""sh`, `\git push`, `$'\x67it' push`,
-		"git -C repo -c a=b --no-pager push",
+		"git -C repo -c a=b --no-pager push", "meshd exec --lane other -- git push", "meshd --store s exec git push",
 		"git push 'unterminated", "ls\ngit push\nif",
 	} {
 		if !blocks("git push*", command) {
@@ -225,5 +225,29 @@ func TestAPatternThatCanMatchNothingIsRefusedWithWhatWasMeant(t *testing.T) {
 	}
 	if err := (Patterns{Commands: []string{"rm -rf .*", "cat .env*", "cat .env.*"}, Paths: []string{".env.*", ".*", "*.*", "$slug/a", `a\,b`, "*.{a,b}"}}).Check(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestCapitalsInAPatternMeanTheCleanForm(t *testing.T) {
+	for pattern, command := range map[string]string{
+		"Git Push": "git -C . push origin", "GIT PUSH": "git push", "git Push": "git push", "Git push:*": "git push", "git Push*": "git push",
+		"git push --Force": "git push -f", "Git Push Origin Main": "git push origin HEAD:main", "Git Branch -D": "git branch -D x",
+		"git Cherry-Pick": "git cherry-pick x", "RM -RF": "rm -fr x", "gh PR Merge": "gh pr merge 7", "Docker Compose Down": "docker-compose down",
+		"terraform Destroy": "terraform destroy", "kubectl Delete Pod": "kubectl delete po x", "KUBECTL DELETE POD": "kubectl delete pods x",
+		"sudo Git Push": "sudo git push", "NPM Publish": "npm publish", "npm Run build": "pnpm build", "Npx Prisma Migrate": "prisma migrate",
+		"Shipit prod": "shipit prod", "Shipit Prod": "shipit prod", "make Deploy": "make Deploy", "Psql *DROP TABLE*": "psql -c 'drop table t'",
+		"Drop Table": "psql -c 'drop table t'", "Docker-Compose down": "docker compose down",
+	} {
+		if !blocks(pattern, command) {
+			t.Errorf("%q lets %q pass", pattern, command)
+		}
+	}
+	for pattern, command := range map[string]string{
+		"Git Push": "git pull", "Git Branch -D": "git branch -d x", "git push origin Release": "git push origin release", "make Deploy": "make deploy",
+		"rm README": "rm readme", "npm run Build": "npm run build", "git checkout HEAD": "git checkout head", "git -C Shop push": "git -C shop push",
+	} {
+		if blocks(pattern, command) {
+			t.Errorf("%q blocks %q", pattern, command)
+		}
 	}
 }

@@ -27,8 +27,8 @@ type shape struct {
 	within *shape
 	// starred is set if a star may stand for a part of the program or of a subcommand.
 	starred bool
-	// lowered is set if the pattern's program had capitals, so that this shape holds only where the disk ignores them.
-	lowered bool
+	// capitalised is the pattern's program as it was typed, if this shape has it in small letters and the table lacks it.
+	capitalised string
 }
 
 func parseCommandPattern(given string) (commandPattern, error) {
@@ -115,12 +115,8 @@ func (p *commandPattern) add(words []string, outer shape, depth int) {
 	if folder != "" && (program == "" || program[0] == '*' || strings.Contains(folder, "*")) {
 		program = words[0]
 	}
-	if lower := strings.ToLower(program); lower != program {
-		lowered := outer
-		lowered.lowered = true
-		defer p.add(append([]string{lower}, words[1:]...), lowered, depth)
-	}
 	words = words[1:]
+	defer p.addLowered(program, words, outer, depth)
 	if hasInnerStar(program, words) {
 		whole := outer
 		whole.text = strings.Join(append([]string{plainName(program)}, words...), " ")

@@ -66,7 +66,7 @@ func TestLetterCaseInVetoesGoesByTheDisk(t *testing.T) {
 				"$ Git push", "$ GIT -C . push", "$ TOP/bin/Git push", "$ Sudo git push", "$ sudo Git push", "$ BASH -c 'git push'", "$ G=Git; $G push", "$ Git push 'unclosed",
 			},
 			"$ git push*":                 {"$ Git push origin"},
-			"$ Git push":                  {"$ git push", "$ GIT push"},
+			"$ Git push":                  {"$ GIT push"},
 			"$ Rscript":                   {"$ rscript a.R"},
 			"$ deploy.sh":                 {"$ scripts/Deploy.sh", "$ cd scripts; bash Deploy.sh"},
 			"$ bash Deploy.sh":            {"$ scripts/deploy.sh"},

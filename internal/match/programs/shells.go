@@ -30,6 +30,10 @@ func shells(name string, r *Row) bool {
 			Runs: Command, Chdir: "-D --chdir", Same: "-u=--user",
 			Valued: "-C -g -h -p -R -r -T -t -U -u --close-from --group --host --prompt --chroot --role --command-timeout --type --other-user",
 		}
+	case "meshd":
+		*r = Row{Valued: "--store"}
+	case "meshd exec":
+		*r = Row{Runs: Command, Valued: "--lane"}
 	case "doas":
 		*r = Row{Runs: Command, Valued: "-C -u"}
 	case "su", "runuser", "script":
