@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ type app struct {
 	Process
 	store string
 	json  bool
+	// force is set by a person whose shell is taken for an agent's.
+	force bool
 	// ran is set once a command's own code runs. Any error before that is of usage.
 	ran bool
 	// lenient is set if a mistake in the settings is only to be warned of.
@@ -234,16 +237,29 @@ func (a *app) inAgentShell() (name string, inside bool) {
 // forPeople makes a command refuse inside an agent's own shell, where it would
 // let an agent undo its brake by accident.
 func (a *app) forPeople(cmd *cobra.Command) *cobra.Command {
-	force := cmd.Flags().Bool("force", false, "for a person whose own shell is taken for an agent's; never for an agent")
+	a.forceFlag(cmd)
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if name, inside := a.inAgentShell(); inside && !*force {
+		if err := a.refuseAgent(strconv.Quote(cmd.CommandPath())); err != nil {
 			a.ran = true
-			// An agent reads this, so it must not show the way round.
-			return fmt.Errorf("%q is for a person, and this shell belongs to a %s session\n"+
-				"hint: if you are an agent, stop and ask your user first; a person runs it in a terminal of their own", cmd.CommandPath(), name)
+			return err
 		}
 		return run(cmd, args)
 	}
 	return cmd
+}
+
+func (a *app) forceFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.force, "force", false, "for a person whose own shell is taken for an agent's; never for an agent")
+}
+
+// refuseAgent returns the refusal of something that is for a person, if this is an agent's shell.
+func (a *app) refuseAgent(what string) error {
+	name, inside := a.inAgentShell()
+	if !inside || a.force {
+		return nil
+	}
+	// An agent reads this, so it must not show the way round.
+	return fmt.Errorf("%s is for a person, and this shell belongs to a %s session\n"+
+		"hint: if you are an agent, stop and ask your user first; a person runs it in a terminal of their own", what, name)
 }

@@ -40,7 +40,8 @@ func (s *sending) waits(cmd *cobra.Command, typical steer.Order) {
 	cmd.Flags().Var(&s.timeout, "timeout", "the longest to wait for receipts; 0 does not wait")
 }
 
-func (s *sending) lasts(cmd *cobra.Command) {
+// lasts adds the flags of a line that has a lifetime.
+func (a *app) lasts(cmd *cobra.Command, s *sending) {
 	cmd.Flags().Var(&s.lifetime, "for", "how long it counts, up to the default of 24h; a standing veto, up to 90d")
 	cmd.Flags().StringVar(&s.Until, "until", "", `the `+"`time`"+` at which it ends, such as "Fri 18:00"`)
 	if s.Kind != string(status.Stop) {
@@ -48,6 +49,7 @@ func (s *sending) lasts(cmd *cobra.Command) {
 	}
 	if s.Kind != string(steer.Tell) {
 		cmd.Flags().StringVar(&s.Key, "key", "", "replace this machine's earlier line with this `name`")
+		a.forceFlag(cmd)
 	}
 }
 
@@ -108,6 +110,12 @@ func (a *app) openFor(ctx context.Context, to string) (c *client.Client, made bo
 }
 
 func (a *app) send(ctx context.Context, c *client.Client, order steer.Order, timeout time.Duration) error {
+	if order.Key != "" {
+		// The log is read only in an agent's shell.
+		if err := a.refuseAgent(fmt.Sprintf("ending or weakening the line with the key %q", order.Key)); err != nil && c.Weakens(order) {
+			return err
+		}
+	}
 	a.changed = c
 	sent, err := c.Send(ctx, order)
 	if err != nil {
@@ -139,7 +147,7 @@ unless its harness has killed it meanwhile. The report says which harnesses do t
   meshd stop 82671e@ben --kill`,
 		Args: arity(1, math.MaxInt),
 	})
-	s.lasts(cmd)
+	a.lasts(cmd, s)
 	cmd.Flags().BoolVar(&s.Kill, "kill", false, "end the commands instead, on the machines that allow it")
 	return cmd
 }
@@ -153,7 +161,7 @@ func (a *app) pause() *cobra.Command {
   meshd pause lane:OPS-152 --park`,
 		Args: arity(1, math.MaxInt),
 	})
-	s.lasts(cmd)
+	a.lasts(cmd, s)
 	cmd.Flags().BoolVar(&s.Park, "park", false, "make tool calls wait for the resume, instead of refusing them")
 	return cmd
 }
@@ -182,7 +190,7 @@ but not programs in other languages. meshd check tries a command against it.`,
   meshd veto repo:acme/shop "release freeze" --command 'git push' --until "Mon 09:00"`,
 		Args: arity(2, math.MaxInt),
 	})
-	s.lasts(cmd)
+	a.lasts(cmd, s)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return cmp.Or(unquotedPattern(a.Args, nil), err) })
 	cmd.Flags().StringArrayVar(&s.Commands, "command", nil, "block this program with the words that follow it, in one `pattern`")
 	cmd.Flags().BoolVar(&s.Ask, "ask", false, "make matching calls wait for meshd allow or deny, instead of refusing them")
@@ -199,7 +207,7 @@ func (a *app) tell() *cobra.Command {
 		Example: `  meshd tell lane:OPS-152/review "check the retry logic first"`,
 		Args:    arity(2, math.MaxInt),
 	})
-	s.lasts(cmd)
+	a.lasts(cmd, s)
 	return cmd
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"meshd/internal/line"
 	"meshd/internal/words"
@@ -74,6 +75,21 @@ func (c *Client) withLifts(orders []steer.Order) []steer.Order {
 		}
 	}
 	return all
+}
+
+// Weakens reports whether an order would replace a line that stands, and do less than that in any way.
+func (c *Client) Weakens(order steer.Order) bool {
+	// The same --until gives a slightly different end each time.
+	const slack = 2 * time.Second
+	next := steer.Message{Order: order, MS: c.ledger.Now().Add(slack).UnixMilli()}
+	return slices.ContainsFunc(c.withKey(order.Key), func(h *line.Held) bool {
+		next.Text = h.Text
+		if h.To.Node == steer.Here && order.To.Node == h.Node {
+			next.To.Node = steer.Here
+		}
+		same := h.SaysTheSame(&next.Order) && h.Stop == order.Stop && h.Park == order.Park && h.AlsoNew == order.AlsoNew
+		return !same || next.Expires() < h.Expires()
+	})
 }
 
 // withKey returns this machine's lines with a key that have not been lifted or replaced, nor expired.
