@@ -18,7 +18,7 @@ type state struct {
 	Open map[string]open `json:"open"`
 	// Members has the last event of each, by key.
 	Members map[string]history.Event `json:"members"`
-	// Rules has the latest versions of the team's rules that were in force, oldest first, and then of the machine's own.
+	// Rules has the latest versions of the team's rules, with the one in force last, and then those of the machine's own.
 	Rules [2][]string `json:"rules"`
 	// Joined is when this machine was first seen in Team.
 	Team   string    `json:"team"`

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -87,6 +88,34 @@ func decode(roster *membership.Roster, v membership.RulesVersion, steps int) (c 
 	return c, file, nil
 }
 
+func read(roster *membership.Roster, v membership.RulesVersion) (applied Applied, file string, err error) {
+	c, file, err := decode(roster, v, maxSteps)
+	return Applied{v.ID.String(), roster.Name(v.By), time.UnixMilli(min(max(c.MS, 0), 1<<43)).UTC()}, file, err
+}
+
+// Superseded returns the latest few versions that have lost or been replaced, back to those that are known.
+func Superseded(roster *membership.Roster, known []string) (sets []Set) {
+	visited := slices.Clone(known)
+	for i, queue := 0, roster.Rules(); i < len(queue) && len(sets) < maxLost; i++ {
+		v := queue[i]
+		if slices.Contains(visited, v.ID.String()) {
+			continue
+		}
+		visited = append(visited, v.ID.String())
+		for _, id := range v.Replaces {
+			if earlier, held := roster.RulesVersion(id); held {
+				queue = append(queue, earlier)
+			}
+		}
+		if i > 0 { // The first is in force.
+			s := newSet(read(roster, v))
+			s.Node = v.By.String()
+			sets = append(sets, s)
+		}
+	}
+	return sets
+}
+
 // OfTeam returns the rules that a roster has in force. The roster may be nil.
 func OfTeam(roster *membership.Roster) (s Set) {
 	if roster == nil {
@@ -94,8 +123,7 @@ func OfTeam(roster *membership.Roster) (s Set) {
 	}
 	versions := roster.Rules()
 	for i, v := range versions[:min(len(versions), 1+maxLost)] {
-		c, file, err := decode(roster, v, maxSteps)
-		applied := Applied{v.ID.String(), roster.Name(v.By), time.UnixMilli(min(max(c.MS, 0), 1<<43)).UTC()}
+		applied, file, err := read(roster, v)
 		switch {
 		case i == 0:
 			s = newSet(applied, file, err)

@@ -101,3 +101,21 @@ func TestTheTeamsRulesOnThreeDaemons(t *testing.T) {
 	ana.Must("members", "revoke", "ben", "--undo-since", "1h ago")
 	c.Wait("cy has ana's rules", func() bool { return strings.Contains(agent.TryShell("ana"), "the team's rule anas") })
 }
+
+func TestHistoryHasAVersionThatWasReplacedBeforeItArrived(t *testing.T) {
+	t.Parallel()
+	c := testbed.Local(t, programs)
+	ana := c.Found("ana")
+	ben := c.Join(ana, "ben", "admin")
+	c.WaitConnected()
+	ben.Stop()
+	ben.Run("rules", "apply", rulesOn(ben, "a block ls", "b block cat"))
+	ben.Run("rules", "apply", rulesOn(ben, "last block dd"))
+	ben.Start()
+	c.Wait("ana has the rules", func() bool { return strings.Contains(ana.Must("rules").Stdout, "last") })
+	ben.Stop()
+	c.Wait("ana's own history has both", func() bool {
+		history := ana.Run("history").Stdout
+		return strings.Contains(history, "ben applied 2 rules") && strings.Contains(history, "ben applied 1 rule ")
+	})
+}
