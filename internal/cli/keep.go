@@ -34,7 +34,7 @@ func (a *app) keep() *cobra.Command {
 			}
 			c, err := client.OpenAnyway(dir, a.Getenv("HOME"))
 			if err == nil && !h.Guest {
-				return c.Keep(ctx, h)
+				return c.Keep(ctx, h, func(h brake.Handover) error { return brake.LeaveKeeper(a.Self, dir, h) })
 			}
 			// Nothing can end a stop in this store any more.
 			b := brake.New(dir, "", session.NewTable(dir))

@@ -77,9 +77,15 @@ func (a *app) printStatus(all client.Status) {
 		a.say("", "peers:")
 		a.table("  ", rows)
 	}
+	if s.UnwrittenStop {
+		a.say("", words.UnwrittenStop)
+	}
+	if all.OwnerHolds != "" {
+		a.say("", all.OwnerHolds)
+	}
 	if all.Rules != "" {
 		a.say("", "rules in force: "+all.Rules)
-	} else if len(s.InForce) == 0 {
+	} else if len(s.InForce) == 0 && !s.UnwrittenStop && all.OwnerHolds == "" {
 		a.say("", "no pause or standing veto is in force")
 	}
 	a.printLasting("in force:", s.InForce, now)
@@ -89,7 +95,6 @@ func (a *app) printStatus(all client.Status) {
 	}
 }
 
-// inForce returns what is in force now, to set against what is after a change.
 func (a *app) printLasting(title string, lines []status.Line, now time.Time) {
 	if len(lines) == 0 {
 		return

@@ -10,11 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/agents/brake"
 	"meshd/internal/client"
 	"meshd/internal/human"
 	"meshd/internal/index"
 	"meshd/internal/session"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 	"meshd/internal/words"
 	"meshd/steer"
 )
@@ -72,6 +74,10 @@ func statusLine(dir store.Dir, home string, now time.Time) (string, error) {
 		}
 	}
 	var parts []string
+	// Such a stop has first spent the reserve, so most prompts need no look at the processes.
+	if !brake.HasReserve(dir) && brake.HasUnrecorded(dir, sys.All) {
+		parts = append(parts, "commands stopped, disk full")
+	}
 	if len(pauses) > 0 {
 		// The one that matters most: a stop, then one of the whole machine, then the latest.
 		weight := func(m *steer.Message) int { return 2*btoi(m.Stops() != steer.Leave) + btoi(m.To.Whole()) }

@@ -229,6 +229,7 @@ func (c *Client) addSessions(s *status.Snapshot, private index.Private) (err err
 	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)
 	s.Asking = approval.Asking(c.Dir(), s.Sessions, s.Now)
+	s.UnwrittenStop = brake.HasUnrecorded(c.Dir(), table)
 	s.Hooks = sync.OnceValue(c.hooks.Hooks)
 	s.Gaps, s.Work = c.survey(table, private, s.Sessions), c.brake.Look(table, s.Sessions, c.Config().Stops(), s.Now)
 	return err

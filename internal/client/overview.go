@@ -28,6 +28,8 @@ type Overview struct {
 	Rules     int    `json:"rules"`
 	Unguarded int    `json:"unguarded"`
 	Trouble   string `json:"trouble,omitempty"`
+	// UnwrittenStop is as in [status.Snapshot].
+	UnwrittenStop bool `json:"unwritten_stop,omitempty"`
 }
 
 // OverviewOf sums up a snapshot.
@@ -36,7 +38,7 @@ func OverviewOf(s *status.Snapshot) Overview { return overviewOf(s, s.Current())
 func overviewOf(s *status.Snapshot, machines []status.Machine) Overview {
 	o := Overview{
 		Collective: s.Collective, Share: config.Local, Name: s.Name, Node: s.Self, Role: s.Role(),
-		Running: s.Network.Running, Addrs: []string{}, Peers: machines[1:], Trouble: s.Network.Trouble,
+		Running: s.Network.Running, Addrs: []string{}, Peers: machines[1:], Trouble: s.Network.Trouble, UnwrittenStop: s.UnwrittenStop,
 		Overridden: s.Overridden(), Unguarded: machines[0].Unguarded, Rules: len(s.Rules.Team.Rules) + len(s.Rules.Own.Rules),
 	}
 	if s.Sharing {
@@ -56,8 +58,8 @@ type Status struct {
 	Tallies map[membership.Key]string
 	// Stuck is as in [status.Network], and Behind is set if the hook's files lack a change.
 	Stuck, Behind bool
-	// Rules sums up the rules in words.
-	Rules string
+	// Rules sums up the rules in words, and OwnerHolds is from [words.OwnerHolds].
+	Rules, OwnerHolds string
 }
 
 // Status wakes the daemon, and sums up the machine.
@@ -73,7 +75,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	for _, m := range machines {
 		tallies[m.Node] = words.Tally(m)
 	}
-	return Status{overviewOf(s, machines), tallies, s.Network.Stuck, s.Behind(), words.Rules(s.RuleList(false))}, nil
+	return Status{overviewOf(s, machines), tallies, s.Network.Stuck, s.Behind(), words.Rules(s.RuleList(false)), words.OwnerHolds(s, machines)}, nil
 }
 
 // Listing is what meshd sessions shows.

@@ -58,7 +58,11 @@ func (c *Client) CheckDaemon(ctx context.Context) error {
 // commands that start, and continues all when the stop ends. It returns then,
 // or once a daemon runs, or at once if another process keeps the store.
 // But it stays for as long as it knows something that the disk would not take.
-func (c *Client) Keep(ctx context.Context, h brake.Handover) error {
+//
+// A keeper's command line shows that it has a stop which is not on disk. So once that
+// stop is written or over, it has succeed start another keeper, and returns if that works.
+func (c *Client) Keep(ctx context.Context, h brake.Handover, succeed func(brake.Handover) error) error {
+	flagged := h.Stop != nil
 	c.brake.TakeOver(h)
 	// A hook that has held a session leaves a keeper to tell the owner, whom no stop is to wait for.
 	var telling sync.WaitGroup
@@ -91,6 +95,8 @@ func (c *Client) Keep(ctx context.Context, h brake.Handover) error {
 		h = c.brake.Handover()
 		if h.Stop != nil {
 			c.recordStop(ctx, h.Stop)
+		} else if flagged && succeed(h) == nil {
+			return nil
 		}
 		if answers++; !h.Empty() || !c.DaemonRuns(ctx) {
 			answers = 0

@@ -36,6 +36,8 @@ type Line struct {
 	// Ask is set on a standing veto whose calls wait for an answer. Waives is the rule or veto of an allow in advance.
 	Ask    bool   `json:"ask,omitempty"`
 	Waives string `json:"waives,omitempty"`
+	// Lifts is the id of the line that a lift ends.
+	Lifts string `json:"-"`
 	// Except lists the parts of a pause's address that a later resume has freed.
 	Except []string `json:"except,omitempty"`
 	// EndedOn names the other machines whose owners have ended it there.
@@ -80,7 +82,7 @@ func (s *Snapshot) Fate(h *line.Held) Line {
 		ID: h.ID, Kind: h.Kind, From: s.NameOf(h.Node), Node: h.Node, To: s.Describe(h.To), Text: h.Text, Time: Instant(h.MS),
 		Role: verdict.Role, State: Admitted, Reason: verdict.Reason, Expires: Instant(h.Expires()),
 		AlsoNew: h.AlsoNew, Park: h.Park, Stop: h.Stops(), Key: h.Key, Commands: h.Commands, Paths: h.Paths, Tools: h.Tools,
-		Ask: h.Asks(), Waives: h.Waives,
+		Ask: h.Asks(), Waives: h.Waives, Lifts: h.Lifts,
 	}
 	for _, a := range effect.Except {
 		if a.Node == s.Self.String() {

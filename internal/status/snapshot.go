@@ -35,6 +35,8 @@ type Snapshot struct {
 	Followed map[string]map[membership.Key]Receipt
 	// PrivateBehind is set if the hook's list of private folders is not that of the settings.
 	PrivateBehind bool
+	// UnwrittenStop is set while a keeper applies a stop that the disk would not take, and that is therefore no line.
+	UnwrittenStop bool
 	// HidesFolder, if set, reports whether the team is not told of a session that started in a folder at an instant.
 	HidesFolder func(folder string, started int64) bool
 

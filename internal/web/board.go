@@ -94,6 +94,7 @@ func boardOf(s *status.Snapshot, f focus, p past, trouble error) board {
 	warn(s.Sharing && s.Revoked(), s.Name+" is no longer in the team, so a stop from this page holds on that machine alone.")
 	warn(s.Sharing && !s.Revoked() && !steer.Role(s.Role()).Steers(), fmt.Sprintf("%s has the role %s, so a stop from this page holds on that machine alone.", s.Name, s.Role()))
 	warn(s.Network.Running && s.Network.Trouble != "", s.Network.Trouble)
+	warn(s.UnwrittenStop, words.UnwrittenStop)
 	warn(s.Behind(), words.Behind)
 	return b
 }

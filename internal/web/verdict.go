@@ -76,6 +76,8 @@ func verdictOf(s *status.Snapshot, f focus, machines []row, trouble error) (v ro
 			"The daemon on %s %s, so nothing is known of the other machines. A stop holds on %[1]s, and goes out when the daemon is back.", s.Name, cause)
 	case trouble != nil:
 		return row{Tone: toneUnsure, Title: "Cannot tell", Detail: steer.Printable(trouble.Error())}
+	case s.UnwrittenStop:
+		v.Tone, v.Title, v.Detail = toneUnsure, "A stop could not be written", "Commands on "+s.Name+" are held. It holds no tool call, and has reached no other machine."
 	case cutOff(s):
 		v.Tone, v.Title, v.Detail = toneUnsure, "Cannot see the team", "This page knows of "+s.Name+" alone: "+tally+"."
 	case f.lead == nil && len(unresumed) > 0:

@@ -18,6 +18,9 @@ import (
 // Behind is the warning for a snapshot that is [status.Snapshot.Behind].
 const Behind = "the hook has yet to hear of a change to the log or the settings; meshd doctor tells it"
 
+// UnwrittenStop is the warning for a snapshot that has a [status.Snapshot.UnwrittenStop].
+const UnwrittenStop = "a stop that the disk would not take holds this machine's commands, but no tool call: make room, or end it with meshd resume here"
+
 // Headline gives a line's outcome, and then says in a few words what it does.
 func Headline(r status.Report, now time.Time) string {
 	return string(r.Outcome) + ": " + Effect(r, now)
@@ -238,6 +241,20 @@ func Terms(l status.Line) string {
 		return text
 	}
 	return strings.TrimSpace("[" + strings.Join(terms, "; ") + "] " + text)
+}
+
+// OwnerHolds says on which other machines the owners hold sessions, by lines that this one never gets. It is empty if on none.
+func OwnerHolds(s *status.Snapshot, machines []status.Machine) string {
+	var names []string
+	for _, m := range machines {
+		if !m.Self && s.OwnerOf(m.Node).Holds(s.Now) {
+			names = append(names, m.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "an owner's own stop or pause holds on " + List(names)
 }
 
 // Tally counts the machines' listed sessions in words, as in "3 sessions, 1 paused".

@@ -67,6 +67,10 @@ func TestStopOnAFullDisk(t *testing.T) {
 			s.check(os.Rename(s.n.Store+"/stop/reserve", disk+"/spent"))
 			wantResult(t, s.n.Run("stop", "here", reason), 1, "all the same")
 			wantState(t, "suspended", filler)
+			wantResult(t, s.n.Run("status"), 0, "a stop that the disk would not take")
+			wantResult(t, s.n.Run("doctor"), 1, "a stop could not be written")
+			wantResult(t, s.n.Run("top"), 0, "a stop that is not on disk")
+			wantResult(t, s.n.Run("status", "--line"), 0, "commands stopped")
 			wantResult(t, s.n.Run("resume", "here", reason), 1, "its commands go on")
 			waitState(t, "running", filler)
 
@@ -74,6 +78,7 @@ func TestStopOnAFullDisk(t *testing.T) {
 			waitState(t, "gone", filler)
 			s.check(os.Remove(disk + "/junk"))
 			testbed.Local(t, programs).Wait("the stop is written", func() bool { return s.agent.Refused("s") })
+			testbed.Local(t, programs).Wait("status knows that", func() bool { return !strings.Contains(s.n.Run("status").Stdout, "would not take") })
 		})
 	}
 }

@@ -134,12 +134,28 @@ func AwaitHandover(input io.Reader) (last Handover) {
 	}
 }
 
-// EndUnrecorded ends the stops that a store's keepers have and its disk does not, and reports whether there were any.
+// HasUnrecorded reports whether one of a store's keepers has a stop that its disk does not.
+func HasUnrecorded(dir store.Dir, table sys.Table) bool {
+	return len(unrecordedKeepers(dir, table)) > 0
+}
+
+// EndUnrecorded ends such stops, and reports whether there were any.
 func EndUnrecorded(dir store.Dir) (ended bool) {
-	for _, p := range sys.List() {
-		if args := p.Args(); len(args) > 0 && slices.Equal(args[1:], []string{"keep", "--store", string(dir), UnrecordedFlag}) {
-			ended = p.Terminate() == nil || ended
-		}
+	for _, p := range unrecordedKeepers(dir, sys.All) {
+		ended = p.Terminate() == nil || ended
 	}
 	return ended
+}
+
+func unrecordedKeepers(dir store.Dir, table sys.Table) (keepers []sys.Process) {
+	for _, p := range table() {
+		// A keeper leads a session with no terminal, which spares reading most command lines.
+		if p.Foreign || p.Session != p.PID || p.Terminal {
+			continue
+		}
+		if args := p.Args(); len(args) > 0 && slices.Equal(args[1:], []string{"keep", "--store", string(dir), UnrecordedFlag}) {
+			keepers = append(keepers, p)
+		}
+	}
+	return keepers
 }

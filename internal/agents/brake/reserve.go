@@ -59,5 +59,8 @@ func saveInSpare(dir store.Dir, list []byte) bool {
 	return errors.Join(err, file.Close()) == nil && os.Rename(path, dir.Path(store.Suspended)) == nil
 }
 
+// HasReserve reports whether the store has that room.
+func HasReserve(dir store.Dir) bool { return store.StampOf(dir.Path(store.Reserve)).Size > 0 }
+
 // UseReserve gives that room back to the disk, and reports whether there was any.
 func UseReserve(dir store.Dir) bool { return os.Remove(dir.Path(store.Reserve)) == nil }

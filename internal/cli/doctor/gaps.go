@@ -20,6 +20,9 @@ const remembered = 24 * time.Hour
 
 // gaps names what has got past the brake, or would.
 func (f *Findings) gaps(c *client.Client, s *status.Snapshot) {
+	if s.UnwrittenStop {
+		f.add("store", Broken, "a stop could not be written, so it holds commands but no tool call", "make room on the disk, or end it with meshd resume here")
+	}
 	for _, a := range s.Unguarded {
 		f.add("agents", Broken, fmt.Sprintf("%s, process %d in %s, is unguarded, so no pause holds it: %s", a.Harness, a.PID, a.Cwd, a.Why),
 			"fix any finding about "+a.Harness+", and then start that agent again")

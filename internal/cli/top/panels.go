@@ -73,7 +73,11 @@ func (m *model) listOf(title, none string, lines []status.Line, cells func(statu
 }
 
 // action is a line's kind and address, with a session's id cut short so that its machine shows.
+// A lift goes by the line that it ends, since "lift all" would seem to end every one.
 func action(l status.Line) string {
+	if l.Lifts != "" {
+		return fmt.Sprintf("%s %.8s", l.Verb(), l.Lifts)
+	}
 	if id, machine, ok := strings.Cut(l.To, "@"); ok && !client.IsPlace(id) {
 		return fmt.Sprintf("%s %.8s@%s", l.Verb(), id, machine)
 	}
@@ -82,6 +86,11 @@ func action(l status.Line) string {
 
 func (m *model) inForce() panel {
 	title, none := "In force", "no pause or standing veto"
+	if m.unwrittenStop {
+		none = "a stop that is not on disk; no other pause or standing veto"
+	} else if m.ownerHolds != "" {
+		none = m.ownerHolds + "; no other pause or standing veto"
+	}
 	if m.rules != "" {
 		title, none = title+": "+m.rules, none+" beside the rules"
 	}

@@ -22,6 +22,10 @@ type snapshot struct {
 	collective string
 	sharing    bool
 	behind     bool
+	// unwrittenStop is as in [status.Snapshot].
+	unwrittenStop bool
+	// ownerHolds is from [words.OwnerHolds].
+	ownerHolds string
 	network    status.Network
 	// members has this machine first.
 	members []status.Machine
@@ -51,10 +55,11 @@ type reader struct {
 
 func (r *reader) read(s *status.Snapshot, err error) snapshot {
 	err = errors.Join(err, r.readLog(s))
+	members := s.Machines()
 	return snapshot{
-		now: s.Now, collective: s.Collective, sharing: s.Sharing, behind: s.Behind(),
-		network: s.Network, members: s.Machines(), open: client.RequestsOf(r.client.Dir(), s), history: r.history, err: err,
-		rules: words.Rules(s.RuleList(false)),
+		now: s.Now, collective: s.Collective, sharing: s.Sharing, behind: s.Behind(), unwrittenStop: s.UnwrittenStop,
+		network: s.Network, members: members, open: client.RequestsOf(r.client.Dir(), s), history: r.history, err: err,
+		rules: words.Rules(s.RuleList(false)), ownerHolds: words.OwnerHolds(s, members),
 	}
 }
 

@@ -151,6 +151,7 @@ func (m *model) header() []string {
 		alarm(machine.Unguarded > 0 && (machine.Self || machine.Connected),
 			fmt.Sprintf("%s on %s, which no pause holds: meshd doctor there", human.Count(machine.Unguarded, "UNGUARDED agent"), machine.Name))
 	}
+	alarm(m.unwrittenStop, words.UnwrittenStop)
 	alarm(m.behind, words.Behind)
 	if m.err != nil {
 		alarm(true, "CANNOT READ THE STORE: "+m.err.Error())
