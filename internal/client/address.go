@@ -223,10 +223,10 @@ func (c *Client) session(ctx context.Context, text, prefix, node string, rivals 
 		return steer.Address{}, err
 	}
 	// Of the sessions that are over, only those that it could be are needed.
-	lower, clean := strings.ToLower(prefix), steer.CleanSessionID(prefix)
+	clean := steer.CleanSessionID(prefix)
 	snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(r *session.Record) bool {
 		_, active := snapshot.Activity[r.ID]
-		return !r.Listed(snapshot.Now) && !active && r.ID != clean && !strings.EqualFold(r.ID[:min(len(r.ID), len(lower))], lower)
+		return !r.Listed(snapshot.Now) && !active && r.ID != clean && !hasPrefixFold(r.ID, prefix)
 	})
 	machines := snapshot.Machines()
 	within := func(key membership.Key) bool {
@@ -259,7 +259,7 @@ func (c *Client) session(ctx context.Context, text, prefix, node string, rivals 
 
 // bestMatches prefers a whole id to a prefix, and a listed session to another.
 func bestMatches(sessions []status.Session, prefix string) (found []status.Session) {
-	starts := func(s status.Session) bool { return strings.HasPrefix(strings.ToLower(s.ID), strings.ToLower(prefix)) }
+	starts := func(s status.Session) bool { return hasPrefixFold(s.ID, prefix) }
 	for _, matches := range []func(status.Session) bool{
 		func(s status.Session) bool { return s.ID == steer.CleanSessionID(prefix) },
 		func(s status.Session) bool { return s.Listed && starts(s) },
@@ -287,9 +287,31 @@ func (c *Client) IsAddress(ctx context.Context, word string) bool {
 	if IsPlace(word) || len(c.named(word)) > 0 {
 		return true
 	}
+	// Mostly it is the reason, and a stop is not to wait for a look at every process to learn that.
+	if !strings.Contains(word, "@") && !c.isGuestName(word) && len(c.keyed(word)) == 0 && !c.beginsAnID(ctx, word) {
+		return false
+	}
 	a, err := c.Resolve(ctx, word)
 	return err == nil && (len(word) >= 6 || a.Session == word)
 }
+
+// beginsAnID reports whether a word may be the start of any session's id, here or elsewhere.
+func (c *Client) beginsAnID(ctx context.Context, word string) bool {
+	if begins, ok := prefixQuery.ask(ctx, c, word); ok {
+		return begins
+	}
+	clean := steer.CleanSessionID(word)
+	matches := func(id string) bool { return id == clean || hasPrefixFold(id, word) }
+	for _, peer := range c.Network(ctx).Peers {
+		if slices.ContainsFunc(peer.Sessions, func(s status.Announced) bool { return matches(s.ID) }) {
+			return true
+		}
+	}
+	found, err := c.sessions.HasID(matches)
+	return found || err != nil
+}
+
+func hasPrefixFold(id, prefix string) bool { return strings.EqualFold(id[:min(len(id), len(prefix))], prefix) }
 
 // IsPlace reports whether an address is a lane's or a repository's.
 func IsPlace(text string) bool {

@@ -27,6 +27,7 @@ const (
 	enforceQuery  query[string, bool]                  = "/query/enforce"
 	awaitQuery    query[awaitArgs, wholeReport]        = "/query/await"
 	resolveQuery  query[string, resolved]              = "/query/resolve"
+	prefixQuery   query[string, bool]                  = "/query/prefix"
 	liftQuery     query[liftArgs, steer.Order]         = "/query/lift"
 	statusQuery   query[struct{}, Status]              = "/query/status"
 	sessionsQuery query[struct{}, Listing]             = "/query/sessions"
@@ -159,6 +160,9 @@ func HandleQueries(mux *http.ServeMux, open func() *Client) {
 			return resolved{Failure: err.Error()}, c.ledger.Refresh()
 		}
 		return resolved{Address: address}, c.ledger.Refresh()
+	})
+	prefixQuery.handle(mux, open, func(ctx context.Context, c *Client, word string) (bool, error) {
+		return c.beginsAnID(ctx, word), nil
 	})
 	liftQuery.handle(mux, open, func(_ context.Context, c *Client, args liftArgs) (steer.Order, error) {
 		if err := c.ledger.Refresh(); err != nil {

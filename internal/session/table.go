@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -72,13 +73,13 @@ func (t *Table) ReadAmong(running []sys.Process, private index.Private) ([]*Reco
 			isPrivate = private.Holds(r.Cwd)
 			privateFolders[r.Cwd] = isPrivate
 		}
-		if !f.final || isPrivate != r.Private {
+		mayChange := r.Parked || len(r.Subagents) > 0 || r.Asleep != 0 && r.Ended == 0 || r.mayWait()
+		if isPrivate != r.Private || !f.final && (mayChange || r.Ended == 0 && isGone(r.Process, gone)) {
 			r = new(*r)
 			r.Private = isPrivate
-			// Of a process that cannot be seen nothing will ever be learnt.
-			mayChange := r.Parked || len(r.Subagents) > 0 || r.Asleep != 0 && r.Ended == 0 || r.mayWait()
 			t.observe(r, gone)
 			r.checkDialogs(f.tails)
+			// Of a process that cannot be seen nothing will ever be learnt.
 			f.final = r.Died && !r.Parked || !mayChange && (r.Ended != 0 || !r.Process.Visible())
 			if f.final {
 				f.record = r
@@ -87,6 +88,14 @@ func (t *Table) ReadAmong(running []sys.Process, private index.Private) ([]*Reco
 		records = append(records, r)
 	}
 	return records, nil
+}
+
+// HasID reports whether a test holds for any session's id. It looks at no process.
+func (t *Table) HasID(matches func(id string) bool) (bool, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	err := t.scan()
+	return slices.ContainsFunc(t.order, func(f *file) bool { return matches(f.record.ID) }), err
 }
 
 // observe adds to a record what no file says.
@@ -104,44 +113,46 @@ func (t *Table) observe(r *Record, gone map[sys.ID]bool) {
 
 // scan takes up the files that have changed.
 func (t *Table) scan() error {
-	names, err := list(t.dir.Path(store.Sessions))
+	infos, err := readFolder(t.dir.Path(store.Sessions), (*os.File).Readdir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	files := make(map[string]*file, len(names))
-	t.order, t.Damaged = t.order[:0], nil
-	for _, name := range names {
+	files, changed := make(map[string]*file, len(infos)), false
+	t.Damaged = nil
+	for _, info := range infos {
+		name := info.Name()
 		if strings.HasPrefix(name, ".") {
 			continue
 		}
-		if f, err := t.load(name); err == nil {
-			files[name] = f
-			t.order = append(t.order, f)
+		if f, err := t.load(name, store.StampFrom(info)); err == nil {
+			files[name], changed = f, changed || f != t.files[name]
 		} else if !errors.Is(err, fs.ErrNotExist) { // It may have just expired.
 			t.Damaged = append(t.Damaged, t.dir.Path(store.Sessions, name))
 		}
 	}
-	t.files = files
 	slices.Sort(t.Damaged)
-	slices.SortFunc(t.order, func(a, b *file) int {
-		return cmp.Or(cmp.Compare(a.record.Started, b.record.Started), strings.Compare(a.record.ID, b.record.ID))
-	})
+	if changed || len(files) != len(t.files) {
+		t.files, t.order = files, slices.SortedFunc(maps.Values(files), func(a, b *file) int {
+			return cmp.Or(cmp.Compare(a.record.Started, b.record.Started), strings.Compare(a.record.ID, b.record.ID))
+		})
+	}
 	return nil
 }
 
 // list returns the names in a folder, in no order.
-func list(folder string) ([]string, error) {
+func list(folder string) ([]string, error) { return readFolder(folder, (*os.File).Readdirnames) }
+
+func readFolder[T any](folder string, read func(*os.File, int) ([]T, error)) ([]T, error) {
 	f, err := os.Open(folder)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return f.Readdirnames(0)
+	return read(f, 0)
 }
 
 // load returns a file as it is now.
-func (t *Table) load(name string) (*file, error) {
-	stamp := store.StampOf(t.dir.Path(store.Sessions, name))
+func (t *Table) load(name string, stamp store.Stamp) (*file, error) {
 	if f := t.files[name]; f != nil && f.stamp == stamp {
 		return f, nil
 	}
