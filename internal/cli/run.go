@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +46,10 @@ config.toml. meshd setup installs it as a service.`,
 		dir, err := a.dir()
 		if err != nil {
 			return err
+		}
+		// Most of a daemon's heap is the log, which stays, so it is not given as much again to grow into.
+		if a.Getenv("GOGC") == "" {
+			debug.SetGCPercent(50)
 		}
 		n, err := node.Open(ctx, string(dir), opts)
 		if err != nil {
