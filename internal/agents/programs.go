@@ -50,12 +50,12 @@ var clients = []kind{
 // debuggers take the suspension of their program for an event, and may end the run at it.
 var debuggers = []kind{{names: "gdb gdbserver gdb-multiarch lldb lldb-server debugserver dlv rr"}}
 
-func (k kind) has(p Entry) bool {
-	names := strings.Fields(k.names)
-	if !slices.Contains(names, baseName(p.Name)) && (len(p.Args) == 0 || !slices.Contains(names, baseName(p.Args[0]))) {
-		return false
-	}
-	words := strings.FieldsFunc(strings.Join(p.Args, " "), func(r rune) bool { return r == ' ' || r == '=' || r == '/' })
+func (k kind) isCalled(name string) bool {
+	return strings.Contains(k.names, name) && slices.Contains(strings.Fields(k.names), name)
+}
+
+func (k kind) takes(args []string) bool {
+	words := strings.FieldsFunc(strings.Join(args, " "), func(r rune) bool { return r == ' ' || r == '=' || r == '/' })
 	hasAny := func(list string) bool {
 		return slices.ContainsFunc(strings.Fields(list), func(word string) bool { return slices.Contains(words, word) })
 	}
@@ -71,7 +71,12 @@ func baseName(name string) string {
 }
 
 func isOneOf(kinds []kind, p Entry) bool {
-	return slices.ContainsFunc(kinds, func(k kind) bool { return k.has(p) })
+	name := baseName(p.Name)
+	invoked := name
+	if len(p.Args) > 0 {
+		invoked = baseName(p.Args[0])
+	}
+	return slices.ContainsFunc(kinds, func(k kind) bool { return (k.isCalled(name) || k.isCalled(invoked)) && k.takes(p.Args) })
 }
 
 func isClient(p Entry) bool {

@@ -58,19 +58,18 @@ func statusLine(dir store.Dir, home string, now time.Time) (string, error) {
 	}
 	defer steers.Close()
 	lines := steers.All()
-	var resumes, pauses []*steer.Message
+	var pauses []*steer.Message
 	vetoes := 0
 	for _, m := range lines {
 		m.To.Node = "" // All are for this machine, however they name it.
-		if m.Kind.Traits().Frees {
-			resumes = append(resumes, m)
+		if m.Standing() && m.Live(now) {
+			vetoes++
 		}
 	}
-	for _, m := range lines {
-		if m.Kind.Traits().Holds && holdsHere(dir, m, resumes, now) {
+	undecided := steer.Undecided(lines, now)
+	for _, m := range undecided {
+		if m.Kind.Traits().Holds && holdsHere(dir, m, undecided, now) {
 			pauses = append(pauses, m)
-		} else if m.Standing() && m.Live(now) {
-			vetoes++
 		}
 	}
 	var parts []string
@@ -112,8 +111,8 @@ func btoi(b bool) int {
 	return 0
 }
 
-func holdsHere(dir store.Dir, pause *steer.Message, resumes []*steer.Message, now time.Time) bool {
-	if !steer.Force(pause, resumes, nil, now).InForce() {
+func holdsHere(dir store.Dir, pause *steer.Message, lines []*steer.Message, now time.Time) bool {
+	if !steer.Force(pause, lines, nil, now).InForce() {
 		return false
 	}
 	if pause.To.Session == "" {
@@ -121,7 +120,7 @@ func holdsHere(dir store.Dir, pause *steer.Message, resumes []*steer.Message, no
 	}
 	// A resume of its lane may have ended it.
 	r, _ := session.Read(dir, pause.To.Session)
-	return r == nil || steer.Force(pause, resumes, []*steer.Session{&r.Session}, now).InForce()
+	return r == nil || steer.Force(pause, lines, []*steer.Session{&r.Session}, now).InForce()
 }
 
 func pauseInBrief(m *steer.Message, now time.Time) string {

@@ -31,7 +31,10 @@ func (d *Daemon) attend(ctx context.Context) {
 	var lastTrouble string
 	for pace := rate.NewLimiter(rate.Every(attendStep), 1); pace.Wait(ctx) == nil; {
 		news, now := d.reporter.News(), d.ledger.Now()
-		sessions, _ := d.sessions.Read(d.ledger.Config().Private()) // The reporter logs why.
+		notifies, sessions := len(d.ledger.Config().Notify) > 0, d.reporter.Sessions()
+		if notifies { // The answer to a dialog is no news to the reporter.
+			sessions, _ = d.sessions.Read(d.ledger.Config().Private()) // The reporter logs why.
+		}
 		sessions = session.Recent(sessions, now)
 		changed, err := d.ledger.Counter().Keep(ctx, sessions, now)
 		if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
@@ -42,7 +45,7 @@ func (d *Daemon) attend(ctx context.Context) {
 			d.reporter.SessionsChanged()
 		}
 		var due <-chan time.Time
-		if len(d.ledger.Config().Notify) > 0 {
+		if notifies {
 			notices, next := waits.review(client.Attend(d.ledger.Local(sessions), d.stops.brake), cap(d.notices)-len(d.notices))
 			for i := range notices {
 				notices[i].Machine = d.ledger.Team().Name()

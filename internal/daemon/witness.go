@@ -42,7 +42,7 @@ func paceLooks(ctx context.Context, sent <-chan struct{}, nextNews func() <-chan
 		news, began := nextNews(), time.Now()
 		soon, watching := look()
 		if soon {
-			wait = max(witnessStep, min(5*time.Since(began), time.Second))
+			wait = max(witnessStep, min(10*time.Since(began), beat.Step))
 			continue
 		}
 		var due <-chan time.Time

@@ -41,7 +41,8 @@ func contents(pid int, name string) (string, error) {
 		return "", err
 	}
 	defer unix.Close(fd)
-	for data := make([]byte, 0, 1024); ; data = slices.Grow(data, len(data)) {
+	var first [1024]byte
+	for data := first[:0]; ; data = slices.Grow(data, len(data)) {
 		n, err := unix.Read(fd, data[len(data):cap(data)])
 		if err != nil {
 			return "", err
@@ -66,8 +67,11 @@ func Read(pid int) (Process, error) {
 	// The name may hold anything, and so ends at the last parenthesis.
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 	const state, parent, group, session, terminal, userTime, systemTime, threads, start = 0, 1, 2, 3, 4, 11, 12, 17, 19
-	f := strings.SplitN(strings.TrimSpace(stat[end+1:]), " ", start+2)
-	if open < 0 || len(f) <= start || f[state] == "X" || f[state] == "Z" && f[threads] == "1" {
+	var f [start + 1]string
+	for i, rest := 0, strings.TrimSpace(stat[end+1:]); i < len(f); i++ {
+		f[i], rest, _ = strings.Cut(rest, " ")
+	}
+	if open < 0 || f[start] == "" || f[state] == "X" || f[state] == "Z" && f[threads] == "1" {
 		return Process{}, fs.ErrNotExist
 	}
 	if f[state] == "Z" {
@@ -78,7 +82,7 @@ func Read(pid int) (Process, error) {
 		return n
 	}
 	p := Process{
-		ID: id, Name: stat[open+1 : end], Parent: number(parent), Group: number(group), Session: number(session), Terminal: number(terminal) != 0,
+		ID: id, Name: strings.Clone(stat[open+1 : end]), Parent: number(parent), Group: number(group), Session: number(session), Terminal: number(terminal) != 0,
 		// One that is traced waits for its tracer in a state of its own.
 		Stopped: f[state] == "T" || f[state] == "t" || f[state] == "D" && stopPending(pid),
 		Busy:    f[state] == "R" || f[state] == "D", CPU: time.Duration(number(userTime)+number(systemTime)) * tick,
@@ -125,18 +129,30 @@ func Numbers() (pids []int) {
 }
 
 // All returns every process that can be seen.
-func All() (processes []Process) {
-	for _, pid := range Numbers() {
-		var folder syscall.Stat_t
-		if syscall.Stat(path(pid, ""), &folder) != nil {
-			continue
-		}
-		if p, err := Read(pid); err == nil {
-			p.User, p.Foreign = int(folder.Uid), int(folder.Uid) != os.Getuid()
-			processes = append(processes, p)
+func All() []Process {
+	// The kernel takes 20 µs to describe each, so a long table is shared out among the cores.
+	const batch = 512
+	pids, self := Numbers(), os.Getuid()
+	processes := make([]Process, len(pids))
+	read := func(from int) {
+		for i := from; i < min(from+batch, len(pids)); i++ {
+			var folder syscall.Stat_t
+			if syscall.Stat(path(pids[i], ""), &folder) != nil {
+				continue
+			}
+			if p, err := Read(pids[i]); err == nil {
+				p.User, p.Foreign = int(folder.Uid), int(folder.Uid) != self
+				processes[i] = p
+			}
 		}
 	}
-	return processes
+	var readers sync.WaitGroup
+	for from := batch; from < len(pids); from += batch {
+		readers.Go(func() { read(from) })
+	}
+	read(0)
+	readers.Wait()
+	return slices.DeleteFunc(processes, func(p Process) bool { return p.PID == 0 })
 }
 
 // Age returns how long the process has run, at the least.

@@ -38,7 +38,7 @@ func (d load) String() string {
 func (l *lab) busy(ctx context.Context) error {
 	heavy := load{members: pick(l, 10, 2), sessions: pick(l, 2000, 100)}
 	limits := load{members: pick(l, 25, 5), sessions: 10 * heavy.sessions}
-	commands, memory := commandTable(), table{{"Store", "Resident", "Highest so far", "Target", "Met", "Share of a core, at rest"}}
+	commands, memory := commandTable(), table{{"Store", "Resident", "Highest so far", "Target", "Met", "Share of a core, soon after"}}
 	var starts table
 	took := map[load]commandTimes{}
 	for _, d := range []load{{heavy.members, heavy.sessions, true}, heavy, limits} {
@@ -48,7 +48,7 @@ func (l *lab) busy(ctx context.Context) error {
 		}
 		own := t.machines[0]
 		took[d], err = t.timeCommands(ctx, 1)
-		if err := errors.Join(err, t.settle(ctx, own)); err != nil {
+		if err := errors.Join(err, sleep(ctx, 2*formation)); err != nil {
 			return fmt.Errorf("%v: %w", d, err)
 		}
 		share, err1 := shareOfACore(ctx, pick(l, 10*time.Second, time.Second), own.process)

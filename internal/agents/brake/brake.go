@@ -16,7 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"meshd/internal/agents"
 	"meshd/internal/index"
 	"meshd/internal/session"
 	"meshd/internal/store"
@@ -40,7 +39,7 @@ type Brake struct {
 
 	mu       sync.Mutex
 	sessions *session.Table
-	known    map[sys.ID]agents.Entry
+	known    map[int]*sighting
 	// last is what was suspended at the last look, for when the store, or its record of that, has gone.
 	last []entry
 	// unsaved is what is suspended, and unrecorded a stop that it applies, if the disk would not take them.
@@ -53,7 +52,7 @@ type Brake struct {
 
 // New returns the brake of a store, for the processes that have the given home.
 func New(dir store.Dir, home string, sessions *session.Table) *Brake {
-	return &Brake{dir: dir, home: home, sessions: sessions, known: map[sys.ID]agents.Entry{}}
+	return &Brake{dir: dir, home: home, sessions: sessions}
 }
 
 // Apply brings the commands into line with the stops in the hook's files. Accept is the most that

@@ -1,7 +1,6 @@
 package brake
 
 import (
-	"maps"
 	"os"
 	"time"
 
@@ -26,19 +25,24 @@ func (b *Brake) census(table sys.Table, sessions []*session.Record, held []entry
 	return agents.Account(s)
 }
 
+// A sighting is what was last read of a process. Settled is set if it was that old by then.
+type sighting struct {
+	agents.Entry
+	settled bool
+}
+
 // entries adds to a table what is costly to read, and remembers that.
 func (b *Brake) entries(table []sys.Process, sessions []*session.Record) []agents.Entry {
-	entries := make([]agents.Entry, len(table))
-	alive := make(map[sys.ID]bool, len(table))
+	entries, known := make([]agents.Entry, len(table)), make(map[int]*sighting, len(table))
 	for i, p := range table {
-		e, known := b.known[p.ID]
-		age := p.Age()
-		if !known {
-			e.Began = time.Now().Add(-age).UnixMilli()
+		e := b.known[p.PID]
+		if e == nil || e.ID != p.ID {
+			e = &sighting{Entry: agents.Entry{Began: time.Now().Add(-p.Age()).UnixMilli()}}
 		}
 		// Another user's process is of interest only if an agent can have started it.
 		wanted := !p.Foreign || len(sessions) > 0 && e.Began >= sessions[0].Began()
-		if stale := !known || e.Name != p.Name || age < settled; stale && wanted {
+		if stale := !e.settled || e.Name != p.Name; stale && wanted {
+			e.settled = p.Age() >= settled
 			e.Args, e.Carries = p.Args(), sys.Carries(p.PID)
 			e.Env = nil
 			if !p.Foreign {
@@ -46,9 +50,9 @@ func (b *Brake) entries(table []sys.Process, sessions []*session.Record) []agent
 			}
 		}
 		e.Process = p
-		entries[i], b.known[p.ID], alive[p.ID] = e, e, true
+		entries[i], known[p.PID] = e.Entry, e
 	}
-	maps.DeleteFunc(b.known, func(id sys.ID, _ agents.Entry) bool { return !alive[id] })
+	b.known = known
 	return entries
 }
 

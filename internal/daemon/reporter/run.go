@@ -37,6 +37,7 @@ func (c *Reporter) Run(ctx context.Context) {
 	c.hooks = c.inspector.Hooks()
 	c.snapshot = c.presence(c.local())
 	c.reconsider(time.Now())
+	c.announce()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var reviewed time.Time
