@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -47,9 +48,11 @@ config.toml. meshd setup installs it as a service.`,
 		if err != nil {
 			return err
 		}
-		// Most of a daemon's heap is the log, which stays, so it is not given as much again to grow into.
+		// Most of a large heap is the log, which stays, so it may grow only by half. The ballast
+		// is never touched and so takes no memory, but keeps a small heap from being collected often.
 		if a.Getenv("GOGC") == "" {
 			debug.SetGCPercent(50)
+			defer runtime.KeepAlive(make([]byte, 8<<20))
 		}
 		n, err := node.Open(ctx, string(dir), opts)
 		if err != nil {

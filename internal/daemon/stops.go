@@ -81,6 +81,7 @@ func (d *Daemon) applyStops(ctx context.Context) {
 			s.brake.EndBeforeExpiry(last, now)
 		}
 		last = now
+		wasActive := active
 		var err error
 		// With no lines it is a round, or the settings have changed.
 		if active || len(lines) == 0 || slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Kind.Steers() }) {
@@ -89,7 +90,10 @@ func (d *Daemon) applyStops(ctx context.Context) {
 		if len(lines) > 0 {
 			d.reporter.LinesChanged(lines)
 		}
-		err = errors.Join(err, s.standBy(dir, active))
+		// A keeper's start would hold up the receipt, so it waits a step unless there is something to continue.
+		if !active || wasActive || s.brake.Holds() {
+			err = errors.Join(err, s.standBy(dir, active))
+		}
 		if trouble := fmt.Sprint(err); trouble != lastTrouble && ctx.Err() == nil {
 			lastTrouble = trouble
 			d.warn(err)
