@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"meshd/internal/sys"
 	"meshd/node"
 )
 
@@ -54,6 +55,7 @@ config.toml. meshd setup installs it as a service.`,
 			debug.SetGCPercent(50)
 			defer runtime.KeepAlive(make([]byte, 8<<20))
 		}
+		sys.RelaxTimers()
 		n, err := node.Open(ctx, string(dir), opts)
 		if err != nil {
 			return err

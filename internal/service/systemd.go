@@ -27,6 +27,7 @@ ExecStart=%s --store %s run
 Restart=always
 RestartSec=5
 KillMode=process
+TimerSlackNSec=500us
 
 [Install]
 WantedBy=default.target

@@ -12,3 +12,6 @@ const (
 
 // ManagedFolder picks this system's, of the folders in which a program looks for an administrator's settings.
 func ManagedFolder(_, macOS string) string { return macOS }
+
+// RelaxTimers does nothing, since macOS gathers the timers of a service by itself.
+func RelaxTimers() {}
