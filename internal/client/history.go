@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -33,7 +34,9 @@ func (c *Client) Record(ctx context.Context) error {
 	})
 	if s != nil {
 		// Nothing will look again soon, so a doubt is written at once.
-		_, unwritten := recorder.NewWitness(c.Dir(), 0).Look(ctx, s, func(id string) map[membership.Key]status.Receipt { return peers.SavedReceipts(c.Dir(), id) })
+		w := recorder.NewWitness(c.Dir(), 0)
+		saved := sync.OnceValue(func() *peers.Receipts { return peers.SavedReceipts(c.Dir(), slices.Collect(maps.Keys(w.Watched))...) })
+		_, unwritten := w.Look(ctx, s, func(id string) map[membership.Key]status.Receipt { return saved().Of(id) })
 		err = errors.Join(err, unwritten)
 	}
 	for _, e := range notices {

@@ -142,7 +142,7 @@ func (c *Client) subscribe(ctx context.Context, r control.Request, answers chan<
 func (c *Client) offlineAnswer(r control.Request, cause error) control.Answer {
 	a := control.Answer{Network: c.offline(cause)}
 	if r.Watch != "" {
-		a.Receipts = peers.SavedReceipts(c.Dir(), r.Watch)
+		a.Receipts = peers.SavedReceipts(c.Dir(), r.Watch).Of(r.Watch)
 	}
 	return a
 }

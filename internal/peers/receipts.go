@@ -42,14 +42,16 @@ type Receipts struct {
 }
 
 // OpenReceipts reads a store's receipts.
-func OpenReceipts(dir store.Dir) *Receipts { return readReceipts(dir, nil) }
+func OpenReceipts(dir store.Dir) *Receipts { return readReceipts(dir, func([]byte) bool { return true }) }
 
-// SavedReceipts returns a line's receipts by machine, without parsing those of the other lines.
-func SavedReceipts(dir store.Dir, id string) map[membership.Key]status.Receipt {
-	return readReceipts(dir, []byte(id)).Of(id)
+// SavedReceipts returns some lines' receipts, without parsing those of the other lines.
+func SavedReceipts(dir store.Dir, ids ...string) *Receipts {
+	return readReceipts(dir, func(line []byte) bool {
+		return slices.ContainsFunc(ids, func(id string) bool { return bytes.Contains(line, []byte(id)) })
+	})
 }
 
-func readReceipts(dir store.Dir, containing []byte) *Receipts {
+func readReceipts(dir store.Dir, wanted func(line []byte) bool) *Receipts {
 	b := &Receipts{
 		path: dir.Path(store.Receipts), byLine: map[string][]filed{}, rows: map[membership.Key]int{},
 		watched: map[string]map[membership.Key]status.Receipt{},
@@ -59,7 +61,7 @@ func readReceipts(dir store.Dir, containing []byte) *Receipts {
 	defer file.Close()
 	eachLine(file, func(line []byte, offset int64) {
 		var r Signed
-		if b.written++; bytes.Contains(line, containing) && json.Unmarshal(line, &r) == nil {
+		if b.written++; wanted(line) && json.Unmarshal(line, &r) == nil {
 			f := fileAs(b.cleaned(r), line)
 			f.offset, f.Stale = offset, true
 			b.put(r.ID, f)

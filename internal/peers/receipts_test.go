@@ -25,7 +25,7 @@ func TestReceiptsKeepTheLatestAcrossARestartInBoundedSpace(t *testing.T) {
 	if r, _ := OpenReceipts(dir).Get("0", ben); r.Reason != "998" {
 		t.Errorf("got %+v", r)
 	}
-	if saved := SavedReceipts(dir, "0"); len(saved) != 1 || saved[ben].Reason != "998" {
+	if saved := SavedReceipts(dir, "0").Of("0"); len(saved) != 1 || saved[ben].Reason != "998" {
 		t.Errorf("read %+v", saved)
 	}
 	must(t, receipts.Retain(func(id string) bool { return id == "1" }, func(membership.Key) bool { return true }))
@@ -105,7 +105,7 @@ func TestReceiptsThatTheDiskRefusesAreHeldUntilItTakesThem(t *testing.T) {
 	}
 	must(t, os.Remove(dir.Path(store.Receipts)))
 	must(t, retainAll(receipts))
-	if len(SavedReceipts(dir, "a")) != 1 || len(SavedReceipts(dir, "b")) != 1 {
+	if len(SavedReceipts(dir, "a").Of("a")) != 1 || len(SavedReceipts(dir, "b").Of("b")) != 1 {
 		t.Error("the next round did not write them")
 	}
 }

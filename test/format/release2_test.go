@@ -89,7 +89,7 @@ func TestRelease2sLinesSessionsAndReceiptsOpenWhole(t *testing.T) {
 	for _, h := range m.Lines() {
 		l := s.Fate(h)
 		got = append(got, fmt.Sprintf("%s: %s %s %q is %s", l.From, l.Verb(), l.To, l.Text, l.State))
-		if s.Receipts = peers.SavedReceipts(m.Store, h.ID); len(s.Receipts) > 0 {
+		if s.Receipts = peers.SavedReceipts(m.Store, h.ID).Of(h.ID); len(s.Receipts) > 0 {
 			for _, r := range s.Report(h).Machines {
 				got = append(got, fmt.Sprintf("  %s %s, doubt upgrade %v", r.Name, r.State, r.Doubted("upgrade")))
 			}
