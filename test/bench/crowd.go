@@ -19,7 +19,7 @@ import (
 )
 
 // crowdPatience is how long a crowd has to connect.
-const crowdPatience = 8 * time.Minute
+const crowdPatience = 5 * time.Minute
 
 // crowd shows what grows with the square of a team's size. Its nodes share this
 // process, since so many daemons would measure little but the kernel's scheduler.
@@ -33,7 +33,7 @@ func (l *lab) crowd(ctx context.Context) error {
 		figures.add(row...)
 		fmt.Fprintln(os.Stderr, "bench:", row)
 	}
-	l.say("All the nodes are in one process, and speak QUIC over loopback. Each starts as soon as it has joined, and the time to connect includes the joins. The figures are for all of them together.")
+	l.say("All the nodes are in one process, and speak QUIC over loopback. They join first, and then start one after another, knowing only the founder's address. The figures are for all of them together.")
 	l.print(figures)
 	return nil
 }
@@ -47,11 +47,16 @@ type gathering struct {
 func (l *lab) measureCrowd(ctx context.Context, size int) ([]string, error) {
 	var g gathering
 	defer g.close()
-	began := time.Now()
 	if err := g.gather(ctx, l, size); err != nil {
 		return nil, err
 	}
-	links, err := g.connect(ctx)
+	began := time.Now()
+	for _, n := range g.nodes[1:] {
+		if err := start(ctx, n); err != nil {
+			return nil, err
+		}
+	}
+	links, err := g.connect(ctx, began.Add(crowdPatience))
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +74,7 @@ func (l *lab) measureCrowd(ctx context.Context, size int) ([]string, error) {
 	return append(row, paused), errors.Join(err, err1, err2, err3)
 }
 
+// gather has all the nodes join, while only the founder runs.
 func (g *gathering) gather(ctx context.Context, l *lab, size int) error {
 	for i := range size {
 		dir, err := l.folder()
@@ -82,7 +88,9 @@ func (g *gathering) gather(ctx context.Context, l *lab, size int) error {
 		name := fmt.Sprint("m", i)
 		g.nodes, g.machines = append(g.nodes, n), append(g.machines, &machine{name: name, dir: store.Dir(dir), process: &process{}})
 		if i == 0 {
-			_, err = n.Found(ctx, "bench", name)
+			if _, err = n.Found(ctx, "bench", name); err == nil {
+				err = start(ctx, n)
+			}
 		} else {
 			var ticket string
 			if ticket, err = g.nodes[0].Invite(ctx, membership.Steer); err == nil {
@@ -92,18 +100,19 @@ func (g *gathering) gather(ctx context.Context, l *lab, size int) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		go func() { _ = n.Run(ctx) }() // If it fails, so does Ready.
-		if err := n.Ready(ctx); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
 	}
 	return nil
 }
 
+func start(ctx context.Context, n *node.Node) error {
+	go func() { _ = n.Run(ctx) }() // If it fails, so does Ready.
+	return n.Ready(ctx)
+}
+
 // connect returns the number of connections, once all are there or the time is up.
-func (g *gathering) connect(ctx context.Context) (links int, err error) {
+func (g *gathering) connect(ctx context.Context, deadline time.Time) (links int, err error) {
 	size := len(g.nodes)
-	for deadline := time.Now().Add(crowdPatience); ; {
+	for {
 		ends := 0
 		for _, m := range g.machines {
 			if err := m.awaitView(ctx, func(v status.Network) bool { ends += connected(v); return true }); err != nil {
