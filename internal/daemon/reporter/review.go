@@ -77,6 +77,14 @@ func (r *review) wait(now time.Time) time.Duration {
 	return settleStep - now.Sub(r.last)
 }
 
+// untilReview is [review.wait], except that a long review waits for somebody to tell.
+func (c *Reporter) untilReview(now time.Time) time.Duration {
+	if len(c.outboxes) == 0 && len(c.review.lines) > few {
+		return time.Hour
+	}
+	return c.review.wait(now)
+}
+
 // note takes a line's receipt, and reports whether it is news.
 func (t *tracked) note(r status.Receipt) bool {
 	if t.deferred && r.State == admission.Deferred {

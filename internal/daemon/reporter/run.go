@@ -117,10 +117,10 @@ func (c *Reporter) Run(ctx context.Context) {
 			c.reviewLatest(local())
 			review, busy = c.present(local(), now), len(c.outboxes) > 0 && local().Busy()
 		}
-		if c.review.wait(now) <= 0 {
+		if c.untilReview(now) <= 0 {
 			c.reviewRest(local())
 		}
-		if wake = min(wake, c.review.wait(time.Now())); review {
+		if wake = min(wake, c.untilReview(time.Now())); review {
 			wake = min(wake, settleStep-now.Sub(reviewed))
 		}
 		// A killed hook changes no file. Hundreds are looked at less often, as each look goes through them all.
