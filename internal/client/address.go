@@ -311,7 +311,9 @@ func (c *Client) beginsAnID(ctx context.Context, word string) bool {
 	return found || err != nil
 }
 
-func hasPrefixFold(id, prefix string) bool { return strings.EqualFold(id[:min(len(id), len(prefix))], prefix) }
+func hasPrefixFold(id, prefix string) bool {
+	return strings.EqualFold(id[:min(len(id), len(prefix))], prefix)
+}
 
 // IsPlace reports whether an address is a lane's or a repository's.
 func IsPlace(text string) bool {

@@ -42,7 +42,9 @@ type Receipts struct {
 }
 
 // OpenReceipts reads a store's receipts.
-func OpenReceipts(dir store.Dir) *Receipts { return readReceipts(dir, func([]byte) bool { return true }) }
+func OpenReceipts(dir store.Dir) *Receipts {
+	return readReceipts(dir, func([]byte) bool { return true })
+}
 
 // SavedReceipts returns some lines' receipts, without parsing those of the other lines.
 func SavedReceipts(dir store.Dir, ids ...string) *Receipts {
