@@ -24,13 +24,14 @@ func unquotedPattern(typed, args []string) error {
 		meant := []string{pattern}
 		for _, next := range rest {
 			isOwnFlag := strings.HasPrefix(next, "-") && (args != nil || slices.Contains([]string{"--command", "--path", "--tool", "--for", "--until", "--ask", "--rule", "--json"}, next))
-			if isOwnFlag || strings.Contains(next, " ") || len(args) > 0 && next == args[0] {
+			// Right after a pattern, --force is more likely the pattern's than meshd's.
+			if isOwnFlag && next != "--force" || strings.Contains(next, " ") || len(args) > 0 && next == args[0] {
 				break
 			}
 			meant = append(meant, next)
 		}
 		// After a pattern that is plainly whole, one word is the text.
-		whole := strings.ContainsAny(pattern, " *") && len(args) <= 2
+		whole := strings.ContainsAny(pattern, " *") && len(args) <= 2 && !slices.Contains(meant[1:], "--force")
 		if len(meant) > 1 && !whole {
 			return fmt.Errorf("the pattern is not in quotes, so it would be only %q\nhint: write --command '%s', and put the text before it", pattern, strings.Join(meant, " "))
 		}

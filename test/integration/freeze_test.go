@@ -25,6 +25,7 @@ func TestAFreezeOfOneRepository(t *testing.T) {
 	wantResult(t, ana.Run("tell", "repo:acme/shpo", "hello"), 0, "the nearest are: acme/shop")
 	wantResult(t, ana.Run("veto", "all", "--command", "git", "push"), 2, "--command 'git push'")
 	wantResult(t, ana.Run("veto", "all", "no", "--command", "git", "push", "--force"), 2, "--command 'git push --force'")
+	wantResult(t, ana.Run("veto", "all", "no", "--command", "git push", "--force"), 2, "--command 'git push --force'")
 	wantResult(t, ana.Run("pause", "lane:*/deploy"), 1, "lane:OPS-152/deploy")
 	wantResult(t, ana.Run("pause", "all", "--for", "5d"), 2, "at most 24h")
 
