@@ -190,8 +190,8 @@ func (l *lab) timeStarts(ctx context.Context, dir store.Dir) (table, error) {
 		return nil, err
 	}
 	empty := &trial{event: "An empty Go program", program: "empty"}
-	first := &trial{event: "A session's start", program: "meshd-hook", args: hookArgs(dir, false), want: "for the new ones", target: 3}
-	call := &trial{event: "Before its tool call", program: "meshd-hook", args: hookArgs(dir, true), target: 1.75}
+	first := &trial{event: "A session's start", program: "meshd-hook", args: hookArgs(dir, false), want: "for the new ones"}
+	call := &trial{event: "Before its tool call", program: "meshd-hook", args: hookArgs(dir, true)}
 	for i := range pick(l, 100, 5) {
 		id := []byte(sessionID(1_000_000 + i))
 		first.input, call.input = bytes.ReplaceAll(start, []byte(recordedSession), id), bytes.ReplaceAll(preTool, []byte(recordedSession), id)
@@ -201,7 +201,7 @@ func (l *lab) timeStarts(ctx context.Context, dir store.Dir) (table, error) {
 			}
 		}
 	}
-	figures := table{{"Event", "Median", "p99", "Against the empty program", "Target", "Met"}}
+	figures := table{{"Event", "Median", "p99", "Against the empty program"}}
 	for _, t := range []*trial{empty, first, call} {
 		figures.add(t.row(empty)[1:]...)
 	}

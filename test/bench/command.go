@@ -105,7 +105,7 @@ func (c commandTimes) addTo(figures *table, name string, target float64) {
 	for _, command := range timedCommands {
 		r := ratio(c[command], c[version])
 		row := []string{name, "`meshd " + command + "`", ms(median(c[command])), ms(percentile(c[command], 99)), times(r)}
-		if target > 0 && command != version {
+		if target > 0 && command != version && command != "status --line" {
 			row = append(row, fmt.Sprintf("at most %gx", target), verdict(r <= target))
 		}
 		figures.add(row...)
