@@ -49,11 +49,11 @@ config.toml. meshd setup installs it as a service.`,
 		if err != nil {
 			return err
 		}
-		// Most of a large heap is the log, which stays, so it may grow only by half. The ballast
+		// Most of a large heap is the log, which stays, so it may grow only by a third. The ballast
 		// is never touched and so takes no memory, but keeps a small heap from being collected often.
 		if a.Getenv("GOGC") == "" {
-			debug.SetGCPercent(50)
-			defer runtime.KeepAlive(make([]byte, 8<<20))
+			debug.SetGCPercent(33)
+			defer runtime.KeepAlive(make([]byte, 16<<20))
 		}
 		sys.RelaxTimers()
 		n, err := node.Open(ctx, string(dir), opts)
