@@ -64,7 +64,7 @@ type Status struct {
 
 // Status wakes the daemon, and sums up the machine.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	if s, ok := statusQuery.ask(ctx, c, struct{}{}); ok {
+	if s, ok := statusQuery.askAndWait(ctx, c, struct{}{}, viewWait); ok {
 		return s, nil
 	}
 	s, err := c.Snapshot(c.Wake(ctx))
@@ -90,7 +90,7 @@ type Listing struct {
 // Sessions returns every member's sessions; the ended and long silent ones only if all is set.
 func (c *Client) Sessions(ctx context.Context, all bool) (Listing, error) {
 	if !all {
-		if l, ok := sessionsQuery.ask(ctx, c, struct{}{}); ok {
+		if l, ok := sessionsQuery.askAndWait(ctx, c, struct{}{}, viewWait); ok {
 			for i := range l.Sessions {
 				l.Sessions[i].Listed = true // A session's JSON leaves that out.
 			}

@@ -18,6 +18,9 @@ import (
 // queryWait is how long a daemon has to answer a query, before the command does the work itself.
 const queryWait = 500 * time.Millisecond
 
+// viewWait is how much longer it has for a view. One that takes it so long would take the command longer still.
+const viewWait = 1500 * time.Millisecond
+
 // A query has the daemon run one of a client's methods, on the log and the sessions that it holds
 // already. It only saves time: after any failure the command reads the store, and gets the same answer.
 type query[Args, Result any] string
