@@ -17,8 +17,8 @@ const (
 	pollStep = 100 * time.Millisecond
 	// redialStep is how often a daemon is looked for then.
 	redialStep = 500 * time.Millisecond
-	// lookLasts is how long one look at this machine serves while the others' receipts come in. Those are no fresher.
-	lookLasts = 200 * time.Millisecond
+	// lookLasts is how long one look at this machine serves while the others' receipts come in.
+	lookLasts = 50 * time.Millisecond
 )
 
 // Refresh takes up what other processes have written, for a client that stays open.
