@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"meshd/admission"
@@ -86,11 +87,12 @@ func (w *Witness) Look(ctx context.Context, s *status.Snapshot, receipts func(id
 		}
 	}
 	var events []history.Event
+	public := sync.OnceValue(s.Public)
 	for _, h := range lines {
 		view := *s
 		view.Receipts = receipts(h.ID)
 		if !h.LocalOnly {
-			view.Local = s.Public() // The team reads this.
+			view.Local = public() // The team reads this.
 		}
 		l, young := w.Watched[h.ID], s.Now.Sub(status.Instant(h.Arrived)).Abs() < lateAnswer
 		over := h.Expired(s.Now) || h.Blocks() && !inForce[h.ID]

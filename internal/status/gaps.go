@@ -70,9 +70,6 @@ func (l *Local) coverage(m *steer.Message) Coverage {
 
 // Public returns the machine as its teammates may know it, without what is private.
 func (l *Local) Public() *Local {
-	// The copy shares what is found once of the steers.
-	l.enforced("")
-	l.Pauses()
 	public := *l
 	public.wrapping = nil
 	if private := func(r *session.Record) bool { return r.Private || r.Hidden }; slices.ContainsFunc(l.Sessions, private) {
