@@ -46,7 +46,7 @@ func (c *Client) mayStop() bool {
 	}
 	defer steers.Close()
 	stops := func(m *steer.Message) bool { return m.Stops() != steer.Leave && m.Live(now) }
-	return steers.MayStop() || steers.HasStop(now) && slices.ContainsFunc(steer.Undecided(steers.WithHolds(nil, now), now), stops)
+	return steers.MayStop() || steers.HasStop(now) && slices.ContainsFunc(steer.Undecided(steers.All(), now), stops)
 }
 
 // Release continues the commands of some harnesses for good, whatever stops are in force now.

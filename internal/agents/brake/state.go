@@ -83,7 +83,7 @@ func (b *Brake) save(s *state) error {
 		err = store.ReplaceDerived(b.dir.Path(store.Suspended), data)
 		// Any other process would continue what is listed for a stop that it cannot see.
 		// But one that the reserve has room for is about to be written, and its sender may be killed first.
-		seen := b.unrecorded == nil || store.StampOf(b.dir.Path(store.Reserve)).Size > 0
+		seen := b.unrecorded == nil || HasReserve(b.dir)
 		if err != nil && seen && saveInSpare(b.dir, data) {
 			err = nil
 		}
