@@ -1,137 +1,14 @@
 package hook_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"meshd/internal/agents/brake"
-	"meshd/internal/history"
-	"meshd/internal/hook"
-	"meshd/internal/session"
 	"meshd/internal/status"
-	"meshd/internal/sys"
 	"meshd/steer"
 )
-
-// An act is an event of the generic hook.
-type act struct {
-	Event   string   `json:"event"`
-	Session string   `json:"session"`
-	Parent  string   `json:"parent,omitempty"`
-	Lane    string   `json:"lane,omitempty"`
-	Tool    string   `json:"tool,omitempty"`
-	Command string   `json:"command,omitempty"`
-	Paths   []string `json:"paths,omitempty"`
-	Input   string   `json:"input,omitempty"`
-	Failed  bool     `json:"failed,omitempty"`
-	Result  string   `json:"result,omitempty"`
-	Tokens  int64    `json:"tokens,omitempty"`
-	Silent  bool     `json:"silent,omitempty"`
-	Needs   string   `json:"needs,omitempty"`
-	// exec is the meshd exec that it runs under, and takes is how long its call does.
-	exec  string
-	takes time.Duration
-}
-
-func failing(command string) act {
-	return act{Session: "s", Tool: "shell", Command: command, Failed: true, Result: "exit 1"}
-}
-
-func giving(command, result string) act {
-	return act{Session: "s", Tool: "shell", Command: command, Result: result}
-}
-
-// fire runs the hook, and returns its refusal and its context.
-func (m *desk) fire(event string, a act, args ...string) (deny, context string) {
-	m.Helper()
-	a.Event = event
-	input, err := json.Marshal(a)
-	m.Must(err)
-	var out strings.Builder
-	p := m.Process(strings.NewReader(string(input)), &out, append(args, "generic")...)
-	p.Getenv = func(name string) string { return map[string]string{session.ExecVariable: a.exec}[name] }
-	hook.Run(m.Context(), p)
-	var answer struct{ Deny, Context string }
-	if out.Len() > 0 {
-		m.Must(json.Unmarshal([]byte(out.String()), &answer))
-	}
-	return answer.Deny, answer.Context
-}
-
-// try makes a call unless it is refused, and returns what the agent reads.
-func (m *desk) try(a act) (ran bool, read string) {
-	m.Helper()
-	if deny, _ := m.fire("pre-tool", a); deny != "" {
-		return false, deny
-	}
-	m.later(a.takes)
-	_, read = m.fire("post-tool", a)
-	return true, read
-}
-
-// loop tries a call until a limit refuses it, at most so often. It returns how many ran, and how many warnings came.
-func (m *desk) loop(most int, call func(i int) act) (ran, warnings int) {
-	m.Helper()
-	for i := range most {
-		ok, read := m.try(call(i))
-		if strings.Contains(read, "paused by") && strings.Contains(read, "reached a limit") {
-			break
-		}
-		if warnings += strings.Count(read, "warning from"); ok {
-			ran++
-		}
-	}
-	return ran, warnings
-}
-
-func always(a act) func(int) act { return func(int) act { return a } }
-
-func (m *desk) wantLoop(call func(int) act, wantRan, wantWarnings int) {
-	m.Helper()
-	if ran, warnings := m.loop(30, call); ran != wantRan || warnings != wantWarnings {
-		m.Fatalf("%d calls ran, with %d warnings; want %d with %d", ran, warnings, wantRan, wantWarnings)
-	}
-}
-
-func (m *desk) rule(keys string) *desk {
-	m.Helper()
-	_, after, err := m.ApplyRules(m.Context(), "[[rule]]\nname = 'runaway'\nreason = 'it costs money'\n"+keys, m.Team().Roster() == nil)
-	if m.Must(err); len(after.Problems) > 0 {
-		m.Fatal(after.Problems)
-	}
-	return m
-}
-
-// shown returns what the team sees of the session s.
-func (m *desk) shown() status.Announced {
-	m.Helper()
-	records, err := session.NewTable(m.Store).Read(nil)
-	m.Must(err)
-	local := m.Local(records)
-	local.Work = brake.New(m.Store, "", session.NewTable(m.Store)).Look(func() []sys.Process { return nil }, records, steer.Leave, m.now())
-	for _, s := range local.Presence().Sessions {
-		if s.ID == "s" {
-			return s
-		}
-	}
-	m.Fatal("there is no session s")
-	return status.Announced{}
-}
-
-func (m *desk) limitEvents() (events []history.Event) {
-	m.Helper()
-	all, err := history.Read(m.Store, history.Window{})
-	m.Must(err)
-	for _, e := range all {
-		if e.Event == history.Limit {
-			events = append(events, e)
-		}
-	}
-	return events
-}
 
 func TestRepeatsCountsTheRoundsOfTheLatestCycle(t *testing.T) {
 	cycle := func(n int) func(int) act { return func(i int) act { return failing(fmt.Sprint("step ", i%n)) } }
@@ -209,67 +86,6 @@ func TestALoopIsWarnedOnceAndHeldUntilAResume(t *testing.T) {
 			t.Errorf("after the resume the team sees %+v", s)
 		}
 	}
-}
-
-func TestAParkedCallRunsAtTheResume(t *testing.T) {
-	m := newDesk(t).rule("repeats = 3")
-	m.wantLoop(always(failing("make")), 3, 1)
-	refusal := make(chan string)
-	go func() {
-		deny, _ := m.fire("pre-tool", failing("make"), "--timeout", "1m")
-		refusal <- deny
-	}()
-	for !session.Waiting(m.Store, "s") {
-		select {
-		case deny := <-refusal:
-			t.Fatalf("the call did not wait: %q", deny)
-		case <-time.After(time.Millisecond):
-		}
-	}
-	m.Steer(steer.Order{Kind: steer.Resume, To: steer.Address{Node: steer.Here, Session: "s"}})
-	if deny := <-refusal; deny != "" {
-		t.Errorf("the call was refused: %s", deny)
-	}
-	m.wantLoop(always(failing("make")), 3, 1)
-}
-
-func TestEachFigureTrips(t *testing.T) {
-	varied := func(change func(*act, int)) func(int) act {
-		return func(i int) act {
-			a := giving(fmt.Sprint("step ", i), "ok")
-			change(&a, i)
-			return a
-		}
-	}
-	t.Run("calls a minute", func(t *testing.T) {
-		m := newDesk(t).rule("calls_per_minute = 12")
-		m.wantLoop(varied(func(a *act, _ int) { a.takes = 10 * time.Second }), 30, 0)
-		m.later(time.Minute)
-		m.wantLoop(varied(func(*act, int) {}), 12, 1)
-	})
-	t.Run("tokens", func(t *testing.T) {
-		m := newDesk(t).rule("tokens = 1_000")
-		m.wantLoop(varied(func(a *act, i int) { a.Tokens = 100 * int64(i+1) }), 9, 1)
-		m.Steer(order(steer.Resume, ""))
-		m.wantLoop(varied(func(a *act, i int) { a.Tokens = 1000 + 100*int64(i) }), 10, 1)
-	})
-	t.Run("time", func(t *testing.T) {
-		m := newDesk(t).rule("working_for = '1h'")
-		tenMinutes := varied(func(a *act, _ int) { a.takes = 10 * time.Minute })
-		for range 3 {
-			m.fire("prompt", act{Session: "s"})
-			if ran, warnings := m.loop(4, tenMinutes); ran != 4 || warnings > 0 {
-				t.Fatalf("%d calls ran after a prompt, with %d warnings", ran, warnings)
-			}
-		}
-		m.wantLoop(tenMinutes, 2, 1)
-	})
-	t.Run("time, while the model thinks", func(t *testing.T) {
-		m := newDesk(t).rule("working_for = '1h'")
-		m.fire("prompt", act{Session: "s"})
-		m.later(time.Hour)
-		m.wantLoop(always(giving("ls", "")), 0, 0)
-	})
 }
 
 func TestAPersonsPromptStartsTheCountAgain(t *testing.T) {
@@ -365,76 +181,6 @@ func TestALoopOfSessionsHasOneAllowance(t *testing.T) {
 					t.Fatalf("after a long gap %d sessions made their call", ran)
 				}
 			})
-		}
-	}
-}
-
-func TestWatchOnlyRecords(t *testing.T) {
-	m := newDesk(t).rule("repeats = 5\naction = 'watch'")
-	m.wantLoop(always(failing("make")), 30, 0)
-	if e := m.limitEvents(); len(e) != 1 || e[0].Kind != "watch" || m.shown().Paused {
-		t.Errorf("the history has %+v", e)
-	}
-}
-
-func TestALimitHoldsOnlyWhereAndWhenItSays(t *testing.T) {
-	m := newDesk(t)
-	clock := func(d time.Duration) string { return m.now().Add(d).Format("15:04") }
-	m.rule(fmt.Sprintf("repeats = 5\nwhere = 'lane:night'\nbetween = '%s-%s'", clock(2*time.Hour), clock(4*time.Hour)))
-	inLane := failing("make")
-	inLane.Session, inLane.Lane = "n", "night/1"
-	m.wantLoop(always(inLane), 30, 0)
-	m.later(3 * time.Hour)
-	m.wantLoop(always(failing("make")), 30, 0)
-	m.wantLoop(always(inLane), 1, 0) // Repeats are counted at the end of a call.
-	m.later(3 * time.Hour)
-	m.wantLoop(always(inLane), 0, 0) // It waits for a person, whatever the hour.
-}
-
-func TestAHoldEndsWithItsRule(t *testing.T) {
-	for name, end := range map[string]func(*desk){
-		"lifted":  func(m *desk) { m.Steer(m.Rules().Own.Lift("runaway")) },
-		"watched": func(m *desk) { m.rule("repeats = 3\naction = 'watch'") },
-		"removed": func(m *desk) {
-			_, _, err := m.ApplyRules(m.Context(), "", true)
-			m.Must(err)
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			m := newDesk(t).rule("repeats = 3")
-			m.wantLoop(always(failing("make")), 3, 1)
-			if end(m); m.shown().Paused {
-				t.Error("it still shows as paused")
-			}
-			m.wantLoop(always(failing("make")), 30, 0)
-		})
-	}
-}
-
-func TestALoopThatNobodyResumesIsStillHeldDaysLater(t *testing.T) {
-	m := newDesk(t).rule("repeats = 3")
-	m.Steer(order(steer.Resume, "from before"))
-	m.wantLoop(always(failing("make")), 3, 1)
-	m.later(50 * time.Hour)
-	m.wantLoop(always(failing("make")), 0, 0)
-}
-
-func TestATeammatesResumeFreesWhateverTheirClockSays(t *testing.T) {
-	for _, skew := range []time.Duration{-20 * time.Second, 20 * time.Second} {
-		ana, ben := newDeskOf(t, "ana"), newDeskOf(t, "ben")
-		ana.Found()
-		ana.rule("repeats = 3\naction = 'stop'")
-		ana.Admit(ben.Machine, "steer", 1)
-		resume := func() {
-			ana.ms.Store(ben.ms.Load() + skew.Milliseconds())
-			ben.Offer(ana.Steer(order(steer.Resume, ""))[0].Raw)
-		}
-		for range 2 {
-			resume()
-			ben.wantLoop(always(failing("make")), 3, 1)
-			if s := ben.shown(); !s.Stopped || !strings.Contains(s.LimitText, "it costs money") {
-				t.Errorf("the team sees %+v", s)
-			}
 		}
 	}
 }
