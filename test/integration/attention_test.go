@@ -43,6 +43,7 @@ func TestTheTeamSeesWhoWaitsAndTheOwnerIsTold(t *testing.T) {
 	waitSeen(ana, "asks question 1200")
 	wantResult(t, ana.Run("sessions"), 0, "needs question")
 	wantResult(t, ana.Run("sessions"), 0, "1.2k")
+	wantResult(t, ana.Run("sessions", "--json"), 0, `"needs":"question","needs_since":"`)
 	wantResult(t, ben.Run("status", "--line"), 0, "meshd: 2 need a person")
 	wantNoTrace(t, ana, "hush-hush")
 
