@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func (c *event) errand() (session.Errand, bool) {
 	if sys.HasTags || !detaches(e.Command, words) {
 		words = handedOver(e.Command)
 	}
-	errand.Words = session.Digest(words)
+	errand.Spell(words)
 	return errand, len(words) > 0
 }
 
@@ -59,7 +60,7 @@ func handedOver(command string) (words []string) {
 
 // handsOver reports whether a program has a server, or another user, start the command that it is given.
 func handsOver(program string) bool {
-	switch program {
+	switch path.Base(program) {
 	case "tmux", "screen", "zellij", "byobu", "dtach", "abduco", "pm2", "systemd-run", "launchctl", "sudo", "doas", "su":
 		return true
 	}
@@ -69,7 +70,7 @@ func handsOver(program string) bool {
 // detaches reports whether a command may leave an orphan.
 func detaches(command string, words []string) bool {
 	background := strings.Contains(strings.NewReplacer("&&", "", ">&", "", "&>", "", "<&", "").Replace(command), "&")
-	return background || slices.Contains(words, "setsid")
+	return background || slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == "setsid" })
 }
 
 // agent returns the id of the subagent that the event is of, or "".

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -140,7 +141,11 @@ func (w *walk) typists(p *Entry, at place) (typists Claim) {
 // wordsOf returns the words of a command line that whoever ran it must have written. A server or the kernel may have put a shell in front.
 func wordsOf(p *Entry) []string {
 	words := session.Words(strings.Join(p.Args, " "))
-	operands := slices.DeleteFunc(slices.Clone(words[min(1, len(words)):]), func(word string) bool { return strings.HasPrefix(word, "-") })
+	if len(words) == 0 {
+		return nil
+	}
+	words[0] = path.Base(words[0]) // A launcher may have found the program in another folder.
+	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
 	if len(operands) > 0 && isInterpreter(words[0]) {
 		return operands
 	}

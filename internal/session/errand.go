@@ -14,6 +14,8 @@ const (
 	maxErrands = 16
 	// maxWords is the most words of a command that an errand keeps.
 	maxWords = 128
+	// inSomeFolder goes before the name of a file whose path is kept.
+	inSomeFolder = "*/"
 )
 
 // An Errand is a tool call whose work may go on outside the tree of its command, where no
@@ -25,20 +27,30 @@ type Errand struct {
 	Tool  string `json:"tool"`
 	// Server is set for a call to an MCP server.
 	Server bool `json:"server,omitempty"`
-	// Words is what [Digest] makes of its command.
+	// Words is what [Errand.Spell] keeps of its command.
 	Words string `json:"words,omitempty"`
 	// From and To are Unix milliseconds. To is zero while it is open.
 	From int64 `json:"from"`
 	To   int64 `json:"to,omitempty"`
 }
 
-// Words splits shell text into its words, each without the folder that it may begin with.
+// Words splits shell text into its words.
 func Words(text string) []string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";&|()<>=`'\"\\", r) })
-	for i, word := range words {
-		words[i] = path.Base(word)
+	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";&|()<>=`'\"\\", r) })
+}
+
+// Spell keeps the words of the errand's command. Of a path it keeps the file's name, since the shell may yet change
+// the rest. One that is written out from a slash is also kept whole, to tell it from a file of that name elsewhere.
+func (e *Errand) Spell(words []string) {
+	var kept []string
+	for _, word := range words {
+		if path.IsAbs(word) && !strings.ContainsAny(word, "$*?[{") {
+			kept = append(kept, path.Clean(word), inSomeFolder+path.Base(word))
+		} else {
+			kept = append(kept, path.Base(word))
+		}
 	}
-	return words
+	e.Words = Digest(kept)
 }
 
 // Digest returns a short hash of each word. A record lasts for a week, and a command may have a secret in it.
@@ -55,10 +67,26 @@ func Digest(words []string) string {
 	return strings.Join(hashes, " ")
 }
 
-// Mentions reports whether the errand's command had all of some words.
+// Mentions reports whether the errand's command can have given a process all of some words.
 func (e Errand) Mentions(words ...string) bool {
 	had := strings.Fields(e.Words)
-	return len(words) > 0 && !slices.ContainsFunc(strings.Fields(Digest(words)), func(hash string) bool { return !slices.Contains(had, hash) })
+	kept := func(form string) bool { return slices.Contains(had, Digest([]string{form})) }
+	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !slices.ContainsFunc(formsOf(word), kept) })
+}
+
+// formsOf returns what [Errand.Spell] may have kept of a process's word. A path may have been written as the end of one, as in "$PWD"/bin/job.
+func formsOf(word string) []string {
+	forms := []string{path.Base(word)}
+	if !path.IsAbs(word) {
+		return append(forms, inSomeFolder+path.Base(word))
+	}
+	word = path.Clean(word)
+	for i := range word {
+		if word[i] == '/' {
+			forms = append(forms, word[i:])
+		}
+	}
+	return forms
 }
 
 // BeginErrand notes an errand. To make room it drops the oldest that has ended, or joins it to the next call to a server.

@@ -371,3 +371,22 @@ func TestExecHoldsTheOrphansOfItsCommand(t *testing.T) {
 	n.Steer("resume", "here")
 	f.awaitTicks(1)
 }
+
+func TestStopLeavesAPersonsScriptThatHasTheNameOfAnAgents(t *testing.T) {
+	s := openShop(t)
+	tmux := s.tmux()
+	own := newForest(t, s.n.Home+"/own/jobs", 1)
+	own.untouched = true
+	job, _ := s.worker(1)
+	namesake, _ := own.worker(1)
+	byPerson(t, s.n, tmux+"new -d -s mine")
+	s.call(tmux + "new -d " + testbed.Quote(job+"; true"))
+	byPerson(t, s.n, tmux+"new -d -c / "+testbed.Quote(namesake+"; true"))
+	s.awaitTicks(1)
+	own.awaitTicks(1)
+	s.n.Run("stop", "here", "--kill")
+	s.wantStill()
+	if got := own.finish(); !slices.Equal(got, []string{"done\n"}) {
+		t.Errorf("the person's script wrote %q", got)
+	}
+}
