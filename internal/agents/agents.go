@@ -59,7 +59,7 @@ type Details interface {
 	IsHome(path string) bool
 	// Piped reports whether a process reads from a pipe or a socket.
 	Piped(Entry) bool
-	// Waits reports whether a shell that is asleep can only be woken by its commands.
+	// Waits reports whether a shell is asleep, and can only be woken by its commands.
 	Waits(Entry) bool
 	// WasCalling reports whether one of a session's tool calls may have been running at an instant.
 	WasCalling(r *session.Record, ms int64) bool

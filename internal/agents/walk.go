@@ -172,7 +172,7 @@ func (w *walk) command(p *Process, at *place) {
 	case p.Why != "":
 	case p.Foreign:
 		p.Why = OtherUser
-	case at.underRunningShell && !p.Busy && len(w.children[p.PID]) > 0 && w.Waits(p.Entry):
+	case at.underRunningShell && len(w.children[p.PID]) > 0 && w.Waits(p.Entry):
 		p.Leads = true
 	case first, at.parent != nil && isOneOf(debuggers, *at.parent):
 		p.Why = Watched

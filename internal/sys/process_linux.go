@@ -174,11 +174,12 @@ func (p Process) Cwd() string {
 	return strings.TrimSuffix(cwd, " (deleted)")
 }
 
-// Waits reports whether it sleeps until a child ends or writes to it, and not for a time or for other input.
+// Waits reports whether it sleeps until a child ends, writes to it or leaves vfork, and not for a time or for other input.
 // A kernel that does not say where a process sleeps gives "0".
 func (p Process) Waits() bool {
 	where, _ := contents(p.PID, "wchan")
-	return where == "0" || strings.Contains(where, "do_wait") || strings.Contains(where, "sigsuspend") || strings.Contains(where, "pipe_")
+	in := func(function string) bool { return strings.Contains(where, function) }
+	return where == "0" && !p.Busy || slices.ContainsFunc([]string{"do_wait", "sigsuspend", "pipe_", "kernel_clone", "vfork"}, in)
 }
 
 // Piped reports whether its standard input is a pipe or a socket.

@@ -51,7 +51,7 @@ func TestAParentInVforkIsStoppedOnceTheSignalWaitsForIt(t *testing.T) {
 		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 		for _, other := range sys.All() {
 			if other.Parent == pid {
-				return strings.Contains(string(stat), ") D ") && !p.Stopped
+				return strings.Contains(string(stat), ") D ") && !p.Stopped && p.Waits()
 			}
 		}
 		return false

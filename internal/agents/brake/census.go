@@ -67,6 +67,14 @@ func (d details) IsHome(path string) bool {
 }
 func (details) Cwd(e agents.Entry) string                     { return e.Cwd() }
 func (details) Piped(e agents.Entry) bool                     { return e.Piped() }
-func (details) Waits(e agents.Entry) bool                     { return e.Waits() }
 func (d details) WasCalling(r *session.Record, ms int64) bool { return r.WasCalling(d.dir, ms) }
 func (d details) Root(id string) string                       { return session.Root(d.dir, id) }
+
+// Waits lets a shell that is awake go to sleep first: the suspension of its command wakes it, and a busy machine may keep it so for long.
+func (details) Waits(e agents.Entry) (waits bool) {
+	await([]sys.Process{e.Process}, func(before, now sys.Process) bool {
+		waits = now.Waits()
+		return waits || !now.Busy || now.CPU-before.CPU >= settleWork
+	})
+	return waits
+}
