@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -15,16 +16,19 @@ import (
 
 // Ask sends a request and returns its first answer.
 func (route Route[Request, Answer]) Ask(ctx context.Context, dir store.Dir, r Request) (answer Answer, err error) {
-	err = route.post(ctx, dir, r, func(answers *json.Decoder) error { return answers.Decode(&answer) })
+	err = route.post(ctx, dir, r, func(answers io.Reader) (err error) {
+		answer, err = readAnswers[Answer](answers)()
+		return err
+	})
 	return answer, err
 }
 
 // Stream sends a request and hands each answer to each, until that returns false or ctx ends.
 func (route Route[Request, Answer]) Stream(ctx context.Context, dir store.Dir, r Request, each func(Answer) (more bool)) error {
-	return route.post(ctx, dir, r, func(answers *json.Decoder) error {
-		for {
-			var a Answer
-			if err := cmp.Or(answers.Decode(&a), ctx.Err()); err != nil || !each(a) {
+	return route.post(ctx, dir, r, func(answers io.Reader) error {
+		for next := readAnswers[Answer](answers); ; {
+			a, err := next()
+			if err = cmp.Or(err, ctx.Err()); err != nil || !each(a) {
 				return err
 			}
 		}
@@ -33,7 +37,7 @@ func (route Route[Request, Answer]) Stream(ctx context.Context, dir store.Dir, r
 
 // post makes one request on a connection of its own. It uses no [http.Client],
 // because the request must go out even if ctx has ended, so that a wake is never lost.
-func (route Route[Request, Answer]) post(ctx context.Context, dir store.Dir, r Request, read func(*json.Decoder) error) error {
+func (route Route[Request, Answer]) post(ctx context.Context, dir store.Dir, r Request, read func(io.Reader) error) error {
 	body, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -56,7 +60,7 @@ func (route Route[Request, Answer]) post(ctx context.Context, dir store.Dir, r R
 		return cmp.Or(ctx.Err(), whyHungUp(ctx, dir))
 	case response.StatusCode != http.StatusOK:
 		return ErrNotUnderstood
-	case read(json.NewDecoder(response.Body)) != nil:
+	case read(response.Body) != nil:
 		return cmp.Or(ctx.Err(), ErrDown)
 	}
 	return nil

@@ -7,8 +7,8 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"io"
 	"time"
 
 	"meshd/internal/history"
@@ -95,7 +95,7 @@ func Call(ctx context.Context, dir store.Dir, r Request, each func(Answer) (more
 func Wake(ctx context.Context, dir store.Dir) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), wakeWait)
 	defer cancel()
-	err := View.post(ctx, dir, Request{Wake: true}, func(*json.Decoder) error { return nil })
+	err := View.post(ctx, dir, Request{Wake: true}, func(io.Reader) error { return nil })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil // A busy daemon reads the request later.
 	}

@@ -41,7 +41,7 @@ func (route Route[Request, Answer]) Handle(mux *http.ServeMux, handle func(ctx c
 		w.Header().Set("Content-Type", "application/x-ndjson")
 		flush := http.NewResponseController(w).Flush
 		_ = flush() // A wake waits only for the header, and counts even if its command has gone.
-		handle(request.Context(), r, func(a Answer) error { return errors.Join(json.NewEncoder(w).Encode(a), flush()) })
+		handle(request.Context(), r, func(a Answer) error { return errors.Join(writeAnswer(w, a), flush()) })
 	})
 }
 
