@@ -50,11 +50,6 @@ func (a *app) terminal() bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// colours reports whether the output may have them.
-func (a *app) colours() bool {
-	return a.Getenv("NO_COLOR") == "" && a.Getenv("TERM") != "dumb" && a.terminal()
-}
-
 // paint colours a state by whether it is good news, on a terminal.
 func (a *app) paint(state string) string {
 	var colour string
@@ -66,7 +61,7 @@ func (a *app) paint(state string) string {
 	case "refused", "revoked", "evicted", "not running", "not answering", "broken", "unreached", "failed":
 		colour = "31"
 	}
-	if colour == "" || !a.colours() {
+	if colour == "" || !a.colours {
 		return state
 	}
 	return "\x1b[" + colour + "m" + state + "\x1b[0m"

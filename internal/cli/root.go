@@ -43,6 +43,8 @@ type app struct {
 	Process
 	store string
 	json  bool
+	// colours is set if the output may have them.
+	colours bool
 	// force is set by a person whose shell is taken for an agent's.
 	force bool
 	// ran is set once a command's own code runs. Any error before that is of usage.
@@ -70,6 +72,7 @@ func usagef(format string, value string) error { return usageError{fmt.Errorf(fo
 // Run runs one command and returns its exit status.
 func Run(ctx context.Context, p Process) int {
 	a := &app{Process: p}
+	a.colours = a.Getenv("NO_COLOR") == "" && a.Getenv("TERM") != "dumb" && a.terminal()
 	cmd, err := a.root().ExecuteContextC(ctx)
 	if a.changed != nil {
 		if err := a.changed.Record(ctx); err != nil {

@@ -75,7 +75,7 @@ func (a *app) printLink(ctx context.Context, c *client.Client, address, public, 
 		Token string `json:"token"`
 	}{link, token}, func() {
 		a.say(link, "")
-		a.say(qrLines(link, a.colours())...)
+		a.say(qrLines(link, a.colours)...)
 		a.say("", "whoever has this link can steer as "+c.Team().Name+"; meshd web token --new replaces it")
 		if warning == "" && public == "" {
 			a.say("it opens on this machine alone; for a phone, put tailscale serve or an HTTPS proxy in front, and add --url")

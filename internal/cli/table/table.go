@@ -11,20 +11,28 @@ import (
 // Lines returns a line for each row, with gap spaces between columns. A row's last
 // cell takes the room that it needs, and any other is cut to the widest allowed.
 func Lines(rows [][]string, gap, widest int) []string {
-	widths := map[int]int{}
+	// widths is by column, and measured by text: measuring is slow, and most cells repeat.
+	widths, measured := map[int]int{}, map[string]int{}
 	for _, row := range rows {
 		for i := range len(row) - 1 {
-			widths[i] = max(widths[i], min(ansi.StringWidth(row[i]), widest))
+			if _, known := measured[row[i]]; !known {
+				measured[row[i]] = ansi.StringWidth(row[i])
+			}
+			widths[i] = max(widths[i], min(measured[row[i]], widest))
 		}
 	}
 	lines := make([]string, len(rows))
 	for n, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
-			if i < len(row)-1 {
-				cell = Pad(ansi.Truncate(cell, widths[i], "…"), widths[i]+gap)
+			switch room := widths[i] - measured[cell]; {
+			case i == len(row)-1:
+				line.WriteString(cell)
+			case room < 0:
+				line.WriteString(Pad(ansi.Truncate(cell, widths[i], "…"), widths[i]+gap))
+			default:
+				line.WriteString(cell + strings.Repeat(" ", room+gap))
 			}
-			line.WriteString(cell)
 		}
 		lines[n] = strings.TrimRight(line.String(), " ")
 	}
