@@ -31,15 +31,16 @@ type Coverage struct {
 	Hookless int `json:"hookless,omitempty"`
 }
 
-func (l *Local) coverage(m *steer.Message) Coverage {
+// coverage takes in all that is at a line's address, whenever it began. A later session
+// is no doubt while another pause holds it, and that too takes a hook that works.
+func (l *Local) coverage(m steer.Message) Coverage {
+	m.AlsoNew = true
 	c := Coverage{FailedOpen: l.Now.Sub(l.FailedOpen).Abs() < recent}
 	if m.To.Session == "" {
 		c.Unrecorded = l.Unrecorded
 	}
 	suspends := m.StopsHere(l.AcceptStops) != steer.Leave
 	for _, a := range l.Unguarded {
-		// An agent that no pause can hold is new to none.
-		a.Session.MidRun = true
 		if m.Covers(&a.Session) && (!a.Wrapped || !suspends) {
 			c.Unguarded++
 		}

@@ -121,7 +121,7 @@ func (l *Local) Receipt(h *line.Held) Receipt {
 	l = l.relevantTo(h)
 	r.NoHook, r.Lag, r.Late = len(l.Harnesses) == 0, h.Lag, h.Arrived >= h.Expires()
 	if h.Enforces() && effect.InForce() {
-		r.Coverage = l.coverage(&h.Message)
+		r.Coverage = l.coverage(h.Message)
 	}
 	if h.Kind.Traits().Frees {
 		r.EndedOwn = l.endedOwn(h)

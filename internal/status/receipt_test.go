@@ -73,6 +73,18 @@ func TestReceiptWarnsUntilAHookHasRun(t *testing.T) {
 	}
 }
 
+func TestALaterSessionThatAnotherPauseHoldsIsInDoubtWithoutItsHook(t *testing.T) {
+	m := newStory(t)
+	first := m.send(steer.Order{Kind: steer.Pause})
+	m.start("later", "")
+	m.send(steer.Order{Kind: steer.Pause})
+	local := &status.Local{Now: m.now, Sessions: m.sessions, Enforced: m.enforced}
+	local.HookGone = []string{"later"}
+	if r := local.Receipt(first); r.HookGone != 1 || r.Free != 0 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestLineThatDoesNotCountHasAReasonAndNoSessions(t *testing.T) {
 	m := newStory(t)
 	m.start("s", "")
