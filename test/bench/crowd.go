@@ -51,7 +51,10 @@ func (l *lab) measureCrowd(ctx context.Context, size int) ([]string, error) {
 		return nil, err
 	}
 	began := time.Now()
-	for _, n := range g.nodes[1:] {
+	for i, n := range g.nodes[1:] {
+		if time.Since(began) > crowdPatience {
+			return unstarted(size, i+1)
+		}
 		if err := start(ctx, n); err != nil {
 			return nil, err
 		}
@@ -65,13 +68,22 @@ func (l *lab) measureCrowd(ctx context.Context, size int) ([]string, error) {
 		connected = fmt.Sprintf("**not in %s: %d of %d**", connected, links, all)
 	}
 	settle, window := l.idleWindows()
-	own := &process{cmd: &exec.Cmd{Process: &os.Process{Pid: os.Getpid()}}}
+	own := thisProcess()
 	err = sleep(ctx, settle)
 	share, err1 := shareOfACore(ctx, window, own)
 	u, err2 := own.usage()
 	row := []string{fmt.Sprint(size), fmt.Sprint(links), connected, mib(u.rss), fmt.Sprint(runtime.NumGoroutine()), percent(share)}
 	paused, err3 := g.pause(ctx)
 	return append(row, paused), errors.Join(err, err1, err2, err3)
+}
+
+func thisProcess() *process { return &process{cmd: &exec.Cmd{Process: &os.Process{Pid: os.Getpid()}}} }
+
+// unstarted returns the row for a crowd of which only some nodes have started in time.
+func unstarted(size, started int) ([]string, error) {
+	u, err := thisProcess().usage()
+	only := fmt.Sprintf("**only %d had started after %.0f s**", started, crowdPatience.Seconds())
+	return []string{fmt.Sprint(size), "", only, mib(u.rss), fmt.Sprint(runtime.NumGoroutine()), "", ""}, err
 }
 
 // gather has all the nodes join, while only the founder runs.
