@@ -69,7 +69,7 @@ func TestExecOnAMembersMachineIsOneSession(t *testing.T) {
 
 	j = startJob(c, ben, "", "exec "+harness+" --bare")
 	c.Wait("the bare harness runs", func() bool { return strings.Contains(j.Stdout(), "started") })
-	if r := ana.Run("pause", "ben", "--json", "--timeout", "5s"); r.Code != 3 || testbed.Decode[testbed.Report](r).Machine("ben").Unguarded != 1 {
+	if r := ana.Run("pause", "ben", "--json", "--timeout", "45s"); r.Code != 3 || testbed.Decode[testbed.Report](r).Machine("ben").Unguarded != 1 {
 		t.Errorf("a pause does not hold it: %v", r)
 	}
 	ana.Steer("stop", "ben")

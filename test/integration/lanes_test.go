@@ -158,7 +158,7 @@ func TestLateEventOfAnEndedSessionClaimsNothing(t *testing.T) {
 func TestLineForALaneThatNeverRunsIsQueuedAndThenExpired(t *testing.T) {
 	onOneMachineAndAcrossTwo(t, func(s steering) {
 		lasting := s.sender.Steer("tell", "lane:OPS-152/deploy", "in time")
-		brief := s.sender.Steer("tell", "lane:OPS-152/deploy", "too late", "--for", "1s")
+		brief := s.sender.Send("tell", "lane:OPS-152/deploy", "too late", "--for", "1s")
 		s.receiptSays(brief, "expired")
 		s.receiptSays(lasting, "queued")
 		s.opens("deploy", "OPS-152/deploy", "in time")

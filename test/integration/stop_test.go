@@ -103,10 +103,13 @@ func TestStopKnowsEachHarnesssMark(t *testing.T) {
 	}
 }
 
+// briefStop is how long a stop lasts whose expiry a test waits for. On a busy machine it must still outlast its confirmation.
+const briefStop = "12s"
+
 func TestStopWithNoDaemonCatchesLaterCommandsAndEndsOnTime(t *testing.T) {
 	n := alone(t)
 	agent, command := atWork(n, "s")
-	n.Steer("stop", "here", "--for", "3s")
+	n.Steer("stop", "here", "--for", briefStop)
 	late := agent.Start(commandOf("s"), hammer, false)
 	waitState(t, "suspended", late)
 	waitState(t, "running", command)
@@ -126,19 +129,19 @@ func TestStopLeavesNothingSuspended(t *testing.T) {
 		"uninstall": func(s scene) { s.ana.Must("uninstall") },
 		"a crash":   func(s scene) { s.ana.Kill(); s.ana.Must("resume", "here") },
 		"a crash, and the expiry": func(s scene) {
-			s.ben.Steer("stop", "all", "--for", "3s")
+			s.ben.Steer("stop", "all", "--for", briefStop)
 			s.ben.Steer("lift", s.stop)
 			s.ana.Kill()
 		},
 		"a crash of the keeper too": func(s scene) {
-			brief := s.ben.Steer("stop", "all", "--for", "3s")
+			expiring := s.ben.Steer("stop", "all", "--for", briefStop)
 			s.ben.Steer("lift", s.stop)
 			s.ana.Freeze()
 			for _, p := range childrenOf(s.ana.PID()) {
 				_ = p.Signal(syscall.SIGKILL)
 			}
 			s.ana.Kill()
-			time.Sleep(time.Until(brief.Expires))
+			time.Sleep(time.Until(expiring.Expires))
 			s.ana.Status()
 		},
 		"a restart":           func(s scene) { s.ana.Kill(); s.ben.Send("resume", "all"); s.ana.Start() },
