@@ -62,9 +62,7 @@ type delivery struct {
 func TestWhateverIsClaimedTheHookDoes(t *testing.T) {
 	reached := map[string]int{}
 	for seed := *from; seed < *from+*seeds/4; seed++ {
-		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { newFloor(t, seed, reached).run() }) {
-			return
-		}
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { newFloor(t, seed, reached).run() })
 	}
 	for _, what := range []string{"paused", "not paused", "OK", "a clock named", "a full disk", "a crash", "a lag",
 		"away", "late", "free", "unguarded", "hook-gone", "failed-open", "unrecorded", "running", "other-user", "mcp-call"} {
@@ -227,7 +225,12 @@ func (d *desk) look() *status.Snapshot {
 
 // show puts an agent's fault into a snapshot, as the process table and the hook's traces would.
 func (a *agent) show(s *status.Snapshot) {
-	switch a.fault {
+	fault := a.fault
+	// While nobody steers, the hook records nothing before a call. A harness with no record is known by its process alone.
+	if fault != "" && !slices.ContainsFunc(s.Sessions, func(r *session.Record) bool { return r.ID == a.id }) {
+		fault = "unguarded"
+	}
+	switch fault {
 	case "unguarded":
 		s.Unguarded = append(s.Unguarded, agents.Agent{Session: steer.Session{ID: a.id, Lane: a.lane}})
 	case "hook-gone":
