@@ -237,7 +237,7 @@ func (r *reader) follow(s step) {
 			r.serving.Kill()
 		}
 		r.serving = r.start(s.on, "exec "+s.text)
-		r.must(s.on, "meshd pause here --for 1s") // It is something to follow.
+		r.on(s.on).Send("pause", "here", "--for", "1s") // It is something to follow.
 		r.c.Wait(s.text, func() bool { return r.serving.Done() || r.serving.Stdout() != "" })
 		if r.serving.Done() {
 			r.Fatal(r.serving.Wait())
