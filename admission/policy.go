@@ -29,8 +29,9 @@ const (
 type Policy struct {
 	// Self is this node's key.
 	Self string
-	// Roster is nil on a machine that shares nothing.
+	// Roster is nil on a machine with no team, and Apart is set on one that shares nothing with its team.
 	Roster Roster
+	Apart  bool
 	Tells  Tells
 }
 
@@ -78,7 +79,7 @@ func (p Policy) Judge(m *steer.Message, now time.Time) Verdict {
 // ownRole returns the role of one of this machine's lines. An answer to one of its own sessions counts
 // under its role in the team while that steers, since a local one settles only the machine's own vetoes.
 func (p Policy) ownRole(m *steer.Message) steer.Role {
-	if m.Kind.Traits().Answers && m.To.Node == steer.Here && p.Roster != nil {
+	if m.Kind.Traits().Answers && m.To.Node == steer.Here && p.Roster != nil && !p.Apart {
 		if role, _ := p.Roster.Role(p.Self); role.Steers() {
 			return role
 		}
@@ -89,10 +90,13 @@ func (p Policy) ownRole(m *steer.Message) steer.Role {
 // byGrant judges another node's line by the grant that it names, which is
 // what keeps a later promotion from bringing it to life.
 func (p Policy) byGrant(m *steer.Message) Verdict {
-	if p.Roster == nil {
+	// A machine that is out of its team takes in no more resumes or lifts. Those that it
+	// has go on counting, or its own stops, which they had ended, would hold again.
+	ends := m.Kind.Traits().Ends
+	if p.Roster == nil || p.Apart && !ends {
 		return refuse(`this machine is set to share = "local"`)
 	}
-	if _, ok := p.Roster.Role(p.Self); !ok {
+	if _, ok := p.Roster.Role(p.Self); !ok && !ends {
 		return refuse("this machine is no longer a member")
 	}
 	current, ok := p.Roster.Role(m.Node)

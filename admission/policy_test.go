@@ -36,6 +36,7 @@ func TestJudge(t *testing.T) {
 	}
 	shared := admission.Policy{Self: "me", Roster: team}
 	local, revoked := admission.Policy{Self: "me"}, admission.Policy{Self: "rex", Roster: team}
+	apart := admission.Policy{Self: "me", Roster: team, Apart: true}
 	steerers := admission.Policy{Self: "me", Roster: team, Tells: admission.Steerers}
 	none := admission.Policy{Self: "me", Roster: team, Tells: admission.None}
 	for _, c := range []struct {
@@ -62,6 +63,10 @@ func TestJudge(t *testing.T) {
 		{"a revoked admin's pause", shared, steer.Pause, "rex", "rex", 0, "refused the sender is not a member"},
 		{"an unknown kind", shared, "halt", "ana", "ana", 0, "refused this version"},
 		{"an admin on a local machine", local, steer.Pause, "ana", "ana", 0, `refused this machine is set to share = "local"`},
+		{"an admin on a machine that keeps apart", apart, steer.Pause, "ana", "ana", 0, `refused this machine is set to share = "local"`},
+		{"an earlier resume there", apart, steer.Resume, "ana", "ana", 0, "confirmed admin"},
+		{"an earlier lift on a revoked machine", revoked, steer.Lift, "ben", "ben", 0, "confirmed steer"},
+		{"a member's resume there", revoked, steer.Resume, "cy", "cy", 0, "refused the sender's role was member"},
 		{"a local machine's own", local, steer.Pause, "me", "", 0, "confirmed local"},
 		{"an admin on a revoked machine", revoked, steer.Pause, "ana", "ana", 0, "refused this machine is no longer a member"},
 		{"a revoked machine's own", revoked, steer.Pause, "rex", "rex", 0, "confirmed local"},

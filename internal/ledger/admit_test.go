@@ -105,6 +105,25 @@ func TestARevokedNodesResumeGoesAndItKeepsOnlyItsOwnSteers(t *testing.T) {
 	ben.wantInForce(own)
 }
 
+func TestWhatATeammateHadEndedStaysEndedOnAMachineThatIsOut(t *testing.T) {
+	for name, putOut := range map[string]func(ana, ben *member){
+		"revoked":     func(ana, ben *member) { ana.set("ben", membership.Revoked); ben.learn(ana) },
+		"not sharing": func(_, ben *member) { ben.Share(config.Local) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			ana, ben, _ := acme(t)
+			p, v, stands := ben.send(pause()), ben.send(veto()), ben.send(veto())
+			ana.hear(p, v, stands)
+			ben.hear(ana.send(resume()), ana.send(lift(v)))
+			putOut(ana, ben)
+			ben.Restart()
+			ben.wantInForce(stands)
+			ben.hear(ana.send(lift(stands)))
+			ben.wantInForce(stands)
+		})
+	}
+}
+
 func TestALineCheckedBeforeARevocationIsNotStoredAfterIt(t *testing.T) {
 	ana, ben, _ := acme(t)
 	o, _ := ana.Check(ben.send(pause()).Raw)

@@ -32,13 +32,17 @@ func (l *Ledger) Check(raw []byte) (o Offered, commit bool) {
 		err = errors.New("the line was for its sender's machine alone")
 	}
 	l.mu.Lock()
-	roster, held, wanted := l.shared(), l.log.byHash[ln.Hash], l.log.wants(ln, l.opts.Now())
+	self, roster, held, wanted := l.team.Key(), l.shared(), l.log.byHash[ln.Hash], l.log.wants(ln, l.opts.Now())
 	same := held != nil && bytes.Equal(held.held.Raw, raw)
 	l.mu.Unlock()
 	if err == nil && same {
 		err = fromMember(ln, roster)
 	} else if err == nil {
 		err = verify(ln, roster)
+	}
+	// Any other line is refused by the policy, which cannot tell these from the ones that came in time.
+	if err == nil && !same && ln.Kind.Traits().Ends && ln.Sender != self && roster.Revoked(self) {
+		err = errors.New("this machine is no longer a member")
 	}
 	return Offered{ln, err}, err != nil || wanted
 }

@@ -312,11 +312,9 @@ func (l *Ledger) shared() *membership.Roster {
 	return l.team.Roster()
 }
 
-func (l *Ledger) policy() admission.Policy { return l.policyUnder(l.shared()) }
-
-func (l *Ledger) policyUnder(roster *membership.Roster) admission.Policy {
-	p := admission.Policy{Self: l.team.Key().String(), Tells: l.config.AcceptTells}
-	if roster != nil {
+func (l *Ledger) policy() admission.Policy {
+	p := admission.Policy{Self: l.team.Key().String(), Apart: l.shared() == nil, Tells: l.config.AcceptTells}
+	if roster := l.team.Roster(); roster != nil {
 		p.Roster = rosterView{roster, l.team.Key(), l.team.Pass(), map[string]steer.Role{}, map[string]grantView{}}
 	}
 	return p

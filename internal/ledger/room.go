@@ -19,8 +19,8 @@ var ErrFull = errors.New("this machine's steers are at their limit")
 
 // needs says why each of the candidates has to stay, once the added lines are in the log.
 func (l *Ledger) needs(candidates, added []*line.Line, now time.Time) map[string]admission.Need {
-	// Whatever share says now: it may be turned on again.
-	policy := l.policyUnder(l.team.Roster())
+	policy := l.policy()
+	policy.Apart = false // Whatever share says now: it may be turned on again.
 	known := admission.Steers{Now: now}
 	if len(l.config.Private()) > 0 {
 		known.Private = policy.Self

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"time"
 
 	"meshd/internal/config"
@@ -87,6 +88,7 @@ func (w *world) checkGuest() {
 	founder := w.machines[0]
 	counting, j := w.visit(founder), w.judgeOf(w.guest.Team().Key(), founder.roster(), w.now)
 	if w.guest.revoked {
+		maps.DeleteFunc(counting, func(id string, _ bool) bool { return w.sent[id].Kind.Traits().Ends })
 		if len(counting) > 0 {
 			w.t.Fatalf("%d steers count on a guest whose pass was revoked", len(counting))
 		}

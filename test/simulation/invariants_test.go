@@ -80,7 +80,7 @@ func (j judge) role(l *steer.Message) (role steer.Role, sure bool) {
 		later := k > i && e.node == l.Node
 		ends := later && !ended && rank(e.to) < rank(grant.to)
 		ended, knowsSelf = ended || ends, knowsSelf && (e.node != j.self || j.has[k])
-		out := e.node == j.self && e.to == membership.Revoked
+		out := e.node == j.self && e.to == membership.Revoked && !l.Kind.Traits().Ends
 		if j.has[k] && (ends || out && knowsSelf) {
 			return "", false
 		}
