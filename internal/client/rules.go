@@ -115,6 +115,9 @@ func (c *Client) ApplyRules(ctx context.Context, file string, own bool, timeout 
 
 // askAbout returns the report of a line that asks each machine whether it enforces a version. It uses one from the log if it can.
 func (c *Client) askAbout(ctx context.Context, set *rules.Set, timeout time.Duration) (status.Report, error) {
+	if set.Own {
+		timeout = 0 // No other machine answers, and the report then says whether a daemon runs.
+	}
 	lines, soon := c.ledger.Lines(), c.ledger.Now().Add(time.Hour)
 	i := slices.IndexFunc(lines, func(h *line.Held) bool {
 		return h.Kind == steer.Rules && h.Rules == set.Version && h.Sender == c.Team().Self && h.LocalOnly == set.Own && !h.Expired(soon)

@@ -22,6 +22,16 @@ func notifyInto(n *testbed.Node) func() string {
 	return func() string { return n.ReadFile("../notified") }
 }
 
+func TestAMachinesOwnLimitDoesNotAskForADaemonThatRuns(t *testing.T) {
+	n := alone(t)
+	n.Start()
+	for range 2 { // The second finds the rules in force.
+		if r := applyFile(n, `rule = [{name = "night", reason = "nobody is awake", working_for = "3h"}]`); r.Code != 0 || strings.Contains(r.Stdout, "no daemon") {
+			t.Errorf("got %v", r)
+		}
+	}
+}
+
 func TestTheReadmesLimitHoldsALoopWithNoTeamOrDaemon(t *testing.T) {
 	t.Parallel()
 	readme, err := os.ReadFile("../../README.md")
