@@ -25,7 +25,7 @@ type Outcome struct {
 func (r *Roster) CanAdmit(signer Key, role Role) error {
 	// No command that admits takes the recovery key.
 	_, err := r.authority(signer, role, func(rank int) string {
-		return r.hintOr(rank, `have the recovery key make this node an admin: meshd members set NAME admin --recovery-key FILE`)
+		return r.hintOr(rank, `have the recovery key make this machine an admin: meshd members set NAME admin --recovery-key FILE`)
 	})
 	switch {
 	case err != nil:
@@ -112,9 +112,9 @@ func (r *Roster) authority(signer Key, role Role, hint func(rank int) string) (E
 	by, ok := r.Member(signer)
 	switch {
 	case !ok:
-		return by, fmt.Errorf("only an admin can change the membership, and this node is no longer a member\n%s", hint(maxRank+1))
+		return by, fmt.Errorf("only an admin can change the membership, and this machine is no longer a member\n%s", hint(maxRank+1))
 	case by.Role != Admin:
-		return by, fmt.Errorf("only an admin can change the membership, and this node's role is %s\n%s", by.Role, hint(maxRank+1))
+		return by, fmt.Errorf("only an admin can change the membership, and this machine's role is %s\n%s", by.Role, hint(maxRank+1))
 	case role == Admin && by.Rank >= maxRank:
 		return by, fmt.Errorf("an admin of rank %d, the last, cannot appoint another\n%s", maxRank, hint(maxRank))
 	}
@@ -154,7 +154,7 @@ func (r *Roster) draft(by Entry, key Key, role Role, undo func(Edit) bool) (d dr
 		case undo == nil || !undo(Edit{n.edit}):
 			d.Keep = append(d.Keep, n.id)
 		case n.rank <= by.Rank:
-			return d, false, fmt.Errorf("cannot undo the edits of %q: they were made at rank %d, and this node has rank %d\n%s",
+			return d, false, fmt.Errorf("cannot undo the edits of %q: they were made at rank %d, and this machine has rank %d\n%s",
 				d.Name, n.rank, by.Rank, r.hint(n.rank))
 		default:
 			undone = true
@@ -172,14 +172,14 @@ func (r *Roster) draft(by Entry, key Key, role Role, undo func(Edit) bool) (d dr
 }
 
 func (r *Roster) outranked(by, target Entry, role Role) error {
-	verb, why := "demote", "an admin senior to this node"
+	verb, why := "demote", "an admin senior to this machine"
 	if role == Revoked {
 		verb = "revoke"
 	}
 	if by.Key == target.Key {
 		why = "an admin cannot resign alone"
 	} else if by.Rank == target.Rank {
-		why = "an admin of the same rank as this node"
+		why = "an admin of the same rank as this machine"
 	}
 	return fmt.Errorf("cannot %s %q: %s\n%s", verb, target.Name, why, r.hint(target.Rank))
 }

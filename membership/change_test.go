@@ -53,10 +53,10 @@ func TestIneffectiveChangeIsRefused(t *testing.T) {
 		undo         func(Edit) bool
 		want         string
 	}{
-		{"ben", "ana", Revoked, nil, "cannot revoke \"ana\": an admin of the same rank as this node\nhint: ask fay, or use --recovery-key"},
-		{"cy", "fay", Member, nil, "cannot demote \"fay\": an admin senior to this node\nhint: use --recovery-key"},
+		{"ben", "ana", Revoked, nil, "cannot revoke \"ana\": an admin of the same rank as this machine\nhint: ask fay, or use --recovery-key"},
+		{"cy", "fay", Member, nil, "cannot demote \"fay\": an admin senior to this machine\nhint: use --recovery-key"},
 		{"cy", "cy", Member, nil, "cannot resign alone\nhint: ask ana, ben, fay,"},
-		{"mo", "cy", Revoked, nil, "this node's role is member\nhint: ask ana, ben, cy, fay,"},
+		{"mo", "cy", Revoked, nil, "this machine's role is member\nhint: ask ana, ben, cy, fay,"},
 		{"sam", "mo", Revoked, nil, "no longer a member"},
 		{"fay", "sam", Member, nil, "was revoked"},
 		{"fay", "eve", Member, nil, "is not a member"},
@@ -68,7 +68,7 @@ func TestIneffectiveChangeIsRefused(t *testing.T) {
 	}
 	h.set("fay", "ana", Member)
 	_, _, err := h.Change(private("ben"), key("ana"), Revoked, all)
-	wantError(t, err, "they were made at rank 2, and this node has rank 2\nhint: ask fay")
+	wantError(t, err, "they were made at rank 2, and this machine has rank 2\nhint: ask fay")
 }
 
 func TestDemotionThatAnEqualsRevocationWouldEndIsRefused(t *testing.T) {

@@ -35,7 +35,7 @@ func Example() {
 		fmt.Println(m.Name, m.Role, m.Rank)
 	}
 	// Output:
-	// cannot revoke "ana": an admin senior to this node
+	// cannot revoke "ana": an admin senior to this machine
 	// hint: use --recovery-key
 	// ben admin 2
 }

@@ -93,6 +93,7 @@ share = "local"
 # that this machine may answer, as JSON on its input.
 # notify = ["/usr/local/bin/tell-me"]
 # history_days = 90
+# web = "127.0.0.1:7434"
 
 # The daemon reads these when it starts. The flags of "meshd run" override them.
 # listen = ["0.0.0.0:7433", "[::]:7433"]
@@ -100,7 +101,6 @@ share = "local"
 # round = "5s"
 # relay = false
 # lan = false
-# web = "127.0.0.1:7434"
 `
 
 // Load reads a store's settings. A leading ~ in a path stands for home.
