@@ -37,7 +37,7 @@ func TestMaskHidesValuesAndCredentialsAndKeepsTheRest(t *testing.T) {
 		"npm|publish|--//r.example.com/:_authToken=s3cret":     "npm publish --//r.example.com/:_authToken=***",
 		"npm|publish|--otp|s3cret|--bypass|a|--author|b":       "npm publish --otp *** --bypass a --author b",
 		"helm|upgrade|--set|tag=v1,users[0].password=s3cret":   "helm upgrade --set tag=***",
-		"helm|upgrade|--set|image.tag=v1,u[0].token=s3cret":    "helm upgrade --set image.tag=v1,u[0].token=***",
+		"helm|upgrade|--set|image.tag=v1,u[0].token=s3cret":    "helm upgrade --set image.tag=***",
 		"deploy|--db-pass|s3cret|--oauth2-bearer|s3cret":       "deploy --db-pass *** --oauth2-bearer ***",
 		"twine|upload|-u|__token__|-p|s3cret|a.whl":            "twine upload -u __token__ -p *** a.whl",
 		"gh|secret|set|KEY|--body|s3 cret|-R|acme/shop":        "gh secret set KEY --body *** -R acme/shop",
@@ -49,6 +49,51 @@ func TestMaskHidesValuesAndCredentialsAndKeepsTheRest(t *testing.T) {
 	} {
 		if got := Cut(mask(strings.Split(words, "|"))); got != want {
 			t.Errorf("%q: got %q, want %q", words, got, want)
+		}
+	}
+}
+
+func TestASecretIsHiddenInARequestAndInAStoryHoweverItIsGiven(t *testing.T) {
+	for _, call := range []string{
+		`helm upgrade --set-string auth.secretKey=hush`,
+		`helm upgrade --set "env[0].value=hush hush"`,
+		`helm upgrade --set-json 'a.db={"b":"hush"}'`,
+		`terraform apply -var 'a=hush hush'`,
+		`mvn deploy -Dsonar.login=hush -Dgpg.passphrase="hush hush"`,
+		`kubectl create secret generic a --from-literal=tls.key=hush --from-literal=.dockerconfigjson=hush`,
+		`kubectl patch secret a -p '{"stringData":{"a":"hush"}}'`,
+		`docker build --build-arg=a.b=hush .`,
+		`curl -d '{"DB_PASS": "hush", "clientSecretValue":"hush", "tokens":["hush", "hush"], "otp": 4711}'`,
+		`curl -d "{\"password\":\"hush\"}" -d '{"a":"{\"pwd\":\"hush\"}"}' -d 'user[password]=hush'`,
+		`curl -H 'X-Auth-Key: hush' -H "Authorization: Bearer hush"`,
+		`curl https://hooks.slack.com/services/T0/B0/hush0000000000000000`,
+		`deploy --secret-key hush --pass=hush --secret-string hush -storepass hush --password 'hush hush'`,
+		`deploy ghp_hush0000000000000000`,
+		`aws ssm put-parameter --name a --value hush`,
+		`sqlcmd -U sa -P "hush hush"`,
+		`dotnet nuget push a.nupkg -k hush`,
+		`pulumi config set --secret a hush`,
+		`psql -c "ALTER USER a WITH PASSWORD 'hush'"`,
+		`ssh prod "helm upgrade --set db.a=hush"`,
+	} {
+		program := strings.Fields(call)[0]
+		request, _ := Describe(match.NewChecker(match.Call{Command: call, Cwd: t.TempDir()}).Pieces(&steer.Order{Commands: []string{program}}))
+		for _, got := range []string{request, Mask(call)} {
+			if !strings.HasPrefix(got, program) || strings.Contains(got, "hush") || strings.Contains(got, "4711") {
+				t.Errorf("%s gives %s", call, got)
+			}
+		}
+	}
+}
+
+func TestACommandWithNoSecretKeepsItsSpelling(t *testing.T) {
+	for _, call := range []string{
+		`git commit -m "it's done" && git push origin fix-auth:main`,
+		`kubectl delete secret db -l app.kubernetes.io/name=shop --namespace=prod`,
+		`deploy --secret-name a --token-file b --password-stdin c --monkey d --bypass e sk-learn`,
+	} {
+		if got := Mask(call); got != call {
+			t.Errorf("%s gives %s", call, got)
 		}
 	}
 }
