@@ -167,7 +167,10 @@ func (a *app) soundRules(c *client.Client, path string, own bool) (file string, 
 	if file, err = a.readRules(path); err != nil {
 		return "", nil, err
 	}
-	list, problems := c.CheckRules(file, own)
+	list, problems, warnings := c.CheckRules(file, own)
+	for _, line := range problemLines(path, warnings) {
+		a.warn(line)
+	}
 	if len(problems) > 0 {
 		return "", nil, errors.New("the file has " + human.Count(len(problems), "problem") + ", and nothing was changed\n" + strings.Join(problemLines(path, problems), "\n"))
 	}

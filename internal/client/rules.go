@@ -62,22 +62,28 @@ func (c *Client) RuleSet(own bool) (*rules.Set, error) {
 }
 
 // CheckRules is [rules.Check] for a file that is to be applied here. It also finds the rules for a machine that there is not.
-func (c *Client) CheckRules(file string, own bool) ([]rules.Rule, []rules.Problem) {
-	list, problems := rules.Check(file)
-	t := c.Team()
+// If the rules in force name that machine too, then it has gone since and is no slip, so that is only a warning.
+func (c *Client) CheckRules(file string, own bool) (list []rules.Rule, problems, warnings []rules.Problem) {
+	list, problems = rules.Check(file)
+	t, inForce := c.Team(), c.ledger.Rules().Own.Rules
 	machines, unknown := []rules.Machine{{Name: t.Name, Key: t.Self}, {Name: steer.Here}}, "%q is not this machine, and its own rules reach no other"
 	if !own && t.Roster != nil {
+		inForce = c.ledger.Rules().Team.Rules
 		machines, unknown = nil, "no member or pass is called %q\nhint: meshd members lists them, and a rule cannot be for one session"
 		for _, m := range append(t.Roster.Members(), t.Roster.Passes()...) {
 			machines = append(machines, rules.Machine{Name: m.Name, Key: m.Key})
 		}
 	}
 	for _, r := range list {
-		if r.Machine != "" && !slices.ContainsFunc(machines, r.IsFor) {
+		switch {
+		case r.Machine == "" || slices.ContainsFunc(machines, r.IsFor):
+		case slices.ContainsFunc(inForce, func(old rules.Rule) bool { return old.Machine == r.Machine }):
+			warnings = append(warnings, r.Problem("where", 0, fmt.Sprintf("no machine or pass is called %q any more, so the rule applies nowhere", r.Machine)))
+		default:
 			problems = append(problems, r.Problem("where", 0, fmt.Sprintf(unknown, r.Machine)))
 		}
 	}
-	return list, problems
+	return list, problems, warnings
 }
 
 // AppliedRules is the report of meshd rules apply.
