@@ -54,3 +54,18 @@ func TestOneSteersStoryHasNothingThatStaysOnItsMachine(t *testing.T) {
 	d.want(http.StatusNotFound, Full, "/api/v1/history/zz", "", "no steer in the history")
 	d.want(http.StatusBadRequest, Full, "/api/v1/history/"+veto.ID+"?zone=Mars", "", "zone")
 }
+
+func TestAFilterThatWouldBePassedOverIsRefused(t *testing.T) {
+	d := newDesk(t)
+	for path, words := range map[string]string{
+		"history?sesion=s1":       "takes since, until, line, session",
+		"history?rule=a&rule=b":   "more than once",
+		"history?since=1h;rule=a": "cannot read the query",
+		"history/abcd?tz=UTC":     "takes zone",
+		"requests?machine=ben":    "takes none",
+		"rules?here":              `unknown parameter "here"`,
+	} {
+		d.want(http.StatusBadRequest, Full, "/api/v1/"+path, "", words)
+	}
+	d.want(http.StatusOK, Full, steers+"?from=chat", `{"kind":"pause","to":"here","timeout":"0"}`)
+}

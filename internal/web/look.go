@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"strconv"
 	"strings"
 
 	"meshd/internal/client"
@@ -15,19 +14,6 @@ func (s *server) status(w http.ResponseWriter, r request) error {
 		return err
 	}
 	return reply(w, http.StatusOK, client.OverviewOf(snapshot))
-}
-
-// flag reads a parameter that is true if it is given with no value.
-func (r request) flag(name string) (bool, error) {
-	text := strings.TrimSpace(r.URL.Query().Get(name))
-	if text == "" {
-		return r.URL.Query().Has(name), nil
-	}
-	set, err := strconv.ParseBool(text)
-	if err != nil {
-		return false, refuse(http.StatusBadRequest, "%s is %q, and must be true or false", name, text)
-	}
-	return set, nil
 }
 
 func (s *server) sessions(w http.ResponseWriter, r request) error {
