@@ -2,11 +2,14 @@ package archive
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"sync"
 
 	"meshd/internal/history"
 	"meshd/internal/line"
 	"meshd/internal/recorder"
+	"meshd/internal/rules"
 	"meshd/internal/status"
 	"meshd/steer"
 )
@@ -21,9 +24,15 @@ func Explain(events []history.Event, team status.Team, earlier func(id string) [
 		}
 		return steers[id]
 	}
+	winners := sync.OnceValue(func() map[string]rules.Applied { return rules.Winners(team.Roster) })
 	for i := range events {
 		e := &events[i]
 		switch {
+		case e.Event == history.Rules && e.How == "" && team.Roster != nil:
+			if winner, lost := winners()[e.Line]; lost {
+				e.ByLine = winner.Version
+				e.Reason = fmt.Sprintf("that version lost to the one that %s applied without knowledge of it (%.8s)", winner.By, winner.Version)
+			}
 		case e.Event == history.Member:
 			e.By = cmp.Or(e.By, recorder.ChangedBy(*e, team))
 		case e.IsSteer() && e.Message != nil && e.Message.Lifts != "" && e.Rule == "":

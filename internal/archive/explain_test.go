@@ -2,6 +2,7 @@ package archive
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -88,5 +89,43 @@ func TestOnlyAnAdminSpeaksForAMemberAndOnlyOnceThatHasGone(t *testing.T) {
 	})
 	if got := []int{before, heard(membership.Steer), heard(membership.Admin)}; !slices.Equal(got, []int{0, 0, 1}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestTheVersionOfTheRulesThatLostSaysSoEvenOnceBothAreReplaced(t *testing.T) {
+	ana, ben := fixture.New(t, "ana", time.Now), fixture.New(t, "ben", time.Now)
+	ana.Found()
+	ana.Admit(ben, membership.Admin, 1)
+	apply := func(m *fixture.Machine, name string) {
+		_, _, err := m.ApplyRules(t.Context(), "rule = [{name = '"+name+"', commands = ['rm']}]", false)
+		m.Must(err)
+	}
+	// marked returns the versions that are said to have lost, each with its winner.
+	marked := func() (pairs []string) {
+		_, _, err := recorder.New(ana.Store).Record(t.Context(), func() *status.Snapshot { return ana.Snapshot(nil) })
+		ana.Must(err)
+		events, err := history.Read(ana.Store, history.Window{})
+		ana.Must(err)
+		for _, e := range Explain(events, ana.Snapshot(nil).Team, func(string) []history.Event { return nil }) {
+			if strings.Contains(words.Happened(e), "but that version lost") {
+				pairs = append(pairs, e.Line+" "+e.ByLine)
+			}
+		}
+		return pairs
+	}
+	apply(ana, "one")
+	apply(ben, "two")
+	if got := marked(); len(got) > 0 {
+		t.Errorf("before they meet: %q", got)
+	}
+	ana.Learn(ben.Team().Roster().Edits()...)
+	set := ana.Snapshot(nil).Rules.Team
+	want := []string{set.Lost[0].Version + " " + set.Version}
+	if got := marked(); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	apply(ana, "three")
+	if got := marked(); !slices.Equal(got, want) {
+		t.Errorf("once both are replaced: got %q, want %q", got, want)
 	}
 }

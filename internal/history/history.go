@@ -86,7 +86,7 @@ type Event struct {
 	// How says what ended a line: resumed, lifted, replaced, expired, evicted or lapsed. By says who did.
 	How string `json:"how,omitempty"`
 	By  string `json:"by,omitempty"`
-	// ByLine is the id of the steer that ended it.
+	// ByLine is the id of the steer that ended it, or of the version of the rules to which this one lost.
 	ByLine string `json:"by_line,omitempty"`
 	// Only names the one machine on which a steer counted, or ended, if it did on no other.
 	Only string `json:"only,omitempty"`

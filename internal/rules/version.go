@@ -102,11 +102,7 @@ func Superseded(roster *membership.Roster, known []string) (sets []Set) {
 			continue
 		}
 		visited = append(visited, v.ID.String())
-		for _, id := range v.Replaces {
-			if earlier, held := roster.RulesVersion(id); held {
-				queue = append(queue, earlier)
-			}
-		}
+		queue = append(queue, replacedBy(roster, v)...)
 		if i > 0 { // The first is in force.
 			s := newSet(read(roster, v))
 			s.Node = v.By.String()
@@ -114,6 +110,39 @@ func Superseded(roster *membership.Roster, known []string) (sets []Set) {
 		}
 	}
 	return sets
+}
+
+// Winners returns, for each version that has lost to another file that was applied without knowledge of it, the version that won.
+// It has those that have since been replaced too, as a version lists the ones that it replaces with the winner first.
+func Winners(roster *membership.Roster) map[string]Applied {
+	winners, visited := map[string]Applied{}, map[membership.ID]bool{}
+	for queue := [][]membership.RulesVersion{roster.Rules()}; len(queue) > 0; queue = queue[1:] {
+		rivals := queue[0]
+		for i, v := range rivals {
+			if visited[v.ID] {
+				continue
+			}
+			visited[v.ID] = true
+			queue = append(queue, replacedBy(roster, v))
+			if i == 0 {
+				continue
+			}
+			winner, winnersFile, _ := read(roster, rivals[0])
+			if _, file, err := read(roster, v); err != nil || file != winnersFile {
+				winners[v.ID.String()] = winner
+			}
+		}
+	}
+	return winners
+}
+
+func replacedBy(roster *membership.Roster, v membership.RulesVersion) (versions []membership.RulesVersion) {
+	for _, id := range v.Replaces {
+		if earlier, held := roster.RulesVersion(id); held {
+			versions = append(versions, earlier)
+		}
+	}
+	return versions
 }
 
 // OfTeam returns the rules that a roster has in force. The roster may be nil.

@@ -229,7 +229,7 @@ func version(e history.Event) string {
 	}
 	switch e.How {
 	case "":
-		return fmt.Sprintf("%s applied %s %s", e.From, e.Text, whose)
+		return fmt.Sprintf("%s applied %s %s", e.From, e.Text, whose) + but(e.Reason)
 	case history.Restored:
 		return fmt.Sprintf("the %s that %s had applied %s came into force again on %s", e.Text, e.From, whose, e.Machine)
 	}
