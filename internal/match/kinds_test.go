@@ -185,6 +185,17 @@ func TestWritesUnderAPath(t *testing.T) {
 	+ gzip migrations/1.sql
 	+ ruby -pi -e a migrations/1.sql
 	+ prettier --write migrations
+	+ cd migrations && curl -fsSLO https://h/2.sql
+	+ cd migrations && wget -q https://h/2.sql?a=b
+	+ wget -P migrations "$URL"
+	+ docker cp db:/2.sql migrations/
+	+ kubectl cp db:/2.sql migrations/2.sql -c main
+	+ aws s3 cp s3://b/2.sql migrations
+	+ pg_dump -sf migrations/2.sql shop
+	- cd migrations && curl https://h/2.sql
+	- cd migrations && wget -qO- https://h/2.sql
+	- docker cp migrations/1.sql db:/
+	- aws s3 cp migrations/1.sql s3://b/
 	+ cd .claude/worktrees/fix && git checkout .
 	- git restore --staged .
 	- git restore . ':!migrations'

@@ -25,6 +25,10 @@ func TestAForkIsJudgedByWhereEachCommandGoes(t *testing.T) {
 	+ R=upstream; git push $R
 	+ for r in origin upstream; do git push $r; done
 	+ git remote | xargs -I{} git push {}
+	+ git remote | xargs -n1 git push
+	- git branch --merged | xargs git push origin --delete
+	+ ssh-agent sh -c 'ssh-add key; git push upstream'
+	+ retry -t 3 -- git push upstream
 	+ cd ../blog && git clone --depth 1 https://h/acme/shop.git && cd shop && git push
 	+ cd ../blog && gh repo clone acme/shop x && git -C x push
 	+ cd ../blog; T=$(mktemp -d); git clone git@h:acme/shop $T; cd $T/src; git push

@@ -187,8 +187,10 @@ func (w *walker) forEach(in *invocation, h handover, at *scope) handover {
 	}
 	for _, words := range h.commands {
 		switch {
-		case in.Runs == programs.Find || len(items) == 0:
+		case in.Runs == programs.Find || len(items) == 0 && slices.ContainsFunc(words, hasMark):
 			each.commands = append(each.commands, words)
+		case len(items) == 0: // What it adds cannot be told, and so counts as computed.
+			each.commands = append(each.commands, append(slices.Clip(words), unknown))
 		case !slices.ContainsFunc(words, hasMark):
 			each.commands = append(each.commands, slices.Concat(words, items))
 		default:

@@ -64,16 +64,17 @@ func (w *walker) written(in *invocation, at scope) {
 		}
 	}
 	for _, file := range in.values(in.Outputs) {
-		add(itself, filepath.Join(into, file))
+		if file != "-" {
+			add(itself, filepath.Join(into, file))
+		}
+	}
+	if into != "" && (in.Writes == 0 || in.Writes == programs.Downloads) {
+		add(itself, into)
 	}
 	if !in.has(in.When) && (in.has(in.Unless) || in.When != "" && in.Unless == "") {
 		return
 	}
 	switch in.Writes {
-	case 0:
-		if into != "" {
-			add(itself, into)
-		}
 	case programs.All:
 		add(itself, operands...)
 	case programs.Removes:
@@ -92,6 +93,13 @@ func (w *walker) written(in *invocation, at scope) {
 		for _, word := range operands {
 			if file, ok := strings.CutPrefix(word, "of="); ok {
 				add(itself, file)
+			}
+		}
+	case programs.Downloads:
+		keepsNames := in.When == "" || in.has(in.When)
+		for _, word := range operands {
+			if address, _, _ := strings.Cut(word, "?"); keepsNames && strings.Contains(address, "://") {
+				add(itself, filepath.Join(into, filepath.Base(address)))
 			}
 		}
 	case programs.Copies, programs.Syncs, programs.Moves:

@@ -27,8 +27,10 @@ func containers(name string, r *Row) bool {
 		*r = Row{AnyOrder: true, Same: "-f=--force -v=--volumes -a=--all-tags"}
 	case "docker system prune", "docker image prune", "docker volume prune", "docker container prune", "docker builder prune":
 		*r = Row{Same: "-f=--force -a=--all"}
-	case "docker container start", "docker container restart", "docker container create", "docker container cp", "docker container logs",
+	case "docker container start", "docker container restart", "docker container create", "docker container logs",
 		"docker container commit", "docker container pause", "docker image pull", "docker image tag", "docker image load", "docker image save":
+	case "docker container cp", "docker compose cp", "kubectl cp":
+		*r = Row{Writes: Copies, Valued: "-c --container --index --retries"}
 	case "docker image build":
 		*r = Row{Runs: Other, When: "--push", As: "$0 push", Same: "-t=--tag -f=--file"}
 	case "docker buildx build", "docker builder build":

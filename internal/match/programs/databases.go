@@ -25,6 +25,10 @@ func databases(name string, r *Row) bool {
 		"wp db query", "drush sql:query", "drush sqlq", "console dbal:run-sql":
 		*r = Row{Code: SQL}
 	case "cockroach", "snow", "turso", "turso db", "pscale":
+	case "pg_dump", "pg_dumpall":
+		*r = Row{Outputs: "-f --file"}
+	case "mysqldump":
+		*r = Row{Outputs: "-r --result-file", Joined: "-p"}
 	case "dropdb":
 		*r = Row{Code: SQL, Says: "drop database", Valued: "-h -U -p"}
 	case "dropuser":

@@ -21,6 +21,9 @@ func hosts(name string, r *Row) bool {
 		*r = Row{Aliases: "up=update destroy=down=dn", Same: "-s=--stack -y=--yes", Valued: "-s", Chdir: "-C --cwd", DryRun: "--preview-only", Help: "-h"}
 	case "aws":
 		*r = Row{Valued: "--profile --region --output --endpoint-url --query", DryRun: "--dryrun --dry-run --generate-cli-skeleton"}
+	case "aws s3", "gcloud storage", "gsutil":
+	case "aws s3 cp", "gcloud storage cp", "gsutil cp":
+		*r = Row{Writes: Copies, Valued: "--exclude --include"}
 	case "aws athena", "aws rds-data", "aws redshift-data":
 		*r = Row{Code: SQL, Query: "--query-string --sql --sqls"}
 	case "gcloud":

@@ -139,6 +139,7 @@ const (
 	First             // the first
 	AfterFirst        // all but the first
 	Assigned          // the one after of=
+	Downloads         // the last part of each URL, in a folder
 	Patches           // those that the patch names
 	Unpacks           // into a folder
 	Archives          // as tar does

@@ -75,6 +75,10 @@ func shells(name string, r *Row) bool {
 		*r = Row{Runs: Command, Valued: "-t -w"}
 	case "sshpass":
 		*r = Row{Runs: Command, Valued: "-p -f -d"}
+	case "ssh-agent":
+		*r = Row{Runs: Command, Valued: "-a -E -O -P -t"}
+	case "retry":
+		*r = Row{Runs: Command, Repeats: true, Valued: "-d -t -u -w --delay --times --until --while"}
 	case "systemd-run", "xvfb-run", "entr", "watchexec":
 		*r = Row{Runs: Command, Valued: "-p -u -E -e -w --unit --property"}
 	case "builtin", "nohup", "setsid", "busybox", "noglob", "nocorrect", "chronic", "unbuffer", "proxychains", "rtk", "rtk proxy":
@@ -112,10 +116,10 @@ func shells(name string, r *Row) bool {
 		*r = Row{
 			AnyOrder: true, Same: "-X=--request -d=--data -F=--form -k=--insecure -H=--header -u=--user -o=--output -L=--location",
 			Valued: "-X -H -d -F -u -T --json", Sends: "-d -F --json --data-raw --data-binary --data-urlencode", Unless: "-G --get", Outputs: "-o",
-			Into: "--output-dir",
+			Into: "--output-dir", Writes: Downloads, When: "-O --remote-name --remote-name-all",
 		}
 	case "wget":
-		*r = Row{AnyOrder: true, Outputs: "-O --output-document", Into: "-P --directory-prefix"}
+		*r = Row{AnyOrder: true, Outputs: "-O --output-document", Into: "-P --directory-prefix", Writes: Downloads, Unless: "-O --output-document --spider"}
 	default:
 		return false
 	}
