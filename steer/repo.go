@@ -25,6 +25,10 @@ func CleanRepo(text string) (string, error) {
 		segments = azurePath(host, segments)
 	} else if isURL && len(segments) > 2 && segments[0] == "scm" { // Bitbucket Server has it in only some of its URLs.
 		segments = segments[1:]
+	} else if host == "github.com" || host == "bitbucket.org" { // What follows is a page of the repository.
+		segments = segments[:min(len(segments), 2)]
+	} else if page := slices.Index(segments, "-"); isURL && page > 0 { // GitLab marks where that begins.
+		segments = segments[:page]
 	}
 	name = strings.Join(slices.DeleteFunc(segments, func(s string) bool { return s == "_git" }), "/")
 	for strings.HasSuffix(name, ".git") {

@@ -15,6 +15,7 @@ func TestARemotesCredentialsAreNoPartOfItsName(t *testing.T) {
 			"https://ben:a/SECRET@host/acme/shop?token=SECRET", "ben:SECRET@host:acme/shop.git", "oauth2:SECRET@host/acme/shop",
 			"git@host:acme/shop.git?token=SECRET", "https:/ben:SECRET@host/acme/shop", "hg::https://ben:SECRET@host/acme/shop",
 			"https://proxy/https://ben:SECRET@host/acme/shop", "ssh://git@[::1]:22/acme/shop", "git@[::1]:acme/shop", "gh:acme/shop",
+			"https://github.com/acme/shop/tree/main", "https://bitbucket.org/acme/shop/src/main/", "https://host/acme/shop/-/merge_requests/7",
 		},
 		"c#":               {"C#"},
 		"acme/r%26d%20x/a": {"https://ben:a%40%23%3FSECRET@dev.azure.com/acme/R%26D%20x/_git/a"},
