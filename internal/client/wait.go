@@ -1,12 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"meshd/internal/index"
 	"meshd/internal/repo"
 	"meshd/internal/session"
+	"meshd/internal/status"
 	"meshd/internal/store"
 	"meshd/membership"
 	"meshd/steer"
@@ -62,9 +64,11 @@ func (c *Client) HoldingAt(ctx context.Context, at steer.Address, cwd string) (*
 	key, _ := membership.ParseKey(at.Node)
 	peer := snapshot.Network.Peers[key]
 	s := steer.Session{Lane: at.Lane, Repo: at.Repo, Started: now.UnixMilli() + 1}
+	var own *steer.Message
 	for _, heard := range peer.Sessions {
 		if heard.ID == at.Session {
 			s = steer.Session{ID: heard.ID, Lane: heard.Lane, Repo: heard.Repo, OtherRepos: heard.OtherRepos, Started: heard.Started}
+			own = ownHold(snapshot, key, heard)
 		}
 	}
 	var lines []*steer.Message
@@ -74,7 +78,19 @@ func (c *Client) HoldingAt(ctx context.Context, at steer.Address, cwd string) (*
 			m.To.Node, lines = "", append(lines, &m)
 		}
 	}
-	return steer.Holding(lines, &s, now), err
+	return cmp.Or(steer.Holding(lines, &s, now), own), err
+}
+
+// ownHold stands for a limit or an owner's pause that holds another machine's session. Neither is a line that this machine gets.
+func ownHold(s *status.Snapshot, node membership.Key, heard status.Announced) *steer.Message {
+	switch {
+	case !heard.Paused || !s.Network.Peers[node].Connected:
+	case heard.Limit != "":
+		return &steer.Message{ID: "limit", Name: "the rule " + heard.Limit, Order: steer.Order{Kind: steer.Pause, Text: heard.LimitText}}
+	case s.OwnerOf(node).Holds(s.Now):
+		return &steer.Message{ID: "owner", Name: s.NameOf(node.String()), Order: steer.Order{Kind: steer.Pause}}
+	}
+	return nil
 }
 
 // CatchUp waits until the daemon has had the team's lines from a member since it

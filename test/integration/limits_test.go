@@ -85,6 +85,8 @@ func TestTheDaemonStopsALongCommandAndATeammateResumesIt(t *testing.T) {
 	wantWords(t, "the sessions", ana.Must("sessions", "--json").Stdout, `"limit":"night"`, "since the last prompt, and the limit is 1s: nobody is awake")
 	wantWords(t, "the history", ana.Must("history").Stdout, "night", "since the last prompt")
 
+	wantResult(t, ana.Run("wait", "s@ben", "--timeout", "0"), 3, "still paused")
+
 	// A higher limit leaves the hold to a person.
 	applyFile(ana, `rule = [{name = "night", working_for = "1h", action = "stop"}]`)
 	wantState(t, "suspended", command)
