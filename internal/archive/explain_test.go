@@ -93,10 +93,13 @@ func TestOnlyAnAdminSpeaksForAMemberAndOnlyOnceThatHasGone(t *testing.T) {
 }
 
 func TestTheVersionOfTheRulesThatLostSaysSoEvenOnceBothAreReplaced(t *testing.T) {
-	ana, ben := fixture.New(t, "ana", time.Now), fixture.New(t, "ben", time.Now)
+	now := time.Now()
+	clock := func() time.Time { return now }
+	ana, ben := fixture.New(t, "ana", clock), fixture.New(t, "ben", clock)
 	ana.Found()
 	ana.Admit(ben, membership.Admin, 1)
 	apply := func(m *fixture.Machine, name string) {
+		now = now.Add(time.Minute)
 		_, _, err := m.ApplyRules(t.Context(), "rule = [{name = '"+name+"', commands = ['rm']}]", false)
 		m.Must(err)
 	}
@@ -113,6 +116,7 @@ func TestTheVersionOfTheRulesThatLostSaysSoEvenOnceBothAreReplaced(t *testing.T)
 		}
 		return pairs
 	}
+	marked() // The history begins before any version does.
 	apply(ana, "one")
 	apply(ben, "two")
 	if got := marked(); len(got) > 0 {

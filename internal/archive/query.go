@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"meshd/internal/history"
+	"meshd/internal/rules"
 	"meshd/internal/words"
 	"meshd/steer"
 )
@@ -45,11 +46,7 @@ func (q Query) Pick(events []history.Event) (picked []history.Event, line string
 		}
 	}
 	if name := strings.TrimSpace(q.Rule); name != "" {
-		events = withSteers(events, func(e history.Event) bool {
-			m := e.Message
-			isVeto := m != nil && m.Standing() && len(name) >= 4 && strings.HasPrefix(e.Line, strings.ToLower(name))
-			return strings.EqualFold(e.Rule, name) || m != nil && strings.EqualFold(m.Key, name) || isVeto
-		})
+		events = ofRule(events, name)
 	}
 	if q.Brief && line == "" {
 		events = fold(events)
@@ -156,6 +153,24 @@ func story(events []history.Event, typed string) (picked []history.Event, id str
 func lapsedAt(events []history.Event, id string, t time.Time) bool {
 	return slices.ContainsFunc(events, func(e history.Event) bool {
 		return e.Line == id && e.How == history.Lapsed && e.Time.Sub(t).Abs() < time.Minute
+	})
+}
+
+// ofRule returns the events of a rule or a standing veto, with the allows in advance for it, used or not.
+func ofRule(events []history.Event, name string) []history.Event {
+	isNamed := func(e history.Event) bool {
+		m := e.Message
+		isVeto := m != nil && m.Standing() && len(name) >= 4 && strings.HasPrefix(e.Line, strings.ToLower(name))
+		return strings.EqualFold(e.Rule, name) || m != nil && strings.EqualFold(m.Key, name) || isVeto
+	}
+	ids := map[string]bool{new(rules.Set).ID(name): true, (&rules.Set{Own: true}).ID(name): true}
+	for _, e := range events {
+		if e.Message != nil && e.Message.Standing() && isNamed(e) {
+			ids[e.Message.RuleID()] = true
+		}
+	}
+	return withSteers(events, func(e history.Event) bool {
+		return isNamed(e) || e.IsSteer() && e.Message != nil && ids[e.Message.Waives]
 	})
 }
 

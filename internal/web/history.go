@@ -57,6 +57,11 @@ func (s *server) recall(w http.ResponseWriter, r request, q archive.Query) (clie
 
 func historyQuery(r request) (q archive.Query, err error) {
 	get := func(name string) string { return strings.TrimSpace(r.URL.Query().Get(name)) }
+	for _, name := range []string{"line", "session", "rule"} {
+		if r.URL.Query().Has(name) && get(name) == "" {
+			return q, refuse(http.StatusBadRequest, "%s is empty", name)
+		}
+	}
 	q.Line, q.Session, q.Rule = get("line"), get("session"), get("rule")
 	if q.Window, err = client.ParseWindow(get("since"), get("until")); err != nil {
 		return q, bad(err)

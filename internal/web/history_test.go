@@ -61,6 +61,7 @@ func TestAFilterThatWouldBePassedOverIsRefused(t *testing.T) {
 		"history?sesion=s1":       "takes since, until, line, session",
 		"history?rule=a&rule=b":   "more than once",
 		"history?since=1h;rule=a": "cannot read the query",
+		"history?session=":        "session is empty",
 		"history/abcd?tz=UTC":     "takes zone",
 		"requests?machine=ben":    "takes none",
 		"rules?here":              `unknown parameter "here"`,

@@ -147,7 +147,8 @@ func terms(e history.Event) string {
 		return ""
 	}
 	text := strings.Trim(Terms(status.Line{
-		Commands: m.Commands, Paths: m.Paths, Tools: m.Tools, Ask: m.Asks(), AlsoNew: m.AlsoNew, Park: m.Park, Stop: m.Stops(), Key: m.Key,
+		Commands: m.Commands, Paths: m.Paths, Tools: m.Tools, Ask: m.Asks(), Waives: m.Waives,
+		AlsoNew: m.AlsoNew, Park: m.Park, Stop: m.Stops(), Key: m.Key,
 	}), " ")
 	text = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	if m.ForMS > 0 && m.Request == "" {
