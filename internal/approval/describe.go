@@ -35,10 +35,16 @@ func Describe(pieces []match.Piece) (commands, programs string) {
 	return Cut(strings.Join(texts, "; ")), Cut(mask(names))
 }
 
-// wordsOf returns a piece's words after its variables. Reading the call may have put a variable's value into a word, so that is taken out again.
+// wordsOf returns a piece's words after its variables, and then its input. Reading the call may have put a variable's value into a word, so that is taken out again.
 func wordsOf(p match.Piece) []string {
 	var variables []string
 	words := slices.Clone(p.Words)
+	for _, file := range p.InputFiles {
+		words = append(words, "<", file)
+	}
+	if p.HasStatement {
+		words = append(words, "<<<", p.Input)
+	}
 	for _, v := range p.Variables {
 		name, value, _ := strings.Cut(v, "=")
 		if name == "" || unicode.IsDigit(rune(name[0])) {

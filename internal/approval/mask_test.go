@@ -105,6 +105,21 @@ func TestACommandThatIsCutSaysSo(t *testing.T) {
 	}
 }
 
+func TestARequestHasTheCodeThatACommandIsHandedAndNoFilesContent(t *testing.T) {
+	veto := &steer.Order{Commands: []string{"psql"}, Paths: []string{"a.go"}}
+	for call, want := range map[string]string{
+		"echo 'drop table users' | psql shop":             "psql shop <<< 'drop table users'",
+		"psql <<E\nUPDATE a SET b=s3cret\nE":              "psql <<< 'UPDATE a SET b=***'",
+		"echo s3cret | sudo -S psql -l":                   "psql -l",
+		"psql < sql/drop.sql":                             "psql < drop.sql",
+		"git apply <<E\n--- a/a.go\n+++ b/a.go\n+text\nE": "git apply",
+	} {
+		if got, _ := Describe(match.NewChecker(match.Call{Command: call, Cwd: t.TempDir()}).Pieces(veto)); got != want {
+			t.Errorf("%q: got %q, want %q", call, got, want)
+		}
+	}
+}
+
 func TestARequestHasTheMatchedPartsAlone(t *testing.T) {
 	veto := &steer.Order{Commands: []string{"deploy"}, Paths: []string{"*.sql"}}
 	for call, want := range map[string]string{

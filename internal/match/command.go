@@ -30,6 +30,8 @@ type command struct {
 	dir         string
 	repos, urls []string
 	writes      []write
+	// input is kept if it says what the command does, as SQL or a patch does.
+	input stream
 
 	// spellings and lines are kept once a pattern has needed them.
 	spellings [][]string
@@ -70,6 +72,9 @@ func (w *walker) command(words []string, at *scope) {
 	c.dir, c.code, c.namesFiles = there.dir, w.codeIn(in, there), in.Writes != 0 && !at.elsewhere
 	if in.top.Git != 0 || in.top.Forge != nil {
 		w.actOnRepository(c, in, &there)
+	}
+	if in.Code != 0 || in.Writes == programs.Patches {
+		c.input = at.input
 	}
 	c.form, c.addsArguments = in.form, in.Each
 	w.commands = append(w.commands, c)

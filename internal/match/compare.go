@@ -96,8 +96,8 @@ func (m *comparison) likeWord(pattern, word string) bool {
 		return true
 	}
 	trim := func(path string) string {
-		if len(path) > len("./") {
-			return strings.TrimSuffix(strings.TrimPrefix(path, "./"), "/")
+		if len(path) > len("/") {
+			return strings.TrimPrefix(strings.TrimSuffix(path, "/"), "./")
 		}
 		return path
 	}

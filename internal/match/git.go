@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"meshd/internal/match/programs"
@@ -48,6 +49,11 @@ func (w *walker) placeGit(c *command, in *invocation, at *scope) {
 	}
 	if tree := setting("--work-tree", "GIT_WORK_TREE"); tree != "" {
 		at.gitDir, at.dir = c.dir, w.locate(tree, *at)
+	}
+	count, _ := strconv.Atoi(setting("", "GIT_CONFIG_COUNT"))
+	for i := range min(count, maxNumbered) {
+		n := strconv.Itoa(i)
+		at.gitSettings = append(slices.Clip(at.gitSettings), setting("", "GIT_CONFIG_KEY_"+n)+"="+setting("", "GIT_CONFIG_VALUE_"+n))
 	}
 	for _, a := range in.args {
 		if a.kind != option {

@@ -38,6 +38,14 @@ func TestProgramsHaveSynonymsAndLaunchers(t *testing.T) {
 	+ docker container remove a
 	+ docker image rm a
 	- docker run --rm a
+	command systemctl restart nginx
+	+ systemctl restart nginx.service
+	- systemctl restart nginx.socket
+	command systemctl stop nginx.service
+	+ systemctl stop nginx
+	command git checkout .
+	+ git checkout ./
+	- git checkout ../
 	command docker rm db
 	+ docker rm -f web db
 	command docker push

@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,12 +20,22 @@ type Piece struct {
 	// Source is as in [Part]. Through has the words of the commands that add to its arguments, or take it to another machine.
 	Source  string
 	Through []string
+	// Input is the code or the patch that the call itself hands to the command, and InputFiles names the files that it hands over as such.
+	Input      string
+	InputFiles []string
+	// HasStatement is set if Input is code that changes a database. Any other may be a password or a file's content.
+	HasStatement bool
 	// InLoop is set if it may run any number of times. A loop over a list gives a piece for each item instead.
 	InLoop bool
 }
 
 func pieceOf(c *command) Piece {
 	p := Piece{Program: c.program, Words: c.Words, Source: c.Source, InLoop: c.inLoop}
+	p.Input = strings.TrimSpace(c.input.text)
+	p.HasStatement = c.language != 0 && slices.ContainsFunc(sqlWords(strings.ToLower(p.Input)), beginsStatement)
+	for _, file := range c.input.files {
+		p.InputFiles = append(p.InputFiles, filepath.Base(file))
+	}
 	for v := c.variables; v != nil; v = v.earlier {
 		_, notNumbered := strconv.Atoi(v.name)
 		if c.variables.find(v.name) == v && (notNumbered != nil || v.value != "") {
@@ -84,7 +95,7 @@ func (k *Checker) IsOnly(veto *steer.Order, command string) bool {
 	given.Command, given.Paths, anywhere.To.Repo = command, nil, ""
 	pieces := k.Pieces(veto)
 	return len(pieces) > 0 && !k.matchesTool(veto) && slices.EqualFunc(pieces, NewChecker(given).Pieces(&anywhere), func(a, b Piece) bool {
-		return a.Program != "" && a.InLoop == b.InLoop &&
+		return a.Program != "" && a.InLoop == b.InLoop && a.Input == b.Input && slices.Equal(a.InputFiles, b.InputFiles) &&
 			slices.Equal(a.Words, b.Words) && slices.Equal(a.Variables, b.Variables) && slices.Equal(a.Through, b.Through)
 	})
 }

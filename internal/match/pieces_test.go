@@ -33,3 +33,21 @@ func TestACommandInALoopIsToldFromOneBesideIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAllowForOneStatementIsForNoOtherThatIsHandedOverInTheSameWay(t *testing.T) {
+	veto := &steer.Order{Commands: []string{"psql"}}
+	for _, c := range []struct {
+		allowed, call string
+		want          bool
+	}{
+		{"echo 'drop table old' | psql", "cd a && echo 'drop table old' | psql | tail", true},
+		{"echo 'drop table old' | psql", "echo 'drop table users' | psql", false},
+		{"psql -c 'drop table old'", "psql -c 'drop table old' <<< 'drop table users'", false},
+		{"psql < old.sql", "cd a && psql < old.sql", true},
+		{"psql < old.sql", "psql < users.sql", false},
+	} {
+		if got := NewChecker(Call{Command: c.call, Cwd: t.TempDir()}).IsOnly(veto, c.allowed); got != c.want {
+			t.Errorf("an allow of %q for %q: got %t", c.allowed, c.call, got)
+		}
+	}
+}

@@ -26,6 +26,11 @@ func TestAForkIsJudgedByWhereEachCommandGoes(t *testing.T) {
 	+ for r in origin upstream; do git push $r; done
 	+ git remote | xargs -I{} git push {}
 	+ git remote | xargs -n1 git push
+	+ GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=remote.pushDefault GIT_CONFIG_VALUE_0=upstream git push
+	+ "$(command -v git)" push upstream
+	+ G=$(which git); $G push upstream
+	+ ${GIT:-git} push upstream
+	- GIT=echo; ${GIT:-git} push upstream
 	- git branch --merged | xargs git push origin --delete
 	+ ssh-agent sh -c 'ssh-add key; git push upstream'
 	+ retry -t 3 -- git push upstream

@@ -174,6 +174,9 @@ func (in *invocation) readOperand(word string, at int) {
 	if in.Endpoint && !a.prose {
 		a.text = endpoint(a.text)
 	}
+	if in.Implied != "" {
+		a.also = append(a.also, strings.TrimSuffix(a.text, in.Implied), a.text+in.Implied)
+	}
 	if in.operands++; in.operands == in.Operands+1 && in.handsOver() {
 		in.handedAt = min(in.handedAt, at)
 	}

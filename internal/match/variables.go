@@ -194,13 +194,26 @@ func (w *walker) loop(src string, clause *syntax.ForClause, at *scope) bool {
 
 // named walks a command whose program is in a variable, and reports whether that is known.
 func (w *walker) named(words []string, at scope) bool {
-	program := at.variables.fill(words[0])
+	program := likelyProgram(at.variables.fill(words[0]))
 	if strings.Contains(program, "$") || !w.repeats(len(program)) {
 		return false
 	}
 	at.depth++
 	w.command(append(strings.Fields(program), words[1:]...), &at)
 	return true
+}
+
+// likelyProgram returns the program that $(which git) looks up, or that ${GIT:-git} falls back on. It leaves any other word as it is.
+func likelyProgram(word string) string {
+	for _, lookUp := range [...]string{"$(which ", "$(command -v ", "$(type -P ", "$(type -p "} {
+		if name, ok := strings.CutPrefix(word, lookUp); ok {
+			return strings.TrimSuffix(name, ")")
+		}
+	}
+	if _, fallback, ok := strings.Cut(word, ":-"); ok && strings.HasPrefix(word, "${") {
+		return strings.Replace(fallback, "}", "", 1)
+	}
+	return word
 }
 
 // repeats reports whether there is time to walk so many bytes again.

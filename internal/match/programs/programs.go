@@ -28,6 +28,8 @@ type Row struct {
 	Aliases string
 	// Default is the subcommand that is meant by any word but those of Own.
 	Default, Own string
+	// Implied is an ending that its operands may have or lack.
+	Implied string
 
 	// Code is the language of what it is given to carry out: in its operands, its input,
 	// the values of Query, or the files of QueryFile. Says is code that it puts before that.

@@ -105,7 +105,10 @@ func shells(name string, r *Row) bool {
 
 	// The system.
 	case "systemctl":
-		*r = Row{Valued: "-H -M -t -p --host --machine --type --property", Complete: true, AnyOrder: true, DryRun: "--dry-run", Help: "-h"}
+		*r = Row{
+			Valued: "-H -M -t -p --host --machine --type --property", Complete: true, AnyOrder: true, DryRun: "--dry-run", Help: "-h",
+			Implied: ".service",
+		}
 	case "apt", "apt-get":
 		*r = Row{Same: "-y=--yes=--assume-yes", DryRun: "-s --simulate --dry-run", AnyOrder: true, Valued: "-o -t"}
 	case "brew":
