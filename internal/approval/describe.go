@@ -42,8 +42,8 @@ func wordsOf(p match.Piece) []string {
 	for _, file := range p.InputFiles {
 		words = append(words, "<", file)
 	}
-	if p.HasStatement {
-		words = append(words, "<<<", p.Input)
+	if p.Statements != "" {
+		words = append(words, "<<<", p.Statements)
 	}
 	for _, v := range p.Variables {
 		name, value, _ := strings.Cut(v, "=")

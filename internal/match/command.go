@@ -30,8 +30,7 @@ type command struct {
 	dir         string
 	repos, urls []string
 	writes      []write
-	// input is kept if it says what the command does, as SQL or a patch does.
-	input stream
+	input       stream
 
 	// spellings and lines are kept once a pattern has needed them.
 	spellings [][]string
@@ -63,7 +62,7 @@ func (w *walker) command(words []string, at *scope) {
 	in.read(w.disk.tableName(c), words[1:])
 	there := *at
 	there.depth, there.parent, there.firstLine, there.sourced = at.depth+1, c, 0, false
-	there.inLoop = at.inLoop || in.Repeats
+	there.inLoop = at.inLoop || in.Repeats || in.has(in.top.Everywhere)
 	for _, a := range in.args {
 		if a.chdir {
 			there.dir = w.locate(a.value, there)
@@ -73,10 +72,7 @@ func (w *walker) command(words []string, at *scope) {
 	if in.top.Git != 0 || in.top.Forge != nil {
 		w.actOnRepository(c, in, &there)
 	}
-	if in.Code != 0 || in.Writes == programs.Patches {
-		c.input = at.input
-	}
-	c.form, c.addsArguments = in.form, in.Each
+	c.form, c.addsArguments, c.input = in.form, in.Each, at.input
 	w.commands = append(w.commands, c)
 	if !in.harmless {
 		earlier := len(w.writes)

@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -20,21 +21,23 @@ type Piece struct {
 	// Source is as in [Part]. Through has the words of the commands that add to its arguments, or take it to another machine.
 	Source  string
 	Through []string
-	// Input is the code or the patch that the call itself hands to the command, and InputFiles names the files that it hands over as such.
-	Input      string
+	// Statements is the code for a database that the call itself gives the command as its input, if that changes anything.
+	// Any other input may be a password or a file's content. InputFiles names the files that a database's client gets so.
+	Statements string
 	InputFiles []string
-	// HasStatement is set if Input is code that changes a database. Any other may be a password or a file's content.
-	HasStatement bool
 	// InLoop is set if it may run any number of times. A loop over a list gives a piece for each item instead.
 	InLoop bool
+
+	of *command
 }
 
 func pieceOf(c *command) Piece {
-	p := Piece{Program: c.program, Words: c.Words, Source: c.Source, InLoop: c.inLoop}
-	p.Input = strings.TrimSpace(c.input.text)
-	p.HasStatement = c.language != 0 && slices.ContainsFunc(sqlWords(strings.ToLower(p.Input)), beginsStatement)
-	for _, file := range c.input.files {
-		p.InputFiles = append(p.InputFiles, filepath.Base(file))
+	p := Piece{Program: c.program, Words: c.Words, Source: c.Source, InLoop: c.inLoop, of: c}
+	if c.language != 0 {
+		p.InputFiles = c.inputFiles()
+		if slices.ContainsFunc(sqlWords(strings.ToLower(c.input.text)), beginsStatement) {
+			p.Statements = strings.TrimSpace(c.input.text)
+		}
 	}
 	for v := c.variables; v != nil; v = v.earlier {
 		_, notNumbered := strconv.Atoi(v.name)
@@ -95,7 +98,31 @@ func (k *Checker) IsOnly(veto *steer.Order, command string) bool {
 	given.Command, given.Paths, anywhere.To.Repo = command, nil, ""
 	pieces := k.Pieces(veto)
 	return len(pieces) > 0 && !k.matchesTool(veto) && slices.EqualFunc(pieces, NewChecker(given).Pieces(&anywhere), func(a, b Piece) bool {
-		return a.Program != "" && a.InLoop == b.InLoop && a.Input == b.Input && slices.Equal(a.InputFiles, b.InputFiles) &&
-			slices.Equal(a.Words, b.Words) && slices.Equal(a.Variables, b.Variables) && slices.Equal(a.Through, b.Through)
+		return a.Program != "" && b.Program != "" && a.InLoop == b.InLoop && a.of.runsAs(b.of) &&
+			slices.Equal(a.Variables, b.Variables) && slices.Equal(a.Through, b.Through)
 	})
+}
+
+// inputFiles returns the names of the files in a command's input, without their folders, which a cd before it would change.
+func (c *command) inputFiles() (names []string) {
+	for _, file := range c.input.files {
+		if file != os.DevNull {
+			names = append(names, filepath.Base(file))
+		}
+	}
+	return names
+}
+
+// runsAs reports whether a command has the words and the input of a given one, as does each that starts the given one.
+// It may be started by more, such as timeout.
+func (c *command) runsAs(given *command) bool {
+	isSame := func(a, b *command) bool {
+		return slices.Equal(a.Words, b.Words) && a.input.text == b.input.text && slices.Equal(a.inputFiles(), b.inputFiles())
+	}
+	for ; given != nil; c, given = c.parent, given.parent {
+		if c == nil || !isSame(c, given) || !slices.EqualFunc(c.input.from, given.input.from, isSame) {
+			return false
+		}
+	}
+	return true
 }

@@ -21,6 +21,9 @@ func TestACommandInALoopIsToldFromOneBesideIt(t *testing.T) {
 		"bash -c 'while :; do git push; done'":             true,
 		`sh -c "until git push; do :; done"`:               true,
 		"sh retry.sh":                                      true,
+		"git rebase -x 'git push' main":                    true,
+		"pnpm -r exec git push":                            true,
+		"ls | entr git push":                               true,
 		"watch git push":                                   true,
 		"git submodule foreach git push":                   true,
 		"cd shop && git push 2>&1 | tail":                  false,
@@ -34,7 +37,7 @@ func TestACommandInALoopIsToldFromOneBesideIt(t *testing.T) {
 	}
 }
 
-func TestAnAllowForOneStatementIsForNoOtherThatIsHandedOverInTheSameWay(t *testing.T) {
+func TestAnAllowIsForItsOwnInputAndWrappersAlone(t *testing.T) {
 	veto := &steer.Order{Commands: []string{"psql"}}
 	for _, c := range []struct {
 		allowed, call string
@@ -45,6 +48,12 @@ func TestAnAllowForOneStatementIsForNoOtherThatIsHandedOverInTheSameWay(t *testi
 		{"psql -c 'drop table old'", "psql -c 'drop table old' <<< 'drop table users'", false},
 		{"psql < old.sql", "cd a && psql < old.sql", true},
 		{"psql < old.sql", "psql < users.sql", false},
+		{"psql -l", "timeout 9 psql -l < /dev/null", true},
+		{"gunzip -c old.gz | psql", "gunzip -c users.gz | psql", false},
+		{"find old | xargs psql", "find old | xargs psql", true},
+		{"find old | xargs psql", "cd a && find users | xargs psql", false},
+		{"aws-vault exec dev -- psql", "cd a && time aws-vault exec dev -- psql", true},
+		{"aws-vault exec dev -- psql", "aws-vault exec prod -- psql", false},
 	} {
 		if got := NewChecker(Call{Command: c.call, Cwd: t.TempDir()}).IsOnly(veto, c.allowed); got != c.want {
 			t.Errorf("an allow of %q for %q: got %t", c.allowed, c.call, got)

@@ -151,10 +151,12 @@ func (w *walker) endless(src string, stmts []*syntax.Stmt, at *scope) {
 
 // joined walks two statements with &&, || or a pipe between them.
 func (w *walker) joined(src string, both *syntax.BinaryCmd, at *scope) {
+	earlier := len(w.commands)
 	w.statement(src, both.X, at)
 	if both.Op == syntax.Pipe || both.Op == syntax.PipeAll {
 		piped := new(*at)
 		piped.input = w.output
+		piped.input.from = slices.Clip(w.commands[earlier:])
 		w.statement(src, both.Y, piped)
 	} else if holds, sure := at.decides(src, both.X); !sure || holds == (both.Op == syntax.AndStmt) {
 		w.statement(src, both.Y, at)

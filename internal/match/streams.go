@@ -15,6 +15,8 @@ type stream struct {
 	files []string
 	// found is set if it is a list of names: those of the files that each of these takes in.
 	found []write
+	// from has the commands that are piped into it, whether or not their output is known.
+	from []*command
 }
 
 // placeholder is the word that stands for the files that were found, as it does to find and xargs.

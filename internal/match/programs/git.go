@@ -69,7 +69,7 @@ func git(name string, r *Row) bool {
 	case "git fetch":
 		*r = Row{Same: "-p=--prune -f=--force", DryRun: "--dry-run"}
 	case "git rebase":
-		*r = Row{Inline: "-x --exec", Same: "-i=--interactive"}
+		*r = Row{Repeats: true, Inline: "-x --exec", Same: "-i=--interactive"}
 	case "git ls-files":
 		*r = Row{Prints: Listed}
 	case "git grep":
@@ -100,7 +100,7 @@ func git(name string, r *Row) bool {
 	case "git submodule foreach":
 		*r = Row{Runs: Line, Repeats: true, Git: VisitsSubmodules}
 	case "git bisect run":
-		*r = Row{Runs: Line}
+		*r = Row{Repeats: true, Runs: Line}
 	case "git filter-repo":
 		*r = Row{DryRun: "--dry-run"}
 	default:

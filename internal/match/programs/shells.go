@@ -79,8 +79,10 @@ func shells(name string, r *Row) bool {
 		*r = Row{Runs: Command, Valued: "-a -E -O -P -t"}
 	case "retry":
 		*r = Row{Runs: Command, Repeats: true, Valued: "-d -t -u -w --delay --times --until --while"}
-	case "systemd-run", "xvfb-run", "entr", "watchexec":
+	case "systemd-run", "xvfb-run":
 		*r = Row{Runs: Command, Valued: "-p -u -E -e -w --unit --property"}
+	case "entr", "watchexec":
+		*r = Row{Runs: Command, Repeats: true, Valued: "-E -e -w"}
 	case "builtin", "nohup", "setsid", "busybox", "noglob", "nocorrect", "chronic", "unbuffer", "proxychains", "rtk", "rtk proxy":
 		*r = Row{Runs: Command}
 
