@@ -43,12 +43,8 @@ last 7 days. A rule is a standing veto or a limit that is kept in a file, and ha
 			if len(missing) > 0 {
 				a.warn("the hits lack those of " + words.List(missing) + ": not connected, or too old a meshd")
 			}
-			switch {
-			case list.Scope != "team" || len(list.Rules) == 0:
-			case c.Team().Visiting():
+			if list.Scope == "team" && len(list.Rules) > 0 && c.Team().Visiting() {
 				a.warn("a guest is not told the hits, so all show as 0: run meshd rules on a member's machine")
-			case len(c.Team().Roster.Passes()) > 0:
-				a.warn("the hits lack those of guests, which keep no history")
 			}
 			if _, err := c.RuleSet(own); err != nil {
 				why, _, _ := strings.Cut(err.Error(), "\n")
