@@ -15,6 +15,8 @@ type stream struct {
 	files []string
 	// found is set if it is a list of names: those of the files that each of these takes in.
 	found []write
+	// from has the commands that are piped into it, whether or not their output is known.
+	from []*command
 }
 
 // placeholder is the word that stands for the files that were found, as it does to find and xargs.
@@ -187,8 +189,10 @@ func (w *walker) forEach(in *invocation, h handover, at *scope) handover {
 	}
 	for _, words := range h.commands {
 		switch {
-		case in.Runs == programs.Find || len(items) == 0:
+		case in.Runs == programs.Find || len(items) == 0 && slices.ContainsFunc(words, hasMark):
 			each.commands = append(each.commands, words)
+		case len(items) == 0: // What it adds cannot be told, and so counts as computed.
+			each.commands = append(each.commands, append(slices.Clip(words), unknown))
 		case !slices.ContainsFunc(words, hasMark):
 			each.commands = append(each.commands, slices.Concat(words, items))
 		default:

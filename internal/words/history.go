@@ -147,7 +147,8 @@ func terms(e history.Event) string {
 		return ""
 	}
 	text := strings.Trim(Terms(status.Line{
-		Commands: m.Commands, Paths: m.Paths, Tools: m.Tools, Ask: m.Asks(), AlsoNew: m.AlsoNew, Park: m.Park, Stop: m.Stops(), Key: m.Key,
+		Commands: m.Commands, Paths: m.Paths, Tools: m.Tools, Ask: m.Asks(), Waives: m.Waives,
+		AlsoNew: m.AlsoNew, Park: m.Park, Stop: m.Stops(), Key: m.Key,
 	}), " ")
 	text = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	if m.ForMS > 0 && m.Request == "" {
@@ -229,7 +230,7 @@ func version(e history.Event) string {
 	}
 	switch e.How {
 	case "":
-		return fmt.Sprintf("%s applied %s %s", e.From, e.Text, whose)
+		return fmt.Sprintf("%s applied %s %s", e.From, e.Text, whose) + but(e.Reason)
 	case history.Restored:
 		return fmt.Sprintf("the %s that %s had applied %s came into force again on %s", e.Text, e.From, whose, e.Machine)
 	}

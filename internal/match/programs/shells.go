@@ -75,8 +75,14 @@ func shells(name string, r *Row) bool {
 		*r = Row{Runs: Command, Valued: "-t -w"}
 	case "sshpass":
 		*r = Row{Runs: Command, Valued: "-p -f -d"}
-	case "systemd-run", "xvfb-run", "entr", "watchexec":
+	case "ssh-agent":
+		*r = Row{Runs: Command, Valued: "-a -E -O -P -t"}
+	case "retry":
+		*r = Row{Runs: Command, Repeats: true, Valued: "-d -t -u -w --delay --times --until --while"}
+	case "systemd-run", "xvfb-run":
 		*r = Row{Runs: Command, Valued: "-p -u -E -e -w --unit --property"}
+	case "entr", "watchexec":
+		*r = Row{Runs: Command, Repeats: true, Valued: "-E -e -w"}
 	case "builtin", "nohup", "setsid", "busybox", "noglob", "nocorrect", "chronic", "unbuffer", "proxychains", "rtk", "rtk proxy":
 		*r = Row{Runs: Command}
 
@@ -101,7 +107,10 @@ func shells(name string, r *Row) bool {
 
 	// The system.
 	case "systemctl":
-		*r = Row{Valued: "-H -M -t -p --host --machine --type --property", Complete: true, AnyOrder: true, DryRun: "--dry-run", Help: "-h"}
+		*r = Row{
+			Valued: "-H -M -t -p --host --machine --type --property", Complete: true, AnyOrder: true, DryRun: "--dry-run", Help: "-h",
+			Implied: ".service",
+		}
 	case "apt", "apt-get":
 		*r = Row{Same: "-y=--yes=--assume-yes", DryRun: "-s --simulate --dry-run", AnyOrder: true, Valued: "-o -t"}
 	case "brew":
@@ -112,10 +121,10 @@ func shells(name string, r *Row) bool {
 		*r = Row{
 			AnyOrder: true, Same: "-X=--request -d=--data -F=--form -k=--insecure -H=--header -u=--user -o=--output -L=--location",
 			Valued: "-X -H -d -F -u -T --json", Sends: "-d -F --json --data-raw --data-binary --data-urlencode", Unless: "-G --get", Outputs: "-o",
-			Into: "--output-dir",
+			Into: "--output-dir", Writes: Downloads, When: "-O --remote-name --remote-name-all",
 		}
 	case "wget":
-		*r = Row{AnyOrder: true, Outputs: "-O --output-document", Into: "-P --directory-prefix"}
+		*r = Row{AnyOrder: true, Outputs: "-O --output-document", Into: "-P --directory-prefix", Writes: Downloads, Unless: "-O --output-document --spider"}
 	default:
 		return false
 	}
