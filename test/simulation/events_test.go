@@ -192,6 +192,7 @@ func (w *world) restart(m *member) {
 
 func (w *world) round(m *member) {
 	w.must(m.Round(w.t.Context()))
+	m.early = nil
 	w.check(m)
 	w.checkCompact(m)
 }

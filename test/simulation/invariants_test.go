@@ -197,12 +197,15 @@ func (w *world) checkNothingIsPushedOut(m *member, j judge, steers *index.Steers
 		enforced[l.ID] = true
 	}
 	for id, brake := range m.brakes {
+		if time.UnixMilli(brake.MS).Sub(j.now) > skew && !slices.Contains(m.early, id) {
+			m.early = append(m.early, id)
+		}
 		_, sure := j.role(brake)
 		// A clock that was once fast has taken the line for expired, here or on its sender's machine.
 		expired := max(m.latest.UnixMilli(), w.latestOn(brake.Node)) >= brake.Expires()
 		if expired || !enforced[id] && w.wasEnded(brake) {
 			delete(m.brakes, id)
-		} else if sure && !enforced[id] {
+		} else if sure && !enforced[id] && !slices.Contains(m.early, id) {
 			w.t.Fatalf("on %s the %s was pushed out", m.name, describe(brake))
 		}
 		w.saw(sawOutlived, m.filled && enforced[id])

@@ -48,6 +48,8 @@ type member struct {
 	answers map[string]*steer.Message
 	// brakes has the pauses and vetoes that have reached it, until they end.
 	brakes map[string]*steer.Message
+	// early has those among them that have been dated too far ahead since its last round. Only a round is sure to judge them again.
+	early []string
 	// filled is set once some sender has had to make room here.
 	filled      bool
 	refusalSize int64
