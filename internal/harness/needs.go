@@ -33,6 +33,8 @@ type Signs struct {
 type Trace struct {
 	// Moved is set if the line shows that all that went before it is over, and Failed if a request to the model is what ended it.
 	Moved, Failed bool
+	// Made, if set, is when a line was made that may be written much later, in Unix milliseconds.
+	Made int64
 	// Retries is set if it shows only that such a failure is over.
 	Retries bool
 	// Opens and Closes name a dialog for an approval.

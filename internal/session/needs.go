@@ -88,7 +88,7 @@ func (r *Record) checkDialogs(tails tails) {
 		return
 	}
 	r.Dialogs = slices.DeleteFunc(r.Dialogs, func(d Dialog) bool {
-		return isDialog(d) && tails.read(d.Transcript, signs.Trace).moved > d.Offset
+		return isDialog(d) && tails.read(d.Transcript, signs.Trace).ends(d)
 	})
 	if own := tails.read(r.Transcript, signs.Trace); own.needAt > r.TurnOffset && (atWork || own.need.What == harness.NeedsError) {
 		add(own.need)
@@ -98,12 +98,15 @@ func (r *Record) checkDialogs(tails tails) {
 // A tail is what the end of a transcript shows.
 type tail struct {
 	stamp store.Stamp
-	// Any dialog from before the offset moved is over.
-	moved int64
+	// moved is the offset of the last sign that the session went on, and made its [harness.Trace.Made].
+	moved, made int64
 	// need is what the transcript shows by itself, in the line that ends at needAt.
 	need   harness.Need
 	needAt int64
 }
+
+// ends reports whether the session has gone on since a dialog opened.
+func (t tail) ends(d Dialog) bool { return t.moved > d.Offset && (t.made == 0 || t.made >= d.Since) }
 
 // tails has, by path, those that one session's transcripts had when they were last read.
 type tails map[string]tail
@@ -151,7 +154,7 @@ func (t *tail) follow(data []byte, trace func(gjson.Result) harness.Trace) {
 		case shown.Failed:
 			t.moved, open = end, []opened{{"", harness.Need{What: harness.NeedsError, Since: since()}, end}}
 		case shown.Moved:
-			t.moved, open = end, nil
+			t.moved, t.made, open = end, shown.Made, nil
 		case shown.Retries:
 			open = slices.DeleteFunc(open, func(o opened) bool { return o.name == "" })
 		case shown.Opens != "":

@@ -39,5 +39,6 @@ func readDialog(e *harness.Event) {
 
 func trace(line gjson.Result) harness.Trace {
 	kind := line.Get("type").Str
-	return harness.Trace{Moved: kind == "tool_result" || kind == "user"}
+	// Its lines wait in a queue, so one call's result can be written after the next call's dialog has opened.
+	return harness.Trace{Moved: kind == "tool_result" || kind == "user", Made: harness.Timestamp(line)}
 }
