@@ -135,7 +135,11 @@ func (s *soaking) replaceGuest(ctx context.Context) error {
 		}
 	}
 	s.machines, s.joins = s.machines[:soakNodes], s.joins+1
-	guest, err := s.enrol(ctx, "join", s.ticket)
+	ticket, err := s.invite(ctx)
+	if err != nil {
+		return err
+	}
+	guest, err := s.enrol(ctx, "join", ticket)
 	if err != nil {
 		return err
 	}

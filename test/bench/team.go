@@ -49,7 +49,6 @@ type team struct {
 	*lab
 	form     form
 	machines []*machine
-	ticket   string
 	// named counts the machines ever made.
 	named int
 }
@@ -72,16 +71,22 @@ func (l *lab) foundTeam(ctx context.Context, size int, f form) (*team, error) {
 	}); err != nil {
 		return nil, err
 	}
-	out, _, err := l.meshd(ctx, founder.dir, "invite", "--json", "--role", "steer", "--uses", "1000")
+	ticket, err := t.invite(ctx)
+	for len(t.machines) < size && err == nil {
+		_, err = t.enrol(ctx, "join", ticket)
+	}
+	return t, err
+}
+
+// invite returns a ticket of the founder's, which lasts until a machine that joined with it is revoked.
+func (t *team) invite(ctx context.Context) (ticket string, err error) {
+	out, _, err := t.meshd(ctx, t.machines[0].dir, "invite", "--json", "--role", "steer", "--uses", "1000")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	var invite struct{ Ticket string }
 	err = json.Unmarshal(out, &invite)
-	for t.ticket = invite.Ticket; len(t.machines) < size && err == nil; {
-		_, err = t.enrol(ctx, "join", t.ticket)
-	}
-	return t, err
+	return invite.Ticket, err
 }
 
 // startTeam returns a team whose nodes are all connected to each other.
