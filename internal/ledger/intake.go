@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"meshd/admission"
@@ -110,7 +111,7 @@ func refusal(ln *line.Line, reason string) admission.Refusal {
 func (l *Ledger) Commit(ctx context.Context, batch ...Offered) error {
 	return l.transact(ctx, func() error {
 		now := l.opts.Now()
-		var lines []*line.Line
+		var lines, dropped []*line.Line
 		taken := map[[32]byte]bool{}
 		for _, o := range batch {
 			if o.err == nil {
@@ -122,11 +123,17 @@ func (l *Ledger) Commit(ctx context.Context, batch ...Offered) error {
 			switch {
 			case o.err != nil:
 				l.dirty.refuse(refusal(o.line, o.err.Error()))
-			case !taken[o.line.Hash] && l.log.wants(o.line, now):
-				taken[o.line.Hash] = true
-				lines = append(lines, o.line)
+			case taken[o.line.Hash] || !l.log.wants(o.line, now):
+			case l.log.dropped(o.line):
+				taken[o.line.Hash], dropped = true, append(dropped, o.line)
+			default:
+				taken[o.line.Hash], lines = true, append(lines, o.line)
 			}
 		}
-		return l.log.append(lines, now, l.took)
+		if err := l.log.append(lines, now, l.took); err != nil {
+			return err
+		}
+		// A sender whose clock was set back dates a line among those that it has dropped, and sends a new keep line with it.
+		return l.log.append(slices.DeleteFunc(dropped, l.log.dropped), now, l.took)
 	})
 }

@@ -155,9 +155,9 @@ func (g *log) find(id string) *line.Held {
 	return nil
 }
 
-// wants reports whether a line is new, and would not be pruned at once.
+// wants reports whether a line is new, and would not be pruned at once for its age.
 func (g *log) wants(l *line.Line, now time.Time) bool {
-	if g.byHash[l.Hash] != nil || l.Kept() < stale(now) || g.dropped(l) {
+	if g.byHash[l.Hash] != nil || l.Kept() < stale(now) {
 		return false
 	}
 	s := g.buckets[keyOf(l)]

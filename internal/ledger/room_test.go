@@ -259,6 +259,17 @@ func TestAStopOutlivesAFloodThatArrivesWithoutItsKeepLines(t *testing.T) {
 	}
 }
 
+func TestAStopThatComesWithItsKeepLineNeedsNoSecondOffer(t *testing.T) {
+	ana, ben, _ := acme(t)
+	ben.wait(3 * time.Hour)
+	ben.churn()
+	ana.meet(ben)
+	ben.wait(-3 * time.Hour)
+	s := ben.send(stop())
+	ana.hear(ben.Lines()...)
+	ana.wantInForce(s)
+}
+
 func TestAStopCountsAfterAFloodFromAClockThatWasAhead(t *testing.T) {
 	ana, ben, _ := acme(t)
 	ben.wait(3 * time.Hour)
