@@ -85,10 +85,11 @@ func (x *execution) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot keep $MESHD_PASS from the command: %w", err)
 	}
-	if x.scratch, err = os.MkdirTemp("", "meshd-"); err != nil {
-		return fmt.Errorf("cannot make a temporary folder: %w\nhint: set $TMPDIR to one that can be written", err)
+	var remove func()
+	if x.scratch, remove, err = makeScratch(); err != nil {
+		return err
 	}
-	defer os.RemoveAll(x.scratch)
+	defer remove()
 	// A terminal that closes while the run waits is to leave nothing behind either.
 	if !signal.Ignored(sys.Hangup) {
 		var stop context.CancelFunc

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -30,11 +29,11 @@ func (a *app) withStoreOrPass(run func(ctx context.Context, c *client.Client, ar
 			return a.withStore(run)(cmd, args)
 		}
 		a.ran = true
-		scratch, err := os.MkdirTemp("", "meshd-")
+		scratch, remove, err := makeScratch()
 		if err != nil {
-			return fmt.Errorf("cannot make a temporary folder: %w\nhint: set $TMPDIR to one that can be written", err)
+			return err
 		}
-		defer os.RemoveAll(scratch)
+		defer remove()
 		return a.visit(cmd.Context(), text, scratch, errors.New, func(dir store.Dir) error {
 			c, err := client.Open(dir, a.Getenv("HOME"))
 			if err != nil {
