@@ -62,6 +62,7 @@ func TestStopSignalsOnlyTheSessionsCommands(t *testing.T) {
 		agent.Start(commandOf("s"), "exec meshd log --follow", false),
 	}
 	byHand := agent.Start(commandOf("s"), "exec sleep 300", false)
+	testbed.Local(t, programs).Wait("its shell has made way", func() bool { p, _ := sys.Read(byHand.PID); return p.Name == "sleep" })
 	if err := byHand.Signal(syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
