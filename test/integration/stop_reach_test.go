@@ -154,6 +154,7 @@ func TestStopHoldsOrNamesAJobInAPersonsServer(t *testing.T) {
 	// The server would continue this one, which is the first process in its terminal.
 	leader := newForest(t, s.n.Home+"/leader", 1)
 	s.call(tmux + "new -d " + testbed.Quote("perl "+leader.script("sleep 100")))()
+	testbed.Local(t, programs).Wait("the server has started it", func() bool { return strings.Contains(s.n.Must("ps").Stdout, "perl") })
 	s.wantNamed("would undo")
 	s.n.Steer("resume", "here")
 
@@ -379,7 +380,10 @@ func TestStopLeavesAPersonsScriptThatHasTheNameOfAnAgents(t *testing.T) {
 	own.untouched = true
 	job, _ := s.worker(1)
 	namesake, _ := own.worker(1)
-	byPerson(t, s.n, tmux+"new -d -s mine")
+	earlier := newForest(t, s.n.Home+"/earlier", 1)
+	window, _ := earlier.worker(1)
+	byPerson(t, s.n, tmux+"new -d "+testbed.Quote(window))
+	earlier.awaitTicks(1) // The server is the person's.
 	s.call(tmux + "new -d " + testbed.Quote(job+"; true"))
 	byPerson(t, s.n, tmux+"new -d -c / "+testbed.Quote(namesake+"; true"))
 	s.awaitTicks(1)
