@@ -65,7 +65,7 @@ func (w *walk) claimStray(p *Entry, at *place, suspects Claim) {
 		at.claims = at.serverClaims
 		return
 	case underServer && hasTerminals(at.server):
-		suspects = append(w.inFolder(p), slices.Concat(at.serverClaims...)...)
+		suspects = slices.Concat(w.inFolder(p), w.asking(at.server, p), slices.Concat(at.serverClaims...))
 	case orphan && !w.Tags && harness.Cleared(p.Env) && !isSystems(p):
 		suspects = w.Sessions
 	case at.host != nil && at.host.Entry == at.parent && w.mayBeCommand(p, at.host.sessions[0]):
@@ -105,15 +105,37 @@ func began(p *Entry, e session.Errand, later int64) bool {
 	return p.Began >= e.From-clockSlack && (e.To == 0 || p.Began <= e.To+later)
 }
 
-// spelling returns the sessions that had an errand with a process's command line in it when that began.
+// spelt reports whether an errand had a process's command line in it when that began.
+func spelt(p *Entry, e session.Errand) bool {
+	return began(p, e, handOverTime) && e.Mentions(wordsOf(p)...)
+}
+
+// spelling returns the sessions that have spelt a process out.
 func (w *walk) spelling(p *Entry) Claim {
-	var spelt Claim
+	return w.oneOf(w.withErrand(func(e session.Errand) bool { return spelt(p, e) }), p)
+}
+
+// withErrand returns the sessions that have an errand which is wanted.
+func (w *walk) withErrand(wanted func(session.Errand) bool) (sessions Claim) {
 	for _, r := range w.withErrands {
-		if slices.ContainsFunc(r.Errands, func(e session.Errand) bool { return began(p, e, handOverTime) && e.Mentions(wordsOf(p)...) }) {
-			spelt = append(spelt, r)
+		if slices.ContainsFunc(r.Errands, wanted) {
+			sessions = append(sessions, r)
 		}
 	}
-	return w.oneOf(spelt, p)
+	return sessions
+}
+
+// asking returns the sessions that, as a process began, gave the user's terminal server a job that is not to be found there.
+// That may have replaced itself with a program which none of their words names.
+func (w *walk) asking(server, p *Entry) Claim {
+	if !w.IsHome(server.Env.Get("HOME")) {
+		return nil
+	}
+	asks := func(e session.Errand) bool {
+		found := func(job *Entry) bool { return spelt(job, e) }
+		return p.Began >= e.From && began(p, e, clockSlack) && e.Mentions(baseName(server.Name)) && !slices.ContainsFunc(w.children[server.PID], found)
+	}
+	return w.withErrand(asks)
 }
 
 // typists returns the sessions that may have typed a process's command into the shell above it.
@@ -123,11 +145,7 @@ func (w *walk) typists(p *Entry, at place) (typists Claim) {
 		types := slices.ContainsFunc(typingWords, func(word string) bool { return e.Mentions(word) })
 		return types && (began(p, e, handOverTime) || p.Began >= e.From && e.Mentions(wordsOf(p)...))
 	}
-	for _, r := range w.withErrands {
-		if slices.ContainsFunc(r.Errands, typed) {
-			typists = append(typists, r)
-		}
-	}
+	typists = w.withErrand(typed)
 	// A script leaves no errand. But no person types so soon into a server that it has started.
 	for _, r := range slices.Concat(at.serverClaims...) {
 		byErrand := slices.ContainsFunc(r.Errands, func(e session.Errand) bool { return began(at.server, e, 0) })
@@ -144,7 +162,12 @@ func wordsOf(p *Entry) []string {
 	if len(words) == 0 {
 		return nil
 	}
-	words[0] = path.Base(words[0]) // A launcher may have found the program in another folder.
+	// A launcher, such as a version manager's shim, finds a program or a script by its name.
+	for i, word := range words {
+		if i == 0 || slices.Contains(strings.Split(p.Env.Get("PATH"), ":"), path.Dir(word)) {
+			words[i] = path.Base(word)
+		}
+	}
 	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
 	if len(operands) > 0 && isInterpreter(words[0]) {
 		return operands

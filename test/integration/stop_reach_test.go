@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -393,4 +394,30 @@ func TestStopLeavesAPersonsScriptThatHasTheNameOfAnAgents(t *testing.T) {
 	if got := own.finish(); !slices.Equal(got, []string{"done\n"}) {
 		t.Errorf("the person's script wrote %q", got)
 	}
+}
+
+// handOver has the agent give a person's tmux a launcher that replaces itself with a command, away from the project's folder.
+func (s shop) handOver(name, launcher string) {
+	tmux := s.tmux()
+	byPerson(s.t, s.n, tmux+"new -d -s mine; : >"+s.path("opened"))
+	testbed.Local(s.t, programs).Wait("the person has a server", func() bool { _, err := os.Stat(s.path("opened")); return err == nil })
+	s.check(os.Mkdir(s.path("shims"), 0o755))
+	s.check(os.WriteFile(s.path("shims", name), []byte("#!/bin/sh\n"+launcher+"\n"), 0o755))
+	s.call(tmux + "new -d -c / " + s.path("shims", name))
+	s.awaitTicks(1)
+}
+
+func TestStopFindsAScriptThatAShimHasFoundByName(t *testing.T) {
+	s := openShop(t)
+	job, _ := s.worker(1)
+	s.handOver(filepath.Base(job), "PATH="+s.dir+":$PATH exec "+job)
+	s.n.WaitConfirmed(s.n.Send("stop", "here"))
+	s.wantStill()
+}
+
+func TestStopNamesWhatALauncherHasBecomeInAPersonsServer(t *testing.T) {
+	s := openShop(t)
+	job, _ := s.worker(1)
+	s.handOver("launcher", "exec "+job)
+	s.wantNamed("may be an agent's")
 }
