@@ -211,7 +211,7 @@ func (s survey) hasFront(server harness.Instance) bool {
 func (s survey) runsCommand(i harness.Instance) bool {
 	return slices.ContainsFunc(s.table, func(p agents.Entry) bool {
 		// A process shows no environment while it starts or ends, and a harness's own helper would then pass for a command.
-		if p.Parent != i.Process.PID || p.Foreign || len(p.Env) == 0 && p.Age() < time.Second {
+		if p.Parent != i.Process.PID || p.Foreign || len(p.Env) == 0 && time.Since(time.UnixMilli(p.Began)) < time.Second {
 			return false
 		}
 		// With no hook, no turn is known.
