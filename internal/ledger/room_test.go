@@ -259,29 +259,26 @@ func TestAStopOutlivesAFloodThatArrivesWithoutItsKeepLines(t *testing.T) {
 	}
 }
 
-func TestAStopThatComesWithItsKeepLineNeedsNoSecondOffer(t *testing.T) {
-	ana, ben, _ := acme(t)
-	ben.wait(3 * time.Hour)
-	ben.churn()
-	ana.meet(ben)
-	ben.wait(-3 * time.Hour)
-	s := ben.send(stop())
-	ana.hear(ben.Lines()...)
-	ana.wantInForce(s)
-}
-
 func TestAStopCountsAfterAFloodFromAClockThatWasAhead(t *testing.T) {
-	ana, ben, _ := acme(t)
-	ben.wait(3 * time.Hour)
-	ben.churn()
-	ana.meet(ben)
-	ben.wait(-3 * time.Hour)
-	s := ben.send(stop())
-	ana.meet(ben)
-	ana.wantInForce(s)
-	ben.Restart()
-	if !slices.ContainsFunc(ben.Lines(), func(h *line.Held) bool { return h.ID == s.ID }) {
-		t.Error("its sender has lost it")
+	for _, way := range []string{"one offer", "catch-up"} {
+		t.Run(way, func(t *testing.T) {
+			ana, ben, _ := acme(t)
+			ben.wait(3 * time.Hour)
+			ben.churn()
+			ana.meet(ben)
+			ben.wait(-3 * time.Hour)
+			s := ben.send(stop())
+			if way == "catch-up" {
+				ana.meet(ben)
+			} else {
+				ana.hear(ben.Lines()...)
+			}
+			ana.wantInForce(s)
+			ben.Restart()
+			if !slices.ContainsFunc(ben.Lines(), func(h *line.Held) bool { return h.ID == s.ID }) {
+				t.Error("its sender has lost it")
+			}
+		})
 	}
 }
 
