@@ -12,13 +12,14 @@ import (
 
 	"meshd/internal/harness"
 	"meshd/internal/index"
+	"meshd/internal/limit"
 	"meshd/internal/match"
 	"meshd/internal/session"
 	"meshd/steer"
 )
 
 // obstacle returns the pause, standing veto or deny that is in the tool call's way,
-// if any, and whether the session's record has yet to say so.
+// if any, and whether the session has yet to get a record.
 func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	c.asking.objections = nil
 	now := c.Now()
@@ -36,8 +37,7 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 	}
 	r.NoteClock(now)
 	if pause := c.preview(r, steers, steers.Latest(&r.Session, now)); pause != nil && pause.Kind.Traits().Holds {
-		recorded := r.Refused == c.refusal(pause.ID) && !r.Parked && r.Working && r.KnowsPaused && now.UnixMilli()-r.Seen <= seenStep.Milliseconds()
-		return steers.Fetch(pause), !recorded, nil
+		return steers.Fetch(pause), !known, nil
 	}
 	e := c.Event
 	call := match.NewChecker(match.Call{
@@ -53,13 +53,10 @@ func (c *event) obstacle() (m *steer.Message, unrecorded bool, err error) {
 		}
 	}
 	if m != nil {
-		return steers.Fetch(m), r.Refused != c.refusal(m.ID), nil
+		m = steers.Fetch(m)
 	}
-	return nil, !known, nil
+	return m, !known, nil
 }
-
-// refusal names the call, as refused under the line with the given id.
-func (c *event) refusal(line string) string { return line + " " + c.callName() }
 
 // callName is the same before and after a call.
 func (c *event) callName() string {
@@ -73,12 +70,11 @@ func (c *event) callText() string { return cmp.Or(c.Event.Command, strings.Join(
 
 // ranAnyway reports whether the call that has just ended is the one that was last refused, and would be again.
 func (c *event) ranAnyway(r *session.Record) bool {
-	line, _, _ := strings.Cut(r.Refused, " ")
-	if r.Refused == "" || r.Refused != c.refusal(line) {
+	if r.Refused == "" || !limit.ReadTrack(c.Dir, c.id).RefusedLast(c.callName()) {
 		return false
 	}
 	m, _, _ := c.obstacle()
-	return m != nil && m.ID == line
+	return m != nil && m.ID == r.Refused
 }
 
 func (c *event) parks(m *steer.Message) bool {
@@ -172,7 +168,6 @@ func (c *event) answerCall(ctx context.Context, obstacle *steer.Message) (refuse
 		answer.Deny = strings.TrimSpace(answer.Deny + "\n" + c.countRefusal(ctx, obstacle))
 	case obstacle != nil:
 		answer = c.refuse(ctx, obstacle)
-		defer c.countRefusal(ctx, obstacle)
 	case c.limits.warning != "" && len(c.used) == 0:
 		if warning := c.countRefusal(ctx, nil); warning != "" {
 			answer.Deny = warning + refusedForWarning
@@ -200,16 +195,22 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 	errand, runsErrand := c.errand()
 	runsErrand = runsErrand && obstacle == nil
 	asksPerson := obstacle == nil && c.Event.Needs != ""
-	if !delegates && !asksPerson && !runsErrand && !record && !c.Event.Unprompted() || c.IsRepeat() {
+	if obstacle == nil && !delegates && !asksPerson && !runsErrand && !record && !c.Event.Unprompted() || c.IsRepeat() {
 		return nil
 	}
-	if err := c.Dir.Check(); err != nil {
-		return err
-	}
-	if _, _, err := c.find(); err != nil {
-		return err
+	// What has read the record has checked the store too.
+	if c.found == nil {
+		if err := c.Dir.Check(); err != nil {
+			return err
+		}
+		if _, _, err := c.find(); err != nil {
+			return err
+		}
 	}
 	return c.update(ctx, func(r *session.Record) error {
+		if obstacle != nil && !c.limits.counted {
+			c.reviewAnew(r, c.refusedBy(obstacle))
+		}
 		if r.Ended != 0 {
 			return nil
 		}
@@ -219,7 +220,7 @@ func (c *event) conclude(ctx context.Context, obstacle *steer.Message, record bo
 			r.Asleep = 0
 		}
 		if obstacle != nil {
-			r.Refused = c.refusal(obstacle.ID)
+			r.Refused = obstacle.ID
 		}
 		if len(c.used) > 0 {
 			const most = 32

@@ -21,8 +21,8 @@ type limits struct {
 	apply, unsaved bool
 	// warning waits to be shown.
 	warning string
-	// begun is set once a call that may fail without an event has been noted.
-	begun bool
+	// begun is set once a call that may fail without an event has been noted, and counted once one that is refused has.
+	begun, counted bool
 	// tripped is set once this event has had the session held.
 	tripped bool
 	// heirOf is the session whose allowance a new one has taken over.
@@ -44,16 +44,19 @@ func (c *event) review(r *session.Record, steers *index.Steers, latest *steer.Me
 	c.limits.tripped = v.Record() || c.limits.tripped
 }
 
-// reviewLocked is review for an event that holds no lock yet. then may change the record further.
-func (c *event) reviewLocked(ctx context.Context, follow func(*limit.Track), then func(*session.Record)) {
-	steers, err := index.OpenSteers(c.Dir, c.Now())
-	if err != nil {
-		return
+// reviewAnew is review for an event that does not have the steers open.
+func (c *event) reviewAnew(r *session.Record, follow func(*limit.Track)) {
+	if steers, err := index.OpenSteers(c.Dir, c.Now()); err == nil {
+		defer steers.Close()
+		c.review(r, steers, steers.Latest(&r.Session, c.Now()), follow)
 	}
-	defer steers.Close()
+}
+
+// reviewLocked is reviewAnew for an event that holds no lock yet. then may change the record further.
+func (c *event) reviewLocked(ctx context.Context, follow func(*limit.Track), then func(*session.Record)) {
 	// The next event counts on without this one.
 	_ = c.update(ctx, func(r *session.Record) error {
-		if c.review(r, steers, steers.Latest(&r.Session, c.Now()), follow); then != nil {
+		if c.reviewAnew(r, follow); then != nil {
 			then(r)
 		}
 		return nil
@@ -123,24 +126,27 @@ func (c *event) obstacleAfterReview(ctx context.Context) (m *steer.Message, unre
 	return c.obstacle()
 }
 
-// countRefusal counts a call that a line refuses, or with no line one that is refused for a warning.
-// It returns the warning that is due, if the refusal can still carry it.
-func (c *event) countRefusal(ctx context.Context, by *steer.Message) (warning string) {
-	ctx, cancel := context.WithTimeout(ctx, noticeWait)
-	defer cancel()
-	e := c.Event
-	c.reviewLocked(ctx, func(t *limit.Track) {
+// refusedBy returns what counts a call that a line refuses, or with no line one that is refused for a warning.
+func (c *event) refusedBy(by *steer.Message) func(*limit.Track) {
+	return func(t *limit.Track) {
+		e := c.Event
+		if c.limits.counted = true; by != nil {
+			t.Refuse(c.callName())
+		}
 		if by == nil || by.IsHold() {
 			t.Skip(c.agent(), &e, c.Now())
 			return
 		}
 		e.Result = harness.Result{Text: by.ID, Failed: true}
 		t.End(c.agent(), &e, c.Now())
-	}, func(r *session.Record) {
-		if c.limits.apply {
-			warning, r.Allowance.Warning = r.Allowance.Warning, ""
-		}
-	})
+	}
+}
+
+// countRefusal counts a refusal ahead of its answer, and returns the warning that is due, if the answer can still carry it.
+func (c *event) countRefusal(ctx context.Context, by *steer.Message) (warning string) {
+	ctx, cancel := context.WithTimeout(ctx, noticeWait)
+	defer cancel()
+	c.reviewLocked(ctx, c.refusedBy(by), func(r *session.Record) { warning, r.Allowance.Warning = r.Allowance.Warning, "" })
 	return warning
 }
 

@@ -106,8 +106,8 @@ func (c *event) storeFlag() string {
 // refuse returns the answer that refuses a call, with a notice unless the person has had one of that line.
 func (c *event) refuse(ctx context.Context, m *steer.Message) harness.Answer {
 	holds, known, lasting := m.Kind.Traits().Holds, false, false
-	if r, _ := session.Read(c.Dir, c.id); r != nil {
-		known = r.Noticed == m.ID || !holds && !c.parked && strings.HasPrefix(r.Refused, m.ID)
+	if r := c.found; r != nil {
+		known = r.Noticed == m.ID || !holds && !c.parked && r.Refused == m.ID
 	}
 	if holds && !known {
 		// Under the lock, as several calls may be refused at once.

@@ -106,3 +106,18 @@ func TestKimisReportOfARefusedCallIsNoAlarm(t *testing.T) {
 		t.Errorf("receipt %+v", r)
 	}
 }
+
+func TestOnlyTheEndOfTheRefusedCallIsAnAlarm(t *testing.T) {
+	m := started(t)
+	pause := m.Steer(order(steer.Pause, ""))[0]
+	m.claude("PreToolUse.Write")
+	record := session.Stamp(m.Store, "s")
+	if m.claude("PreToolUse"); session.Stamp(m.Store, "s") != record {
+		t.Error("a second refusal has rewritten the record, which wakes the daemon")
+	}
+	for want, end := range []string{"PostToolUse.Edit", "PostToolUse"} {
+		if m.claude(end); m.receipt(pause).RanAnyway != want {
+			t.Errorf("after %s: %+v", end, m.receipt(pause))
+		}
+	}
+}

@@ -22,13 +22,15 @@ type Track struct {
 	calls  [60]uint64
 	// ids are those of the latest calls, newest first.
 	ids [64]uint64
+	// refused names the last that a line refused. It is not in the record, so that a run of refusals does not rewrite that.
+	refused uint64
 	// cycles has one for the session and each of its subagents, the latest to make a call first.
 	cycles [8]cycle
 }
 
 // words returns every field, in the order in which they are stored.
 func (t *Track) words() []*uint64 {
-	words := append(make([]*uint64, 0, 384), &t.since, &t.second)
+	words := append(make([]*uint64, 0, 384), &t.since, &t.second, &t.refused)
 	add := func(array []uint64) {
 		for i := range array {
 			words = append(words, &array[i])
@@ -103,7 +105,7 @@ func ForgetCycles(dir store.Dir, r *session.Record, now time.Time) {
 // advance forgets what came before the allowance, and the calls of over a minute ago.
 func (t *Track) advance(a session.Allowance, now time.Time) {
 	if t.since != uint64(a.Since) {
-		*t = Track{since: uint64(a.Since), ids: t.ids}
+		*t = Track{since: uint64(a.Since), ids: t.ids, refused: t.refused}
 	}
 	second := uint64(now.Unix())
 	for i := range min(second-t.second, 60) { // A clock that was set back clears them all.
@@ -128,6 +130,12 @@ func (t *Track) repeats(now time.Time) (most int) {
 func (t *Track) Has(call string) bool {
 	return call != "" && slices.Contains(t.ids[:], uint64(harness.DigestOf(call)))
 }
+
+// Refuse notes the name of a call that a line has refused.
+func (t *Track) Refuse(name string) { t.refused = uint64(harness.DigestOf(name)) }
+
+// RefusedLast reports whether the call with a name is the last that a line has refused.
+func (t *Track) RefusedLast(name string) bool { return t.refused == uint64(harness.DigestOf(name)) }
 
 func (t *Track) note(call string) {
 	if call != "" {

@@ -71,7 +71,7 @@ type Progress struct {
 	// TurnOffset is the transcript's size at its last prompt. Folder has its harness's settings, if a file there follows its dialogs.
 	TurnOffset int64  `json:"turn_offset,omitempty"`
 	Folder     string `json:"folder,omitempty"`
-	// Refused names the last call that was refused. RanAnyway is when the harness last reported such a call as done.
+	// Refused is the id of the line that last refused a call. RanAnyway is when the harness last reported such a call as done.
 	Refused   string `json:"refused,omitempty"`
 	RanAnyway int64  `json:"ran_anyway,omitempty"`
 	// Working is set during a turn.
