@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// recordedSession is the id in the recorded payloads.
+	// recordedSession and recordedCall are the ids in the recorded payloads.
 	recordedSession = "82671e6d-fb1a-4c98-8572-586ab670f04e"
+	recordedCall    = "toolu_0001"
 	// tellQuota is the most tells of one member that a log holds.
 	tellQuota = 2000
 	tellText  = "check the retry logic first"
@@ -136,6 +137,10 @@ func (l *lab) hook(ctx context.Context) error {
 		post := &trial{scene: s.name, event: "after one", program: "meshd-hook", args: hookArgs(dir, false), input: postTool, target: s.post}
 		if s.last == steer.Pause {
 			pre.want = denial
+		}
+		pre.before = func() error { // Each call has an id of its own.
+			pre.input = bytes.Replace(preTool, []byte(recordedCall), fmt.Append(nil, recordedCall, len(pre.took)), 1)
+			return nil
 		}
 		if s.rules > 0 {
 			trials = append(trials, l.heavier(*post)...)
