@@ -61,7 +61,7 @@ func OpenSteers(dir store.Dir, now time.Time) (*Steers, error) {
 
 func (s *Steers) openIndex() bool {
 	var err error
-	if s.admitted, err = os.Open(s.dir.Path(store.Admitted)); err != nil {
+	if s.admitted, err = store.Open(s.dir.Path(store.Admitted)); err != nil {
 		return false
 	}
 	info, err := s.admitted.Stat()
@@ -69,7 +69,7 @@ func (s *Steers) openIndex() bool {
 		return false
 	}
 	s.Version = version(store.StampFrom(info))
-	if s.index, err = os.Open(s.dir.Path(store.SteerIndex)); err != nil {
+	if s.index, err = store.Open(s.dir.Path(store.SteerIndex)); err != nil {
 		return false
 	}
 	s.buffer = make([]byte, 4096)

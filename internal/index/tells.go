@@ -73,7 +73,7 @@ func heldAlready(path string, tells []*steer.Message) (n int) {
 }
 
 func openTells(path string) (f *os.File, generation string, size int64, err error) {
-	if f, err = os.Open(path); err != nil {
+	if f, err = store.Open(path); err != nil {
 		return nil, "", 0, err
 	}
 	header := make([]byte, generationSize)

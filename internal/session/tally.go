@@ -55,7 +55,7 @@ func (t *tally) catchUp(metering harness.Metering, forked int64, budget *int64) 
 	if err != nil || !info.Mode().IsRegular() || store.StampFrom(info) == t.Stamp {
 		return false
 	}
-	f, err := os.Open(t.Path)
+	f, err := store.Open(t.Path)
 	if err != nil {
 		changed := !t.Behind
 		t.Behind = true

@@ -20,14 +20,15 @@ const (
 
 // create opens a file, and makes it and its folder if they are missing.
 func create(path string, flag int) (*os.File, error) {
-	f, err := os.OpenFile(path, flag|os.O_CREATE, fileMode)
+	flag |= os.O_CREATE | sys.NoWait
+	f, err := os.OpenFile(path, flag, fileMode)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return f, err
 	}
 	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, flag|os.O_CREATE, fileMode)
+	return os.OpenFile(path, flag, fileMode)
 }
 
 // Touch makes an empty file if there is none.
@@ -168,6 +169,9 @@ func appendLines(path string, lines []byte, durable bool) error {
 
 // Sync waits until a file, or a folder's list of files, is on disk.
 func Sync(path string) error { return sys.Sync(path) }
+
+// Open opens a file for reading.
+func Open(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|sys.NoWait, 0) }
 
 // Read returns a file's content, which is empty if there is no such file.
 func Read(path string) ([]byte, error) {

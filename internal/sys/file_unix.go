@@ -14,6 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// NoWait is a flag for opening a file that is not a pipe. With it Go spares four system calls, which it makes in case the file is one.
+const NoWait = syscall.O_NONBLOCK
+
 // ReplaceFile swaps in a file's new content atomically, once that is on disk. The file keeps
 // its permissions, or gets mode if it is new. The temporary file is ".NAME" followed by digits, in the same folder.
 func ReplaceFile(path string, mode fs.FileMode, write func(io.Writer) (int64, error)) error {

@@ -26,17 +26,18 @@ var realm = sync.OnceValues(func() (ID, error) {
 	if self, err := os.Readlink("/proc/self"); err != nil || self != strconv.Itoa(os.Getpid()) {
 		return ID{}, errors.New("/proc is missing, or is another PID namespace's")
 	}
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	boot, _ := readFile("/proc/sys/kernel/random/boot_id")
 	space, _ := os.Readlink("/proc/self/ns/pid")
 	return ID{Boot: fmt.Sprintf("%.8s", boot), Space: strings.Trim(space, "pid:[]")}, nil
 })
 
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-// contents returns one of a process's files. It takes a third of the system
-// calls of [os.ReadFile], which counts for a table of hundreds.
-func contents(pid int, name string) (string, error) {
-	fd, err := unix.Open(path(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+func contents(pid int, name string) (string, error) { return readFile(path(pid, name)) }
+
+// readFile takes a third of the system calls of [os.ReadFile], which counts for a table of hundreds.
+func readFile(path string) (string, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return "", err
 	}
