@@ -13,8 +13,8 @@ import (
 )
 
 // The index of steers is a header, which names the one admissions file whose
-// offsets it holds and gives the sections' sizes, and then the sections, each
-// newest first. Every line ends in its checksum, since a reader seldom reads all.
+// offsets it holds and gives the sections' sizes and the end of the last stop, and then the
+// sections, each newest first. Every line ends in its checksum, since a reader seldom reads all.
 type section int
 
 const (
@@ -62,6 +62,7 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 	defer dir.Ring()
 	var records [sections][][]byte
 	var room []byte
+	var stopsEnd int64
 	err := book.Save(func(a *admission.Admission, offset, size int) {
 		if which := sectionOf(&a.Message); !a.Idle && which != sections {
 			if cap(room)-len(room) < headerRoom {
@@ -70,6 +71,7 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 			start := len(room)
 			room = seal(appendPlaced(room, &a.Message, offset, size), start)
 			records[which] = append(records[which], room[start:])
+			stopsEnd = max(stopsEnd, endOfStop(&a.Message))
 		}
 	})
 	if err != nil {
@@ -88,7 +90,7 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 		}
 		header = appendNumber(header, int64(size))
 	}
-	lines[0] = seal(header, 0)
+	lines[0] = seal(appendNumber(header, stopsEnd), 0)
 	path, data := dir.Path(store.SteerIndex), bytes.Join(lines, nil)
 	if holds(path, data) {
 		return nil
@@ -96,6 +98,14 @@ func SaveSteers(dir store.Dir, book *admission.Book) error {
 	// The old one is of no use by now, and ext4 starts the disk for a file that is renamed over another.
 	_ = store.Remove(path)
 	return store.ReplaceDerived(path, data)
+}
+
+// endOfStop returns when a line expires if it is a stop, and else zero.
+func endOfStop(m *steer.Message) int64 {
+	if m.Stops() == steer.Leave {
+		return 0
+	}
+	return m.Expires()
 }
 
 func appendPlaced(b []byte, m *steer.Message, offset, size int) []byte {

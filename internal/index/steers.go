@@ -30,7 +30,9 @@ type Steers struct {
 	admitted, index *os.File
 	// bounds has where each section of the index starts, and where the last ends.
 	bounds [sections + 1]int64
-	buffer []byte
+	// stopsEnd is when the last stop expires.
+	stopsEnd int64
+	buffer   []byte
 	// kept has the records that were returned, and parsed stands in for the index.
 	kept   []*placed
 	parsed []*steer.Message
@@ -82,6 +84,7 @@ func (s *Steers) openIndex() bool {
 	for i := range sections {
 		s.bounds[i+1] = s.bounds[i] + f.number()
 	}
+	s.stopsEnd = f.number()
 	size, _ := s.index.Seek(0, io.SeekEnd)
 	return !f.bad && size == s.bounds[sections]
 }
@@ -89,7 +92,10 @@ func (s *Steers) openIndex() bool {
 func (s *Steers) parseAdmissions() error {
 	s.Indexed, s.Version = false, version(store.StampOf(s.dir.Path(store.Admitted)))
 	book, err := admission.OpenBook(string(s.dir))
-	s.parsed = book.Active(s.now)
+	s.parsed, s.stopsEnd = book.Active(s.now), 0
+	for _, m := range s.parsed {
+		s.stopsEnd = max(s.stopsEnd, endOfStop(m))
+	}
 	slices.Reverse(s.parsed)
 	return err
 }
@@ -263,13 +269,7 @@ func (s *Steers) Vetoes(want func(*steer.Message) bool) []*steer.Message {
 }
 
 // HasStop reports whether any steer is a stop that has yet to expire.
-func (s *Steers) HasStop(now time.Time) (found bool) {
-	s.filter(func(m *steer.Message) bool {
-		found = found || m.Stops() != steer.Leave && now.UnixMilli() < m.Expires()
-		return false
-	}, pauses, endings)
-	return found
-}
+func (s *Steers) HasStop(now time.Time) bool { return now.UnixMilli() < s.stopsEnd }
 
 // All returns every steer, oldest first, and so finds any damage.
 func (s *Steers) All() []*steer.Message {
