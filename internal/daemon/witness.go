@@ -37,12 +37,13 @@ func (d *Daemon) witness(ctx context.Context) {
 // A look goes through the process table and a steer may stand for days, so later ones are on the beat.
 // With no steer to watch, neither news nor a timer wakes it.
 func paceLooks(ctx context.Context, sent <-chan struct{}, nextNews func() <-chan struct{}, look func() (soon, watching bool)) {
-	// The receipts, which someone is waiting for, go first.
+	// The receipts, which someone is waiting for, go first. Their report takes as long as a look.
 	for wait := recordStep; sleep(ctx, wait); {
 		news, began := nextNews(), time.Now()
 		soon, watching := look()
+		took := time.Since(began)
 		if soon {
-			wait = max(witnessStep, min(10*time.Since(began), beat.Step))
+			wait = max(witnessStep, min(10*took, beat.Step))
 			continue
 		}
 		var due <-chan time.Time
@@ -56,7 +57,7 @@ func paceLooks(ctx context.Context, sent <-chan struct{}, nextNews func() <-chan
 			case <-ctx.Done():
 				return
 			case <-sent:
-				wait = recordStep
+				wait = max(recordStep, min(2*took, beat.Step))
 			case <-due:
 				wait = 0
 			case <-news:
