@@ -12,11 +12,11 @@ import (
 
 // claim adds to a place what its process shows of whose it is. It tries the surest signs first:
 // descent from a harness, a mark, a tag, and then where and when the process began.
-func (w *walk) claim(p *Entry, at *place) {
+func (w *walk) claim(p *Entry, at *place, shared bool) {
 	switch h := at.host; {
 	case h != nil && h.Entry == at.parent && h.exec:
 		at.add(h.sessions[len(h.sessions)-1:])
-	case h != nil && h.Entry == at.parent && h.program.Name != "":
+	case h != nil && h.Entry == at.parent && h.program != nil:
 		w.claimChild(p, at)
 		return
 	case at.helper != nil:
@@ -34,7 +34,7 @@ func (w *walk) claim(p *Entry, at *place) {
 		}
 	}
 	if len(at.claims) == 0 {
-		w.claimStray(p, at, slices.Concat(marked...))
+		w.claimStray(p, at, shared, slices.Concat(marked...))
 	}
 }
 

@@ -3,7 +3,6 @@ package agents
 import (
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"meshd/internal/harness"
@@ -76,7 +75,7 @@ func isOneOf(kinds []kind, p Entry) bool {
 	if len(p.Args) > 0 {
 		invoked = baseName(p.Args[0])
 	}
-	return slices.ContainsFunc(kinds, func(k kind) bool { return (k.isCalled(name) || k.isCalled(invoked)) && k.takes(p.Args) })
+	return slices.ContainsFunc(kinds, func(k kind) bool { return (k.isCalled(name) || invoked != name && k.isCalled(invoked)) && k.takes(p.Args) })
 }
 
 func isClient(p Entry) bool {
@@ -120,7 +119,7 @@ func isSystems(p *Entry) bool {
 func programOf(p *Entry) string {
 	name := p.Name
 	// A program that was run from an open file, as Codex runs its own bubblewrap, is named for the descriptor.
-	if _, err := strconv.Atoi(name); err == nil && len(p.Args) > 0 {
+	if name != "" && strings.Trim(name, "0123456789") == "" && len(p.Args) > 0 {
 		name = filepath.Base(p.Args[0])
 	}
 	// Linux keeps 15 bytes of a name and macOS 16, and Node.js puts its thread's in its place.

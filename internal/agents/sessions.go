@@ -28,7 +28,7 @@ type sessions struct {
 }
 
 func indexSessions(s Snapshot, runs func(sys.ID) bool) *sessions {
-	x := &sessions{records: s.Sessions, hosted: map[sys.ID]Claim{}, fronted: map[sys.ID]Claim{}, heirs: map[string]*session.Record{}}
+	x := &sessions{records: s.Sessions, hosted: make(map[sys.ID]Claim, min(len(s.Sessions), len(s.Table))), fronted: map[sys.ID]Claim{}, heirs: map[string]*session.Record{}}
 	seen := map[string]bool{}
 	for _, r := range s.Sessions {
 		if runs(r.Process) {

@@ -22,7 +22,7 @@ const (
 // claimStray is claim for a process that neither descends from an agent nor shows a sign of one, as far as can be
 // trusted. It is a command if an errand spelt it out, and is in doubt if an agent may have started it unseen.
 // Suspects are the sessions whose signs it has from a terminal server.
-func (w *walk) claimStray(p *Entry, at *place, suspects Claim) {
+func (w *walk) claimStray(p *Entry, at *place, shared bool, suspects Claim) {
 	if r := w.withHeld(p); r != nil {
 		at.add(Claim{w.current(r)})
 		return
@@ -55,7 +55,7 @@ func (w *walk) claimStray(p *Entry, at *place, suspects Claim) {
 			return
 		}
 	}
-	if p.Foreign || isShared(p) || w.givesShells(p, *at) {
+	if p.Foreign || shared {
 		return
 	}
 	switch {

@@ -55,12 +55,12 @@ type host struct {
 	*Entry
 	sessions Claim
 	// program is set if it is a harness that meshd knows, and exec if it is meshd exec.
-	program harness.Program
+	program *harness.Program
 	exec    bool
 }
 
 func newWalk(s Snapshot) *walk {
-	w := &walk{Snapshot: s, byPID: map[int]*Entry{}, children: map[int][]*Entry{}, above: map[int]Claim{}, inSession: map[int][]Claim{}}
+	w := &walk{Snapshot: s, byPID: make(map[int]*Entry, len(s.Table)), children: map[int][]*Entry{}, above: map[int]Claim{}, inSession: map[int][]Claim{}}
 	for i := range s.Table {
 		w.byPID[s.Table[i].PID] = &s.Table[i]
 	}
@@ -95,7 +95,7 @@ func (w *walk) parentOf(p *Entry) *Entry {
 }
 
 func (w *walk) all() {
-	w.Census = Census{}
+	w.Census = Census{Processes: slices.Grow(w.Processes[:0], len(w.hosted))}
 	for i := range w.Table {
 		if p := &w.Table[i]; w.parentOf(p) == nil {
 			w.visit(p, place{})
@@ -106,7 +106,7 @@ func (w *walk) all() {
 func (w *walk) visit(p *Entry, at place) {
 	known := isShared(p)
 	shared := known || w.givesShells(p, at)
-	w.claim(p, &at)
+	w.claim(p, &at, shared)
 	// What launched a harness is no command of that harness's sessions, though it may have their mark.
 	at.claims = slices.DeleteFunc(slices.Clone(at.claims), func(c Claim) bool { return w.launches(p, c) })
 	if len(at.claims) == 0 {
@@ -141,7 +141,7 @@ func (w *walk) visit(p *Entry, at place) {
 	case len(at.claims) > 0:
 		w.command(&here, &at)
 	}
-	if next != nil && (!shared || next.program.Name != "") {
+	if next != nil && (!shared || next.program != nil) {
 		at.host, at.helper, at.server, at.env, at.listed = next, nil, nil, p.Env, false
 	}
 	first, hosts := len(w.Processes), w.hosts
@@ -209,15 +209,15 @@ func (w *walk) launches(p *Entry, c Claim) bool {
 
 // hostAt returns the process as a host, or nil if it runs no sessions.
 func (w *walk) hostAt(p *Entry, at place) *host {
-	h := &host{Entry: p, sessions: w.hosted[p.ID]}
 	if p.Foreign {
 		return nil
 	}
+	h := &host{Entry: p, sessions: w.hosted[p.ID]}
 	program, role := harnesses.Identify(p.Args)
 	for _, r := range h.sessions {
 		h.exec = h.exec || r.Harness == session.Exec
 		if r.Proven && r.Harness == program.Name {
-			h.program = program
+			h.program = harnesses.Lookup(program.Name)
 		}
 	}
 	if len(h.sessions) > 0 {
@@ -231,7 +231,7 @@ func (w *walk) hostAt(p *Entry, at place) *host {
 	r.Harness, r.Process, r.Cwd, r.Working = program.Name, p.ID, w.Cwd(*p), true
 	r.Lane, _ = steer.CleanLane(p.Env.Get("MESHD_LANE"))
 	w.Hookless = append(w.Hookless, r)
-	h.sessions, h.program = Claim{r}, program
+	h.sessions, h.program = Claim{r}, harnesses.Lookup(program.Name)
 	return h
 }
 
@@ -239,12 +239,17 @@ func (w *walk) hostAt(p *Entry, at place) *host {
 func (w *walk) learnSessions() bool {
 	claimed := map[int]bool{}
 	for _, p := range w.Processes {
-		claimed[p.PID] = len(p.Claims) > 0 && p.Why != Unsure
+		if len(p.Claims) > 0 && p.Why != Unsure {
+			claimed[p.PID] = true
+		}
 	}
 	for _, p := range w.Processes {
+		if !claimed[p.PID] {
+			continue
+		}
 		// Without its leader, it may be that of a person's terminal which has closed.
 		leaderless := w.byPID[p.Session] == nil && !p.Terminal && harnesses.Named(p.Owner().Harness).CommandsLead()
-		if claimed[p.PID] && p.Session > 1 && (claimed[p.Session] || leaderless) {
+		if p.Session > 1 && (claimed[p.Session] || leaderless) {
 			w.inSession[p.Session] = p.Claims
 		}
 	}

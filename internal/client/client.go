@@ -210,21 +210,23 @@ func (c *Client) Snapshot(n status.Network) (*status.Snapshot, error) {
 func (c *Client) wholeSnapshot(n status.Network) (*status.Snapshot, error) {
 	// A writer puts a line into the log a moment before it is in the hook's files.
 	const tries, step = 5, 10 * time.Millisecond
+	table := sys.Once()
+	go table() // It takes the longest, and needs nothing of the store.
 	for try := 1; ; try++ {
 		stale := c.ledger.Refresh()
 		private := index.ReadPrivate(c.Dir())
 		s := c.ledger.Snapshot(nil)
 		s.Network, s.PrivateBehind = n, !slices.Equal(private, c.Config().Private())
 		if try == tries || !s.Behind() {
-			return s, errors.Join(stale, c.addSessions(s, private))
+			return s, errors.Join(stale, c.addSessions(s, table, private))
 		}
 		time.Sleep(step)
 	}
 }
 
 // addSessions gives a snapshot the sessions, and what they and the other agents are doing.
-func (c *Client) addSessions(s *status.Snapshot, private index.Private) (err error) {
-	rules, table := c.ledger.Privacy(), sys.Once()
+func (c *Client) addSessions(s *status.Snapshot, table sys.Table, private index.Private) (err error) {
+	rules := c.ledger.Privacy()
 	s.Sessions, err = c.sessions.ReadAmong(table(), private)
 	s.Sessions, s.HidesFolder = rules.Mark(s.Sessions), rules.Hides
 	session.NoteClocks(s.Sessions, s.Now)

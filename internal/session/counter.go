@@ -92,7 +92,7 @@ func (c *Counter) update(r *Record, now time.Time, budget int64) (one *count, mo
 	idle := r.Ended != 0 || !r.Working && len(r.Subagents) == 0
 	settled := idle && one.at.After(time.UnixMilli(r.Seen).Add(settleTime)) && !one.at.After(now)
 	// A turn may begin with no event.
-	if settled && (r.Ended != 0 || store.StampOf(r.Transcript) == one.Transcripts[""].Stamp) {
+	if settled && (r.Ended != 0 || r.Transcript == "" || store.StampOf(r.Transcript) == one.Transcripts[""].Stamp) {
 		return one, false
 	}
 	one.unsaved = one.catchUp(r, &budget) || one.unsaved

@@ -110,10 +110,12 @@ func (s *Snapshot) machines(others []membership.Entry, all bool) []Machine {
 		Relays: s.Network.Relay, Health: s.Health(),
 	}
 	var lastHook int64
-	for _, r := range s.Sessions {
-		if lastHook = max(lastHook, r.Seen); !all && !s.listed(r) || s.standsBack(r) {
-			continue
-		}
+	shown := slices.DeleteFunc(slices.Clone(s.Sessions), func(r *session.Record) bool {
+		lastHook = max(lastHook, r.Seen)
+		return !all && !s.listed(r) || s.standsBack(r)
+	})
+	self.Sessions = slices.Grow(self.Sessions, len(shown))
+	for _, r := range shown {
 		own := self.session(s.announce(r))
 		own.Private, own.Listed = r.Private || r.Hidden, s.listed(r)
 		self.Sessions = append(self.Sessions, own)
@@ -178,13 +180,9 @@ func Busier(a, b Session) int {
 func Sessions(machines []Machine, all bool) []Session {
 	sessions := []Session{}
 	for _, m := range machines {
-		for _, s := range m.Sessions {
-			if all || s.Listed {
-				sessions = append(sessions, s)
-			}
-		}
+		sessions = append(sessions, m.Sessions...)
 	}
-	return sessions
+	return slices.DeleteFunc(sessions, func(s Session) bool { return !all && !s.Listed })
 }
 
 // ShortIDs returns, for each id, its shortest prefix of at least 8 characters

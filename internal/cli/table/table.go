@@ -11,32 +11,42 @@ import (
 // Lines returns a line for each row, with gap spaces between columns. A row's last
 // cell takes the room that it needs, and any other is cut to the widest allowed.
 func Lines(rows [][]string, gap, widest int) []string {
-	// widths is by column, and measured by text: measuring is slow, and most cells repeat.
-	widths, measured := map[int]int{}, map[string]int{}
+	var widths []int
 	for _, row := range rows {
 		for i := range len(row) - 1 {
-			if _, known := measured[row[i]]; !known {
-				measured[row[i]] = ansi.StringWidth(row[i])
+			if i == len(widths) {
+				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], min(measured[row[i]], widest))
+			widths[i] = max(widths[i], min(widthOf(row[i]), widest))
 		}
 	}
 	lines := make([]string, len(rows))
+	var line []byte
 	for n, row := range rows {
-		var line strings.Builder
+		line = line[:0]
 		for i, cell := range row {
-			switch room := widths[i] - measured[cell]; {
-			case i == len(row)-1:
-				line.WriteString(cell)
-			case room < 0:
-				line.WriteString(Pad(ansi.Truncate(cell, widths[i], "…"), widths[i]+gap))
-			default:
-				line.WriteString(cell + strings.Repeat(" ", room+gap))
+			if i == len(row)-1 {
+				line = append(line, cell...)
+				break
 			}
+			if widthOf(cell) > widths[i] {
+				cell = ansi.Truncate(cell, widths[i], "…")
+			}
+			line = append(append(line, cell...), strings.Repeat(" ", widths[i]+gap-widthOf(cell))...)
 		}
-		lines[n] = strings.TrimRight(line.String(), " ")
+		lines[n] = strings.TrimRight(string(line), " ")
 	}
 	return lines
+}
+
+// widthOf is [ansi.StringWidth], which is slow even for plain text.
+func widthOf(text string) int {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return ansi.StringWidth(text)
+		}
+	}
+	return len(text)
 }
 
 // Pad adds spaces to text until it has a width.
