@@ -12,6 +12,7 @@ import (
 	"meshd/internal/agents/brake"
 	"meshd/internal/line"
 	"meshd/internal/store"
+	"meshd/internal/sys"
 )
 
 // stops applies each steer to the running commands, and only then has it
@@ -83,12 +84,14 @@ func (d *Daemon) applyStops(ctx context.Context) {
 		last = now
 		wasActive := active
 		var err error
+		var table sys.Table
 		// With no lines it is a round, or the settings have changed.
 		if active || len(lines) == 0 || slices.ContainsFunc(lines, func(h *line.Held) bool { return h.Kind.Steers() }) {
 			active, err = s.brake.Apply(ctx, d.ledger.Config().Stops(), now)
+			table = s.brake.Table()
 		}
 		if len(lines) > 0 {
-			d.reporter.LinesChanged(lines)
+			d.reporter.LinesChanged(lines, table)
 		}
 		// A keeper's start would hold up the receipt, so it waits a step unless there is something to continue.
 		if !active || wasActive || s.brake.Holds() {

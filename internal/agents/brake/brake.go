@@ -48,6 +48,8 @@ type Brake struct {
 	// active is set if the last run left a stop at work, and met no error.
 	active bool
 	calm   calm
+	// table is the process table as the last call of apply left it, if that is known.
+	table sys.Table
 }
 
 // New returns the brake of a store, for the processes that have the given home.
@@ -59,6 +61,13 @@ func New(dir store.Dir, home string, sessions *session.Table) *Brake {
 // another machine's may do. It reports whether it is active, and so has to be called again after a [Step].
 func (b *Brake) Apply(ctx context.Context, accept steer.Stop, now time.Time) (active bool, err error) {
 	return b.apply(ctx, accept, now, nil)
+}
+
+// Table returns the process table as [Brake.Apply] has just left it, or nil if that did not read it or has changed it since.
+func (b *Brake) Table() sys.Table {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.table
 }
 
 // Release continues the commands of some harnesses, as when their hook is taken
@@ -85,7 +94,7 @@ func (b *Brake) LetGo() {
 func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, release []string) (active bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.dir.Exists() {
+	if b.table = nil; !b.dir.Exists() {
 		proceed(b.last)
 		b.last, b.unsaved = nil, nil
 		return false, nil
@@ -112,7 +121,7 @@ func (b *Brake) apply(ctx context.Context, accept steer.Stop, now time.Time, rel
 	r.forget(release)
 	for pass := 0; pass < passes && (r.pass() || first && r.awaitShells()); pass++ {
 	}
-	b.last = r.Held
+	b.last, b.table = r.Held, r.table
 	if b.unrecorded != nil && !r.inForce(b.unrecorded) {
 		b.unrecorded = nil
 	}

@@ -29,6 +29,8 @@ type run struct {
 	finder   repo.Finder
 	// targets are the processes that a stop acts on, as of the last pass.
 	targets []verdict
+	// table is what that pass saw, or nil once a signal has made it untrue.
+	table sys.Table
 }
 
 // holds reports whether a stop is in force that may act on commands here.
@@ -68,7 +70,8 @@ func (r *run) forget(release []string) {
 
 // pass looks at the process table once, and reports whether it did anything that calls for another look.
 func (r *run) pass() (more bool) {
-	census := r.census(sys.All, r.sessions, r.Held, r.now)
+	r.table = sys.Once()
+	census := r.census(r.table, r.sessions, r.Held, r.now)
 	j := r.judge(census, r.lines, r.state, r.accept, r.now)
 	r.targets = nil
 	for _, p := range census.Processes {
@@ -101,6 +104,7 @@ func (r *run) pass() (more bool) {
 	// It is written down first, so that any process can continue it. But the agent may be what fills the disk.
 	_ = r.save(r.state)
 	if suspend(running) {
+		r.table = nil
 		return true
 	}
 	r.kill(held)
@@ -133,8 +137,10 @@ func (r *run) releaseOthers() {
 			freed = append(freed, e)
 		}
 	}
-	proceed(freed)
-	r.Held = kept
+	if r.Held = kept; len(freed) > 0 {
+		r.table = nil
+		proceed(freed)
+	}
 }
 
 // lendFolders makes the lost folder of a stopped session again, so that its hook can start and hold its calls.
@@ -161,6 +167,7 @@ func (r *run) kill(held map[sys.ID]int) {
 		if v.does != steer.Kill {
 			continue
 		}
+		r.table = nil
 		switch e := &r.Held[held[v.ID]]; {
 		case e.Termed == 0 && v.Terminate() == nil:
 			e.Termed = r.now.UnixMilli()

@@ -66,7 +66,7 @@ func newTeam(t testing.TB, names ...string) (machines []*member) {
 	for _, m := range machines {
 		m.host.Options.Changed = func(lines []*line.Held) {
 			if m.Reporter != nil {
-				m.LinesChanged(lines)
+				m.LinesChanged(lines, nil)
 			}
 		}
 		m.host.Restart()

@@ -22,6 +22,7 @@ import (
 	"meshd/internal/peers"
 	"meshd/internal/session"
 	"meshd/internal/status"
+	"meshd/internal/sys"
 	"meshd/membership"
 )
 
@@ -118,6 +119,8 @@ type Reporter struct {
 // events is what has happened since Run last looked.
 type events struct {
 	lines []*line.Held
+	// table is the process table after the last of them was applied, if nothing else has happened since.
+	table sys.Table
 	// links has the peers that came (true) or went.
 	links map[membership.Key]bool
 	// notes has what the peers have sent, as far as it is for Run to act on.
@@ -144,6 +147,7 @@ func (c *Reporter) record(change func(*events)) {
 	if c.pending.links == nil {
 		c.pending.links = map[membership.Key]bool{}
 	}
+	c.pending.table = nil
 	change(&c.pending)
 	c.mu.Unlock()
 	select {
@@ -152,9 +156,10 @@ func (c *Reporter) record(change func(*events)) {
 	}
 }
 
-// LinesChanged reports lines that were committed or judged anew.
-func (c *Reporter) LinesChanged(lines []*line.Held) {
-	c.record(func(e *events) { e.lines = append(e.lines, lines...) })
+// LinesChanged reports lines that were committed or judged anew. A process table that was
+// read once they were applied may come with them, which spares their receipts another.
+func (c *Reporter) LinesChanged(lines []*line.Held, table sys.Table) {
+	c.record(func(e *events) { e.lines, e.table = append(e.lines, lines...), table })
 }
 
 // SessionsChanged reports that a hook wrote, or may have.

@@ -33,7 +33,7 @@ func (c *Reporter) Run(ctx context.Context) {
 	for key, peer := range c.Peers.All(time.Now(), true) {
 		_ = c.ledger.NoteClock(ctx, key, time.Duration(-peer.AheadMS)*time.Millisecond) // The next round tries again.
 	}
-	c.readSessions(ctx, true)
+	c.readSessions(ctx, nil, true)
 	c.hooks = c.inspector.Hooks()
 	c.snapshot = c.presence(c.local())
 	c.reconsider(time.Now())
@@ -64,14 +64,14 @@ func (c *Reporter) Run(ctx context.Context) {
 		e.sessions = e.sessions || busy && !now.Before(c.nextLook())
 		if e.sessions || asked || slices.ContainsFunc(e.lines, c.answers) || c.parked > 0 {
 			// A session's first event may clear an agent of being unguarded.
-			c.readSessions(ctx, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)
+			c.readSessions(ctx, e.table, e.round || asked || slices.ContainsFunc(e.lines, blocks) || e.sessions && len(c.gaps.Unguarded) > 0)
 		}
 		if e.sessions || len(e.lines) > 0 {
 			c.announce()
 		}
 		if len(e.links) > 0 && len(c.outboxes) == 0 {
 			// The team may be a new one, which is not to be greeted with what the last one could see.
-			c.readSessions(ctx, false)
+			c.readSessions(ctx, nil, false)
 			c.snapshot = c.presence(c.local())
 		}
 		local := sync.OnceValue(c.local)
@@ -138,11 +138,14 @@ func (c *Reporter) Run(ctx context.Context) {
 // nextLook returns when the commands of busy sessions are to be looked at again.
 func (c *Reporter) nextLook() time.Time { return c.looked.Add(beat.Until(c.looked, beat.Step)) }
 
-// readSessions reads the sessions, and if asked to looks for the agents that have none.
-func (c *Reporter) readSessions(ctx context.Context, survey bool) {
+// readSessions reads the sessions, and if asked to looks for the agents that have none. The process table may be nil.
+func (c *Reporter) readSessions(ctx context.Context, table sys.Table, survey bool) {
+	if table == nil {
+		table = sys.Once()
+	}
 	rules := c.ledger.Privacy()
 	dir, private := c.ledger.Dir(), c.ledger.Config().Private()
-	now, table := time.Now(), sys.Once()
+	now := time.Now()
 	look := survey || now.Sub(c.looked) >= settleStep || c.stopped()
 	var running []sys.Process
 	if look {
