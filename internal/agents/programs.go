@@ -75,7 +75,9 @@ func isOneOf(kinds []kind, p Entry) bool {
 	if len(p.Args) > 0 {
 		invoked = baseName(p.Args[0])
 	}
-	return slices.ContainsFunc(kinds, func(k kind) bool { return (k.isCalled(name) || invoked != name && k.isCalled(invoked)) && k.takes(p.Args) })
+	return slices.ContainsFunc(kinds, func(k kind) bool {
+		return (k.isCalled(name) || invoked != name && k.isCalled(invoked)) && k.takes(p.Args)
+	})
 }
 
 func isClient(p Entry) bool {

@@ -17,7 +17,7 @@ const (
 	pollStep = 100 * time.Millisecond
 	// redialStep is how often a daemon is looked for then.
 	redialStep = 500 * time.Millisecond
-	// lookLasts is how long one look at this machine serves while the others' receipts come in.
+	// lookLasts is how long one look at this machine serves while the others' answers come in.
 	lookLasts = 50 * time.Millisecond
 )
 
@@ -78,6 +78,9 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 	var last control.Answer
 	var s *status.Snapshot
 	var err error
+	// looked is when the last look ended. lookAgain is set while that one stands in for another.
+	var looked time.Time
+	var lookAgain <-chan time.Time
 	// live is set while the daemon owes an answer, so that silence means that it is stuck.
 	live := !eager
 	wait := daemonWait
@@ -92,6 +95,7 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 		select {
 		case last = <-heard:
 			live = last.Network.Running
+		case <-lookAgain:
 		case <-time.After(wait):
 			if live {
 				last, live = c.offlineAnswer(r, context.DeadlineExceeded), false
@@ -102,11 +106,11 @@ func (c *Client) watch(ctx context.Context, r control.Request, eager bool, each 
 			}
 		}
 		// For a subscriber anything may have changed.
-		onlyReceipts := s != nil && !r.Subscribe && len(last.Receipts) > len(s.Receipts) && ctx.Err() == nil
-		if onlyReceipts && c.ledger.Now().Sub(s.Now).Abs() < lookLasts && c.ledger.Revision() == s.Revision {
-			s = new(*s)
+		if left := lookLasts - time.Since(looked); left > 0 && !r.Subscribe && ctx.Err() == nil && c.ledger.Revision() == s.Revision {
+			s, lookAgain = new(*s), time.After(left)
 		} else {
 			s, err = c.Snapshot(last.Network)
+			looked, lookAgain = time.Now(), nil
 		}
 		s.Network, s.Receipts, s.Followed = last.Network, last.Receipts, last.Followed
 		if !each(s, err) || ctx.Err() != nil {
