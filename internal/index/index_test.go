@@ -179,7 +179,7 @@ func FuzzSteers(f *testing.F) {
 	f.Add("pause\tp\tlocal\t\t\t\t1\t2\t0\t0\t\t0\t9000000000000000000\t")
 	f.Fuzz(func(t *testing.T, record string) {
 		body := seal([]byte(record), 0)
-		header := fmt.Appendf(nil, "%s\t%d\t%s", version(store.StampOf(dir.Path(store.Admitted))), len(body), strings.Repeat("0\t", int(sections)-1))
+		header := fmt.Appendf(nil, "%s\t%d\t%s", version(store.StampOf(dir.Path(store.Admitted))), len(body), strings.Repeat("0\t", int(sections)))
 		must(t, os.WriteFile(dir.Path(store.SteerIndex), append(seal(header, 0), body...), 0o600))
 		s, err := OpenSteers(dir, now())
 		must(t, err)
