@@ -125,10 +125,10 @@ func (a *app) send(ctx context.Context, c *client.Client, order steer.Order, tim
 	if err != nil {
 		return err
 	}
-	if !report.DaemonUp {
-		if err := c.CheckDaemon(ctx); err != nil {
-			a.warn(err.Error())
-		}
+	if report.DaemonUp {
+		a.changed = nil // The daemon keeps the history.
+	} else if err := c.CheckDaemon(ctx); err != nil {
+		a.warn(err.Error())
 	}
 	if warning := words.Warning(c.Team(), sent[0]); warning != "" && a.json {
 		a.warn(warning)
