@@ -61,6 +61,7 @@ func (l *lab) far(ctx context.Context) error {
 	return l.internetSection(ctx, "Far", "Round trips",
 		"`meshd stop all` until every machine has confirmed, less the time of `meshd version`. The machines are network namespaces that are 80 ms apart: "+
 			"a relay, and laptops that are each behind a NAT and have punched holes to each other. It needs root, nftables, vde_switch and wirefilter.",
+		figure{"3 machines, so that two cores are enough, median", "Far/3 median-trips", 1.2},
 		figure{"5 machines, median", "Far/5 median-trips", 1.2},
 		figure{"25 machines, median", "Far/25 median-trips", 1.5},
 		figure{"5 machines that lose 2% of all packets, 95th percentile", "Far/lossy p95-trips", 2})

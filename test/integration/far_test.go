@@ -12,6 +12,7 @@ import (
 // BenchmarkFar times "meshd stop all" among machines that are 80 ms apart: a relay, and
 // laptops that are each behind a NAT. The section "far" of test/bench prints its figures.
 func BenchmarkFar(b *testing.B) {
+	b.Run("3", func(b *testing.B) { stopFromAfar(b, 3, 0, 40) })
 	b.Run("5", func(b *testing.B) { stopFromAfar(b, 5, 0, 40) })
 	b.Run("lossy", func(b *testing.B) { stopFromAfar(b, 5, 2, 200) })
 	b.Run("25", func(b *testing.B) { stopFromAfar(b, 25, 0, 30) })
