@@ -18,16 +18,16 @@ func (c *event) errand() (session.Errand, bool) {
 	if e.Server {
 		return errand, true
 	}
-	words := session.Words(e.Command)
-	if sys.HasTags || !detaches(e.Command, words) {
-		words = handedOver(e.Command)
+	words, steps := session.Words(e.Command), handedOver(e.Command)
+	if errand.Steps = len(steps); sys.HasTags || !detaches(e.Command, words) {
+		words = slices.Concat(steps...)
 	}
 	errand.Spell(words)
 	return errand, len(words) > 0
 }
 
 // handedOver returns the words of those steps of a command that hand work over. A file that another step only reads may be one that a person runs.
-func handedOver(command string) (words []string) {
+func handedOver(command string) (steps [][]string) {
 	var quote rune
 	var escaped bool
 	endsStep := func(r rune) bool {
@@ -51,11 +51,11 @@ func handedOver(command string) (words []string) {
 			continue
 		}
 		if step := session.Words(command[start:i]); slices.ContainsFunc(step, handsOver) {
-			words = append(words, step...)
+			steps = append(steps, step)
 		}
 		start = i + 1
 	}
-	return words
+	return steps
 }
 
 // handsOver reports whether a program has a server, or another user, start the command that it is given.

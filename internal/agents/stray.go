@@ -65,16 +65,22 @@ func (w *walk) claimStray(p *Entry, at *place, shared bool, suspects Claim) {
 		at.claims = at.serverClaims
 		return
 	case underServer && hasTerminals(at.server):
-		suspects = slices.Concat(w.inFolder(p), w.asking(at.server, p), slices.Concat(at.serverClaims...))
+		suspects = append(w.inFolder(p, w.Sessions), slices.Concat(at.serverClaims...)...)
 	case orphan && !w.Tags && harness.Cleared(p.Env) && !isSystems(p):
 		suspects = w.Sessions
 	case at.host != nil && at.host.Entry == at.parent && w.mayBeCommand(p, at.host.sessions[0]):
 		suspects = at.host.sessions
 	case !orphan:
-		return
+		suspects = nil
+	case session.Multiplexer(p.Env.Get) != "": // A job in a window may have left it behind.
+		handing := w.withErrand(func(e session.Errand) bool { return !e.Server && began(p, e, handOverTime) })
+		suspects = append(suspects, w.inFolder(p, handing)...)
 	}
-	calling := slices.DeleteFunc(slices.Clone(suspects), func(r *session.Record) bool { return !w.WasCalling(r, p.Began) })
-	if at.add(w.oneOf(calling, p)); len(at.claims) > 0 {
+	suspects = slices.DeleteFunc(slices.Clone(suspects), func(r *session.Record) bool { return !w.WasCalling(r, p.Began) })
+	if orphan || underServer {
+		suspects = append(suspects, w.launching(p, *at)...)
+	}
+	if at.add(w.oneOf(suspects, p)); len(at.claims) > 0 {
 		at.why = Unsure
 	}
 }
@@ -125,17 +131,22 @@ func (w *walk) withErrand(wanted func(session.Errand) bool) (sessions Claim) {
 	return sessions
 }
 
-// asking returns the sessions that, as a process began, gave the user's terminal server a job that is not to be found there.
-// That may have replaced itself with a program which none of their words names.
-func (w *walk) asking(server, p *Entry) Claim {
-	if !w.IsHome(server.Env.Get("HOME")) {
-		return nil
-	}
-	asks := func(e session.Errand) bool {
-		found := func(job *Entry) bool { return spelt(job, e) }
-		return p.Began >= e.From && began(p, e, clockSlack) && e.Mentions(baseName(server.Name)) && !slices.ContainsFunc(w.children[server.PID], found)
-	}
-	return w.withErrand(asks)
+// launching returns the sessions of which a launcher may have replaced itself with a process, which no word of theirs then spells out.
+func (w *walk) launching(p *Entry, at place) Claim {
+	inWindow := at.server != nil && at.server == at.parent && hasTerminals(at.server) && w.IsHome(at.server.Env.Get("HOME"))
+	return w.withErrand(func(e session.Errand) bool {
+		if e.Server || !began(p, e, handOverTime) {
+			return false
+		}
+		asked := inWindow && p.Began >= e.From && began(p, e, clockSlack) && e.Mentions(baseName(at.server.Name))
+		return asked && !w.hasJobs(at.server, e) || e.Mentions(namesOf(p)...) && w.IsHome(p.Env.Get("HOME"))
+	})
+}
+
+// hasJobs reports whether a server runs a job that an errand has spelt out for each of its steps.
+func (w *walk) hasJobs(server *Entry, e session.Errand) bool {
+	jobs := slices.DeleteFunc(slices.Clone(w.children[server.PID]), func(job *Entry) bool { return !spelt(job, e) })
+	return len(jobs) >= max(1, e.Steps)
 }
 
 // typists returns the sessions that may have typed a process's command into the shell above it.
@@ -162,15 +173,19 @@ func wordsOf(p *Entry) []string {
 	if len(words) == 0 {
 		return nil
 	}
-	// A launcher, such as a version manager's shim, finds a program or a script by its name.
-	for i, word := range words {
-		if i == 0 || slices.Contains(strings.Split(p.Env.Get("PATH"), ":"), path.Dir(word)) {
-			words[i] = path.Base(word)
-		}
-	}
+	words[0] = path.Base(words[0]) // A launcher may have found the program in another folder.
 	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
 	if len(operands) > 0 && isInterpreter(words[0]) {
 		return operands
+	}
+	return words
+}
+
+// namesOf is wordsOf for a script that a version manager's shim may have found by its name, in a folder of the PATH.
+func namesOf(p *Entry) []string {
+	words := wordsOf(p)
+	if len(words) > 0 && slices.Contains(strings.Split(p.Env.Get("PATH"), ":"), path.Dir(words[0])) {
+		words[0] = path.Base(words[0])
 	}
 	return words
 }
@@ -183,8 +198,11 @@ func (w *walk) groupOf(p *Entry) Claim {
 	return nil
 }
 
-// inFolder returns the sessions in whose project a process runs.
-func (w *walk) inFolder(p *Entry) Claim {
+// inFolder returns those of some sessions in whose project a process runs.
+func (w *walk) inFolder(p *Entry, sessions Claim) Claim {
+	if len(sessions) == 0 {
+		return nil
+	}
 	cwd := w.Cwd(*p) + "/"
-	return slices.DeleteFunc(slices.Clone(w.Sessions), func(r *session.Record) bool { return r.Cwd == "" || !strings.HasPrefix(cwd, r.Cwd+"/") })
+	return slices.DeleteFunc(slices.Clone(sessions), func(r *session.Record) bool { return r.Cwd == "" || !strings.HasPrefix(cwd, r.Cwd+"/") })
 }

@@ -141,7 +141,7 @@ func TestStopHoldsOrNamesAJobInAPersonsServer(t *testing.T) {
 	own := newForest(t, s.n.Home+"/own", 1)
 	window, _ := own.worker(1)
 	byPerson(t, s.n, tmux+"new -d -s mine; "+tmux+"new -d "+testbed.Quote(window))
-	own.awaitTicks(1)
+	own.awaitTicks(3) // A process's start is coarse.
 
 	job, _ := s.worker(1)
 	s.call(tmux + "ls; ssh -V; " + tmux + "new -d " + testbed.Quote(job))()
@@ -386,7 +386,7 @@ func TestStopLeavesAPersonsScriptThatHasTheNameOfAnAgents(t *testing.T) {
 	byPerson(t, s.n, tmux+"new -d "+testbed.Quote(window))
 	earlier.awaitTicks(1) // The server is the person's.
 	s.call(tmux + "new -d " + testbed.Quote(job+"; true"))
-	byPerson(t, s.n, tmux+"new -d -c / "+testbed.Quote(namesake+"; true"))
+	byPerson(t, s.n, tmux+"new -d -c / "+testbed.Quote("PATH="+own.dir+":$PATH exec "+namesake))
 	s.awaitTicks(1)
 	own.awaitTicks(1)
 	s.n.Run("stop", "here", "--kill")
@@ -396,28 +396,34 @@ func TestStopLeavesAPersonsScriptThatHasTheNameOfAnAgents(t *testing.T) {
 	}
 }
 
-// handOver has the agent give a person's tmux a launcher that replaces itself with a command, away from the project's folder.
-func (s shop) handOver(name, launcher string) {
+// personsTmux returns the start of a command line for a server that a person has started.
+func (s shop) personsTmux() string {
 	tmux := s.tmux()
 	byPerson(s.t, s.n, tmux+"new -d -s mine; : >"+s.path("opened"))
 	testbed.Local(s.t, programs).Wait("the person has a server", func() bool { _, err := os.Stat(s.path("opened")); return err == nil })
-	s.check(os.Mkdir(s.path("shims"), 0o755))
-	s.check(os.WriteFile(s.path("shims", name), []byte("#!/bin/sh\n"+launcher+"\n"), 0o755))
-	s.call(tmux + "new -d -c / " + s.path("shims", name))
-	s.awaitTicks(1)
+	return tmux
 }
 
-func TestStopFindsAScriptThatAShimHasFoundByName(t *testing.T) {
-	s := openShop(t)
-	job, _ := s.worker(1)
-	s.handOver(filepath.Base(job), "PATH="+s.dir+":$PATH exec "+job)
-	s.n.WaitConfirmed(s.n.Send("stop", "here"))
-	s.wantStill()
-}
-
-func TestStopNamesWhatALauncherHasBecomeInAPersonsServer(t *testing.T) {
-	s := openShop(t)
-	job, _ := s.worker(1)
-	s.handOver("launcher", "exec "+job)
-	s.wantNamed("may be an agent's")
+func TestStopNamesWhatALauncherRunsInAPersonsServer(t *testing.T) {
+	for name, c := range map[string]struct{ launcher, call string }{
+		"in its place":       {"exec JOB", "TMUX new -d -c / LAUNCHER"},
+		"beside another job": {"exec JOB", "TMUX new -d -c / LAUNCHER; TMUX new -d -c / 'sleep 60; true'"},
+		"in the background":  {"setsid -f JOB; sleep 0.2", "TMUX new -d LAUNCHER"},
+		"found by its name":  {"PATH=FOLDER:$PATH setsid -f JOB; sleep 0.2", "TMUX new -d -c / LAUNCHER"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := openShop(t)
+			job, _ := s.worker(1)
+			launcher := s.path("out", filepath.Base(job))
+			fill := strings.NewReplacer("JOB", job, "FOLDER", s.dir, "LAUNCHER", launcher, "TMUX", s.personsTmux()).Replace
+			s.check(os.WriteFile(launcher, []byte("#!/bin/sh\n"+fill(c.launcher)+"\n"), 0o755))
+			s.call(fill(c.call))
+			s.awaitTicks(10)
+			named := func(r testbed.Row) bool { return r.PID == s.pid(s.workers[0]) && r.State == "unreached" }
+			if rows := testbed.JSON[[]testbed.Row](s.n, "ps"); !slices.ContainsFunc(rows, named) {
+				t.Errorf("ps does not name the job: %+v", rows)
+			}
+			s.wantNamed("may be an agent's")
+		})
+	}
 }
