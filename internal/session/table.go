@@ -77,7 +77,7 @@ func (t *Table) ReadAmong(running []sys.Process, private index.Private) ([]*Reco
 		if isPrivate != r.Private || !f.final && (mayChange || r.Ended == 0 && isGone(r.Process, gone)) {
 			r = new(*r)
 			r.Private = isPrivate
-			t.observe(r, gone)
+			t.observe(r, f.stamp, gone)
 			r.checkDialogs(f.tails)
 			// Of a process that cannot be seen nothing will ever be learnt.
 			f.final = r.Died && !r.Parked || !mayChange && (r.Ended != 0 || !r.Process.Visible())
@@ -98,15 +98,16 @@ func (t *Table) HasID(matches func(id string) bool) (bool, error) {
 	return slices.ContainsFunc(t.order, func(f *file) bool { return matches(f.record.ID) }), err
 }
 
-// observe adds to a record what no file says.
-func (t *Table) observe(r *Record, gone map[sys.ID]bool) {
+// observe adds to a record, which was read from a file with the given stamp, what no file says.
+func (t *Table) observe(r *Record, read store.Stamp, gone map[sys.ID]bool) {
 	r.noteDeath(gone)
 	r.Subagents = slices.DeleteFunc(slices.Clone(r.Subagents), Subagent.done)
 	if r.Parked && !Waiting(t.dir, r.ID) {
 		// The hook was killed, which a harness does when its user ends the turn.
 		r.Parked, r.Blocked, r.Working, r.Interrupted = false, "", false, false
 	}
-	if r.Asleep != 0 && r.Ended == 0 && HasWaiter(t.dir, r.ID) {
+	// A waiter notes its wake before it ends, so in this order one of the two is seen.
+	if r.Asleep != 0 && r.Ended == 0 && (HasWaiter(t.dir, r.ID) || Stamp(t.dir, r.ID) != read) {
 		r.Waiter = WakeSetting(t.dir)
 	}
 }
