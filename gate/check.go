@@ -68,9 +68,9 @@ func (c *event) callName() string {
 // callText returns what the call runs or writes.
 func (c *event) callText() string { return cmp.Or(c.Event.Command, strings.Join(c.Event.Paths, " ")) }
 
-// ranAnyway reports whether the call that has just ended is the one that was last refused, and would be again.
+// ranAnyway reports whether the call that has just ended is one that was lately refused, and would be again.
 func (c *event) ranAnyway(r *session.Record) bool {
-	if r.Refused == "" || !limit.ReadTrack(c.Dir, c.id).RefusedLast(c.callName()) {
+	if r.Refused == "" || !limit.ReadTrack(c.Dir, c.id).Refused(r.Refused, c.callName()) {
 		return false
 	}
 	m, _, _ := c.obstacle()

@@ -131,7 +131,7 @@ func (c *event) refusedBy(by *steer.Message) func(*limit.Track) {
 	return func(t *limit.Track) {
 		e := c.Event
 		if c.limits.counted = true; by != nil {
-			t.Refuse(c.callName())
+			t.Refuse(by.ID, c.callName())
 		}
 		if by == nil || by.IsHold() {
 			t.Skip(c.agent(), &e, c.Now())

@@ -107,7 +107,7 @@ func TestKimisReportOfARefusedCallIsNoAlarm(t *testing.T) {
 	}
 }
 
-func TestOnlyTheEndOfTheRefusedCallIsAnAlarm(t *testing.T) {
+func TestOnlyTheEndOfARefusedCallIsAnAlarm(t *testing.T) {
 	m := started(t)
 	pause := m.Steer(order(steer.Pause, ""))[0]
 	m.claude("PreToolUse.Write")
@@ -115,7 +115,7 @@ func TestOnlyTheEndOfTheRefusedCallIsAnAlarm(t *testing.T) {
 	if m.claude("PreToolUse"); session.Stamp(m.Store, "s") != record {
 		t.Error("a second refusal has rewritten the record, which wakes the daemon")
 	}
-	for want, end := range []string{"PostToolUse.Edit", "PostToolUse"} {
+	for want, end := range []string{"PostToolUse.Edit", "PostToolUse.Write"} {
 		if m.claude(end); m.receipt(pause).RanAnyway != want {
 			t.Errorf("after %s: %+v", end, m.receipt(pause))
 		}

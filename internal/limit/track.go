@@ -22,15 +22,15 @@ type Track struct {
 	calls  [60]uint64
 	// ids are those of the latest calls, newest first.
 	ids [64]uint64
-	// refused names the last that a line refused. It is not in the record, so that a run of refusals does not rewrite that.
-	refused uint64
+	// refused names the last few that a line refused. They are not in the record, so that a run of refusals does not rewrite that.
+	refused [8]uint64
 	// cycles has one for the session and each of its subagents, the latest to make a call first.
 	cycles [8]cycle
 }
 
 // words returns every field, in the order in which they are stored.
 func (t *Track) words() []*uint64 {
-	words := append(make([]*uint64, 0, 384), &t.since, &t.second, &t.refused)
+	words := append(make([]*uint64, 0, 400), &t.since, &t.second)
 	add := func(array []uint64) {
 		for i := range array {
 			words = append(words, &array[i])
@@ -38,6 +38,7 @@ func (t *Track) words() []*uint64 {
 	}
 	add(t.calls[:])
 	add(t.ids[:])
+	add(t.refused[:])
 	for i := range t.cycles {
 		c := &t.cycles[i]
 		words = append(words, &c.agent, &c.at, &c.open, &c.writing, &c.failing, &c.changed, &c.run)
@@ -131,11 +132,16 @@ func (t *Track) Has(call string) bool {
 	return call != "" && slices.Contains(t.ids[:], uint64(harness.DigestOf(call)))
 }
 
-// Refuse notes the name of a call that a line has refused.
-func (t *Track) Refuse(name string) { t.refused = uint64(harness.DigestOf(name)) }
+// Refuse notes that the line with an id has refused the call with a name.
+func (t *Track) Refuse(line, name string) {
+	copy(t.refused[1:], t.refused[:])
+	t.refused[0] = uint64(harness.DigestOf(line, name))
+}
 
-// RefusedLast reports whether the call with a name is the last that a line has refused.
-func (t *Track) RefusedLast(name string) bool { return t.refused == uint64(harness.DigestOf(name)) }
+// Refused reports whether that is among the last few refusals.
+func (t *Track) Refused(line, name string) bool {
+	return slices.Contains(t.refused[:], uint64(harness.DigestOf(line, name)))
+}
 
 func (t *Track) note(call string) {
 	if call != "" {
