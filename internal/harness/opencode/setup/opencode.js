@@ -64,8 +64,9 @@ function connect({ cwd, shared, wakes, lookUp, show, copiedInto = () => 0 }) {
 
   async function send(event, session, call, signal) {
     if (!parents.has(session)) parents.set(session, (await attempt(() => lookUp(session)))?.parentID);
-    if (["stop", "interrupt", "end"].includes(event)) {
-      await dialogs;
+    const endsTurn = ["stop", "interrupt", "end"].includes(event);
+    if (endsTurn) await dialogs;
+    if (endsTurn || event === "request") {
       noteTokens(session, (await attempt(() => lookUp(session)))?.tokens); // The last total's event may be yet to come.
     }
     const input = { event, session, parent: parents.get(session), cwd, wakes, tokens: await ownTokens(event, session), ...call };
