@@ -103,7 +103,9 @@ func (r *run) pass() (more bool) {
 	}
 	// It is written down first, so that any process can continue it. But the agent may be what fills the disk.
 	_ = r.save(r.state)
-	if suspend(running) {
+	// One that has ended since the look may have let its shell go on to the next.
+	escaped := func(p sys.Process) bool { return !p.Stopped && p.Gone() }
+	if suspend(running) || slices.ContainsFunc(running, escaped) {
 		r.table = nil
 		return true
 	}
