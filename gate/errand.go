@@ -19,7 +19,7 @@ func (c *event) errand() (session.Errand, bool) {
 		return errand, true
 	}
 	words, steps := session.Words(e.Command), handedOver(e.Command)
-	if errand.Steps = len(steps); sys.HasTags || !detaches(e.Command, words) {
+	if errand.Jobs = mostJobs(e.Command, words, len(steps)); sys.HasTags || !detaches(e.Command, words) {
 		words = slices.Concat(steps...)
 	}
 	errand.Spell(words)
@@ -56,6 +56,18 @@ func handedOver(command string) (steps [][]string) {
 		start = i + 1
 	}
 	return steps
+}
+
+// mostJobs returns how many jobs a command's steps can ask for, or zero if it may repeat one. A semicolon that
+// the shell leaves alone gives tmux a further command in the same step.
+func mostJobs(command string, words []string, steps int) int {
+	repeats := func(word string) bool {
+		return slices.Contains([]string{"do", "function", "xargs", "parallel", "-exec"}, word)
+	}
+	if slices.ContainsFunc(words, repeats) || strings.Contains(command, "()") {
+		return 0
+	}
+	return steps + strings.Count(command, `\;`) + strings.Count(command, `;'`) + strings.Count(command, `;"`)
 }
 
 // handsOver reports whether a program has a server, or another user, start the command that it is given.

@@ -73,12 +73,11 @@ func (w *walk) claimStray(p *Entry, at *place, shared bool, suspects Claim) {
 	case !orphan:
 		suspects = nil
 	case session.Multiplexer(p.Env.Get) != "": // A job in a window may have left it behind.
-		handing := w.withErrand(func(e session.Errand) bool { return !e.Server && began(p, e, handOverTime) })
-		suspects = append(suspects, w.inFolder(p, handing)...)
+		suspects = append(suspects, w.inFolder(p, w.withErrand(func(e session.Errand) bool { return handedOver(p, e) }))...)
 	}
 	suspects = slices.DeleteFunc(slices.Clone(suspects), func(r *session.Record) bool { return !w.WasCalling(r, p.Began) })
 	if orphan || underServer {
-		suspects = append(suspects, w.launching(p, *at)...)
+		suspects = append(suspects, w.launching(p, at.server, underServer)...)
 	}
 	if at.add(w.oneOf(suspects, p)); len(at.claims) > 0 {
 		at.why = Unsure
@@ -111,6 +110,9 @@ func began(p *Entry, e session.Errand, later int64) bool {
 	return p.Began >= e.From-clockSlack && (e.To == 0 || p.Began <= e.To+later)
 }
 
+// handedOver reports whether an errand is a command that can have handed a process over, going by its time alone.
+func handedOver(p *Entry, e session.Errand) bool { return !e.Server && began(p, e, handOverTime) }
+
 // spelt reports whether an errand had a process's command line in it when that began.
 func spelt(p *Entry, e session.Errand) bool {
 	return began(p, e, handOverTime) && e.Mentions(wordsOf(p)...)
@@ -132,21 +134,21 @@ func (w *walk) withErrand(wanted func(session.Errand) bool) (sessions Claim) {
 }
 
 // launching returns the sessions of which a launcher may have replaced itself with a process, which no word of theirs then spells out.
-func (w *walk) launching(p *Entry, at place) Claim {
-	inWindow := at.server != nil && at.server == at.parent && hasTerminals(at.server) && w.IsHome(at.server.Env.Get("HOME"))
+func (w *walk) launching(p, server *Entry, underServer bool) Claim {
+	inWindow := underServer && hasTerminals(server) && w.IsHome(server.Env.Get("HOME"))
 	return w.withErrand(func(e session.Errand) bool {
-		if e.Server || !began(p, e, handOverTime) {
+		if !handedOver(p, e) {
 			return false
 		}
-		asked := inWindow && p.Began >= e.From && began(p, e, clockSlack) && e.Mentions(baseName(at.server.Name))
-		return asked && !w.hasJobs(at.server, e) || e.Mentions(namesOf(p)...) && w.IsHome(p.Env.Get("HOME"))
+		asked := inWindow && p.Began >= e.From && began(p, e, clockSlack) && e.Mentions(baseName(server.Name))
+		return asked && !w.hasJobs(server, e) || e.Mentions(namesOf(p)...) && w.IsHome(p.Env.Get("HOME"))
 	})
 }
 
-// hasJobs reports whether a server runs a job that an errand has spelt out for each of its steps.
+// hasJobs reports whether a server runs all the jobs that an errand can have asked for, as that spelt them out.
 func (w *walk) hasJobs(server *Entry, e session.Errand) bool {
 	jobs := slices.DeleteFunc(slices.Clone(w.children[server.PID]), func(job *Entry) bool { return !spelt(job, e) })
-	return len(jobs) >= max(1, e.Steps)
+	return e.Jobs > 0 && len(jobs) >= e.Jobs
 }
 
 // typists returns the sessions that may have typed a process's command into the shell above it.

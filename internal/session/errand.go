@@ -29,8 +29,8 @@ type Errand struct {
 	Server bool `json:"server,omitempty"`
 	// Words is what [Errand.Spell] keeps of its command.
 	Words string `json:"words,omitempty"`
-	// Steps counts the steps of that which hand work over.
-	Steps int `json:"steps,omitempty"`
+	// Jobs is the most jobs that it can have asked a server for, or zero if there is no telling.
+	Jobs int `json:"jobs,omitempty"`
 	// From and To are Unix milliseconds. To is zero while it is open.
 	From int64 `json:"from"`
 	To   int64 `json:"to,omitempty"`

@@ -408,6 +408,8 @@ func TestStopNamesWhatALauncherRunsInAPersonsServer(t *testing.T) {
 	for name, c := range map[string]struct{ launcher, call string }{
 		"in its place":       {"exec JOB", "TMUX new -d -c / LAUNCHER"},
 		"beside another job": {"exec JOB", "TMUX new -d -c / LAUNCHER; TMUX new -d -c / 'sleep 60; true'"},
+		"in the same step":   {"exec JOB", `TMUX new -d -c / 'sleep 60; true' \; new -d -c / LAUNCHER`},
+		"from a loop":        {"exec JOB", `for job in 'sleep 60; true' LAUNCHER; do TMUX new -d -c / "$job"; done`},
 		"in the background":  {"setsid -f JOB; sleep 0.2", "TMUX new -d LAUNCHER"},
 		"found by its name":  {"PATH=FOLDER:$PATH setsid -f JOB; sleep 0.2", "TMUX new -d -c / LAUNCHER"},
 	} {
