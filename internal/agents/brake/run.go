@@ -103,14 +103,15 @@ func (r *run) pass() (more bool) {
 	}
 	// It is written down first, so that any process can continue it. But the agent may be what fills the disk.
 	_ = r.save(r.state)
-	// One that has ended since the look may have let its shell go on to the next.
-	escaped := func(p sys.Process) bool { return !p.Stopped && p.Gone() }
-	if suspend(running) || slices.ContainsFunc(running, escaped) {
-		r.table = nil
-		return true
+	if more = suspend(running); !more {
+		// One that has ended since the look may have let its shell go on to the next.
+		more = slices.ContainsFunc(running, func(p sys.Process) bool { return !p.Stopped && p.Gone() })
+		r.kill(held)
 	}
-	r.kill(held)
-	return false
+	if more {
+		r.table = nil
+	}
+	return more
 }
 
 // awaitShells waits a moment, and says so, if a window's shell was caught between two commands.
