@@ -29,10 +29,12 @@ func Lines(rows [][]string, gap, widest int) []string {
 				line = append(line, cell...)
 				break
 			}
-			if widthOf(cell) > widths[i] {
+			width := widthOf(cell)
+			if width > widths[i] {
 				cell = ansi.Truncate(cell, widths[i], "…")
+				width = widthOf(cell)
 			}
-			line = append(append(line, cell...), strings.Repeat(" ", widths[i]+gap-widthOf(cell))...)
+			line = append(append(line, cell...), strings.Repeat(" ", widths[i]+gap-width)...)
 		}
 		lines[n] = strings.TrimRight(string(line), " ")
 	}
@@ -51,5 +53,5 @@ func widthOf(text string) int {
 
 // Pad adds spaces to text until it has a width.
 func Pad(text string, width int) string {
-	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
+	return text + strings.Repeat(" ", max(0, width-widthOf(text)))
 }
