@@ -19,7 +19,7 @@ func (c *event) errand() (session.Errand, bool) {
 		return errand, true
 	}
 	words, steps := session.Words(e.Command), handedOver(e.Command)
-	if errand.Jobs = mostJobs(e.Command, words, len(steps)); sys.HasTags || !detaches(e.Command, words) {
+	if errand.Jobs = len(steps) + tmuxSeparators(e.Command); sys.HasTags || !detaches(e.Command, words) {
 		words = slices.Concat(steps...)
 	}
 	errand.Spell(words)
@@ -58,16 +58,9 @@ func handedOver(command string) (steps [][]string) {
 	return steps
 }
 
-// mostJobs returns how many jobs a command's steps can ask for, or zero if it may repeat one. A semicolon that
-// the shell leaves alone gives tmux a further command in the same step.
-func mostJobs(command string, words []string, steps int) int {
-	repeats := func(word string) bool {
-		return slices.Contains([]string{"do", "function", "xargs", "parallel", "-exec"}, word)
-	}
-	if slices.ContainsFunc(words, repeats) || strings.Contains(command, "()") {
-		return 0
-	}
-	return steps + strings.Count(command, `\;`) + strings.Count(command, `;'`) + strings.Count(command, `;"`)
+// tmuxSeparators counts the semicolons that the shell may leave alone, each of which gives tmux a further command.
+func tmuxSeparators(command string) int {
+	return strings.Count(command, `\;`) + strings.Count(command, `;'`) + strings.Count(command, `;"`)
 }
 
 // handsOver reports whether a program has a server, or another user, start the command that it is given.

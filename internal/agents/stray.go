@@ -148,7 +148,7 @@ func (w *walk) launching(p, server *Entry, underServer bool) Claim {
 // hasJobs reports whether a server runs all the jobs that an errand can have asked for, as that spelt them out.
 func (w *walk) hasJobs(server *Entry, e session.Errand) bool {
 	jobs := slices.DeleteFunc(slices.Clone(w.children[server.PID]), func(job *Entry) bool { return !spelt(job, e) })
-	return e.Jobs > 0 && len(jobs) >= e.Jobs
+	return len(jobs) >= max(1, e.Jobs)
 }
 
 // typists returns the sessions that may have typed a process's command into the shell above it.

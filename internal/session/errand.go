@@ -29,7 +29,7 @@ type Errand struct {
 	Server bool `json:"server,omitempty"`
 	// Words is what [Errand.Spell] keeps of its command.
 	Words string `json:"words,omitempty"`
-	// Jobs is the most jobs that it can have asked a server for, or zero if there is no telling.
+	// Jobs is how many jobs that may ask a server for.
 	Jobs int `json:"jobs,omitempty"`
 	// From and To are Unix milliseconds. To is zero while it is open.
 	From int64 `json:"from"`
