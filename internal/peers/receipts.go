@@ -2,13 +2,14 @@ package peers
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"io"
 	"maps"
 	"os"
 	"slices"
 	"sync"
+
+	"github.com/tidwall/gjson"
 
 	"meshd/internal/status"
 	"meshd/internal/store"
@@ -48,9 +49,11 @@ func OpenReceipts(dir store.Dir) *Receipts {
 
 // SavedReceipts returns some lines' receipts, without parsing those of the other lines.
 func SavedReceipts(dir store.Dir, ids ...string) *Receipts {
-	return readReceipts(dir, func(line []byte) bool {
-		return slices.ContainsFunc(ids, func(id string) bool { return bytes.Contains(line, []byte(id)) })
-	})
+	wanted := map[string]bool{}
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	return readReceipts(dir, func(line []byte) bool { return wanted[gjson.GetBytes(line, "id").Str] })
 }
 
 func readReceipts(dir store.Dir, wanted func(line []byte) bool) *Receipts {
