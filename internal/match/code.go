@@ -114,12 +114,14 @@ func sqlWords(text string) []string {
 			return ' '
 		}
 		return r
-	}, plain.String()+text)
+	}, strings.ReplaceAll(plain.String()+text, "truncate(", "(")) // That one rounds a number.
 	var words []string
 	for word := range strings.FieldsSeq(unquoted) {
 		last := nth(words, max(0, len(words)-1))
 		if last == "if" && word == "exists" {
 			words = words[:len(words)-1]
+		} else if last == "drop" && word == "tables" {
+			words = append(words, "table")
 		} else if last != "truncate" || word != "table" {
 			words = append(words, strings.TrimPrefix(word, "public."))
 		}

@@ -292,3 +292,25 @@ func TestEachPartThatMatchesIsNamedWithItsLine(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestRarerSpellingsOfACommand(t *testing.T) {
+	tryTable(t, `
+	command git push
+	+ git send-pack git@h:acme/shop main
+	+ echo 'git push' | at now + 5 minutes
+	+ batch <<E⏎git push⏎E
+	- echo 'git push' | at -l
+	command systemctl restart nginx
+	+ sudo service nginx restart
+	- service nginx status
+	command service nginx stop
+	+ systemctl stop nginx.service
+	command DROP TABLE
+	+ mysql -e 'drop tables a, b'
+	command TRUNCATE
+	+ mysql -e 'truncate a'
+	- mysql -e 'select truncate(1.25, 1)'
+	path migrations/**
+	+ go build -o migrations/run ./cmd
+	- go build -o bin/run ./migrations`)
+}

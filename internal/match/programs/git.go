@@ -9,7 +9,7 @@ func git(name string, r *Row) bool {
 	case "git":
 		*r = Row{
 			Git: Dispatches, Group: true, Complete: true, Abbreviates: true, Help: "-h", Valued: "-c --namespace --config-env --git-dir --work-tree",
-			Chdir: "-C", Aliases: "add=stage",
+			Chdir: "-C", Aliases: "add=stage push=send-pack",
 			Own: "status diff show rev-parse rev-list blame describe help version merge-base cat-file ls-remote ls-tree reflog",
 		}
 	case "git push":

@@ -104,6 +104,8 @@ func packages(name string, r *Row) bool {
 		*r = Row{DryRun: "-n --dry-run"}
 	case "go":
 		*r = Row{Wordy: true, Chdir: "-C", Complete: true, Help: "-h -help"}
+	case "go build", "go test":
+		*r = Row{Wordy: true, Chdir: "-C", Help: "-h -help", Outputs: "-o -coverprofile"}
 	case "mvn":
 		*r = Row{AnyOrder: true, Wordy: true, Valued: "-f -pl -s"}
 	case "gradle":

@@ -23,6 +23,8 @@ func shells(name string, r *Row) bool {
 	// Wrappers.
 	case "eval", "trap":
 		*r = Row{Runs: Line}
+	case "at", "batch":
+		*r = Row{Runs: Line, Operands: 99, Valued: "-f -q -t", Except: "-c -d -f -l -r"} // Its operands are all the time.
 	case "watch":
 		*r = Row{Runs: Line, Repeats: true, Valued: "-n -q --interval --equexit"}
 	case "sudo":
@@ -111,6 +113,8 @@ func shells(name string, r *Row) bool {
 			Valued: "-H -M -t -p --host --machine --type --property", Complete: true, AnyOrder: true, DryRun: "--dry-run", Help: "-h",
 			Implied: ".service",
 		}
+	case "service":
+		*r = Row{Runs: Other, As: "systemctl", Launcher: true}
 	case "apt", "apt-get":
 		*r = Row{Same: "-y=--yes=--assume-yes", DryRun: "-s --simulate --dry-run", AnyOrder: true, Valued: "-o -t"}
 	case "brew":
