@@ -46,8 +46,10 @@ func (w *walker) arms(src string, clause *syntax.CaseClause, at *scope) {
 			certain = sure && known && matches
 			return !sure || !known || matches || err != nil || value != path.Base(value) && value != ""
 		})
-		if possible {
+		if certain {
 			w.statements(src, item.Stmts, at)
+		} else if possible {
+			at.branch(func() { w.statements(src, item.Stmts, at) })
 		}
 		if certain && item.Op == syntax.Break {
 			return
@@ -57,13 +59,15 @@ func (w *walker) arms(src string, clause *syntax.CaseClause, at *scope) {
 
 // branches walks those of an if statement that may run.
 func (w *walker) branches(src string, clause *syntax.IfClause, at *scope) {
-	for ; clause != nil; clause = clause.Else {
+	for doubt := false; clause != nil; clause = clause.Else {
 		w.statements(src, clause.Cond, at)
 		holds, sure := false, false
 		if len(clause.Cond) == 1 {
 			holds, sure = at.decides(src, clause.Cond[0])
 		}
-		if holds || !sure {
+		if doubt = doubt || !sure && clause.Cond != nil; doubt && (holds || !sure) {
+			at.branch(func() { w.statements(src, clause.Then, at) })
+		} else if holds || !sure {
 			w.statements(src, clause.Then, at)
 		}
 		if holds && sure {

@@ -20,6 +20,8 @@ type command struct {
 	addsArguments bool
 	// inLoop is set if it may run any number of times.
 	inLoop bool
+	// further is set if it was found by a further [reading] of what was typed.
+	further bool
 	// folder and program are as typed. startsIn is its folder's path, or if it has none the shell's folder.
 	folder, program, startsIn string
 	// elsewhere is set if it runs on another machine or in a container, and namesFiles if its operands are files.
@@ -54,6 +56,7 @@ func (w *walker) command(words []string, at *scope) {
 		return
 	}
 	c := &command{Part: at.part(words), parent: at.parent, variables: at.variables, startsIn: at.dir, elsewhere: at.elsewhere, inLoop: at.inLoop}
+	c.further = at.typed != nil
 	c.folder, c.program = splitProgram(words[0])
 	if c.folder != "" {
 		c.startsIn = w.locate(c.folder, *at)

@@ -112,6 +112,7 @@ func NewChecker(c Call) *Checker {
 		}
 		if c.Command != "" {
 			w.script(c.Command, scope{dir: k.dir()})
+			w.readFurther()
 		}
 		return w
 	})

@@ -42,7 +42,7 @@ func pieceOf(c *command) Piece {
 	for v := c.variables; v != nil; v = v.earlier {
 		_, notNumbered := strconv.Atoi(v.name)
 		if c.variables.find(v.name) == v && (notNumbered != nil || v.value != "") {
-			p.Variables = append(p.Variables, v.name+"="+v.value)
+			p.Variables = append(p.Variables, v.name+"="+cmp.Or(strings.Join(v.items, " "), v.value))
 		}
 	}
 	slices.Sort(p.Variables)
@@ -78,7 +78,13 @@ func (k *Checker) Pieces(veto *steer.Order) (pieces []Piece) {
 	for _, c := range k.walked().commands {
 		runs := slices.ContainsFunc(patterns, func(p commandPattern) bool { return k.runsAny(p, c) })
 		if whole && c.parent == nil || writers[&c.Part] || runs && (veto.To.Repo == "" || k.commandActsIn(c, veto.To.Repo)) {
-			pieces = append(pieces, pieceOf(c))
+			piece := pieceOf(c)
+			isSame := func(p Piece) bool {
+				return slices.Equal(p.Words, piece.Words) && slices.Equal(p.Variables, piece.Variables)
+			}
+			if !c.further || !slices.ContainsFunc(pieces, isSame) {
+				pieces = append(pieces, piece)
+			}
 		}
 	}
 	return append(pieces, files...)

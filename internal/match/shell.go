@@ -35,6 +35,7 @@ type walker struct {
 
 	commands []*command
 	writes   []write
+	readings []reading
 	// output is that of the last command, and found has the files that a word, such as $(find .), stands for.
 	output stream
 	found  map[string][]write
@@ -42,9 +43,10 @@ type walker struct {
 	texts     map[string]string
 	functions map[string]function
 
-	// parsed counts the bytes so far, repeated those that a loop or a variable had walked again, and descended those of scripts.
-	parsed, repeated, descended int
-	opened, temporary           int
+	// parsed counts the bytes so far, repeated those that a loop or a variable had walked again,
+	// reread those of further readings, and descended those of scripts.
+	parsed, repeated, reread, descended int
+	opened, temporary                   int
 }
 
 // A scope is where a shell is.
@@ -67,12 +69,17 @@ type scope struct {
 	// source and line say where the text is from, if not from the call. It begins at firstLine, if that is above 0.
 	source          string
 	line, firstLine int
+	// typed is the command of which this is a further reading. It stands for all that is found so, as a variable's value may be a secret.
+	typed *Part
 	// gitDir, gitSettings and workspace are what git or a package manager hands down.
 	gitDir, workspace string
 	gitSettings       []string
 }
 
 func (at *scope) part(words []string) Part {
+	if at.typed != nil {
+		return *at.typed
+	}
 	return Part{Words: words, Source: at.source, Line: at.line}
 }
 
@@ -158,7 +165,9 @@ func (w *walker) joined(src string, both *syntax.BinaryCmd, at *scope) {
 		piped.input = w.output
 		piped.input.from = slices.Clip(w.commands[earlier:])
 		w.statement(src, both.Y, piped)
-	} else if holds, sure := at.decides(src, both.X); !sure || holds == (both.Op == syntax.AndStmt) {
+	} else if holds, sure := at.decides(src, both.X); !sure {
+		at.branch(func() { w.statement(src, both.Y, at) })
+	} else if holds == (both.Op == syntax.AndStmt) {
 		w.statement(src, both.Y, at)
 	}
 }
@@ -191,6 +200,7 @@ func (w *walker) redirected(src string, stmt *syntax.Stmt, at *scope) {
 		w.statement(src, stmt.Cmd, at)
 		undo := w.assign(src, stmt.Cmd, at)
 		if words := wordsOf(src, stmt.Cmd); words != nil {
+			w.noteReadings(src, stmt.Cmd, words, *at)
 			w.command(words, at)
 		}
 		undo()

@@ -16,8 +16,13 @@ const maxVariables = 1024
 // A variable has a value that the call itself gives it. It hides the earlier ones of its name.
 type variable struct {
 	name, value string
-	earlier     *variable
-	count       int
+	// items are those of an array, whose value is unknown.
+	items []string
+	// earlier is the one that was set before it, and replaces the last of its own name.
+	earlier, replaces *variable
+	count             int
+	// inBranch is set if it may not have been given this value.
+	inBranch bool
 	// sure is set if it is an argument of the script, or a copy of one, and no branch can have changed it.
 	sure bool
 }
@@ -129,7 +134,7 @@ func (at *scope) push(v *variable) {
 
 // set gives a variable a value, in which $PWD and its like mean what they do now.
 func (w *walker) set(name, value string, at *scope) {
-	next := &variable{name: name, value: at.variables.fill(value)}
+	next := &variable{name: name, value: at.variables.fill(value), replaces: at.variables.find(name)}
 	if strings.HasPrefix(next.value, "$") {
 		if path, known := w.expand(value, *at); known {
 			next.value = path
@@ -138,10 +143,23 @@ func (w *walker) set(name, value string, at *scope) {
 	if len(next.value) > maxPath {
 		next.value = unknown
 	}
-	if strings.Contains(value, "$") && at.variables.find(name) == nil {
+	if strings.Contains(value, "$") && next.replaces == nil {
 		_, next.sure = at.sureValue(value)
 	}
 	at.push(next)
+}
+
+func (w *walker) setArray(src string, a *syntax.Assign, at *scope) {
+	w.set(a.Name.Value, unknown, at)
+	array := at.variables
+	if a.Append && array.replaces != nil {
+		array.items = slices.Clone(array.replaces.items)
+	}
+	for _, item := range a.Array.Elems {
+		if item.Value != nil && len(array.items) < maxBraced {
+			array.items = append(array.items, unquote(src, item.Value))
+		}
+	}
 }
 
 // assign follows the assignments of a simple command. Those in front of a program hold for that alone, until undo.
@@ -157,7 +175,9 @@ func (w *walker) assign(src string, cmd syntax.Command, at *scope) (undo func())
 	for _, a := range assignments {
 		switch {
 		case a.Name == nil || a.Naked:
-		case a.Append || a.Array != nil || a.Index != nil:
+		case a.Array != nil:
+			w.setArray(src, a, at)
+		case a.Append || a.Index != nil:
 			w.set(a.Name.Value, unknown, at)
 		default:
 			w.set(a.Name.Value, unquote(src, a.Value), at)

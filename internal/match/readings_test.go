@@ -1,0 +1,80 @@
+package match
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"meshd/steer"
+)
+
+func TestAVariableThatABranchSetsMayHaveEitherValue(t *testing.T) {
+	tryTable(t, `
+	command git push
+	+ F=; if [ -n "$DRY" ]; then F=--dry-run; fi; git push $F
+	+ [ -n "$DRY" ] && F=--dry-run; git push $F
+	+ F=-v; case $MODE in dry) F=-n;; help) F=--help;; esac; git push "$F"
+	+ if test -f a; then F=-v; else F=--dry-run; fi; git push $F
+	+ RUN=; [ "$DRY" ] && RUN=echo; $RUN git push
+	+ [ "$DRY" ] && RUN=echo; $RUN git push
+	+ A=(push); [ "$DRY" ] && A+=(--dry-run); git "${A[@]}"
+	- F=--dry-run; git push $F
+	- F=-v; F=--dry-run; git push $F
+	- if test -f a; then F=--dry-run; git push $F; fi
+	- if test -f a; then F=-n; fi; F=--dry-run; git push $F
+	- F=-n; test -f a && F=--dry-run; git push $F
+	command git push origin main
+	+ B=main; test -f a && B=dev; git push origin $B
+	- if test -f a; then B=staging; else B=dev; fi; git push origin $B
+	path migrations/**
+	+ D=migrations; test -f a || D=/tmp; rm -r "$D"/1.sql
+	- if test -f a; then D=web; else D=docs; fi; rm -r "$D"/`)
+}
+
+func TestAVariableOutsideQuotesMayBeSeveralWordsOrNone(t *testing.T) {
+	tryTable(t, `
+	command git push --force
+	+ A="push --force"; git $A
+	+ A="-v -f"; sudo git push $A origin
+	+ A=; git $A push -f
+	+ $SUDO git push -f
+	+ ${DRY:+echo} git push -f
+	+ C=(git push -f); "${C[@]}"
+	+ A=(push); A+=(origin --force); git ${A[@]}
+	- A="push --force"; git commit -m "$A"
+	- A="push --force"; echo git $A
+	- A=(push -f); A=(status); git "${A[@]}"
+	- SUDO=echo; $SUDO git push -f
+	- ${RUN:-echo} git push -f`)
+}
+
+func TestFurtherReadingsAreBounded(t *testing.T) {
+	for _, call := range []string{
+		"A='" + strings.Repeat("a ", 2000) + "'; git " + strings.Repeat("$A ", 1000),
+		"A=a; " + strings.Repeat("x && A=b; ", 500) + strings.Repeat("git $A; ", 500),
+		"f() { $X f; $X f; }; $X f",
+	} {
+		var words int
+		for _, r := range NewChecker(Call{Command: call}).walked().readings {
+			words += len(r.words)
+		}
+		if words == 0 || words > maxScript {
+			t.Errorf("%.30s: %d words are read again", call, words)
+		}
+	}
+}
+
+func TestAFurtherReadingIsShownOnceAndAsItWasTyped(t *testing.T) {
+	veto := &steer.Order{Commands: []string{"git push"}}
+	for call, want := range map[string][]string{
+		`A="push -o secret"; sudo git $A`: {"sudo", "git", "$A"},
+		`A="-o secret"; git push $A`:      {"git", "push", "$A"},
+	} {
+		if pieces := NewChecker(Call{Command: call}).Pieces(veto); len(pieces) != 1 || !slices.Equal(pieces[0].Words, want) {
+			t.Errorf("%s: %+v", call, pieces)
+		}
+	}
+	if NewChecker(Call{Command: `A=(-f); git push "${A[@]}"`}).IsOnly(veto, `A=(-v); git push "${A[@]}"`) {
+		t.Error("a call passes for one with another array")
+	}
+}
