@@ -23,7 +23,7 @@ func (d *Daemon) witness(ctx context.Context) {
 	var lastTrouble string
 	paceLooks(ctx, d.sent, d.reporter.News, func() (soon, watching bool) {
 		s, _ := c.Snapshot(d.view(true)) // The reporter logs why.
-		s.Network.Running = true
+		s.Network.Running, s.Network.Departed = true, d.reporter.Peers.Departed(s.Now)
 		soon, err := w.Look(ctx, s, d.reporter.Receipts.Of)
 		if trouble := fmt.Sprint(err); err != nil && trouble != lastTrouble && ctx.Err() == nil {
 			d.warn(fmt.Errorf("cannot keep the history: %w", err))

@@ -14,6 +14,8 @@ import (
 const (
 	// GuestMemory is how long a guest that is cut off is waited for.
 	GuestMemory = 2 * time.Minute
+	// departedMemory is how long the receipts of one that said goodbye are kept, for the history to take them down.
+	departedMemory = 15 * time.Second
 	// maxGuests counts those that are waited for too.
 	maxGuests = 2000
 )
@@ -34,6 +36,8 @@ type guest struct {
 	pass   membership.Key
 	serial int64
 	gone   bool
+	// name is set once it has gone.
+	name string
 	// ways has the members that vouch for it, and whether from afar. Its own key is there while it is connected here.
 	ways map[membership.Key]bool
 	// ended is when it lost its last way, or said goodbye.
@@ -77,7 +81,7 @@ func (b *Peers) Vouched(by membership.Key, v Vouch, roster *membership.Roster, n
 	}
 	p.Connected, p.Seen = true, now.UnixMilli()
 	if b.peers[v.Guest] = p; g.gone {
-		g.ended = now
+		g.ended, g.name = now, p.Guest.Name
 		delete(b.peers, v.Guest)
 	}
 	return !known && !g.gone
@@ -137,6 +141,19 @@ func (b *Peers) Guests() (keys []membership.Key) {
 		}
 	}
 	return keys
+}
+
+// Departed returns the names of the guests that have just said goodbye.
+func (b *Peers) Departed(now time.Time) map[membership.Key]string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	names := map[membership.Key]string{}
+	for key, g := range b.guests {
+		if g.gone && now.Sub(g.ended) < departedMemory {
+			names[key] = g.name
+		}
+	}
+	return names
 }
 
 // Ways returns the members through which a guest is reached.

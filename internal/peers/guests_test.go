@@ -58,6 +58,23 @@ func (l *lobby) state(v Vouch) string {
 	return "cut off"
 }
 
+func TestAGuestThatSaidGoodbyeKeepsItsNameForAMoment(t *testing.T) {
+	l, ana := newLobby(t), membership.Key{1}
+	there := l.card(1, 1, 1, false)
+	l.hear(ana, there)
+	name := l.Get(there.Guest).Guest.Name
+	if got := l.Departed(l.now); len(got) != 0 {
+		t.Errorf("while it is there: %v", got)
+	}
+	l.hear(ana, l.card(1, 1, 2, true))
+	if got := l.Departed(l.now); got[there.Guest] != name {
+		t.Errorf("got %v, want %s", got, name)
+	}
+	if got := l.Departed(l.now.Add(departedMemory)); len(got) != 0 {
+		t.Errorf("later: %v", got)
+	}
+}
+
 func TestGuestIsWaitedForTwoMinutesUnlessItSaysGoodbye(t *testing.T) {
 	l, ana, ben := newLobby(t), membership.Key{1}, membership.Key{2}
 	one, two := l.card(1, 1, 1, false), l.card(2, 2, 1, false)

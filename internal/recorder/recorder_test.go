@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"meshd/admission"
 	"meshd/internal/history"
 	"meshd/internal/recorder"
 	"meshd/internal/status"
@@ -118,5 +119,25 @@ func TestATimeInWhichNoDaemonWatchedAStopIsADoubt(t *testing.T) {
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%v later: got %q, want %q", c.later, got, c.want)
 		}
+	}
+}
+
+func TestAGuestThatConfirmsAndGoesBetweenTwoLooksIsRecordedOnce(t *testing.T) {
+	ana, guest, silent := fixture.New(t, "ana", time.Now), membership.Key{1}, membership.Key{2}
+	ana.Found()
+	ana.Steer(steer.Order{Kind: steer.Pause, Stop: steer.Kill})
+	w := recorder.NewWitness(ana.Store, time.Second)
+	for range 2 {
+		s := ana.Snapshot(nil)
+		s.Network.Departed = map[membership.Key]string{guest: "ci/1", silent: "ci/2"}
+		_, err := w.Look(t.Context(), s, func(id string) map[membership.Key]status.Receipt {
+			return map[membership.Key]status.Receipt{guest: {ID: id, State: admission.Confirmed}}
+		})
+		ana.Must(err)
+	}
+	events, err := history.Read(ana.Store, history.Window{}, history.Answers)
+	events = slices.DeleteFunc(events, func(e history.Event) bool { return e.Machine == "ana" })
+	if err != nil || len(events) != 1 || events[0].Event != history.Confirmed || events[0].Machine != "ci/1" {
+		t.Errorf("got %+v, %v", events, err)
 	}
 }

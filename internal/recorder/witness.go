@@ -190,6 +190,12 @@ func (l *watched) look(s *status.Snapshot, h *line.Held, over bool, grace time.D
 		}
 	}
 	l.brief = brief
+	// A job that a stop has killed may confirm and go between two looks.
+	for key, name := range s.Network.Departed {
+		if got := s.Receipts[key]; got.State == admission.Confirmed && !slices.Contains(l.Confirmed, name) {
+			events, l.Confirmed = append(events, confirmation(s, h, status.MachineReceipt{Name: name, Node: key, Said: got})), append(l.Confirmed, name)
+		}
+	}
 	// It goes on holding here, so nothing else in this machine's history says so.
 	obeyed := slices.ContainsFunc(l.Confirmed, func(name string) bool { return name != s.Name })
 	if refused && obeyed && h.Blocks() && !over && !l.Lapsed {

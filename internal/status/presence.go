@@ -104,6 +104,8 @@ type Network struct {
 	Peers   map[membership.Key]Peer `json:"peers"`
 	// Requests are the other machines' open ones. They are never saved.
 	Requests map[membership.Key][]approval.Shared `json:"requests,omitempty"`
+	// Departed has the names of the guests that have just ended, and so are no longer among the peers. Only the history asks for them.
+	Departed map[membership.Key]string `json:"-"`
 	// Twin is set if a member has lately seen this machine's key run on two machines.
 	Twin bool `json:"twin,omitempty"`
 	// Awaited are addresses to listen on that the machine does not have yet.

@@ -261,7 +261,8 @@ func (c *Reporter) Round() error {
 	c.Peers.ForgetGuests(roster, pauses, c.ledger.Now())
 	c.Peers.Retain(roster)
 	c.record(func(e *events) { e.round = true })
+	departed := c.Peers.Departed(c.ledger.Now())
 	return c.Receipts.Retain(func(id string) bool { return c.line(id) != nil }, func(node membership.Key) bool {
-		return roster == nil || roster.Name(node) != "" || c.Peers.Get(node).Guest != nil
+		return roster == nil || roster.Name(node) != "" || c.Peers.Get(node).Guest != nil || departed[node] != ""
 	})
 }
