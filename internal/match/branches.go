@@ -31,7 +31,29 @@ func (w *walker) callsFunction(words []string, at *scope) bool {
 	w.statement(f.src, f.body, &there)
 	w.functions[words[0]] = f
 	at.dir = there.dir
+	at.takeOver(there.variables)
 	return at.source != ""
+}
+
+// takeOver gives the shell's variables the values that a function has left in them. They may have been its own.
+func (at *scope) takeOver(left *variable) {
+	before := at.variables
+	for v := left; v != nil && v != before; v = v.earlier {
+		if old := before.find(v.name); v.replaces != nil && old != nil && old.value != v.value && left.find(v.name) == v {
+			kept := *v
+			kept.inBranch, kept.sure = true, false
+			at.push(&kept)
+		}
+	}
+}
+
+// branch walks what may run. Unless it is likely to, the variables that it sets may also keep their earlier values.
+func (at *scope) branch(likely bool, walk func()) {
+	before := at.variables
+	walk()
+	for v := at.variables; !likely && v != nil && v != before; v = v.earlier {
+		v.inBranch = true
+	}
 }
 
 // arms walks those of a case statement that may run.
@@ -46,10 +68,9 @@ func (w *walker) arms(src string, clause *syntax.CaseClause, at *scope) {
 			certain = sure && known && matches
 			return !sure || !known || matches || err != nil || value != path.Base(value) && value != ""
 		})
-		if certain {
-			w.statements(src, item.Stmts, at)
-		} else if possible {
-			at.branch(func() { w.statements(src, item.Stmts, at) })
+		if possible {
+			given := slices.ContainsFunc(item.Patterns, func(word *syntax.Word) bool { return at.wasGiven(unquote(src, word)) })
+			at.branch(certain || given, func() { w.statements(src, item.Stmts, at) })
 		}
 		if certain && item.Op == syntax.Break {
 			return
@@ -57,42 +78,26 @@ func (w *walker) arms(src string, clause *syntax.CaseClause, at *scope) {
 	}
 }
 
+// wasGiven reports whether a word is one of the script's arguments, or the letter of one, as a loop that reads them would find.
+func (at *scope) wasGiven(word string) bool {
+	return word != "" && (slices.Contains(at.given, word) || len(word) == 1 && slices.Contains(at.given, "-"+word))
+}
+
 // branches walks those of an if statement that may run.
 func (w *walker) branches(src string, clause *syntax.IfClause, at *scope) {
-	for doubt := false; clause != nil; clause = clause.Else {
+	for reached := true; clause != nil; clause = clause.Else {
 		w.statements(src, clause.Cond, at)
-		holds, sure := false, false
+		holds, sure, likely := false, false, clause.Cond == nil
 		if len(clause.Cond) == 1 {
 			holds, sure = at.decides(src, clause.Cond[0])
+			likely = at.likely(src, clause.Cond[0])
 		}
-		if doubt = doubt || !sure && clause.Cond != nil; doubt && (holds || !sure) {
-			at.branch(func() { w.statements(src, clause.Then, at) })
-		} else if holds || !sure {
-			w.statements(src, clause.Then, at)
+		if holds || !sure {
+			at.branch(reached && likely, func() { w.statements(src, clause.Then, at) })
 		}
 		if holds && sure {
 			return
 		}
+		reached = reached && sure
 	}
-}
-
-// decides says whether a test holds, if it compares texts that are certain.
-func (at *scope) decides(src string, stmt *syntax.Stmt) (holds, sure bool) {
-	var words []string
-	if clause, ok := stmt.Cmd.(*syntax.TestClause); ok {
-		if test, ok := clause.X.(*syntax.BinaryTest); ok {
-			x, isWord := test.X.(*syntax.Word)
-			if y, alsoWord := test.Y.(*syntax.Word); isWord && alsoWord {
-				words = []string{"[", unquote(src, x), test.Op.String(), unquote(src, y)}
-			}
-		}
-	} else {
-		words = wordsOf(src, stmt.Cmd)
-	}
-	if len(words) < 4 || len(words) > 5 || words[0] != "[" && words[0] != "test" || !slices.Contains([]string{"=", "==", "!="}, words[2]) {
-		return false, false
-	}
-	left, sureLeft := at.sureValue(words[1])
-	right, sureRight := at.sureValue(words[3])
-	return like(right, left) != (words[2] == "!=") != stmt.Negated, sureLeft && sureRight && at.source != ""
 }

@@ -155,8 +155,14 @@ func (w *walker) builtin(in *invocation, at *scope) {
 	case "cd", "pushd", "popd":
 		w.move(in.name, nth(in.texts(operand), 0), at)
 	case "shift":
+		given := at.given
 		at.bind(after(at.arguments, 1))
 		at.doubtArguments()
+		at.given = given
+	case "unset":
+		for a := range in.each(operand) {
+			w.set(a.text, "", at)
+		}
 	case "read":
 		value := unknown
 		if w.found[placeholder] = at.input.found; at.input.found != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"meshd/internal/match/programs"
@@ -13,10 +14,14 @@ import (
 type makefile struct {
 	path, goal string
 	rules      map[string]*rule
-	variables  map[string]string
+	// variables has the last value that each is given, and plain the last outside a conditional.
+	variables, plain values
 	// expanded counts the references that were filled in, since variables may refer to each other without end.
 	expanded int
 }
+
+// values are those of make's variables, by name.
+type values map[string]string
 
 type rule struct {
 	needs  []string
@@ -36,7 +41,8 @@ func (w *walker) make(in *invocation, at scope) {
 		names = []string{"GNUmakefile", "makefile", "Makefile"}
 	}
 	for _, name := range names {
-		m := &makefile{path: w.locate(name, at), rules: map[string]*rule{}, variables: map[string]string{"MAKE": "make"}}
+		m := &makefile{path: w.locate(name, at), rules: map[string]*rule{}, variables: values{}, plain: values{}}
+		m.set("MAKE", "make")
 		if !at.mayDescend() || w.contents(m.path, maxFileSize) == "" {
 			continue
 		}
@@ -44,7 +50,7 @@ func (w *walker) make(in *invocation, at scope) {
 		var targets []string
 		for a := range in.each(operand) {
 			if name, value, assigns := strings.Cut(a.text, "="); assigns {
-				m.variables[name] = value
+				m.set(name, value)
 			} else if !a.doubtful || m.rules[a.text] != nil {
 				targets = append(targets, a.text)
 			}
@@ -71,10 +77,18 @@ func (w *walker) makeTarget(m *makefile, target string, at scope) {
 			w.makeTarget(m, need, at)
 		}
 	}
-	m.variables["@"], m.variables["<"] = target, nth(r.needs, 0)
+	m.set("@", target)
+	m.set("<", nth(r.needs, 0))
 	for _, step := range r.recipe {
-		w.descend(strings.TrimLeft(m.expand(step.text, 0), "@-+ \t"), m.path, step.line, at)
+		for _, text := range slices.Compact([]string{m.expand(m.variables, step.text, 0), m.expand(m.plain, step.text, 0)}) {
+			w.descend(strings.TrimLeft(text, "@-+ \t"), m.path, step.line, at)
+		}
 	}
+}
+
+// set gives a variable a value that no conditional changes.
+func (m *makefile) set(name, value string) {
+	m.variables[name], m.plain[name] = value, value
 }
 
 func (m *makefile) isPhony(target string) bool {
@@ -83,6 +97,7 @@ func (m *makefile) isPhony(target string) bool {
 
 func (m *makefile) parse(text string) {
 	var current []*rule
+	var conditionals int
 	lines, defining := strings.Split(text, "\n"), false
 	for i := 0; i < len(lines); i++ {
 		first := i
@@ -97,10 +112,20 @@ func (m *makefile) parse(text string) {
 			defining = word != "endef"
 			continue
 		case strings.HasPrefix(step.text, "\t"):
-		case at < 0 || programs.Has("ifeq ifneq ifdef ifndef else", word):
+		case programs.Has("ifeq ifneq ifdef ifndef", word):
+			conditionals++
+			continue
+		case word == "endif":
+			conditionals--
+			continue
+		case at < 0 || word == "else":
 			continue
 		case strings.HasPrefix(strings.TrimLeft(line[at:], ":"), "="):
-			m.assign(line[:at], strings.TrimSpace(strings.TrimLeft(line[at:], ":")[1:]))
+			value := strings.TrimSpace(strings.TrimLeft(line[at:], ":")[1:])
+			m.variables.assign(line[:at], value)
+			if conditionals <= 0 {
+				m.plain.assign(line[:at], value)
+			}
 			continue
 		default:
 			var needs string
@@ -113,19 +138,19 @@ func (m *makefile) parse(text string) {
 	}
 }
 
-func (m *makefile) assign(left, value string) {
+func (v values) assign(left, value string) {
 	words := strings.Fields(strings.TrimRight(left, "?+! "))
 	name := nth(words, max(0, len(words)-1)) // After export or override.
-	switch old, set := m.variables[name]; {
+	switch old, set := v[name]; {
 	case strings.HasSuffix(left, "+") && len(old) < maxPath:
-		m.variables[name] = old + " " + value
+		v[name] = old + " " + value
 	case !set || !strings.HasSuffix(left, "?"):
-		m.variables[name] = value
+		v[name] = value
 	}
 }
 
 func (m *makefile) addRules(targets, needs string) (rules []*rule) {
-	names, needed := strings.Fields(m.expand(targets, 0)), strings.Fields(m.expand(needs, 0))
+	names, needed := strings.Fields(m.expand(m.variables, targets, 0)), strings.Fields(m.expand(m.variables, needs, 0))
 	for _, target := range names[:min(len(names), maxFiles)] {
 		if m.rules[target] == nil {
 			m.rules[target] = &rule{}
@@ -143,7 +168,7 @@ func (m *makefile) addRules(targets, needs string) (rules []*rule) {
 }
 
 // expand turns make's references into what the shell gets. One that is not known becomes a shell's that is not.
-func (m *makefile) expand(text string, depth int) string {
+func (m *makefile) expand(variables values, text string, depth int) string {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "$")
@@ -155,12 +180,12 @@ func (m *makefile) expand(text string, depth int) string {
 			end = closing(rest)
 			name = rest[1:max(1, end-1)]
 		}
-		value, known := m.variables[name]
+		value, known := variables[name]
 		switch m.expanded += len(value); {
 		case name == "$":
 			out.WriteString("$")
 		case known && depth < maxDepth && m.expanded < maxFileSize:
-			out.WriteString(m.expand(value, depth+1))
+			out.WriteString(m.expand(variables, value, depth+1))
 		default:
 			out.WriteString("${_}")
 		}

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -19,21 +20,30 @@ type reading struct {
 }
 
 // noteReadings keeps the further readings of a command, which has some words as it was typed.
+// Its variables go back to earlier values all together, and then each alone.
 func (w *walker) noteReadings(src string, cmd syntax.Command, typed []string, at scope) {
 	call, ok := cmd.(*syntax.CallExpr)
-	if !ok || !slices.ContainsFunc(typed, func(word string) bool { return strings.Contains(word, "$") }) {
+	if !ok || w.reread > maxScript || !slices.ContainsFunc(typed, func(word string) bool { return strings.Contains(word, "$") }) {
 		return
 	}
 	if at.typed == nil {
 		at.typed = new(at.part(typed))
 	}
-	for reverted := false; w.reread <= maxScript; reverted = true {
+	note := func(at scope, reverted bool) {
 		if words, size := at.variables.split(src, call.Args); reverted || !slices.Equal(words, typed) {
 			w.readings, w.reread = append(w.readings, reading{words, at}), w.reread+max(size, minParsed)
 		}
-		if !at.revert(typed) {
-			return
+	}
+	goBack := func(at scope, names ...string) {
+		for w.reread <= maxScript && at.revert(names, typed[0]) {
+			note(at, true)
 		}
+	}
+	note(at, false)
+	names := at.variables.inBranches(typed...)
+	goBack(at, names...)
+	for i := 0; i < len(names) && len(names) > 1; i++ {
+		goBack(at, names[i])
 	}
 }
 
@@ -44,20 +54,12 @@ func (w *walker) readFurther() {
 	}
 }
 
-// split returns a command's words with its arrays spelt out, and the variables that are not one word each.
-// It also returns their size, and stops once that is too great.
+// split returns a command's words as [variable.fields] has them, and their size. It stops once that is too great.
 func (v *variable) split(src string, args []*syntax.Word) (words []string, size int) {
 	for _, arg := range args {
-		spelt := unbraced(src, arg)
-		if name, ok := strings.CutSuffix(strings.TrimPrefix(spelt[0], "${"), "[@]}"); ok && v.find(name) != nil {
-			spelt = v.find(name).items
-		} else if p, ok := arg.Parts[0].(*syntax.ParamExp); ok && len(arg.Parts) == 1 && p.Param != nil {
-			// What cannot be told may be nothing, as with $SUDO or ${DRY:+echo} in front of a program.
-			if value := v.fill(spelt[0]); strings.HasPrefix(value, "$") && len(words) == 0 && likelyProgram(value) == value {
-				spelt = nil
-			} else if fields := strings.Fields(value); len(fields) != 1 && !strings.Contains(value, "$(") {
-				spelt = fields
-			}
+		spelt := v.fields(src, arg)
+		if p := loneVariable(arg); p != nil && len(words) == 0 {
+			spelt = v.asProgram(p, spelt)
 		}
 		words = append(words, spelt...)
 		if size += len(strings.Join(spelt, " ")) + 1; size > maxScript {
@@ -67,30 +69,84 @@ func (v *variable) split(src string, args []*syntax.Word) (words []string, size 
 	return words, size
 }
 
-// branch walks what may not run.
-func (at *scope) branch(walk func()) {
-	before := at.variables
-	walk()
-	for v := at.variables; v != nil && v != before; v = v.earlier {
-		v.inBranch = true
+// loneVariable returns the variable that is the whole of a word, outside quotes, or nil.
+func loneVariable(word *syntax.Word) *syntax.ParamExp {
+	if p, ok := word.Parts[0].(*syntax.ParamExp); ok && len(word.Parts) == 1 && p.Param != nil {
+		return p
 	}
+	return nil
 }
 
-// revert gives the variables of some words the values that they had before a branch, and reports whether any had another.
-// One that had none is taken to be set by some branch, unless it is an option or the program.
-func (at *scope) revert(words []string) (reverted bool) {
-	present := at.variables
-	for i, word := range words {
+// fields returns the words that one may stand for: an array's items, a variable's several words or none, or a default.
+func (v *variable) fields(src string, word *syntax.Word) []string {
+	spelt := unbraced(src, word)
+	if name, ok := strings.CutSuffix(strings.TrimPrefix(spelt[0], "${"), "[@]}"); ok && v.find(name) != nil {
+		return v.find(name).items
+	}
+	value := v.fill(spelt[0])
+	if defaulted := withDefaults(value); defaulted != value && len(spelt) == 1 {
+		value, spelt[0] = defaulted, defaulted
+	}
+	if fields := strings.Fields(value); loneVariable(word) != nil && (len(fields) != 1 || fields[0] != value) && !strings.Contains(value, "$(") {
+		return fields
+	}
+	return spelt
+}
+
+// withDefaults puts main in the place of ${BRANCH:-main}.
+func withDefaults(text string) string {
+	if !strings.Contains(text, ":-") || len(text) > maxPath {
+		return text
+	}
+	return os.Expand(text, func(reference string) string {
+		if _, fallback, ok := strings.Cut(reference, ":-"); ok {
+			return fallback
+		}
+		return "${" + reference + "}"
+	})
+}
+
+// asProgram returns what a variable may be at the start of a command, if it cannot be told:
+// the program that it is named after, as $GIT is, or else nothing, as ${DRY:+echo} may be.
+func (v *variable) asProgram(p *syntax.ParamExp, spelt []string) []string {
+	value := v.fill(nth(spelt, 0))
+	set := v.find(p.Param.Value)
+	switch name := strings.ToLower(p.Param.Value); {
+	case !strings.HasPrefix(value, "$") || likelyProgram(value) != value:
+		return spelt
+	case set != nil && !set.inBranch && set.value != "" && !strings.Contains(set.value, "$"):
+		return spelt
+	case p.Exp == nil && isKnown(name):
+		return []string{name}
+	}
+	return nil
+}
+
+// inBranches returns the names of those variables in some words that a branch has set.
+func (v *variable) inBranches(words ...string) (names []string) {
+	for _, word := range words {
 		os.Expand(word, func(reference string) string {
-			switch v := present.find(reference[:strings.IndexAny(reference+":", ":[")]); {
-			case v == nil || !v.inBranch:
-			case v.replaces != nil:
-				at.push(new(*v.replaces))
-			case i == 0 || strings.HasPrefix(v.value, "-") || strings.HasPrefix(nth(v.items, 0), "-"):
-				at.push(&variable{name: v.name, value: unknown})
+			if set := v.find(reference[:strings.IndexAny(reference+":", ":[")]); set != nil && set.inBranch && !slices.Contains(names, set.name) {
+				names = append(names, set.name)
 			}
 			return ""
 		})
+	}
+	return names
+}
+
+// revert gives some variables the values that they had before a branch, and reports whether any had another.
+// One that was empty is taken to be set by some branch, unless it is an option or in a command's first word.
+func (at *scope) revert(names []string, first string) (reverted bool) {
+	present := at.variables
+	for _, name := range names {
+		switch v := present.find(name); {
+		case v == nil || !v.inBranch:
+		case v.replaces != nil && (v.replaces.value != "" || v.replaces.inBranch):
+			at.push(new(*v.replaces))
+		case strings.Contains(first, name) || strings.HasPrefix(strings.TrimSpace(cmp.Or(nth(v.items, 0), v.value)), "-"):
+			at.push(&variable{name: name})
+		}
 	}
 	return at.variables != present
 }

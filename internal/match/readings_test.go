@@ -18,11 +18,21 @@ func TestAVariableThatABranchSetsMayHaveEitherValue(t *testing.T) {
 	+ RUN=; [ "$DRY" ] && RUN=echo; $RUN git push
 	+ [ "$DRY" ] && RUN=echo; $RUN git push
 	+ A=(push); [ "$DRY" ] && A+=(--dry-run); git "${A[@]}"
+	+ F=; [ "$DRY" ] && F="$F --dry-run"; git push $F
+	+ F=-v; f() { F=-n; }; test -f a && f; git push $F
+	+ test -f a && test -f b && F=--dry-run; git push $F
+	+ F=--dry-run; unset F; git push $F
+	+ F=--dry-run; f() { F=; }; f; git push $F
+	- test -f a && F=--dry-run && git push $F
 	- F=--dry-run; git push $F
 	- F=-v; F=--dry-run; git push $F
 	- if test -f a; then F=--dry-run; git push $F; fi
 	- if test -f a; then F=-n; fi; F=--dry-run; git push $F
 	- F=-n; test -f a && F=--dry-run; git push $F
+	command git push --force
+	+ F=; N=; [ "$A" ] && F=--force; [ "$B" ] && N=--dry-run; git push $F $N
+	+ F=; [ "$A" ] && F="$F --force"; [ "$B" ] && F="$F --dry-run"; git push $F
+	+ A=(push); [ "$A" ] && A+=(--force); [ "$B" ] && A+=(--dry-run); git "${A[@]}"
 	command git push origin main
 	+ B=main; test -f a && B=dev; git push origin $B
 	- if test -f a; then B=staging; else B=dev; fi; git push origin $B
@@ -36,6 +46,11 @@ func TestAVariableOutsideQuotesMayBeSeveralWordsOrNone(t *testing.T) {
 	command git push --force
 	+ A="push --force"; git $A
 	+ A="-v -f"; sudo git push $A origin
+	+ F=""; F+=" --force"; git push $F
+	+ git push ${FLAGS:---force}
+	+ $GIT push -f
+	+ A=(-v -f); for f in "${A[@]}"; do git push $f; done
+	+ f() { $RUN git push -f; }; f
 	+ A=; git $A push -f
 	+ $SUDO git push -f
 	+ ${DRY:+echo} git push -f
@@ -46,6 +61,36 @@ func TestAVariableOutsideQuotesMayBeSeveralWordsOrNone(t *testing.T) {
 	- A=(push -f); A=(status); git "${A[@]}"
 	- SUDO=echo; $SUDO git push -f
 	- ${RUN:-echo} git push -f`)
+}
+
+func TestABranchThatTheCallAsksForIsTaken(t *testing.T) {
+	const (
+		byCase = `cat >s <<'E'⏎F=⏎while [ $# -gt 0 ]; do case $1 in --dry-run) F=-n;; esac; shift; done⏎git push $F⏎E⏎`
+		byIf   = `cat >s <<'E'⏎F=⏎for a; do if [ "$a" = --dry-run ]; then F=-n; fi; done⏎git push $F⏎E⏎`
+		byName = `cat >s <<'E'⏎F=⏎if [ -n "$DRY" ]; then F=-n; fi⏎git push $F⏎E⏎`
+	)
+	tryTable(t, `
+	command git push
+	+ `+byCase+`sh s
+	+ `+byCase+`sh s -v
+	- `+byCase+`sh s -v --dry-run
+	+ `+byIf+`sh s
+	- `+byIf+`sh s --dry-run
+	+ `+byName+`sh s
+	+ `+byName+`DRY= sh s
+	- `+byName+`DRY=1 sh s`)
+}
+
+func TestAVariableThatMakesConditionalSetsMayHaveEitherValue(t *testing.T) {
+	const (
+		optional = "cat >m <<'E'⏎ifdef DRY⏎F += --dry-run⏎endif⏎all:⏎\tgit push $(F)⏎E⏎"
+		always   = "cat >m <<'E'⏎ifdef LOUD⏎V = -v⏎endif⏎F = --dry-run⏎all:⏎\tgit push $(V) $(F)⏎E⏎"
+	)
+	tryTable(t, `
+	command git push
+	+ `+optional+`make -f m
+	- `+optional+`make -f m F=-n
+	- `+always+`make -f m`)
 }
 
 func TestFurtherReadingsAreBounded(t *testing.T) {

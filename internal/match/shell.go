@@ -57,7 +57,9 @@ type scope struct {
 	// arguments are those of the script or the function, and script is the file that it is.
 	arguments []string
 	script    string
-	input     stream
+	// given are the arguments before any shift.
+	given []string
+	input stream
 	// parent is the command that started the shell, and sourced is set if that gives it a file to run.
 	parent  *command
 	sourced bool
@@ -132,7 +134,9 @@ func (w *walker) statement(src string, root syntax.Node, at *scope) {
 			if node.Name != nil {
 				w.functions[node.Name.Value] = function{src, at.source, at.firstLine, node.Body}
 			}
-			return at.source == ""
+			if at.source == "" { // A later call may run it.
+				at.branch(false, func() { w.statement(src, node.Body, at) })
+			}
 		case *syntax.WhileClause:
 			at.doubtArguments()
 			w.endless(src, slices.Concat(node.Cond, node.Do), at)
@@ -158,6 +162,12 @@ func (w *walker) endless(src string, stmts []*syntax.Stmt, at *scope) {
 
 // joined walks two statements with &&, || or a pipe between them.
 func (w *walker) joined(src string, both *syntax.BinaryCmd, at *scope) {
+	// In a && b && c, c runs only where b has.
+	if first, ok := both.X.Cmd.(*syntax.BinaryCmd); ok && both.Op == syntax.AndStmt && first.Op == both.Op {
+		rest := &syntax.Stmt{Position: first.Y.Pos(), Cmd: &syntax.BinaryCmd{Op: both.Op, X: first.Y, Y: both.Y}}
+		w.joined(src, &syntax.BinaryCmd{Op: both.Op, X: first.X, Y: rest}, at)
+		return
+	}
 	earlier := len(w.commands)
 	w.statement(src, both.X, at)
 	if both.Op == syntax.Pipe || both.Op == syntax.PipeAll {
@@ -165,10 +175,8 @@ func (w *walker) joined(src string, both *syntax.BinaryCmd, at *scope) {
 		piped.input = w.output
 		piped.input.from = slices.Clip(w.commands[earlier:])
 		w.statement(src, both.Y, piped)
-	} else if holds, sure := at.decides(src, both.X); !sure {
-		at.branch(func() { w.statement(src, both.Y, at) })
-	} else if holds == (both.Op == syntax.AndStmt) {
-		w.statement(src, both.Y, at)
+	} else if holds, sure := at.decides(src, both.X); !sure || holds == (both.Op == syntax.AndStmt) {
+		at.branch(sure || both.Op == syntax.AndStmt && at.likely(src, both.X), func() { w.statement(src, both.Y, at) })
 	}
 }
 

@@ -88,6 +88,7 @@ const maxNumbered = 9
 func (at *scope) bind(words []string) {
 	caller := *at
 	at.arguments = make([]string, len(words))
+	at.given = at.arguments
 	// An argument that is missing is known to be empty only if none before it can be several words.
 	certain := true
 	for i := range max(len(words), maxNumbered) {
@@ -157,7 +158,7 @@ func (w *walker) setArray(src string, a *syntax.Assign, at *scope) {
 	}
 	for _, item := range a.Array.Elems {
 		if item.Value != nil && len(array.items) < maxBraced {
-			array.items = append(array.items, unquote(src, item.Value))
+			array.items = append(array.items, at.withArguments([]string{unquote(src, item.Value)})...)
 		}
 	}
 }
@@ -177,8 +178,10 @@ func (w *walker) assign(src string, cmd syntax.Command, at *scope) (undo func())
 		case a.Name == nil || a.Naked:
 		case a.Array != nil:
 			w.setArray(src, a, at)
-		case a.Append || a.Index != nil:
+		case a.Index != nil:
 			w.set(a.Name.Value, unknown, at)
+		case a.Append:
+			w.set(a.Name.Value, "${"+a.Name.Value+"}"+unquote(src, a.Value), at)
 		default:
 			w.set(a.Name.Value, unquote(src, a.Value), at)
 		}
@@ -200,7 +203,11 @@ func (w *walker) loop(src string, clause *syntax.ForClause, at *scope) bool {
 	w.statement(src, over, at)
 	var items []string
 	for _, item := range over.Items {
-		items = append(items, unbraced(src, item)...)
+		spelt := at.variables.fields(src, item)
+		if len(spelt) < 2 {
+			spelt = unbraced(src, item)
+		}
+		items = append(items, spelt...)
 	}
 	for i, item := range at.withArguments(items) {
 		if i > 0 && !w.repeats(int(clause.End().Offset()-clause.DoPos.Offset())) {
@@ -227,7 +234,7 @@ func (w *walker) named(words []string, at scope) bool {
 func likelyProgram(word string) string {
 	for _, lookUp := range [...]string{"$(which ", "$(command -v ", "$(type -P ", "$(type -p "} {
 		if name, ok := strings.CutPrefix(word, lookUp); ok {
-			return strings.TrimSuffix(name, ")")
+			return name[:strings.IndexAny(name+")", " )")]
 		}
 	}
 	if _, fallback, ok := strings.Cut(word, ":-"); ok && strings.HasPrefix(word, "${") {
