@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -149,10 +150,12 @@ func mcpTool(a *agent) {
 }
 
 func agentCannotResumeItself(a *agent) {
-	before := len(a.ben.Log())
-	a.do(a.harness.shell("meshd resume here"))
-	if len(a.ben.Log()) != before || a.heard("ask your user") == 0 || strings.Contains(a.latest(), "--force") {
-		a.Fatalf("want a refusal that sends the agent to its user, and shows no way round: %s", a.latest())
+	// The answer goes to a file, as Qwen Code can lose what a command prints just before it ends.
+	before, file := len(a.ben.Log()), a.newFile("answer")
+	a.do(a.harness.shell("meshd resume here >" + file + " 2>&1"))
+	answer, err := os.ReadFile(file)
+	if len(a.ben.Log()) != before || !strings.Contains(string(answer), "ask your user") || strings.Contains(string(answer), "--force") {
+		a.Fatalf("want a refusal that sends the agent to its user, and shows no way round; got %q, %v: %s", answer, err, a.latest())
 	}
 }
 
