@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"meshd/internal/session"
 	"meshd/test/internal/model"
@@ -163,7 +164,11 @@ func TestALimitOnTokensHolds(t *testing.T) {
 	inEach(t, having(isOfTheFirstSix), func(d *desk) {
 		d.setLimit(fmt.Sprint("tokens = ", 5*model.Tokens))
 		a := d.headless()
-		if made := a.repeatUntilHeld(func(int) model.Call { return d.touch(d.newFile("step")) }); made < 3 {
+		made := a.repeatUntilHeld(func(int) model.Call {
+			time.Sleep(200 * time.Millisecond) // Copilot writes its transcript at a lull, which a real model leaves.
+			return d.touch(d.newFile("step"))
+		})
+		if made < 3 {
 			d.Errorf("call %d was held", made)
 		}
 		d.ana.Steer("resume", "all")
