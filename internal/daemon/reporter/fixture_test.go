@@ -81,6 +81,7 @@ func running(t *testing.T, names ...string) []*member {
 	machines := newTeam(t, names...)
 	for _, m := range machines {
 		go m.Run(t.Context())
+		synctest.Wait() // Go's race detector can crash if two goroutines of a bubble find their timers due at once.
 	}
 	for _, m := range machines[1:] {
 		connect(machines[0], m)
@@ -101,11 +102,15 @@ func (m *member) set(change func()) {
 	change()
 }
 
+// connect tells both of the link before either can send on it, as the mesh delivers no note before that.
 func connect(a, b *member) {
-	a.set(func() { a.links[b.key] = b })
-	b.set(func() { b.links[a.key] = a })
-	a.Connected(b.key)
-	b.Connected(a.key)
+	a.set(func() {
+		b.set(func() {
+			a.links[b.key], b.links[a.key] = b, a
+			a.Connected(b.key)
+			b.Connected(a.key)
+		})
+	})
 	synctest.Wait()
 }
 
