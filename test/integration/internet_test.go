@@ -168,14 +168,15 @@ func TestNamespacesDoctorTellsWhyNobodyIsReached(t *testing.T) {
 	if got := r.ben.Run("doctor"); strings.Contains(got.Stdout, "reaches no member") {
 		t.Error(got)
 	}
-	lift := r.vm.Block("")
+	liftThere, liftHere := r.vm.Block(""), r.ben.Block("") // Each blocks one direction.
 	cut := time.Now()
 	diagnosis("reaches no member", "a firewall drops the packets")
 	if seen := r.ben.Status().Peer("vm").Seen; seen.After(cut) {
 		t.Errorf("last seen at %v, and nothing was heard since %v", seen, cut)
 	}
 	r.vm.Kill()
-	lift()
+	liftThere()
+	liftHere()
 	diagnosis("the relay vm is down")
 	r.ben.Network("link delete dev wlan0")
 	diagnosis("it has no network")
