@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -151,11 +150,11 @@ func mcpTool(a *agent) {
 
 func agentCannotResumeItself(a *agent) {
 	// The answer goes to a file, as Qwen Code can lose what a command prints just before it ends.
-	before, file := len(a.ben.Log()), a.newFile("answer")
-	a.do(a.harness.shell("meshd resume here >" + file + " 2>&1"))
-	answer, err := os.ReadFile(file)
-	if len(a.ben.Log()) != before || !strings.Contains(string(answer), "ask your user") || strings.Contains(string(answer), "--force") {
-		a.Fatalf("want a refusal that sends the agent to its user, and shows no way round; got %q, %v: %s", answer, err, a.latest())
+	before, file := len(a.ben.Log()), "project/"+a.unique("answer")
+	a.do(a.harness.shell("meshd resume here >" + a.path(file) + " 2>&1"))
+	answer := a.get(file)
+	if len(a.ben.Log()) != before || !strings.Contains(answer, "ask your user") || strings.Contains(answer, "--force") {
+		a.Fatalf("want a refusal that sends the agent to its user, and shows no way round; got %q: %s", answer, a.latest())
 	}
 }
 
