@@ -87,13 +87,12 @@ func (at *scope) wasGiven(word string) bool {
 func (w *walker) branches(src string, clause *syntax.IfClause, at *scope) {
 	for reached := true; clause != nil; clause = clause.Else {
 		w.statements(src, clause.Cond, at)
-		holds, sure, likely := false, false, clause.Cond == nil
+		holds, sure := clause.Cond == nil, clause.Cond == nil
 		if len(clause.Cond) == 1 {
 			holds, sure = at.decides(src, clause.Cond[0])
-			likely = at.likely(src, clause.Cond[0])
 		}
 		if holds || !sure {
-			at.branch(reached && likely, func() { w.statements(src, clause.Then, at) })
+			at.branch(reached && holds, func() { w.statements(src, clause.Then, at) })
 		}
 		if holds && sure {
 			return

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"meshd/internal/match/programs"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // A command is a simple command that a call runs.
@@ -46,6 +48,9 @@ func (c *command) spelt() [][]string {
 	return c.spellings
 }
 
+// isSource reports whether it runs a file in the shell itself.
+func (c *command) isSource() bool { return c.program == "source" || c.program == "." }
+
 // command notes a simple command, and then whatever it runs in turn.
 func (w *walker) command(words []string, at *scope) {
 	w.output = stream{}
@@ -83,7 +88,7 @@ func (w *walker) command(words []string, at *scope) {
 		c.writes = w.writes[earlier:len(w.writes):len(w.writes)]
 	}
 	if (c.folder != "" || at.sourced) && !in.known {
-		w.localScript(words, there)
+		w.localScript(words, at.sourced && at.parent.isSource(), there)
 	}
 	if !in.harmless || in.Runs == programs.Manifest {
 		w.handOver(in, there)
@@ -114,6 +119,7 @@ func (w *walker) handOver(in *invocation, at scope) {
 		for a := range in.each(operand) {
 			if name, value, _ := strings.Cut(a.text, "="); in.Runs == programs.Command && a.at >= in.handedAt && isAssignment(a.text) {
 				w.set(name, value, &at)
+				at.export(name)
 			}
 		}
 		h := in.inner()
@@ -129,7 +135,7 @@ func (w *walker) handOver(in *invocation, at scope) {
 		if in.Runs == programs.Shell && in.has("-c") {
 			at.bind(after(in.words, in.handedAt+2))
 		}
-		at.sourced = in.Runs == programs.Shell || in.name == "source" || in.name == "."
+		at.sourced = in.Runs == programs.Shell || at.parent.isSource()
 		w.run(h, at)
 	}
 }
@@ -143,10 +149,25 @@ func (w *walker) run(h handover, at scope) {
 		h.texts, at.input = []string{w.textOf(at.input)}, stream{}
 	}
 	for _, text := range h.texts {
+		if strings.HasPrefix(text, "$") && syntax.ValidName(strings.Trim(text, "${}")) {
+			text = w.codeInVariable(text, &at)
+		}
 		if text != "" {
 			w.script(text, at)
 		}
 	}
+}
+
+// codeInVariable returns the shell text that a variable holds, as eval gets it. It is shown as it was typed, since it may hold a secret.
+func (w *walker) codeInVariable(reference string, at *scope) string {
+	v := at.variables.find(strings.Trim(reference, "${}"))
+	if v == nil || v.inBranch || !w.repeats(len(v.value)) {
+		return reference
+	}
+	if at.typed == nil && at.parent != nil {
+		at.typed = &at.parent.Part
+	}
+	return v.value
 }
 
 // builtin follows what a command does to the shell itself.
@@ -155,10 +176,11 @@ func (w *walker) builtin(in *invocation, at *scope) {
 	case "cd", "pushd", "popd":
 		w.move(in.name, nth(in.texts(operand), 0), at)
 	case "shift":
-		given := at.given
-		at.bind(after(at.arguments, 1))
-		at.doubtArguments()
-		at.given = given
+		at.setArguments(after(at.arguments, 1))
+	case "set":
+		if dashes := slices.Index(in.words, "--"); dashes >= 0 {
+			at.setArguments(at.withArguments(in.words[dashes+1:]))
+		}
 	case "unset":
 		for a := range in.each(operand) {
 			w.set(a.text, "", at)

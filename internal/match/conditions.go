@@ -33,26 +33,26 @@ func testIn(src string, stmt *syntax.Stmt) []string {
 	return nil
 }
 
-// decides says whether a test holds, if it compares texts that are certain.
+// decides says whether a test holds. That is sure if it compares texts that are certain, and otherwise only likely.
 func (at *scope) decides(src string, stmt *syntax.Stmt) (holds, sure bool) {
-	words := testIn(src, stmt)
-	if len(words) != 3 || !slices.Contains([]string{"=", "==", "!="}, words[1]) {
-		return false, false
+	if either, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && either.Op == syntax.OrStmt && !stmt.Negated {
+		if holds, _ = at.decides(src, either.Y); !holds {
+			holds, _ = at.decides(src, either.X)
+		}
+		return holds, false
 	}
-	left, sureLeft := at.sureValue(words[0])
-	right, sureRight := at.sureValue(words[2])
-	return like(right, left) != (words[1] == "!=") != stmt.Negated, sureLeft && sureRight && at.source != ""
+	words := testIn(src, stmt)
+	if len(words) == 3 && at.source != "" && slices.Contains([]string{"=", "==", "!="}, words[1]) {
+		left, sureLeft := at.sureValue(words[0])
+		if right, sureRight := at.sureValue(words[2]); sureLeft && sureRight {
+			return like(right, left) != (words[1] == "!=") != stmt.Negated, true
+		}
+	}
+	return !stmt.Negated && at.likely(words), false
 }
 
 // likely reports whether a test holds for the values that the call has given, or looks for one of the script's arguments.
-func (at *scope) likely(src string, stmt *syntax.Stmt) bool {
-	if holds, sure := at.decides(src, stmt); sure || stmt.Negated {
-		return sure && holds
-	}
-	if either, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && either.Op == syntax.OrStmt {
-		return at.likely(src, either.Y) || at.likely(src, either.X)
-	}
-	words := testIn(src, stmt)
+func (at *scope) likely(words []string) bool {
 	if at.variables.inBranches(words...) != nil {
 		return false
 	}

@@ -39,9 +39,8 @@ func pieceOf(c *command) Piece {
 			p.Statements = strings.TrimSpace(c.input.text)
 		}
 	}
-	for v := c.variables; v != nil; v = v.earlier {
-		_, notNumbered := strconv.Atoi(v.name)
-		if c.variables.find(v.name) == v && (notNumbered != nil || v.value != "") {
+	for v := range c.variables.visible() {
+		if _, notNumbered := strconv.Atoi(v.name); notNumbered != nil || v.value != "" {
 			p.Variables = append(p.Variables, v.name+"="+cmp.Or(strings.Join(v.items, " "), v.value))
 		}
 	}

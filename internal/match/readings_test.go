@@ -60,6 +60,11 @@ func TestAVariableOutsideQuotesMayBeSeveralWordsOrNone(t *testing.T) {
 	- A="push --force"; echo git $A
 	- A=(push -f); A=(status); git "${A[@]}"
 	- SUDO=echo; $SUDO git push -f
+	+ set -- push -f; git "$@"
+	+ f() { set -- "$@" -f; git "$@"; }; f push
+	+ C="cd web && git push -f"; eval "$C"
+	+ C="true; git push -f"; sh -c "$C"
+	- set -- status; git "$@"
 	- ${RUN:-echo} git push -f`)
 }
 
@@ -78,19 +83,12 @@ func TestABranchThatTheCallAsksForIsTaken(t *testing.T) {
 	- `+byIf+`sh s --dry-run
 	+ `+byName+`sh s
 	+ `+byName+`DRY= sh s
+	+ `+byName+`DRY=1; sh s
+	- `+byName+`DRY=1; . ./s
+	- `+byName+`export DRY=1; sh s
+	- `+byName+`DRY=1; export DRY; sh s
+	- `+byName+`env DRY=1 sh s
 	- `+byName+`DRY=1 sh s`)
-}
-
-func TestAVariableThatMakesConditionalSetsMayHaveEitherValue(t *testing.T) {
-	const (
-		optional = "cat >m <<'E'⏎ifdef DRY⏎F += --dry-run⏎endif⏎all:⏎\tgit push $(F)⏎E⏎"
-		always   = "cat >m <<'E'⏎ifdef LOUD⏎V = -v⏎endif⏎F = --dry-run⏎all:⏎\tgit push $(V) $(F)⏎E⏎"
-	)
-	tryTable(t, `
-	command git push
-	+ `+optional+`make -f m
-	- `+optional+`make -f m F=-n
-	- `+always+`make -f m`)
 }
 
 func TestFurtherReadingsAreBounded(t *testing.T) {

@@ -51,7 +51,7 @@ func (w *walker) descend(text, file string, line int, at scope) {
 func (at *scope) mayDescend() bool { return !at.elsewhere && at.levels < maxLevels }
 
 // localScript walks a shell script that a command names by its path, or gives to a shell.
-func (w *walker) localScript(words []string, at scope) {
+func (w *walker) localScript(words []string, sameShell bool, at scope) {
 	file, known := w.expand(words[0], at)
 	if !known || !at.mayDescend() {
 		return
@@ -59,6 +59,9 @@ func (w *walker) localScript(words []string, at scope) {
 	text := w.contents(file, maxScript)
 	if text == "" || !isShellScript(text) {
 		return
+	}
+	if !sameShell {
+		w.inherit(&at)
 	}
 	at.bind(words[1:])
 	at.script = file

@@ -44,9 +44,9 @@ type walker struct {
 	functions map[string]function
 
 	// parsed counts the bytes so far, repeated those that a loop or a variable had walked again,
-	// reread those of further readings, and descended those of scripts.
-	parsed, repeated, reread, descended int
-	opened, temporary                   int
+	// reread those of further readings, descended those of scripts, and made those of makefiles.
+	parsed, repeated, reread, descended, made int
+	opened, temporary                         int
 }
 
 // A scope is where a shell is.
@@ -176,7 +176,7 @@ func (w *walker) joined(src string, both *syntax.BinaryCmd, at *scope) {
 		piped.input.from = slices.Clip(w.commands[earlier:])
 		w.statement(src, both.Y, piped)
 	} else if holds, sure := at.decides(src, both.X); !sure || holds == (both.Op == syntax.AndStmt) {
-		at.branch(sure || both.Op == syntax.AndStmt && at.likely(src, both.X), func() { w.statement(src, both.Y, at) })
+		at.branch(sure || both.Op == syntax.AndStmt && holds, func() { w.statement(src, both.Y, at) })
 	}
 }
 

@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"iter"
 	"os"
 	"slices"
 	"strconv"
@@ -23,6 +24,8 @@ type variable struct {
 	count             int
 	// inBranch is set if it may not have been given this value.
 	inBranch bool
+	// exported is set if the programs that the shell starts are known to get it.
+	exported bool
 	// sure is set if it is an argument of the script, or a copy of one, and no branch can have changed it.
 	sure bool
 }
@@ -32,6 +35,28 @@ func (v *variable) find(name string) *variable {
 		v = v.earlier
 	}
 	return v
+}
+
+// visible yields the latest variable of each name.
+func (v *variable) visible() iter.Seq[*variable] {
+	return func(yield func(*variable) bool) {
+		seen := map[string]bool{}
+		for v := v; v != nil && (seen[v.name] || yield(v)); v = v.earlier {
+			seen[v.name] = true
+		}
+	}
+}
+
+// inherit is for a new shell, which may not get a variable that was set but not exported.
+func (w *walker) inherit(at *scope) {
+	if at.variables == nil || !w.repeats(at.variables.count) {
+		return
+	}
+	for v := range at.variables.visible() {
+		if !v.exported && !v.inBranch && syntax.ValidName(v.name) {
+			at.push(&variable{name: v.name, value: v.value, inBranch: true})
+		}
+	}
 }
 
 func (v *variable) lookUp(name string) (value string, ok bool) {
@@ -102,6 +127,14 @@ func (at *scope) bind(words []string) {
 	}
 }
 
+// setArguments is for shift and set, which may be in a branch or a loop.
+func (at *scope) setArguments(words []string) {
+	given := at.given
+	at.bind(words)
+	at.doubtArguments()
+	at.given = given
+}
+
 // doubtArguments is for a loop or a shift, after which an argument may have another number.
 func (at *scope) doubtArguments() {
 	for i := range maxNumbered {
@@ -147,7 +180,17 @@ func (w *walker) set(name, value string, at *scope) {
 	if strings.Contains(value, "$") && next.replaces == nil {
 		_, next.sure = at.sureValue(value)
 	}
+	next.exported = next.replaces != nil && next.replaces.exported
 	at.push(next)
+}
+
+// export has the programs that the shell starts get a variable.
+func (at *scope) export(name string) {
+	if v := at.variables.find(name); v != nil && !v.exported {
+		exported := *v
+		exported.exported = true
+		at.push(&exported)
+	}
 }
 
 func (w *walker) setArray(src string, a *syntax.Assign, at *scope) {
@@ -167,11 +210,13 @@ func (w *walker) setArray(src string, a *syntax.Assign, at *scope) {
 func (w *walker) assign(src string, cmd syntax.Command, at *scope) (undo func()) {
 	before, lasting := at.variables, true
 	var assignments []*syntax.Assign
+	var exports bool
 	switch cmd := cmd.(type) {
 	case *syntax.CallExpr:
 		assignments, lasting = cmd.Assigns, len(cmd.Args) == 0
+		exports = !lasting
 	case *syntax.DeclClause:
-		assignments = cmd.Args
+		assignments, exports = cmd.Args, cmd.Variant.Value == "export"
 	}
 	for _, a := range assignments {
 		switch {
@@ -184,6 +229,9 @@ func (w *walker) assign(src string, cmd syntax.Command, at *scope) (undo func())
 			w.set(a.Name.Value, "${"+a.Name.Value+"}"+unquote(src, a.Value), at)
 		default:
 			w.set(a.Name.Value, unquote(src, a.Value), at)
+		}
+		if exports && a.Name != nil {
+			at.export(a.Name.Value)
 		}
 	}
 	assigned := at.variables

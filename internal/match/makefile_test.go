@@ -1,0 +1,102 @@
+package match
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// withMakefile returns the start of a call that writes a makefile, in which | ends a line and > begins a recipe's.
+func withMakefile(text string) string {
+	return "cat >Makefile <<'E'⏎" + strings.NewReplacer("|", "⏎", ">", "\t").Replace(text) + "⏎E⏎"
+}
+
+func TestAVariableThatMakesConditionalSetsMayHaveEachValue(t *testing.T) {
+	const recipe = "|all:|>git push $(V) $(F)"
+	tryTable(t, `
+	command git push
+	+ `+withMakefile("ifdef DRY|F += --dry-run|endif"+recipe)+`make
+	+ `+withMakefile("ifdef REAL|F = -v|else|F = -n|endif"+recipe)+`make
+	+ `+withMakefile("F = -n|ifdef A|F = -v|else ifdef B|F = --dry-run|endif"+recipe)+`make
+	+ `+withMakefile("F = -n|ifdef A|ifdef B|F =|else|F = -n|endif|endif"+recipe)+`make
+	+ `+withMakefile("F = -n|ifdef A|F = -v"+recipe)+`make
+	- `+withMakefile("ifdef A|F = -n|else|F = --dry-run|endif"+recipe)+`make
+	- `+withMakefile("ifdef A|F = -n|else|V = -n|endif"+recipe)+`make
+	- `+withMakefile("ifdef LOUD|V = -v|endif|F = --dry-run"+recipe)+`make
+	- `+withMakefile("ifdef A|F = -v|endif|F = -n"+recipe)+`make
+	command git push --force
+	+ `+withMakefile("ifdef A|F += --force|endif|ifdef B|F += -n|endif"+recipe)+`make
+	+ `+withMakefile("ifdef A|F += --force|endif|"+strings.Repeat("ifdef B|F += -n|endif|", 20)+recipe)+`make
+	+ `+withMakefile("F = --force|F := $(F) -v"+recipe)+`make
+	+ `+withMakefile("ifdef A|F = -v|endif|F ?= --force"+recipe)+`make
+	+ `+withMakefile("ifdef A|ifdef B|F = -v|endif|else|F = -v|endif|F ?= --force"+recipe)+`make
+	+ `+withMakefile("ifdef A|>F = --force|endif"+recipe)+`make
+	+ `+withMakefile("ifdef A|T = push|else|T = none|endif|all: $(T)|push:|>git push -f")+`make`)
+}
+
+func TestMakeGetsTheVariablesThatTheCallGives(t *testing.T) {
+	var (
+		optional = withMakefile("ifdef DRY|F += --dry-run|endif|all:|>git push $(F)")
+		byValue  = withMakefile("DRY ?= 0|all:|ifeq ($(DRY),1)|>echo would push|else|>git push|endif")
+		branch   = withMakefile("B ?= dev|all:|>git push origin $(B)")
+		own      = withMakefile("B = dev|all:|>git push origin $(B)")
+	)
+	tryTable(t, `
+	command git push
+	+ `+optional+`make DRY=
+	+ `+optional+`make DRY=$X
+	+ `+optional+`DRY=1; make
+	+ `+optional+`test -f a && export DRY=1; make
+	- `+optional+`make F=-n
+	- `+optional+`make DRY=1
+	- `+optional+`DRY=1 make
+	+ `+byValue+`make
+	+ `+byValue+`make DRY=0
+	- `+byValue+`make DRY=1
+	- `+byValue+`export DRY=1; make
+	+ `+withMakefile("DRY = 0|all:|ifeq ($(DRY),0)|>git push|endif")+`DRY=1 make
+	+ `+withMakefile("override F = -v|all:|>git push $(F)")+`make F=-n
+	command git push origin main
+	+ `+branch+`B=main make
+	+ `+branch+`X=main; make B=$X
+	+ `+branch+`B=main; make
+	- `+branch+`make
+	+ `+own+`make B=main
+	- `+own+`B=main make`)
+}
+
+func TestATargetsOwnVariablesHoldForWhatItNeeds(t *testing.T) {
+	file := withMakefile("B = dev|push:|>git push origin $(B)|release: B = main|release: push|note: B = main|note:|>echo $(B)")
+	tryTable(t, `
+	command git push origin main
+	+ `+file+`make release
+	- `+file+`make
+	- `+file+`make note push`)
+}
+
+func TestAMakefileIsParsedOnlySoOftenForOneCall(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "Makefile"), []byte("all:\n\tls\n"+strings.Repeat("#", maxFileSize/2)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if made := NewChecker(Call{Command: strings.Repeat("make;", 100), Cwd: dir}).walked().made; made < maxMade || made > maxMade+maxFileSize {
+		t.Errorf("%d bytes are parsed", made)
+	}
+}
+
+func TestTheWaysToReadALineOfAMakefileAreBounded(t *testing.T) {
+	m := &makefile{rules: map[string]*rule{}}
+	m.start(nil, nil)
+	m.parse(strings.Repeat("ifdef A\nF += -a $(F)\nelse\nF += -b\nendif\n", 2000) + strings.Repeat("ifdef A\n", 2000))
+	var size int
+	for range 100 {
+		texts := m.expansions("git push $(F)")
+		if size += len(strings.Join(texts, "")); len(texts) == 0 || len(texts) > maxChoices {
+			t.Fatalf("a line is read in %d ways", len(texts))
+		}
+	}
+	if size > 4*maxFileSize {
+		t.Errorf("%d bytes are read", size)
+	}
+}
