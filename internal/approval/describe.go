@@ -47,7 +47,7 @@ func wordsOf(p match.Piece) []string {
 	}
 	for _, v := range p.Variables {
 		name, value, _ := strings.Cut(v, "=")
-		if name == "" || unicode.IsDigit(rune(name[0])) {
+		if name == "" || name == "@" || unicode.IsDigit(rune(name[0])) {
 			continue // It is an argument.
 		}
 		if p.Source == "" {

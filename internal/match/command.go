@@ -122,6 +122,11 @@ func (w *walker) handOver(in *invocation, at scope) {
 				at.export(name)
 			}
 		}
+		if in.name == "env" {
+			for _, name := range in.values("-u") {
+				w.set(name, "", &at)
+			}
+		}
 		h := in.inner()
 		if in.wraps() && len(h.commands)+len(h.texts) > 0 {
 			at.parent.wraps = true
@@ -149,8 +154,8 @@ func (w *walker) run(h handover, at scope) {
 		h.texts, at.input = []string{w.textOf(at.input)}, stream{}
 	}
 	for _, text := range h.texts {
-		if strings.HasPrefix(text, "$") && syntax.ValidName(strings.Trim(text, "${}")) {
-			text = w.codeInVariable(text, &at)
+		if first, rest, _ := strings.Cut(text, " "); strings.HasPrefix(first, "$") && syntax.ValidName(strings.Trim(first, "${}")) {
+			text = w.codeInVariable(first, &at) + " " + rest
 		}
 		if text != "" {
 			w.script(text, at)
@@ -176,7 +181,10 @@ func (w *walker) builtin(in *invocation, at *scope) {
 	case "cd", "pushd", "popd":
 		w.move(in.name, nth(in.texts(operand), 0), at)
 	case "shift":
-		at.setArguments(after(at.arguments, 1))
+		given := at.given
+		at.bind(after(at.arguments, 1))
+		at.doubtArguments()
+		at.given = given
 	case "set":
 		if dashes := slices.Index(in.words, "--"); dashes >= 0 {
 			at.setArguments(at.withArguments(in.words[dashes+1:]))

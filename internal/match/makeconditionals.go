@@ -9,7 +9,7 @@ import (
 )
 
 // A conditional of a makefile may depend on an environment that meshd cannot see. So every arm counts,
-// unless the call itself rules it out, and a variable that an arm sets becomes a choice among its values.
+// unless the call or the file rules it out, and a variable that an arm sets becomes a choice among its values.
 
 // A choice has a variable's value for each arm of a conditional. Those of one conditional are picked together.
 type choice struct {
@@ -26,7 +26,7 @@ func (m *makeVariables) choose(conditional int, arms []string) string {
 
 // withDefault returns a value with a default in the place of those of its arms that leave it unset.
 func (m *makeVariables) withDefault(value, fallback string) string {
-	if value == makeUnknown {
+	if value == makeUnset {
 		return fallback
 	}
 	c, isChoice := m.choices[strings.TrimSuffix(strings.TrimPrefix(value, "$("), ")")]
@@ -96,7 +96,7 @@ func (m *makeVariables) merge(arms []values) {
 			}
 			before, isSet := m.lookUp(name)
 			if !isSet {
-				before = makeUnknown
+				before = makeUnset
 			}
 			var each []string
 			for _, other := range slices.Backward(arms) {
@@ -112,7 +112,16 @@ func (m *makeVariables) merge(arms []values) {
 	maps.Copy(m.layers[len(m.layers)-1], merged)
 }
 
-// decides says whether a test holds, if it names only variables that the call has given. A bare else has no test.
+// plainValue returns a variable's value, if it has one that depends on nothing else.
+func (m *makeVariables) plainValue(name string) (value string, plain bool) {
+	value, isSet := m.lookUp(name)
+	if _, isFixed := m.fixed[name]; m.includes && !isFixed {
+		return value, false
+	}
+	return value, isSet && !strings.ContainsAny(value, "$`")
+}
+
+// decides says whether a test holds, if its variables have plain values. A bare else has no test.
 func (m *makeVariables) decides(test string) (holds, sure bool) {
 	if len(test) > maxExpansion {
 		return false, false
@@ -122,17 +131,30 @@ func (m *makeVariables) decides(test string) (holds, sure bool) {
 	case "":
 		return true, true
 	case "ifdef", "ifndef":
-		value, _ := m.lookUp(rest)
-		return value != "" == (word == "ifdef"), m.given[rest]
+		value, sure := m.plainValue(rest)
+		return value != "" == (word == "ifdef"), sure
 	}
-	left, right, sure := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(rest, "("), ")"), ",")
-	fill := func(text string) string {
-		return os.Expand(strings.NewReplacer("(", "{", ")", "}").Replace(strings.TrimSpace(text)), func(name string) string {
-			value, _ := m.lookUp(name)
-			sure = sure && m.given[name]
-			return value
-		})
+	left, right, sure := strings.Cut(strings.Trim(rest, `"`), `" "`)
+	if strings.HasPrefix(rest, "(") {
+		left, right, sure = strings.Cut(strings.TrimSuffix(rest[1:], ")"), ",")
 	}
-	holds = fill(left) == fill(right) == (word == "ifeq")
-	return holds, sure && strings.HasPrefix(rest, "(")
+	left, sureLeft := m.side(left)
+	right, sureRight := m.side(right)
+	return left == right == (word == "ifeq"), sure && sureLeft && sureRight
+}
+
+// side returns the text on one side of a test, and whether its variables have plain values.
+func (m *makeVariables) side(text string) (filled string, sure bool) {
+	text = strings.TrimSpace(text)
+	if inner, strips := strings.CutPrefix(text, "$(strip "); strips {
+		filled, sure = m.side(strings.TrimSuffix(inner, ")"))
+		return strings.TrimSpace(filled), sure
+	}
+	sure = true
+	filled = os.Expand(strings.NewReplacer("(", "{", ")", "}").Replace(text), func(name string) string {
+		value, plain := m.plainValue(name)
+		sure = sure && plain
+		return value
+	})
+	return filled, sure
 }

@@ -13,6 +13,9 @@ import (
 // maxMade bounds the bytes of makefiles that are parsed for one call. Each make parses its file anew.
 const maxMade = 8 * maxFileSize
 
+// recipeMarks may begin a line of a recipe, and are not for the shell.
+const recipeMarks = "@-+ \t"
+
 // A makefile has the plain rules and variables of one file.
 type makefile struct {
 	makeVariables
@@ -45,14 +48,16 @@ func (w *walker) make(in *invocation, at scope) {
 			continue
 		}
 		w.made += len(w.contents(m.path, maxFileSize))
-		m.start(in.texts(operand), at.variables)
+		at.makeSettings = slices.Concat(at.makeSettings, slices.DeleteFunc(in.texts(operand), func(word string) bool { return !strings.Contains(word, "=") }))
+		m.start(at.makeSettings, at.variables)
 		m.parse(w.contents(m.path, maxFileSize))
 		var targets []string
 		for a := range in.each(operand) {
 			if !strings.Contains(a.text, "=") && (!a.doubtful || m.rules[a.text] != nil) {
-				targets = append(targets, at.variables.fill(a.text))
+				targets = append(targets, a.text)
 			}
 		}
+		m.fixed["MAKECMDGOALS"] = strings.Join(targets, " ")
 		if targets == nil {
 			goal, _ := m.lookUp(".DEFAULT_GOAL")
 			targets = m.names(cmp.Or(goal, m.goal))
@@ -83,11 +88,40 @@ func (w *walker) makeTarget(m *makefile, target string, at scope) {
 		}
 	}
 	m.fixed["@"], m.fixed["<"] = target, nth(r.needs, 0)
-	for _, step := range r.recipe {
+	recipe := r.recipe
+	if len(recipe) > 1 && m.rules[".ONESHELL"] != nil {
+		recipe = []recipeLine{{inOneShell(recipe), recipe[1].line}}
+	}
+	w.makeEnvironment(m, &at)
+	for _, step := range recipe {
 		for _, text := range m.expansions(step.text) {
-			w.descend(strings.TrimLeft(text, "@-+ \t"), m.path, step.line, at)
+			w.descend(strings.TrimLeft(text, recipeMarks), m.path, step.line, at)
 		}
 	}
+}
+
+// makeEnvironment gives a recipe's shell the variables that make exports, with each value that they may have.
+func (w *walker) makeEnvironment(m *makefile, at *scope) {
+	for _, name := range m.exports {
+		if _, isSet := m.lookUp(name); !isSet || !w.repeats(len(name)) {
+			continue
+		}
+		for i, value := range m.expansions("$(" + name + ")") {
+			at.branch(i == 0, func() {
+				w.set(name, value, at)
+				at.variables.exported = true
+			})
+		}
+	}
+}
+
+// inOneShell joins the lines of a recipe, without the marks that make takes from their starts.
+func inOneShell(lines []recipeLine) string {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(strings.TrimLeft(line.text, recipeMarks) + "\n")
+	}
+	return strings.TrimSpace(text.String())
 }
 
 func (m *makefile) isPhony(target string) bool {
@@ -97,7 +131,8 @@ func (m *makefile) isPhony(target string) bool {
 func (m *makefile) parse(text string) {
 	var current []*rule
 	var open conditionals
-	lines, defining := strings.Split(text, "\n"), false
+	var defined []recipeLine
+	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {
 		first := i
 		for strings.HasSuffix(lines[i], `\`) && i+1 < len(lines) {
@@ -105,11 +140,20 @@ func (m *makefile) parse(text string) {
 		}
 		step := recipeLine{strings.ReplaceAll(strings.Join(lines[first:i+1], "\n"), "\\\n", " "), first + 1}
 		line, _, _ := strings.Cut(step.text, "#")
-		word, _ := firstWord(line)
+		word, rest := firstWord(line)
 		isRecipe := strings.HasPrefix(step.text, "\t") && current != nil
 		switch at := strings.IndexAny(line, ":="); {
-		case word == "define" || word == "endef" || defining:
-			defining = word != "endef"
+		case word == "endef" && defined != nil:
+			if !open.skips() {
+				m.assign(defined[0].text + "=" + inOneShell(defined[1:]))
+			}
+			defined = nil
+			continue
+		case defined != nil:
+			defined = append(defined, step)
+			continue
+		case word == "define":
+			defined = []recipeLine{{text: strings.TrimRight(rest, ":= ")}}
 			continue
 		case !isRecipe && programs.Has("ifeq ifneq ifdef ifndef else endif", word):
 			open.follow(&m.makeVariables, line)
@@ -117,6 +161,12 @@ func (m *makefile) parse(text string) {
 		case open.skips():
 			continue
 		case isRecipe:
+		case programs.Has("include -include sinclude", word):
+			m.includes = true
+			continue
+		case at < 0 && word == "export":
+			m.export(strings.Fields(rest)...)
+			continue
 		case at < 0:
 			continue
 		case strings.HasPrefix(strings.TrimLeft(line[at:], ":"), "="):

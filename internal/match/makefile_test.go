@@ -40,6 +40,7 @@ func TestMakeGetsTheVariablesThatTheCallGives(t *testing.T) {
 		optional = withMakefile("ifdef DRY|F += --dry-run|endif|all:|>git push $(F)")
 		byValue  = withMakefile("DRY ?= 0|all:|ifeq ($(DRY),1)|>echo would push|else|>git push|endif")
 		branch   = withMakefile("B ?= dev|all:|>git push origin $(B)")
+		derived  = withMakefile("ENV ?= dev|ifeq ($(ENV),prod)|B = live|else|B = dev|endif|all:|>git push origin $(B)")
 		own      = withMakefile("B = dev|all:|>git push origin $(B)")
 	)
 	tryTable(t, `
@@ -47,6 +48,7 @@ func TestMakeGetsTheVariablesThatTheCallGives(t *testing.T) {
 	+ `+optional+`make DRY=
 	+ `+optional+`make DRY=$X
 	+ `+optional+`DRY=1; make
+	+ `+optional+`export DRY=1; env --unset DRY make
 	+ `+optional+`test -f a && export DRY=1; make
 	- `+optional+`make F=-n
 	- `+optional+`make DRY=1
@@ -56,20 +58,58 @@ func TestMakeGetsTheVariablesThatTheCallGives(t *testing.T) {
 	- `+byValue+`make DRY=1
 	- `+byValue+`export DRY=1; make
 	+ `+withMakefile("DRY = 0|all:|ifeq ($(DRY),0)|>git push|endif")+`DRY=1 make
+	+ `+withMakefile("DRY = 1|-include local.mk|all:|ifeq ($(DRY),0)|>git push|endif")+`make
+	+ `+withMakefile("DRY = 1 # or 0|all:|ifneq ($(DRY),1)|>git push|endif")+`make
 	+ `+withMakefile("override F = -v|all:|>git push $(F)")+`make F=-n
-	command git push origin main
-	+ `+branch+`B=main make
-	+ `+branch+`X=main; make B=$X
-	+ `+branch+`B=main; make
+	command git push origin live
+	+ `+branch+`B=live make
+	+ `+branch+`X=live; make B=$X
+	+ `+branch+`B=live; make
 	- `+branch+`make
-	+ `+own+`make B=main
-	- `+own+`B=main make`)
+	+ `+derived+`make ENV=prod
+	+ `+derived+`ENV=$(cat a) make
+	- `+derived+`make
+	+ `+own+`make B=live
+	- `+own+`B=live make`)
+}
+
+func TestMakeHandsItsVariablesDown(t *testing.T) {
+	var (
+		again  = withMakefile("B = dev|ifdef DRY|F = -n|endif|release:|>$(MAKE) push|push:|>git push $(F) origin $(B)")
+		script = "cat >s <<'E'⏎git push origin ${B:-dev}⏎E⏎"
+	)
+	tryTable(t, `
+	command git push origin live
+	+ `+again+`make B=live
+	- `+again+`make B=live DRY=1
+	- `+again+`make
+	+ `+script+withMakefile("all:|>sh s")+`make B=live
+	+ `+script+withMakefile("export B := live|all:|>sh s")+`make
+	+ `+script+withMakefile("B = dev|ifdef A|B = live|endif|export B|all:|>sh s")+`make
+	+ `+script+withMakefile("all: export B = live|all:|>sh s")+`make
+	+ `+script+withMakefile("B = live|all:|>sh s")+`B=dev make
+	- `+script+withMakefile("B = live|all:|>sh s")+`make`)
+}
+
+func TestARecipeMayBePutTogetherInOtherWays(t *testing.T) {
+	flags := strings.Repeat("ifdef A|T += -tags on|endif|", 6)
+	tryTable(t, `
+	command git push origin live
+	+ `+withMakefile("define PUSH|>@echo a|>@git push origin live|endef|all:|>$(PUSH)")+`make
+	- `+withMakefile("define PUSH|git push origin live|endef|all:|>ls")+`make
+	+ `+withMakefile("B_prod = live|all:|>git push origin $(B_$(ENV))")+`make ENV:=prod
+	+ `+withMakefile(".ONESHELL:|all:|>B=live|>git push origin $$B")+`make
+	+ `+withMakefile("all:|>git $(ARGS)")+`make ARGS="push -o $HOME origin live"
+	+ `+withMakefile("all:|>git $(OPTIONS) push origin live")+`make
+	+ `+withMakefile(flags+"B = dev|ifdef A|B = live|endif|all:|"+strings.Repeat(">go build $(T)|", 30)+">git push origin $(B)")+`make
+	- `+withMakefile(`all:|ifneq "$(DRY)" "1"|>git push origin live|endif`)+`make DRY=1
+	- `+withMakefile("all:|ifneq ($(strip $(DRY)),1)|>git push origin live|endif")+`make DRY=1`)
 }
 
 func TestATargetsOwnVariablesHoldForWhatItNeeds(t *testing.T) {
-	file := withMakefile("B = dev|push:|>git push origin $(B)|release: B = main|release: push|note: B = main|note:|>echo $(B)")
+	file := withMakefile("B = dev|push:|>git push origin $(B)|release: B = live|release: push|note: B = live|note:|>echo $(B)")
 	tryTable(t, `
-	command git push origin main
+	command git push origin live
 	+ `+file+`make release
 	- `+file+`make
 	- `+file+`make note push`)

@@ -11,8 +11,8 @@ const (
 	maxChoices = 64
 	// maxReferences bounds a chain of make's variables that each refer to the next.
 	maxReferences = 128
-	// makeUnknown is make's text for a value that cannot be told.
-	makeUnknown = "$(_)"
+	// makeUnset stands for the value of a variable that only an earlier call can have set.
+	makeUnset = "$(_)"
 )
 
 // values are those of make's variables, by name.
@@ -26,32 +26,39 @@ type makeVariables struct {
 	layers []values
 	// choices has the variables that stand for a value which depends on a conditional.
 	choices map[string]choice
-	// given has the names whose values the call has settled, so that a conditional on them has only one outcome.
-	given map[string]bool
+	// shell has those that the call has set, and exports the names of those that a recipe's shell gets from make.
+	shell   *variable
+	exports []string
+	// includes is set once the file has included another, which is not read and may have changed any value.
+	includes bool
 	// expanded counts the bytes that were filled in, since variables may refer to each other without end.
 	// reread counts those of a line's further expansions, which have a bound of their own.
 	expanded, reread int
 }
 
-// start takes the assignments among make's operands, and the variables that the call has set.
-func (m *makeVariables) start(operands []string, shell *variable) {
+// start takes the assignments on the command line of this make and those above it, and the variables that the call has set.
+func (m *makeVariables) start(settings []string, shell *variable) {
 	m.fixed, m.layers = values{"MAKE": "make"}, []values{{}}
-	m.choices, m.given = map[string]choice{}, map[string]bool{}
+	m.choices, m.shell = map[string]choice{}, shell
 	for v := range shell.visible() {
-		if strings.ContainsAny(v.value, "$`") {
-			continue
+		value := strings.ReplaceAll(v.value, "$", "$$")
+		if !v.exported || v.inBranch {
+			value = m.choose(len(m.choices), []string{value, makeUnset})
 		}
-		m.layers[0][v.name], m.given[v.name] = v.value, v.exported && !v.inBranch
-		if !m.given[v.name] {
-			m.layers[0][v.name] = m.choose(len(m.choices), []string{v.value, makeUnknown})
-		}
+		m.layers[0][v.name] = value
 	}
-	for _, word := range operands {
-		if name, value, assigns := strings.Cut(shell.fill(word), "="); assigns {
-			if strings.Contains(value, "$") {
-				value = makeUnknown
-			}
-			m.fixed[name], m.given[name] = value, value != makeUnknown
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		name = strings.TrimRight(name, ":+?")
+		m.fixed[name] = strings.ReplaceAll(value, "$", "$$")
+		m.export(name)
+	}
+}
+
+func (m *makeVariables) export(names ...string) {
+	for _, name := range names {
+		if len(m.exports) < maxChoices && !slices.Contains(m.exports, name) {
+			m.exports = append(m.exports, name)
 		}
 	}
 }
@@ -83,18 +90,22 @@ func (m *makeVariables) leave() values {
 func (m *makeVariables) assign(line string) {
 	left, value, _ := strings.Cut(line, "=")
 	words := strings.Fields(strings.TrimRight(left, ":?+! "))
-	name, value := nth(words, max(0, len(words)-1)), strings.TrimSpace(value)
+	name := nth(words, max(0, len(words)-1))
+	value = strings.TrimLeft(value, " \t")                      // Make keeps the spaces at its end, and a conditional minds them.
+	if nth(words, 0) == "export" || m.shell.find(name) != nil { // What came from the environment goes back into it.
+		m.export(name)
+	}
 	if _, isFixed := m.fixed[name]; isFixed && nth(words, 0) != "override" {
 		return
 	}
 	old, isSet := m.lookUp(name)
 	switch {
-	case strings.HasSuffix(left, "?") && m.given[name]:
-		return
+	case strings.HasSuffix(left, "!"): // It is a command's output.
+		value = "$(shell)"
 	case strings.HasSuffix(left, "?") && isSet:
 		value = m.withDefault(old, value)
 	case strings.HasSuffix(left, "+"):
-		value = strings.TrimSpace(old + " " + value)
+		value = strings.TrimLeft(old+" "+value, " ")
 	case strings.Count(value, "$")*len(old) < maxScript:
 		value = strings.NewReplacer("$("+name+")", old, "${"+name+"}", old).Replace(value)
 	}
@@ -102,13 +113,16 @@ func (m *makeVariables) assign(line string) {
 		value = old
 	}
 	delete(m.fixed, name)
-	m.layers[len(m.layers)-1][name], m.given[name] = value, false
+	m.layers[len(m.layers)-1][name] = value
 }
 
 // expansions returns what a text may be in the shell: first with the first arm of every choice, then with one other arm, and so on.
 func (m *makeVariables) expansions(text string) (texts []string) {
 	queue := []picks{{}}
 	for i := 0; i < len(queue) && (i == 0 || m.reread < maxScript); i++ {
+		if len(queue[i]) > 1 && m.reread > maxScript/4 {
+			break // The rest of the bound is for later lines, one arm at a time.
+		}
 		e := expansion{variables: m, picked: queue[i], spent: &m.expanded, limit: maxFileSize}
 		if i > 0 {
 			e.spent, e.limit = &m.reread, maxScript
@@ -156,10 +170,13 @@ func (e *expansion) expand(text string, depth int) string {
 			end = closing(rest)
 			name = rest[1:max(1, end-1)]
 		}
+		if end > 1 && strings.Contains(name, "$") && len(name) < maxExpansion && depth < maxReferences {
+			name = e.expand(name, depth+1)
+		}
 		value, known := e.value(name)
 		*e.spent += len(value)
 		switch {
-		case name == "$":
+		case rest[0] == '$':
 			out.WriteString("$")
 		case known && depth < maxReferences && *e.spent < e.limit:
 			out.WriteString(e.expand(value, depth+1))

@@ -56,10 +56,15 @@ func (w *walker) readFurther() {
 
 // split returns a command's words as [variable.fields] has them, and their size. It stops once that is too great.
 func (v *variable) split(src string, args []*syntax.Word) (words []string, size int) {
-	for _, arg := range args {
+	for i, arg := range args {
 		spelt := v.fields(src, arg)
-		if p := loneVariable(arg); p != nil && len(words) == 0 {
+		followsProgram := len(words) == 1 || len(words) > 1 && isKnown(words[len(words)-1])
+		switch p := loneVariable(arg); {
+		case p == nil:
+		case len(words) == 0:
 			spelt = v.asProgram(p, spelt)
+		case followsProgram && i+1 < len(args) && strings.HasPrefix(v.fill(nth(spelt, 0)), "$"):
+			spelt = nil // It may be options, before the subcommand.
 		}
 		words = append(words, spelt...)
 		if size += len(strings.Join(spelt, " ")) + 1; size > maxScript {
@@ -82,6 +87,9 @@ func (v *variable) fields(src string, word *syntax.Word) []string {
 	spelt := unbraced(src, word)
 	if name, ok := strings.CutSuffix(strings.TrimPrefix(spelt[0], "${"), "[@]}"); ok && v.find(name) != nil {
 		return v.find(name).items
+	}
+	if set := v.find("@"); set != nil && set.items != nil && isArguments(spelt[0]) {
+		return set.items
 	}
 	value := v.fill(spelt[0])
 	if defaulted := withDefaults(value); defaulted != value && len(spelt) == 1 {

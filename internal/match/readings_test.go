@@ -21,6 +21,7 @@ func TestAVariableThatABranchSetsMayHaveEitherValue(t *testing.T) {
 	+ F=; [ "$DRY" ] && F="$F --dry-run"; git push $F
 	+ F=-v; f() { F=-n; }; test -f a && f; git push $F
 	+ test -f a && test -f b && F=--dry-run; git push $F
+	+ F=; test -f a && F=-n; G=$F; git push $G
 	+ F=--dry-run; unset F; git push $F
 	+ F=--dry-run; f() { F=; }; f; git push $F
 	- test -f a && F=--dry-run && git push $F
@@ -64,6 +65,10 @@ func TestAVariableOutsideQuotesMayBeSeveralWordsOrNone(t *testing.T) {
 	+ f() { set -- "$@" -f; git "$@"; }; f push
 	+ C="cd web && git push -f"; eval "$C"
 	+ C="true; git push -f"; sh -c "$C"
+	+ C="X=1 git push"; eval "$C -f"
+	+ git $OPTIONS push -f
+	+ sudo git $A $B push -f
+	- git $A commit -m push -f
 	- set -- status; git "$@"
 	- ${RUN:-echo} git push -f`)
 }
@@ -89,6 +94,25 @@ func TestABranchThatTheCallAsksForIsTaken(t *testing.T) {
 	- `+byName+`DRY=1; export DRY; sh s
 	- `+byName+`env DRY=1 sh s
 	- `+byName+`DRY=1 sh s`)
+}
+
+func TestArgumentsThatAScriptSetsMayAlsoStayAsTheyWere(t *testing.T) {
+	const (
+		byDefault = `cat >s <<'E'⏎[ $# = 0 ] && set -- status⏎git "$@"⏎E⏎`
+		byCase    = `cat >s <<'E'⏎[ $# = 0 ] && set -- help⏎case $1 in push) git push;; esac⏎E⏎`
+		dry       = `cat >s <<'E'⏎[ "$DRY" ] && set -- "$@" -n⏎git push "$@"⏎E⏎`
+	)
+	tryTable(t, `
+	command git push
+	+ `+byDefault+`sh s push
+	- `+byDefault+`sh s
+	+ `+byCase+`sh s push
+	- `+byCase+`sh s status
+	- `+byCase+`sh s
+	+ `+dry+`sh s
+	+ cat >s <<'E'⏎while [ $# != 0 ]; do P+=("$1"); shift; done⏎set -- "${P[@]}"⏎git "$@"⏎E⏎sh s push
+	+ cat >s <<'E'⏎git "${A:-push}"⏎E⏎A=status; sh s
+	- cat >s <<'E'⏎git "${A:-push}"⏎E⏎A=status sh s`)
 }
 
 func TestFurtherReadingsAreBounded(t *testing.T) {

@@ -73,9 +73,9 @@ type scope struct {
 	line, firstLine int
 	// typed is the command of which this is a further reading. It stands for all that is found so, as a variable's value may be a secret.
 	typed *Part
-	// gitDir, gitSettings and workspace are what git or a package manager hands down.
-	gitDir, workspace string
-	gitSettings       []string
+	// gitDir, gitSettings, workspace and makeSettings are what git, a package manager or make hands down.
+	gitDir, workspace         string
+	gitSettings, makeSettings []string
 }
 
 func (at *scope) part(words []string) Part {

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -54,7 +53,7 @@ func (w *walker) inherit(at *scope) {
 	}
 	for v := range at.variables.visible() {
 		if !v.exported && !v.inBranch && syntax.ValidName(v.name) {
-			at.push(&variable{name: v.name, value: v.value, inBranch: true})
+			at.push(&variable{name: v.name, value: v.value, inBranch: true, replaces: &variable{name: v.name, inBranch: true}})
 		}
 	}
 }
@@ -106,59 +105,6 @@ func (at *scope) sureValue(word string) (value string, sure bool) {
 	return value, sure
 }
 
-// maxNumbered is how many arguments are followed by their numbers.
-const maxNumbered = 9
-
-// bind makes some words the arguments of a script or a function.
-func (at *scope) bind(words []string) {
-	caller := *at
-	at.arguments = make([]string, len(words))
-	at.given = at.arguments
-	// An argument that is missing is known to be empty only if none before it can be several words.
-	certain := true
-	for i := range max(len(words), maxNumbered) {
-		value, sure := caller.sureValue(nth(words, i))
-		if certain = certain && sure; i < len(words) {
-			at.arguments[i] = value
-		}
-		if i < maxNumbered {
-			at.push(&variable{name: strconv.Itoa(i + 1), value: value, sure: certain})
-		}
-	}
-}
-
-// setArguments is for shift and set, which may be in a branch or a loop.
-func (at *scope) setArguments(words []string) {
-	given := at.given
-	at.bind(words)
-	at.doubtArguments()
-	at.given = given
-}
-
-// doubtArguments is for a loop or a shift, after which an argument may have another number.
-func (at *scope) doubtArguments() {
-	for i := range maxNumbered {
-		if v := at.variables.find(strconv.Itoa(i + 1)); v != nil && v.sure {
-			at.push(&variable{name: v.name, value: v.value})
-		}
-	}
-}
-
-// withArguments returns some words with the arguments in the place of "$@".
-func (at *scope) withArguments(words []string) []string {
-	i := slices.IndexFunc(words, func(word string) bool { return word == "$@" || word == "${@}" || word == "$*" })
-	if i < 0 || at.arguments == nil {
-		return words
-	}
-	arguments := slices.Clone(at.arguments)
-	for n := range min(len(arguments), maxNumbered) {
-		if v := at.variables.find(strconv.Itoa(n + 1)); v != nil && !v.sure && !strings.Contains(v.value, "$") {
-			arguments[n] = "$" + v.name // So that it stays in doubt.
-		}
-	}
-	return slices.Concat(words[:i], arguments, words[i+1:])
-}
-
 func (at *scope) push(v *variable) {
 	if at.variables != nil && at.variables.count < maxVariables {
 		v.earlier, v.count = at.variables, at.variables.count+1
@@ -167,8 +113,14 @@ func (at *scope) push(v *variable) {
 }
 
 // set gives a variable a value, in which $PWD and its like mean what they do now.
+// If it comes from a variable that a branch has set, it may also have what comes from that one's earlier value.
 func (w *walker) set(name, value string, at *scope) {
 	next := &variable{name: name, value: at.variables.fill(value), replaces: at.variables.find(name)}
+	if earlier := *at; earlier.revert(at.variables.inBranches(value), "") {
+		other := &variable{name: name, value: earlier.variables.fill(value), replaces: next.replaces}
+		next.inBranch, next.replaces = true, other
+		other.inBranch = other.value == "" || other.replaces != nil && other.replaces.inBranch
+	}
 	if strings.HasPrefix(next.value, "$") {
 		if path, known := w.expand(value, *at); known {
 			next.value = path
@@ -180,7 +132,8 @@ func (w *walker) set(name, value string, at *scope) {
 	if strings.Contains(value, "$") && next.replaces == nil {
 		_, next.sure = at.sureValue(value)
 	}
-	next.exported = next.replaces != nil && next.replaces.exported
+	old := at.variables.find(name)
+	next.exported = old != nil && old.exported
 	at.push(next)
 }
 
@@ -216,7 +169,7 @@ func (w *walker) assign(src string, cmd syntax.Command, at *scope) (undo func())
 		assignments, lasting = cmd.Assigns, len(cmd.Args) == 0
 		exports = !lasting
 	case *syntax.DeclClause:
-		assignments, exports = cmd.Args, cmd.Variant.Value == "export"
+		assignments, exports = cmd.Args, cmd.Variant.Value == "export" || nth(wordsOf(src, cmd), 1) == "-x"
 	}
 	for _, a := range assignments {
 		switch {

@@ -43,7 +43,7 @@ func shells(name string, r *Row) bool {
 	case "nix-shell":
 		*r = Row{Inline: "--run --command"}
 	case "env":
-		*r = Row{Runs: Command, Chdir: "-C --chdir", Valued: "-a -P -u --argv0 --unset", Inline: "-S --split-string"}
+		*r = Row{Runs: Command, Chdir: "-C --chdir", Same: "-u=--unset", Valued: "-a -P -u --argv0", Inline: "-S --split-string"}
 	case "command":
 		*r = Row{Runs: Command, Except: "-v -V"}
 	case "exec":
