@@ -53,11 +53,21 @@ func (at *scope) doubtArguments() {
 	}
 }
 
-func isArguments(word string) bool { return word == "$@" || word == "${@}" || word == "$*" }
+// firstArgument returns the index at which a word's arguments begin: 0 for "$@", 1 for "${@:2}", and -1 for any other word.
+func firstArgument(word string) int {
+	if word == "$@" || word == "${@}" || word == "$*" {
+		return 0
+	}
+	if rest, isSlice := strings.CutPrefix(word, "${@:"); isSlice {
+		n, _ := strconv.Atoi(strings.Trim(rest, " }"))
+		return max(n, 0) - 1
+	}
+	return -1
+}
 
 // withArguments returns some words with the arguments in the place of "$@".
 func (at *scope) withArguments(words []string) []string {
-	i := slices.IndexFunc(words, isArguments)
+	i := slices.IndexFunc(words, func(word string) bool { return firstArgument(word) >= 0 })
 	if i < 0 || at.arguments == nil {
 		return words
 	}
@@ -67,5 +77,5 @@ func (at *scope) withArguments(words []string) []string {
 			arguments[n] = "$" + v.name // So that it stays in doubt.
 		}
 	}
-	return slices.Concat(words[:i], arguments, words[i+1:])
+	return slices.Concat(words[:i], after(arguments, firstArgument(words[i])), words[i+1:])
 }

@@ -88,8 +88,8 @@ func (v *variable) fields(src string, word *syntax.Word) []string {
 	if name, ok := strings.CutSuffix(strings.TrimPrefix(spelt[0], "${"), "[@]}"); ok && v.find(name) != nil {
 		return v.find(name).items
 	}
-	if set := v.find("@"); set != nil && set.items != nil && isArguments(spelt[0]) {
-		return set.items
+	if set := v.find("@"); set != nil && set.items != nil && firstArgument(spelt[0]) >= 0 {
+		return after(set.items, firstArgument(spelt[0]))
 	}
 	value := v.fill(spelt[0])
 	if defaulted := withDefaults(value); defaulted != value && len(spelt) == 1 {

@@ -63,6 +63,12 @@ func TestAVariableOutsideQuotesMayBeSeveralWordsOrNone(t *testing.T) {
 	- SUDO=echo; $SUDO git push -f
 	+ set -- push -f; git "$@"
 	+ f() { set -- "$@" -f; git "$@"; }; f push
+	+ f() { git "${@:2}"; }; f web push -f
+	+ f() { "$1" "${@: 2}"; }; f git push -f
+	+ f() { set -- "${@:2}"; git "$@"; }; f web push -f
+	+ set -- web push -f; git "${@:2}"
+	- f() { git "${@:2}"; }; f push status -f
+	- f() { git status "${@:9}"; }; f push -f
 	+ C="cd web && git push -f"; eval "$C"
 	+ C="true; git push -f"; sh -c "$C"
 	+ C="X=1 git push"; eval "$C -f"
