@@ -50,6 +50,8 @@ func (w *walker) make(in *invocation, at scope) {
 		w.made += len(w.contents(m.path, maxFileSize))
 		at.makeSettings = slices.Concat(at.makeSettings, slices.DeleteFunc(in.texts(operand), func(word string) bool { return !strings.Contains(word, "=") }))
 		m.start(at.makeSettings, at.variables)
+		at.makeObeysShell = at.makeObeysShell || in.has("-e")
+		m.obeysShell = at.makeObeysShell
 		m.parse(w.contents(m.path, maxFileSize))
 		var targets []string
 		for a := range in.each(operand) {

@@ -73,6 +73,33 @@ func TestMakeGetsTheVariablesThatTheCallGives(t *testing.T) {
 	- `+own+`B=live make`)
 }
 
+func TestMakeTakesTheEnvironmentFirstIfItIsToldTo(t *testing.T) {
+	own := withMakefile("B = dev|again:|>$(MAKE) push|push:|>git push origin $(B)")
+	tryTable(t, `
+	command git push origin live
+	+ `+own+`B=live make -e push
+	+ `+own+`export B=live; make --environment-overrides
+	+ `+own+`test -f a && export B=live; make -e push
+	- `+own+`B=live make -e B=dev
+	- `+own+`make -e`)
+}
+
+func TestAnAssignmentWithAColonKeepsTheValuesOfItsMoment(t *testing.T) {
+	const recipe = "|all:|>git push origin $(TO)"
+	tryTable(t, `
+	command git push origin live
+	+ `+withMakefile("B = live|TO := $(B)|B = dev"+recipe)+`make
+	+ `+withMakefile("A = live|B = ${A}|TO ::= $(B)|A = dev"+recipe)+`make
+	+ `+withMakefile("B = dev|ifdef A|B = live|endif|TO := $(B)|B = dev"+recipe)+`make
+	+ `+withMakefile("E = a|ifdef A|E = b|endif|B_a = dev|B_b = live|TO := $(B_$(E))"+recipe)+`make
+	+ `+withMakefile("TO := live $(F)|F = -n"+recipe)+`make
+	+ `+withMakefile(strings.Repeat("O := $(O) object.o|", 500)+"TO = live|TO := $(TO) -v"+recipe)+`make
+	+ `+withMakefile("TO := $$B"+recipe)+`B=live make
+	+ `+withMakefile("TO := $(MAKECMDGOALS)|live:|>git push origin $(TO)")+`make live
+	+ `+withMakefile("B = dev|TO = $(B)|B = live"+recipe)+`make
+	- `+withMakefile("B = dev|TO := $(B)|B = live"+recipe)+`make`)
+}
+
 func TestMakeHandsItsVariablesDown(t *testing.T) {
 	var (
 		again  = withMakefile("B = dev|ifdef DRY|F = -n|endif|release:|>$(MAKE) push|push:|>git push $(F) origin $(B)")

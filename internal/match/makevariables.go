@@ -29,11 +29,13 @@ type makeVariables struct {
 	// shell has those that the call has set, and exports the names of those that a recipe's shell gets from make.
 	shell   *variable
 	exports []string
+	// obeysShell is set if the file's values are only defaults for those of the shell.
+	obeysShell bool
 	// includes is set once the file has included another, which is not read and may have changed any value.
 	includes bool
 	// expanded counts the bytes that were filled in, since variables may refer to each other without end.
-	// reread counts those of a line's further expansions, which have a bound of their own.
-	expanded, reread int
+	// reread counts those of a line's further expansions, and frozen those filled in at a :=. Each has a bound of its own.
+	expanded, reread, frozen int
 }
 
 // start takes the assignments on the command line of this make and those above it, and the variables that the call has set.
@@ -102,18 +104,27 @@ func (m *makeVariables) assign(line string) {
 	switch {
 	case strings.HasSuffix(left, "!"): // It is a command's output.
 		value = "$(shell)"
-	case strings.HasSuffix(left, "?") && isSet:
+	case strings.HasSuffix(left, "?") && isSet, m.obeysShell && m.shell.find(name) != nil && nth(words, 0) != "override":
 		value = m.withDefault(old, value)
 	case strings.HasSuffix(left, "+"):
 		value = strings.TrimLeft(old+" "+value, " ")
-	case strings.Count(value, "$")*len(old) < maxScript:
-		value = strings.NewReplacer("$("+name+")", old, "${"+name+"}", old).Replace(value)
+	case strings.HasSuffix(left, ":"):
+		value = m.freeze(name, old, value)
 	}
 	if len(value) > maxPath && isSet {
 		value = old
 	}
 	delete(m.fixed, name)
 	m.layers[len(m.layers)-1][name] = value
+}
+
+// freeze fills in the value of a := with those of that moment. Past the bound, it fills in only the variable's own.
+func (m *makeVariables) freeze(name, old, value string) string {
+	e := expansion{variables: m, freezes: true, spent: &m.frozen, limit: maxFileSize}
+	if filled := e.expand(value, 0); m.frozen < maxFileSize {
+		return filled
+	}
+	return strings.Replace(value, "$("+name+")", old, 1)
 }
 
 // expansions returns what a text may be in the shell: first with the first arm of every choice, then with one other arm, and so on.
@@ -151,6 +162,8 @@ type picks map[int]int
 type expansion struct {
 	variables *makeVariables
 	picked    picks
+	// freezes is set for the value of a :=, which stays a text of make's. Its choices are picked when it is used.
+	freezes bool
 	// open has the choices that it met and that were not picked.
 	open  []choice
 	spent *int
@@ -176,6 +189,8 @@ func (e *expansion) expand(text string, depth int) string {
 		value, known := e.value(name)
 		*e.spent += len(value)
 		switch {
+		case e.freezes && (rest[0] == '$' || strings.Contains(name, "#") || name == "MAKECMDGOALS"):
+			out.WriteString("$" + rest[:end])
 		case rest[0] == '$':
 			out.WriteString("$")
 		case known && depth < maxReferences && *e.spent < e.limit:

@@ -76,6 +76,8 @@ type scope struct {
 	// gitDir, gitSettings, workspace and makeSettings are what git, a package manager or make hands down.
 	gitDir, workspace         string
 	gitSettings, makeSettings []string
+	// makeObeysShell is set under make -e, where the environment goes before the file.
+	makeObeysShell bool
 }
 
 func (at *scope) part(words []string) Part {

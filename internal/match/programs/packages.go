@@ -113,7 +113,7 @@ func packages(name string, r *Row) bool {
 	case "make":
 		*r = Row{
 			Runs: Make, AnyOrder: true, Valued: "-f -I -o -W", Joined: "-j -l -O", Chdir: "-C", Help: "-h", DryRun: "-n -q --question",
-			Same: "-f=--file=--makefile -C=--directory -n=--dry-run=--just-print=--recon -B=--always-make",
+			Same: "-f=--file=--makefile -C=--directory -n=--dry-run=--just-print=--recon -B=--always-make -e=--environment-overrides",
 		}
 	case "just", "task":
 		*r = Row{AnyOrder: true, DryRun: "-n --dry-run --dry -l --list --show --summary", Help: "-h"}
