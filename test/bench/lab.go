@@ -38,11 +38,15 @@ func (l *lab) build(ctx context.Context) error {
 	fmt.Fprintln(os.Stderr, "bench: building")
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 	defer cancel()
+	link := "-ldflags=-s -w"
+	if l.profiles != "" { // Workers then stand in for daemons, and a command asks only a daemon of its own version.
+		link += " -X meshd/internal/version.release=profiled"
+	}
 	for dir, packages := range map[string][]string{
 		"../..": {"./cmd/meshd", "./cmd/meshd-hook"},
 		".":     {"./empty", "./worker", "github.com/nats-io/nats-server/v2"},
 	} {
-		cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-ldflags=-s -w", "-o", l.root + "/bin/"}, packages...)...)
+		cmd := exec.CommandContext(ctx, "go", append([]string{"build", link, "-o", l.root + "/bin/"}, packages...)...)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOTMPDIR="+l.root)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		if out, err := cmd.CombinedOutput(); err != nil {
