@@ -94,6 +94,7 @@ func TestAnAssignmentWithAColonKeepsTheValuesOfItsMoment(t *testing.T) {
 	+ `+withMakefile("E = a|ifdef A|E = b|endif|B_a = dev|B_b = live|TO := $(B_$(E))"+recipe)+`make
 	+ `+withMakefile("TO := live $(F)|F = -n"+recipe)+`make
 	+ `+withMakefile(strings.Repeat("O := $(O) object.o|", 500)+"TO = live|TO := $(TO) -v"+recipe)+`make
+	+ `+withMakefile(strings.Repeat("O := $(O) object.o|", 500)+"TO = live|TO := ${TO} -v"+recipe)+`make
 	+ `+withMakefile("TO := $$B"+recipe)+`B=live make
 	+ `+withMakefile("TO := $(MAKECMDGOALS)|live:|>git push origin $(TO)")+`make live
 	+ `+withMakefile("B = dev|TO = $(B)|B = live"+recipe)+`make

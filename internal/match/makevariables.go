@@ -124,7 +124,10 @@ func (m *makeVariables) freeze(name, old, value string) string {
 	if filled := e.expand(value, 0); m.frozen < maxFileSize {
 		return filled
 	}
-	return strings.Replace(value, "$("+name+")", old, 1)
+	if strings.Count(value, "$")*len(old) >= maxScript {
+		return value
+	}
+	return strings.NewReplacer("$("+name+")", old, "${"+name+"}", old).Replace(value)
 }
 
 // expansions returns what a text may be in the shell: first with the first arm of every choice, then with one other arm, and so on.
