@@ -42,17 +42,21 @@ func (w *walker) make(in *invocation, at scope) {
 	if names == nil {
 		names = []string{"GNUmakefile", "makefile", "Makefile"}
 	}
+	if !at.mayDescend() || w.made > maxMade {
+		return
+	}
+	at.makeSettings = slices.Concat(at.makeSettings, slices.DeleteFunc(in.texts(operand), func(word string) bool { return !strings.Contains(word, "=") }))
+	at.makeObeysShell = at.makeObeysShell || in.has("-e")
 	for _, name := range names {
 		m := &makefile{path: w.locate(name, at), rules: map[string]*rule{}}
-		if !at.mayDescend() || w.made > maxMade || w.contents(m.path, maxFileSize) == "" {
+		text := w.contents(m.path, maxFileSize)
+		if text == "" {
 			continue
 		}
-		w.made += len(w.contents(m.path, maxFileSize))
-		at.makeSettings = slices.Concat(at.makeSettings, slices.DeleteFunc(in.texts(operand), func(word string) bool { return !strings.Contains(word, "=") }))
-		m.start(at.makeSettings, at.variables)
-		at.makeObeysShell = at.makeObeysShell || in.has("-e")
+		w.made += len(text)
 		m.obeysShell = at.makeObeysShell
-		m.parse(w.contents(m.path, maxFileSize))
+		m.start(at.makeSettings, at.variables)
+		m.parse(text)
 		var targets []string
 		for a := range in.each(operand) {
 			if !strings.Contains(a.text, "=") && (!a.doubtful || m.rules[a.text] != nil) {

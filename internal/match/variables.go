@@ -115,9 +115,10 @@ func (at *scope) push(v *variable) {
 // set gives a variable a value, in which $PWD and its like mean what they do now.
 // If it comes from a variable that a branch has set, it may also have what comes from that one's earlier value.
 func (w *walker) set(name, value string, at *scope) {
-	next := &variable{name: name, value: at.variables.fill(value), replaces: at.variables.find(name)}
+	old := at.variables.find(name)
+	next := &variable{name: name, value: at.variables.fill(value), replaces: old, exported: old != nil && old.exported}
 	if earlier := *at; earlier.revert(at.variables.inBranches(value), "") {
-		other := &variable{name: name, value: earlier.variables.fill(value), replaces: next.replaces}
+		other := &variable{name: name, value: earlier.variables.fill(value), replaces: old}
 		next.inBranch, next.replaces = true, other
 		other.inBranch = other.value == "" || other.replaces != nil && other.replaces.inBranch
 	}
@@ -132,8 +133,6 @@ func (w *walker) set(name, value string, at *scope) {
 	if strings.Contains(value, "$") && next.replaces == nil {
 		_, next.sure = at.sureValue(value)
 	}
-	old := at.variables.find(name)
-	next.exported = old != nil && old.exported
 	at.push(next)
 }
 
